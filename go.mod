@@ -1,0 +1,3 @@
+module github.com/cuq-verifier/cuq
+
+go 1.26
