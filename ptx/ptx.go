@@ -1,0 +1,185 @@
+// Package ptx reads inline PTX. [ParseTemplate] turns the template of an `asm!` or a `global_asm!`
+// into declarations and decoded instructions, with PTX's defaults filled in.
+//
+// No proof covers this package, so it never skips or guesses: an opcode, a modifier or an operand
+// that it does not know is an [*Error].
+package ptx
+
+import (
+	"fmt"
+	"math/big"
+)
+
+// Template is one piece of inline PTX. Its scopes are resolved: each declaration has its own name.
+type Template struct {
+	Registers    []Register
+	Shared       []Shared
+	Instructions []Instruction
+}
+
+// Register is a `.reg` declaration. It holds no defined value until it is written.
+type Register struct {
+	Name string
+	Type Type
+}
+
+// Shared is a `.shared` declaration of Size bytes. An Extern one is the launch's dynamic shared
+// memory, and has no Size.
+type Shared struct {
+	Name        string
+	Align, Size int
+	Extern      bool
+}
+
+// Type is a PTX type. Its Class is 'b', 'u', 's', 'f', or 'p' for the one bit of a predicate.
+type Type struct {
+	Class byte
+	Bits  int
+}
+
+// Instruction is a decoded instruction. A field that does not apply to its Op is zero.
+type Instruction struct {
+	// Text is the instruction as written, for messages.
+	Text string
+	// Guard is the predicate under which the instruction runs, or nil.
+	Guard *Operand
+	Op    Op
+	// Mode is the modifier that selects a variant of Op, without its dot. Each [Op] lists its own.
+	Mode string
+	// Type is the instruction's type. From is the source type of a [Cvt].
+	Type, From Type
+	Semantics  Semantics
+	Scope      Scope
+	Space      Space
+	// FlushToZero is `.ftz`, which only an [Approximate] function accepts.
+	FlushToZero bool
+	// Results are the operands written, and Sources the ones read, in PTX's order. A vector or a
+	// `d|p` pair gives one entry for each of its parts.
+	Results, Sources []Operand
+	// Address is the operand in brackets.
+	Address *Address
+}
+
+// Op says what an instruction does.
+type Op string
+
+// The operations on memory, and between threads.
+const (
+	Ld          Op = "ld"            // one result for each element; Mode is "" or "nc"
+	St          Op = "st"            // one source for each element
+	Atom        Op = "atom"          // Mode: add, and, or, xor, min, max, inc, dec, exch, cas (compared, then new)
+	Red         Op = "red"           // as Atom with no result, and neither exch nor cas
+	Fence       Op = "fence"         // also membar
+	Barrier     Op = "bar"           // Mode: sync, or popc, and, or for bar.red. Sources: the barrier's number, and bar.red's predicate
+	WarpBarrier Op = "bar.warp.sync" // Sources: the mask
+	Shfl        Op = "shfl.sync"     // Mode: up, down, bfly, idx. Results: d and perhaps p. Sources: a, b, c, the mask
+	Vote        Op = "vote.sync"     // Mode: all, any, uni, ballot. Sources: the predicate, the mask
+	Nanosleep   Op = "nanosleep"
+	Trap        Op = "trap"
+	Exit        Op = "exit"
+)
+
+// The operations on registers. Those on floats round to nearest, ties to even.
+const (
+	Mov  Op = "mov"  // several results unpack, and several sources pack, lowest bits first
+	Cvta Op = "cvta" // from Space to a generic address; with Mode "to", the other way
+	Cvt  Op = "cvt"  // Mode: "" (between integers, or f32 to f64), rn (to a float), rni, rzi, rmi, rpi (to an integral value)
+	Setp Op = "setp" // Mode: eq, ne, lt, le, gt, ge; for floats also equ, neu, ltu, leu, gtu, geu, num, nan. A second result is the negation
+	Selp Op = "selp" // Sources: a, b, and the predicate that selects a
+	Add  Op = "add"
+	Sub  Op = "sub"
+	Mul  Op = "mul" // Mode, for integers: lo, hi, wide
+	Mad  Op = "mad" // integers only. Mode: lo, hi, wide
+	Div  Op = "div"
+	Rem  Op = "rem"
+	Min  Op = "min"
+	Max  Op = "max"
+	Abs  Op = "abs"
+	Neg  Op = "neg"
+	And  Op = "and"
+	Or   Op = "or"
+	Xor  Op = "xor"
+	Not  Op = "not"
+	Shl  Op = "shl"
+	Shr  Op = "shr"
+	Popc Op = "popc"
+	Clz  Op = "clz"
+	Brev Op = "brev"
+	Fma  Op = "fma"
+	Sqrt Op = "sqrt"
+	Rcp  Op = "rcp"
+	// Approximate has a result that PTX bounds but does not fix. Mode: ex2, lg2, sin, cos, tanh, rsqrt, sqrt, rcp, div.
+	Approximate Op = "approx"
+)
+
+// Semantics is the ordering of an access or a fence.
+type Semantics string
+
+// The semantics.
+const (
+	Weak     Semantics = "weak"
+	Volatile Semantics = "volatile"
+	Relaxed  Semantics = "relaxed"
+	Acquire  Semantics = "acquire"
+	Release  Semantics = "release"
+	AcqRel   Semantics = "acq_rel"
+	SC       Semantics = "sc"
+)
+
+// Scope is the set of threads among which an ordering holds. Weak and volatile accesses have none.
+type Scope string
+
+// The scopes.
+const (
+	CTA Scope = "cta"
+	GPU Scope = "gpu"
+	Sys Scope = "sys"
+)
+
+// Space is the state space that an address belongs to.
+type Space string
+
+// The spaces.
+const (
+	GenericSpace Space = ""
+	GlobalSpace  Space = "global"
+	SharedSpace  Space = "shared"
+)
+
+// Address is `[Base+Offset]`, in bytes.
+type Address struct {
+	Base   Operand
+	Offset int64
+}
+
+// OperandKind tells the kinds of [Operand] apart.
+type OperandKind uint8
+
+// The kinds of operand.
+const (
+	Placeholder OperandKind = iota // operand number Index of the `asm!`
+	Declared                       // the template's register Name
+	Special                        // the special register Name, such as "%tid.x" or "%laneid"
+	Symbol                         // the address of the variable Name: one of the template's, or one declared elsewhere
+	Immediate                      // Value, which may be negative; a float is its bit pattern in the operand's type
+	Sink                           // `_`, a result that is dropped
+)
+
+// Operand is a scalar operand.
+type Operand struct {
+	Kind  OperandKind
+	Index int
+	Name  string
+	Value *big.Int
+	// Negated is the `!` before a predicate.
+	Negated bool
+}
+
+// Error is PTX that is malformed, or that this package does not know.
+type Error struct {
+	// Text is the instruction or the declaration.
+	Text   string
+	Reason string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("PTX `%s`: %s", e.Text, e.Reason) }
