@@ -1,0 +1,71 @@
+package mir
+
+import "sync"
+
+// Dump is the MIR of one crate. It is safe for concurrent use.
+type Dump struct {
+	File  string
+	Items []*Item // in the order printed, without the copies made for const evaluation
+
+	byName map[string][]*Item
+	allocs map[int]*Alloc
+}
+
+// Lookup returns every item with the given name. Names are not identities: two
+// blocks of one function can each declare an f, and then there are two.
+func (d *Dump) Lookup(name string) []*Item { return d.byName[name] }
+
+// Alloc returns allocation number id, or nil. Numbers are local to a dump.
+func (d *Dump) Alloc(id int) *Alloc { return d.allocs[id] }
+
+// ItemKind tells functions, constants and statics apart.
+type ItemKind uint8
+
+// The kinds of item.
+const (
+	ItemFn     ItemKind = iota // also closures and tuple constructors
+	ItemConst                  // also promoted and anonymous constants
+	ItemStatic                 // static or static mut
+)
+
+// Item is a function, constant or static.
+type Item struct {
+	Dump *Dump
+	Kind ItemKind
+	// Name is as printed: without the crate's name or generic parameters, and
+	// with <impl at FILE:L:C: L:C> for an impl block.
+	Name    string
+	Mutable bool // static mut
+	Line    int  // in the dump
+
+	once sync.Once
+	body *Body
+	err  error
+}
+
+// Body parses the item, once. The error is a [*SyntaxError].
+func (it *Item) Body() (*Body, error) {
+	it.once.Do(func() { it.body, it.err = parseBody(it) })
+	return it.body, it.err
+}
+
+// Alloc is constant or static memory.
+type Alloc struct {
+	ID       int
+	Static   string // the static's name, or "" for anonymous memory
+	Extern   bool   // declared in an extern block
+	Function string // set if the allocation stands for a function or a vtable
+	HasBytes bool   // if not, the fields below are unset
+	Size     uint64
+	Align    uint64
+	Bytes    []byte // zero where uninitialised or part of a pointer
+	Init     []bool
+	Pointers []AllocPointer
+}
+
+// AllocPointer is a pointer stored in the 8 bytes of an [Alloc] that start At.
+type AllocPointer struct {
+	At     uint64
+	Alloc  int
+	Offset uint64
+}
