@@ -1,0 +1,156 @@
+package theories
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/cache"
+)
+
+// auditFile is compiled with the library, and asks what its main theorems assume.
+const auditFile = "Audit.v"
+
+// Library is the compiled library, with the Coq that compiled it.
+type Library struct {
+	*coq.Toolchain
+	coq.Binding
+}
+
+// Build returns the compiled library from the cache, and compiles what is missing. Runs may
+// overlap. It tells progress, which may be nil, when there is work to do.
+func Build(ctx context.Context, progress func(string)) (*Library, error) {
+	toolchain, err := coq.Find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	root, err := cache.Dir()
+	if err != nil {
+		return nil, err
+	}
+	sources := map[string]string{auditFile: audit()}
+	for _, file := range Files() {
+		sources[file] = Source(file)
+	}
+	root = filepath.Join(root, "theories")
+	dir, err := cache.Entry(ctx, root, cache.Key(toolchain.Version, Digest(), sources[auditFile]), func(dir string) error {
+		if progress != nil {
+			progress("compiling the Coq library; later runs reuse it")
+		}
+		b := builder{toolchain: toolchain, store: filepath.Join(root, "files"), dir: dir, sources: sources}
+		return b.build(ctx, append(Files(), auditFile))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot compile cuq's Coq library with %s (%s): %w", toolchain.Path, toolchain.Version, err)
+	}
+	return &Library{toolchain, coq.Binding{Dir: dir, Name: Name}}, nil
+}
+
+// Check has coqc check text as the module with this name, in a temporary folder, and returns
+// what it printed. If coqc refuses it, the error is a [*coq.Rejection].
+func (l *Library) Check(ctx context.Context, module, text string) (string, error) {
+	dir, err := os.MkdirTemp("", "cuq-coq-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err := os.WriteFile(filepath.Join(dir, module+".v"), []byte(text), 0o644); err != nil {
+		return "", err
+	}
+	return l.Compile(ctx, dir, module+".v", l.Binding)
+}
+
+// audit asks once, about a tuple, because each question costs most of a second.
+func audit() string {
+	var text strings.Builder
+	names := []string{"tt"}
+	for _, main := range mainTheorems {
+		fmt.Fprintf(&text, "From %s Require %s.\n", Name, main.module)
+		names = append(names, "@"+main.module+"."+main.theorem)
+	}
+	fmt.Fprintf(&text, "Definition main_theorems := (%s).\nPrint Assumptions main_theorems.\n", strings.Join(names, ", "))
+	return text.String()
+}
+
+// builder fills dir with compiled files. It keeps each in store under a key that covers its
+// source and all that it requires, so a changed library recompiles only what the change reaches.
+type builder struct {
+	toolchain  *coq.Toolchain
+	store, dir string
+	sources    map[string]string
+}
+
+func (b builder) build(ctx context.Context, files []string) error {
+	for _, file := range files {
+		if err := write(filepath.Join(b.dir, file), []byte(b.sources[file])); err != nil {
+			return err
+		}
+	}
+	required, err := b.toolchain.Dependencies(ctx, b.dir, Name, files)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	cores := make(chan struct{}, runtime.NumCPU())
+	keys := map[string]func() (string, error){}
+	for _, file := range files {
+		keys[file] = sync.OnceValues(func() (string, error) {
+			parts := []string{b.toolchain.Version, file, b.sources[file]}
+			for _, need := range required[file] {
+				key, err := keys[need]()
+				if err != nil {
+					return "", err
+				}
+				parts = append(parts, key)
+			}
+			cores <- struct{}{}
+			defer func() { <-cores }()
+			return cache.Key(parts...), b.place(ctx, file, cache.Key(parts...))
+		})
+	}
+	for _, file := range files {
+		group.Go(func() error { _, err := keys[file](); return err })
+	}
+	return group.Wait()
+}
+
+// place puts one compiled file into b.dir, where those that it requires already are.
+func (b builder) place(ctx context.Context, file, key string) error {
+	const stored = "compiled.vo"
+	compiled := filepath.Join(b.dir, file+"o")
+	entry, err := cache.Entry(ctx, b.store, key, func(entry string) error {
+		output, err := b.toolchain.Compile(ctx, b.dir, file, coq.Binding{Dir: ".", Name: Name})
+		if err != nil {
+			return err
+		}
+		if file == auditFile && strings.TrimSpace(output) != coq.Closed {
+			return fmt.Errorf("its main theorems rest on assumptions:\n%s", output)
+		}
+		return os.Rename(compiled, filepath.Join(entry, stored))
+	})
+	if err != nil {
+		return err
+	}
+	if os.Link(filepath.Join(entry, stored), compiled) == nil {
+		return nil
+	}
+	contents, err := os.ReadFile(filepath.Join(entry, stored))
+	if err != nil {
+		return err
+	}
+	return write(compiled, contents)
+}
+
+func write(path string, contents []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, contents, 0o644)
+}

@@ -1,0 +1,43 @@
+// Package theories embeds the Coq library Cuq, and compiles it into the cache. Start with [Build].
+package theories
+
+import (
+	"embed"
+	"io/fs"
+
+	"github.com/cuq-verifier/cuq/internal/cache"
+)
+
+// Name is the library's logical name in Coq.
+const Name = "Cuq"
+
+// Sources holds the library's .v files.
+//
+//go:embed */*.v
+var Sources embed.FS
+
+// mainTheorems are those that verdicts rest on, by module. [Build] fails if one needs an axiom.
+var mainTheorems = []struct{ module, theorem string }{
+	{"Properties", "no_fault"},
+}
+
+// Files lists the paths in [Sources], sorted.
+func Files() []string {
+	files, _ := fs.Glob(Sources, "*/*.v") // the pattern is well formed
+	return files
+}
+
+// Source is the text of one of [Files].
+func Source(file string) string {
+	text, _ := Sources.ReadFile(file) // empty for any other path
+	return string(text)
+}
+
+// Digest identifies the library's contents.
+func Digest() string {
+	var parts []string
+	for _, file := range Files() {
+		parts = append(parts, file, Source(file))
+	}
+	return cache.Key(parts...)
+}
