@@ -9,6 +9,9 @@ type Dump struct {
 
 	byName map[string][]*Item
 	allocs map[int]*Alloc
+
+	// Most lines repeat, so what they mean is kept by their text.
+	types, statements, terminators sync.Map
 }
 
 // Lookup returns every item with the given name. Names are not identities: two
@@ -37,6 +40,9 @@ type Item struct {
 	Name    string
 	Mutable bool // static mut
 	Line    int  // in the dump
+
+	source    cursor // at its header
+	signature string // the header after the name
 
 	once sync.Once
 	body *Body

@@ -45,7 +45,8 @@ type Type struct {
 	Value   *big.Int // false and true are 0 and 1; nil if the argument is no integer
 	Pattern string   // as printed, such as "1..=255" or "!null"
 
-	text string
+	text       string
+	qualifiers string // of a function type: unsafe, extern
 }
 
 // String returns the canonical text: rustc's, without lifetimes.

@@ -50,7 +50,7 @@ type StrConst struct {
 // variant (core::option::Option::<u8>::None). The text does not tell which.
 type NamedConst struct {
 	Path *Path
-	Type *Type // nil unless the dump has spans
+	Type *Type // nil for a number, bool or char, and wherever else the dump omits it
 }
 
 // FnConst is a function item.
