@@ -1,0 +1,219 @@
+package kernel
+
+import "slices"
+
+// team is the state that the threads of one block share.
+type team struct {
+	id int
+	// members has the threads that have started, by rank.
+	members  []*Runner
+	returned int
+	// agenda has each appointment with the whole block, as the first thread to get there kept it.
+	agenda []appointment
+	// open has the latest meeting of each group.
+	open map[group]*gathering
+}
+
+// group is the whole block, as the zero group, or some lanes of a warp.
+type group struct {
+	ofWarp bool
+	warp   int
+	mask   uint64
+}
+
+func (g group) has(rank int) bool {
+	return !g.ofWarp || rank/WarpSize == g.warp && g.mask>>(rank%WarpSize)&1 == 1
+}
+
+// place is a meeting or, as the zero place, a thread's end.
+type place struct {
+	name  int
+	kind  Collective
+	group group
+}
+
+type appointment struct {
+	place place
+	step  Step
+}
+
+// diary is a thread's record of its appointments.
+type diary struct {
+	withBlock int
+	withLane  *[WarpSize]int32
+	latest    appointment
+}
+
+// gathering is one meeting of a group.
+type gathering struct {
+	group    group
+	arrivals []arrival
+	// Once every member has arrived or is excused, the gathering is over, and the rest is known.
+	over   bool
+	seen   clock
+	tally  int64
+	ballot int64
+}
+
+type arrival struct {
+	by    *Runner
+	value number
+}
+
+func (m *Machine) team(block [3]int64) *team {
+	if m.teams[block] == nil {
+		members := make([]*Runner, Volume(m.launch.BlockDim()))
+		m.teams[block] = &team{id: len(m.teams), members: members, open: map[group]*gathering{}}
+	}
+	return m.teams[block]
+}
+
+// warp lists the members of a warp by lane.
+func (t *team) warp(index int) []*Runner {
+	return t.members[index*WarpSize : min((index+1)*WarpSize, len(t.members))]
+}
+
+func (m *Machine) arrive(r *Runner, meet Meet, op *operation) *Fault {
+	var g group
+	if meet.Mask != nil {
+		g = group{ofWarp: true, warp: r.rank / WarpSize, mask: op.operands[2](&r.frame).low()}
+	}
+	if fault := m.keep(r, place{meet.Name, meet.Kind, g}); fault != nil {
+		return fault
+	}
+	if r.team.open[g] == nil || r.team.open[g].over {
+		r.team.open[g] = &gathering{group: g}
+	}
+	r.waitsAt = r.team.open[g]
+	r.waitsAt.arrivals = append(r.waitsAt.arrivals, arrival{r, op.operands[0](&r.frame)})
+	m.progress++
+	return nil
+}
+
+func (m *Machine) finish(r *Runner) *Fault {
+	if !m.program.Kernel.Contract.EarlyExit {
+		if fault := m.keep(r, place{}); fault != nil {
+			return fault
+		}
+	}
+	r.returned = true
+	r.team.returned++
+	m.progress++
+	return nil
+}
+
+// keep records the thread's next appointment, unless another thread went elsewhere for it.
+func (m *Machine) keep(r *Runner, at place) *Fault {
+	if other := m.disagreement(r, at); other != nil {
+		step := other.step
+		return &Fault{Property: Barrier, Cause: Diverged, Step: r.step(), Other: &step}
+	}
+	r.latest = appointment{at, r.step()}
+	if !at.group.ofWarp {
+		if r.withBlock == len(r.team.agenda) {
+			r.team.agenda = append(r.team.agenda, r.latest)
+		}
+		r.withBlock++
+	}
+	if m.program.usesWarps {
+		if r.withLane == nil {
+			r.withLane = &[WarpSize]int32{}
+		}
+		for lane := range r.withLane {
+			if at.group.has(r.rank/WarpSize*WarpSize + lane) {
+				r.withLane[lane]++
+			}
+		}
+	}
+	return nil
+}
+
+// disagreement relies on this: a thread cannot pass an appointment until the other thread has kept
+// it too, so one that is ahead is still at its latest appointment.
+func (m *Machine) disagreement(r *Runner, at place) *appointment {
+	if agenda := r.team.agenda; !at.group.ofWarp && r.withBlock < len(agenda) && agenda[r.withBlock].place != at {
+		return &agenda[r.withBlock]
+	}
+	if !m.program.usesWarps {
+		return nil
+	}
+	for lane, other := range r.team.warp(r.rank / WarpSize) {
+		if other == nil || !at.group.has(other.rank) {
+			continue
+		}
+		if other.keptWith(r.rank%WarpSize) > r.keptWith(lane) && other.latest.place != at {
+			return &other.latest
+		}
+	}
+	return nil
+}
+
+func (d *diary) keptWith(lane int) int32 {
+	if d.withLane == nil {
+		return 0
+	}
+	return d.withLane[lane]
+}
+
+// complete reports whether the threads at a gathering may leave.
+func (m *Machine) complete(t *team, g *gathering) bool {
+	if !g.over && len(g.arrivals) >= t.expected(g.group, m.program.Kernel.Contract.EarlyExit) {
+		g.close()
+	}
+	return g.over
+}
+
+func (t *team) expected(g group, earlyExit bool) int {
+	if !g.ofWarp {
+		if earlyExit {
+			return len(t.members) - t.returned
+		}
+		return len(t.members)
+	}
+	count := 0
+	for lane, member := range t.warp(g.warp) {
+		if excused := earlyExit && member != nil && member.returned; g.mask>>lane&1 == 1 && !excused {
+			count++
+		}
+	}
+	return count
+}
+
+func (g *gathering) close() {
+	g.over = true
+	var absorbed []clock
+	for _, a := range g.arrivals {
+		if !slices.ContainsFunc(absorbed, a.by.seen.same) {
+			g.seen, absorbed = g.seen.absorb(a.by.seen), append(absorbed, a.by.seen)
+		}
+		g.seen = g.seen.widen(a.by.id + 1)
+		g.seen[a.by.id] = int32(a.by.steps)
+		if a.value.holds() {
+			g.tally++
+			g.ballot |= 1 << (a.by.rank % WarpSize)
+		}
+	}
+}
+
+func (m *Machine) leave(r *Runner, meet Meet, op *operation) {
+	g := r.waitsAt
+	m.complete(r.team, g)
+	var answer number
+	switch meet.Kind {
+	case Sync:
+	case Tally:
+		answer.small = g.tally
+	case Ballot:
+		answer.small = g.ballot
+	case Shuffle:
+		source := int(op.operands[1](&r.frame).small)
+		if i := slices.IndexFunc(g.arrivals, func(a arrival) bool { return a.by.rank%WarpSize == source }); i >= 0 {
+			answer = g.arrivals[i].value
+		}
+	}
+	if meet.OrdersMemory() {
+		r.seen = g.seen
+	}
+	m.set(r, meet.Target, answer)
+	r.waitsAt = nil
+}
