@@ -34,7 +34,7 @@ type Float struct {
 
 // Pointer is a raw pointer, a reference or a slice: Length elements, from byte Offset of an
 // allocation whose first byte has the address Base. The stride is Element.Size. A reference to an
-// array is given as a pointer to the array's elements.
+// array is given as a pointer to the array's elements. No term is nil, and Length is never negative.
 type Pointer struct {
 	Allocation           int
 	Base, Offset, Length *term.Term

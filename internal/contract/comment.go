@@ -1,0 +1,74 @@
+package contract
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+)
+
+// commentClause is a `//@` line with the lines that continue it.
+type commentClause struct {
+	word, text string
+	span       kernel.Span
+	// suspicion is set if a continuation line seems to start with a mistyped clause word.
+	suspicion error
+}
+
+// explain returns the likeliest cause of a clause's failure to parse.
+func (c commentClause) explain(err error) error {
+	if c.suspicion != nil {
+		return c.suspicion
+	}
+	return err
+}
+
+// clauses claims some `//@` lines, and joins each clause with its continuations.
+func (s *scanner) clauses(lines []int) ([]commentClause, error) {
+	var clauses []commentClause
+	for _, i := range lines {
+		s.claimed[i] = true
+		span := s.at(i).span(s.file)
+		text, _, _ := strings.Cut(strings.TrimPrefix(s.at(i).text, "//@"), "//")
+		text = strings.TrimSpace(text)
+		word := text[:wordLength(text)]
+		switch {
+		case text == "":
+		case slices.Contains(clauseWords, word):
+			clauses = append(clauses, commentClause{word: word, text: text[len(word):], span: span})
+		case len(clauses) == 0:
+			return nil, unknownWord(text, span)
+		default:
+			last := &clauses[len(clauses)-1]
+			last.text += " " + text
+			last.span.EndLine, last.span.EndColumn = span.EndLine, span.EndColumn
+			if last.suspicion == nil && similarClauseWord(word) != "" {
+				last.suspicion = unknownWord(text, span)
+			}
+		}
+	}
+	return clauses, nil
+}
+
+func unknownWord(line string, span kernel.Span) error {
+	word := strings.Fields(line)[0]
+	if similar := similarClauseWord(word); similar != "" {
+		return errorAt(span, "`%s` is no clause word; write `%s`", word, similar)
+	}
+	return errorAt(span, "`%s` is no clause word; start the line with one of %s", word, strings.Join(clauseWords, ", "))
+}
+
+// similarClauseWord is the clause word that a word starts or ends like, at about its length, or "".
+func similarClauseWord(word string) string {
+	const shared, slack = 4, 2
+	word = strings.ToLower(word)
+	for _, known := range clauseWords {
+		if len(word) < max(shared, len(known)-slack) || len(word) > len(known)+slack {
+			continue
+		}
+		if word[:shared-1] == known[:shared-1] || strings.HasSuffix(word, known[len(known)-shared:]) {
+			return known
+		}
+	}
+	return ""
+}
