@@ -1,0 +1,245 @@
+package ptx
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	predicate = Type{'p', 1}
+	word      = Type{'u', 32}
+
+	unsignedComparisons = map[string]string{"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
+)
+
+// String is the type's name in PTX, without its dot.
+func (t Type) String() string {
+	if t == predicate {
+		return "pred"
+	}
+	return string(t.Class) + strconv.Itoa(t.Bits)
+}
+
+func parseType(name string) (Type, bool) {
+	if name == "pred" {
+		return predicate, true
+	}
+	if !slices.Contains(strings.Split("b8|u8|s8|"+scalars, "|"), name) {
+		return Type{}, false
+	}
+	width, err := strconv.Atoi(name[1:])
+	return Type{name[0], width}, err == nil
+}
+
+// decoder fills in one instruction according to one form.
+type decoder struct {
+	*resolver
+	Instruction
+	// elements is the length of a vector access.
+	elements int
+}
+
+func (r *resolver) instruction(syntax *instructionSyntax) (Instruction, error) {
+	words := strings.Split(syntax.Opcode, ".")
+	opcode, modifiers := words[0], words[1:]
+	if forms[opcode] == nil {
+		return Instruction{}, fmt.Errorf("the instruction `%s` is not supported", opcode)
+	}
+	failure := unknownModifiers(opcode, modifiers)
+	for _, f := range forms[opcode] {
+		d := decoder{resolver: r, Instruction: Instruction{Op: f.op}, elements: 1}
+		if !d.modifiers(f, modifiers) {
+			continue
+		}
+		d.fillDefaults(opcode)
+		if failure = d.operands(f.operands, syntax); failure == nil {
+			return d.Instruction, nil
+		}
+	}
+	return Instruction{}, failure
+}
+
+func accepts(group, modifier string) bool {
+	return slices.Contains(strings.Split(strings.Trim(group, "=?"), "|"), modifier)
+}
+
+func unknownModifiers(opcode string, modifiers []string) error {
+	for _, modifier := range modifiers {
+		known := slices.ContainsFunc(forms[opcode], func(f form) bool {
+			return slices.ContainsFunc(strings.Fields(f.modifiers), func(group string) bool { return accepts(group, modifier) })
+		})
+		if !known {
+			return fmt.Errorf("the modifier `.%s` of `%s` is not supported", modifier, opcode)
+		}
+	}
+	return errors.New("this combination of modifiers is not supported")
+}
+
+// modifiers records the modifiers, and reports whether they fit a form.
+func (d *decoder) modifiers(f form, modifiers []string) bool {
+	groups := strings.Fields(f.modifiers)
+	for _, modifier := range modifiers {
+		i := slices.IndexFunc(groups, func(group string) bool { return accepts(group, modifier) })
+		_, isType := parseType(modifier)
+		// The two types of a cvt are the only modifiers whose order matters.
+		if i < 0 || isType && f.op == Cvt && d.Type == (Type{}) && i == len(groups)-1 {
+			return false
+		}
+		if strings.HasPrefix(groups[i], "=") {
+			d.Mode = modifier
+		} else {
+			d.record(modifier)
+		}
+		groups[i] = "?"
+	}
+	return !slices.ContainsFunc(groups, func(group string) bool { return !strings.HasSuffix(group, "?") })
+}
+
+// record notes what a modifier means. The others that the table lists are cache hints, or part of the Op.
+func (d *decoder) record(modifier string) {
+	switch modifier {
+	case "weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "sc":
+		d.Semantics = Semantics(modifier)
+	case "cta", "gpu", "sys":
+		d.Scope = Scope(modifier)
+	case "gl":
+		d.Scope = GPU
+	case "global":
+		d.Space = GlobalSpace
+	case "shared", "shared::cta":
+		d.Space = SharedSpace
+	case "v2":
+		d.elements = 2
+	case "v4":
+		d.elements = 4
+	case "ftz":
+		d.FlushToZero = true
+	}
+	if ty, isType := parseType(modifier); isType && d.Type == (Type{}) {
+		d.Type = ty
+	} else if isType {
+		d.From = ty
+	}
+}
+
+func (d *decoder) fillDefaults(opcode string) {
+	switch {
+	case d.Op == Ld || d.Op == St:
+		d.Semantics = cmp.Or(d.Semantics, Weak)
+	case d.Op == Atom || d.Op == Red:
+		d.Semantics, d.Scope = cmp.Or(d.Semantics, Relaxed), cmp.Or(d.Scope, GPU)
+	case opcode == "membar":
+		d.Semantics = SC
+	case d.Op == Fence:
+		d.Semantics = cmp.Or(d.Semantics, AcqRel)
+	case d.Op == Barrier:
+		d.Scope = ""
+	case d.Op == Setp:
+		d.Mode = cmp.Or(unsignedComparisons[d.Mode], d.Mode)
+	case d.Op == Approximate:
+		d.Mode = opcode
+	}
+}
+
+func (d *decoder) operands(roles string, syntax *instructionSyntax) error {
+	if len(syntax.Operands) != len(roles) {
+		return fmt.Errorf("only the form with %d operands is supported", len(roles))
+	}
+	if syntax.Guard != nil {
+		guard, err := d.source(syntax.Guard, predicate, false)
+		if err != nil {
+			return err
+		}
+		d.Guard = &guard
+	}
+	for i, role := range roles {
+		if err := d.operand(role, syntax.Operands[i]); err != nil {
+			return fmt.Errorf("operand %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (d *decoder) operand(role rune, syntax *operandSyntax) error {
+	if role == 'm' {
+		return d.address(syntax.Address)
+	}
+	parts, err := d.parts(role, syntax)
+	if err != nil {
+		return err
+	}
+	list, resolve := &d.Sources, func(part *scalarSyntax, ty Type) (Operand, error) { return d.source(part, ty, role == 'n') }
+	if strings.ContainsRune("dpDPRU", role) {
+		list, resolve = &d.Results, d.result
+	}
+	for _, part := range parts {
+		ty := d.typeOf(role, len(parts))
+		if part == syntax.Paired {
+			ty = predicate
+		}
+		operand, err := resolve(part, ty)
+		if err != nil {
+			return err
+		}
+		*list = append(*list, operand)
+	}
+	return nil
+}
+
+// parts lists the scalars of an operand, if its shape suits its role.
+func (d *decoder) parts(role rune, syntax *operandSyntax) ([]*scalarSyntax, error) {
+	count := len(syntax.Vector)
+	switch {
+	case role == 'U' || role == 'K':
+		if count != 2 && count != 4 {
+			return nil, errors.New("a vector of 2 or 4 elements is needed")
+		}
+		return syntax.Vector, nil
+	case (role == 'R' || role == 'S') && (d.elements > 1 || count > 0):
+		if count != d.elements {
+			return nil, fmt.Errorf("a vector of %d elements is needed", d.elements)
+		}
+		return syntax.Vector, nil
+	case syntax.Scalar != nil && syntax.Paired == nil:
+		return []*scalarSyntax{syntax.Scalar}, nil
+	case syntax.Paired != nil && (role == 'D' || role == 'P'):
+		return []*scalarSyntax{syntax.Scalar, syntax.Paired}, nil
+	default:
+		return nil, errors.New("a single value is needed")
+	}
+}
+
+func (d *decoder) typeOf(role rune, parts int) Type {
+	switch role {
+	case 'p', 'P', 'q':
+		return predicate
+	case 'u':
+		return word
+	case 'f':
+		return d.From
+	case 'U', 'K':
+		return Type{'b', d.Type.Bits / parts}
+	default:
+		return d.Type
+	}
+}
+
+func (d *decoder) address(syntax *addressSyntax) error {
+	if syntax == nil {
+		return errors.New("an address in brackets is needed")
+	}
+	base, err := d.source(syntax.Base, Type{'u', 64}, true)
+	if err != nil {
+		return err
+	}
+	offset, err := parseInteger(cmp.Or(syntax.Offset, "0"))
+	if err != nil || !offset.IsInt64() || offset.Int64() != int64(int32(offset.Int64())) {
+		return fmt.Errorf("the offset `%s` is no 32-bit integer", syntax.Offset)
+	}
+	d.Address = &Address{Base: base, Offset: offset.Int64()}
+	return nil
+}

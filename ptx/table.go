@@ -1,0 +1,134 @@
+package ptx
+
+// form is one way to write an instruction.
+//
+// Its modifiers are groups of alternatives, of which an instruction has one each, in any order. A
+// group that ends in `?` may be absent, and one that starts with `=` gives the Mode.
+//
+// Its operands are one letter each:
+//
+//	d  a result               a  a source of the instruction's type
+//	p  a predicate result     q  a predicate source
+//	D  d, or d|p              f  a source of the second type
+//	P  p, or p|p              u  a 32-bit integer source
+//	R  results, by .v2 or .v4 S  sources, likewise
+//	U  results to unpack      K  sources to pack
+//	m  an address             n  a, or the name of a variable
+type form struct {
+	op                  Op
+	modifiers, operands string
+}
+
+const (
+	unsigned = "u16|u32|u64"
+	signed   = "s16|s32|s64"
+	integers = unsigned + "|" + signed
+	bits     = "b16|b32|b64"
+	floats   = "f32|f64"
+	scalars  = integers + "|" + bits + "|" + floats
+	anyInt   = "u8|s8|" + integers
+
+	scopes   = "cta|gpu|sys"
+	spaces   = "global|shared|shared::cta"
+	eviction = "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"
+	prefetch = " L2::64B|L2::128B|L2::256B?"
+	accessed = " v2|v4? b8|u8|s8|" + scalars
+	atomic   = "relaxed|acquire|release|acq_rel? " + scopes + "? " + spaces + "? "
+	reduced  = "relaxed|release? " + scopes + "? " + spaces + "? "
+)
+
+// forms is every instruction that the package knows, by its opcode.
+var forms = map[string][]form{
+	"ld": {
+		{Ld, "weak? " + spaces + "? ca|cg|cs|lu|cv|" + eviction + "?" + prefetch + accessed, "Rm"},
+		{Ld, "=nc global ca|cg|cs|" + eviction + "?" + prefetch + accessed, "Rm"},
+		{Ld, "volatile " + spaces + "?" + prefetch + accessed, "Rm"},
+		{Ld, "relaxed|acquire " + scopes + " " + spaces + "? " + eviction + "?" + prefetch + accessed, "Rm"},
+	},
+	"st": {
+		{St, "weak? " + spaces + "? wb|cg|cs|wt|" + eviction + "?" + accessed, "mS"},
+		{St, "volatile " + spaces + "?" + accessed, "mS"},
+		{St, "relaxed|release " + scopes + " " + spaces + "? " + eviction + "?" + accessed, "mS"},
+	},
+	"atom": {
+		{Atom, atomic + "=and|or|xor|exch b32|b64", "dma"},
+		{Atom, atomic + "=cas " + bits, "dmaa"},
+		{Atom, atomic + "=add|min|max u32|s32|u64|s64", "dma"},
+		{Atom, atomic + "=add " + floats, "dma"},
+		{Atom, atomic + "=inc|dec u32", "dma"},
+	},
+	"red": {
+		{Red, reduced + "=and|or|xor b32|b64", "ma"},
+		{Red, reduced + "=add|min|max u32|s32|u64|s64", "ma"},
+		{Red, reduced + "=add " + floats, "ma"},
+		{Red, reduced + "=inc|dec u32", "ma"},
+	},
+	"fence":  {{Fence, "sc|acq_rel|acquire|release? " + scopes, ""}},
+	"membar": {{Fence, "cta|gl|sys", ""}},
+	"bar": {
+		{Barrier, "cta? =sync", "u"},
+		{Barrier, "cta? red =popc u32", "duq"},
+		{Barrier, "cta? red =and|or pred", "puq"},
+		{WarpBarrier, "warp sync", "u"},
+	},
+	"barrier": {
+		{Barrier, "cta? =sync aligned?", "u"},
+		{Barrier, "cta? red =popc aligned? u32", "duq"},
+		{Barrier, "cta? red =and|or aligned? pred", "puq"},
+	},
+	"shfl":      {{Shfl, "sync =up|down|bfly|idx b32", "Dauuu"}},
+	"vote":      {{Vote, "sync =all|any|uni pred", "pqu"}, {Vote, "sync =ballot b32", "dqu"}},
+	"nanosleep": {{Nanosleep, "u32", "u"}},
+	"trap":      {{Trap, "", ""}},
+	"exit":      {{Exit, "", ""}},
+
+	"mov":  {{Mov, "b32|b64", "Ua"}, {Mov, "b32|b64", "dK"}, {Mov, scalars, "dn"}, {Mov, "pred", "pq"}},
+	"cvta": {{Cvta, "=to? " + spaces + " u64", "dn"}},
+	"cvt": {
+		{Cvt, anyInt + " " + anyInt, "df"},
+		{Cvt, "=rn " + floats + " " + anyInt, "df"},
+		{Cvt, "=rni|rzi|rmi|rpi " + anyInt + " " + floats, "df"},
+		{Cvt, "=rni|rzi|rmi|rpi f32 f32", "df"},
+		{Cvt, "=rni|rzi|rmi|rpi f64 f64", "df"},
+		{Cvt, "=rn f32 f64", "df"},
+		{Cvt, "f64 f32", "df"},
+	},
+	"setp": {
+		{Setp, "=eq|ne " + bits, "Paa"},
+		{Setp, "=eq|ne|lt|le|gt|ge " + integers, "Paa"},
+		{Setp, "=lo|ls|hi|hs " + unsigned, "Paa"},
+		{Setp, "=eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan " + floats, "Paa"},
+	},
+	"selp": {{Selp, scalars, "daaq"}},
+
+	// Without .rn, the assembler may fuse float operations, so their results are not fixed.
+	"add":  {{Add, integers, "daa"}, {Add, "rn " + floats, "daa"}},
+	"sub":  {{Sub, integers, "daa"}, {Sub, "rn " + floats, "daa"}},
+	"mul":  {{Mul, "=lo|hi " + integers, "daa"}, {Mul, "=wide u16|u32|s16|s32", "daa"}, {Mul, "rn " + floats, "daa"}},
+	"mad":  {{Mad, "=lo|hi " + integers, "daaa"}, {Mad, "=wide u16|u32|s16|s32", "daaa"}, {Fma, "rn " + floats, "daaa"}},
+	"div":  {{Div, integers, "daa"}, {Div, "rn " + floats, "daa"}, {Approximate, "approx|full ftz? f32", "daa"}},
+	"rem":  {{Rem, integers, "daa"}},
+	"min":  {{Min, integers + "|" + floats, "daa"}},
+	"max":  {{Max, integers + "|" + floats, "daa"}},
+	"abs":  {{Abs, signed + "|" + floats, "da"}},
+	"neg":  {{Neg, signed + "|" + floats, "da"}},
+	"and":  {{And, bits, "daa"}, {And, "pred", "pqq"}},
+	"or":   {{Or, bits, "daa"}, {Or, "pred", "pqq"}},
+	"xor":  {{Xor, bits, "daa"}, {Xor, "pred", "pqq"}},
+	"not":  {{Not, bits, "da"}, {Not, "pred", "pq"}},
+	"shl":  {{Shl, bits, "dau"}},
+	"shr":  {{Shr, bits + "|" + integers, "dau"}},
+	"popc": {{Popc, "b32|b64", "da"}},
+	"clz":  {{Clz, "b32|b64", "da"}},
+	"brev": {{Brev, "b32|b64", "da"}},
+	"fma":  {{Fma, "rn " + floats, "daaa"}},
+	"sqrt": {{Sqrt, "rn " + floats, "da"}, {Approximate, "approx ftz? f32", "da"}},
+	"rcp":  {{Rcp, "rn " + floats, "da"}, {Approximate, "approx ftz? f32", "da"}, {Approximate, "approx ftz f64", "da"}},
+
+	"rsqrt": {{Approximate, "approx ftz? " + floats, "da"}},
+	"ex2":   {{Approximate, "approx ftz? f32", "da"}},
+	"lg2":   {{Approximate, "approx ftz? f32", "da"}},
+	"sin":   {{Approximate, "approx ftz? f32", "da"}},
+	"cos":   {{Approximate, "approx ftz? f32", "da"}},
+	"tanh":  {{Approximate, "approx f32", "da"}},
+}
