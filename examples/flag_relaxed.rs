@@ -1,0 +1,19 @@
+//! A relaxed load of a flag, a plain store, and a relaxed store of the flag. Relaxed atomics order
+//! nothing, so it is proved for a launch of one thread, and the plain stores race in any larger one.
+
+#![no_std]
+
+use core::sync::atomic::{AtomicU32, Ordering};
+
+//@ requires data.len() >= 1
+//@ requires grid_dim.x * block_dim.x == 1
+pub unsafe fn publish_one_thread(flag: &AtomicU32, data: *mut u32) {
+    unsafe { publish(flag, data) }
+}
+
+//@ requires data.len() >= 1
+pub unsafe fn publish(flag: &AtomicU32, data: *mut u32) {
+    let seen = flag.load(Ordering::Relaxed);
+    unsafe { *data = seen };
+    flag.store(1, Ordering::Relaxed);
+}
