@@ -100,8 +100,9 @@ func TestInstructionsDecode(t *testing.T) {
 }
 
 func TestDeclarationsAndScopes(t *testing.T) {
-	template, err := ptx.ParseTemplate(`.extern .shared .align 16 .b8 dynamic[]; // trap;\n{{ .reg.b32 %r<2>; /* exit; */
-		.shared .align {1} .f32 buf[{2}][2]; {{ .reg .b64 %r1; mov.u64 %r1, buf; }}\tmov.b32 %r1, {0}; }}
+	template, err := ptx.ParseTemplate(`.extern .shared .align 16 .b8 dynamic[]; // \n trap;
+		{{ .reg.b32 %r<2>; /* exit; */
+		.shared .align {1} .f32 buf[{2}][2]; {{ .reg .b64 %r1; mov.u64 %r1, buf; }} mov.b32 %r1, {0}; }}
 		{{ .shared .u16 buf; cvta.shared.u64 {0}, buf; }}`, map[int]string{1: "8", 2: "32"})
 	require.NoError(t, err)
 	b32, b64 := ptx.Type{Class: 'b', Bits: 32}, ptx.Type{Class: 'b', Bits: 64}

@@ -16,10 +16,10 @@ const (
 	maxSharedBytes = 1 << 31
 )
 
-var templatePiece = regexp.MustCompile(`\{\{|\}\}|\{[0-9]+\}|\\[nrt]`)
+var templatePiece = regexp.MustCompile(`\{\{|\}\}|\{[0-9]+\}`)
 
-// ParseTemplate reads a template as MIR prints it: `{0}` is an operand, `{{` and `}}` are braces,
-// and line breaks may be escaped. constants gives the text of each `const` or `sym` operand, by its number.
+// ParseTemplate reads a template as MIR prints it: `{0}` is an operand, and `{{` and `}}` are
+// braces. constants gives the text of each `const` or `sym` operand, by its number.
 func ParseTemplate(text string, constants map[int]string) (*Template, error) {
 	text = expand(text, constants)
 	syntax, err := templateParser.ParseString("", text)
@@ -46,12 +46,6 @@ func ParseTemplate(text string, constants map[int]string) (*Template, error) {
 // expand pastes the constants in as text, as rustc does.
 func expand(text string, constants map[int]string) string {
 	return templatePiece.ReplaceAllStringFunc(text, func(piece string) string {
-		switch piece {
-		case `\n`:
-			return "\n"
-		case `\r`, `\t`:
-			return " "
-		}
 		if index, err := placeholderIndex(piece); err == nil && constants[index] != "" {
 			return constants[index]
 		}
