@@ -1,0 +1,151 @@
+package emit
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// Outline is o as a Coq [proof_outline], for a file that imports Checker.
+func Outline(o *outline.Outline) coq.Term {
+	publishes := coq.ListOf(slices.Sorted(maps.Keys(o.Publishes)), func(name int) coq.Term {
+		return coq.Pair(coq.Positive(name), coq.ListOf(o.Publishes[name], Term))
+	})
+	owners := coq.ListOf(slices.Sorted(maps.Keys(o.Owners)), func(allocation int) coq.Term {
+		owner := o.Owners[allocation]
+		return coq.Pair(coq.Int(allocation), coq.App("Owner", coq.Map(owner[:], Term)...))
+	})
+	handovers := coq.ListOf(o.Handovers, func(level *outline.Level) coq.Term {
+		if level == nil {
+			return coq.None
+		}
+		return coq.Some(Name(*level))
+	})
+	return coq.App("Outline", coq.ListOf(o.Frozen, coq.Int[int]), publishes, coq.Nat(o.Width),
+		coq.ListOf(o.Steady, coq.Positive), coq.ListOf(o.Zeroed, slot), script(o.Main, nil), owners, handovers,
+		evidenceLines(o.ForAgreement), evidenceLines(o.ForRace), evidenceLines(o.ForBarrier), evidenceLines(o.ForInitialisation))
+}
+
+func slot(s outline.Slot) coq.Term {
+	switch s.Kind {
+	case outline.LocalSlot:
+		return coq.App("Outline.Local", coq.Positive(s.Local))
+	case outline.CountSlot:
+		return coq.App("Count", Name(s.Level))
+	case outline.LastSlot:
+		return coq.App("Last", Name(s.Level), coq.Nat(s.Field))
+	case outline.LoadedSlot:
+		return coq.App("Loaded", coq.Positive(s.Local), coq.Nat(s.Field))
+	default:
+		return coq.Ident("WarpSyncs")
+	}
+}
+
+func reference(r outline.Reference) coq.Term {
+	switch r.Kind {
+	case outline.ContractClause:
+		return coq.App("Clause", coq.Nat(r.Number), coq.ListOf(r.Values, Term))
+	case outline.Link:
+		return coq.App("Link", coq.Nat(r.Number))
+	default:
+		return coq.App([...]coq.Ident{"Outline.Fact", "Other", "Third"}[r.Kind], coq.Positive(r.Number))
+	}
+}
+
+func evidence(e *outline.Evidence) coq.Term {
+	why := coq.Shared{Key: e.Why, Type: "certificate", Build: func() coq.Term { return e.Why.Coq(Term) }}
+	return coq.App("Because", coq.ListOf(e.Uses, reference), why)
+}
+
+func evidenceLines(all []*outline.Evidence) coq.Term { return coq.Lines(coq.Map(all, evidence)...) }
+
+func result(how outline.Result) coq.Term {
+	switch {
+	case how.Fresh != 0:
+		return coq.App("Fresh", coq.Positive(how.Fresh))
+	case how.Exact != nil:
+		return coq.App("Exact", evidence(how.Exact))
+	case how.Computed:
+		return coq.Ident("Computed")
+	default:
+		return coq.Ident("Unknown")
+	}
+}
+
+func step(s *outline.Step) coq.Term {
+	checks := coq.ListOf(s.Checks, func(check *outline.Evidence) coq.Term {
+		if check == nil {
+			return coq.None
+		}
+		return coq.Some(evidence(check))
+	})
+	if s.Focus != nil {
+		return coq.App("StepAt", coq.Int(s.Focus.Value), evidence(s.Focus.Why), checks, result(s.How))
+	}
+	return coq.App("Step", checks, result(s.How))
+}
+
+func move(m outline.Move) coq.Term {
+	switch m := m.(type) {
+	case *outline.Step:
+		return step(m)
+	case outline.Have:
+		return coq.App("Have", Term(m.Fact), evidence(m.Why))
+	case outline.Learn:
+		return coq.App("Learn", coq.Positive(m.Local), coq.Positive(m.Symbol))
+	case outline.Bounded:
+		return coq.App("Bounded", coq.Positive(m.Local))
+	case outline.Rewrite:
+		return coq.App("Rewrite", slot(m.Slot), Term(m.Value), evidence(m.Why))
+	case outline.Name:
+		return coq.App("Name", coq.Positive(m.Symbol), Term(m.Value))
+	default:
+		return coq.Ident("Jump")
+	}
+}
+
+func junction(j *outline.Junction) coq.Term {
+	binds := coq.ListOf(j.Binds, func(b outline.Binding) coq.Term { return coq.Pair(slot(b.Slot), Term(b.Value)) })
+	invariants := coq.ListOf(j.Invariants, func(f outline.Fact) coq.Term { return Term(f.Term) })
+	return coq.App("Junction", coq.Nat(j.Block), coq.Positive(j.FirstSymbol), coq.Nat(j.Arity),
+		coq.ListOf(j.Keeps, slot), binds, invariants)
+}
+
+// script writes s where these junctions are visible, outermost first.
+func script(s *outline.Script, visible []*outline.Junction) coq.Term {
+	return coq.Shared{Key: s, Type: "script", Build: func() coq.Term {
+		rest := labelled(s.Labels, s.Ending, visible)
+		if len(s.Moves) == 0 {
+			return rest
+		}
+		return coq.App("Do", coq.Lines(coq.Map(s.Moves, move)...), rest)
+	}}
+}
+
+func labelled(labels []outline.Label, end outline.Ending, visible []*outline.Junction) coq.Term {
+	if len(labels) == 0 {
+		return ending(end, visible)
+	}
+	visible = append(slices.Clip(visible), labels[0].Junction)
+	return coq.App("Label", junction(labels[0].Junction), script(labels[0].Body, visible), labelled(labels[1:], end, visible))
+}
+
+func ending(end outline.Ending, visible []*outline.Junction) coq.Term {
+	switch end := end.(type) {
+	case outline.Fork:
+		if end.Condition != nil {
+			return coq.App("Split", Term(end.Condition), script(end.Yes, visible), script(end.No, visible))
+		}
+		return coq.App("Fork", script(end.Yes, visible), script(end.No, visible))
+	case outline.Absurd:
+		return coq.App("Absurd", evidence(end.Why))
+	case outline.Enter:
+		depth := len(visible) - 1 - slices.Index(visible, end.Junction)
+		return coq.App("Enter", coq.Nat(depth), coq.ListOf[*term.Term](end.Values, Term), coq.ListOf(end.Whys, evidence))
+	default:
+		return coq.Ident("Stop")
+	}
+}
