@@ -48,8 +48,13 @@ Fixpoint run_moves (moves : list move) (x : context) (found : list summary) : op
 
 (** ** Junctions *)
 
-(** A junction, with the terms of the slots that it keeps. *)
-Definition destination : Set := (junction * store)%type.
+(** A junction, with the terms of the slots that it keeps. It is [locked] from the start of its own
+    body until the next jump, since a body that came straight back would prove anything. *)
+Record destination : Set := Destination { junction_of : junction; kept_slots : store; locked : bool }.
+
+Definition unlock : list destination -> list destination := map (fun d => Destination (junction_of d) (kept_slots d) false).
+
+Definition is_jump (m : move) : bool := match m with Jump => true | _ => false end.
 
 Definition symbol_limit (j : junction) : positive := Z.to_pos (Zpos (first_symbol j) + Z.of_nat (arity j)).
 
@@ -69,8 +74,7 @@ Definition inside (j : junction) (x : context) : context :=
 Definition with_arguments (j : junction) (values : list term) : term -> term :=
   substitute (fun s => if is_parameter j s then nth (Z.to_nat (Zpos s - Zpos (first_symbol j))) values zero else Var s) Input.
 
-Definition may_enter (d : destination) (values : list term) (whys : list evidence) (x : context) : bool :=
-  let (j, kept) := d in
+Definition may_enter (j : junction) (kept : store) (values : list term) (whys : list evidence) (x : context) : bool :=
   let unchanged entry := match lookup (slots x) (fst entry) with Some t => term_eqb t (snd entry) | None => false end in
   let bound entry :=
     match lookup (slots x) (fst entry) with Some t => Equal t (with_arguments j values (snd entry)) | None => zero end in
@@ -80,13 +84,15 @@ Definition may_enter (d : destination) (values : list term) (whys : list evidenc
 
 Fixpoint run_script (s : script) (labels : list destination) (x : context) (found : list summary) : option (list summary) :=
   match s with
-  | Do moves rest => let? (y, more) := run_moves moves x found in run_script rest labels y more
+  | Do moves rest =>
+      let? (y, more) := run_moves moves x found in
+      run_script rest (if existsb is_jump moves then unlock labels else labels) y more
   | Fork yes no =>
       match terminator_of x with
       | Some (Branch condition if_yes if_no) =>
           let? t := operand c x condition in
-          let? more := run_script yes labels (assume t (go_to if_yes x)) found in
-          run_script no labels (assume (simplify (Not t)) (go_to if_no x)) more
+          let? more := run_script yes (unlock labels) (assume t (go_to if_yes x)) found in
+          run_script no (unlock labels) (assume (simplify (Not t)) (go_to if_no x)) more
       | _ => None
       end
   | Split t yes no =>
@@ -102,11 +108,12 @@ Fixpoint run_script (s : script) (labels : list destination) (x : context) (foun
       end
   | Label j body rest =>
       check? well_scoped j x in
-      let visible := (j, kept_by j x) :: labels in
-      let? more := run_script rest visible x found in
-      run_script body visible (inside j x) more
+      let kept := kept_by j x in
+      let? more := run_script rest (Destination j kept false :: labels) x found in
+      run_script body (Destination j kept true :: labels) (inside j x) more
   | Enter depth values whys =>
-      let? d := nth_error labels depth in check? may_enter d values whys x in Some found
+      let? d := nth_error labels depth in
+      check? negb (locked d) && may_enter (junction_of d) (kept_slots d) values whys x in Some found
   end.
 
 Definition initial_facts : list term :=
