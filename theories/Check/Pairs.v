@@ -212,6 +212,14 @@ Definition neighbour_overtakes (a b : summary) : list goal :=
 Definition stranger_overtakes (a b : summary) : list goal :=
   match is_global a, overtakes a b with true, Some t => [strangers_never a b [t]] | _, _ => [] end.
 
+(** A negative mask, or none, lets a shuffle read a lane that does not exist, and answer anything. *)
+Definition unbounded_shuffle (a : summary) : list goal :=
+  match deed_of a, early_exit c with
+  | Meets _ Shuffle mask _, false =>
+      [never false a a (fun _ => one) [match mask with Some lanes => Less lanes zero | None => one end]]
+  | _, _ => []
+  end.
+
 Definition agreement_goals : list goal :=
   let firsts := copies first_copy in
   let neighbours := copies neighbour_copy in
@@ -219,7 +227,8 @@ Definition agreement_goals : list goal :=
   match steady o with
   | [] => []
   | _ => square neighbour_overtakes firsts neighbours ++ square stranger_overtakes firsts (copies stranger_copy)
-  end.
+  end ++
+  flat_map unbounded_shuffle firsts.
 
 Definition steady_allowed : bool :=
   forallb (fun x => negb (early_exit c) && (0 <? size_of (type_of k x))) (steady o).
