@@ -19,6 +19,8 @@ var Sources embed.FS
 // mainTheorems are those that verdicts rest on, by module. [Build] fails if one needs an axiom.
 var mainTheorems = []struct{ module, theorem string }{
 	{"Properties", "no_fault"},
+	{"Witness", "check_launch_sound"},
+	{"Witness", "check_witness_sound"},
 }
 
 // Files lists the paths in [Sources], sorted.

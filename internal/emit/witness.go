@@ -1,0 +1,52 @@
+package emit
+
+import (
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+)
+
+// WitnessModule is the module of the library that checks launches and witnesses, for [NewFile].
+const WitnessModule = "Witness"
+
+// ByComputation proves that a check gives true. Coq computes it once, when the proof is closed.
+const ByComputation = "vm_cast_no_check (eq_refl true)"
+
+// ProveSatisfiable defines a launch, and proves from it that [ContractName] is satisfiable.
+func ProveSatisfiable(file *coq.File, theorem coq.Ident, launch kernel.Launch) {
+	name := theorem + "_launch"
+	file.Define(name, coq.Ident("sparse_launch"), Launch(launch))
+	file.Theorem(theorem, coq.App("satisfiable", ContractName),
+		"apply ("+coq.Show(coq.App("check_launch_sound", ContractName, name))+")", ByComputation)
+}
+
+// ProveRefuted defines a witness, and proves from it that [KernelName] is not free of its fault.
+func ProveRefuted(file *coq.File, theorem coq.Ident, witness kernel.Witness) {
+	name, fault := theorem+"_witness", Property(witness.Fault)
+	file.Define(name, coq.Ident("witness"), Witness(witness))
+	file.Theorem(theorem, coq.App("not", coq.App("free_of", fault, KernelName, ContractName)),
+		"apply ("+coq.Show(coq.App("check_witness_sound", KernelName, ContractName, name, fault))+")", ByComputation)
+}
+
+// Launch is l as a Coq [sparse_launch].
+func Launch(l kernel.Launch) coq.Term {
+	return coq.App("SparseLaunch", coq.ListOf(l.Inputs, coq.Z), coq.Lines(coq.Map(l.Contents, buffer)...))
+}
+
+// Witness is w as a Coq [witness]. Its kind of fault is a separate argument of [check_witness].
+func Witness(w kernel.Witness) coq.Term {
+	return coq.App("Witness", Launch(w.Launch), coq.Lines(coq.Map(w.Schedule, turn)...))
+}
+
+func buffer(contents kernel.Contents) coq.Term {
+	patch := func(p kernel.Patch) coq.Term { return coq.Pair(coq.Int(p.Offset), byteList(p.Bytes)) }
+	return coq.App("Buffer", byteList(contents.Pattern), coq.ListOf(contents.Patches, patch))
+}
+
+func byteList(bytes []byte) coq.Term {
+	return coq.ListOf(bytes, func(b byte) coq.Term { return coq.Int(int(b)) })
+}
+
+func turn(t kernel.Turn) coq.Term {
+	position := append(coq.Map(t.Thread.Index[:], coq.Int), coq.Map(t.Thread.Block[:], coq.Int)...)
+	return coq.App("Turn", coq.App("Thread", position...), coq.Int(t.Steps), coq.ListOf(t.Choices, coq.Z))
+}
