@@ -1,12 +1,19 @@
 package mir
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
 
 // Dump is the MIR of one crate. It is safe for concurrent use.
 type Dump struct {
 	File  string
 	Items []*Item // in the order printed, without the copies made for const evaluation
 
+	texts  []string
 	byName map[string][]*Item
 	allocs map[int]*Alloc
 
@@ -74,4 +81,33 @@ type AllocPointer struct {
 	At     uint64
 	Alloc  int
 	Offset uint64
+}
+
+// Mentions returns, in order, every path without generic arguments that starts
+// with one of the given crates and that the dump may contain, and its prefixes.
+func (d *Dump) Mentions(crates ...string) []string {
+	paths := map[string]bool{}
+	for _, text := range d.texts {
+		for _, crate := range crates {
+			addMentions(paths, text, crate+"::")
+		}
+	}
+	return slices.Sorted(maps.Keys(paths))
+}
+
+func addMentions(paths map[string]bool, text, prefix string) {
+	for {
+		before, after, found := strings.Cut(text, prefix)
+		if !found {
+			return
+		}
+		end := strings.IndexFunc(after, func(r rune) bool { return r != ':' && !isWordRune(r) })
+		if last, _ := utf8.DecodeLastRuneInString(before); end > 0 && last != ':' && !isWordRune(last) {
+			path := strings.TrimRight(text[len(before):len(before)+len(prefix)+end], ":")
+			for ; len(path) > len(prefix) && !paths[path]; path = path[:strings.LastIndex(path, "::")] {
+				paths[path] = true
+			}
+		}
+		text = after
+	}
 }

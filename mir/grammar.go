@@ -40,7 +40,7 @@ type arrayNode struct {
 type parenNode struct {
 	Elems   []*typeNode `parser:"'(' (@@ (',' @@)*)?"`
 	Comma   bool        `parser:"@','? ')'"`
-	Pattern string      `parser:"('is' @('(' (!')')* ')' | '!' 'null' | ('-' | Number | Char | '..' | '..=' | Ident '::' Ident)+))?"`
+	Pattern string      `parser:"@Pattern?"`
 }
 
 type fnNode struct {
@@ -58,7 +58,7 @@ type sigNode struct {
 // boundNode is dyn A + B, impl A + B, or the inside of <impl Trait for Self>.
 type boundNode struct {
 	Keyword string      `parser:"@('dyn' | 'impl') ('for' '<' (Lifetime ','?)* '>')?"`
-	Bounds  []*typeNode `parser:"@@ ('+' (Lifetime | '?'? @@))*"`
+	Bounds  []*typeNode `parser:"('[' 'const' ']')? @@ ('+' ('[' 'const' ']' | '?')? (Lifetime | @@))*"`
 	For     *typeNode   `parser:"('for' @@)?"`
 }
 
@@ -108,16 +108,19 @@ type operandNode struct {
 }
 
 type constNode struct {
-	Scalar    string         `parser:"  @('-'? Number | ('+' | '-') Ident | 'true' | 'false' | Char)"`
+	Scalar    string         `parser:"( @('-'? Number | ('+' | '-') Ident | 'true' | 'false' | Char)"`
 	String    string         `parser:"| @('*'? Bytes | String)"`
 	Uninit    bool           `parser:"| @'<uninit>'"`
+	Static    string         `parser:"| '<' 'static' '(' @DefID ')' '>'"`
 	ZeroSized *typeNode      `parser:"| 'ZeroSized' ':' @@"`
+	Indirect  *pointerNode   `parser:"| 'Indirect' '{' 'alloc_id' ':' @@"`
 	Pointer   *pointerNode   `parser:"| '{' @@ '}'"`
 	Bracket   string         `parser:"| @('(' | '[')"`
 	Elems     []*constNode   `parser:"  (@@ ','?)* (')' | ']')"`
 	Path      *pathNode      `parser:"| @@"`
 	Args      []*constNode   `parser:"  ( '(' (@@ ','?)+ ')'"`
-	Fields    []*constMember `parser:"  | '{' '{' (@@ ','?)+ '}' '}' )?"`
+	Braced    bool           `parser:"  | @'{' '{'"`
+	Fields    []*constMember `parser:"    (@@ ','?)* '}' '}' )? ) Pattern?"`
 }
 
 type constMember struct {
@@ -128,7 +131,7 @@ type constMember struct {
 type pointerNode struct {
 	Bits   string    `parser:"( @Number 'as' | 'transmute' '(' @Number ')' ':'"`
 	Alloc  string    `parser:"| @Ident"`
-	Offset uint64    `parser:"  ('+' @Number)? ('<' 'imm' '>')? ':' )"`
+	Offset uint64    `parser:"  ('+' @Number | ',' 'offset' ':' 'Size' '(' @Number 'bytes' ')' '}')? ('<' 'imm' '>')? ':' )"`
 	Type   *typeNode `parser:"@@"`
 }
 

@@ -27,17 +27,18 @@ const (
 	tokBytes
 	tokChar
 	tokLifetime
-	tokAnon   // a path segment without a name: {closure#0}, promoted[1], <impl at SPAN>
-	tokOpaque // a type that is kept as text: {closure@SPAN}, {async block@...}
-	tokCast   // the (IntToInt) that ends a cast
-	tokDefID  // DefId(0:26 ~ a[385e]::M)
+	tokAnon    // a path segment without a name: {closure#0}, promoted[1], <impl at SPAN>
+	tokOpaque  // a type that is kept as text: {closure@SPAN}, {async block@...}
+	tokCast    // the (IntToInt) that ends a cast
+	tokDefID   // DefId(0:26 ~ a[385e]::M)
+	tokPattern // what restricts a pattern type or its value: is 1..=9
 	tokPunct
 )
 
 var symbols = map[string]lexer.TokenType{
 	"EOF": lexer.EOF, "Ident": tokIdent, "Keyword": tokKeyword, "Local": tokLocal, "Number": tokNumber,
 	"String": tokString, "Bytes": tokBytes, "Char": tokChar, "Lifetime": tokLifetime, "Anon": tokAnon,
-	"Opaque": tokOpaque, "Cast": tokCast, "DefID": tokDefID, "Punct": tokPunct,
+	"Opaque": tokOpaque, "Cast": tokCast, "DefID": tokDefID, "Pattern": tokPattern, "Punct": tokPunct,
 }
 
 var keywords = map[string]bool{
@@ -55,6 +56,7 @@ var (
 	castToken     = regexp.MustCompile(`^\((?:PointerCoercion\([\w(), ]*\)|[A-Z][A-Za-z]+)\)$`)
 	defIDToken    = regexp.MustCompile(`^DefId\(\d+:\d+ ~ [^()]*\)`)
 	numberToken   = regexp.MustCompile(`^(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:[Ee][+-]?\d+)?(?:_?[iuf](?:\d+|size))?)`)
+	patternToken  = regexp.MustCompile(`^is (?:!null|\([^()]*\)|[\w:-]*\.\.=?[\w:-]*)`)
 	charToken     = regexp.MustCompile(`^'(?:[^'\\]|\\u\{[0-9a-f]+\}|\\x[0-9a-f]{2}|\\.)'`)
 	lifetimeToken = regexp.MustCompile(`^'(?:\{\w+\}|[\pL\pN_#^?]+)`)
 )
@@ -159,6 +161,8 @@ func scanSpecial(rest string) (lexer.TokenType, int) {
 		return tokAnon, len(implAtToken.FindString(rest))
 	case strings.HasPrefix(rest, "DefId("):
 		return tokDefID, len(defIDToken.FindString(rest))
+	case strings.HasPrefix(rest, "is "):
+		return tokPattern, len(patternToken.FindString(rest))
 	case strings.HasPrefix(rest, "promoted["):
 		return tokAnon, len(anonToken.FindString(rest))
 	case rest[0] == '\'':

@@ -60,6 +60,7 @@ var allocHeader = regexp.MustCompile(`^alloc(\d{1,9}) \((.*)\)( \{\}?)?$`)
 
 func (d *Dump) index(file string, text []byte) error {
 	c := &cursor{file: file, text: string(text)}
+	d.texts = append(d.texts, c.text)
 	forConstEval := false
 	for {
 		start := *c

@@ -144,7 +144,14 @@ func (r *lineReader) constant(n *constNode) Constant {
 	case n.Uninit:
 		return &UninitConst{}
 	case n.ZeroSized != nil:
-		return r.zeroSized(n.ZeroSized.resolve())
+		return zeroSized(n.ZeroSized.resolve())
+	case n.Static != "":
+		return r.staticRef(n.Static)
+	case n.Indirect != nil:
+		if at, ok := n.Indirect.resolve().(*AllocConst); ok {
+			return &IndirectConst{Alloc: at.Alloc, Offset: at.Offset, Type: at.Type}
+		}
+		return &Unsupported{Text: n.Indirect.Alloc}
 	case n.Pointer != nil:
 		return n.Pointer.resolve()
 	case n.Bracket == "[":
@@ -153,7 +160,7 @@ func (r *lineReader) constant(n *constNode) Constant {
 		return &ZeroSizedConst{Type: TupleOf()}
 	case n.Bracket == "(":
 		return &AggregateConst{Aggregate{Kind: AggregateTuple, Operands: r.constants(n.Elems)}}
-	case len(n.Args) == 0 && len(n.Fields) == 0:
+	case len(n.Args) == 0 && !n.Braced:
 		return r.namedConst(n.Path.resolve())
 	}
 	adt := Aggregate{Kind: AggregateAdt, Path: n.Path.resolve(), Operands: r.constants(n.Args)}
@@ -164,7 +171,37 @@ func (r *lineReader) constant(n *constNode) Constant {
 	return &AggregateConst{adt}
 }
 
-func (r *lineReader) zeroSized(t *Type) Constant {
+// staticRef reads <static(DefId(..))>, which is how rustc prints a reference to
+// a static that is an array of bytes.
+func (r *lineReader) staticRef(id string) Constant {
+	text := "<static(" + id + ")>"
+	m := defID.FindStringSubmatch(id)
+	if m == nil {
+		return &Unsupported{Text: text}
+	}
+	name := m[1] + m[2]
+	if strings.HasPrefix(id, "DefId(0:") {
+		name = strings.TrimPrefix(m[2], "::")
+	}
+	var found []*Alloc
+	for _, alloc := range r.dump.allocs {
+		if alloc.Static == externBlock.ReplaceAllString(name, "") {
+			found = append(found, alloc)
+		}
+	}
+	for _, note := range r.notes {
+		if m := constNote.FindStringSubmatch(note); m != nil && m[2] == text && len(found) == 1 {
+			if t, err := r.dump.typeOf(m[1]); err == nil {
+				return &AllocConst{Alloc: found[0].ID, Type: t}
+			}
+		}
+	}
+	return &Unsupported{Text: text}
+}
+
+var externBlock = regexp.MustCompile(`\{extern#\d+\}::`)
+
+func zeroSized(t *Type) Constant {
 	if t.Kind == TypeFnDef {
 		return &FnConst{Path: t.Path, Type: t}
 	}

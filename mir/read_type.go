@@ -84,9 +84,9 @@ func (n *parenNode) resolve() *Type {
 	switch {
 	case n.Pattern != "":
 		if len(elems) != 1 {
-			return otherType(TupleOf(elems...).text + " is " + n.Pattern)
+			return otherType(TupleOf(elems...).text + " " + n.Pattern)
 		}
-		return patternType(elems[0], n.Pattern)
+		return patternType(elems[0], strings.TrimPrefix(n.Pattern, "is "))
 	case len(elems) == 1 && !n.Comma:
 		return elems[0]
 	}

@@ -16,16 +16,15 @@ type Move struct{ Place Place }
 type RuntimeCheck struct{ Name string }
 
 // Constant is an *IntConst, *FloatConst, *StrConst, *NamedConst, *FnConst,
-// *AllocConst, *AggregateConst, *TransmuteConst, *ZeroSizedConst, *UninitConst
-// or *Unsupported.
+// *AllocConst, *IndirectConst, *AggregateConst, *TransmuteConst,
+// *ZeroSizedConst, *UninitConst or *Unsupported.
 type Constant interface {
 	Operand
 	constant()
 }
 
 // IntConst is an integer, bool or char. Value is signed if Type is. rustc's
-// i32::MIN and the like are read as numbers. A const generic argument that has
-// been substituted has a nil Type: it is that of the context.
+// i32::MIN and the like are read as numbers.
 type IntConst struct {
 	Type  *Type
 	Value *big.Int
@@ -61,6 +60,13 @@ type FnConst struct {
 
 // AllocConst is a pointer into an [Alloc]: {alloc6+0x4: &T}.
 type AllocConst struct {
+	Alloc  int
+	Offset uint64
+	Type   *Type
+}
+
+// IndirectConst is the value that is stored in an [Alloc] at Offset.
+type IndirectConst struct {
 	Alloc  int
 	Offset uint64
 	Type   *Type
@@ -170,6 +176,7 @@ func (*FloatConst) operand()     {}
 func (*StrConst) operand()       {}
 func (*NamedConst) operand()     {}
 func (*FnConst) operand()        {}
+func (*IndirectConst) operand()  {}
 func (*AllocConst) operand()     {}
 func (*AggregateConst) operand() {}
 func (*TransmuteConst) operand() {}
@@ -182,6 +189,7 @@ func (*FloatConst) constant()     {}
 func (*StrConst) constant()       {}
 func (*NamedConst) constant()     {}
 func (*FnConst) constant()        {}
+func (*IndirectConst) constant()  {}
 func (*AllocConst) constant()     {}
 func (*AggregateConst) constant() {}
 func (*TransmuteConst) constant() {}

@@ -1,0 +1,234 @@
+package rustc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/cache"
+)
+
+const manifestName = "Cargo.toml"
+
+// cargoBuild is one `cargo check`, in a folder of the cache.
+type cargoBuild struct {
+	*toolchain
+	cargo     *invocation
+	manifest  string
+	workspace *workspace
+	packages  []cargoPackage
+	config    wrapperConfig
+	dir       string
+	crates    map[string]*Crate // by metadata file
+}
+
+func buildCargo(ctx context.Context, manifest string, opts Options) ([]*Crate, error) {
+	b, err := planCargo(ctx, manifest, opts)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := cache.Lock(ctx, b.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	crates, err := b.run(ctx)
+	if errors.Is(err, fs.ErrNotExist) { // cargo does not notice that a dump is gone
+		if err := os.RemoveAll(b.dir); err != nil {
+			return nil, err
+		}
+		return b.run(ctx)
+	}
+	return crates, err
+}
+
+func planCargo(ctx context.Context, manifest string, opts Options) (*cargoBuild, error) {
+	manifest, err := filepath.Abs(manifest)
+	if err != nil {
+		return nil, err
+	}
+	t, err := readyToolchain(ctx, filepath.Dir(manifest), opts)
+	if err != nil {
+		return nil, err
+	}
+	b := &cargoBuild{toolchain: t, manifest: manifest, cargo: t.command(filepath.Dir(manifest))}
+	if b.cargo.Program, err = t.cargo(); err != nil {
+		return nil, err
+	}
+	b.cargo.Env = append(b.cargo.Env, "RUSTC="+t.rustc)
+	if b.workspace, err = readWorkspace(ctx, b.cargo, manifest); err != nil {
+		return nil, err
+	}
+	if b.packages, err = b.workspace.selectPackages(opts); err != nil {
+		return nil, err
+	}
+	b.config = wrapperConfig{Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: recipe}
+	if opts.Arch != "" {
+		b.config.After = slices.Concat(recipe, b.config.Before)
+	}
+	// Cargo does not track what a wrapper adds, so that is part of the folder's name.
+	key := cache.Key(slices.Concat([]string{b.workspace.Root, t.version, t.sysroot}, b.config.Before, b.config.After)...)
+	b.dir = filepath.Join(t.opts.CacheDir, "cargo", key)
+	return b, b.addWrapper()
+}
+
+func (b *cargoBuild) addWrapper() error {
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		b.config.Inherited = append(b.config.Inherited, name)
+	}
+	config, err := json.Marshal(b.config)
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	b.cargo.Env = append(b.cargo.Env, wrapperVariable+"="+string(config), "RUSTC_WRAPPER="+self,
+		"RUSTC_WORKSPACE_WRAPPER=", "CARGO_INCREMENTAL=0", "CARGO_BUILD_BUILD_DIR="+b.dir)
+	return err
+}
+
+func (b *cargoBuild) lockFile() string { return filepath.Join(b.dir, "Cargo.lock") }
+
+// copyLockFile lets cargo create or update a lock file that is not the user's.
+func (b *cargoBuild) copyLockFile() error {
+	if err := os.MkdirAll(b.dir, 0o755); err != nil {
+		return err
+	}
+	text, err := os.ReadFile(filepath.Join(b.workspace.Root, "Cargo.lock"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return os.WriteFile(b.lockFile(), text, 0o644)
+}
+
+func (b *cargoBuild) arguments() []string {
+	args := []string{
+		"check", "--release", "--quiet", "--message-format=json", "--target", Target,
+		"--manifest-path", b.manifest, "--target-dir", b.dir,
+		"-Zlockfile-path", "--config", "resolver.lockfile-path=" + strconv.Quote(b.lockFile()),
+	}
+	onlyLibraries := true
+	for _, p := range b.packages {
+		args = append(args, "--package", p.ID)
+		onlyLibraries = onlyLibraries && p.hasLibrary()
+	}
+	for _, feature := range b.opts.Features {
+		args = append(args, "--features", feature)
+	}
+	if onlyLibraries {
+		args = append(args, "--lib")
+	}
+	if b.opts.AllFeatures {
+		args = append(args, "--all-features")
+	}
+	if b.opts.NoDefaultFeatures {
+		args = append(args, "--no-default-features")
+	}
+	return args
+}
+
+// cargoMessage is a line of --message-format=json.
+type cargoMessage struct {
+	PackageID string   `json:"package_id"`
+	Filenames []string `json:"filenames"`
+	Message   struct {
+		Level    string `json:"level"`
+		Rendered string `json:"rendered"`
+	} `json:"message"`
+}
+
+func (b *cargoBuild) run(ctx context.Context) ([]*Crate, error) {
+	if err := b.copyLockFile(); err != nil {
+		return nil, err
+	}
+	output, err := b.cargo.run(ctx, b.arguments()...)
+	var messages []cargoMessage
+	var diagnostics strings.Builder
+	for line := range bytes.Lines(output) {
+		var m cargoMessage
+		if json.Unmarshal(line, &m) != nil {
+			continue // a procedural macro can print anything
+		}
+		messages = append(messages, m)
+		if strings.HasPrefix(m.Message.Level, "error") {
+			diagnostics.WriteString(m.Message.Rendered)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s does not compile for %s:\n%s%w", b.manifest, Target, &diagnostics, err)
+	}
+	return b.selectedCrates(messages)
+}
+
+func (b *cargoBuild) selectedCrates(messages []cargoMessage) ([]*Crate, error) {
+	b.crates = map[string]*Crate{}
+	var crates []*Crate
+	for _, p := range b.packages {
+		var files []string
+		for _, m := range messages {
+			if m.PackageID == p.ID {
+				files = append(files, m.Filenames...)
+			}
+		}
+		slices.Sort(files)
+		for _, file := range files {
+			if filepath.Ext(file) != ".rmeta" || !strings.HasPrefix(file, filepath.Join(b.dir, Target)) {
+				continue
+			}
+			crate, err := b.load(file)
+			if err != nil {
+				return nil, err
+			}
+			crates = append(crates, crate)
+		}
+	}
+	return crates, nil
+}
+
+// load reads the crate whose metadata is DIR/libNAME-HASH.rmeta, and its dependencies.
+func (b *cargoBuild) load(metadata string) (*Crate, error) {
+	if crate := b.crates[metadata]; crate != nil {
+		return crate, nil
+	}
+	dir, file := filepath.Split(strings.TrimSuffix(metadata, ".rmeta"))
+	stem := filepath.Join(dir, strings.TrimPrefix(file, "lib"))
+	text, err := os.ReadFile(stem + unitSuffix)
+	if err != nil {
+		return nil, err
+	}
+	var u unit
+	if err := json.Unmarshal(text, &u); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w; delete %s", stem+unitSuffix, err, b.dir)
+	}
+	crate := &Crate{
+		Name: u.Name, Kind: CargoPackage, Dir: u.Dir, SourceRoot: u.Invocation.Dir,
+		OverflowChecks: u.OverflowChecks, OverflowChecksKnown: true,
+		toolchain: b.toolchain, invocation: &u.Invocation,
+	}
+	if crate.Dump, err = parseFiles(stem+".mir", []string{stem + ".mir"}); err != nil {
+		return nil, err
+	}
+	for _, extern := range u.Externs {
+		direct, err := b.load(extern)
+		if err != nil {
+			return nil, err
+		}
+		for _, dep := range direct.withDeps() {
+			if !slices.Contains(crate.Deps, dep) {
+				crate.Deps = append(crate.Deps, dep)
+			}
+		}
+	}
+	b.crates[metadata] = crate
+	return crate, nil
+}

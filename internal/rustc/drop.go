@@ -1,0 +1,148 @@
+package rustc
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// DropGlue returns the function that drops a value of type t, given a *mut t,
+// or nil if dropping one does nothing.
+func (c *Crate) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) {
+	if c.Kind == SavedDump {
+		if (&dropCheck{}).isInert(ctx, t) {
+			return nil, nil
+		}
+		return nil, unknown("a saved dump lacks what dropping a %s does; verify the Rust source instead", t)
+	}
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if v.hasTwins(t, nil) {
+		return nil, ambiguous(t.String())
+	}
+	if (&dropCheck{view: v}).isInert(ctx, t) {
+		return nil, nil
+	}
+	for _, o := range v.outlines {
+		if glue, err := v.findGlue(ctx, o, t); glue != nil || err != nil {
+			return glue, err
+		}
+	}
+	return nil, unknown("rustc does not print what dropping a %s does", t)
+}
+
+func (v *view) findGlue(ctx context.Context, o *outline, t *mir.Type) (*Instance, error) {
+	g, err := o.crate.generate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	respell := v.rewriter(o, nil, nil)
+	for _, item := range g.shims.Items {
+		body, err := item.Body()
+		if err != nil {
+			return nil, err
+		}
+		if body.ArgCount == 1 && respell.Type(body.Locals[1].Type).String() == mir.PtrTo(t, true).String() {
+			return &Instance{Body: respell.Body(body), Crate: o.crate}, nil
+		}
+	}
+	return nil, nil
+}
+
+// dropCheck finds the types whose drop has no effect.
+type dropCheck struct{ view *view } // nil for a saved dump
+
+// These types of core own nothing but their type arguments, and their own Drop
+// impls, if any, only drop those.
+var (
+	neverDropping = []string{"core::mem::ManuallyDrop", "core::mem::MaybeUninit", "core::marker::PhantomData", "core::ptr::NonNull"}
+	passive       = []string{
+		"core::option::", "core::result::", "core::ops::", "core::cmp::", "core::num::", "core::convert::",
+		"core::range::", "core::sync::atomic::", "core::cell::Cell<", "core::cell::UnsafeCell<",
+		"core::array::IntoIter<", "core::array::iter::",
+	}
+)
+
+func (k *dropCheck) isInert(ctx context.Context, t *mir.Type) bool {
+	switch t.Kind {
+	case mir.TypeOther, mir.TypeDyn:
+		return false
+	case mir.TypeArray, mir.TypeSlice, mir.TypePattern:
+		return k.isInert(ctx, t.Elem)
+	case mir.TypeTuple:
+		return k.allInert(ctx, t.Elems)
+	case mir.TypeClosure:
+		return k.view != nil && k.capturesAreInert(ctx, t)
+	case mir.TypeNamed:
+		if isLibraryPath(t.Path) {
+			return k.isInertInCore(ctx, t)
+		}
+		return k.view != nil && k.fieldsAreInert(ctx, t)
+	}
+	return true
+}
+
+func (k *dropCheck) allInert(ctx context.Context, types []*mir.Type) bool {
+	return !slices.ContainsFunc(types, func(t *mir.Type) bool { return t == nil || !k.isInert(ctx, t) })
+}
+
+func (k *dropCheck) isInertInCore(ctx context.Context, t *mir.Type) bool {
+	if k.view != nil {
+		if genuine, err := k.view.root.crate.IsCore(ctx); err != nil || !genuine {
+			return false
+		}
+	}
+	within := func(prefix string) bool { return strings.HasPrefix(t.String(), prefix) }
+	switch {
+	case slices.Contains(neverDropping, t.Name()):
+		return true
+	case slices.ContainsFunc(passive, within), within("core::slice::") && len(t.Path.Segments) == 3:
+		return k.allInert(ctx, t.Args())
+	}
+	// An adaptor can also hold items of the iterator that it wraps.
+	return within("core::iter::") && k.view != nil && k.fieldsOfLayoutAreInert(ctx, t)
+}
+
+func (k *dropCheck) capturesAreInert(ctx context.Context, t *mir.Type) bool {
+	return t.Path != nil && k.fieldsOfLayoutAreInert(ctx, t)
+}
+
+func (k *dropCheck) fieldsOfLayoutAreInert(ctx context.Context, t *mir.Type) bool {
+	layout, err := k.view.root.crate.Layout(ctx, t)
+	if err != nil || layout.Kind != Struct || strings.Contains(t.Name(), "map_windows") {
+		return false
+	}
+	return !slices.ContainsFunc(layout.Fields, func(f Field) bool { return !k.allInert(ctx, []*mir.Type{f.Type}) })
+}
+
+func (k *dropCheck) fieldsAreInert(ctx context.Context, t *mir.Type) bool {
+	v := k.view
+	if strings.HasPrefix(t.Path.Last().Name, "{closure_env#") { // a closure, as a layout names it
+		return k.fieldsOfLayoutAreInert(ctx, t)
+	}
+	d, args := v.lookupType(t.Path), bindings{}
+	if d == nil || !d.isADT() || args.bind(d.params(), v.withDefaults(t.Path, nil).Last().Args) != nil || v.implementsDrop(t) {
+		return false
+	}
+	fields := v.fieldTypes(d, d.body())
+	for i, field := range fields {
+		fields[i] = args.apply(field)
+	}
+	return d.kind == "Union" || k.allInert(ctx, fields)
+}
+
+func (v *view) implementsDrop(t *mir.Type) bool {
+	for _, o := range v.outlines {
+		for _, impl := range o.decls {
+			if impl.kind == "Impl" && impl.member("drop") != nil && v.implTrait(impl) != nil &&
+				v.unify(unbound(impl.params()), v.implSelf(impl), t) != mismatch {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,106 @@
+package rustc
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+var notInCrateName = regexp.MustCompile(`\W`)
+
+func crateName(path string) string {
+	return notInCrateName.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "_")
+}
+
+// newCrate describes an input that is no cargo package. Its spans start from
+// the current folder, so they name files as the user did.
+func newCrate(input string, kind InputKind) (*Crate, error) {
+	root, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	path, err := filepath.Abs(input)
+	return &Crate{Name: crateName(path), Kind: kind, Dir: filepath.Dir(path), SourceRoot: root}, err
+}
+
+func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
+	crate, err := newCrate(file, LoneFile)
+	if err != nil {
+		return nil, err
+	}
+	t, err := readyToolchain(ctx, crate.Dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{
+		"--crate-name", crate.Name, "--edition=2024", "--crate-type=lib", "-O",
+		"--target", Target, t.archFlag(), "--sysroot", t.sysroot,
+		"-Zcrate-attr=no_std", // the target has no std, so the file need not say so
+	}
+	if strings.HasPrefix(file, "-") {
+		file = "./" + file
+	}
+	crate.toolchain, crate.OverflowChecksKnown = t, true
+	crate.invocation = t.command(crate.SourceRoot, slices.Concat(args, recipe, []string{file})...)
+	text, err := crate.invocation.run(ctx, "-Zunpretty=mir")
+	if err != nil {
+		return nil, fmt.Errorf("%s does not compile for %s:\n%w", file, Target, err)
+	}
+	crate.Dump, err = mir.Parse("MIR of "+file, text)
+	return crate, err
+}
+
+// finalPasses are the points at which -Zdump-mir shows a finished body, latest first.
+var finalPasses = []string{"runtime-optimized.after", "PreCodegen.after"}
+
+func readDumpFolder(dir string) (*Crate, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, pass := range finalPasses {
+		var files []string
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), "."+pass+".mir") {
+				files = append(files, filepath.Join(dir, entry.Name()))
+			}
+		}
+		if len(files) > 0 {
+			return readDump(dir, files)
+		}
+	}
+	return nil, fmt.Errorf("%s has no Cargo.toml, and no file that `rustc -Zdump-mir=PreCodegen` writes; "+
+		"name a crate's folder, a .rs file or a .mir file", dir)
+}
+
+func readDump(input string, files []string) (*Crate, error) {
+	crate, err := newCrate(input, SavedDump)
+	if err != nil {
+		return nil, err
+	}
+	crate.Dump, err = parseFiles(input, files)
+	return crate, err
+}
+
+func parseFiles(name string, files []string) (*mir.Dump, error) {
+	dump, err := mir.Parse(name, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		if err := dump.Include(file, text); err != nil {
+			return nil, err
+		}
+	}
+	return dump, nil
+}

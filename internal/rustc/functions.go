@@ -1,0 +1,128 @@
+package rustc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// Function is a function that the crate defines: no closure or constructor.
+type Function struct {
+	Item     *mir.Item
+	Name     string   // its path within the crate
+	ABI      string   // "Rust", "C", "ptx-kernel", "gpu-kernel"; "" in a saved dump
+	Public   bool     // declared pub; true in a saved dump
+	Generics []string // its type and const parameters, those of its impl first
+	Span     mir.Span // starts at its first keyword, below attributes and comments
+}
+
+var kernelABIs = map[string]string{"PtxKernel": "ptx-kernel", "GpuKernel": "gpu-kernel"}
+
+// Functions lists the crate's functions in the order of the dump.
+func (c *Crate) Functions(ctx context.Context) ([]Function, error) {
+	if c.Kind == SavedDump {
+		return dumpedFunctions(c.Dump)
+	}
+	o, err := c.declarations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var functions []Function
+	for _, d := range o.decls {
+		if d.isADT() && mir.Primitive(strings.Join(printedNames(d.path), "::")) != nil {
+			return nil, fmt.Errorf("%s: MIR prints this type like the built-in %s; rename it", d.span(), d.name())
+		}
+		if d.kind != "Fn" || !d.hasBody() {
+			continue
+		}
+		if d.item() == nil {
+			return nil, fmt.Errorf("%s: cannot tell which MIR body is that of %s; give it a name of its own", d.span(), d.name())
+		}
+		functions = append(functions, d.function())
+	}
+	slices.SortFunc(functions, func(a, b Function) int { return a.Item.Line - b.Item.Line })
+	return functions, nil
+}
+
+func (d *decl) function() Function {
+	f := Function{Item: d.item(), Name: d.displayName(), Span: d.span()}
+	f.ABI = d.body().at(0).get("header", "abi").text()
+	if abi, ok := kernelABIs[f.ABI]; ok {
+		f.ABI = abi
+	}
+	visibility := d.node.get("vis_span")
+	if visibility == nil {
+		visibility = d.node.get("impl_kind", "vis_span")
+	}
+	keyword := mir.ParseSpan(visibility.text())
+	f.Public = keyword.EndCol-keyword.Col == len("pub")
+	for _, p := range d.allParams() {
+		f.Generics = append(f.Generics, p.name)
+	}
+	return f
+}
+
+// displayName returns d's path, with each impl replaced by the name of its type.
+func (d *decl) displayName() string {
+	name := d.name()
+	if d.kind == "Impl" {
+		segments := d.body().get("Impl", "self_ty", "kind", "Resolved", "Path", "segments")
+		if last := segments.at(len(segments.list()) - 1); last != nil {
+			name = disambiguator.ReplaceAllString(last.get("ident").text(), "")
+		}
+	}
+	if d.parent == nil {
+		return name
+	}
+	return d.parent.displayName() + "::" + name
+}
+
+// dumpedFunctions parses every function, so that a malformed dump is reported at once.
+func dumpedFunctions(dump *mir.Dump) ([]Function, error) {
+	var functions []Function
+	for _, item := range dump.Items {
+		if item.Kind != mir.ItemFn || strings.HasSuffix(item.Name, "}") || strings.HasSuffix(item.Name, "ptr::drop_in_place") {
+			continue
+		}
+		body, err := item.Body()
+		if err != nil {
+			return nil, err
+		}
+		if !isConstructor(body) {
+			functions = append(functions, Function{Item: item, Name: item.Name, Public: true, Span: body.Locals[0].Span})
+		}
+	}
+	return functions, nil
+}
+
+func isConstructor(body *mir.Body) bool {
+	if len(body.Blocks) != 1 || len(body.Blocks[0].Statements) != 1 {
+		return false
+	}
+	assign, ok := body.Blocks[0].Statements[0].Kind.(*mir.Assign)
+	if !ok {
+		return false
+	}
+	adt, ok := assign.Value.(*mir.Aggregate)
+	return ok && adt.Kind == mir.AggregateAdt && adt.Path.Name() == body.Item.Name
+}
+
+// IsCore reports whether paths that start with core:: mean the real core
+// library. If not, a module or a dependency has taken that name. A saved dump
+// shows only the impostors that have a body.
+func (c *Crate) IsCore(ctx context.Context) (bool, error) {
+	if c.Kind == SavedDump {
+		return !slices.ContainsFunc(c.Dump.Items, func(item *mir.Item) bool {
+			return strings.HasPrefix(item.Name, "core::") && item.Name != "core::ptr::drop_in_place"
+		}), nil
+	}
+	o, err := c.declarations(ctx)
+	if err != nil {
+		return false, err
+	}
+	isImpostor := func(dep *Crate) bool { return dep.Name == coreName }
+	return len(o.topLevel(coreName)) == 0 && !slices.ContainsFunc(c.Deps, isImpostor), nil
+}

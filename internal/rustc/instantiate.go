@@ -1,0 +1,131 @@
+package rustc
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// instantiate returns the target's body with its generic arguments filled in,
+// or nil if it has no body.
+func (v *view) instantiate(t target) (*Instance, error) {
+	d := t.decl
+	if !d.hasBody() && len(t.rest) == 1 {
+		return v.constructor(t)
+	}
+	item := d.item(namesOf(t.rest[1:])...)
+	if item == nil {
+		if len(d.outline.twins[d.itemName()]) > 1 {
+			return nil, ambiguous(d.displayName())
+		}
+		return nil, nil
+	}
+	body, err := item.Body()
+	if err != nil {
+		return nil, err
+	}
+	args := maps.Clone(t.args)
+	if err := args.bind(d.params(), t.rest[0].Args); err != nil {
+		return nil, unknown("cannot instantiate %s: %v", d.displayName(), err)
+	}
+	if err := checkParams(d, args); err != nil {
+		return nil, err
+	}
+	if len(args) > 0 || d.outline != v.root {
+		body = v.rewriter(d.outline, args, v.constTypes(d)).Body(body)
+	}
+	return &Instance{Body: body, Crate: d.outline.crate}, nil
+}
+
+// constructor returns the function that a tuple struct's name stands for.
+func (v *view) constructor(t target) (*Instance, error) {
+	d, args := t.decl, bindings{}
+	items := d.outline.items[d.itemName()]
+	if d.kind != "Struct" || len(items) != 1 || len(d.outline.twins[d.itemName()]) > 0 || args.bind(d.params(), t.rest[0].Args) != nil {
+		return nil, nil
+	}
+	body, err := items[0].Body()
+	if err != nil {
+		return nil, err
+	}
+	return &Instance{Body: v.rewriter(d.outline, args, nil).Body(body), Crate: d.outline.crate}, nil
+}
+
+// checkParams makes sure that each parameter is bound, and that its name means nothing else.
+func checkParams(d *decl, args bindings) error {
+	for _, p := range d.allParams() {
+		if args[p.name] == nil {
+			return unknown("cannot tell what %s is in this use of %s", p.name, d.displayName())
+		}
+		if slices.ContainsFunc(d.outline.topLevel(p.name), func(other *decl) bool {
+			return other.isADT() || other.kind == "Const" && p.isConst
+		}) {
+			return unknown("the parameter %s of %s prints like the item %s in MIR; rename one", p.name, d.displayName(), p.name)
+		}
+	}
+	return nil
+}
+
+func (v *view) constTypes(d *decl) bindings {
+	types := bindings{}
+	for _, p := range d.allParams() {
+		if p.isConst {
+			types[p.name] = v.hirType(d, p.declared)
+		}
+	}
+	return types
+}
+
+// rewriter fills in generic arguments, and respells the paths of o's dump for the root.
+func (v *view) rewriter(o *outline, args, constTypes bindings) *mir.Rewriter {
+	r := &mir.Rewriter{Replace: args.replace, Finish: v.normalize}
+	r.Value = func(c *mir.NamedConst) mir.Constant {
+		t, arg := constTypes[c.Path.String()], args[c.Path.String()]
+		switch {
+		case t == nil:
+			return nil
+		case arg.Value == nil || t.Bits == 0:
+			return &mir.Unsupported{Text: "const " + arg.String()}
+		}
+		return &mir.IntConst{Type: t, Value: arg.Value}
+	}
+	if o != v.root {
+		r.Rename = func(p *mir.Path) *mir.Path {
+			if first := p.Segments[0]; p.Self == nil && (first.ImplSelf != nil || len(o.topLevel(first.Name)) > 0) {
+				p = &mir.Path{Segments: append(pathOf(o.crate.Name).Segments, p.Segments...)}
+			} else if isLibraryPath(p) {
+				return p
+			}
+			return v.spell(p)
+		}
+	}
+	return r
+}
+
+// normalize replaces <T as Trait>::Name by its definition, if that is known.
+func (v *view) normalize(t *mir.Type) *mir.Type {
+	if t.Kind != mir.TypeNamed || t.Path.Trait == nil || len(t.Path.Segments) != 1 {
+		return t
+	}
+	targets, err := v.members(t.Path.Self, t.Path.Trait, t.Path.Segments)
+	if err != nil || len(targets) != 1 || targets[0].decl.kind != "Type" || len(targets[0].decl.params()) > 0 {
+		return t
+	}
+	alias := targets[0].decl
+	defined := targets[0].args.apply(v.hirType(alias, alias.body().get("Ty")))
+	if mentions(defined, unreadable) {
+		return t
+	}
+	return defined
+}
+
+func mentions(t, part *mir.Type) bool {
+	found := false
+	visit := mir.Rewriter{Finish: func(t *mir.Type) *mir.Type {
+		found = found || t.String() == part.String()
+		return t
+	}}
+	visit.Type(t)
+	return found
+}

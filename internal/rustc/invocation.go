@@ -1,0 +1,40 @@
+package rustc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// pipeGrace bounds the wait for the children of a cancelled command.
+const pipeGrace = 2 * time.Second
+
+// invocation is a command line. That of a crate says nothing about its outputs,
+// so it can be run again to have rustc print something else.
+type invocation struct {
+	Program string
+	Args    []string
+	Dir     string
+	Env     []string // added to the inherited environment
+}
+
+// run returns the standard output, also on failure. The error is the standard error.
+func (in *invocation) run(ctx context.Context, extra ...string) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, in.Program, slices.Concat(in.Args, extra)...)
+	cmd.Dir, cmd.Env = in.Dir, append(os.Environ(), in.Env...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, pipeGrace
+	err := cmd.Run()
+	switch message := strings.TrimSpace(stderr.String()); {
+	case err != nil && ctx.Err() != nil:
+		err = ctx.Err()
+	case err != nil && message != "":
+		err = errors.New(message)
+	}
+	return stdout.Bytes(), err
+}

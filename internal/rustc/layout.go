@@ -1,0 +1,248 @@
+package rustc
+
+import (
+	"context"
+	"math/big"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// LayoutKind tells structs, unions and enums apart.
+type LayoutKind uint8
+
+// The kinds of layout.
+const (
+	Struct LayoutKind = iota // also tuples and closures
+	Union
+	Enum
+)
+
+// Layout is the representation of a type in memory.
+type Layout struct {
+	Kind        LayoutKind
+	Size, Align uint64
+	Fields      []Field   // of a struct or union, in source order
+	Variants    []Variant // of an enum, in source order
+	Tag         *Tag      // nil if an enum stores none
+}
+
+// Field is a field of a struct, union or variant.
+type Field struct {
+	Name   string // "0", "1", ... in a tuple
+	Offset uint64
+	Type   *mir.Type // nil if it has no known spelling
+}
+
+// Variant is a variant of an enum.
+type Variant struct {
+	Name         string
+	Discriminant *big.Int // what mir.Discriminant yields; may be negative
+	TagBits      *big.Int // what the tag holds, unsigned; nil for the variant that any other value means
+	Fields       []Field
+}
+
+// Tag is the place in an enum that tells its variants apart. If one variant has
+// no TagBits, the tag is a niche in that variant's fields.
+type Tag struct{ Offset, Size uint64 }
+
+// Layout returns the layout of a struct, union, enum, tuple or closure. It is
+// known for the types that the crate's functions take, return or keep in a
+// variable, and for those that they refer to.
+func (c *Crate) Layout(ctx context.Context, t *mir.Type) (*Layout, error) {
+	if c.Kind == SavedDump {
+		return nil, unknown("a saved dump lacks the layout of %s; verify the Rust source instead", t)
+	}
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, crate := range c.withDeps() {
+		g, err := crate.generate(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if layout, err := v.findLayout(g.module, t); layout != nil || err != nil {
+			return layout, err
+		}
+	}
+	return nil, unknown("rustc does not report the layout of %s", t)
+}
+
+func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
+	var found *Layout
+	key, prefix := v.debugKey(t), debugNamePrefix(t)
+	for _, n := range module.order {
+		isVariant := n.kind == "DICompositeType" && n.ref("scope").tag() != ""
+		if n.kind != "DICompositeType" || isVariant || !strings.HasPrefix(n.name(), prefix) {
+			continue
+		}
+		if described := v.debugType(n); described == nil || v.debugKey(described) != key {
+			continue
+		}
+		layout := v.readLayout(n)
+		if found != nil && !reflect.DeepEqual(found, layout) {
+			return nil, ambiguous(t.String())
+		}
+		found = layout
+	}
+	if found != nil && found.Kind == Enum && found.Tag == nil && v.hasExplicitDiscriminant(t, found) {
+		return nil, unknown("rustc does not report the discriminant of %s", t)
+	}
+	return found, nil
+}
+
+func debugNamePrefix(t *mir.Type) string {
+	switch t.Kind {
+	case mir.TypeNamed:
+		return strings.TrimPrefix(t.Path.Last().Name, "r#")
+	case mir.TypeClosure:
+		return "{closure_env#"
+	}
+	return "("
+}
+
+func (v *view) hasExplicitDiscriminant(t *mir.Type, layout *Layout) bool {
+	for _, d := range v.lookup(t.Path) {
+		for _, variant := range layout.Variants {
+			if len(d.outline.items[d.itemName()+"::"+variant.Name+"::{constant#0}"]) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (v *view) readLayout(n *metadata) *Layout {
+	layout := &Layout{Size: n.bytes("size"), Align: max(n.bytes("align"), 1)}
+	elements := n.list("elements")
+	switch {
+	case n.tag() == "enumeration_type":
+		layout.Kind, layout.Tag = Enum, &Tag{Size: layout.Size}
+		for _, e := range elements {
+			variant := Variant{Name: e.name()}
+			variant.TagBits, variant.Discriminant = tagValue(e.field("value"), n.ref("baseType"))
+			layout.Variants = append(layout.Variants, variant)
+		}
+	case len(elements) == 1 && elements[0].tag() == "variant_part":
+		layout.Kind = Enum
+		v.readVariants(layout, elements[0])
+	case n.tag() == "union_type":
+		layout.Kind, layout.Fields = Union, v.readFields(n)
+	default:
+		layout.Fields = v.readFields(n)
+	}
+	return layout
+}
+
+func (v *view) readVariants(layout *Layout, part *metadata) {
+	tag, members := part.ref("discriminator"), part.list("elements")
+	if tag != nil {
+		layout.Tag = &Tag{Offset: tag.bytes("offset"), Size: tag.bytes("size")}
+	}
+	// A tag of its own holds the discriminant. Otherwise that is the variant's index.
+	direct := !slices.ContainsFunc(members, func(m *metadata) bool { return m.field("extraData") == "" })
+	for i, member := range members {
+		variant := Variant{Name: member.name(), Discriminant: big.NewInt(int64(i)), Fields: v.readFields(member.ref("baseType"))}
+		if _, value, ok := strings.Cut(member.field("extraData"), " "); ok && tag != nil {
+			bits, number := tagValue(value, tag.ref("baseType"))
+			if variant.TagBits = bits; direct {
+				variant.Discriminant = number
+			}
+		}
+		layout.Variants = append(layout.Variants, variant)
+	}
+}
+
+// tagValue reads a number of the given integer type, as bits and with its sign.
+func tagValue(text string, integer *metadata) (bits, number *big.Int) {
+	width := int(integer.bytes("size")) * 8
+	modulus := new(big.Int).Lsh(big.NewInt(1), uint(width))
+	bits = new(big.Int)
+	bits.SetString(text, 10)
+	bits.Mod(bits, modulus)
+	if integer.field("encoding") == "DW_ATE_signed" && bits.Bit(width-1) == 1 {
+		return bits, new(big.Int).Sub(bits, modulus)
+	}
+	return bits, bits
+}
+
+var tupleField = regexp.MustCompile(`^__(\d+)$`)
+
+func (v *view) readFields(n *metadata) []Field {
+	var fields []Field
+	for _, member := range n.list("elements") {
+		fields = append(fields, Field{
+			Name:   tupleField.ReplaceAllString(member.name(), "$1"),
+			Offset: member.bytes("offset"),
+			Type:   v.debugType(member.ref("baseType")),
+		})
+	}
+	return fields
+}
+
+// debugType returns the type that a debug node describes, or nil.
+func (v *view) debugType(n *metadata) *mir.Type {
+	if n.tag() == "array_type" {
+		elem, ranges := v.debugType(n.ref("baseType")), n.list("elements")
+		if elem == nil || len(ranges) != 1 {
+			return nil
+		}
+		if count, ok := new(big.Int).SetString(ranges[0].field("count"), 10); ok && count.Sign() >= 0 {
+			return mir.ArrayOf(elem, mir.ConstArg(count))
+		}
+		return nil
+	}
+	t, err := mir.ParseType(withTupleCommas(n.qualifiedName()))
+	if err != nil {
+		return nil
+	}
+	return (&mir.Rewriter{Rename: v.spellQualified}).Type(t)
+}
+
+// withTupleCommas turns (T), which is how debug information writes a tuple of one, into (T,).
+func withTupleCommas(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(name, ")", ",)"), "(,)", "()")
+}
+
+// debugKey returns text that a type shares with its description in debug
+// information. That writes closures and impls otherwise, so the key leaves out
+// what differs, and two types may share it.
+func (v *view) debugKey(t *mir.Type) string {
+	var keys mir.Rewriter
+	keys.Finish = func(t *mir.Type) *mir.Type {
+		if t.Kind == mir.TypeClosure && t.Path != nil {
+			return mir.Named(t.Path)
+		}
+		if t.Kind == mir.TypeFnDef || t.Kind == mir.TypeFnPtr {
+			return mir.Named(pathOf("fn"))
+		}
+		return t
+	}
+	keys.Rename = func(p *mir.Path) *mir.Path {
+		p = v.withDefaults(p, nil)
+		last := p.Last()
+		if number, ok := strings.CutPrefix(strings.Replace(last.Name, "_env", "", 1), "{closure#"); ok {
+			return pathOf(enclosingFunction(p), "{closure#"+number)
+		}
+		if p.Self != nil || slices.ContainsFunc(p.Segments, isImplSegment) {
+			return &mir.Path{Segments: []mir.Segment{{Name: enclosingFunction(p)}, last}}
+		}
+		return p
+	}
+	return strings.ReplaceAll(keys.Type(t).String(), "r#", "")
+}
+
+func isImplSegment(s mir.Segment) bool {
+	return s.ImplSelf != nil || strings.HasPrefix(s.Name, "{impl#")
+}
+
+func enclosingFunction(p *mir.Path) string {
+	if len(p.Segments) < 2 {
+		return ""
+	}
+	return p.Segments[len(p.Segments)-2].Name
+}

@@ -1,0 +1,219 @@
+package rustc
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// outline holds a crate's declarations, which MIR omits. It comes from
+// -Zunpretty=hir-tree, where macros are expanded and names are resolved.
+type outline struct {
+	crate  *Crate
+	decls  []*decl          // each kind in the order of the dump
+	byPath map[string]*decl // by rustc's own path, such as a::{impl#0}::f#1
+	twins  map[string][]*decl
+	items  map[string][]*mir.Item // by name, with the spans of impls cut to their start
+}
+
+// decl is an item, or a member of a trait, an impl or an extern block.
+type decl struct {
+	outline *outline
+	path    string
+	parent  *decl // the nearest enclosing declaration, or nil
+	node    *node
+	kind    string // rustc's word: Fn, Const, Static, Struct, Impl, Trait, Type, ...
+	foreign bool
+}
+
+var (
+	defID         = regexp.MustCompile(`^DefId\((\d+):\d+ ~ (\w+)\[[0-9a-f]+\](?:::(.*))?\)$`)
+	disambiguator = regexp.MustCompile(`#\d+$`)
+	implSpanEnd   = regexp.MustCompile(`(:\d+:\d+): \d+:\d+>`)
+)
+
+func (c *Crate) declarations(ctx context.Context) (*outline, error) {
+	return c.outline.get(ctx, func(ctx context.Context) (*outline, error) {
+		text, err := c.recompile(ctx, "its declarations", "-Zunpretty=hir-tree")
+		if err != nil {
+			return nil, err
+		}
+		return newOutline(c, text)
+	})
+}
+
+// recompile runs rustc on the crate again, for the facts that wanted describes.
+func (c *Crate) recompile(ctx context.Context, wanted string, flags ...string) ([]byte, error) {
+	if c.invocation == nil {
+		return nil, unknown("a saved dump lacks %s; verify the Rust source instead", wanted)
+	}
+	text, err := c.invocation.run(ctx, flags...)
+	if err != nil && ctx.Err() == nil {
+		return nil, unknown("rustc failed on %s when asked for %s:\n%v", c.Name, wanted, err)
+	}
+	return text, err
+}
+
+func newOutline(c *Crate, text []byte) (*outline, error) {
+	o := &outline{crate: c, byPath: map[string]*decl{}, twins: map[string][]*decl{}, items: map[string][]*mir.Item{}}
+	owners := parseDebugTree(text, "bodies")
+	if len(owners) == 0 || owners[0].get("node", "node").text() != "Crate" {
+		return nil, fmt.Errorf("cannot read the declarations that %s prints; cuq is tested with rustc 1.95", c.toolchain.release())
+	}
+	for _, owner := range owners {
+		item := owner.get("node", "node")
+		id := defID.FindStringSubmatch(item.at(0).get("owner_id").text())
+		kind := item.at(0).get("kind").text()
+		if id == nil || kind == "Use" || kind == "ExternCrate" || kind == "Macro" {
+			continue
+		}
+		d := &decl{outline: o, path: id[3], node: item.at(0), kind: kind, foreign: item.text() == "ForeignItem"}
+		o.decls = append(o.decls, d)
+		// A type and a value can share a path. Only the type can have members.
+		if other := o.byPath[d.path]; other == nil || other.isValue() {
+			o.byPath[d.path] = d
+		}
+	}
+	for _, d := range o.decls {
+		for outer := parentPath(d.path); outer != "" && d.parent == nil; outer = parentPath(outer) {
+			d.parent = o.byPath[outer]
+		}
+		if d.hasBody() {
+			o.twins[d.itemName()] = append(o.twins[d.itemName()], d)
+		}
+	}
+	for _, item := range c.Dump.Items {
+		name := implSpanEnd.ReplaceAllString(item.Name, "$1>")
+		o.items[name] = append(o.items[name], item)
+	}
+	return o, nil
+}
+
+func parentPath(path string) string { return path[:max(strings.LastIndex(path, "::"), 0)] }
+
+// printedNames splits one of rustc's own paths into the names that MIR prints.
+func printedNames(path string) []string {
+	var names []string
+	for name := range strings.SplitSeq(path, "::") {
+		if !strings.HasPrefix(name, "{extern#") {
+			names = append(names, disambiguator.ReplaceAllString(name, ""))
+		}
+	}
+	return names
+}
+
+func (d *decl) name() string {
+	return disambiguator.ReplaceAllString(strings.TrimPrefix(d.path[len(parentPath(d.path)):], "::"), "")
+}
+
+func (d *decl) body() *node { return d.node.get("kind") }
+
+func (d *decl) span() mir.Span { return mir.ParseSpan(d.node.get("span").text()) }
+
+func (d *decl) isValue() bool { return d.kind == "Fn" || d.kind == "Const" || d.kind == "Static" }
+
+func (d *decl) isADT() bool { return d.kind == "Struct" || d.kind == "Enum" || d.kind == "Union" }
+
+func (d *decl) hasBody() bool {
+	return d.isValue() && !d.foreign && d.node.get("defaultness", "has_value").text() != "false"
+}
+
+// container returns the impl or trait that d is a member of, or nil.
+func (d *decl) container() *decl {
+	if d.parent != nil && (d.parent.kind == "Impl" || d.parent.kind == "Trait") && parentPath(d.path) == d.parent.path {
+		return d.parent
+	}
+	return nil
+}
+
+// itemName returns the key of d in outline.items.
+func (d *decl) itemName() string {
+	names := strings.Split(d.path, "::")
+	for i := len(names) - 1; i >= 0; i-- {
+		if impl := d.outline.byPath[strings.Join(names[:i+1], "::")]; impl != nil && impl.kind == "Impl" {
+			names[i] = "<impl at " + impl.span().String() + ">"
+		}
+	}
+	return strings.Join(printedNames(strings.Join(names, "::")), "::")
+}
+
+// item returns the body of d, or with a suffix that of a closure or constant in
+// it. Declarations that print alike, such as the impls that one macro makes,
+// come in the same order in the outline and the dump.
+func (d *decl) item(suffix ...string) *mir.Item {
+	twins := d.outline.twins[d.itemName()]
+	items := d.outline.items[strings.Join(append([]string{d.itemName()}, suffix...), "::")]
+	switch index := slices.Index(twins, d); {
+	case index >= 0 && len(items) == len(twins):
+		return items[index]
+	case len(twins) == 0 && len(suffix) > 0 && len(items) == 1:
+		return items[0]
+	}
+	return nil
+}
+
+func (d *decl) generics() *node {
+	for _, path := range [][]string{{"generics"}, {"kind", "generics"}, {"kind", "Generics"}, {"kind", "Impl", "generics"}} {
+		if generics := d.node.get(path...); generics != nil {
+			return generics
+		}
+	}
+	return nil
+}
+
+// param is a type or const parameter.
+type param struct {
+	name     string
+	isConst  bool
+	declared *node // the type of a const parameter
+	fallback *node // its default, or nil
+}
+
+func paramName(path string) string {
+	name := disambiguator.ReplaceAllString(path, "")
+	if t, err := mir.ParseType(name); err == nil {
+		return t.String() // impl Trait, without lifetimes
+	}
+	return name
+}
+
+// params returns the parameters of d itself.
+func (d *decl) params() []param {
+	var params []param
+	for _, p := range d.generics().get("params").list() {
+		if kind := p.get("kind"); kind.text() != "Lifetime" {
+			params = append(params, param{
+				name: paramName(p.get("name").at(0).text()), isConst: kind.text() == "Const",
+				declared: kind.get("ty"), fallback: kind.get("default").at(0),
+			})
+		}
+	}
+	return params
+}
+
+// allParams returns the parameters in scope: those of the container, then d's.
+func (d *decl) allParams() []param {
+	switch container := d.container(); {
+	case container == nil:
+		return d.params()
+	case container.kind == "Trait":
+		return slices.Concat([]param{{name: "Self"}}, container.params(), d.params())
+	default:
+		return append(container.params(), d.params()...)
+	}
+}
+
+// topLevel returns the declarations in the crate's root that have the given name.
+func (o *outline) topLevel(name string) []*decl {
+	var found []*decl
+	for _, d := range o.decls {
+		if (d.parent == nil || d.parent.kind == "ForeignMod" && d.parent.parent == nil) && d.name() == name {
+			found = append(found, d)
+		}
+	}
+	return found
+}

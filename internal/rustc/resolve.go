@@ -1,0 +1,221 @@
+package rustc
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// Instance is a body without generic parameters, whose paths and types are
+// spelt as in the dump of the crate that was asked. Look up its allocations in
+// Body.Item.Dump.
+type Instance struct {
+	Body  *mir.Body
+	Crate *Crate // where it is defined, for SourcePath and OverflowChecks
+	// Spread is set for a closure called through Fn, FnMut or FnOnce. The call's
+	// second argument is a tuple, whose fields are the parameters from _2 on.
+	Spread bool
+}
+
+// Resolve returns the body that a path names: the callee of a *mir.FnConst, the
+// value of a *mir.NamedConst, or a static. It handles generic functions, trait
+// methods and constants, closures and dependencies.
+func (c *Crate) Resolve(ctx context.Context, path *mir.Path) (*Instance, error) {
+	if isCallTrait(path) {
+		if instance, err := c.resolveCallable(ctx, path); instance != nil || err != nil {
+			return instance, err
+		}
+	}
+	if c.Kind == SavedDump {
+		return c.resolveDumped(path)
+	}
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known, _ := v.instances.Load(path.String())
+	if instance, ok := known.(*Instance); ok {
+		return instance, nil
+	}
+	instance, err := v.resolve(ctx, path)
+	if err == nil {
+		v.instances.Store(path.String(), instance)
+	}
+	return instance, err
+}
+
+// resolveDumped has only names to go by.
+func (c *Crate) resolveDumped(path *mir.Path) (*Instance, error) {
+	items := c.Dump.Lookup(path.String())
+	if len(items) == 0 {
+		return nil, unknown("the dump has no body named %s; verify the Rust source instead", path)
+	}
+	if len(items) > 1 {
+		return nil, ambiguous(path.String())
+	}
+	body, err := items[0].Body()
+	if err != nil {
+		return nil, err
+	}
+	return &Instance{Body: body, Crate: c}, nil
+}
+
+// target is a declaration that a path names, and the rest of that path.
+type target struct {
+	decl *decl
+	args bindings
+	rest []mir.Segment // starts with the declaration's own segment
+}
+
+func (v *view) resolve(_ context.Context, path *mir.Path) (*Instance, error) {
+	targets, err := v.targets(path)
+	if err != nil {
+		return nil, err
+	}
+	var found []*Instance
+	for _, t := range targets {
+		for _, inner := range v.innermost(t) {
+			instance, err := v.instantiate(inner)
+			if err != nil {
+				return nil, err
+			}
+			if instance != nil {
+				found = append(found, instance)
+			}
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, unknown("rustc does not print the body of %s", path)
+	case 1:
+		return found[0], nil
+	}
+	return nil, ambiguous(path.String())
+}
+
+// targets returns the outermost declarations that a path may lead through.
+func (v *view) targets(path *mir.Path) ([]target, error) {
+	for i, s := range slices.Backward(path.Segments[:len(path.Segments)-1]) {
+		if s.ImplSelf != nil {
+			return v.members(s.ImplSelf, s.ImplTrait, path.Segments[i+1:])
+		}
+	}
+	if path.Self != nil {
+		return v.members(path.Self, path.Trait, path.Segments)
+	}
+	var targets []target
+	for end := 1; end <= len(path.Segments); end++ {
+		prefix := &mir.Path{Segments: path.Segments[:end]}
+		found := v.lookup(prefix)
+		for _, d := range found {
+			if d.kind != "Mod" && d.inModule() {
+				targets = append(targets, target{d, bindings{}, path.Segments[end-1:]})
+			}
+		}
+		if end < len(path.Segments) && slices.ContainsFunc(found, (*decl).isADT) {
+			members, err := v.members(mir.Named(prefix), nil, path.Segments[end:])
+			if err != nil {
+				return nil, err
+			}
+			targets = append(targets, members...)
+		}
+	}
+	return targets, nil
+}
+
+// innermost follows the rest of a path to items declared inside the target.
+// What then remains names closures and constants, which are no declarations.
+func (v *view) innermost(t target) []target {
+	last := len(t.rest) - 1
+	for last > 0 && isAnonymous(t.rest[last].Name) {
+		last--
+	}
+	if last == 0 {
+		return []target{t}
+	}
+	var inner []target
+	for _, d := range v.byName[t.rest[last].Name] {
+		below, ok := strings.CutPrefix(d.path, t.decl.path+"::")
+		if ok && d.outline == t.decl.outline && d.container() == nil && slices.Equal(printedNames(below), namesOf(t.rest[1:last+1])) {
+			inner = append(inner, target{d, bindings{}, t.rest[last:]})
+		}
+	}
+	return inner
+}
+
+func isAnonymous(name string) bool {
+	return strings.HasPrefix(name, "{") || strings.HasPrefix(name, "promoted[")
+}
+
+func (d *decl) member(name string) *decl { return d.outline.byPath[d.path+"::"+name] }
+
+// members finds rest[0] in the impls of trait for self, or in self's own if trait is nil.
+func (v *view) members(self *mir.Type, trait *mir.Path, rest []mir.Segment) ([]target, error) {
+	name := rest[0].Name
+	impl, args, err := v.selectImpl(self, trait, name)
+	if impl == nil {
+		return nil, err
+	}
+	if member := impl.member(name); member != nil {
+		return []target{{member, args, rest}}, nil
+	}
+	declared := v.lookupType(trait)
+	if declared == nil || declared.member(name) == nil {
+		return nil, nil
+	}
+	args = bindings{"Self": self}
+	err = args.bind(declared.params(), v.withDefaults(trait, self).Last().Args)
+	return []target{{declared.member(name), args, rest}}, err
+}
+
+// selectImpl returns the impl that provides a member, or nil if the crates have
+// none. It does not evaluate where clauses: the program compiles, so if just one
+// header fits, its clauses hold.
+func (v *view) selectImpl(self *mir.Type, trait *mir.Path, member string) (*decl, bindings, error) {
+	var fitting []target
+	for _, o := range v.outlines {
+		for _, impl := range o.decls {
+			if impl.kind != "Impl" || trait == nil && impl.member(member) == nil {
+				continue
+			}
+			args, result := v.unifyImpl(impl, self, trait)
+			switch {
+			case result == matches && len(args) == 0 && impl.member(member) != nil && !v.hasTwins(self, trait):
+				return impl, args, nil // nothing can overlap it, or be more special
+			case result == matches:
+				fitting = append(fitting, target{decl: impl, args: args})
+			case result == perhaps:
+				fitting = append(fitting, target{})
+			}
+		}
+	}
+	switch {
+	case len(fitting) == 0:
+		return nil, nil, nil
+	case len(fitting) > 1 || fitting[0].decl == nil || self.Kind == mir.TypeDyn || mayYieldToCore(fitting[0].decl, trait) || v.hasTwins(self, trait):
+		return nil, nil, unknown("cannot tell which impl provides %s for %s", member, self)
+	}
+	return fitting[0].decl, fitting[0].args, nil
+}
+
+// hasTwins reports whether the trait, or a type in the header, shares its name with another.
+func (v *view) hasTwins(self *mir.Type, trait *mir.Path) bool {
+	twins := false
+	visit := mir.Rewriter{Rename: func(p *mir.Path) *mir.Path {
+		types := slices.DeleteFunc(v.lookup(p), func(d *decl) bool { return !d.isADT() && d.kind != "Trait" })
+		twins = twins || len(types) > 1
+		return p
+	}}
+	visit.Type(self)
+	visit.Path(trait)
+	return twins
+}
+
+// mayYieldToCore reports whether a where clause may leave the case to one of
+// core's blanket impls, such as From<T> for T.
+func mayYieldToCore(impl *decl, trait *mir.Path) bool {
+	return trait != nil && len(impl.generics().get("predicates").list()) > 0 &&
+		(strings.HasPrefix(trait.Name(), "core::convert::") || strings.HasPrefix(trait.Name(), "core::borrow::"))
+}

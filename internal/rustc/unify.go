@@ -1,0 +1,119 @@
+package rustc
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// bindings gives generic parameters their arguments. A parameter that is not
+// bound yet maps to nil.
+type bindings map[string]*mir.Type
+
+func unbound(params []param) bindings {
+	b := bindings{}
+	for _, p := range params {
+		b[p.name] = nil
+	}
+	return b
+}
+
+func (b bindings) bind(params []param, args []*mir.Type) error {
+	if len(params) != len(args) {
+		return unknown("%d generic arguments for %d parameters", len(args), len(params))
+	}
+	for i, p := range params {
+		if earlier := b[p.name]; earlier != nil && earlier.String() != args[i].String() {
+			return unknown("two parameters of type `%s` look alike in MIR; give them named generic types", p.name)
+		}
+		b[p.name] = args[i]
+	}
+	return nil
+}
+
+func (b bindings) replace(t *mir.Type) *mir.Type { return b[t.String()] }
+
+func (b bindings) apply(t *mir.Type) *mir.Type { return (&mir.Rewriter{Replace: b.replace}).Type(t) }
+
+// match says whether a pattern describes a type. The least of several is their conjunction.
+type match uint8
+
+const (
+	mismatch match = iota
+	perhaps
+	matches
+)
+
+func matchIf(condition bool) match {
+	if condition {
+		return matches
+	}
+	return mismatch
+}
+
+// unify binds the parameters in pattern so that it equals t.
+func (v *view) unify(b bindings, pattern, t *mir.Type) match {
+	if bound, isParam := b[pattern.String()]; isParam {
+		if bound == nil {
+			b[pattern.String()] = t
+			return matches
+		}
+		return v.unify(nil, bound, t)
+	}
+	switch {
+	case isOpaque(pattern) || isOpaque(t):
+		return perhaps
+	case pattern.Kind != t.Kind || pattern.Mutable != t.Mutable:
+		return mismatch
+	}
+	switch t.Kind {
+	case mir.TypeRef, mir.TypePtr, mir.TypeSlice:
+		return v.unify(b, pattern.Elem, t.Elem)
+	case mir.TypeArray:
+		return min(v.unify(b, pattern.Elem, t.Elem), v.unify(b, pattern.Len, t.Len))
+	case mir.TypeTuple:
+		return v.unifyAll(b, pattern.Elems, t.Elems)
+	case mir.TypeNamed:
+		if pattern.Name() != t.Name() {
+			return mismatch
+		}
+		return v.unifyAll(b, v.withDefaults(pattern.Path, nil).Last().Args, v.withDefaults(t.Path, nil).Last().Args)
+	case mir.TypeConst:
+		if pattern.Value != nil && t.Value != nil {
+			return matchIf(pattern.Value.Cmp(t.Value) == 0)
+		}
+	}
+	return matchIf(pattern.String() == t.String())
+}
+
+// isOpaque reports whether t could turn out to be any type.
+func isOpaque(t *mir.Type) bool {
+	return t.Kind == mir.TypeOther || t.Kind == mir.TypeNamed && (t.Path.Self != nil || t.String() == unreadable.String())
+}
+
+func (v *view) unifyAll(b bindings, patterns, types []*mir.Type) match {
+	result := matchIf(len(patterns) == len(types))
+	for i := 0; i < len(types) && result != mismatch; i++ {
+		result = min(result, v.unify(b, patterns[i], types[i]))
+	}
+	return result
+}
+
+// unifyImpl matches an impl's header against `trait for self`. Trait is nil for an inherent impl.
+func (v *view) unifyImpl(impl *decl, self *mir.Type, trait *mir.Path) (bindings, match) {
+	b, header := unbound(impl.params()), v.implTrait(impl)
+	if (header == nil) != (trait == nil) || trait != nil && header.Name() != trait.Name() && header != unreadable.Path {
+		return nil, mismatch
+	}
+	result := v.unify(b, v.implSelf(impl), self)
+	if trait == nil {
+		return b, result
+	}
+	patterns, args := v.withDefaults(header, self).Last().Args, v.withDefaults(trait, self).Last().Args
+	count := max(len(patterns), len(args))
+	return b, min(result, v.unifyAll(b, padded(patterns, count, v.implSelf(impl)), padded(args, count, self)))
+}
+
+func padded(types []*mir.Type, count int, filler *mir.Type) []*mir.Type {
+	return append(slices.Clone(types), slices.Repeat([]*mir.Type{filler}, count-len(types))...)
+}

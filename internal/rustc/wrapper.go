@@ -1,0 +1,158 @@
+package rustc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Cargo runs every rustc through this program. That adds the recipe without
+// displacing the user's rustflags, as RUSTFLAGS would.
+
+const (
+	wrapperVariable = "CUQ_RUSTC_WRAPPER"
+	unitSuffix      = ".cuq.json"
+)
+
+// wrapperConfig is what the wrapper is told, through wrapperVariable.
+type wrapperConfig struct {
+	Sysroot       string
+	Before, After []string // flags that the user's override, and flags that override the user's
+	Inherited     []string // the names of the variables that cargo started with
+}
+
+// unit records how cargo compiled a crate. It is saved beside the dump.
+type unit struct {
+	Name           string
+	Dir            string
+	Invocation     invocation
+	Externs        []string // the metadata files of its direct dependencies
+	OverflowChecks bool
+}
+
+// RunAsWrapper returns at once unless cargo started this process as its rustc
+// wrapper, in which case it compiles and exits. Call it first in main and TestMain.
+func RunAsWrapper() {
+	config := os.Getenv(wrapperVariable)
+	if config == "" || len(os.Args) < 2 {
+		return
+	}
+	err := wrap(config, os.Args[1], os.Args[2:])
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		os.Exit(0)
+	case !errors.As(err, &exit):
+		fmt.Fprintln(os.Stderr, "cuq:", err)
+	}
+	os.Exit(1)
+}
+
+func wrap(configText, rustc string, args []string) error {
+	var config wrapperConfig
+	if err := json.Unmarshal([]byte(configText), &config); err != nil {
+		return err
+	}
+	if !slices.Contains(flagValues(args, "--target"), Target) {
+		return passThrough(rustc, args)
+	}
+	if len(flagValues(args, "--sysroot")) == 0 {
+		args = append(args, "--sysroot", config.Sysroot)
+	}
+	// Cargo and build scripts also run rustc to ask it questions.
+	outDirs := flagValues(args, "--out-dir")
+	if len(outDirs) == 0 || os.Getenv("CARGO_CRATE_NAME") == "" {
+		return passThrough(rustc, args)
+	}
+	args = slices.Concat(config.Before, args, config.After)
+	if err := passThrough(rustc, slices.Concat(args, []string{"--emit=mir", "-Zno-codegen"})); err != nil {
+		return err
+	}
+	return saveUnit(config, rustc, args, outDirs[0])
+}
+
+func passThrough(program string, args []string) error {
+	cmd := exec.Command(program, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
+}
+
+func saveUnit(config wrapperConfig, rustc string, args []string, outDir string) error {
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	u := unit{
+		Name:       os.Getenv("CARGO_CRATE_NAME"),
+		Dir:        os.Getenv("CARGO_MANIFEST_DIR"),
+		Invocation: invocation{Program: rustc, Args: withoutOutputs(args), Dir: dir, Env: cargoVariables(config.Inherited)},
+	}
+	for _, extern := range flagValues(args, "--extern") {
+		if _, file, _ := strings.Cut(extern, "="); filepath.Ext(file) == ".rmeta" {
+			u.Externs = append(u.Externs, file)
+		}
+	}
+	cfg, err := u.Invocation.run(context.Background(), "--print=cfg")
+	if err != nil {
+		return err
+	}
+	u.OverflowChecks = slices.Contains(strings.Fields(string(cfg)), "overflow_checks")
+	stem := u.Name
+	for _, option := range flagValues(args, "-C") {
+		if extra, ok := strings.CutPrefix(option, "extra-filename="); ok {
+			stem += extra
+		}
+	}
+	text, err := json.Marshal(u)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(outDir, stem+unitSuffix), text, 0o644)
+}
+
+// flagValues returns the values of `flag value` and `flag=value`.
+func flagValues(args []string, flag string) []string {
+	var values []string
+	for i, arg := range args {
+		if value, ok := strings.CutPrefix(arg, flag+"="); ok {
+			values = append(values, value)
+		} else if arg == flag && i+1 < len(args) {
+			values = append(values, args[i+1])
+		}
+	}
+	return values
+}
+
+func withoutOutputs(args []string) []string {
+	var kept []string
+	for i := 0; i < len(args); i++ {
+		flag, _, joined := strings.Cut(args[i], "=")
+		switch {
+		case !slices.Contains([]string{"--emit", "--out-dir", "--error-format", "--json"}, flag):
+			kept = append(kept, args[i])
+		case !joined:
+			i++
+		}
+	}
+	return kept
+}
+
+// cargoVariables returns what cargo and build scripts have set for rustc. The
+// user's own variables may hold secrets, so they stay out of the cache.
+func cargoVariables(inherited []string) []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		for _, perCrate := range []string{"CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_CRATE_NAME", "OUT_DIR", "RUSTC_BOOTSTRAP"} {
+			if strings.HasPrefix(name, perCrate) {
+				return false
+			}
+		}
+		return name == wrapperVariable || name == "CARGO_MAKEFLAGS" || slices.Contains(inherited, name)
+	})
+}
