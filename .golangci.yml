@@ -1,0 +1,23 @@
+version: "2"
+
+run:
+  tests: true
+
+linters:
+  default: standard
+  enable:
+    - errorlint
+    - nilerr
+    - unconvert
+    - wastedassign
+  exclusions:
+    presets:
+      - std-error-handling # printing and closing
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
