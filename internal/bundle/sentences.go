@@ -1,0 +1,139 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/emit"
+)
+
+// data is text made of names, numerals, lists and pairs. It has no binder, string or tactic.
+const data = `(?:[\w ()\[\];,%'-]|\.[A-Za-z])+`
+
+var (
+	// dataDefinition allows only names that the library and Coq's own do not use, so none is shadowed.
+	dataDefinition = regexp.MustCompile(`^Definition (?:bb\d+|\w+_\d+|the_\w+) : ` + data + ` := ` + data + `\.$`)
+	numeralName    = regexp.MustCompile(`^Definition ([zpn])(m?\d+) `)
+)
+
+// sentence is a Coq command without its comments, with single spaces between its words.
+type sentence struct {
+	text string
+	line int
+}
+
+func (s sentence) String() string {
+	const longest = 70
+	if len(s.text) > longest {
+		return "`" + strings.ToValidUTF8(s.text[:longest], "") + " ...`"
+	}
+	return "`" + s.text + "`"
+}
+
+// uncomment blanks out comments, and keeps the line breaks.
+func uncomment(source string) (string, error) {
+	if strings.Contains(source, `"`) {
+		return "", errors.New("it holds a string, and cuq writes none")
+	}
+	var code strings.Builder
+	depth := 0
+	for i := 0; i < len(source); i++ {
+		switch {
+		case strings.HasPrefix(source[i:], "(*"):
+			depth, i = depth+1, i+1
+		case depth > 0 && strings.HasPrefix(source[i:], "*)"):
+			depth, i = depth-1, i+1
+			code.WriteByte(' ')
+		case depth == 0 || source[i] == '\n':
+			code.WriteByte(source[i])
+		}
+	}
+	if depth > 0 {
+		return "", errors.New("a comment is not closed")
+	}
+	return code.String(), nil
+}
+
+func split(source string) ([]sentence, error) {
+	code, err := uncomment(source)
+	if err != nil {
+		return nil, err
+	}
+	var sentences []sentence
+	var words []string
+	start := 0
+	for i, line := range strings.Split(code, "\n") {
+		for _, word := range strings.Fields(line) {
+			if len(words) == 0 {
+				start = i + 1
+			}
+			if words = append(words, word); strings.HasSuffix(word, ".") {
+				sentences, words = append(sentences, sentence{strings.Join(words, " "), start}), nil
+			}
+		}
+	}
+	if len(words) > 0 {
+		sentences = append(sentences, sentence{strings.Join(words, " "), start})
+	}
+	return sentences, nil
+}
+
+// isData reports whether a sentence defines plain data under a name that misleads no reader.
+func isData(s sentence) bool {
+	name := numeralName.FindStringSubmatch(s.text)
+	if name == nil {
+		return dataDefinition.MatchString(s.text)
+	}
+	value, _ := new(big.Int).SetString(strings.Replace(name[2], "m", "-", 1), 10)
+	kind := coq.NumberKind(strings.Index("zpn", name[1]))
+	return s.text == coq.Number{Kind: kind, Value: value}.Definition()
+}
+
+// restate returns a module with cuq's own imports and theorems around the definitions of k.Text.
+// It is an error if k.Text says anything else.
+func restate(k Kernel) (string, error) {
+	theorems := &coq.File{}
+	k.Claims().State(theorems)
+	header, footer := emit.NewModule().String(), theorems.String()
+	found, err := split(k.Text)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", k.file(), err)
+	}
+	if found, err = expect(k, found, header); err != nil {
+		return "", err
+	}
+	var definitions strings.Builder
+	for len(found) > 0 && isData(found[0]) {
+		definitions.WriteString(found[0].text + "\n")
+		found = found[1:]
+	}
+	if found, err = expect(k, found, footer); err != nil {
+		return "", err
+	}
+	if len(found) > 0 {
+		return "", fmt.Errorf("%s:%d: %s is neither plain data nor a theorem that the verdicts call for", k.file(), found[0].line, found[0])
+	}
+	return header + definitions.String() + footer, nil
+}
+
+// expect takes the sentences of text off the front of found.
+func expect(k Kernel, found []sentence, text string) ([]sentence, error) {
+	wanted, err := split(text)
+	if err != nil {
+		return nil, err
+	}
+	for _, want := range wanted {
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s: it ends where the verdicts call for %s", k.file(), want)
+		}
+		if found[0].text != want.text {
+			return nil, fmt.Errorf("%s:%d: found %s where cuq writes %s", k.file(), found[0].line, found[0], want)
+		}
+		found = found[1:]
+	}
+	return found, nil
+}

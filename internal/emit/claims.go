@@ -1,0 +1,117 @@
+package emit
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+)
+
+// The names under which [Claims.State] expects its evidence.
+const (
+	LaunchName  coq.Ident = "the_launch"
+	OutlineName coq.Ident = "the_outline"
+)
+
+const (
+	satisfiableTheorem = "contract_satisfiable"
+	outlineTheorem     = "outline_checked"
+	// longestModuleName keeps a module's file name within what file systems allow.
+	longestModuleName = 100
+)
+
+// WitnessName is the name under which [Claims.State] expects the witness against p.
+func WitnessName(p kernel.Property) coq.Ident { return coq.Ident("the_" + p.String() + "_witness") }
+
+// ProofName is the theorem that says that p holds.
+func ProofName(p kernel.Property) string {
+	return [...]string{"race_free", "barrier_safe", "memory_safe", "panic_free"}[p]
+}
+
+// RefutationName is the theorem that says that p does not hold.
+func RefutationName(p kernel.Property) string { return p.String() + "_refuted" }
+
+// NewModule starts the file of a kernel with evidence.
+func NewModule() *coq.File { return NewFile("Witness", "Checker", "CheckerProof") }
+
+// ModuleName is a Rust path in camel case: `scan::sum_rows` gives ScanSumRows. It has no underscore,
+// so a caller can tell equal names apart with a suffix.
+func ModuleName(path string) string {
+	var name strings.Builder
+	for _, word := range strings.FieldsFunc(strings.ReplaceAll(path, "r#", ""), func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}) {
+		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
+	}
+	if name.Len() == 0 || unicode.IsDigit(rune(name.String()[0])) {
+		return ModuleName("kernel_" + name.String())
+	}
+	return name.String()[:min(name.Len(), longestModuleName)]
+}
+
+// Claims say which of a kernel's properties have a theorem. Both lists are in the order of
+// [kernel.Properties]. The theorems' text depends on nothing else, so `cuq check` can state them again.
+type Claims struct{ Proved, Refuted []kernel.Property }
+
+// IsEmpty reports whether nothing is claimed.
+func (c Claims) IsEmpty() bool { return len(c.Proved)+len(c.Refuted) == 0 }
+
+// Theorems names what [Claims.State] proves about the kernel and its contract.
+func (c Claims) Theorems() []string {
+	if c.IsEmpty() {
+		return nil
+	}
+	names := []string{satisfiableTheorem}
+	for _, p := range c.Refuted {
+		names = append(names, RefutationName(p))
+	}
+	for _, p := range c.Proved {
+		names = append(names, ProofName(p))
+	}
+	return names
+}
+
+// State adds the theorems to a file from [NewModule] that defines the kernel and the evidence.
+// Every claim comes with a proof that some launch satisfies the contract.
+func (c Claims) State(file *coq.File) {
+	if c.IsEmpty() {
+		return
+	}
+	const compute = "vm_cast_no_check (eq_refl true)" // Coq computes once, when the proof is closed
+	file.Theorem(satisfiableTheorem, isSatisfiable(), apply("check_launch_sound", ContractName, LaunchName), compute)
+	for _, p := range c.Refuted {
+		file.Theorem(coq.Ident(RefutationName(p)), coq.App("not", isFreeOf(p)),
+			apply("check_witness_sound", KernelName, ContractName, WitnessName(p), Property(p)), compute)
+	}
+	if len(c.Proved) == 0 {
+		return
+	}
+	subject := []coq.Term{KernelName, ContractName, OutlineName, coq.ListOf(c.Proved, Property)}
+	file.Theorem(outlineTheorem, coq.App("eq", coq.App("check", subject...), coq.Bool(true)), compute)
+	for _, p := range c.Proved {
+		file.Theorem(coq.Ident(ProofName(p)), isFreeOf(p), apply("check_sound", append(subject, coq.Ident(outlineTheorem))...), "cbn; tauto")
+	}
+}
+
+// DefineObligations names what there is to prove about the kernel, and proves none of it.
+func DefineObligations(file *coq.File) {
+	define := func(theorem string, statement coq.Term) {
+		file.Define(coq.Ident(theorem+"_obligation"), coq.Ident("Prop"), statement)
+	}
+	define(satisfiableTheorem, isSatisfiable())
+	for _, p := range kernel.Properties {
+		define(ProofName(p), isFreeOf(p))
+	}
+}
+
+func isSatisfiable() coq.Term { return coq.App("satisfiable", ContractName) }
+
+func isFreeOf(p kernel.Property) coq.Term {
+	return coq.App("free_of", Property(p), KernelName, ContractName)
+}
+
+func apply(lemma coq.Ident, arguments ...coq.Term) string {
+	return fmt.Sprintf("apply (%s)", coq.Show(coq.App(lemma, arguments...)))
+}

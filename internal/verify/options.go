@@ -1,0 +1,109 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cuq-verifier/cuq/internal/rustc"
+)
+
+// The two properties that no theorem covers yet.
+const (
+	ensuresProperty = "ensures"
+	ptxProperty     = "ptx"
+)
+
+var (
+	propertyNames = []string{"race", "barrier", "memory", "panic", ensuresProperty, ptxProperty}
+	architecture  = regexp.MustCompile(`^sm_\d+[a-z]?$`)
+)
+
+// Options say what to verify, and at what cost.
+type Options struct {
+	Build rustc.Options
+	// Kernels holds names, unique suffixes and globs. Empty means all.
+	Kernels []string
+	// Properties holds names, or "all". Empty means all but ptx.
+	Properties []string
+	// Strict drops the implicit assumptions on the launch's sizes.
+	Strict bool
+	Jobs   int
+	// Timeout is for one kernel. Compiling the crate and the Coq library does not count.
+	Timeout time.Duration
+	// Progress is told of each slow step and each finished kernel, from any goroutine.
+	Progress func(string)
+}
+
+func (o Options) validate() error {
+	for _, name := range o.Properties {
+		if name != "all" && !slices.Contains(propertyNames, name) {
+			return fmt.Errorf("--property %q is none of %s and all", name, strings.Join(propertyNames, ", "))
+		}
+	}
+	for _, pattern := range o.Kernels {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("--kernel %q is a malformed glob", pattern)
+		}
+	}
+	switch {
+	case o.Jobs < 1:
+		return errors.New("--jobs must be at least 1")
+	case o.Timeout <= 0:
+		return errors.New("--timeout must be a positive duration, such as 30s")
+	case o.Build.Arch != "" && !architecture.MatchString(o.Build.Arch):
+		return fmt.Errorf("--arch %q is no architecture such as sm_70", o.Build.Arch)
+	default:
+		return nil
+	}
+}
+
+func (o Options) wants(property string) bool {
+	if len(o.Properties) == 0 {
+		return property != ptxProperty
+	}
+	return slices.Contains(o.Properties, property) || slices.Contains(o.Properties, "all")
+}
+
+// selectKernels says which of names the patterns select. Each pattern has to select something.
+func selectKernels(patterns, names []string) (map[string]bool, error) {
+	if len(patterns) == 0 {
+		return setOf(names), nil
+	}
+	var selected []string
+	for _, pattern := range patterns {
+		matched := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !matches(pattern, name) })
+		switch {
+		case slices.Contains(names, pattern):
+			matched = []string{pattern}
+		case len(matched) == 0:
+			return nil, fmt.Errorf("--kernel %q matches none of the kernels: %s", pattern, strings.Join(names, ", "))
+		case len(setOf(matched)) > 1 && !strings.ContainsAny(pattern, "*?["):
+			return nil, fmt.Errorf("--kernel %q could be any of %s; give more of its path", pattern, strings.Join(matched, ", "))
+		}
+		selected = append(selected, matched...)
+	}
+	return setOf(selected), nil
+}
+
+// matches reports whether a pattern matches a Rust path, or an end of it that starts at a segment.
+func matches(pattern, name string) bool {
+	for more := true; more; _, name, more = strings.Cut(name, "::") {
+		if matched, _ := path.Match(pattern, name); matched || pattern == name {
+			return true
+		}
+	}
+	return false
+}
+
+func setOf(names []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

@@ -1,0 +1,157 @@
+// Package verify takes kernels from source to verdict. Start with [Run], or with [Translate].
+//
+// It calls the untrusted searches, writes what they find as one Coq file for each kernel, and says
+// proved or refuted only of a theorem that coqc has accepted.
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/bundle"
+)
+
+// Verdict is the answer about one property or kernel. A greater verdict is worse.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Proved Verdict = iota
+	Unknown
+	Unsupported
+	Refuted
+)
+
+func (v Verdict) String() string {
+	return [...]string{"proved", "unknown", "unsupported", "refuted"}[v]
+}
+
+// MarshalText gives the verdict's name.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// Result is all that a run found. It is plain data, which every report format renders.
+type Result struct {
+	Kernels []*Kernel `json:"kernels"`
+	// Errors are about inputs that could not be read. Other inputs still have their kernels listed.
+	Errors   []string `json:"errors,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Kernel is what was found about one kernel.
+type Kernel struct {
+	Name     string   `json:"name"`
+	Location Location `json:"location"`
+	// Verdict is the worst of the properties'.
+	Verdict Verdict `json:"verdict"`
+	// Requires are the user's preconditions, and Assumptions whatever else the theorems assume.
+	Requires    []string   `json:"requires"`
+	Assumptions []string   `json:"assumptions"`
+	Properties  []Property `json:"properties"`
+	// Error is a mistake in the kernel's contract. It leaves every property unknown.
+	Error *Finding `json:"error,omitempty"`
+	// Warnings change no verdict, such as a hint that does not hold.
+	Warnings []Finding `json:"warnings,omitempty"`
+	// Module is the Coq file with the kernel and the theorems that coqc accepted.
+	Module bundle.Kernel `json:"-"`
+}
+
+// Property is the verdict on one property, with its grounds.
+type Property struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	// Theorem is what coqc accepted, for a verdict of proved or refuted.
+	Theorem string `json:"theorem,omitempty"`
+	// UpTo names the kinds of fault that are not ruled out, after which a proof says nothing.
+	UpTo []string `json:"up_to,omitempty"`
+	// Locations gathers those of the findings.
+	Locations []Location `json:"locations,omitempty"`
+	// Findings explain any verdict but proved.
+	Findings []Finding `json:"findings,omitempty"`
+	Witness  *Witness  `json:"witness,omitempty"`
+}
+
+// Finding is a headline that makes sense alone, the lines that it is about, and what to try.
+type Finding struct {
+	Message string `json:"message"`
+	// Locations starts with the main one.
+	Locations []Location `json:"locations,omitempty"`
+	Notes     []string   `json:"notes,omitempty"`
+	Help      string     `json:"help,omitempty"`
+}
+
+// String is the finding on one line, from its main place to its help.
+func (f Finding) String() string {
+	text := f.Message
+	if len(f.Locations) > 0 {
+		text = fmt.Sprintf("%s:%d: %s", f.Locations[0].File, f.Locations[0].Line, text)
+	}
+	if f.Help != "" {
+		text += "; " + f.Help
+	}
+	return text
+}
+
+// Location is a part of a line of the user's source. Lines and columns count characters from 1.
+type Location struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column,omitempty"`
+	// EndColumn is exclusive, and on the same line.
+	EndColumn int    `json:"end_column,omitempty"`
+	Label     string `json:"label,omitempty"`
+	// Source is the whole line, if the file could be read.
+	Source string `json:"source,omitempty"`
+}
+
+// Witness is a launch and a schedule that end in a fault.
+type Witness struct {
+	Grid          [3]int64   `json:"grid"`
+	Block         [3]int64   `json:"block"`
+	DynamicShared int64      `json:"dynamic_shared,omitempty"`
+	Arguments     []Argument `json:"arguments"`
+	Schedule      []Turn     `json:"schedule"`
+}
+
+// Argument is a parameter's value as Rust would write it. A long buffer is abridged.
+type Argument struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Turn is a run of steps by one thread.
+type Turn struct {
+	Thread [3]int64 `json:"thread"`
+	Block  [3]int64 `json:"block"`
+	Steps  int      `json:"steps"`
+}
+
+// Verdict is the worst of the kernels'.
+func (r *Result) Verdict() Verdict {
+	worst := Proved
+	for _, k := range r.Kernels {
+		worst = max(worst, k.Verdict)
+	}
+	return worst
+}
+
+// HasErrors reports whether an input or a contract has to be mended.
+func (r *Result) HasErrors() bool {
+	return len(r.Errors) > 0 || slices.ContainsFunc(r.Kernels, func(k *Kernel) bool { return k.Error != nil })
+}
+
+// Modules lists the kernels as a bundle holds them.
+func (r *Result) Modules() []bundle.Kernel {
+	modules := make([]bundle.Kernel, len(r.Kernels))
+	for i, k := range r.Kernels {
+		modules[i] = k.Module
+	}
+	return modules
+}
+
+func (k *Kernel) add(p Property) {
+	for _, finding := range p.Findings {
+		p.Locations = append(p.Locations, finding.Locations...)
+	}
+	k.Properties = append(k.Properties, p)
+	k.Verdict = max(k.Verdict, p.Verdict)
+}
