@@ -7,19 +7,42 @@ package refute
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
 // Launch finds a small launch that the kernel's contract allows. Its error is an
 // [*Unsatisfiable], [ErrNoLaunch] or the context's.
-func Launch(context.Context, *kernel.Kernel, Options) (kernel.Launch, error) {
-	return kernel.Launch{}, ErrNoLaunch
+func Launch(ctx context.Context, k *kernel.Kernel, options Options) (kernel.Launch, error) {
+	return newSubject(ctx, k).findLaunch(options)
 }
 
 // Quick tries a few small launches, which is cheap enough to do before every proof. It returns
 // at most one refutation for each property, in the order of [kernel.Properties].
-func Quick(context.Context, *kernel.Kernel) []Refutation { return nil }
+func Quick(ctx context.Context, k *kernel.Kernel) []Refutation {
+	s := newSubject(ctx, k)
+	var found findings
+	s.explore(quickEffort, kernel.Properties, &found)
+	return s.refutations(found, kernel.Properties)
+}
 
 // Search tries much harder than [Quick] to refute the open properties, and returns the same form.
-func Search(context.Context, *kernel.Kernel, []kernel.Property, Options) []Refutation { return nil }
+func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, options Options) []Refutation {
+	s := newSubject(ctx, k)
+	var found findings
+	s.explore(quickEffort, open, &found)
+	s.explore(thoroughEffort, open, &found)
+	return s.refutations(found, open)
+}
+
+func (s *subject) refutations(found findings, wanted []kernel.Property) []Refutation {
+	var all []Refutation
+	for _, p := range kernel.Properties {
+		if found[p] != nil && slices.Contains(wanted, p) {
+			small := s.shrink(found[p])
+			all = append(all, Refutation{Witness: small.witness, Explanation: s.explain(small)})
+		}
+	}
+	return all
+}

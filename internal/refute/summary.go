@@ -1,0 +1,87 @@
+package refute
+
+import (
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// longestListed is the most elements that a report shows of one buffer.
+const longestListed = 8
+
+func (s *subject) summarise(found *finding) LaunchSummary {
+	launch := &found.witness.Launch
+	summary := LaunchSummary{Grid: launch.GridDim(), Block: launch.BlockDim(), DynamicShared: launch.Size(kernel.DynamicShared)}
+	read := s.cellsRead(found)
+	s.eval.Use(launch)
+	first := map[int]kernel.Parameter{}
+	for _, p := range s.kernel.Parameters {
+		if p.Value != nil {
+			summary.Arguments = append(summary.Arguments, Argument{p.Name, show(p, s.eval.Eval(p.Value))})
+			continue
+		}
+		if alias, ok := first[p.Allocation]; ok {
+			summary.Arguments = append(summary.Arguments, Argument{p.Name, s.relativeTo(alias, p)})
+			summary.Arguments = append(summary.Arguments, Argument{p.Name + ".len()", s.eval.Eval(p.Length).String()})
+			continue
+		}
+		first[p.Allocation] = p
+		summary.Arguments = append(summary.Arguments, s.describeBuffer(launch, p, read)...)
+	}
+	return summary
+}
+
+// relativeTo says where a pointer lies from another into the same allocation: "src + 4 bytes".
+func (s *subject) relativeTo(alias, p kernel.Parameter) string {
+	switch gap := difference(s.eval.Eval(p.Offset), s.eval.Eval(alias.Offset)); gap.Sign() {
+	case 0:
+		return alias.Name
+	case 1:
+		return fmt.Sprintf("%s + %s bytes", alias.Name, gap)
+	default:
+		return fmt.Sprintf("%s - %s bytes", alias.Name, negate(gap))
+	}
+}
+
+// describeBuffer lists a short buffer. Of a long one it gives the length, and the first elements that are read and not zero.
+func (s *subject) describeBuffer(launch *kernel.Launch, p kernel.Parameter, read []cell) []Argument {
+	length, start, stride := s.eval.Eval(p.Length), s.eval.Eval(p.Offset).Int64(), int64(max(p.Stride, 1))
+	if p.Type != term.Integer && length.Cmp(big.NewInt(longestListed)) <= 0 {
+		var elements []string
+		for i := range length.Int64() {
+			elements = append(elements, show(p, launch.Initial(p.Allocation, start+i*stride, p.Type)))
+		}
+		return []Argument{{p.Name, "[" + strings.Join(elements, ", ") + "]"}}
+	}
+	arguments := []Argument{{p.Name + ".len()", length.String()}}
+	for _, c := range read {
+		value := launch.Initial(c.allocation, c.offset, c.ty)
+		if c.allocation != p.Allocation || c.offset < start || value.Sign() == 0 || len(arguments) > longestListed {
+			continue
+		}
+		element := Argument{fmt.Sprintf("%s[%d]", p.Name, (c.offset-start)/stride), show(p, value)}
+		if int64(c.ty.Size()) != stride {
+			element = Argument{fmt.Sprintf("the %s at byte %d of %s", strings.ToLower(c.ty.String()), c.offset-start, p.Name), value.String()}
+		}
+		arguments = append(arguments, element)
+	}
+	return arguments
+}
+
+func show(p kernel.Parameter, value *big.Int) string {
+	switch {
+	case p.Type == term.Bool:
+		return strconv.FormatBool(value.Sign() != 0)
+	case !p.IsFloat:
+		return value.String()
+	}
+	text := strconv.FormatFloat(formatOf(p.Type).Decode(value), 'g', -1, p.Type.Bits())
+	if !strings.ContainsAny(text, ".eIN") {
+		text += ".0"
+	}
+	return text
+}
