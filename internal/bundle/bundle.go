@@ -47,7 +47,7 @@ const (
 // Kernel is one kernel of a bundle.
 type Kernel struct {
 	Name string `json:"name"`
-	// Module names its file. It is empty for a kernel that could not be translated.
+	// Module names its file. It is empty if there is no theorem, or in a translation no definition.
 	Module string `json:"module,omitempty"`
 	// Verdicts maps each property with a theorem to "proved" or "refuted".
 	Verdicts map[string]string `json:"verdicts"`

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/emit"
 )
 
 // data is text made of names, numerals, lists and pairs. It has no binder, string or tactic.
@@ -98,7 +97,7 @@ func isData(s sentence) bool {
 func restate(k Kernel) (string, error) {
 	theorems := &coq.File{}
 	k.Claims().State(theorems)
-	header, footer := emit.NewModule().String(), theorems.String()
+	header, footer := k.Claims().NewFile().String(), theorems.String()
 	found, err := split(k.Text)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", k.file(), err)

@@ -33,9 +33,6 @@ func ProofName(p kernel.Property) string {
 // RefutationName is the theorem that says that p does not hold.
 func RefutationName(p kernel.Property) string { return p.String() + "_refuted" }
 
-// NewModule starts the file of a kernel with evidence.
-func NewModule() *coq.File { return NewFile("Witness", "Checker", "CheckerProof") }
-
 // ModuleName is a Rust path in camel case: `scan::sum_rows` gives ScanSumRows. It has no underscore,
 // so a caller can tell equal names apart with a suffix.
 func ModuleName(path string) string {
@@ -73,23 +70,30 @@ func (c Claims) Theorems() []string {
 	return names
 }
 
-// State adds the theorems to a file from [NewModule] that defines the kernel and the evidence.
+// NewFile starts a file with the imports that the claims need.
+func (c Claims) NewFile() *coq.File {
+	if len(c.Proved) == 0 {
+		return NewFile(WitnessModule)
+	}
+	return NewFile(WitnessModule, "Checker", "CheckerProof")
+}
+
+// State adds the theorems to a file from [Claims.NewFile] that defines the kernel and the evidence.
 // Every claim comes with a proof that some launch satisfies the contract.
 func (c Claims) State(file *coq.File) {
 	if c.IsEmpty() {
 		return
 	}
-	const compute = "vm_cast_no_check (eq_refl true)" // Coq computes once, when the proof is closed
-	file.Theorem(satisfiableTheorem, isSatisfiable(), apply("check_launch_sound", ContractName, LaunchName), compute)
+	file.Theorem(satisfiableTheorem, isSatisfiable(), apply("check_launch_sound", ContractName, LaunchName), ByComputation)
 	for _, p := range c.Refuted {
 		file.Theorem(coq.Ident(RefutationName(p)), coq.App("not", isFreeOf(p)),
-			apply("check_witness_sound", KernelName, ContractName, WitnessName(p), Property(p)), compute)
+			apply("check_witness_sound", KernelName, ContractName, WitnessName(p), Property(p)), ByComputation)
 	}
 	if len(c.Proved) == 0 {
 		return
 	}
 	subject := []coq.Term{KernelName, ContractName, OutlineName, coq.ListOf(c.Proved, Property)}
-	file.Theorem(outlineTheorem, coq.App("eq", coq.App("check", subject...), coq.Bool(true)), compute)
+	file.Theorem(outlineTheorem, coq.App("eq", coq.App("check", subject...), coq.Bool(true)), ByComputation)
 	for _, p := range c.Proved {
 		file.Theorem(coq.Ident(ProofName(p)), isFreeOf(p), apply("check_sound", append(subject, coq.Ident(outlineTheorem))...), "cbn; tauto")
 	}

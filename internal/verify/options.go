@@ -19,6 +19,7 @@ const (
 )
 
 var (
+	// propertyNames starts with those of [kernel.Properties], in the same order.
 	propertyNames = []string{"race", "barrier", "memory", "panic", ensuresProperty, ptxProperty}
 	architecture  = regexp.MustCompile(`^sm_\d+[a-z]?$`)
 )
@@ -59,6 +60,12 @@ func (o Options) validate() error {
 		return fmt.Errorf("--arch %q is no architecture such as sm_70", o.Build.Arch)
 	default:
 		return nil
+	}
+}
+
+func (o Options) tell(format string, args ...any) {
+	if o.Progress != nil {
+		o.Progress(fmt.Sprintf(format, args...))
 	}
 }
 

@@ -148,10 +148,21 @@ func (r *Result) Modules() []bundle.Kernel {
 	return modules
 }
 
-func (k *Kernel) add(p Property) {
-	for _, finding := range p.Findings {
-		p.Locations = append(p.Locations, finding.Locations...)
+// Outcome is the kernel's verdict, or "in error".
+func (k *Kernel) Outcome() string {
+	if k.Error != nil {
+		return "in error"
 	}
-	k.Properties = append(k.Properties, p)
-	k.Verdict = max(k.Verdict, p.Verdict)
+	return k.Verdict.String()
+}
+
+// conclude sets the kernel's properties, of which there is at least one, and with them its verdict.
+func (k *Kernel) conclude(properties []Property) {
+	k.Properties, k.Verdict = properties, properties[0].Verdict
+	for i, p := range properties {
+		for _, finding := range p.Findings {
+			properties[i].Locations = append(properties[i].Locations, finding.Locations...)
+		}
+		k.Verdict = max(k.Verdict, p.Verdict)
+	}
 }

@@ -2,9 +2,13 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // The share of a kernel's time by which each stage has to end. Time that a stage leaves goes to
@@ -16,6 +20,10 @@ const (
 	wholeShare  = 1.0
 )
 
+// firstCheckPart is how much of the time left Coq gets for all the evidence at once, so that a slow
+// proof leaves time for a refutation.
+const firstCheckPart = 0.7
+
 // grace is how long a stage may take, once its time is up, to hand over what it has.
 const grace = 2 * time.Second
 
@@ -25,17 +33,45 @@ type clock struct {
 	limit time.Duration
 }
 
-func (c clock) until(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
-	return context.WithDeadline(ctx, c.start.Add(time.Duration(share*float64(c.limit))))
+func (c clock) used() float64 { return float64(time.Since(c.start)) / float64(c.limit) }
+
+func (c clock) isPast(share float64) bool { return c.used() >= share }
+
+// partWay is the share at which that part of the time now left is gone.
+func (c clock) partWay(part float64) float64 { return c.used() + part*(wholeShare-c.used()) }
+
+// stage runs work under [guard], until a share of the kernel's time is gone.
+func stage[T any](ctx context.Context, c clock, share float64, work func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration((share-c.used())*float64(c.limit)))
+	defer cancel()
+	value, err := guard(ctx, work)
+	if _, crashed := errors.AsType[*crash](err); err != nil && !crashed && ctx.Err() != nil {
+		err = ctx.Err() // whatever a stage says once it is cut off, the cause is the clock
+	}
+	return value, err
 }
 
 // crash is a panic in cuq itself.
 type crash struct {
 	value any
+	// stack starts at the frame that panicked.
 	stack string
 }
 
 func (c *crash) Error() string { return fmt.Sprint(c.value) }
+
+// catch turns a panic into a [*crash].
+func catch(work func()) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			stack := string(debug.Stack())
+			frames := strings.SplitN(stack[strings.LastIndex(stack, "\npanic(")+1:], "\n", 3)
+			err = &crash{value, frames[len(frames)-1]}
+		}
+	}()
+	work()
+	return nil
+}
 
 // guard runs work so that neither a panic nor a refusal to stop reaches the other kernels.
 func guard[T any](ctx context.Context, work func(context.Context) (T, error)) (T, error) {
@@ -45,13 +81,11 @@ func guard[T any](ctx context.Context, work func(context.Context) (T, error)) (T
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		defer func() {
-			if value := recover(); value != nil {
-				done <- outcome{err: &crash{value, string(debug.Stack())}}
-			}
-		}()
-		value, err := work(ctx)
-		done <- outcome{value, err}
+		var result outcome
+		if err := catch(func() { result.value, result.err = work(ctx) }); err != nil {
+			result.err = err
+		}
+		done <- result
 	}()
 	var result outcome
 	select {
@@ -64,4 +98,23 @@ func guard[T any](ctx context.Context, work func(context.Context) (T, error)) (T
 		}
 	}
 	return result.value, result.err
+}
+
+// each starts a job's clock when its turn comes, and lets no job's panic reach the others.
+func each(ctx context.Context, jobs []*job, options Options, work func(*job)) error {
+	var group errgroup.Group
+	group.SetLimit(options.Jobs)
+	for _, j := range jobs {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			j.clock = clock{time.Now(), options.Timeout}
+			if err := catch(func() { work(j) }); err != nil {
+				j.abandon(Unknown, j.failure("working on", err))
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
 }

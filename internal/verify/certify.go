@@ -1,0 +1,80 @@
+package verify
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/theories"
+)
+
+// certify returns the evidence that coqc accepts, and the text that it accepted. That takes one run.
+// If that run fails, it adds the evidence piece by piece, so that a bad piece costs no other verdict.
+func (j *job) certify(ctx context.Context, library *theories.Library, found evidence) (accepted evidence, text string) {
+	pieces := found.pieces()
+	if len(pieces) > 1 {
+		if text, err := j.check(ctx, library, found, j.clock.partWay(firstCheckPart)); err == nil {
+			return found, text
+		}
+	}
+	for _, piece := range pieces {
+		both := accepted.with(piece)
+		longer, err := j.check(ctx, library, both, wholeShare)
+		if err != nil {
+			claims := piece.claims()
+			j.leaveOpen(slices.Concat(claims.Refuted, claims.Proved), j.failure("checking the evidence on", err))
+			continue
+		}
+		accepted, text = both, longer
+	}
+	return accepted, text
+}
+
+// pieces splits evidence into parts that stand alone, the refutations first.
+func (e evidence) pieces() []evidence {
+	var pieces []evidence
+	for _, p := range e.claims().Refuted {
+		pieces = append(pieces, evidence{launch: e.launch, refutations: map[kernel.Property]refute.Refutation{p: e.refutations[p]}})
+	}
+	if len(e.established) > 0 {
+		pieces = append(pieces, evidence{launch: e.launch, outline: e.outline, established: e.established})
+	}
+	return pieces
+}
+
+// with adds a piece to evidence that has no outline yet.
+func (e evidence) with(piece evidence) evidence {
+	refutations := map[kernel.Property]refute.Refutation{}
+	maps.Copy(refutations, e.refutations)
+	maps.Copy(refutations, piece.refutations)
+	piece.refutations = refutations
+	return piece
+}
+
+func (j *job) check(ctx context.Context, library *theories.Library, e evidence, share float64) (string, error) {
+	return stage(ctx, j.clock, share, func(ctx context.Context) (string, error) {
+		text := j.write(e)
+		_, err := library.Check(ctx, j.module, text)
+		return text, err
+	})
+}
+
+// write is the module that `cuq check` expects: imports, plain data, and then the claims' theorems.
+func (j *job) write(e evidence) string {
+	claims := e.claims()
+	file := claims.NewFile()
+	j.define(file)
+	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), emit.Launch(*e.launch))
+	for _, p := range claims.Refuted {
+		file.Define(emit.WitnessName(p), coq.Ident("witness"), emit.Witness(e.refutations[p].Witness))
+	}
+	if len(claims.Proved) > 0 {
+		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(e.outline))
+	}
+	claims.State(file)
+	return file.String()
+}

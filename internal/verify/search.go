@@ -1,0 +1,120 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/prove"
+	"github.com/cuq-verifier/cuq/internal/refute"
+)
+
+// evidence is what the searches found. It says nothing until Coq accepts it.
+type evidence struct {
+	// launch satisfies the contract. It is set if anything else is.
+	launch      *kernel.Launch
+	refutations map[kernel.Property]refute.Refutation
+	outline     *outline.Outline
+	established []kernel.Property
+}
+
+func (e evidence) claims() emit.Claims {
+	var claims emit.Claims
+	for _, p := range kernel.Properties {
+		if _, refuted := e.refutations[p]; refuted {
+			claims.Refuted = append(claims.Refuted, p)
+		} else if slices.Contains(e.established, p) {
+			claims.Proved = append(claims.Proved, p)
+		}
+	}
+	return claims
+}
+
+// unsettled lists those of the properties about which there is no evidence.
+func (e evidence) unsettled(properties []kernel.Property) []kernel.Property {
+	return slices.DeleteFunc(slices.Clone(properties), func(p kernel.Property) bool {
+		_, refuted := e.refutations[p]
+		return refuted || slices.Contains(e.established, p)
+	})
+}
+
+// gather runs the searches, the cheapest first. A search that fails costs only its own findings,
+// so the only error is a [*refute.Unsatisfiable].
+func (j *job) gather(ctx context.Context, options refute.Options) (evidence, error) {
+	k, found := j.lowered.Kernel, evidence{refutations: map[kernel.Property]refute.Refutation{}}
+	launch, noLaunch := stage(ctx, j.clock, quickShare, func(ctx context.Context) (kernel.Launch, error) {
+		return refute.Launch(ctx, k, options)
+	})
+	if _, unsatisfiable := errors.AsType[*refute.Unsatisfiable](noLaunch); unsatisfiable {
+		return found, noLaunch
+	}
+	if noLaunch == nil {
+		found.launch = &launch
+	}
+	j.refute(ctx, &found, quickShare, func(ctx context.Context, _ []kernel.Property) []refute.Refutation {
+		return refute.Quick(ctx, k)
+	})
+	if found.launch != nil {
+		j.prove(ctx, &found)
+	}
+	j.refute(ctx, &found, searchShare, func(ctx context.Context, open []kernel.Property) []refute.Refutation {
+		return refute.Search(ctx, k, open, options)
+	})
+	if found.launch == nil {
+		j.leaveOpen(kernel.Properties, j.noLaunch(noLaunch))
+	}
+	return found, nil
+}
+
+func (j *job) refute(ctx context.Context, found *evidence, share float64, search func(context.Context, []kernel.Property) []refute.Refutation) {
+	open := found.unsettled(j.wanted())
+	if len(open) == 0 {
+		return
+	}
+	refutations, err := stage(ctx, j.clock, share, func(ctx context.Context) ([]refute.Refutation, error) { return search(ctx, open), nil })
+	if _, crashed := errors.AsType[*crash](err); crashed {
+		j.report.Warnings = append(j.report.Warnings, j.failure("searching for a fault in", err))
+	}
+	for _, refutation := range refutations {
+		if found.launch == nil {
+			found.launch = &refutation.Witness.Launch
+		}
+		if slices.Contains(open, refutation.Witness.Fault) {
+			found.refutations[refutation.Witness.Fault] = refutation
+		}
+	}
+}
+
+func (j *job) prove(ctx context.Context, found *evidence) {
+	wanted := found.unsettled(j.wanted())
+	if len(wanted) == 0 {
+		return
+	}
+	options := prove.Options{Wanted: wanted, Refuted: len(found.refutations) > 0}
+	result, err := stage(ctx, j.clock, proveShare, func(ctx context.Context) (*prove.Result, error) {
+		return prove.Prove(ctx, j.lowered.Kernel, options), nil
+	})
+	if err != nil {
+		j.leaveOpen(wanted, j.failure("searching for a proof of", err))
+		return
+	}
+	found.outline, found.established = result.Outline, slices.DeleteFunc(slices.Clone(wanted), func(p kernel.Property) bool {
+		return !slices.Contains(result.Established, p)
+	})
+	for _, obligation := range result.Open {
+		j.open[obligation.Property] = append(j.open[obligation.Property], j.obligation(obligation, j.clock.isPast(proveShare)))
+	}
+	for _, hint := range result.FailedHints {
+		j.report.Warnings = append(j.report.Warnings, j.failedHint(hint))
+	}
+}
+
+// leaveOpen makes reason the only one why the properties have no theorem.
+func (j *job) leaveOpen(properties []kernel.Property, reason Finding) {
+	for _, p := range properties {
+		j.open[p] = []Finding{reason}
+	}
+}
