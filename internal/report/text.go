@@ -185,11 +185,7 @@ func launch(w *verify.Witness) string {
 func summary(result *verify.Result) string {
 	counts := map[string]int{}
 	for _, k := range result.Kernels {
-		if k.Error != nil {
-			counts["in error"]++
-		} else {
-			counts[k.Verdict.String()]++
-		}
+		counts[k.Outcome()]++
 	}
 	var parts []string
 	for _, outcome := range []string{"proved", "refuted", "unknown", "unsupported", "in error"} {

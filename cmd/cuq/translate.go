@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/fatih/color"
+	"github.com/spf13/cobra"
+
+	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/internal/report"
+	"github.com/cuq-verifier/cuq/internal/verify"
+)
+
+func translateCommand() *cobra.Command {
+	var options verify.Options
+	var out string
+	command := &cobra.Command{
+		Use:   "translate PATH... --out DIR",
+		Short: "Write the kernels and the statements to prove as a Coq project",
+		Long: `Write each kernel, its contract and the statements to prove as a Coq project, with
+cuq's library and a _CoqProject. Nothing is proved or checked, and Coq is not needed.
+
+Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left out.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, paths []string) error {
+			if out == "" {
+				return errors.New("say where to write the project, with --out DIR")
+			}
+			if err := bundle.Writable(out); err != nil {
+				return err
+			}
+			result, err := verify.Translate(command.Context(), paths, options)
+			if err != nil {
+				return err
+			}
+			return deliverTranslation(result, out)
+		},
+	}
+	inputFlags(command, &options)
+	command.Flags().StringVar(&out, "out", "", "write the project to `DIR`")
+	return command
+}
+
+func deliverTranslation(result *verify.Result, out string) error {
+	if err := bundle.Write(out, bundle.Translated, result.Modules()); err != nil {
+		return err
+	}
+	leftOut := slices.DeleteFunc(slices.Clone(result.Kernels), func(k *verify.Kernel) bool { return k.Module.Module != "" })
+	if err := report.Text(os.Stdout, &verify.Result{Kernels: leftOut}, !color.NoColor); err != nil {
+		return err
+	}
+	for _, k := range result.Kernels {
+		if k.Module.Module != "" {
+			fmt.Printf("`%s` is in %s\n", k.Name, k.Module.Path(out))
+		}
+	}
+	complain(result)
+	switch {
+	case result.HasErrors():
+		return statusBadInput
+	case len(leftOut) > 0:
+		return statusOpen
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,134 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/rustc"
+)
+
+const kernelHint = "a kernel is an `extern \"ptx-kernel\"` function, a `#[kernel]` function, or a function below a `//@ requires` line"
+
+// load builds each input, and returns a result whose kernels the jobs fill in. An input that
+// cannot be read is among the result's errors, unless that leaves no kernel.
+func load(ctx context.Context, paths []string, options Options) (*Result, []*job, error) {
+	if err := options.validate(); err != nil {
+		return nil, nil, err
+	}
+	options.Build.Progress = options.Progress
+	result := &Result{}
+	var jobs []*job
+	for _, path := range distinct(paths) {
+		found, problems := discover(ctx, path, options)
+		if ctx.Err() != nil {
+			return nil, nil, ctx.Err()
+		}
+		if len(found)+len(problems) == 0 {
+			result.Warnings = append(result.Warnings, "found no kernel in "+path)
+		}
+		for _, problem := range problems {
+			if !slices.Contains(result.Errors, problem.Error()) {
+				result.Errors = append(result.Errors, problem.Error())
+			}
+		}
+		jobs = append(jobs, found...)
+	}
+	if len(jobs) == 0 && len(result.Errors) == 0 {
+		return nil, nil, fmt.Errorf("found no kernel in %s; %s", strings.Join(paths, ", "), kernelHint)
+	}
+	nameModules(jobs)
+	jobs, err := choose(jobs, options)
+	if err != nil {
+		result.Errors = append(result.Errors, err.Error())
+	}
+	if len(jobs) == 0 {
+		return nil, nil, errors.New(strings.Join(result.Errors, "\nerror: "))
+	}
+	for _, j := range jobs {
+		result.Kernels = append(result.Kernels, j.report)
+	}
+	return result, jobs, nil
+}
+
+// distinct drops a path that names the same input as an earlier one.
+func distinct(paths []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		if absolute, err := filepath.Abs(path); err == nil {
+			path = absolute
+		}
+		defer func() { seen[path] = true }()
+		return seen[path]
+	})
+}
+
+func discover(ctx context.Context, path string, options Options) (jobs []*job, problems []error) {
+	crates, err := guard(ctx, func(ctx context.Context) ([]*rustc.Crate, error) { return rustc.Build(ctx, path, options.Build) })
+	if err != nil {
+		return nil, []error{unreadable(path, err)}
+	}
+	for _, crate := range crates {
+		files := &sources{crate: crate}
+		entries, err := guard(ctx, func(ctx context.Context) ([]subject, error) { return subjects(ctx, crate, options.Strict) })
+		if mistake, ok := errors.AsType[*contract.Error](err); ok {
+			err = errors.New(contractMistake(files, mistake).String())
+		}
+		if err != nil {
+			problems = append(problems, unreadable(path, err))
+		}
+		for _, entry := range entries {
+			jobs = append(jobs, newJob(entry, files, options))
+		}
+	}
+	return jobs, problems
+}
+
+func unreadable(path string, err error) error {
+	if bug, ok := errors.AsType[*crash](err); ok {
+		return fmt.Errorf("cuq failed while reading %s: %w; %s\n%s", path, err, bugHint, bug.stack)
+	}
+	return err
+}
+
+// choose keeps the kernels that are selected and have a wanted property.
+func choose(jobs []*job, options Options) ([]*job, error) {
+	if len(jobs) == 0 {
+		return nil, nil
+	}
+	names := make([]string, len(jobs))
+	for i, j := range jobs {
+		names[i] = j.entry.Name
+	}
+	selected, err := selectKernels(options.Kernels, names)
+	if err != nil {
+		return nil, err
+	}
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return !selected[j.entry.Name] || len(j.properties) == 0 })
+	if len(jobs) == 0 {
+		return nil, errors.New("--property ensures selects nothing, because no selected kernel has an `ensures` clause")
+	}
+	return jobs, nil
+}
+
+// nameModules gives the modules names that differ even on a file system that ignores case.
+func nameModules(jobs []*job) {
+	uses := map[string]int{}
+	for _, j := range jobs {
+		j.module = emit.ModuleName(j.entry.Name)
+		key := strings.ToLower(j.module)
+		if uses[key]++; uses[key] > 1 {
+			j.module = fmt.Sprint(j.module, "_", uses[key])
+		}
+	}
+}
+
+// subjects lists a crate's kernels.
+func subjects(context.Context, *rustc.Crate, bool) ([]subject, error) {
+	return nil, errors.New("the lowering is not built yet")
+}

@@ -1,0 +1,52 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"sync/atomic"
+	"time"
+
+	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/theories"
+)
+
+// The solver that the search for witnesses uses if it is on PATH.
+const (
+	Solver            = "z3"
+	SolverInstallHint = "sudo apt-get install z3 (Debian, Ubuntu), or brew install z3"
+)
+
+// Run verifies the kernels under paths. It returns an error only if there is no kernel to report on.
+func Run(ctx context.Context, paths []string, options Options) (*Result, error) {
+	result, jobs, err := load(ctx, paths, options)
+	if err != nil {
+		return nil, err
+	}
+	library, err := theories.Build(ctx, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	var search refute.Options
+	if search.Solver, err = exec.LookPath(Solver); err != nil {
+		search.Solver = ""
+		result.Warnings = append(result.Warnings,
+			fmt.Sprintf("%s is not on PATH, so some faults stay unknown; install it with: %s", Solver, SolverInstallHint))
+	}
+	var finished atomic.Int32
+	return result, each(ctx, jobs, options, func(j *job) {
+		j.verify(ctx, library, search)
+		options.tell("[%d/%d] %s: %s (%.1fs)", finished.Add(1), len(jobs), j.report.Name, j.report.Outcome(), time.Since(j.clock.start).Seconds())
+	})
+}
+
+// Translate gives each kernel under paths a module that states its obligations, and proves none.
+// A kernel without a module has properties that say why.
+func Translate(ctx context.Context, paths []string, options Options) (*Result, error) {
+	result, jobs, err := load(ctx, paths, options)
+	if err != nil {
+		return nil, err
+	}
+	return result, each(ctx, jobs, options, func(j *job) { j.translate(ctx) })
+}
+
