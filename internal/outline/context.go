@@ -26,6 +26,8 @@ const (
 	Lemma
 	// Wrote says when the thread has written the watched byte.
 	Wrote
+	// Rewrote says the same of a store to bytes that the thread has accessed before.
+	Rewrote
 )
 
 // Fact is a term that holds on a path.

@@ -170,22 +170,30 @@ func (p *Pairs) Divergences() iter.Seq[Goal] {
 	return p.goals(round{func(a, b view) []Goal { return p.atOneAppointment(a, b, p.mismatch(a, b)) }, p.neighbours, false})
 }
 
-// Disagreements is the first part of [agreement_goals]. If only is not negative, the goals are
-// instead about that one of the published values.
-func (p *Pairs) Disagreements(only int) iter.Seq[Goal] {
-	return p.goals(round{func(a, b view) []Goal {
-		if a.Meeting == nil || b.Meeting == nil || a.Meeting.Name != b.Meeting.Name || len(a.Meeting.Published) <= max(only, 0) {
-			return nil
+// Agreements mirrors [agreement_goals].
+func (p *Pairs) Agreements() iter.Seq[Goal] {
+	goals := slices.Collect(p.goals(round{p.disagreement, p.neighbours, false}))
+	goals = slices.AppendSeq(goals, p.Overtakings())
+	for _, a := range p.firsts {
+		if a.Meeting != nil && a.Meeting.Kind == kernel.Shuffle && !p.Kernel.Contract.EarlyExit {
+			unbounded := term.One
+			if a.mask() != nil {
+				unbounded = term.Less(a.mask(), term.Zero)
+			}
+			goals = append(goals, p.never(false, []view{a}, unbounded)...)
 		}
-		xs, ys := a.published(), b.published()
-		if only >= 0 {
-			xs, ys = xs[only:only+1], ys[only:only+1]
-		}
-		return p.atOneAppointment(a, b, term.Not(pairwiseEqual(xs, ys)))
-	}, p.neighbours, false})
+	}
+	return slices.Values(goals)
 }
 
-// Overtakings is the rest of [agreement_goals].
+func (p *Pairs) disagreement(a, b view) []Goal {
+	if a.Meeting == nil || b.Meeting == nil || a.Meeting.Name != b.Meeting.Name || len(a.Meeting.Published) == 0 {
+		return nil
+	}
+	return p.atOneAppointment(a, b, term.Not(pairwiseEqual(a.published(), b.published())))
+}
+
+// Overtakings is the part of [agreement_goals] about steady loads.
 func (p *Pairs) Overtakings() iter.Seq[Goal] {
 	overtakes := func(a, b view) *term.Term {
 		load, store := a.Touch, b.Touch

@@ -13,13 +13,16 @@ type naming struct {
 	renamed map[*term.Term]*term.Term
 }
 
+// FirstCopy is the name of a symbol in the first thread of a goal.
+func FirstCopy(symbol int) int { return 4 * symbol }
+
 // newNaming shares some symbols with the first thread, whose copy is number 0.
 func newNaming(copyNumber int, shared ...int) *naming {
 	symbol := func(s int) *term.Term {
 		if slices.Contains(shared, s) {
-			return term.Var(4 * s)
+			return term.Var(FirstCopy(s))
 		}
-		return term.Var(4*s + copyNumber)
+		return term.Var(FirstCopy(s) + copyNumber)
 	}
 	return &naming{symbol, map[*term.Term]*term.Term{}}
 }

@@ -1,0 +1,146 @@
+package prove
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/arith"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// writer is the thread that writes the watched byte at one store, if the condition holds.
+type writer struct {
+	position  outline.Owner
+	condition *term.Term
+}
+
+// initialisation shows that each read of shared memory comes after a write.
+func (a *attempt) initialisation() {
+	reads := filter(a.summaries, a.ReadsShared)
+	shown := map[*outline.Summary]handover{}
+	a.outline.Owners = map[int]outline.Owner{}
+	for _, group := range groupBy(reads, func(s *outline.Summary) int { return s.Touch.Allocation }) {
+		allocation := group[0].Touch.Allocation
+		var stuck *outline.Summary
+		for _, owner := range a.owners(allocation) {
+			var found map[*outline.Summary]handover
+			if found, stuck = a.handovers(group, owner); stuck == nil {
+				maps.Copy(shown, found)
+				a.outline.Owners[allocation] = owner
+				break
+			}
+		}
+		if stuck != nil {
+			a.leaveOpen(Obligation{kernel.Memory, "a thread reads shared memory that no thread has written", []kernel.Span{stuck.Span},
+				"write each cell before the barrier that precedes this read, at an index that grows evenly with the thread's"})
+			return
+		}
+	}
+	for _, read := range reads {
+		a.outline.Handovers = append(a.outline.Handovers, shown[read].level)
+		a.outline.ForInitialisation = append(a.outline.ForInitialisation, shown[read].whys...)
+	}
+}
+
+type handover struct {
+	level *outline.Level
+	whys  []*outline.Evidence
+}
+
+// handovers returns the first read for which it finds none.
+func (a *attempt) handovers(reads []*outline.Summary, owner outline.Owner) (map[*outline.Summary]handover, *outline.Summary) {
+	found := map[*outline.Summary]handover{}
+	for _, read := range reads {
+		h, ok := a.handover(read, owner, arith.Normal)
+		if !ok {
+			h, ok = a.handover(read, owner, arith.Full)
+		}
+		if !ok {
+			return nil, read
+		}
+		found[read] = h
+	}
+	return found, nil
+}
+
+func (a *attempt) handover(read *outline.Summary, owner outline.Owner, effort arith.Effort) (handover, bool) {
+	var levels []*outline.Level
+	for _, level := range []outline.Level{outline.OfBlock, outline.OfWarp} {
+		if clock := read.Ghosts[outline.Clock(level)]; clock != nil && clock != term.Zero {
+			levels = append(levels, &level)
+		}
+	}
+	// A thread that reads its own write needs a single goal.
+	position := 0
+	if effort == arith.Full {
+		position = len(levels)
+	}
+	for _, level := range slices.Insert(levels, position, nil) {
+		if whys, stuck := a.proveAll(slices.Values(a.pairs.ReadGoals(read, owner, level)), effort); stuck == nil {
+			return handover{level, whys}, true
+		}
+	}
+	return handover{}, false
+}
+
+// owners lists guesses at the first writer of each byte of an allocation. It is never empty.
+func (a *attempt) owners(allocation int) []outline.Owner {
+	stores := filter(a.summaries, func(s *outline.Summary) bool { return a.firstWrites[s] != 0 && s.Touch.Allocation == allocation })
+	slices.SortFunc(stores, func(s, t *outline.Summary) int { return cmp.Compare(a.firstWrites[s], a.firstWrites[t]) })
+	var writers []writer
+	for _, store := range stores {
+		w, ok := a.writerAt(store)
+		if ok && !a.isCovered(w, writers) {
+			writers = append(writers, w)
+		}
+	}
+	if len(writers) == 0 {
+		return []outline.Owner{{term.Zero, term.Zero, term.Zero}}
+	}
+	return appendNew(nil, firstOf(writers), writers[0].position, writers[len(writers)-1].position)
+}
+
+func firstOf(writers []writer) outline.Owner {
+	owner := writers[len(writers)-1].position
+	for _, w := range slices.Backward(writers[:len(writers)-1]) {
+		for axis := range owner {
+			if owner[axis] != w.position[axis] {
+				owner[axis] = term.If(w.condition, w.position[axis], owner[axis])
+			}
+		}
+	}
+	return owner
+}
+
+// isCovered reports whether earlier stores write every byte that w does.
+func (a *attempt) isCovered(w writer, earlier []writer) bool {
+	conditions := make([]*term.Term, len(earlier))
+	for i, other := range earlier {
+		conditions[i] = other.condition
+	}
+	return len(earlier) > 0 && a.solver.prove(a.Start().Goal(term.Implies(w.condition, term.Any(conditions...))), arith.Normal) != nil
+}
+
+func (a *attempt) writerAt(store *outline.Summary) (writer, bool) {
+	dimension := func(axis int) *term.Term { return a.Pin(term.Input(kernel.BlockDimX + axis)) }
+	flat := map[*term.Term]*term.Term{}
+	for axis := range len(outline.Owner{}) {
+		if dimension(axis) == term.One {
+			flat[term.Var(kernel.ThreadX+axis)] = term.Zero
+		}
+	}
+	found := invert(store.Touch, store.Path, func(t *term.Term) *term.Term { return idealised(t).Replace(flat) },
+		func(symbol int) bool {
+			return symbol <= kernel.ThreadZ || !outline.OwnerMayMention(symbol) && symbol != outline.WatchedAllocation
+		})
+	allocation := map[*term.Term]*term.Term{term.Var(outline.WatchedAllocation): number(store.Touch.Allocation)}
+	w := writer{condition: found.reaches.Replace(allocation)}
+	for axis := range w.position {
+		w.position[axis] = cmp.Or(found.values[term.Var(kernel.ThreadX+axis)], term.Zero)
+		w.condition = both(w.condition, term.Less(w.position[axis], dimension(axis)))
+	}
+	return w, !mentions(w.condition, func(symbol int) bool { return !outline.OwnerMayMention(symbol) })
+}
