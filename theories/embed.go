@@ -19,6 +19,7 @@ var Sources embed.FS
 // mainTheorems are those that verdicts rest on, by module. [Build] fails if one needs an axiom.
 var mainTheorems = []struct{ module, theorem string }{
 	{"Properties", "no_fault"},
+	{"CheckerProof", "check_sound"},
 	{"Witness", "check_launch_sound"},
 	{"Witness", "check_witness_sound"},
 }
