@@ -67,7 +67,7 @@ Qed.
 Lemma event_accounted : accounted all (state_at t i) (ghost o peer_lane t i) l.
 Proof.
   assert (safety : forall j, j <= i -> forall n, safe all n (state_at t j) (ghost o peer_lane t j)).
-  { induction j as [|j IH]; intros earlier n; [exact (summarise_safe all checked (occurs_launched (run := run) happens) n)|].
+  { induction j as [|j IH]; intros earlier n; [exact (summarise_safe (view := view_at) all checked (occurs_launched (run := run) happens) n)|].
     specialize (IH (Nat.lt_le_incl _ _ earlier)). destruct (past_cases t j) as [(reply & m & found)|idle].
     - rewrite (ghost_event o peer_lane found). apply (IH (S n) _ _ _ (event_steps (run := run) found)), (earlier_plausible j m earlier). now exists reply.
     - unfold state_at. rewrite (ghost_idle o peer_lane idle), idle. apply IH. }
