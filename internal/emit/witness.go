@@ -1,6 +1,9 @@
 package emit
 
 import (
+	"math/big"
+	"slices"
+
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
@@ -34,7 +37,7 @@ func Launch(l kernel.Launch) coq.Term {
 
 // Witness is w as a Coq [witness]. Its kind of fault is a separate argument of [check_witness].
 func Witness(w kernel.Witness) coq.Term {
-	return coq.App("Witness", Launch(w.Launch), coq.Lines(coq.Map(w.Schedule, turn)...))
+	return coq.App("Witness", Launch(w.Launch), coq.Lines(schedule(w.Schedule)...))
 }
 
 func buffer(contents kernel.Contents) coq.Term {
@@ -46,7 +49,23 @@ func byteList(bytes []byte) coq.Term {
 	return coq.ListOf(bytes, func(b byte) coq.Term { return coq.Int(int(b)) })
 }
 
-func turn(t kernel.Turn) coq.Term {
-	position := append(coq.Map(t.Thread.Index[:], coq.Int), coq.Map(t.Thread.Block[:], coq.Int)...)
-	return coq.App("Turn", coq.App("Thread", position...), coq.Int(t.Steps), coq.ListOf(t.Choices, coq.Z))
+// schedule writes like turns of neighbouring threads as one, since Coq reads more slowly than it replays.
+func schedule(turns []kernel.Turn) []coq.Term {
+	var lines []coq.Term
+	for len(turns) > 0 {
+		first, count := turns[0], 1
+		for count < len(turns) && repeats(turns[count-1], turns[count]) {
+			count++
+		}
+		thread := coq.App("Thread", coq.Map(slices.Concat(first.Thread.Index[:], first.Thread.Block[:]), coq.Int)...)
+		lines = append(lines, coq.App("Turns", thread, coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
+		turns = turns[count:]
+	}
+	return lines
+}
+
+func repeats(turn, next kernel.Turn) bool {
+	turn.Thread.Index[0]++
+	return turn.Thread == next.Thread && turn.Steps == next.Steps &&
+		slices.EqualFunc(turn.Choices, next.Choices, func(a, b *big.Int) bool { return a.Cmp(b) == 0 })
 }

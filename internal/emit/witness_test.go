@@ -217,6 +217,7 @@ func TestAFullBlockReplaysThroughBarriers(t *testing.T) {
 	k, c := straightKernel(code...), newChecks()
 	witness := firstFault(t, k, flatLaunch(1, threads))
 	require.Greater(t, len(witness.Schedule), 2*threads)
+	assert.Less(t, strings.Count(coq.Show(emit.Witness(witness)), "Turns"), 20)
 	module := c.define(k)
 	c.expectWitness("the whole block", true, module, witness)
 	witness.Schedule = witness.Schedule[1:]

@@ -7,10 +7,17 @@ From Cuq Require Preconditions.
 From Cuq Require Export Properties SparseLaunch.
 Import ListNotations.
 
-(** A thread takes some steps. The choices answer its [Choose] instructions; missing ones are zero. *)
-Record turn : Set := Turn { turn_thread : thread; turn_steps : Z; turn_choices : list Z }.
+(** Some threads, from [first_thread] on along x, take the same number of steps one after another.
+    The choices answer each one's [Choose] instructions; missing ones are zero. *)
+Record turns : Set := Turns { first_thread : thread; thread_count : Z; steps_each : Z; choices_each : list Z }.
 
-Record witness : Set := Witness { witness_launch : sparse_launch; witness_schedule : list turn }.
+Record witness : Set := Witness { witness_launch : sparse_launch; witness_schedule : list turns }.
+
+Inductive turn : Set := Turn (t : thread) (steps : Z) (choices : list Z).
+
+Definition one_by_one (all : turns) : list turn :=
+  let 'Turns (Thread first y z bx by' bz) count steps choices := all in
+  map (fun x => Turn (Thread x y z bx by' bz) steps choices) (span first count).
 
 Definition check_launch : contract -> sparse_launch -> bool := Preconditions.check_launch.
 
@@ -132,7 +139,8 @@ Qed.
 End Schedule.
 
 Definition check_witness (k : kernel) (c : contract) (w : witness) (p : property) : bool :=
-  check_launch c (witness_launch w) &&& replay k c (launch_of (witness_launch w)) p (witness_schedule w) initial_world.
+  check_launch c (witness_launch w) &&&
+  replay k c (launch_of (witness_launch w)) p (flat_map one_by_one (witness_schedule w)) initial_world.
 
 Theorem check_launch_sound (c : contract) (s : sparse_launch) : check_launch c s = true -> satisfiable c.
 Proof. intros checked%Preconditions.check_launch_allowed. now exists (launch_of s). Qed.
