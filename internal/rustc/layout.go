@@ -246,3 +246,22 @@ func enclosingFunction(p *mir.Path) string {
 	}
 	return p.Segments[len(p.Segments)-2].Name
 }
+
+// coreUnions names the unions that core defines.
+var coreUnions = []string{"MaybeUninit", "Transmute", "PtrRepr", "Repr", "Data"}
+
+// IsUnion reports whether a named type is a union, which MIR prints like a struct.
+func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
+	if isLibraryPath(t.Path) {
+		return slices.Contains(coreUnions, t.Path.Last().Name), nil
+	}
+	if c.Kind == SavedDump {
+		return false, unknown("a saved dump does not say whether %s is a union", t)
+	}
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return false, err
+	}
+	// Any union of that name counts, since a type inside a function prints under several paths.
+	return slices.ContainsFunc(v.byName[t.Path.Last().Name], func(d *decl) bool { return d.kind == "Union" }), nil
+}

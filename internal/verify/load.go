@@ -10,6 +10,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/lower"
 	"github.com/cuq-verifier/cuq/internal/rustc"
 )
 
@@ -129,6 +130,14 @@ func nameModules(jobs []*job) {
 }
 
 // subjects lists a crate's kernels.
-func subjects(context.Context, *rustc.Crate, bool) ([]subject, error) {
-	return nil, errors.New("the lowering is not built yet")
+func subjects(ctx context.Context, crate *rustc.Crate, strict bool) ([]subject, error) {
+	entries, err := lower.Discover(ctx, crate)
+	all := make([]subject, len(entries))
+	for i, entry := range entries {
+		all[i] = subject{Name: entry.Name, Span: entry.Span, Contract: entry.Contract, lower: func(ctx context.Context) (*translation, error) {
+			result, err := lower.Lower(ctx, entry, lower.Options{Strict: strict})
+			return (*translation)(result), err
+		}}
+	}
+	return all, err
 }

@@ -1,0 +1,70 @@
+package lower
+
+import (
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// usage records what the code does with memory, for the checks that need the whole kernel.
+type usage struct {
+	written map[*term.Term]bool
+	// readOnly holds a place at which each allocation is read past the coherent caches.
+	readOnly map[*term.Term]kernel.Span
+	// reduction is the place of a `red`, if there is one.
+	reduction    *kernel.Span
+	acquireFence bool
+}
+
+// note records an instruction that is about to be emitted.
+func (l *lowering) note(instruction kernel.Instruction) {
+	switch in := instruction.(type) {
+	case kernel.Load:
+		l.noteStride(in.Address, l.kernel.Type(in.Target))
+	case kernel.Store:
+		l.noteWrite(in.Address, in.Type)
+	case kernel.Update:
+		l.noteWrite(in.Address, l.kernel.Type(in.Target))
+	case kernel.Fence:
+		l.usage.acquireFence = l.usage.acquireFence || in.Ordering != kernel.Release
+	}
+}
+
+func (l *lowering) noteWrite(at kernel.Address, ty term.Type) {
+	l.noteStride(at, ty)
+	for _, option := range l.optionsOf(at.Allocation) {
+		l.usage.written[option] = true
+		// Loads from such a buffer do not check that a byte is a bool.
+		if number, _ := option.Small(); l.boolBuffers[number] && ty != term.Bool {
+			l.unsupported("writing a number to a buffer of bools")
+		}
+	}
+}
+
+// noteStride lets reports count shared memory, which has no type, in the elements that are accessed.
+func (l *lowering) noteStride(at kernel.Address, ty term.Type) {
+	for _, option := range l.optionsOf(at.Allocation) {
+		if number, _ := option.Small(); l.isIn(option, kernel.Shared) && l.kernel.Allocations[number-1].Stride == 1 {
+			l.kernel.Allocations[number-1].Stride = ty.Size()
+		}
+	}
+}
+
+func (l *lowering) noteReadOnly(allocation *term.Term) {
+	for _, option := range l.optionsOf(allocation) {
+		l.usage.readOnly[option] = l.span
+	}
+}
+
+// checkUsage stops at instructions that are weaker than the access that stands for them, where that can show.
+func (l *lowering) checkUsage() {
+	for i := range l.kernel.Allocations {
+		if span, ok := l.usage.readOnly[number(i+1)]; ok && l.usage.written[number(i+1)] {
+			l.span = span
+			l.unsupported("`ld.global.nc` from a buffer that the kernel writes")
+		}
+	}
+	if l.usage.reduction != nil && l.usage.acquireFence {
+		l.span = *l.usage.reduction
+		l.unsupported("`red`, whose read no fence can acquire, in a kernel with such a fence")
+	}
+}

@@ -1,0 +1,181 @@
+package lower
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// Entry is a kernel that is not lowered yet.
+type Entry struct {
+	// Name is the Rust path within the crate, with the arguments of a generic kernel.
+	Name string
+	// Span is the function's header. Like every span of the kernel, it names its file as rustc does.
+	Span  kernel.Span
+	Crate *rustc.Crate
+	// Contract holds the clauses of the comments and of cuq.toml.
+	Contract *contract.Contract
+
+	function rustc.Function
+	instance *mir.Path
+	// marked is set if an ABI, an attribute or a contract makes the function a kernel.
+	marked bool
+	hints  []contract.Invariant
+}
+
+// Discover lists a crate's kernels, in the order of its dump.
+func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
+	functions, err := crate.Functions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := readSources(crate, functions)
+	if err != nil {
+		return nil, err
+	}
+	if entries, err = applyConfig(crate, entries); err != nil {
+		return nil, err
+	}
+	if crate.Kind == rustc.CargoPackage || slices.ContainsFunc(entries, func(e Entry) bool { return e.marked }) {
+		return slices.DeleteFunc(entries, func(e Entry) bool { return !e.marked }), nil
+	}
+	return slices.DeleteFunc(entries, func(e Entry) bool { return !e.function.Public }), nil
+}
+
+// readSources makes an entry of each function, with what its source file says about it.
+func readSources(crate *rustc.Crate, functions []rustc.Function) ([]Entry, error) {
+	var entries []Entry
+	var hints []contract.Invariant
+	sources := map[string]*contract.Source{}
+	for _, function := range functions {
+		file := function.Span.File
+		if sources[file] == nil {
+			source, err := scan(crate, function.Span)
+			if err != nil {
+				return nil, err
+			}
+			sources[file], hints = source, append(hints, source.Invariants...)
+		}
+		entries = append(entries, newEntry(crate, function, sources[file]))
+	}
+	for i := range entries {
+		entries[i].hints = hints
+	}
+	return entries, nil
+}
+
+func scan(crate *rustc.Crate, span mir.Span) (*contract.Source, error) {
+	if span.File == "" || crate.InSysroot(span) {
+		return &contract.Source{}, nil
+	}
+	text, err := os.ReadFile(crate.SourcePath(span))
+	if errors.Is(err, fs.ErrNotExist) && crate.Kind == rustc.SavedDump {
+		return &contract.Source{}, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading contracts: %w", err)
+	}
+	return contract.Scan(span.File, string(text))
+}
+
+func newEntry(crate *rustc.Crate, function rustc.Function, source *contract.Source) Entry {
+	entry := Entry{Name: function.Name, Span: spanOf(function.Span), Crate: crate, function: function}
+	entry.marked = function.ABI == "ptx-kernel" || function.ABI == "gpu-kernel"
+	declared := source.FunctionAt(function.Span.Line, function.Span.Col)
+	if declared != nil && (strings.HasPrefix(declared.Name, "$") || isSuffix(plainName(declared.Name), plainName(function.Name))) {
+		entry.Span, entry.Contract = declared.Header, declared.Contract
+		entry.marked = entry.marked || declared.IsKernel()
+	}
+	return entry
+}
+
+func plainName(name string) string { return strings.ReplaceAll(name, "r#", "") }
+
+func isSuffix(suffix, path string) bool {
+	return path == suffix || strings.HasSuffix(path, "::"+suffix)
+}
+
+// applyConfig adds the contracts of cuq.toml, and the instances of generic kernels that it names.
+func applyConfig(crate *rustc.Crate, entries []Entry) ([]Entry, error) {
+	file := filepath.Join(crate.Dir, "cuq.toml")
+	text, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return entries, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading contracts: %w", err)
+	}
+	config, err := contract.ParseConfig(file, string(text))
+	if err != nil {
+		return nil, err
+	}
+	var all []Entry
+	var names []string
+	for _, entry := range entries {
+		instances, err := instantiate(entry, config)
+		if err != nil {
+			return nil, err
+		}
+		for _, instance := range instances {
+			all, names = append(all, instance), append(names, instance.Name)
+		}
+	}
+	if crate.Kind != rustc.CargoPackage {
+		// The files of one folder share a cuq.toml, so an entry may be meant for another of them.
+		config.Entries = slices.DeleteFunc(config.Entries, func(e contract.Entry) bool {
+			return hasNeighbours(crate) && !slices.ContainsFunc(names, func(name string) bool { return isSuffix(e.Name, name) })
+		})
+	}
+	contracts, err := config.Match(names)
+	if err != nil {
+		return nil, err
+	}
+	for i, entry := range all {
+		if extra, ok := contracts[entry.Name]; ok {
+			all[i].Contract, all[i].marked = contract.Merge(entry.Contract, extra), true
+		}
+	}
+	return all, nil
+}
+
+// hasNeighbours reports whether the input's folder holds another input of its kind.
+func hasNeighbours(crate *rustc.Crate) bool {
+	extension := ".rs"
+	if crate.Kind == rustc.SavedDump {
+		extension = ".mir"
+	}
+	files, _ := os.ReadDir(crate.Dir) // an unreadable folder has none
+	return len(slices.DeleteFunc(files, func(file fs.DirEntry) bool { return filepath.Ext(file.Name()) != extension })) > 1
+}
+
+// instantiate returns the instances of a function that cuq.toml names, or else the function itself.
+func instantiate(entry Entry, config *contract.Config) ([]Entry, error) {
+	var instances []Entry
+	for _, named := range config.Entries {
+		function, arguments, generic := strings.Cut(named.Name, "::<")
+		if !generic || len(entry.function.Generics) == 0 || !isSuffix(function, entry.Name) {
+			continue
+		}
+		instance := entry
+		instance.Name += "::<" + arguments
+		var err error
+		if instance.instance, err = mir.ParsePath(instance.Name); err != nil {
+			return nil, &contract.Error{Span: named.Span, Message: fmt.Sprintf("`%s` is not a Rust path", named.Name)}
+		}
+		instances = append(instances, instance)
+	}
+	if len(instances) == 0 {
+		return []Entry{entry}, nil
+	}
+	return instances, nil
+}

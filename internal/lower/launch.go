@@ -1,0 +1,186 @@
+package lower
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lower/tidy"
+	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+func (l *lowering) newInput(input kernel.Input) *term.Term {
+	l.kernel.Inputs = append(l.kernel.Inputs, input)
+	return term.Input(kernel.FirstInput + len(l.kernel.Inputs) - 1)
+}
+
+// boundedInput adds an input that lies between two numbers, both included.
+func (l *lowering) boundedInput(input kernel.Input, least, most *term.Term) *term.Term {
+	t := l.newInput(input)
+	l.given(term.AtMost(least, t), fmt.Sprintf("%s >= %s", input.Name, least))
+	l.given(term.AtMost(t, most), fmt.Sprintf("%s <= %s", input.Name, most))
+	return t
+}
+
+// given adds an implicit assumption to the contract.
+func (l *lowering) given(condition *term.Term, text string, binders ...kernel.Binder) {
+	switch {
+	case condition.Is(term.OpAnd):
+		l.given(condition.Args[0], text, binders...)
+		l.given(condition.Args[1], text, binders...)
+	case !condition.IsTrue():
+		l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, kernel.Clause{Binders: binders, Body: condition, Text: text})
+	}
+}
+
+// allocate adds an allocation at any address that is aligned and not null, and returns its number.
+func (l *lowering) allocate(allocation kernel.Allocation, align int) int {
+	position := l.boundedInput(kernel.Input{Name: "address of " + allocation.Name, Type: term.U64, Role: kernel.Placement}, term.One, greatest(term.U64))
+	allocation.Base = l.simplify(term.Mul(number(align), position))
+	l.kernel.Allocations = append(l.kernel.Allocations, allocation)
+	return len(l.kernel.Allocations)
+}
+
+// assumeValidElements says that memory which the launch initialises holds values of its type.
+func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term, t *mir.Type, name string) {
+	for t.Kind == mir.TypeArray {
+		length, t = term.Mul(number(l.length(t)), length), t.Elem
+	}
+	size, _ := l.sizeOf(t)
+	index := kernel.Binder{Var: kernel.FirstLocal, Low: term.Zero, Limit: length}
+	start := term.Mul(term.Var(index.Var), number(size))
+	if offset != term.Zero {
+		start = term.Add(offset, start)
+	}
+	var valid *term.Term
+	// Where the type cannot be taken apart, no load of it can either.
+	if l.attempt(func() {
+		valid = l.storedValidity(t, 0, func(at int, ty term.Type) *term.Term {
+			return term.Initial(allocation, ty, term.Add(start, number(at)))
+		})
+	}) == nil && !valid.IsTrue() {
+		l.given(valid, "each element of "+name+" is a valid "+t.String(), index)
+		l.assume("each element of %s is a valid %s at launch", name, t)
+	}
+}
+
+// storedValidity says that the bytes at an offset hold a value of a type.
+func (l *lowering) storedValidity(t *mir.Type, offset int, read reader) *term.Term {
+	var parts []*term.Term
+	add := func(condition *term.Term) {
+		if !condition.IsTrue() {
+			parts = append(parts, condition)
+		}
+	}
+	addFields := func(guard *term.Term, fields []rustc.Field) {
+		for _, field := range fields {
+			if valid := l.storedValidity(l.fieldType(t, field), offset+int(field.Offset), read); guard.IsTrue() {
+				add(valid)
+			} else if !valid.IsTrue() {
+				add(term.Implies(guard, valid))
+			}
+		}
+	}
+	switch stripped := l.strip(t); {
+	case stripped.maybeUninit || stripped.element.Kind == mir.TypePtr && l.unwrap(t) == nil:
+	case isPointer(stripped.element):
+		add(notEqual(read(offset, term.U64), term.Zero))
+	case t.Kind == mir.TypeArray:
+		stride, _ := l.sizeOf(t.Elem)
+		for i := 0; i < min(l.length(t), maxElements) && (i == 0 || len(parts) > 0); i++ {
+			add(l.storedValidity(t.Elem, offset+i*stride, read))
+		}
+	case isScalar(stripped.element) && !l.wrapsArray(t):
+		add(l.validity(t, read(offset, integerType(stripped.element.Bits, stripped.element.Signed))))
+	case l.unwrap(t) != nil:
+		add(l.storedValidity(l.unwrap(t), offset, read))
+	default:
+		layout := l.layout(t)
+		addFields(term.One, layout.Fields)
+		if layout.Tag == nil {
+			for _, variant := range layout.Variants {
+				addFields(term.One, variant.Fields)
+			}
+			break
+		}
+		tag := read(offset+int(layout.Tag.Offset), tagType(layout))
+		add(tagValidity(layout, tag))
+		for _, variant := range layout.Variants {
+			addFields(selects(layout, variant, tag), variant.Fields)
+		}
+	}
+	return term.All(parts...)
+}
+
+// selects says that a stored tag means a variant.
+func selects(layout *rustc.Layout, variant rustc.Variant, tag *term.Term) *term.Term {
+	if variant.TagBits != nil {
+		return term.Equal(tag, term.Const(variant.TagBits))
+	}
+	var others []*term.Term
+	for _, other := range layout.Variants {
+		if other.TagBits != nil {
+			others = append(others, notEqual(tag, term.Const(other.TagBits)))
+		}
+	}
+	return term.All(others...)
+}
+
+// separateAddresses keeps apart, and below 2^64, the allocations whose addresses become numbers.
+// No other code can tell where an allocation lies.
+func (l *lowering) separateAddresses() {
+	var seen []kernel.Allocation
+	for _, index := range slices.Sorted(maps.Keys(l.addressed)) {
+		a := l.kernel.Allocations[index-1]
+		end := term.Add(a.Base, a.Extent)
+		l.given(term.AtMost(end, greatest(term.U64)), a.Name+" lies within the address space")
+		for _, b := range seen {
+			apart := term.Or(term.AtMost(end, b.Base), term.AtMost(term.Add(b.Base, b.Extent), a.Base))
+			l.given(apart, a.Name+" and "+b.Name+" do not overlap")
+		}
+		seen = append(seen, a)
+	}
+}
+
+// assumeLaunch adds what is assumed about the launch's shape. mentioned says which axes the contract speaks of.
+func (l *lowering) assumeLaunch(mentioned [3]bool, strict bool) {
+	if l.kernel.Contract.EarlyExit = l.entry.Contract.EarlyExit; l.kernel.Contract.EarlyExit {
+		l.assume("allow early_exit: a thread that has returned holds no barrier up")
+	}
+	if l.entry.Contract.SharedRefWrites {
+		l.assume("allow shared_ref_writes: an atomic write through a shared reference is no fault")
+	}
+	used := map[int]bool{}
+	for _, block := range l.kernel.Blocks {
+		for _, t := range tidy.Terms(block) {
+			for _, local := range t.Vars() {
+				used[local] = true
+			}
+		}
+	}
+	var flat, bounded []string
+	for axis, name := range axes {
+		block, grid := term.Input(kernel.BlockDimX+axis), term.Input(kernel.GridDimX+axis)
+		if axis > 0 && !strict && !mentioned[axis] && !used[kernel.ThreadX+axis] && !used[kernel.BlockX+axis] {
+			flat = append(flat, name)
+			l.given(term.Equal(block, term.One), "block_dim."+name+" == 1")
+			l.given(term.Equal(grid, term.One), "grid_dim."+name+" == 1")
+			continue
+		}
+		l.found.blockHasRows = l.found.blockHasRows || axis > 0 && l.usesLanes
+		if !strict {
+			bounded = append(bounded, name)
+			l.given(term.AtMost(term.Mul(grid, block), term.Pow2(number(31))), fmt.Sprintf("grid_dim.%[1]s * block_dim.%[1]s <= 2^31", name))
+		}
+	}
+	l.assume("the launch is within the hardware's limits")
+	if len(flat) > 0 {
+		l.assume("the %s sizes are 1", listed(flat))
+	}
+	if len(bounded) > 0 {
+		l.assume("grid_dim * block_dim is at most 2^31 along %s", listed(bounded))
+	}
+}

@@ -1,0 +1,196 @@
+// Package lower turns a function's MIR into a [kernel.Kernel]. [Discover] finds the kernels of a
+// crate with their contracts, and [Lower] translates one.
+//
+// It is an abstract interpreter that emits code as it goes. It inlines calls and drops, splits
+// aggregates into scalar locals, and tracks which constants each local can hold, so that it resolves
+// pointers to locals and never reads an arm that cannot run. Package tidy then shortens the result.
+//
+// No proof covers this package, so a misread statement yields a theorem about the wrong kernel. It
+// never skips or guesses: what it cannot read is a [*kernel.Unsupported].
+package lower
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lower/tidy"
+	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// Options say what is assumed.
+type Options struct {
+	// Strict drops the assumptions about the launch's shape that go beyond the hardware's limits.
+	Strict bool
+}
+
+// Result is a lowered kernel, with the clauses that it leaves out.
+type Result struct {
+	Kernel *kernel.Kernel
+	// UnbuiltRequires are preconditions missing from the kernel's contract. While there is one, a
+	// witness may break the contract.
+	UnbuiltRequires []contract.NotBuilt
+	// UnbuiltEnsures are the postconditions, which the kernel does not state.
+	UnbuiltEnsures []contract.NotBuilt
+	// UnusedHints are invariants that no loop could be given. They affect no verdict's truth.
+	UnusedHints []contract.NotBuilt
+}
+
+// Lower translates a kernel. The error is a [*kernel.Unsupported] for a construct without
+// semantics, and a [*contract.Error] for a mistake in the contract.
+func Lower(ctx context.Context, entry Entry, options Options) (*Result, error) {
+	var known traits
+	for {
+		l := newLowering(ctx, entry, known)
+		var result *Result
+		err := l.attempt(func() { result = l.run(options) })
+		if l.found == known {
+			return result, err
+		}
+		known = l.found
+	}
+}
+
+// traits are rare properties of a kernel that need longer code. A pass that finds one starts over.
+type traits struct {
+	// pointersWrap is set if a pointer can leave its allocation without a fault.
+	pointersWrap bool
+	// blockHasRows is set if lanes matter, and a block can be more than one row of threads.
+	blockHasRows bool
+}
+
+// lowering is the state of one kernel's translation.
+type lowering struct {
+	ctx    context.Context
+	entry  Entry
+	crate  *rustc.Crate
+	kernel *kernel.Kernel
+	// coreIsReal is set unless a module or a dependency has taken the name `core`.
+	coreIsReal bool
+	// known is what this pass takes for granted, and found adds what it has seen.
+	known, found traits
+
+	cursor
+	pending []*point
+	// failures holds what stopped a block, which matters if the block stays reachable.
+	failures map[int]error
+
+	targets     []target
+	constants   map[string]value
+	allocations map[any]int
+	// sharedOwners holds the one copy of each function that declares shared memory.
+	sharedOwners map[string]functionCopy
+	meetings     map[meetingSite]int
+	buffers      []*buffer
+	// inputOptions lists the discriminants that an input can be.
+	inputOptions map[*term.Term]options
+	// addressed holds the allocations whose addresses become numbers.
+	addressed map[int]bool
+	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
+	exposed, exposedReadOnly int
+	usage                    usage
+	usesLanes                bool
+	// boolBuffers holds the allocations whose elements are bools.
+	boolBuffers map[int]bool
+	unusedHints map[kernel.Span]contract.NotBuilt
+}
+
+func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
+	l := &lowering{
+		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
+		kernel:   &kernel.Kernel{Name: entry.Name, Span: entry.Span},
+		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
+		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{},
+		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
+		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
+		boolBuffers: map[int]bool{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
+	}
+	l.entry.Contract = contract.Merge(entry.Contract)
+	l.cursor = cursor{span: entry.Span, state: state{}, block: l.newBlock()}
+	l.exposed, l.exposedReadOnly = l.newLocals(allocationKind, 1), l.newLocals(allocationKind, 1)
+	return l
+}
+
+func (l *lowering) run(options Options) *Result {
+	isCore, err := l.crate.IsCore(l.ctx)
+	l.check(err)
+	l.coreIsReal = isCore
+	l.frame = l.newFrame(l.entryInstance(), nil)
+	parameters := l.bindParameters()
+	translation, err := l.entry.Contract.Translate(l.scopeOf(parameters))
+	l.check(err)
+	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
+	l.jump(l.frame, 0)
+	l.walk()
+	l.span = l.entry.Span
+	if err := tidy.Kernel(l.kernel); err != nil {
+		l.unsupported("%v", err)
+	}
+	l.checkUsage()
+	l.separateAddresses()
+	l.assumeLaunch(translation.Mentions, options.Strict)
+	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints()}
+}
+
+func (l *lowering) entryInstance() *rustc.Instance {
+	if l.entry.instance != nil {
+		instance, err := l.crate.Resolve(l.ctx, l.entry.instance)
+		l.check(err)
+		return instance
+	}
+	if len(l.entry.function.Generics) > 0 {
+		l.unsupported("a generic kernel without an instance in cuq.toml")
+	}
+	body, err := l.entry.function.Item.Body()
+	l.check(err)
+	return &rustc.Instance{Body: body, Crate: l.crate}
+}
+
+// bailout carries an error from deep inside a statement to [lowering.attempt].
+type bailout struct{ err error }
+
+func (l *lowering) attempt(work func()) (err error) {
+	defer func() {
+		switch stopped := recover().(type) {
+		case nil:
+		case bailout:
+			err = stopped.err
+		default:
+			panic(stopped)
+		}
+	}()
+	work()
+	return nil
+}
+
+// unsupported stops the current statement. The text completes "... is not supported".
+func (l *lowering) unsupported(format string, args ...any) {
+	panic(bailout{&kernel.Unsupported{What: fmt.Sprintf(format, args...), Span: l.span}})
+}
+
+// check stops the current statement if there is an error.
+func (l *lowering) check(err error) {
+	if unknown, ok := errors.AsType[*rustc.UnknownError](err); ok {
+		l.unsupported("code that needs a missing fact (%s)", unknown.Reason)
+	}
+	if err != nil {
+		panic(bailout{err})
+	}
+}
+
+// assume adds a line to the report's assumptions.
+func (l *lowering) assume(format string, args ...any) {
+	lines := &l.kernel.Contract.Assumptions
+	if line := fmt.Sprintf(format, args...); !slices.Contains(*lines, line) {
+		*lines = append(*lines, line)
+	}
+}
+
+func spanOf(span mir.Span) kernel.Span {
+	return kernel.Span{File: span.File, Line: span.Line, Column: span.Col, EndLine: span.EndLine, EndColumn: span.EndCol}
+}

@@ -1,0 +1,293 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// maxParameterElements is the most elements of an array that is passed by value.
+const maxParameterElements = 1024
+
+// buffer is a pointer among the parameters and their fields.
+type buffer struct {
+	name    string
+	element *mir.Type
+	// allocation and offset are set once all buffers are known, since some may share an allocation.
+	allocation     int
+	offset, length *term.Term
+}
+
+// bindParameters gives each parameter a value made of fresh inputs, and returns them by name.
+func (l *lowering) bindParameters() map[string]value {
+	body := l.frame.body
+	names := make([]string, body.ArgCount+1)
+	for local := 1; local <= body.ArgCount; local++ {
+		names[local] = l.frame.variable(local).name
+		l.findBuffers(names[local], body.Locals[local].Type)
+	}
+	l.placeBuffers()
+	values := map[string]value{}
+	for local := 1; local <= body.ArgCount; local++ {
+		t := body.Locals[local].Type
+		values[names[local]] = l.parameter(names[local], t)
+		l.store(l.variablePlace(l.frame.variable(local), t), values[names[local]])
+	}
+	return values
+}
+
+// member is a part of a value that is passed by value.
+type member struct {
+	name    string
+	variant string
+	typ     *mir.Type
+}
+
+// members lists the elements of an array, or the fields of a tuple, a struct or every variant of an enum.
+func (l *lowering) members(name string, t *mir.Type) []member {
+	var all []member
+	switch {
+	case t.Kind == mir.TypeArray && l.strip(t).count > maxParameterElements:
+		l.unsupported("a parameter that is an array of more than %d elements", maxParameterElements)
+	case t.Kind == mir.TypeArray:
+		for i := range l.length(t) {
+			all = append(all, member{name: fmt.Sprintf("%s[%d]", name, i), typ: t.Elem})
+		}
+	case t.Kind == mir.TypeTuple:
+		for i, element := range t.Elems {
+			all = append(all, member{name: fmt.Sprint(name, ".", i), typ: element})
+		}
+	default:
+		layout := l.layout(t)
+		for _, field := range layout.Fields {
+			all = append(all, member{name: name + "." + field.Name, typ: l.fieldType(t, field)})
+		}
+		for _, variant := range layout.Variants {
+			for _, field := range variant.Fields {
+				all = append(all, member{name + "." + variant.Name + "." + field.Name, variant.Name, l.fieldType(t, field)})
+			}
+		}
+	}
+	return all
+}
+
+func isBuffer(t *mir.Type) bool {
+	return (t.Kind == mir.TypeRef || t.Kind == mir.TypePtr) && t.Elem.Kind != mir.TypeDyn
+}
+
+func (l *lowering) findBuffers(name string, t *mir.Type) {
+	switch {
+	case isBuffer(t):
+		l.buffers = append(l.buffers, l.newBuffer(name, t))
+	case isScalar(t) || isPointer(t):
+	case l.unwrap(t) != nil:
+		l.findBuffers(name, l.unwrap(t))
+	default:
+		for _, m := range l.members(name, t) {
+			l.findBuffers(m.name, m.typ)
+		}
+	}
+}
+
+func (l *lowering) newBuffer(name string, t *mir.Type) *buffer {
+	b := &buffer{name: name, element: t.Elem, length: term.One}
+	switch {
+	case t.Elem.Kind == mir.TypeStr:
+		b.element = u8Type
+	case t.Elem.Kind == mir.TypeSlice:
+		b.element = t.Elem.Elem
+	case t.Kind == mir.TypeRef && t.Elem.Kind == mir.TypeArray:
+		b.element, b.length = t.Elem.Elem, number(l.length(t.Elem))
+		return b
+	case t.Kind == mir.TypeRef:
+		return b
+	}
+	size, _ := l.sizeOf(b.element)
+	most := greatest(term.U64)
+	if size > 0 {
+		most = term.Div(greatest(term.I64), number(size))
+	}
+	b.length = l.boundedInput(kernel.Input{Name: name + ".len()", Type: term.U64, Role: kernel.Length}, term.Zero, most)
+	return b
+}
+
+func (l *lowering) bufferNamed(name string) *buffer {
+	index := slices.IndexFunc(l.buffers, func(b *buffer) bool { return plainName(b.name) == plainName(name) })
+	if index < 0 {
+		return nil
+	}
+	return l.buffers[index]
+}
+
+// aliasGroups puts the buffers that `may_alias` joins in one group.
+func (l *lowering) aliasGroups() [][]*buffer {
+	leader := map[*buffer]*buffer{}
+	for _, b := range l.buffers {
+		leader[b] = b
+	}
+	for _, alias := range l.entry.Contract.MayAlias {
+		for _, name := range []string{alias.First, alias.Second} {
+			if l.bufferNamed(name) == nil {
+				l.check(&contract.Error{Span: alias.Span, Message: fmt.Sprintf("`%s` is no pointer, reference or slice among the parameters", name)})
+			}
+		}
+		kept, replaced := leader[l.bufferNamed(alias.First)], leader[l.bufferNamed(alias.Second)]
+		for _, b := range l.buffers {
+			if leader[b] == replaced {
+				leader[b] = kept
+			}
+		}
+	}
+	var groups [][]*buffer
+	for _, b := range l.buffers {
+		if leader[b] == b {
+			groups = append(groups, slices.DeleteFunc(slices.Clone(l.buffers), func(other *buffer) bool { return leader[other] != b }))
+		}
+	}
+	return groups
+}
+
+func (l *lowering) placeBuffers() {
+	var separate []string
+	for _, group := range l.aliasGroups() {
+		if len(group) > 1 {
+			l.placeTogether(group)
+			continue
+		}
+		b := group[0]
+		size, align := l.sizeOf(b.element)
+		extent := l.simplify(term.Mul(number(size), b.length))
+		b.allocation, b.offset = l.allocate(kernel.Allocation{Extent: extent, Name: b.name, Stride: size}, align), term.Zero
+		l.boolBuffers[b.allocation] = l.strip(b.element).element.Kind == mir.TypeBool
+		separate = append(separate, b.name)
+	}
+	switch len(separate) {
+	case 0:
+	case 1:
+		l.assume("%s starts its own initialised, aligned allocation", separate[0])
+	default:
+		l.assume("%s each start their own initialised, aligned allocation, so they do not overlap", listed(separate))
+	}
+	for _, b := range l.buffers {
+		if !l.boolBuffers[b.allocation] {
+			l.assumeValidElements(b.allocation, b.offset, b.length, b.element, b.name)
+		}
+	}
+}
+
+// placeTogether lets each buffer start anywhere in one allocation.
+func (l *lowering) placeTogether(group []*buffer) {
+	var names []string
+	mostAligned := 1
+	for _, b := range group {
+		_, align := l.sizeOf(b.element)
+		names, mostAligned = append(names, b.name), max(mostAligned, align)
+	}
+	name := strings.Join(names, "/")
+	stride, _ := l.sizeOf(group[0].element)
+	extent := l.boundedInput(kernel.Input{Name: "size of " + name, Type: term.U64, Role: kernel.Length}, term.Zero, greatest(term.I64))
+	allocation := l.allocate(kernel.Allocation{Extent: extent, Name: name, Stride: stride}, mostAligned)
+	for _, b := range group {
+		size, align := l.sizeOf(b.element)
+		position := l.boundedInput(kernel.Input{Name: "position of " + b.name, Type: term.U64, Role: kernel.Placement}, term.Zero, greatest(term.I64))
+		b.allocation, b.offset = allocation, l.simplify(term.Mul(number(align), position))
+		l.given(term.AtMost(term.Add(b.offset, term.Mul(number(size), b.length)), extent), b.name+" lies within its allocation")
+	}
+	l.assume("%s point anywhere into one initialised allocation, and are aligned", listed(names))
+}
+
+func listed(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
+
+// parameter makes a value of a type out of fresh inputs.
+func (l *lowering) parameter(name string, t *mir.Type) value {
+	switch {
+	case isBuffer(t):
+		return l.bufferParameter(l.bufferNamed(name), t)
+	case isPointer(t):
+		return l.opaquePointer("the parameter `" + name + "`").value(t)
+	case isScalar(t):
+		return l.scalarParameter(name, t)
+	case l.unwrap(t) != nil:
+		v := l.retype(l.parameter(name, l.unwrap(t)), t)
+		if c, ok := v.column(""); ok && len(c.terms) == 1 {
+			l.given(l.validity(t, c.terms[0]), name+" is a valid "+t.String())
+		}
+		return v
+	}
+	fields := map[string][]value{}
+	for _, m := range l.members(name, t) {
+		fields[m.variant] = append(fields[m.variant], l.parameter(m.name, m.typ))
+	}
+	switch {
+	case t.Kind == mir.TypeArray:
+		return array(t, fields[""])
+	case t.Kind == mir.TypeTuple || l.layout(t).Kind != rustc.Enum:
+		return record(t, "", fields[""]...)
+	default:
+		return l.enumParameter(name, t, fields)
+	}
+}
+
+func (l *lowering) scalarParameter(name string, t *mir.Type) value {
+	input := kernel.Input{Name: name, Type: l.scalarType(t)}
+	if t.Kind == mir.TypeFloat {
+		input.Role = kernel.FloatBits
+	}
+	bits := l.boundedInput(input, term.Const(input.Type.Min()), greatest(input.Type))
+	l.given(l.simplify(l.validity(t, bits)), name+" is a valid "+t.String())
+	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: t.Kind == mir.TypeFloat, Value: bits})
+	return value{t, []column{single("", kernel.Local{Type: input.Type}, bits)}}
+}
+
+func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]value) value {
+	result := value{typ: t}
+	var discriminants options
+	for _, variant := range l.variants(t) {
+		result.columns = append(result.columns, record(t, plainName(variant.Name), fields[variant.Name]...).columns...)
+		discriminants = append(discriminants, l.discriminant(variant))
+	}
+	if len(discriminants) == 0 {
+		l.unsupported("a parameter of the type `%s`, which has no values,", t)
+	}
+	slices.SortFunc(discriminants, func(a, b *term.Term) int { return a.Value.Cmp(b.Value) })
+	least, most := discriminants[0], discriminants[len(discriminants)-1]
+	tag := l.boundedInput(kernel.Input{Name: "discriminant of " + name, Type: term.I64}, least, most)
+	if term.Sub(most, least) != number(len(discriminants)-1) {
+		var cases []*term.Term
+		for _, discriminant := range discriminants {
+			cases = append(cases, term.Equal(tag, discriminant))
+		}
+		l.given(term.Any(cases...), name+" is a valid "+t.String())
+	}
+	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: "discriminant of " + name, Type: term.I64, Value: tag})
+	l.inputOptions[tag] = discriminants
+	return result.tagged(tag)
+}
+
+func (l *lowering) bufferParameter(b *buffer, t *mir.Type) value {
+	size, _ := l.sizeOf(b.element)
+	shown := kernel.Parameter{Name: b.name, Allocation: b.allocation, Offset: b.offset, Length: b.length, Stride: size}
+	if parts := l.strip(b.element); isScalar(parts.element) && parts.count == 1 {
+		shown.Type, shown.IsFloat = l.scalarType(b.element), parts.element.Kind == mir.TypeFloat
+	}
+	l.kernel.Parameters = append(l.kernel.Parameters, shown)
+	p := pointer{allocation: number(b.allocation), offset: b.offset, access: writable}
+	if isUnsized(t.Elem) {
+		p.length = b.length
+	}
+	if t.Kind == mir.TypeRef && !t.Mutable {
+		p.access = l.shared(writable, t.Elem)
+	}
+	return p.value(t)
+}
