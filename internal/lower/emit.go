@@ -17,7 +17,9 @@ type cursor struct {
 	instruction int
 
 	block int
-	state state
+	// doomed is the last block that got a check which always fails.
+	doomed int
+	state  state
 	// temporaries are the locals that live until the current MIR statement ends.
 	temporaries []int
 	// evaluation is set while a constant's body runs.
@@ -107,6 +109,9 @@ func (l *lowering) anyValue(ty term.Type, function string, operands ...*term.Ter
 func (l *lowering) require(fault kernel.Property, condition *term.Term, reason string) {
 	if condition = l.simplify(condition); !condition.IsTrue() {
 		l.emit(kernel.Require{Otherwise: fault, Condition: condition, Reason: reason})
+	}
+	if condition == term.Zero {
+		l.doomed = l.block
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -189,26 +188,6 @@ func (l *lowering) offsetOf(t *mir.Type, indices []*term.Term) (value, bool) {
 		return l.scalar(usizeType, number(int(fields[field].Offset))), true
 	}
 	return unit, false
-}
-
-func (l *lowering) isInhabited(t *mir.Type) bool {
-	element := l.strip(t).element
-	switch {
-	case isScalar(element) || isPointer(element) || l.coreName(element) == "option::Option":
-		return true
-	case element.Kind == mir.TypeTuple:
-		return !slices.ContainsFunc(element.Elems, func(t *mir.Type) bool { return !l.isInhabited(t) })
-	case element.Kind == mir.TypeNever || l.coreName(element) == "convert::Infallible":
-		return false
-	}
-	inhabited := func(fields []rustc.Field) bool {
-		return !slices.ContainsFunc(fields, func(f rustc.Field) bool { return !l.isInhabited(l.fieldType(element, f)) })
-	}
-	layout := l.layout(element)
-	if layout.Kind == rustc.Enum {
-		return slices.ContainsFunc(layout.Variants, func(v rustc.Variant) bool { return inhabited(v.Fields) })
-	}
-	return inhabited(layout.Fields)
 }
 
 // hintIntrinsic lowers the intrinsics that speak to the compiler.

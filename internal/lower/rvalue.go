@@ -68,8 +68,11 @@ func (l *lowering) repeated(t *mir.Type, element value) value {
 func (l *lowering) discriminantAt(p place) *term.Term {
 	if p.inVariable() {
 		v := l.load(p)
-		if _, tagged := v.column(tagPath); !tagged && len(l.variants(p.typ)) == 1 {
-			return l.discriminant(l.variants(p.typ)[0])
+		if _, tagged := v.column(tagPath); !tagged {
+			// rustc leaves out the writes of a value that has no bytes.
+			if possible := l.inhabitedVariants(p.typ); len(possible) == 1 {
+				return l.discriminant(possible[0])
+			}
 		}
 		return l.part(v, tagPath)
 	}

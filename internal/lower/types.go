@@ -284,3 +284,38 @@ func (l *lowering) patternValidity(t *mir.Type, bits *term.Term) *term.Term {
 	}
 	return term.And(term.AtMost(term.Const(low), bits), term.AtMost(bits, term.Const(high)))
 }
+
+// isInhabited reports whether a type has a value.
+func (l *lowering) isInhabited(t *mir.Type) bool {
+	parts := l.strip(t)
+	switch element := parts.element; {
+	case parts.count == 0 || parts.maybeUninit || isScalar(element) || isPointer(element) || l.coreName(element) == "option::Option":
+		return true
+	case element.Kind == mir.TypeTuple:
+		return !slices.ContainsFunc(element.Elems, func(t *mir.Type) bool { return !l.isInhabited(t) })
+	case element.Kind == mir.TypeNever || slices.Contains(emptyCoreEnums, l.coreName(element)):
+		return false
+	case coreEnums[l.coreName(element)] != nil || l.layout(element).Kind == rustc.Enum:
+		return len(l.inhabitedVariants(element)) > 0
+	default:
+		return l.allInhabited(element, l.layout(element).Fields)
+	}
+}
+
+var emptyCoreEnums = []string{"convert::Infallible", "ops::try_trait::NeverShortCircuitResidual"}
+
+func (l *lowering) allInhabited(of *mir.Type, fields []rustc.Field) bool {
+	return !slices.ContainsFunc(fields, func(f rustc.Field) bool { return !l.isInhabited(l.fieldType(of, f)) })
+}
+
+// payloadArguments says which type argument a variant of core's enums holds.
+var payloadArguments = map[string]int{"Some": 0, "Ok": 0, "Err": 1, "Break": 0, "Continue": 1}
+
+func (l *lowering) inhabitedVariants(t *mir.Type) []rustc.Variant {
+	return slices.DeleteFunc(slices.Clone(l.variants(t)), func(v rustc.Variant) bool {
+		if index, ok := payloadArguments[v.Name]; ok && coreEnums[l.coreName(t)] != nil {
+			return index < len(t.Args()) && !l.isInhabited(t.Args()[index])
+		}
+		return !l.allInhabited(t, v.Fields)
+	})
+}

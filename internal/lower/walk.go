@@ -163,13 +163,17 @@ func (l *lowering) reportFailure(block int, seen map[int]bool) {
 }
 
 func (l *lowering) visit(p *point) {
-	l.frame, l.point, l.block = p.frame, p, p.block
+	l.frame, l.point, l.block, l.doomed = p.frame, p, p.block, -1
 	block := p.frame.body.Blocks[p.index]
 	l.attachHints(p)
 	for _, statement := range block.Statements {
 		l.moveTo(statement.Site)
 		l.statement(statement)
 		l.dropTemporaries(0)
+		if l.doomed == l.block {
+			l.end(unreachable)
+			return
+		}
 	}
 	l.moveTo(block.Terminator.Site)
 	l.terminator(block.Terminator)

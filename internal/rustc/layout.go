@@ -248,7 +248,7 @@ func enclosingFunction(p *mir.Path) string {
 }
 
 // coreUnions names the unions that core defines.
-var coreUnions = []string{"MaybeUninit", "Transmute", "PtrRepr", "Repr", "Data"}
+var coreUnions = []string{"MaybeUninit", "Transmute", "MaybeEscapedCharacter"}
 
 // IsUnion reports whether a named type is a union, which MIR prints like a struct.
 func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
