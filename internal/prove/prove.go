@@ -34,6 +34,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 	if len(s.wanted) == 0 {
 		s.wanted = kernel.Properties
 	}
+	s.solver.note("%v", k)
 	best := s.try(strategy{})
 	for _, next := range s.fallbacks() {
 		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil {
@@ -64,6 +65,7 @@ func (s *search) try(how strategy) *Result {
 		plan.Width, plan.Steady = outline.FirstPublished, s.loadsThatMatter(plan.Frozen)
 	}
 	for {
+		s.solver.note("attempt: %+v, steady loads %v\n", how, plan.Steady)
 		plan.Zeroed = zeroed(s.kernel, s.needs, plan)
 		e := &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: s.needs, solver: s.solver, strategy: how}
 		a := &attempt{explorer: e, wanted: s.wanted}

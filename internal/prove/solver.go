@@ -2,8 +2,6 @@ package prove
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -12,16 +10,13 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// slowGoal is how long a goal must take to be traced.
-const slowGoal = 50 * time.Millisecond
-
 // solver finds evidence for goals. Loops are explored several times, so it remembers its answers.
 type solver struct {
 	ctx      context.Context
 	contract *contract
 	proofs   map[*term.Term][]proof
 	failures map[question]arith.Effort
-	tracing  bool
+	tracer
 }
 
 type proof struct {
@@ -36,7 +31,7 @@ type question struct {
 }
 
 func newSolver(ctx context.Context, checker *outline.Checker) *solver {
-	return &solver{ctx, newContract(checker), map[*term.Term][]proof{}, map[question]arith.Effort{}, os.Getenv("CUQ_TRACE") != ""}
+	return &solver{ctx, newContract(checker), map[*term.Term][]proof{}, map[question]arith.Effort{}, newTracer()}
 }
 
 // prove returns nil if it finds no evidence.
@@ -106,17 +101,4 @@ func (p proof) citing(hypotheses []outline.Hypothesis, terms []*term.Term) *outl
 		why.Uses = append(why.Uses, hypotheses[position].Reference)
 	}
 	return why
-}
-
-// trace prints open obligations and slow goals. CUQ_TRACE=all adds every failed guess.
-func (s *solver) trace(hypotheses []*term.Term, claim *term.Term, effort arith.Effort, proved bool, took time.Duration) {
-	open := !proved && (effort == arith.Full || effort == arith.Normal && s.tracing && os.Getenv("CUQ_TRACE") == "all")
-	if !s.tracing || !open && took < slowGoal {
-		return
-	}
-	text := fmt.Sprintf("goal (effort %d, proved %t, %v): %v\n", effort, proved, took.Round(time.Millisecond), claim)
-	for _, h := range hypotheses {
-		text += fmt.Sprintf("    %v\n", h)
-	}
-	fmt.Fprint(os.Stderr, text)
 }
