@@ -22,6 +22,8 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"CheckerProof", "check_sound"},
 	{"Witness", "check_launch_sound"},
 	{"Witness", "check_witness_sound"},
+	{"Progress", "progress"},
+	{"Progress", "never_stuck"},
 }
 
 // Files lists the paths in [Sources], sorted.

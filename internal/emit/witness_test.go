@@ -156,6 +156,7 @@ func TestWitnessesOfEveryKindPassAndAlteredOnesFail(t *testing.T) {
 		{"two barriers", split(toyBlock(kernel.Return{}, barrier), toyBlock(kernel.Return{}, meeting(2, kernel.Sync, nil))), 1, 2, kernel.Barrier},
 		{"an early return", split(toyBlock(kernel.Return{}, barrier), toyBlock(kernel.Return{})), 1, 2, kernel.Barrier},
 		{"a missing lane", swap(meeting(1, kernel.Sync, term.Int(7))), 1, 2, kernel.Barrier},
+		{"a shuffle without a mask", swap(meeting(1, kernel.Shuffle, nil)), 1, 2, kernel.Memory},
 		{"an allowed early return", leavesEarly, 1, 3, kernel.Panic},
 		{"a tally", answers(kernel.Tally, 3), 1, 4, kernel.Panic},
 		{"a ballot", answers(kernel.Ballot, 14), 1, 4, kernel.Panic},

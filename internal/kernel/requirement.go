@@ -54,6 +54,9 @@ func (k *Kernel) accessRequirements(at Address, ty term.Type, verb string) []Req
 
 func (k *Kernel) meetingRequirements(meet Meet) []Require {
 	if meet.Mask == nil {
+		if meet.Kind == Shuffle {
+			return []Require{{Memory, term.Zero, "shuffles without a mask"}}
+		}
 		return nil
 	}
 	all := []Require{{Memory, term.Bit(meet.Mask, Lane), "is not in the mask of its warp operation"}}

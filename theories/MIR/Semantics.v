@@ -61,6 +61,8 @@ Definition requirements (k : kernel) (c : contract) (i : instruction) : list (pr
   | Load x a _ | Update x a _ _ _ _ _ => access_requirements k a (type_of k x)
   | Store ty a _ _ => access_requirements k a ty
   | Meet _ _ kind (Some mask) _ source => mask_requirements c kind mask source
+  (* In a whole block, a lane's number names several threads, so a shuffle has no answer. *)
+  | Meet _ _ kind None _ _ => match kind with Shuffle => [(Memory, zero)] | _ => [] end
   | _ => []
   end.
 

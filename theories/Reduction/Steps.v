@@ -11,7 +11,7 @@ Variables (k : kernel) (c : contract) (L : launch) (t : thread).
 (** [mask_requirements], of numbers. *)
 Definition well_masked (m : meeting) (source : Z) : Prop :=
   match group_of m with
-  | WholeBlock => True
+  | WholeBlock => kind_of m <> Shuffle
   | Lanes mask =>
       Z.testbit mask (lane L t) = true /\
       (kind_of m = Shuffle -> 0 <= source < 32 /\ Z.testbit mask source = true) /\
@@ -25,7 +25,8 @@ Lemma requirements_well_masked (x name : positive) (kind : collective) (mask : o
   (forall r, In r (requirements k c (Meet x name kind mask value source)) -> holds L (read t (values s)) (snd r)) ->
   well_masked (meeting_in L t (values s) name kind mask) (value_in L t (values s) source).
 Proof.
-  destruct mask as [mask|]; [|easy]. unfold well_masked. cbn [requirements meeting_in group_of kind_of].
+  unfold well_masked. destruct mask as [mask|]; cbn [requirements meeting_in group_of kind_of].
+  2: { intros required ->. now apply (required _ (or_introl eq_refl)). }
   unfold mask_requirements. intros required. split; [|split].
   - apply bit_testbit; [apply lane_range|]. exact (required _ (or_introl eq_refl)).
   - intros ->. specialize (required _ (or_intror (or_introl eq_refl))).
