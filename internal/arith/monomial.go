@@ -104,3 +104,29 @@ func (m *monomial) poly() Poly {
 func (m *monomial) mentions(a *atom) bool {
 	return slices.ContainsFunc(m.atoms, func(factor *atom) bool { return factor.mentions(a) })
 }
+
+// key is the hash of m as a polynomial.
+func (m *monomial) key() uint64 { return mix(mix(mix(1, zero.hash()), m.hash), one.hash()) }
+
+var quotients memo[[2]*monomial, *monomial]
+
+// over is m divided by n, or nil if n does not divide it.
+func (m *monomial) over(n *monomial) *monomial {
+	switch {
+	case m == n:
+		return unit
+	case len(m.atoms) <= len(n.atoms) || !slices.Contains(m.atoms, n.atoms[0]):
+		return nil
+	}
+	return quotients.get([2]*monomial{m, n}, func() *monomial {
+		rest := slices.Clone(m.atoms)
+		for _, a := range n.atoms {
+			i := slices.Index(rest, a)
+			if i < 0 {
+				return nil
+			}
+			rest = slices.Delete(rest, i, i+1)
+		}
+		return monomialOf(rest)
+	})
+}

@@ -183,3 +183,28 @@ func mix(hash, word uint64) uint64 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15
 	return hash ^ hash>>29
 }
+
+// cmpProduct compares a with b*k, for a k that is not negative.
+func (a number) cmpProduct(b, k number) int {
+	switch {
+	case k == one:
+		return a.cmp(b)
+	case !k.isZero() && !b.isZero() && a.bitLength()+1 < b.bitLength()+k.bitLength():
+		return -b.sign()
+	default:
+		return a.cmp(b.mul(k))
+	}
+}
+
+// nearest is a/b rounded to the nearest integer, and towards zero in a tie. The divisor is positive.
+func (a number) nearest(b number) number {
+	if a.sign() < 0 {
+		return a.neg().nearest(b).neg()
+	}
+	return a.add(a).add(b).add(minusOne).div(b.add(b))
+}
+
+// within reports whether low <= a <= high.
+func (a number) within(low, high int) bool {
+	return a.large == nil && int64(low) <= a.small && a.small <= int64(high)
+}

@@ -243,3 +243,19 @@ func (p Poly) hash() uint64 {
 	}
 	return hash
 }
+
+// cofactor is the greatest q for which the summands of q*k*m are among p's.
+func (p Poly) cofactor(k number, m *monomial) Poly {
+	var summands []summand
+	whole := zero
+	for _, s := range p.summands {
+		switch rest := s.monomial.over(m); {
+		case rest == nil || !k.divides(s.coefficient):
+		case rest == unit:
+			whole = s.coefficient.div(k)
+		default:
+			summands = append(summands, summand{s.coefficient.div(k), rest})
+		}
+	}
+	return sorted(summands).plus(whole)
+}

@@ -13,7 +13,7 @@ Inductive derivation : Set :=
 | FromMultiple (k : positive) (d : derivation)
 | FromProduct (d e : derivation)
 | FromRounding (d : derivation)
-| FromRewriting (deep : bool) (equation : nat) (d : derivation).
+| FromRewriting (equation : nat) (d : derivation).
 
 (** In a certificate's terms, [Var k] is the [k]th of the problem's [landmarks]. *)
 Inductive certificate : Set :=
@@ -41,9 +41,9 @@ Fixpoint derive (facts : list formula) (d : derivation) : formula :=
   | FromMultiple k d => NonNegative (add_multiple (Zpos k) [] (inequality (derive facts d)) [])
   | FromProduct d e => NonNegative (times (inequality (derive facts d)) (inequality (derive facts e)))
   | FromRounding d => round (derive facts d)
-  | FromRewriting deep equation d =>
+  | FromRewriting equation d =>
       match nth equation facts Surely with
-      | Same x replacement => rewrite_formula deep x replacement (derive facts d)
+      | Same x replacement => rewrite_formula x replacement (derive facts d)
       | _ => Surely
       end
   end.

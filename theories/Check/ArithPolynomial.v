@@ -211,21 +211,17 @@ Fixpoint formula_of (truth : bool) (t : term) : formula :=
 
 (** ** Rewriting *)
 
-(** Unless it is [deep], it leaves the operands of atoms alone. *)
-Fixpoint replace_term (deep : bool) (x replacement t : term) : term :=
+Fixpoint replace_term (x replacement t : term) : term :=
   if term_eqb t x then replacement else
   match t with
-  | Apply op a b c =>
-      if match op with OpAdd | OpMul => true | _ => deep end
-      then Apply op (replace_term deep x replacement a) (replace_term deep x replacement b) (replace_term deep x replacement c)
-      else t
+  | Apply op a b c => Apply op (replace_term x replacement a) (replace_term x replacement b) (replace_term x replacement c)
   | _ => t
   end.
 
-Fixpoint rewrite_formula (deep : bool) (x replacement : term) (f : formula) : formula :=
+Fixpoint rewrite_formula (x replacement : term) (f : formula) : formula :=
   match f with
-  | NonNegative p => non_negative (normalize (replace_term deep x replacement (term_of p)))
-  | Both g h => both (rewrite_formula deep x replacement g) (rewrite_formula deep x replacement h)
-  | Either g h => either (rewrite_formula deep x replacement g) (rewrite_formula deep x replacement h)
+  | NonNegative p => non_negative (normalize (replace_term x replacement (term_of p)))
+  | Both g h => both (rewrite_formula x replacement g) (rewrite_formula x replacement h)
+  | Either g h => either (rewrite_formula x replacement g) (rewrite_formula x replacement h)
   | _ => f
   end.

@@ -217,16 +217,16 @@ Qed.
 Lemma true_formula_of_holds (t : term) : holds L vars t -> true_formula (formula_of true t).
 Proof. intros <-%holds_truthy. apply true_formula_of. Qed.
 
-Lemma eval_replace_term (deep : bool) (x replacement t : term) :
-  ev x = ev replacement -> ev (replace_term deep x replacement t) = ev t.
+Lemma eval_replace_term (x replacement t : term) :
+  ev x = ev replacement -> ev (replace_term x replacement t) = ev t.
 Proof.
   intros same. induction t as [n|y|i|op a IHa b IHb c IHc]; cbn [replace_term];
     (destruct (term_eqb _ x) eqn:found; [now apply term_eqb_eq in found as ->|]); try reflexivity.
-  destruct (match op with OpAdd | OpMul => true | _ => deep end); cbn [eval]; congruence.
+  cbn [eval]. congruence.
 Qed.
 
-Lemma true_rewrite_formula (deep : bool) (x replacement : term) (f : formula) :
-  ev x = ev replacement -> true_formula f -> true_formula (rewrite_formula deep x replacement f).
+Lemma true_rewrite_formula (x replacement : term) (f : formula) :
+  ev x = ev replacement -> true_formula f -> true_formula (rewrite_formula x replacement f).
 Proof.
   intros same. induction f as [| |p|g IHg h IHh|g IHg h IHh|y z]; cbn [rewrite_formula true_formula]; auto.
   - intros natural. apply true_non_negative. now rewrite value_normalize, eval_replace_term, eval_term_of.

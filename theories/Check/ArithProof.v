@@ -23,7 +23,7 @@ Proof. destruct f; auto. apply true_non_negative. Qed.
 
 Local Lemma true_derive (facts : list formula) (d : derivation) : Forall is_true facts -> is_true (derive facts d).
 Proof.
-  intros known. induction d as [position|d IHd e IHe|k d IHd|d IHd e IHe|d IHd|deep equation d IHd]; cbn [derive true_formula].
+  intros known. induction d as [position|d IHd e IHe|k d IHd|d IHd e IHe|d IHd|equation d IHd]; cbn [derive true_formula].
   - now apply true_nth.
   - rewrite value_plus. auto using Z.add_nonneg_nonneg, true_inequality.
   - rewrite value_add_multiple. apply true_inequality in IHd. cbn [product value]. lia.

@@ -1,0 +1,220 @@
+package arith
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// applications lists the operators in focus that nothing simpler has taken the place of.
+func (s *state) applications(m *model) []int {
+	return slices.DeleteFunc(slices.Clone(m.focus), func(v int) bool {
+		return !s.variables[v].isApplication() || s.variables[v].has(resolved)
+	})
+}
+
+// boundAtoms adds the ranges that need no case split.
+func (s *state) boundAtoms(m *model) *step {
+	learnt := false
+	for _, v := range s.applications(m) {
+		if x := &s.variables[v]; !x.has(ranged) {
+			x.marks |= ranged
+			l := lawRange.of(x.form)
+			learnt = (l.formula.shape != shapeEither || !x.atom.is(term.OpIf)) && s.learn(v, l) || learnt
+		}
+	}
+	return progressIf(learnt)
+}
+
+// rangeOpaqueAtoms gives loaded values their ranges, which no model would call for.
+func (s *state) rangeOpaqueAtoms() {
+	for v := 0; v < len(s.variables); v++ {
+		if x := &s.variables[v]; x.isApplication() && x.atom.isOpaque() && !x.has(ranged|replaced) {
+			x.marks |= ranged
+			s.learn(v, lawRange.of(x.form))
+		}
+	}
+}
+
+// explainAtoms adds the defining laws of the atoms whose values are wrong.
+func (s *state) explainAtoms(m *model) *step {
+	learnt := false
+	for _, v := range s.applications(m) {
+		x := s.variables[v]
+		if m.isRight(v) {
+			continue
+		}
+		if !x.has(explained) {
+			s.variables[v].marks |= explained
+			learnt = s.learn(v, lawMeaning.of(x.form)) || learnt
+		} else if len(x.operands) == 2 && m.scaled(x.operands[1]).sign() <= 0 {
+			learnt = s.learn(v, lawOddDivisor.of(x.form)) || learnt
+		}
+	}
+	return progressIf(learnt)
+}
+
+// resolveQuotient replaces a quotient or remainder by a polynomial. It removes wrap-arounds that
+// cannot happen, and reads a digit off a mixed-radix number.
+func (s *state) resolveQuotient(m *model) *step {
+	for _, v := range s.applications(m) {
+		x := s.variables[v]
+		if x.has(triedQuotient) || !x.atom.is(term.OpDiv) && !x.atom.is(term.OpMod) {
+			continue
+		}
+		s.variables[v].marks |= triedQuotient
+		whole := wholeQuotient(x.atom.operands[0], x.atom.operands[1])
+		var next *step
+		if guess, ok := s.guessQuotient(m, &x, whole); ok {
+			next = s.establish(v, lawQuotient.of(x.form, guess))
+		}
+		if next == nil && !whole.Equal(Poly{}) {
+			next = s.establish(v, lawShift.of(x.form, whole))
+		}
+		if next != nil {
+			return next
+		}
+	}
+	return nil
+}
+
+// retryQuotients tries again what may have become true in the case at hand.
+func (s *state) retryQuotients(m *model) *step {
+	if !s.newCases || s.effort == Quick {
+		return nil
+	}
+	s.newCases = false
+	for _, v := range m.focus {
+		s.variables[v].marks &^= triedQuotient | triedSign
+	}
+	return s.resolveQuotient(m)
+}
+
+// wholeQuotient divides polynomials by the divisor's leading summand.
+func wholeQuotient(dividend, divisor Poly) Poly {
+	if divisor.IsConstant() {
+		return Poly{}
+	}
+	var best Poly
+	lightest := dividend.weight() + 1
+	for _, leading := range divisor.summands {
+		q := dividend.cofactor(leading.coefficient, leading.monomial)
+		if q.weight()*divisor.weight() > heaviestProduct/2 {
+			continue
+		}
+		if weight := dividend.Sub(q.Mul(divisor)).weight(); weight < lightest {
+			best, lightest = q, weight
+		}
+	}
+	return best
+}
+
+// guessQuotient adds to the whole part what the model suggests, if that is small.
+func (s *state) guessQuotient(m *model, x *variable, whole Poly) (Poly, bool) {
+	dividend, divisor := x.atom.operands[0], x.atom.operands[1]
+	rest, known := s.scaledPoly(m, dividend.Sub(whole.Mul(divisor)))
+	size := m.scaled(x.operands[1])
+	if !known || size.sign() <= 0 {
+		return whole, !divisor.IsConstant()
+	}
+	extra := rest.div(size)
+	if !divisor.IsConstant() && !extra.within(-1, 1) {
+		return whole, false
+	}
+	return whole.plus(extra), extra.within(-2, 2)
+}
+
+// establish proves the premise of a law that equates an atom with something simpler.
+func (s *state) establish(v int, l *law) *step {
+	markResolved := func() { s.variables[v].marks |= resolved }
+	switch l.formula.shape {
+	case shapeBoth:
+		s.learn(v, l)
+		markResolved()
+		return progress
+	case shapeEither:
+		next := s.probe(&split{disjunction: s.factOf(l, s.variables[v].atom)}, 0)
+		if next != nil {
+			next.then = func() {
+				s.relate(v, l)
+				markResolved()
+			}
+		}
+		return next
+	default:
+		return nil
+	}
+}
+
+// relateAtoms adds the laws that tie an atom with a wrong value to other atoms.
+func (s *state) relateAtoms(m *model) *step {
+	learnt := false
+	for _, v := range s.applications(m) {
+		if m.isRight(v) {
+			continue
+		}
+		for _, l := range s.relations(m, v) {
+			learnt = s.learn(v, l) || learnt
+		}
+	}
+	return progressIf(learnt)
+}
+
+// peers lists the atoms in the model that apply this operator.
+func (s *state) peers(m *model, op term.Op) []int {
+	var peers []int
+	for w := range m.relaxed {
+		if y := &s.variables[w]; y.isApplication() && y.atom.term.Op == op && !y.has(replaced) {
+			peers = append(peers, w)
+		}
+	}
+	return peers
+}
+
+func (s *state) relations(m *model, v int) []*law {
+	x := &s.variables[v]
+	var found []*law
+	isLinear := (x.atom.is(term.OpDiv) || x.atom.is(term.OpMod)) && x.atom.operands[1].IsConstant()
+	for _, w := range s.peers(m, x.atom.term.Op) {
+		y := &s.variables[w]
+		if w == v || isLinear || x.atom.is(term.OpIf) {
+			continue
+		}
+		agree := slices.EqualFunc(x.operands, y.operands, func(a, b linear) bool { return m.scaled(a).equal(m.scaled(b)) })
+		if agree && !m.relaxed[v].equal(m.relaxed[w]) {
+			found = append(found, lawCongruence.of(s.variables[min(v, w)].form, s.variables[max(v, w)].form))
+			break
+		}
+		if x.atom.is(term.OpBitXor) || x.atom.is(term.OpTable) {
+			found = s.appendIfBroken(found, m, lawInjective.of(x.form, y.form), lawInjective.of(y.form, x.form))
+		}
+	}
+	switch x.atom.term.Op.Code {
+	case term.OpPow2:
+		return append(found, s.powerLaws(m, v)...)
+	case term.OpBitAnd:
+		return append(found, s.maskLaws(m, v)...)
+	case term.OpCountOnes:
+		return append(found, s.countLaws(m, v)...)
+	case term.OpDiv, term.OpMod:
+		return append(found, s.divisibilityLaws(m, v)...)
+	default:
+		return found
+	}
+}
+
+// appendIfBroken adds the laws that the model does not satisfy. An inequality about an atom that
+// the model lacks counts as false.
+func (s *state) appendIfBroken(list []*law, m *model, candidates ...*law) []*law {
+	for _, l := range candidates {
+		s.budget.spend(costOfLaw / 4)
+		holds := s.rewritten(&fact{formula: l.formula}).holds(func(inequality *formula) bool {
+			value, known := s.scaledPoly(m, inequality.poly)
+			return known && value.sign() >= 0
+		})
+		if !holds {
+			list = append(list, l)
+		}
+	}
+	return list
+}

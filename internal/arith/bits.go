@@ -1,0 +1,173 @@
+package arith
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// widestWord limits the constant exponents in laws.
+const widestWord = 130
+
+// exponents lists the operands of the powers of two in the model.
+func (s *state) exponents(m *model) []Poly {
+	var exponents []Poly
+	for _, w := range s.peers(m, term.Op{Code: term.OpPow2}) {
+		if exponent := s.variables[w].atom.operands[0]; !exponent.IsConstant() {
+			exponents = append(exponents, exponent)
+		}
+	}
+	return exponents
+}
+
+// powerLaws compares a power of two with the others.
+func (s *state) powerLaws(m *model, v int) []*law {
+	own := s.variables[v].atom.operands[0]
+	if own.IsConstant() {
+		return nil
+	}
+	var found []*law
+	exponents := s.exponents(m)
+	for _, other := range exponents {
+		a, b := own, other
+		difference, _ := s.scaledPoly(m, b.Sub(a))
+		if difference.sign() < 0 {
+			a, b, difference = b, a, difference.neg()
+		}
+		gap := difference.div(m.denominator)
+		if !b.Sub(a).IsConstant() && one.less(gap) {
+			gap = one
+		}
+		if !a.Equal(b) && gap.within(0, widestWord) {
+			found = s.appendIfBroken(found, m, lawPowerGap.of(a, b, constant(gap)))
+		}
+		if rest := own.Sub(other); slices.ContainsFunc(exponents, rest.Equal) {
+			found = s.appendIfBroken(found, m, lawPowerSum.of(other, rest))
+		} else if sum := own.Add(other); slices.ContainsFunc(exponents, sum.Equal) {
+			found = s.appendIfBroken(found, m, lawPowerSum.of(own, other))
+		}
+	}
+	return found
+}
+
+// boundPower compares a power of two with the constant one next to its value in the model.
+func (s *state) boundPower(m *model) *step {
+	for _, v := range s.applications(m) {
+		x := &s.variables[v]
+		if !x.atom.is(term.OpPow2) || x.atom.operands[0].IsConstant() || m.relaxed[v].sign() <= 0 {
+			continue
+		}
+		exponent, value := x.atom.operands[0], m.floorOf(v)
+		above, below := value.bitLength(), value.add(minusOne).bitLength()-1
+		if above > widestWord {
+			continue
+		}
+		var l *law
+		switch own := m.floor(x.operands[0]); {
+		case !own.less(integer(above)):
+			l = lawPowerGap.of(constant(integer(above)), exponent, Poly{})
+		case !integer(below).less(own):
+			l = lawPowerGap.of(exponent, constant(integer(below)), Poly{})
+		default:
+			continue
+		}
+		if s.learn(v, l) {
+			return progress
+		}
+	}
+	return nil
+}
+
+// divisibilityLaws says that a power of two divides the greater ones.
+func (s *state) divisibilityLaws(m *model, v int) []*law {
+	divisor := s.variables[v].atom.operands[1]
+	var small Poly
+	switch {
+	case divisor.IsConstant() && divisor.constant.equal(powerOfTwo(max(1, divisor.constant.bitLength()-1))):
+		small = constant(integer(divisor.constant.bitLength() - 2))
+	case len(divisor.summands) == 1 && divisor.summands[0].monomial.atoms[0].is(term.OpPow2):
+		small = divisor.summands[0].monomial.atoms[0].operands[0]
+		if divisor.summands[0].coefficient == one {
+			small = small.plus(minusOne)
+		}
+	default:
+		return nil
+	}
+	var found []*law
+	for _, a := range s.variables[v].atom.operands[0].appendAtoms(nil) {
+		if a.is(term.OpPow2) && !a.operands[0].IsConstant() {
+			found = s.appendIfBroken(found, m, lawPowerDivides.of(small, a.operands[0]))
+		}
+	}
+	return found
+}
+
+// maskLaws is about a & b, where neither is a constant.
+func (s *state) maskLaws(m *model, v int) []*law {
+	x := &s.variables[v]
+	a, b := x.atom.operands[0], x.atom.operands[1]
+	if a.IsConstant() || b.IsConstant() {
+		return nil
+	}
+	var found []*law
+	if b.Equal(a.plus(minusOne)) {
+		found = s.appendIfBroken(found, m, lawPowerTest.of(a))
+	}
+	exponents := s.exponents(m)
+	found = append(found, s.shapedMaskLaws(m, a, b, exponents)...)
+	if swapped := s.shapedMaskLaws(m, b, a, exponents); len(swapped) > 0 || a.Equal(b.plus(minusOne)) {
+		found = append(append(found, swapped...), lawAndCommutes.of(a, b))
+	} else if _, known := s.scaledPoly(m, apply(x.atom.term.Op, b, a)); known {
+		found = append(found, lawAndCommutes.of(a, b))
+	}
+	if union := m.floor(x.operands[0]).add(m.floor(x.operands[1])).sub(m.floorOf(v)); union.sign() > 0 && union.bitLength() <= widestWord {
+		exponents = append(exponents, constant(integer(union.bitLength()-1)))
+	}
+	for _, k := range exponents {
+		found = s.appendIfBroken(found, m, lawBitsBelow.of(a, b, k))
+	}
+	return found
+}
+
+// shapedMaskLaws covers a mask that is a power of two, one less than that, or below a's lowest bit.
+func (s *state) shapedMaskLaws(m *model, a, mask Poly, exponents []Poly) []*law {
+	var found []*law
+	for _, k := range exponents {
+		power := apply(term.Op{Code: term.OpPow2}, k)
+		found = s.appendIfBroken(found, m, lawLowMask.of(a, mask, k), lawSingleBit.of(a, mask, k))
+		if len(power.summands) == 1 && a.cofactor(one, power.summands[0].monomial).Mul(power).Equal(a) {
+			found = s.appendIfBroken(found, m, lawDisjointBits.of(a, mask, k))
+		}
+	}
+	if zeros := a.content().gcd(a.constant).big().TrailingZeroBits(); zeros > 0 && zeros <= widestWord {
+		found = s.appendIfBroken(found, m, lawDisjointBits.of(a, mask, constant(integer(int(zeros)))))
+	}
+	return found
+}
+
+// countLaws ranks a lane among the set bits of a word.
+func (s *state) countLaws(m *model, v int) []*law {
+	var found []*law
+	for _, w := range s.peers(m, term.Op{Code: term.OpCountOnes}) {
+		for _, pair := range [][2]int{{v, w}, {w, v}} {
+			word, a, ok := lowBits(s.variables[pair[0]].atom.operands[0])
+			other := s.variables[pair[1]].atom.operands[0]
+			if otherWord, b, isLow := lowBits(other); ok && v != w && isLow && word.Equal(otherWord) {
+				found = s.appendIfBroken(found, m, lawOnesBelow.of(word, a, b))
+			} else if ok && word.Equal(other) {
+				found = s.appendIfBroken(found, m, lawOnesBelow.of(word, a, a))
+			}
+		}
+	}
+	return found
+}
+
+// lowBits matches word mod 2^count.
+func lowBits(p Poly) (word, count Poly, ok bool) {
+	if remainder := p.asAtom(); remainder != nil && remainder.is(term.OpMod) {
+		if power := remainder.operands[1].asAtom(); power != nil && power.is(term.OpPow2) && !power.operands[0].IsConstant() {
+			return remainder.operands[0], power.operands[0], true
+		}
+	}
+	return word, count, false
+}

@@ -1,0 +1,226 @@
+package arith
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// rewriting replaces an atom, at any depth.
+type rewriting struct {
+	atom        *atom
+	replacement Poly
+	atoms       map[*atom]Poly
+	// tooHeavy is set by a product that the checker might not multiply out.
+	tooHeavy bool
+}
+
+func (r *rewriting) ofAtom(a *atom) Poly {
+	switch {
+	case a == r.atom:
+		return r.replacement
+	case !a.mentions(r.atom):
+		return a.poly()
+	}
+	if p, ok := r.atoms[a]; ok {
+		return p
+	}
+	operands := make([]Poly, len(a.operands))
+	for i, operand := range a.operands {
+		operands[i] = r.ofPoly(operand)
+	}
+	p := apply(a.term.Op, operands...)
+	if !r.tooHeavy {
+		r.atoms[a] = p
+	}
+	return p
+}
+
+func (r *rewriting) ofPoly(p Poly) Poly {
+	kept, changed := Poly{constant: p.constant}, Poly{}
+	for _, s := range p.summands {
+		if !s.monomial.mentions(r.atom) {
+			kept.summands = append(kept.summands, s)
+			continue
+		}
+		product, weight := constant(s.coefficient), 1
+		for _, a := range s.monomial.atoms {
+			factor := r.ofAtom(a)
+			if weight *= max(1, factor.weight()); weight > heaviestProduct {
+				r.tooHeavy = true
+				return p
+			}
+			product = product.Mul(factor)
+		}
+		changed = changed.Add(product)
+	}
+	return kept.Add(changed)
+}
+
+func (r *rewriting) ofFormula(f *formula) *formula {
+	switch {
+	case f.shape == shapeBoth:
+		return both(r.ofFormula(f.sides[0]), r.ofFormula(f.sides[1]))
+	case f.shape == shapeEither:
+		return either(r.ofFormula(f.sides[0]), r.ofFormula(f.sides[1]))
+	case f.poly.mentions(r.atom):
+		return nonNegative(r.ofPoly(f.poly))
+	default:
+		return f
+	}
+}
+
+// rewritten applies the equations to f until none applies. That ends, since a replacement has no
+// atom that was replaced before it.
+func (s *state) rewritten(f *fact) *fact {
+	for _, equation := range s.rewritings {
+		r := equation.rewriting
+		if r.atom == f.defines || !f.mentions(r.atom) || s.budget.spent() {
+			continue
+		}
+		s.budget.spend(costOfRewriting)
+		r.tooHeavy = false
+		if result := r.ofFormula(f.formula); !r.tooHeavy {
+			next := derived(byRewriting, result, equation, f)
+			next.owner, next.defines = f.owner, f.defines
+			return s.rewritten(next)
+		}
+	}
+	return f
+}
+
+// substitute uses an equation to get rid of an atom that is in a product or an operand.
+func (s *state) substitute(m *model) *step {
+	best, bestForm, bestRank := -1, -1, 0
+	for v := range s.variables {
+		x := &s.variables[v]
+		if !x.isFixed() || x.has(substituted) {
+			continue
+		}
+		candidates := x.entries
+		if x.monomial != nil {
+			candidates = []entry{{v, one}}
+		}
+		for _, e := range candidates {
+			y := &s.variables[e.variable]
+			if y.atom == nil || !y.has(nested) || !m.inFocus(e.variable) || !e.coefficient.isUnit() {
+				continue
+			}
+			if rank := eliminationRank(y, x.form); rank > bestRank && !s.isReplaced(y.atom) {
+				best, bestForm, bestRank = e.variable, v, rank
+			}
+		}
+	}
+	if best >= 0 {
+		s.replace(best, bestForm)
+	}
+	return progressIf(best >= 0)
+}
+
+func (s *state) isReplaced(a *atom) bool {
+	return slices.ContainsFunc(s.rewritings, func(equation *fact) bool { return equation.rewriting.atom == a })
+}
+
+// eliminationRank says how much simpler things get if the equation on form replaces x. It is zero
+// if they do not.
+func eliminationRank(x *variable, form Poly) int {
+	const (
+		forSymbol = (iota + 1) << 32
+		forResolved
+		forConstant
+	)
+	plain, newest := true, true
+	for _, other := range form.summands {
+		if other.monomial == x.monomial {
+			continue
+		}
+		if other.monomial.mentions(x.atom) {
+			return 0
+		}
+		for _, a := range other.monomial.poly().appendAtoms(nil) {
+			plain = plain && a.operands == nil
+			newest = newest && age(a) < age(x.atom)
+		}
+	}
+	switch {
+	case len(form.summands) == 1:
+		return forConstant
+	case x.has(resolved):
+		return forResolved
+	case x.isApplication() && (newest || plain && !x.atom.is(term.OpDiv) && !x.atom.is(term.OpMod) && !x.atom.is(term.OpPow2)):
+		return forSymbol - 1
+	case !x.isApplication() && (plain || newest):
+		return forSymbol + age(x.atom)
+	default:
+		return 0
+	}
+}
+
+// age orders atoms so that the one an equation defines tends to come last.
+func age(a *atom) int {
+	const inputs = 1 << 16
+	switch {
+	case a.term.Kind == term.KindInput:
+		return a.term.Index
+	case a.term.Kind == term.KindVar:
+		return inputs + a.term.Index
+	case a.is(term.OpIf) || a.is(term.OpQuot) || a.is(term.OpRem) || a.is(term.OpBitAnd) || a.is(term.OpBitOr):
+		return inputs<<8 + len(a.inner)
+	default:
+		return 0
+	}
+}
+
+// replace rewrites the atom of variable v everywhere, by the bounds of a fixed form.
+func (s *state) replace(v, form int) {
+	x := s.variables[v]
+	sides := s.variables[form].bounds
+	if sides[lower].poly.cofactor(one, x.monomial).constant != one {
+		sides[lower], sides[upper] = sides[upper], sides[lower]
+	}
+	equation := derived(byEquation, surely, sides[0], sides[1])
+	equation.rewriting = &rewriting{atom: x.atom, replacement: x.form.Sub(sides[0].poly), atoms: map[*atom]Poly{}}
+
+	var stale []*fact
+	for i := range s.variables {
+		y := &s.variables[i]
+		if y.has(replaced) || i != v && !slices.ContainsFunc(y.inner, func(j int) bool { return s.variables[j].has(replaced) }) {
+			continue
+		}
+		stale = append(stale, y.bounds[:]...)
+		y.bounds, y.marks = [2]*fact{}, y.marks|replaced
+		if y.monomial == nil && y.row >= 0 {
+			s.dropRow(i)
+		}
+	}
+	s.disjunctions = slices.DeleteFunc(s.disjunctions, func(f *fact) bool {
+		if f.mentions(x.atom) {
+			stale = append(stale, f)
+		}
+		return f.mentions(x.atom)
+	})
+	s.rewritings = append(s.rewritings, equation)
+	for _, f := range stale {
+		if f != nil {
+			s.assume(f)
+		}
+	}
+	if x.isApplication() && !x.has(resolved) {
+		s.keepDefinition(v, form, sides)
+	}
+}
+
+// keepDefinition restores the equation that replaced an operator's value, which its laws still constrain.
+func (s *state) keepDefinition(v, form int, sides [2]*fact) {
+	for _, side := range sides {
+		kept := derived(bySum, side.formula, side)
+		kept.weights, kept.defines = []number{one}, s.variables[v].atom
+		s.bound(kept)
+	}
+	s.variables[form].marks |= substituted
+	for _, known := range s.lemmas {
+		if known.owner == v {
+			s.relate(v, known.law)
+		}
+	}
+}

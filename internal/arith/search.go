@@ -1,0 +1,239 @@
+package arith
+
+import (
+	"context"
+	"slices"
+)
+
+// The costs of steps, in units of about the time that it takes to visit one variable.
+const (
+	costOfRound     = 40
+	costOfLaw       = 60
+	costOfRewriting = 40
+)
+
+// deepest limits the nesting of splits, each of which holds a copy of the state.
+const deepest = 1500
+
+// budget makes a search stop at the same point in every run.
+type budget struct{ left int }
+
+func (b *budget) spend(units int) { b.left -= units }
+
+func (b *budget) spent() bool { return b.left < 0 }
+
+// search is what all branches share.
+type search struct {
+	ctx    context.Context
+	effort Effort
+	// index maps the key of a form to its variable, in the branch at hand.
+	index map[uint64]int
+	facts map[*law]*fact
+	// rounds counts down while a probe runs.
+	rounds int
+}
+
+// history is what a branch remembers of the way to it, so that no kind of step starves the others.
+type history struct {
+	// probing is set where only cheap steps are taken, for a few rounds.
+	probing bool
+	// older lists the disjunctions from before the probe began, which it does not split.
+	older []*fact
+	// products, cuts and radixSplits count steps of one kind in a row.
+	products, cuts, radixSplits int
+	// guesses counts all steps of its kind.
+	guesses int
+	// newCases is set if a disjunction was split since quotients were last tried.
+	newCases bool
+}
+
+func (s *search) factOf(l *law, owner *atom) *fact {
+	f := s.facts[l]
+	if f == nil || f.owner != owner {
+		f = &fact{formula: l.formula, rule: byLaw, law: l, owner: owner}
+		s.facts[l] = f
+	}
+	return f
+}
+
+// step is the outcome of a tactic: it added facts, or asks for a split.
+type step struct {
+	split *split
+	// first is the side to begin with. If a probe has refuted it, closed says how.
+	first  int
+	closed *closedCase
+	// then, if there is one, runs once the second side is assumed.
+	then func()
+}
+
+var progress = &step{}
+
+// closedCase is a refutation under an assumption.
+type closedCase struct {
+	assumption *fact
+	*refutation
+}
+
+// refute returns nil if it finds a counterexample, runs out of ideas, or spends the budget.
+func (s *state) refute() *refutation {
+	for {
+		s.rangeOpaqueAtoms()
+		if absurdity := s.contradiction(); absurdity != nil {
+			return &refutation{absurdity: absurdity, cases: absurdity.cases}
+		}
+		s.budget.spend(costOfRound)
+		if s.rounds--; s.budget.spent() || s.probing && s.rounds < 0 || s.depth > deepest || s.ctx.Err() != nil {
+			return nil
+		}
+		m := s.inspect()
+		if m.counterexample {
+			s.budget.left = -1
+			return nil
+		}
+		switch next := s.choose(m); {
+		case next == nil && s.absurdity == nil:
+			return nil
+		case next != nil && next.split != nil:
+			return s.branch(next)
+		}
+	}
+}
+
+type tactic func(*state, *model) *step
+
+// choose takes the first step that the model calls for. Cheap and sure steps come first.
+func (s *state) choose(m *model) *step {
+	tactics := []tactic{
+		(*state).takeForcedSide, (*state).substitute, (*state).boundAtoms, (*state).multiplyFacts, (*state).resolveQuotient,
+		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms, (*state).splitSign,
+		(*state).splitRadix, (*state).cutFraction, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
+		(*state).splitFraction, (*state).guessValue,
+	}
+	if s.probing {
+		tactics = []tactic{
+			(*state).takeForcedSide, (*state).boundAtoms, (*state).multiplyFacts, (*state).explainAtoms,
+			(*state).splitDisjunction, (*state).cutFraction, (*state).boundPower,
+		}
+	}
+	for _, try := range tactics {
+		if next := try(s, m); next != nil || s.budget.spent() {
+			return next
+		}
+	}
+	return nil
+}
+
+func progressIf(made bool) *step {
+	if made {
+		return progress
+	}
+	return nil
+}
+
+func (s *state) enter(sp *split, side int) *fact {
+	assumption := sp.assumption(side, s.depth)
+	s.depth++
+	s.products = 0
+	if sp.disjunction != nil {
+		s.disjunctions = slices.DeleteFunc(s.disjunctions, func(f *fact) bool { return f == sp.disjunction })
+	}
+	s.assume(assumption)
+	return assumption
+}
+
+// try refutes one side of a split in a copy of s.
+func (s *state) try(sp *split, side int, probing bool) *closedCase {
+	child := s.fork()
+	defer s.release(child)
+	if probing {
+		child.history = history{probing: true, older: s.disjunctions}
+		s.rounds = probeRounds[s.effort]
+	}
+	assumption := child.enter(sp, side)
+	if r := child.refute(); r != nil {
+		return &closedCase{assumption, r}
+	}
+	return nil
+}
+
+var probeRounds = [...]int{Quick: 8, Normal: 16, Full: 48}
+
+// probe returns a step if a few cheap ones refute the given side.
+func (s *state) probe(sp *split, side int) *step {
+	if closed := s.try(sp, side, true); closed != nil {
+		return &step{split: sp, first: side, closed: closed}
+	}
+	return nil
+}
+
+// branch refutes both sides of a split. It leaves the split out if one refutation does not need it.
+func (s *state) branch(next *step) *refutation {
+	depth, first := s.depth, next.closed
+	if first == nil {
+		if first = s.try(next.split, next.first, false); first == nil {
+			return nil
+		}
+	}
+	if !first.cases.has(depth) {
+		return first.refutation
+	}
+	assumption := s.enter(next.split, 1-next.first)
+	if next.then != nil {
+		next.then()
+	}
+	second := s.refute()
+	if second == nil || !second.cases.has(depth) {
+		return second
+	}
+	joined := &refutation{split: *next.split, cases: first.cases.union(second.cases).without(depth)}
+	if joined.disjunction != nil {
+		joined.cases = joined.cases.union(joined.disjunction.cases)
+	}
+	joined.assumptions[next.first], joined.branches[next.first] = first.assumption, first.refutation
+	joined.assumptions[1-next.first], joined.branches[1-next.first] = assumption, second
+	return joined
+}
+
+// takeForcedSide splits a disjunction of which bounds rule out one side.
+func (s *state) takeForcedSide(m *model) *step {
+	for _, f := range m.open {
+		for side, formula := range f.sides {
+			if !s.possible(formula) {
+				s.newCases = true
+				return &step{split: &split{disjunction: f}, first: side}
+			}
+		}
+	}
+	return nil
+}
+
+// refuteLinearly is a probe that only solves the tableau.
+func (s *state) refuteLinearly(sp *split, side int) *closedCase {
+	child := s.fork()
+	defer s.release(child)
+	assumption := child.enter(sp, side)
+	if absurdity := child.contradiction(); absurdity != nil {
+		return &closedCase{assumption, &refutation{absurdity: absurdity, cases: absurdity.cases}}
+	}
+	return nil
+}
+
+var lookahead = [...]int{Quick: 0, Normal: 3, Full: 12}
+
+// splitDisjunction prefers one with a side that fails at once, and then the one nearest the goal.
+func (s *state) splitDisjunction(m *model) *step {
+	open := slices.DeleteFunc(slices.Clone(m.open), func(f *fact) bool { return slices.Contains(s.older, f) })
+	if len(open) == 0 {
+		return nil
+	}
+	s.newCases, s.cuts, s.radixSplits = true, 0, 0
+	for i := 0; len(open) > 1 && i < min(len(open), lookahead[s.effort]); i++ {
+		sp := &split{disjunction: open[i]}
+		for side := range 2 {
+			if closed := s.refuteLinearly(sp, side); closed != nil {
+				return &step{split: sp, first: side, closed: closed}
+			}
+		}
+	}
+	return &step{split: &split{disjunction: open[0]}}
+}
