@@ -46,7 +46,11 @@ var keywords = map[string]bool{
 	"impl": true, "move": true, "mut": true, "true": true, "unsafe": true,
 }
 
-const spanPattern = `.*?:\d+:\d+: \d+:\d+(?: \(#\d+\))?`
+const (
+	spanPattern  = `.*?:\d+:\d+: \d+:\d+(?: \(#\d+\))?`
+	charPattern  = `'(?:[^'\\]|\\u\{[0-9a-f]+\}|\\x[0-9a-f]{2}|\\.)'`
+	boundPattern = `(?:` + charPattern + `|[\w:-]*)`
+)
 
 var (
 	implAtToken   = regexp.MustCompile(`^<impl at ` + spanPattern + `>`)
@@ -56,8 +60,8 @@ var (
 	castToken     = regexp.MustCompile(`^\((?:PointerCoercion\([\w(), ]*\)|[A-Z][A-Za-z]+)\)$`)
 	defIDToken    = regexp.MustCompile(`^DefId\(\d+:\d+ ~ [^()]*\)`)
 	numberToken   = regexp.MustCompile(`^(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:[Ee][+-]?\d+)?(?:_?[iuf](?:\d+|size))?)`)
-	patternToken  = regexp.MustCompile(`^is (?:!null|\([^()]*\)|[\w:-]*\.\.=?[\w:-]*)`)
-	charToken     = regexp.MustCompile(`^'(?:[^'\\]|\\u\{[0-9a-f]+\}|\\x[0-9a-f]{2}|\\.)'`)
+	patternToken  = regexp.MustCompile(`^is (?:!null|\([^()]*\)|` + boundPattern + `\.\.=?` + boundPattern + `)`)
+	charToken     = regexp.MustCompile(`^` + charPattern)
 	lifetimeToken = regexp.MustCompile(`^'(?:\{\w+\}|[\pL\pN_#^?]+)`)
 )
 

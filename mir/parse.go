@@ -20,6 +20,8 @@ func Parse(file string, text []byte) (*Dump, error) {
 // Call it before the dump is used.
 func (d *Dump) Include(file string, text []byte) error { return d.index(file, text) }
 
+const byteOrderMark = "\uFEFF"
+
 // cursor walks over lines.
 type cursor struct {
 	file string
@@ -59,7 +61,7 @@ func (c *cursor) errorf(format string, args ...any) *SyntaxError {
 var allocHeader = regexp.MustCompile(`^alloc(\d{1,9}) \((.*)\)( \{\}?)?$`)
 
 func (d *Dump) index(file string, text []byte) error {
-	c := &cursor{file: file, text: string(text)}
+	c := &cursor{file: file, text: strings.TrimPrefix(string(text), byteOrderMark)}
 	d.texts = append(d.texts, c.text)
 	forConstEval := false
 	for {

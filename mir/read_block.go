@@ -93,7 +93,7 @@ func (r *bodyReader) wholeAsm(first string) string {
 		line, ok := ahead.next()
 		line = strings.TrimSpace(line)
 		if !ok || line == "}" {
-			return strings.TrimSpace(r.text[start:r.at])
+			return strings.ReplaceAll(strings.TrimSpace(r.text[start:r.at]), "\r\n", "\n")
 		}
 		if !strings.HasPrefix(line, "//") || strings.Contains(line, `", `) && strings.Contains(line, "options(") {
 			r.cursor = ahead

@@ -10,7 +10,7 @@ import (
 func ParseType(text string) (*Type, error) {
 	node, err := typeGrammar(text)
 	if err != nil {
-		return nil, fmt.Errorf("type %q: %w", text, err)
+		return nil, fmt.Errorf("type %s: %w", excerpt(text), err)
 	}
 	return node.resolve(), nil
 }
@@ -19,7 +19,7 @@ func ParseType(text string) (*Type, error) {
 func ParsePath(text string) (*Path, error) {
 	node, err := pathGrammar(text)
 	if err != nil {
-		return nil, fmt.Errorf("path %q: %w", text, err)
+		return nil, fmt.Errorf("path %s: %w", excerpt(text), err)
 	}
 	return node.resolve(), nil
 }

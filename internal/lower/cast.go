@@ -2,6 +2,7 @@ package lower
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -73,10 +74,14 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 	switch {
 	case isPointer(from.element) && isPointer(to.element) && from.count == 1 && to.count == 1:
 		return l.transmutePointer(l.retype(v, t), from.element, to.element)
+	case isPointer(from.element) && l.interchangeable(from.element, to.element) && from.count == to.count && l.crate.InSysroot(l.site.Span):
+		return l.retype(v, t) // core turns only valid pointers into references
 	case from.count == to.count && from.element.String() == to.element.String() && !isScalar(to.element):
 		return l.retype(v, t)
 	case from.count == to.count && isScalar(from.element) && l.interchangeable(from.element, to.element):
 		return l.transmuteScalars(v, t)
+	case isPointer(from.element) && t.Kind == mir.TypeInt && l.insideIsNull():
+		return l.scalar(t, term.Not(l.isNull(l.pointer(v))))
 	case isPointer(from.element) && t.Kind == mir.TypeInt:
 		return l.scalar(t, l.address(l.pointer(v)))
 	case v.typ.Kind == mir.TypeInt && isPointer(to.element) && to.count == 1:
@@ -90,6 +95,18 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 		v = l.retype(v, arrayType(from.element, from.count))
 	}
 	return l.transmuteBytes(v, t)
+}
+
+// insideIsNull reports whether the statement is part of core's is_null, which only compares an
+// address with zero. So it works on a pointer to a local too, which has no address here.
+func (l *lowering) insideIsNull() bool {
+	scopes := l.frame.body.Scopes
+	for s := l.site.Scope; s > 0 && l.coreIsReal; s = scopes[s].Parent {
+		if name := scopes[s].Inlined; strings.HasPrefix(name, "core::ptr::") && strings.Contains(name, "::is_null") {
+			return true
+		}
+	}
+	return false
 }
 
 // transmutePointer checks a pointer that has taken another type.

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -35,6 +36,8 @@ func (l *lowering) pointerIntrinsic(name string, c invocation) (value, bool) {
 		l.fill(first, l.bits(c.args[1]), l.bits(c.args[2]))
 	case "typed_swap_nonoverlapping":
 		l.swap(first, c.args[1])
+	case "compare_bytes":
+		return l.scalar(c.result, l.compareBytes(first, c.args[1], l.bits(c.args[2]))), true
 	case "raw_eq":
 		return l.scalar(boolType, l.equalBytes(l.behind(first, l.load), l.behind(c.args[1], l.load))), true
 	default:
@@ -180,4 +183,29 @@ func (l *lowering) equalBytes(a, b value) *term.Term {
 		equal[i] = term.Equal(ours.terms[i], theirs.terms[i])
 	}
 	return term.All(equal...)
+}
+
+// compareBytes is memcmp. Where one side is a local, both are read in its elements.
+func (l *lowering) compareBytes(a, b value, count *term.Term) *term.Term {
+	element := u8Type
+	for _, option := range slices.Concat(l.optionsOf(l.pointer(a).allocation), l.optionsOf(l.pointer(b).allocation)) {
+		if local, ok := l.targetOf(option); ok && local.variable != nil {
+			element = local.element
+		}
+	}
+	ty, t := l.scalarType(element), mir.PtrTo(element, false)
+	if !l.simplify(isMultiple(count, ty.Size())).IsTrue() && !l.crate.InSysroot(l.site.Span) {
+		l.unsupported("comparing a part of a `%s` as bytes", element)
+	}
+	order := l.temporary(kernel.Local{Type: term.I32})
+	l.set(order, term.Zero)
+	l.eachIndex(term.Div(count, number(ty.Size())), func(index *term.Term) {
+		bigEndian := func(v value) *term.Term {
+			at := l.offset(l.pointer(v), element, index).value(t)
+			return reversed(8*ty.Size(), 8, l.unsigned(ty, l.bits(l.unaligned(at, element, l.load))))
+		}
+		x, y := bigEndian(a), bigEndian(b)
+		l.set(order, term.If(l.get(order), l.get(order), term.Sub(term.Less(y, x), term.Less(x, y))))
+	})
+	return l.get(order)
 }

@@ -63,7 +63,7 @@ var (
 	passive       = []string{
 		"core::option::", "core::result::", "core::ops::", "core::cmp::", "core::num::", "core::convert::",
 		"core::range::", "core::sync::atomic::", "core::cell::Cell<", "core::cell::UnsafeCell<",
-		"core::array::IntoIter<", "core::array::iter::",
+		"core::array::IntoIter<", "core::array::iter::", "core::array::drain::Drain<", "core::array::Guard<",
 	}
 )
 

@@ -38,22 +38,26 @@ func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{
-		"--crate-name", crate.Name, "--edition=2024", "--crate-type=lib", "-O",
-		"--target", Target, t.archFlag(), "--sysroot", t.sysroot,
-		"-Zcrate-attr=no_std", // the target has no std, so the file need not say so
-	}
 	if strings.HasPrefix(file, "-") {
 		file = "./" + file
 	}
 	crate.toolchain, crate.OverflowChecksKnown = t, true
-	crate.invocation = t.command(crate.SourceRoot, slices.Concat(args, recipe, []string{file})...)
+	crate.invocation = t.command(crate.SourceRoot, t.loneFileArgs(crate.Name, file)...)
 	text, err := crate.invocation.run(ctx, "-Zunpretty=mir")
 	if err != nil {
 		return nil, fmt.Errorf("%s does not compile for %s:\n%w", file, Target, err)
 	}
 	crate.Dump, err = mir.Parse("MIR of "+file, text)
 	return crate, err
+}
+
+func (t *toolchain) loneFileArgs(name, file string) []string {
+	args := []string{
+		"--crate-name", name, "--edition=2024", "--crate-type=lib", "-O",
+		"--target", Target, t.archFlag(), "--sysroot", t.sysroot,
+		"-Zcrate-attr=no_std", // the target has no std, so the file need not say so
+	}
+	return slices.Concat(args, recipe, []string{file})
 }
 
 // finalPasses are the points at which -Zdump-mir shows a finished body, latest first.

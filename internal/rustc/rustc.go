@@ -64,6 +64,7 @@ type Crate struct {
 	linkNames lazy[map[string]string]
 	generated lazy[*generated]
 	view      lazy[*view]
+	probes    sync.Map // a *lazy[*mir.Body] for each source
 }
 
 // UnknownError says that a fact is not to be had. The kernel that needs it is

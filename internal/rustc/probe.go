@@ -1,0 +1,153 @@
+package rustc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// No dump holds the bodies of core. Calls of core stay in a constant's body, in a generic function,
+// and past the inliner's depth limit, so rustc inlines each into a closure of a tiny crate.
+
+const (
+	probeClosure = "probe::{closure#0}"
+	// probeFile counts as part of the sysroot, so no report points into it.
+	probeFile = "/rustc/probe.rs"
+)
+
+var unstableFeature = regexp.MustCompile("use of unstable library feature `(\\w+)`")
+
+// CoreFunction returns a body for a public function of core that takes arity arguments. The body's
+// first parameter is an extra one, which holds nothing.
+func (c *Crate) CoreFunction(ctx context.Context, path *mir.Path, arity int) (*Instance, error) {
+	missing := unknown("rustc does not print the body of %s", path)
+	if c.Kind == SavedDump {
+		return nil, unknown("the dump has no body named %s; verify the Rust source instead", path)
+	}
+	if genuine, err := c.IsCore(ctx); err != nil || !genuine {
+		return nil, cmp.Or(err, missing)
+	}
+	p := &probe{ctx: ctx, crate: c, standIns: bindings{}}
+	p.generalise.Replace = p.standIn
+	source := p.source(path, arity)
+	pending, _ := c.probes.LoadOrStore(source, &lazy[*mir.Body]{})
+	body, err := pending.(*lazy[*mir.Body]).get(ctx, func(ctx context.Context) (*mir.Body, error) { return c.compileProbe(ctx, source) })
+	if err != nil || body == nil {
+		return nil, cmp.Or(err, missing)
+	}
+	return &Instance{Body: (&mir.Rewriter{Replace: p.standIns.replace}).Body(body), Crate: c}, nil
+}
+
+// probe writes the crate. The user's types become generic parameters there.
+type probe struct {
+	ctx        context.Context
+	crate      *Crate
+	generalise mir.Rewriter
+	standIns   bindings
+	params     []string
+}
+
+func (p *probe) source(path *mir.Path, arity int) string {
+	path = p.generalise.Path(path)
+	for i, segment := range path.Segments {
+		if segment.ImplSelf != nil {
+			path = &mir.Path{Self: segment.ImplSelf, Trait: segment.ImplTrait, Segments: path.Segments[i+1:]}
+			break
+		}
+	}
+	names := make([]string, arity)
+	for i := range names {
+		names[i] = fmt.Sprint("a", i)
+	}
+	return fmt.Sprintf("pub fn probe<%s>() { let _call = |%[2]s| unsafe { %s(%[2]s) }; }\n", strings.Join(p.params, ", "), strings.Join(names, ", "), path)
+}
+
+func (p *probe) standIn(t *mir.Type) *mir.Type {
+	if t.Kind != mir.TypeClosure && t.Kind != mir.TypeFnDef && (t.Kind != mir.TypeNamed || isLibraryPath(t.Path)) {
+		return nil
+	}
+	for name, known := range p.standIns {
+		if known.String() == t.String() {
+			return mir.Named(pathOf(name))
+		}
+	}
+	name := fmt.Sprint("StandIn", len(p.standIns))
+	p.standIns[name] = t
+	bound := p.bound(t)
+	p.params = append(p.params, name+": "+bound)
+	return mir.Named(pathOf(name))
+}
+
+// bound gives what core may need to know about a type: that it can be called, or iterated.
+func (p *probe) bound(t *mir.Type) string {
+	switch {
+	case t.Kind == mir.TypeFnDef && t.Elem != nil:
+		return p.signature("Fn", t.Elems, t.Elem)
+	case t.Kind == mir.TypeClosure && t.Path != nil:
+		if closure, err := p.crate.Resolve(p.ctx, t.Path); err == nil {
+			var params []*mir.Type
+			for _, local := range closure.Body.Locals[1 : closure.Body.ArgCount+1] {
+				params = append(params, local.Type)
+			}
+			trait := "FnOnce"
+			if params[0].Kind == mir.TypeRef {
+				trait = map[bool]string{false: "Fn", true: "FnMut"}[params[0].Mutable]
+			}
+			return p.signature(trait, params[1:], closure.Body.Locals[0].Type)
+		}
+	case t.Kind == mir.TypeNamed:
+		next := &mir.Path{Self: t, Trait: pathOf(coreName, "iter", "Iterator"), Segments: pathOf("next").Segments}
+		if method, err := p.crate.Resolve(p.ctx, next); err == nil && len(method.Body.Locals[0].Type.Args()) == 1 {
+			return fmt.Sprintf("Iterator<Item = %s>", p.generalise.Type(method.Body.Locals[0].Type.Args()[0]))
+		}
+	}
+	return "Sized"
+}
+
+func (p *probe) signature(trait string, params []*mir.Type, result *mir.Type) string {
+	return fmt.Sprintf("%s%s -> %s", trait, p.generalise.Type(mir.TupleOf(params...)), p.generalise.Type(result))
+}
+
+// compileProbe returns nil if rustc rejects the crate, as it does for a private function, or inlines nothing.
+func (c *Crate) compileProbe(ctx context.Context, source string) (*mir.Body, error) {
+	dir, err := os.MkdirTemp("", "cuq-probe")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	file := filepath.Join(dir, "probe.rs")
+	if err := os.WriteFile(file, []byte(source), 0o644); err != nil {
+		return nil, err
+	}
+	// The user's folder may choose the toolchain.
+	compile := c.toolchain.command(c.invocation.Dir, c.toolchain.loneFileArgs("probe", file)...)
+	text, err := compile.run(ctx, "-Zunpretty=mir")
+	if err != nil && unstableFeature.MatchString(err.Error()) {
+		var features []string
+		for _, match := range unstableFeature.FindAllStringSubmatch(err.Error(), -1) {
+			features = append(features, "-Zcrate-attr=feature("+match[1]+")")
+		}
+		slices.Sort(features)
+		text, err = compile.run(ctx, append(slices.Compact(features), "-Zunpretty=mir")...)
+	}
+	if err != nil {
+		return nil, ctx.Err()
+	}
+	dump, err := mir.Parse("MIR of "+source, bytes.ReplaceAll(text, []byte(file), []byte(probeFile)))
+	if err != nil || len(dump.Lookup(probeClosure)) != 1 {
+		return nil, err
+	}
+	body, err := dump.Lookup(probeClosure)[0].Body()
+	if err != nil || !slices.ContainsFunc(body.Scopes, func(s mir.Scope) bool { return s.Inlined != "" }) {
+		return nil, err
+	}
+	return body, nil
+}
