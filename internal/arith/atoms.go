@@ -85,7 +85,7 @@ func (s *state) retryQuotients(m *model) *step {
 	}
 	s.newCases = false
 	for _, v := range m.focus {
-		s.variables[v].marks &^= triedQuotient | triedSign
+		s.variables[v].marks &^= triedQuotient | triedSign | triedZero
 	}
 	return s.resolveQuotient(m)
 }

@@ -80,23 +80,30 @@ func (s *state) boundPower(m *model) *step {
 
 // divisibilityLaws says that a power of two divides the greater ones.
 func (s *state) divisibilityLaws(m *model, v int) []*law {
-	divisor := s.variables[v].atom.operands[1]
-	var small Poly
-	switch {
-	case divisor.IsConstant() && divisor.constant.equal(powerOfTwo(max(1, divisor.constant.bitLength()-1))):
-		small = constant(integer(divisor.constant.bitLength() - 2))
-	case len(divisor.summands) == 1 && divisor.summands[0].monomial.atoms[0].is(term.OpPow2):
-		small = divisor.summands[0].monomial.atoms[0].operands[0]
-		if divisor.summands[0].coefficient == one {
-			small = small.plus(minusOne)
+	x := &s.variables[v]
+	// Each of small is an exponent one below the divisor's.
+	var small, large []Poly
+	if divisor := x.atom.operands[1]; divisor.IsConstant() && divisor.constant.equal(powerOfTwo(max(1, divisor.constant.bitLength()-1))) {
+		small = append(small, constant(integer(divisor.constant.bitLength()-2)))
+	}
+	for _, w := range s.peers(m, term.Op{Code: term.OpPow2}) {
+		power, exponent := m.relaxed[w], s.variables[w].atom.operands[0]
+		if exponent.IsConstant() {
+			continue
 		}
-	default:
-		return nil
+		if divisor := m.scaled(x.operands[1]); divisor.equal(power.add(power)) && !x.atom.operands[1].IsConstant() {
+			small = append(small, exponent)
+		} else if divisor.equal(power) && !x.atom.operands[1].IsConstant() {
+			small = append(small, exponent.plus(minusOne))
+		}
+		if x.atom.operands[0].mentions(s.variables[w].atom) || m.scaled(x.operands[0]).equal(power) {
+			large = append(large, exponent)
+		}
 	}
 	var found []*law
-	for _, a := range s.variables[v].atom.operands[0].appendAtoms(nil) {
-		if a.is(term.OpPow2) && !a.operands[0].IsConstant() {
-			found = s.appendIfBroken(found, m, lawPowerDivides.of(small, a.operands[0]))
+	for _, a := range small {
+		for _, b := range large {
+			found = s.appendIfBroken(found, m, lawPowerDivides.of(a, b))
 		}
 	}
 	return found

@@ -16,6 +16,8 @@ type model struct {
 	relaxed     []number
 	denominator number
 	actual      []number
+	// wrong is set where the two differ, for the variable or for one inside it.
+	wrong []bool
 	// twins maps an opaque atom to an earlier one with the same operands, whose value it must share.
 	twins map[int]int
 	// focus lists the monomials that make some fact false, or lie inside one that does. Operands come first.
@@ -29,7 +31,7 @@ type model struct {
 
 func (m *model) inFocus(v int) bool { return v < len(m.seen) && m.seen[v] }
 
-func (m *model) isRight(v int) bool { return m.relaxed[v].equal(m.actual[v].mul(m.denominator)) }
+func (m *model) isRight(v int) bool { return !m.wrong[v] }
 
 func (l linear) at(values []number, denominator number) number {
 	sum := l.constant.mul(denominator)
@@ -93,6 +95,13 @@ func (s *state) inspect() *model {
 			opaque = append(opaque, v)
 		case x.isApplication():
 			m.actual[v] = compute(x.atom.term.Op, m.actualOperands(x))
+		}
+	}
+	m.wrong = make([]bool, count)
+	for v := range s.variables {
+		m.wrong[v] = !m.relaxed[v].equal(m.actual[v].mul(m.denominator))
+		for _, inner := range s.variables[v].inner {
+			m.wrong[v] = m.wrong[v] || m.wrong[inner]
 		}
 	}
 	s.findFocus(m)

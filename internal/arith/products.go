@@ -41,6 +41,9 @@ func (s *state) multiplyFacts(m *model) *step {
 		if f := s.signOf(m, v); f != nil {
 			multipliers = append(multipliers, f)
 		}
+		if x := &s.variables[v]; x.isFixed() {
+			multipliers = append(multipliers, x.bounds[upper])
+		}
 	}
 	return s.multiplyBy(m, multipliers)
 }
@@ -63,6 +66,24 @@ func (s *state) signOf(m *model, v int) *fact {
 		s.bound(f)
 	}
 	return f
+}
+
+// splitZero rules out that a factor is zero, where the model has it so and the product is not.
+func (s *state) splitZero(m *model) *step {
+	for _, v := range s.wrongProducts(m) {
+		for _, w := range s.variables[v].factors {
+			x := &s.variables[w]
+			if !m.relaxed[w].isZero() || x.has(triedZero) || s.signOf(m, w) == nil {
+				continue
+			}
+			x.marks |= triedZero
+			if next := s.probe(&split{sign: x.form.neg()}, 0); next != nil {
+				s.newCases = true
+				return next
+			}
+		}
+	}
+	return nil
 }
 
 // splitSign settles the sign of a factor.
@@ -178,100 +199,4 @@ func (s *state) cofactorsOf(factor *monomial) []int {
 		}
 	}
 	return cofactors
-}
-
-// splitRadix does mixed-radix reasoning. It writes a fact as c*q + r for a factor c, and splits on
-// q between its own value and the one that its product with c suggests, if a probe refutes a side.
-func (s *state) splitRadix(m *model) *step {
-	const inARow = 12
-	if s.radixSplits >= inARow {
-		return nil
-	}
-	var radixes []int
-	for _, v := range s.wrongProducts(m) {
-		radixes = append(append(radixes, s.variables[v].factors...), s.variables[v].inner...)
-	}
-	slices.Sort(radixes)
-	var splits []*split
-	for _, c := range slices.Compact(radixes) {
-		for _, q := range s.digitsOf(m, c) {
-			if sp := s.splitBetween(m, c, q); sp != nil && !slices.ContainsFunc(splits, func(known *split) bool { return known.sign.Equal(sp.sign) }) {
-				splits = append(splits, sp)
-			}
-		}
-	}
-	// Digits that must agree give a difference and a small threshold.
-	oddness := func(sp *split) int {
-		odd := 2 * sp.sign.constant.bitLength()
-		if len(sp.sign.summands) == 1 {
-			odd += 3
-		}
-		return odd
-	}
-	slices.SortStableFunc(splits, func(a, b *split) int { return oddness(a) - oddness(b) })
-	for _, sp := range splits[:min(len(splits), radixCandidates[s.effort])] {
-		for side := range 2 {
-			if next := s.probe(sp, side); next != nil {
-				s.radixSplits++
-				return next
-			}
-		}
-	}
-	return nil
-}
-
-var radixCandidates = [...]int{Quick: 2, Normal: 4, Full: 12}
-
-// digitsOf lists the cofactors of c in the bounded sums, then their sums and differences.
-func (s *state) digitsOf(m *model, c int) []Poly {
-	const most = 6
-	var digits []Poly
-	note := func(q Poly) {
-		if f := nonNegative(q); f.shape == shapeNonNegative && !slices.ContainsFunc(digits, f.form.Equal) {
-			digits = append(digits, f.form)
-		}
-	}
-	for v := range s.variables {
-		x := &s.variables[v]
-		matters := m.inFocus(v) || slices.ContainsFunc(x.entries, func(e entry) bool {
-			return m.inFocus(e.variable) && s.variables[e.variable].isProduct()
-		})
-		if matters && x.isBounded() && (x.rests() || x.isFixed()) && len(digits) < most {
-			note(x.form.cofactor(one, s.variables[c].monomial))
-		}
-	}
-	for i, q := range slices.Clone(digits) {
-		for _, other := range digits[:i] {
-			note(q.Sub(other))
-		}
-	}
-	return digits
-}
-
-// rests reports whether x has a bound that was given, rather than one that products imply.
-func (x *variable) rests() bool {
-	return slices.ContainsFunc(x.bounds[:], func(f *fact) bool {
-		for f != nil && f.rule == byRewriting {
-			f = f.premises[1]
-		}
-		return f != nil && f.rule != byProduct
-	})
-}
-
-func (s *state) splitBetween(m *model, c int, q Poly) *split {
-	radix := m.relaxed[c]
-	own, _ := s.scaledPoly(m, q)
-	product, ok := s.scaledPoly(m, q.shift(s.variables[c].monomial))
-	if !ok || radix.sign() <= 0 {
-		return nil
-	}
-	order := own.mul(radix).cmp(product.mul(m.denominator))
-	if order == 0 {
-		return nil
-	}
-	threshold := product.div(radix)
-	if order > 0 || !radix.divides(product) {
-		threshold = threshold.add(one)
-	}
-	return &split{sign: q.plus(threshold.neg())}
 }

@@ -45,6 +45,8 @@ type history struct {
 	guesses int
 	// newCases is set if a disjunction was split since quotients were last tried.
 	newCases bool
+	// digitsTried is set if matching digits has failed in this case.
+	digitsTried bool
 }
 
 func (s *search) factOf(l *law, owner *atom) *fact {
@@ -105,8 +107,8 @@ type tactic func(*state, *model) *step
 func (s *state) choose(m *model) *step {
 	tactics := []tactic{
 		(*state).takeForcedSide, (*state).substitute, (*state).boundAtoms, (*state).multiplyFacts, (*state).resolveQuotient,
-		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms, (*state).splitSign,
-		(*state).splitRadix, (*state).cutFraction, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
+		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms,
+		(*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
 		(*state).splitFraction, (*state).guessValue,
 	}
 	if s.probing {
@@ -136,6 +138,7 @@ func (s *state) enter(sp *split, side int) *fact {
 	s.products = 0
 	if sp.disjunction != nil {
 		s.disjunctions = slices.DeleteFunc(s.disjunctions, func(f *fact) bool { return f == sp.disjunction })
+		s.digitsTried = false
 	}
 	s.assume(assumption)
 	return assumption

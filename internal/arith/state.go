@@ -25,7 +25,7 @@ type linear struct {
 }
 
 // mark is a set of notes on a variable.
-type mark uint8
+type mark uint16
 
 const (
 	// nested is for a factor of a product, or a monomial in an operand.
@@ -37,9 +37,10 @@ const (
 	explained
 	// resolved is for an atom that is known to equal something simpler, which says all about it.
 	resolved
-	// triedQuotient and triedSign keep a failed attempt from being repeated until there is a new case.
+	// These three keep a failed attempt from being repeated until there is a new case.
 	triedQuotient
 	triedSign
+	triedZero
 	// substituted is for a form whose equation has been used for rewriting.
 	substituted
 )
