@@ -75,7 +75,7 @@ func (c Claims) NewFile() *coq.File {
 	if len(c.Proved) == 0 {
 		return NewFile(WitnessModule)
 	}
-	return NewFile(WitnessModule, "Checker", "CheckerProof")
+	return NewFile(WitnessModule, "Arith", "Checker", "CheckerProof")
 }
 
 // State adds the theorems to a file from [Claims.NewFile] that defines the kernel and the evidence.

@@ -34,13 +34,13 @@ func (e *explorer) candidates(l *loop, p *path, g *probe) []candidate {
 	}
 	claims = appendNew(claims, e.trends(g)...)
 	claims = appendNew(claims, e.relations(g)...)
-	claims = appendNew(claims, g.checksOnOpenVariables()...)
+	claims = appendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
 	var all []candidate
 	for _, claim := range claims {
 		all = append(all, candidate{claim: claim})
 	}
 	for _, guard := range g.guards() {
-		if !g.mentionsOpen(guard) && e.countMatters(l, g) {
+		if !g.mentionsOpen(guard) && (e.strategy.thorough || e.countMatters(l, g)) {
 			all = append(all, candidate{claim: guard, ofPrevious: true})
 		}
 	}
@@ -163,8 +163,12 @@ func (g *probe) conservedSums(open []*variable) []*term.Term {
 	return claims
 }
 
-// checksOnOpenVariables guesses that what the body must show of a variable holds from the header on.
-func (g *probe) checksOnOpenVariables() []*term.Term {
+// moves reports whether t depends on the iteration.
+func (g *probe) moves(t *term.Term) bool { return mentions(g.inForms(t), g.changes) }
+
+// borrowedChecks guesses that what the body must show holds from the header on. It leaves out what
+// a guard on closed forms probably implies, unless it is to be thorough.
+func (g *probe) borrowedChecks(thorough bool) []*term.Term {
 	var claims []*term.Term
 	g.body.walk(func(n *node) {
 		for _, d := range n.duties {
@@ -177,8 +181,12 @@ func (g *probe) checksOnOpenVariables() []*term.Term {
 					guards = both(guards, h.Term)
 				}
 			}
-			if g.atHeader(needed) && g.mentionsOpen(needed) {
+			switch {
+			case !g.atHeader(needed) || !g.moves(needed):
+			case g.mentionsOpen(needed):
 				claims = appendNew(claims, needed, term.Implies(guards, needed))
+			case thorough || !g.moves(guards):
+				claims = appendNew(claims, needed)
 			}
 		}
 	})

@@ -156,17 +156,19 @@ func (e *explorer) branch(p *path, b kernel.Branch) []*path {
 	yes, no := e.fork(p, condition, false)
 	yes.GoTo(b.Yes)
 	no.GoTo(b.No)
+	open := []*path{yes, no}
 	switch {
 	case asserts:
 		yes.Facts[len(yes.Facts)-1].Origin, no.Facts[len(no.Facts)-1].Origin = outline.Asserted, outline.Asserted
-		return []*path{yes, no}
 	case decisive:
-		return e.feasible(arith.Normal, yes, no)
-	case e.probing:
-		return []*path{yes, no}
-	default:
-		return e.feasible(arith.Quick, yes, no)
+		open = e.feasible(arith.Normal, yes, no)
+	case !e.probing:
+		open = e.feasible(arith.Quick, yes, no)
 	}
+	for _, side := range open {
+		e.restate(side)
+	}
+	return open
 }
 
 // fork ends p in two cases, which follow its block's Branch unless they split where it stands.

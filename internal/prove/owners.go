@@ -100,7 +100,37 @@ func (a *attempt) owners(allocation int) []outline.Owner {
 	if len(writers) == 0 {
 		return []outline.Owner{{term.Zero, term.Zero, term.Zero}}
 	}
+	if cyclic := a.cyclic(writers[0].position); len(writers) > 1 && every(writers, func(w writer) bool { return a.agrees(w, cyclic) }) {
+		return []outline.Owner{cyclic}
+	}
 	return appendNew(nil, firstOf(writers), writers[0].position, writers[len(writers)-1].position)
+}
+
+// cyclic extends an owner to stores that repeat its pattern after each block's worth of elements.
+func (a *attempt) cyclic(owner outline.Owner) outline.Owner {
+	for axis, index := range owner {
+		if !index.Is(term.OpMod) {
+			owner[axis] = term.Mod(index, a.dimension(axis))
+		}
+	}
+	return owner
+}
+
+func (a *attempt) dimension(axis int) *term.Term { return a.Pin(term.Input(kernel.BlockDimX + axis)) }
+
+// holds reports whether a claim is true of any thread and any byte of an allocation.
+func (a *attempt) holds(claim *term.Term) bool {
+	inside := term.AtMost(term.Zero, term.Var(outline.WatchedOffset))
+	return a.solver.prove(a.Start().Goal(term.Implies(inside, claim)), arith.Normal) != nil
+}
+
+func (a *attempt) agrees(w writer, owner outline.Owner) bool {
+	for axis, index := range owner {
+		if index != w.position[axis] && !a.holds(term.Implies(w.condition, term.Equal(index, w.position[axis]))) {
+			return false
+		}
+	}
+	return true
 }
 
 func firstOf(writers []writer) outline.Owner {
@@ -121,14 +151,13 @@ func (a *attempt) isCovered(w writer, earlier []writer) bool {
 	for i, other := range earlier {
 		conditions[i] = other.condition
 	}
-	return len(earlier) > 0 && a.solver.prove(a.Start().Goal(term.Implies(w.condition, term.Any(conditions...))), arith.Normal) != nil
+	return len(earlier) > 0 && a.holds(term.Implies(w.condition, term.Any(conditions...)))
 }
 
 func (a *attempt) writerAt(store *outline.Summary) (writer, bool) {
-	dimension := func(axis int) *term.Term { return a.Pin(term.Input(kernel.BlockDimX + axis)) }
 	flat := map[*term.Term]*term.Term{}
 	for axis := range len(outline.Owner{}) {
-		if dimension(axis) == term.One {
+		if a.dimension(axis) == term.One {
 			flat[term.Var(kernel.ThreadX+axis)] = term.Zero
 		}
 	}
@@ -140,7 +169,8 @@ func (a *attempt) writerAt(store *outline.Summary) (writer, bool) {
 	w := writer{condition: found.reaches.Replace(allocation)}
 	for axis := range w.position {
 		w.position[axis] = cmp.Or(found.values[term.Var(kernel.ThreadX+axis)], term.Zero)
-		w.condition = both(w.condition, term.Less(w.position[axis], dimension(axis)))
+		w.condition = both(w.condition, term.Less(w.position[axis], a.dimension(axis)))
 	}
+	w.condition = term.All(filter(conjuncts(w.condition), func(part *term.Term) bool { return !a.holds(part) })...)
 	return w, !mentions(w.condition, func(symbol int) bool { return !outline.OwnerMayMention(symbol) })
 }

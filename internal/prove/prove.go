@@ -14,8 +14,9 @@ import (
 // strategy turns on what costs proof time and what most kernels do without.
 type strategy struct {
 	// uniformValues tracks what threads read alike from memory or from a meeting.
-	uniformValues    bool
-	unrollShortLoops bool
+	uniformValues bool
+	// thorough unrolls every short loop, and tries more invariants.
+	thorough bool
 }
 
 // search holds what all attempts on one kernel share.
@@ -54,7 +55,7 @@ func (s *search) fallbacks() []strategy {
 		all = append(all, strategy{uniformValues: true})
 	}
 	if len(s.flow.loops) > 0 {
-		all = append(all, strategy{uniformValues: meets, unrollShortLoops: true})
+		all = append(all, strategy{uniformValues: meets, thorough: true})
 	}
 	return all
 }
