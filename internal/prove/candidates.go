@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -21,10 +22,10 @@ type candidate struct {
 	origin outline.Origin
 	// ofPrevious says that the claim is about the iteration before, if there is one.
 	ofPrevious bool
-	hint       *kernel.Invariant
+	hint       kernel.Invariant
 }
 
-func (e *explorer) candidates(l *loop, p *path, g *probe) []candidate {
+func (e *explorer) candidates(l *loop, g *probe) []candidate {
 	if e.probing {
 		return nil
 	}
@@ -44,7 +45,7 @@ func (e *explorer) candidates(l *loop, p *path, g *probe) []candidate {
 			all = append(all, candidate{claim: guard, ofPrevious: true})
 		}
 	}
-	return slices.Concat(all, e.hints(l, p, g), e.coverage(g))
+	return slices.Concat(all, e.hints(l, g), e.coverage(g))
 }
 
 // guards lists the conditions on changing values under which every iteration goes on to another.
@@ -193,17 +194,15 @@ func (g *probe) borrowedChecks(thorough bool) []*term.Term {
 	return claims[:min(len(claims), maxBorrowed)]
 }
 
-func (e *explorer) hints(l *loop, p *path, g *probe) []candidate {
-	x := p.Clone()
+func (e *explorer) hints(l *loop, g *probe) []candidate {
+	x := &outline.Context{Store: maps.Clone(g.start)}
 	for _, v := range g.variables {
 		x.Store[v.slot] = v.symbol
 	}
 	var all []candidate
 	for _, hint := range e.Kernel.Blocks[l.header].Invariants {
 		if claim := e.Operand(x, hint.Condition); claim != nil {
-			all = append(all, candidate{claim: claim, hint: &hint})
-		} else {
-			e.failedHints[hint] = true
+			all = append(all, candidate{claim: claim, hint: hint})
 		}
 	}
 	return all

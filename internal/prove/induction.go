@@ -10,14 +10,14 @@ import (
 // induction is the strongest description of a loop's header that has not failed yet.
 type induction struct {
 	*probe
-	header     int
+	loop       *loop
 	candidates []candidate
 }
 
 // induct weakens the probe's guesses until every iteration keeps them. If the held tags turn out to
 // drift, it leaves p as it was and does not close the loop.
 func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed bool) {
-	in := &induction{probe: guess, header: l.header, candidates: e.candidates(l, p, guess)}
+	in := &induction{probe: guess, loop: l, candidates: e.candidates(l, guess)}
 	for _, v := range guess.variables {
 		if len(v.forms) > 2 {
 			e.bound(p, v.slot)
@@ -45,6 +45,9 @@ func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed
 		}
 		if e.closeBackEdges(in, j, backs) {
 			e.countIterations(in, exits)
+			for _, hint := range e.Kernel.Blocks[l.header].Invariants {
+				e.failedHints[hint] = !slices.ContainsFunc(in.candidates, func(c candidate) bool { return c.hint == hint })
+			}
 			return exits, true
 		}
 	}
@@ -75,21 +78,23 @@ func (e *explorer) forgetLost(in *induction, back *path) bool {
 
 // weaken gives up the claims at these positions, and reports whether there were any.
 func (e *explorer) weaken(in *induction, failed []int) bool {
+	opened := false
 	for i, v := range in.variables {
 		if slices.Contains(failed, i) && !v.isOpen() {
 			v.forms = v.forms[1:]
+			opened = opened || v.isOpen()
 		}
 	}
 	var standing []candidate
 	for i, c := range in.candidates {
-		switch {
-		case !slices.Contains(failed, len(in.variables)+i):
+		if !slices.Contains(failed, len(in.variables)+i) {
 			standing = append(standing, c)
-		case c.hint != nil:
-			e.failedHints[*c.hint] = true
 		}
 	}
-	in.candidates = standing
+	if in.candidates = standing; opened {
+		// A variable that has lost its closed form calls for other guesses.
+		in.candidates = e.candidates(in.loop, in.probe)
+	}
 	return len(failed) > 0
 }
 
@@ -103,7 +108,7 @@ func (g *probe) inForms(t *term.Term) *term.Term {
 }
 
 func (in *induction) junction() *outline.Junction {
-	j := &outline.Junction{Block: in.header, FirstSymbol: in.counter.Index, Arity: in.arity, Keeps: in.kept}
+	j := &outline.Junction{Block: in.loop.header, FirstSymbol: in.counter.Index, Arity: in.arity, Keeps: in.kept}
 	for _, v := range in.variables {
 		j.Binds = append(j.Binds, outline.Binding{Slot: v.slot, Value: v.forms[0]})
 	}
