@@ -45,7 +45,7 @@ func (s *state) multiplyFacts(m *model) *step {
 			multipliers = append(multipliers, x.bounds[upper])
 		}
 	}
-	return s.multiplyBy(m, multipliers)
+	return s.multiplyBy(m, multipliers, false)
 }
 
 // signOf returns a bound that gives a factor's sign, if there is one.
@@ -114,13 +114,13 @@ func (s *state) multiplyHarder(m *model) *step {
 			multipliers = append(multipliers, x.bounds[:]...)
 		}
 	}
-	return s.multiplyBy(m, slices.DeleteFunc(multipliers, func(f *fact) bool { return f == nil }))
+	return s.multiplyBy(m, slices.DeleteFunc(multipliers, func(f *fact) bool { return f == nil }), true)
 }
 
-func (s *state) multiplyBy(m *model, multipliers []*fact) *step {
+func (s *state) multiplyBy(m *model, multipliers []*fact, anyBound bool) *step {
 	var products []*fact
 	for _, multiplier := range multipliers {
-		f := s.partner(m, multiplier)
+		f := s.partner(m, multiplier, anyBound)
 		isKnown := func(known *fact) bool { return known.premises[0] == multiplier && known.premises[1] == f }
 		if f != nil && !slices.ContainsFunc(products, isKnown) {
 			products = append(products, productOf(f, multiplier))
@@ -142,16 +142,16 @@ func (s *state) multiplyBy(m *model, multipliers []*fact) *step {
 // Multiplying every inequality by g gives the same tableau with its bounds scaled by g's value, in
 // which each variable stands for its product with g. The model fixes the products that it knows.
 // If those values are impossible, the bounds that say so add up to the inequality.
-func (s *state) partner(m *model, g *fact) *fact {
+func (s *state) partner(m *model, g *fact, anyBound bool) *fact {
 	scale, _ := s.scaledPoly(m, g.poly)
 	if scale.sign() < 0 {
 		return nil
 	}
 	pins := make([]*number, len(s.variables))
-	wrong := false
+	wrong, horizon := false, 0
 	for _, v := range s.cofactorsOf(g.form.summands[0].monomial) {
 		if value, ok := s.scaledPoly(m, g.poly.shift(s.variables[v].monomial)); ok {
-			pins[v] = &value
+			pins[v], horizon = &value, max(horizon, value.bitLength()-m.denominator.bitLength())
 			wrong = wrong || !value.mul(m.denominator).equal(m.relaxed[v].mul(scale))
 		}
 	}
@@ -160,6 +160,10 @@ func (s *state) partner(m *model, g *fact) *fact {
 	}
 	scaled := s.tableau
 	scaled.scale = scale
+	if !anyBound {
+		// The model escapes from a product with a far bound by a tiny move, and its numbers grow.
+		scaled.horizon = horizon + 3
+	}
 	for v, pin := range pins {
 		if pin == nil {
 			continue

@@ -52,8 +52,10 @@ type tableau struct {
 	// scale multiplies every bound. It is not negative.
 	scale number
 	// pins, if there are any, fixes some variables in place of their bounds.
-	pins   []*number
-	budget *budget
+	pins []*number
+	// horizon, unless it is zero, hides the bounds with more bits than it.
+	horizon int
+	budget  *budget
 }
 
 func (t *tableau) clone() tableau {
@@ -79,7 +81,7 @@ func (t *tableau) beyond(v, side int, value, denominator number) int {
 	switch f := t.variables[v].bounds[side]; {
 	case t.pins != nil && t.pins[v] != nil:
 		order = value.cmpProduct(*t.pins[v], denominator)
-	case f == nil:
+	case f == nil || t.horizon > 0 && f.limit.bitLength() > t.horizon:
 		return -1
 	default:
 		order = value.cmpProduct(f.limit, t.scale.mul(denominator))
