@@ -27,6 +27,8 @@ func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 		return unit, false
 	case path.Trait != nil && path.Trait.Name() == "core::mem::SizedTypeProperties":
 		return l.sizeConstant(path.Self, name)
+	case strings.HasPrefix(name, "promoted[") && t != nil && t.Kind == mir.TypeRef && l.isCorePromoted(path):
+		return l.corePromoted(t), true
 	case path.Self != nil || segments[0].Name != "core" || len(segments) < 3:
 		return unit, false
 	case strings.HasPrefix(name, "{constant#") && t != nil && t.IsUnit():
@@ -48,6 +50,20 @@ func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 	default:
 		return unit, false
 	}
+}
+
+func (l *lowering) isCorePromoted(path *mir.Path) bool {
+	_, err := l.crate.Resolve(l.ctx, path)
+	return err != nil && l.crate.InSysroot(l.site.Span)
+}
+
+// corePromoted is a reference to a constant of core. Only an empty array is known from its type.
+func (l *lowering) corePromoted(t *mir.Type) value {
+	if t.Elem.Kind == mir.TypeArray && l.length(t.Elem) == 0 {
+		_, align := l.sizeOf(t.Elem)
+		return withoutProvenance(number(align)).value(t)
+	}
+	return l.opaquePointer("a constant of core, whose value rustc does not print,").value(t)
 }
 
 func (l *lowering) sizeConstant(t *mir.Type, name string) (value, bool) {

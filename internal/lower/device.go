@@ -30,7 +30,7 @@ var (
 	shuffleSymbol = regexp.MustCompile(`^llvm\.nvvm\.shfl\.sync\.(up|down|bfly|idx)\.[if]32$`)
 	voteSymbol    = regexp.MustCompile(`^llvm\.nvvm\.vote\.(all|any|uni|ballot)\.sync$`)
 	// mathSymbol matches the functions of libdevice.
-	mathSymbol = regexp.MustCompile(`^__nv_(?:fast_)?(\w+?)f?$`)
+	mathSymbol = regexp.MustCompile(`^__nv_(?:fast_)?(\w+)$`)
 	mathNames  = map[string]string{"fmin": "minnum", "fmax": "maxnum", "rint": "round_ties_even_"}
 
 	membarScopes = map[string]kernel.Scope{"llvm.nvvm.membar.cta": kernel.Cta, "llvm.nvvm.membar.gl": kernel.Gpu, "llvm.nvvm.membar.sys": kernel.Sys}
@@ -43,7 +43,11 @@ func (l *lowering) foreignCall(symbol string, c invocation) value {
 	}
 	result := l.deviceFunction(symbol, l.allBits(c.args))
 	if match := mathSymbol.FindStringSubmatch(symbol); match != nil && c.result.Kind == mir.TypeFloat {
-		result = l.floatFunction(cmp.Or(mathNames[match[1]], match[1]), l.format(c.result), l.allBits(c.args))
+		name := match[1]
+		if c.result.Bits == 32 {
+			name = strings.TrimSuffix(name, "f")
+		}
+		result = l.floatFunction(cmp.Or(mathNames[name], name), l.format(c.result), l.allBits(c.args))
 	}
 	switch {
 	case result == nil:

@@ -90,6 +90,9 @@ func scan(crate *rustc.Crate, span mir.Span) (*contract.Source, error) {
 
 func newEntry(crate *rustc.Crate, function rustc.Function, source *contract.Source) Entry {
 	entry := Entry{Name: function.Name, Span: spanOf(function.Span), Crate: crate, function: function}
+	if function.Span.File == "" {
+		entry.Span = dumpSpan(crate, function.Item.Line)
+	}
 	entry.marked = function.ABI == "ptx-kernel" || function.ABI == "gpu-kernel"
 	declared := source.FunctionAt(function.Span.Line, function.Span.Col)
 	if declared != nil && (strings.HasPrefix(declared.Name, "$") || isSuffix(plainName(declared.Name), plainName(function.Name))) {
@@ -97,6 +100,11 @@ func newEntry(crate *rustc.Crate, function rustc.Function, source *contract.Sour
 		entry.marked = entry.marked || declared.IsKernel()
 	}
 	return entry
+}
+
+// dumpSpan is a line of the dump, for code whose source it does not name.
+func dumpSpan(crate *rustc.Crate, line int) kernel.Span {
+	return kernel.Span{File: crate.Dump.File, Line: line, Column: 1, EndLine: line, EndColumn: 1}
 }
 
 func plainName(name string) string { return strings.ReplaceAll(name, "r#", "") }

@@ -119,7 +119,9 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 func (l *lowering) run(options Options) *Result {
 	isCore, err := l.crate.IsCore(l.ctx)
 	l.check(err)
-	l.coreIsReal = isCore
+	if l.coreIsReal = isCore; l.crate.Kind == rustc.SavedDump {
+		l.assume("the dump shows every access of the source, although optimisation can remove some")
+	}
 	l.frame = l.newFrame(l.entryInstance(), nil)
 	parameters := l.bindParameters()
 	translation, err := l.entry.Contract.Translate(l.scopeOf(parameters))

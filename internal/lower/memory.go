@@ -185,9 +185,6 @@ func (l *lowering) checkWhole(p place) {
 
 func (l *lowering) loadMemory(p place) value {
 	l.checkWhole(p)
-	if l.strip(p.typ).maybeUninit && l.mayBeShared(p.start.allocation) {
-		l.unsupported("copying a MaybeUninit out of shared memory")
-	}
 	return l.decode(p.typ, 0, l.memoryReader(p))
 }
 
@@ -212,10 +209,6 @@ func (l *lowering) storeMemory(p place, v value) {
 	l.encode(l.initialised(v), 0, func(offset int, ty term.Type, number *term.Term) {
 		l.emit(kernel.Store{Type: ty, Address: l.addressAt(p, offset), Value: number})
 	})
-}
-
-func (l *lowering) mayBeShared(allocation *term.Term) bool {
-	return slices.ContainsFunc(l.optionsOf(allocation), func(option *term.Term) bool { return l.isIn(option, kernel.Shared) })
 }
 
 func (l *lowering) isIn(allocation *term.Term, space kernel.Space) bool {

@@ -264,8 +264,10 @@ func (l *lowering) comparePointers(a, b pointer, compare func(x, y *term.Term) *
 			return l.scalar(boolType, compare(term.Not(l.isNull(a)), term.Zero))
 		case a.allocation == term.Zero && a.offset == term.Zero:
 			return l.scalar(boolType, compare(term.Zero, term.Not(l.isNull(b))))
+		case ours[0].Value.Sign() >= 0 && theirs[0].Value.Sign() >= 0:
+			return l.scalar(boolType, compare(l.address(a), l.address(b)))
 		case !related:
-			l.unsupported("comparing pointers into different allocations")
+			l.unsupported("comparing a pointer to a local with one to something else")
 		}
 		return l.scalar(boolType, l.anyValue(term.Bool, ""))
 	}))

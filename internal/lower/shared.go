@@ -1,10 +1,12 @@
 package lower
 
 import (
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 	"github.com/cuq-verifier/cuq/ptx"
@@ -71,20 +73,61 @@ func (l *lowering) moduleDeclarations() []ptx.Shared {
 	return all
 }
 
-// refuseSecondCopy stops if the function that declares a shared array is called from two places.
-// The calls then share the array unless the compiler inlines them.
+// refuseSecondCopy stops if a function that leads to a shared array is called from two places. The
+// calls then share the array unless the compiler inlines them, which only an attribute makes certain.
 func (a *assembly) refuseSecondCopy() {
-	function, use := a.frame.name, functionCopy{frame: a.frame}
-	for scope := a.site.Scope; scope > 0; scope = a.frame.body.Scopes[scope].Parent {
-		if inlined := a.frame.body.Scopes[scope].Inlined; inlined != "" {
-			function, use.scope = inlined, scope
+	check := func(function string, use functionCopy) {
+		if first, seen := a.sharedOwners[function]; seen && first != use && !a.alwaysInlined(function) {
+			a.unsupported("a second call of `%s`, which declares shared memory and is not `#[inline(always)]`,", function)
+		}
+		a.sharedOwners[function] = use
+	}
+	for f, site := a.frame, a.site; ; {
+		for scope := site.Scope; scope > 0; scope = f.body.Scopes[scope].Parent {
+			if inlined := f.body.Scopes[scope].Inlined; inlined != "" {
+				check(inlined, functionCopy{f, scope})
+			}
+		}
+		if f.call == nil {
+			return
+		}
+		check(f.name, functionCopy{frame: f})
+		f, site = f.call.frame, f.call.frame.body.Blocks[f.call.index].Terminator.Site
+	}
+}
+
+// alwaysInlined looks for the attribute among the lines directly above a function of the crate.
+func (l *lowering) alwaysInlined(function string) bool {
+	path, err := mir.ParsePath(function)
+	if err != nil {
+		return false
+	}
+	instance, err := l.crate.Resolve(l.ctx, path)
+	if err != nil {
+		return false
+	}
+	functions, err := instance.Crate.Functions(l.ctx)
+	l.check(err)
+	index := slices.IndexFunc(functions, func(f rustc.Function) bool { return f.Item == instance.Body.Item })
+	if index < 0 {
+		return false
+	}
+	span := functions[index].Span
+	text, _ := os.ReadFile(instance.Crate.SourcePath(span)) // an unreadable file shows no attribute
+	lines := strings.Split(string(text), "\n")
+	for i := min(span.Line, len(lines)) - 1; i >= 0; i-- {
+		line := strings.TrimSpace(lines[i])
+		if i == span.Line-1 {
+			line = strings.TrimSpace(lines[i][:min(span.Col-1, len(lines[i]))])
+		}
+		if line == "#[inline(always)]" {
+			return true
+		}
+		if line != "" && !strings.HasPrefix(line, "//") && (!strings.HasPrefix(line, "#[") || !strings.HasSuffix(line, "]")) {
 			break
 		}
 	}
-	if first, seen := a.sharedOwners[function]; seen && first != use {
-		a.unsupported("a second call of `%s`, which declares shared memory that its calls may or may not share,", function)
-	}
-	a.sharedOwners[function] = use
+	return false
 }
 
 // outputName names a shared array after the first source variable that its address is moved to at once.

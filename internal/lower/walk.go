@@ -201,8 +201,8 @@ func (l *lowering) userSpan() kernel.Span {
 	switch {
 	case index >= 0:
 		return spanOf(stack[index])
-	case l.entry.Span.File == "" || len(stack) == 0 && l.crate.Kind == rustc.SavedDump:
-		return kernel.Span{File: l.crate.Dump.File, Line: l.site.DumpLine, Column: 1, EndLine: l.site.DumpLine, EndColumn: 1}
+	case len(stack) == 0 && l.crate.Kind == rustc.SavedDump:
+		return dumpSpan(l.crate, l.site.DumpLine)
 	default:
 		return l.nearbySpan()
 	}

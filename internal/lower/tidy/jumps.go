@@ -109,7 +109,7 @@ func soleAssignment(k *kernel.Kernel, index int) (kernel.Assign, int) {
 	return kernel.Assign{}, 0
 }
 
-// dropImpliedRequires removes each check of a pointer that the access right after it makes again.
+// dropImpliedRequires removes each check of a pointer that the check or the access right after it makes again.
 func dropImpliedRequires(k *kernel.Kernel) {
 	for i, block := range k.Blocks {
 		var kept []kernel.Statement
@@ -123,6 +123,8 @@ func dropImpliedRequires(k *kernel.Kernel) {
 					upcoming = nil
 				} else if implied(in.Condition, upcoming) {
 					continue
+				} else {
+					upcoming = append(upcoming, conjuncts(in.Condition)...)
 				}
 			default:
 				upcoming = memoryChecks(k, in)
@@ -172,6 +174,15 @@ func implied(condition *term.Term, truths []*term.Term) bool {
 	case condition.Is(term.OpOr):
 		return implied(condition.Args[0], truths) || implied(condition.Args[1], truths)
 	default:
-		return slices.Contains(truths, condition)
+		return slices.ContainsFunc(truths, func(truth *term.Term) bool { return truth == condition || isStricter(truth, condition) })
 	}
+}
+
+// isStricter recognises x + c <= y, which for a natural c implies x <= y.
+func isStricter(truth, condition *term.Term) bool {
+	if !truth.Is(term.OpAtMost) || !truth.Args[0].Is(term.OpAdd) {
+		return false
+	}
+	x, c := truth.Args[0].Args[0], truth.Args[0].Args[1]
+	return c.IsConst() && c.Value.Sign() >= 0 && condition == term.AtMost(x, truth.Args[1])
 }

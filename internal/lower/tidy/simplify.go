@@ -125,6 +125,8 @@ func (f *facts) reduceDivision(t, a, b *term.Term) *term.Term {
 	exact := b.IsConst() && b.Value.Sign() > 0 && new(big.Int).Mod(factor(a, nil), b.Value).Sign() == 0
 	natural := f.bounds(a).natural() && f.bounds(b).natural()
 	switch {
+	case a == term.Zero:
+		return a
 	case exact && divides:
 		return f.divide(a, b.Value)
 	case exact:
@@ -169,6 +171,8 @@ func (f *facts) reduceComparison(t, a, b *term.Term) *term.Term {
 		return term.One
 	case common.Cmp(one) > 0:
 		return term.Apply(t.Op, f.divide(a, common), f.divide(b, common))
+	case a == term.Zero && b.Is(term.OpSub) && !t.Is(term.OpEqual):
+		return term.Apply(t.Op, b.Args[1], b.Args[0])
 	case !t.Is(term.OpEqual):
 		return t
 	case a.IsConst():
@@ -182,6 +186,15 @@ func (f *facts) reduceComparison(t, a, b *term.Term) *term.Term {
 	}
 }
 
+// covers reports whether a condition holds wherever an equation between a leaf and a number does.
+func (f *facts) covers(condition, equation *term.Term) bool {
+	if !equation.Is(term.OpEqual) || equation.Args[0].Kind == term.KindApply || !equation.Args[1].IsConst() {
+		return false
+	}
+	special := condition.Replace(map[*term.Term]*term.Term{equation.Args[0]: equation.Args[1]})
+	return special != condition && special.Rewrite(f.reduce).IsTrue()
+}
+
 func (f *facts) reduceLogic(t, a, b, c *term.Term) *term.Term {
 	joins := t.Is(term.OpAnd) || t.Is(term.OpOr)
 	switch {
@@ -192,6 +205,8 @@ func (f *facts) reduceLogic(t, a, b, c *term.Term) *term.Term {
 		return b
 	case joins && b.IsConst() && f.isTruthValue(a):
 		return a
+	case t.Is(term.OpOr) && f.isTruthValue(b) && f.covers(b, a):
+		return b
 	case t.Is(term.OpIf) && b == c:
 		return b
 	case t.Is(term.OpIf) && a.Is(term.OpNot):

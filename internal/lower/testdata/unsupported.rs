@@ -1,0 +1,70 @@
+//! Each kernel has one line that the lowering must refuse, with these words.
+#![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
+#[path = "../../../testdata/kernels/gpu.rs"]
+mod gpu;
+use core::arch::asm;
+
+pub unsafe extern "ptx-kernel" fn unions(x: *mut u32) {
+    union Bits { word: u32, float: f32 }
+    *x = Bits { float: 1.0 }.word; // unsupported: the union
+}
+
+pub unsafe extern "ptx-kernel" fn trait_objects(x: *mut u32) {
+    let f: &dyn Fn() -> u32 = &|| 1;
+    *x = f(); // unsupported: a trait object
+}
+
+pub unsafe extern "ptx-kernel" fn stored_pointers(table: *const *mut u32) {
+    **table = 1; // unsupported: a pointer that is stored in memory
+}
+
+pub unsafe extern "ptx-kernel" fn made_up_pointers(address: usize) {
+    *(address as *mut u32) = 1; // unsupported: never a pointer
+}
+
+pub unsafe extern "ptx-kernel" fn function_parameters(f: fn()) {
+    f(); // unsupported: a call through a pointer
+}
+
+pub unsafe extern "ptx-kernel" fn foreign_functions() {
+    unsafe extern "C" { fn mystery(); }
+    mystery(); // unsupported: the foreign function `mystery`
+}
+
+pub unsafe extern "ptx-kernel" fn recursion(x: *mut u32) {
+    #[inline(never)]
+    fn depth(n: u32) -> u32 { if n == 0 { 0 } else { 1 + depth(n / 2) } } // unsupported: recursive
+    *x = depth(*x);
+}
+
+pub unsafe extern "ptx-kernel" fn dangling(x: *mut u32) {
+    let p = { let local = 3; &raw const local };
+    *x = *p; // unsupported: whose scope has ended
+}
+
+pub unsafe extern "ptx-kernel" fn unknown_instruction() {
+    asm!("activemask.b32 {};", out(reg32) _); // unsupported: activemask
+}
+
+pub unsafe extern "ptx-kernel" fn barrier_that_denies_memory() {
+    asm!("bar.sync 0;", options(nomem)); // unsupported: the option `nomem`
+}
+
+pub unsafe extern "ptx-kernel" fn generic_address_in_shared_load(x: *mut u32) {
+    asm!("ld.shared.u32 {}, [{}];", out(reg32) _, in(reg64) x); // unsupported: another space
+}
+
+pub unsafe extern "ptx-kernel" fn incoherent_load(x: *mut u32) {
+    asm!("ld.global.nc.u32 {}, [{}];", out(reg32) _, in(reg64) x); // unsupported: that the kernel writes
+    *x.add(1) = 1;
+}
+
+pub unsafe extern "ptx-kernel" fn numbers_in_bools(flags: &mut [bool]) {
+    *flags.as_mut_ptr().cast::<u8>() = 2; // unsupported: a buffer of bools
+}
+
+pub unsafe extern "ptx-kernel" fn arrays_that_calls_may_share() {
+    fn cell() -> *mut u32 { gpu::shared!(u32; 1) }
+    *cell() = 1;
+    *cell() = 2; // unsupported: a second call
+}
