@@ -46,6 +46,9 @@ func (s *state) explainAtoms(m *model) *step {
 		}
 		if !x.has(explained) {
 			s.variables[v].marks |= explained
+			if x.atom.is(term.OpBitAnd) && slices.ContainsFunc(x.atom.operands, Poly.IsConstant) {
+				s.variables[v].marks |= resolved
+			}
 			learnt = s.learn(v, lawMeaning.of(x.form)) || learnt
 		} else if len(x.operands) == 2 && m.scaled(x.operands[1]).sign() <= 0 {
 			learnt = s.learn(v, lawOddDivisor.of(x.form)) || learnt
@@ -194,8 +197,6 @@ func (s *state) relations(m *model, v int) []*law {
 		return append(found, s.powerLaws(m, v)...)
 	case term.OpBitAnd:
 		return append(found, s.maskLaws(m, v)...)
-	case term.OpCountOnes:
-		return append(found, s.countLaws(m, v)...)
 	case term.OpDiv, term.OpMod:
 		return append(found, s.divisibilityLaws(m, v)...)
 	default:

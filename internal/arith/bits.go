@@ -152,7 +152,56 @@ func (s *state) shapedMaskLaws(m *model, a, mask Poly, exponents []Poly) []*law 
 	return found
 }
 
-// countLaws ranks a lane among the set bits of a word.
+// useStructure applies the laws whose shape is plain to see: masks made of a power of two, and the
+// rank of a lane among the set bits of a word.
+func (s *state) useStructure(m *model) *step {
+	for _, v := range s.applications(m) {
+		x := s.variables[v]
+		if x.has(triedStructure) {
+			continue
+		}
+		s.variables[v].marks |= triedStructure
+		if x.atom.is(term.OpCountOnes) {
+			learnt := false
+			for _, l := range s.countLaws(m, v) {
+				learnt = s.learn(v, l) || learnt
+			}
+			if learnt {
+				return progress
+			}
+		}
+		if x.atom.is(term.OpBitAnd) {
+			if next := s.resolveMask(v); next != nil {
+				return next
+			}
+		}
+	}
+	return nil
+}
+
+func (s *state) resolveMask(v int) *step {
+	a, mask := s.variables[v].atom.operands[0], s.variables[v].atom.operands[1]
+	if k, ok := exponentOf(mask.plus(one)); ok {
+		return s.establish(v, lawLowMask.of(a, mask, k))
+	}
+	if k, ok := exponentOf(mask); ok {
+		return s.establish(v, lawSingleBit.of(a, mask, k))
+	}
+	_, isLow := exponentOf(a.plus(one))
+	if _, isBit := exponentOf(a); isBit || isLow {
+		return s.establish(v, lawAndCommutes.of(a, mask))
+	}
+	return nil
+}
+
+// exponentOf matches 2^k.
+func exponentOf(p Poly) (k Poly, ok bool) {
+	if power := p.asAtom(); power != nil && power.is(term.OpPow2) && !power.operands[0].IsConstant() {
+		return power.operands[0], true
+	}
+	return k, false
+}
+
 func (s *state) countLaws(m *model, v int) []*law {
 	var found []*law
 	for _, w := range s.peers(m, term.Op{Code: term.OpCountOnes}) {
@@ -160,9 +209,9 @@ func (s *state) countLaws(m *model, v int) []*law {
 			word, a, ok := lowBits(s.variables[pair[0]].atom.operands[0])
 			other := s.variables[pair[1]].atom.operands[0]
 			if otherWord, b, isLow := lowBits(other); ok && v != w && isLow && word.Equal(otherWord) {
-				found = s.appendIfBroken(found, m, lawOnesBelow.of(word, a, b))
+				found = append(found, lawOnesBelow.of(word, a, b))
 			} else if ok && word.Equal(other) {
-				found = s.appendIfBroken(found, m, lawOnesBelow.of(word, a, a))
+				found = append(found, lawOnesBelow.of(word, a, a))
 			}
 		}
 	}
@@ -172,9 +221,8 @@ func (s *state) countLaws(m *model, v int) []*law {
 // lowBits matches word mod 2^count.
 func lowBits(p Poly) (word, count Poly, ok bool) {
 	if remainder := p.asAtom(); remainder != nil && remainder.is(term.OpMod) {
-		if power := remainder.operands[1].asAtom(); power != nil && power.is(term.OpPow2) && !power.operands[0].IsConstant() {
-			return remainder.operands[0], power.operands[0], true
-		}
+		count, ok = exponentOf(remainder.operands[1])
+		return remainder.operands[0], count, ok
 	}
 	return word, count, false
 }

@@ -18,15 +18,15 @@ type law struct {
 
 type lawKey struct {
 	name      coq.Ident
-	arguments [3]uint64
+	arguments [4]uint64
 }
 
 var laws memo[lawKey, *law]
 
-// lawSchema states a law about up to three terms.
+// lawSchema states a law in terms of its arguments.
 type lawSchema struct {
 	name      coq.Ident
-	statement func(a, b, c *term.Term) *term.Term
+	statement func(arguments []*term.Term) *term.Term
 }
 
 func (schema lawSchema) of(arguments ...Poly) *law {
@@ -35,11 +35,11 @@ func (schema lawSchema) of(arguments ...Poly) *law {
 		key.arguments[i] = argument.hash()
 	}
 	return laws.get(key, func() *law {
-		var terms [3]*term.Term
+		terms := make([]*term.Term, len(arguments))
 		for i, argument := range arguments {
 			terms[i] = argument.Term()
 		}
-		return &law{schema.name, slices.Clone(arguments), formulaOf(true, schema.statement(terms[0], terms[1], terms[2]))}
+		return &law{schema.name, slices.Clone(arguments), formulaOf(true, schema.statement(terms))}
 	})
 }
 
@@ -64,7 +64,8 @@ func among(values []*big.Int, x *term.Term) *term.Term {
 
 func highestBit(a *term.Term) *term.Term { return term.Pow2(term.Sub(term.BitLength(a), term.One)) }
 
-var lawRange = lawSchema{"LawRange", func(x, _, _ *term.Term) *term.Term {
+var lawRange = lawSchema{"LawRange", func(about []*term.Term) *term.Term {
+	x := about[0]
 	a, b, c := x.Args[0], x.Args[1], x.Args[2]
 	switch x.Op.Code {
 	case term.OpMod:
@@ -108,7 +109,8 @@ func masked(a *term.Term, mask *big.Int) *term.Term {
 	return sum
 }
 
-var lawMeaning = lawSchema{"LawMeaning", func(x, _, _ *term.Term) *term.Term {
+var lawMeaning = lawSchema{"LawMeaning", func(about []*term.Term) *term.Term {
+	x := about[0]
 	a, b, c := x.Args[0], x.Args[1], x.Args[2]
 	is := func(value *term.Term) *term.Term { return term.Equal(x, value) }
 	switch x.Op.Code {
@@ -151,7 +153,8 @@ var lawMeaning = lawSchema{"LawMeaning", func(x, _, _ *term.Term) *term.Term {
 }}
 
 // lawQuotient and lawShift are about a Div or a Mod.
-var lawQuotient = lawSchema{"LawQuotient", func(x, q, _ *term.Term) *term.Term {
+var lawQuotient = lawSchema{"LawQuotient", func(about []*term.Term) *term.Term {
+	x, q := about[0], about[1]
 	divisor := x.Args[1]
 	rest := term.Sub(x.Args[0], term.Mul(divisor, q))
 	if x.Is(term.OpMod) {
@@ -160,7 +163,8 @@ var lawQuotient = lawSchema{"LawQuotient", func(x, q, _ *term.Term) *term.Term {
 	return term.Implies(term.Within(term.Zero, rest, divisor), term.Equal(x, q))
 }}
 
-var lawShift = lawSchema{"LawShift", func(x, q, _ *term.Term) *term.Term {
+var lawShift = lawSchema{"LawShift", func(about []*term.Term) *term.Term {
+	x, q := about[0], about[1]
 	divisor := x.Args[1]
 	shifted := term.Apply(x.Op, term.Sub(x.Args[0], term.Mul(divisor, q)), divisor)
 	if x.Is(term.OpDiv) {
@@ -169,7 +173,8 @@ var lawShift = lawSchema{"LawShift", func(x, q, _ *term.Term) *term.Term {
 	return term.Implies(positive(divisor), term.Equal(x, shifted))
 }}
 
-var lawOddDivisor = lawSchema{"LawOddDivisor", func(x, _, _ *term.Term) *term.Term {
+var lawOddDivisor = lawSchema{"LawOddDivisor", func(about []*term.Term) *term.Term {
+	x := about[0]
 	a, b := x.Args[0], x.Args[1]
 	cases := func(byZero, byNegative *term.Term) *term.Term {
 		return term.And(term.Implies(isZero(b), term.Equal(x, byZero)), term.Implies(term.Less(b, term.Zero), term.Equal(x, byNegative)))
@@ -187,12 +192,14 @@ var lawOddDivisor = lawSchema{"LawOddDivisor", func(x, _, _ *term.Term) *term.Te
 }}
 
 // lawCongruence and lawInjective are about two atoms with the same operator.
-var lawCongruence = lawSchema{"LawCongruence", func(x, y, _ *term.Term) *term.Term {
+var lawCongruence = lawSchema{"LawCongruence", func(about []*term.Term) *term.Term {
+	x, y := about[0], about[1]
 	same := func(i int) *term.Term { return term.Equal(x.Args[i], y.Args[i]) }
 	return term.Implies(term.All(same(0), same(1), same(2)), term.Equal(x, y))
 }}
 
-var lawInjective = lawSchema{"LawInjective", func(x, y, _ *term.Term) *term.Term {
+var lawInjective = lawSchema{"LawInjective", func(about []*term.Term) *term.Term {
+	x, y := about[0], about[1]
 	a, b, c, d := x.Args[0], x.Args[1], y.Args[0], y.Args[1]
 	switch {
 	case x.Is(term.OpBitXor):
@@ -212,51 +219,67 @@ func distinct(entries []*big.Int) bool {
 	return len(slices.CompactFunc(ordered, func(a, b *big.Int) bool { return a.Cmp(b) == 0 })) == len(entries)
 }
 
-var lawPowerGap = lawSchema{"LawPowerGap", func(a, b, gap *term.Term) *term.Term {
+var lawPowerGap = lawSchema{"LawPowerGap", func(about []*term.Term) *term.Term {
+	a, b, gap := about[0], about[1], about[2]
 	scaled := term.Mul(term.Pow2(gap), term.Pow2(a))
 	return term.And(term.Implies(term.AtMost(term.Add(a, gap), b), term.AtMost(scaled, term.Pow2(b))),
 		term.Implies(term.All(term.AtMost(b, term.Add(a, gap)), natural(a), natural(gap)), term.AtMost(term.Pow2(b), scaled)))
 }}
 
-var lawPowerDivides = lawSchema{"LawPowerDivides", func(a, b, _ *term.Term) *term.Term {
+var lawPowerDivides = lawSchema{"LawPowerDivides", func(about []*term.Term) *term.Term {
+	a, b := about[0], about[1]
 	return term.Implies(term.Within(term.Zero, a, b), isZero(term.Mod(term.Pow2(b), term.Mul(two, term.Pow2(a)))))
 }}
 
-var lawPowerSum = lawSchema{"LawPowerSum", func(a, b, _ *term.Term) *term.Term {
+var lawPowerSum = lawSchema{"LawPowerSum", func(about []*term.Term) *term.Term {
+	a, b := about[0], about[1]
 	return term.Implies(term.And(natural(a), natural(b)), term.Equal(term.Pow2(term.Add(a, b)), term.Mul(term.Pow2(a), term.Pow2(b))))
 }}
 
-var lawAndCommutes = lawSchema{"LawAndCommutes", func(a, b, _ *term.Term) *term.Term {
+var lawAndCommutes = lawSchema{"LawAndCommutes", func(about []*term.Term) *term.Term {
+	a, b := about[0], about[1]
 	return term.Equal(term.BitAnd(a, b), term.BitAnd(b, a))
 }}
 
-var lawBitsBelow = lawSchema{"LawBitsBelow", func(a, b, k *term.Term) *term.Term {
+var lawBitsBelow = lawSchema{"LawBitsBelow", func(about []*term.Term) *term.Term {
+	a, b, k := about[0], about[1], about[2]
 	limit := term.Pow2(k)
 	return term.Implies(term.And(term.Within(term.Zero, a, limit), term.Within(term.Zero, b, limit)),
 		term.Less(term.Sub(term.Add(a, b), term.BitAnd(a, b)), limit))
 }}
 
-var lawLowMask = lawSchema{"LawLowMask", func(a, b, k *term.Term) *term.Term {
+var lawLowMask = lawSchema{"LawLowMask", func(about []*term.Term) *term.Term {
+	a, b, k := about[0], about[1], about[2]
 	limit := term.Add(b, term.One)
 	return term.Implies(term.And(natural(k), term.Equal(limit, term.Pow2(k))), term.Equal(term.BitAnd(a, b), term.Mod(a, limit)))
 }}
 
-var lawSingleBit = lawSchema{"LawSingleBit", func(a, b, k *term.Term) *term.Term {
+var lawSingleBit = lawSchema{"LawSingleBit", func(about []*term.Term) *term.Term {
+	a, b, k := about[0], about[1], about[2]
 	return term.Implies(term.Equal(b, term.Pow2(k)), term.Equal(term.BitAnd(a, b), term.Mul(b, term.Mod(term.Div(a, b), two))))
 }}
 
-var lawDisjointBits = lawSchema{"LawDisjointBits", func(a, b, k *term.Term) *term.Term {
+var lawDisjointBits = lawSchema{"LawDisjointBits", func(about []*term.Term) *term.Term {
+	a, b, k := about[0], about[1], about[2]
 	limit := term.Pow2(k)
 	return term.Implies(term.And(isZero(term.Mod(a, limit)), term.Within(term.Zero, b, limit)), isZero(term.BitAnd(a, b)))
 }}
 
-var lawPowerTest = lawSchema{"LawPowerTest", func(a, _, _ *term.Term) *term.Term {
+var lawPowerTest = lawSchema{"LawPowerTest", func(about []*term.Term) *term.Term {
+	a := about[0]
 	return term.Implies(term.And(positive(a), isZero(term.BitAnd(a, term.Sub(a, term.One)))), term.Equal(a, highestBit(a)))
 }}
 
-var lawOnesBelow = lawSchema{"LawOnesBelow", func(w, a, b *term.Term) *term.Term {
+var lawOnesBelow = lawSchema{"LawOnesBelow", func(about []*term.Term) *term.Term {
+	w, a, b := about[0], about[1], about[2]
 	onesBelow := func(position *term.Term) *term.Term { return term.CountOnes(term.Mod(w, term.Pow2(position))) }
 	through := term.Add(onesBelow(a), term.Bit(w, a))
 	return term.And(term.Implies(term.Within(term.Zero, a, b), term.AtMost(through, onesBelow(b))),
 		term.Implies(term.And(natural(a), natural(w)), term.AtMost(through, term.CountOnes(w))))
+}}
+
+// lawTabulated is only for a claim that has been computed for each value.
+var lawTabulated = lawSchema{"LawTabulated", func(about []*term.Term) *term.Term {
+	x, first, last, a := about[0], about[1], about[2], about[3]
+	return term.Implies(between(first, x, last), natural(a))
 }}

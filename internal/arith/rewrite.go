@@ -94,7 +94,7 @@ func (s *state) substitute(m *model) *step {
 	best, bestForm, bestRank := -1, -1, 0
 	for v := range s.variables {
 		x := &s.variables[v]
-		if !x.isFixed() || x.has(substituted) {
+		if !x.isFixed() {
 			continue
 		}
 		candidates := x.entries
@@ -106,7 +106,7 @@ func (s *state) substitute(m *model) *step {
 			if y.atom == nil || !y.has(nested) || !m.inFocus(e.variable) || !e.coefficient.isUnit() {
 				continue
 			}
-			if rank := eliminationRank(y, x.form); rank > bestRank && !s.isReplaced(y.atom) {
+			if rank := eliminationRank(y, x.form); rank > bestRank && !s.mentionsReplaced(x.form) {
 				best, bestForm, bestRank = e.variable, v, rank
 			}
 		}
@@ -117,8 +117,8 @@ func (s *state) substitute(m *model) *step {
 	return progressIf(best >= 0)
 }
 
-func (s *state) isReplaced(a *atom) bool {
-	return slices.ContainsFunc(s.rewritings, func(equation *fact) bool { return equation.rewriting.atom == a })
+func (s *state) mentionsReplaced(p Poly) bool {
+	return slices.ContainsFunc(s.rewritings, func(equation *fact) bool { return p.mentions(equation.rewriting.atom) })
 }
 
 // eliminationRank says how much simpler things get if the equation on form replaces x. It is zero
@@ -206,18 +206,17 @@ func (s *state) replace(v, form int) {
 		}
 	}
 	if x.isApplication() && !x.has(resolved) {
-		s.keepDefinition(v, form, sides)
+		s.keepDefinition(v, sides)
 	}
 }
 
 // keepDefinition restores the equation that replaced an operator's value, which its laws still constrain.
-func (s *state) keepDefinition(v, form int, sides [2]*fact) {
+func (s *state) keepDefinition(v int, sides [2]*fact) {
 	for _, side := range sides {
 		kept := derived(bySum, side.formula, side)
 		kept.weights, kept.defines = []number{one}, s.variables[v].atom
 		s.bound(kept)
 	}
-	s.variables[form].marks |= substituted
 	for _, known := range s.lemmas {
 		if known.owner == v {
 			s.relate(v, known.law)

@@ -41,8 +41,8 @@ type history struct {
 	older []*fact
 	// products, cuts and radixSplits count steps of one kind in a row.
 	products, cuts, radixSplits int
-	// guesses counts all steps of its kind.
-	guesses int
+	// guesses and tables count all steps of their kind.
+	guesses, tables int
 	// newCases is set if a disjunction was split since quotients were last tried.
 	newCases bool
 	// digitsTried is set if matching digits has failed in this case.
@@ -106,7 +106,7 @@ type tactic func(*state, *model) *step
 // choose takes the first step that the model calls for. Cheap and sure steps come first.
 func (s *state) choose(m *model) *step {
 	tactics := []tactic{
-		(*state).takeForcedSide, (*state).substitute, (*state).boundAtoms, (*state).multiplyFacts, (*state).resolveQuotient,
+		(*state).takeForcedSide, (*state).substitute, (*state).boundAtoms, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
 		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms,
 		(*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
 		(*state).splitFraction, (*state).guessValue,

@@ -41,8 +41,8 @@ const (
 	triedQuotient
 	triedSign
 	triedZero
-	// substituted is for a form whose equation has been used for rewriting.
-	substituted
+	// triedStructure is for an atom that has the laws that its operands' shapes call for.
+	triedStructure
 )
 
 func (x *variable) has(m mark) bool { return x.marks&m != 0 }

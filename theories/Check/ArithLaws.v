@@ -2,7 +2,7 @@
     Not trusted: ArithLawsProof.v shows that every statement here holds. [internal/arith/laws.go]
     builds the same statements. *)
 From Coq Require Import ZArith List Bool.
-From Cuq Require Import Substitution.
+From Cuq Require Import Substitution ArithPolynomial.
 Import ListNotations.
 
 (** [x] and [y] are atoms, whose operators choose the statement; the others are any terms. *)
@@ -23,7 +23,8 @@ Inductive law : Set :=
 | LawSingleBit (a b k : term)
 | LawDisjointBits (a b k : term)
 | LawPowerTest (a : term)
-| LawOnesBelow (w a b : term).
+| LawOnesBelow (w a b : term)
+| LawTabulated (x first last a : term).
 
 Module Statement.
 Local Open Scope Z_scope.
@@ -156,6 +157,23 @@ Definition injective (x y : term) : term :=
   | _, _ => one
   end.
 
+Fixpoint holds_from (x claim : term) (first : Z) (count : nat) : bool :=
+  match count with
+  | O => true
+  | S rest => if is_true_const (simplify (replace_term x (Const first) claim)) then holds_from x claim (first + 1) rest else false
+  end.
+
+Definition longest_table : Z := 4096.
+
+(** It computes [a] for each value of [x] in a short range. *)
+Definition tabulated (x first last a : term) : term :=
+  match first, last with
+  | Const low, Const high =>
+      if (high - low <? longest_table) && holds_from x (Natural a) low (Z.to_nat (Z.min longest_table (high - low + 1)))
+      then Implies (Between first x last) (Natural a) else one
+  | _, _ => one
+  end.
+
 Definition of_law (read : term -> term) (l : law) : term :=
   match l with
   | LawRange x => range (read x)
@@ -197,5 +215,6 @@ Definition of_law (read : term -> term) (l : law) : term :=
       let through_a := Add (CountOnes (Mod w (Pow2 a))) (Bit w a) in
       And (Implies (Within zero a b) (AtMost through_a (CountOnes (Mod w (Pow2 b)))))
           (Implies (And (Natural a) (Natural w)) (AtMost through_a (CountOnes w)))
+  | LawTabulated x first last a => tabulated (read x) (read first) (read last) (read a)
   end.
 End Statement.

@@ -1,7 +1,7 @@
 (** * Every law holds
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Import Substitution ArithBits ArithLaws.
+From Cuq Require Import Substitution ArithBits ArithPolynomialProof ArithLaws.
 Import ListNotations Statement.
 Local Open Scope Z_scope.
 
@@ -177,11 +177,28 @@ Proof.
     intros (first & second & same). now apply (entry_injective entries).
 Qed.
 
+Local Lemma holds_from_holds (x claim : term) (count : nat) : forall first,
+  holds_from x claim first count = true -> first <= ev x < first + Z.of_nat count -> valid claim.
+Proof.
+  induction count as [|rest IH]; intros first; cbn [holds_from]; [lia|].
+  destruct (is_true_const _) eqn:computed; [|discriminate]. intros later inside.
+  destruct (Z.eq_dec (ev x) first) as [here|further]; [|apply (IH _ later); lia].
+  apply (is_true_const_value L vars) in computed. rewrite eval_simplify, eval_replace_term in computed by exact here.
+  now apply holds_truthy.
+Qed.
+
+Lemma tabulated_holds (x first last a : term) : valid (tabulated x first last a).
+Proof.
+  destruct first as [low| | |], last as [high| | |]; try exact holds_one. cbn [tabulated].
+  destruct (_ && _) eqn:applies; [|exact holds_one]. apply andb_prop in applies as [short%Z.ltb_lt computed].
+  apply holds_Implies. intros inside. apply (holds_from_holds _ _ _ _ computed). revert inside. interpret. lia.
+Qed.
+
 Theorem law_holds (read : term -> term) (l : law) : valid (of_law read l).
 Proof.
   destruct l; cbn [of_law];
     [ apply range_holds | apply meaning_holds | apply quotient_holds | apply shift_holds | apply odd_divisor_holds
-    | apply congruence_holds | apply injective_holds | interpret.. ].
+    | apply congruence_holds | apply injective_holds | interpret.. | apply tabulated_holds ].
   - apply power_gap.
   - apply power_divides.
   - intros [natural_a natural_b]. now apply Z.pow_add_r.
