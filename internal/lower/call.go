@@ -57,6 +57,7 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 	}
 	name, inCore := l.coreFunction(path)
 	if inCore && t.Target == mir.NoBlock && panicFunctions.MatchString(name) {
+		l.span = l.panicSpan()
 		l.end(kernel.Abort{Fault: kernel.Panic, Reason: panicReason(name)})
 		return
 	}

@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"os"
 	"slices"
 	"strings"
 
@@ -113,8 +112,7 @@ func (l *lowering) alwaysInlined(function string) bool {
 		return false
 	}
 	span := functions[index].Span
-	text, _ := os.ReadFile(instance.Crate.SourcePath(span)) // an unreadable file shows no attribute
-	lines := strings.Split(string(text), "\n")
+	lines := sourceLines(instance.Crate, span)
 	for i := min(span.Line, len(lines)) - 1; i >= 0; i-- {
 		line := strings.TrimSpace(lines[i])
 		if i == span.Line-1 {

@@ -43,6 +43,8 @@ type point struct {
 	entry state
 	// order lists the ranks of the calls that lead to it, and then its own.
 	order []int
+	// span is the last place in the source on the first way to it.
+	span kernel.Span
 	// callees holds the frames that its terminator enters, by name.
 	callees map[string]*frame
 }
@@ -119,7 +121,7 @@ func (l *lowering) edge(f *frame, index int) int {
 	l.dropTemporaries(0)
 	p, isNew := f.points[index], f.points[index] == nil
 	if isNew {
-		p = &point{frame: f, index: index, block: l.newBlock(), entry: state{}, callees: map[string]*frame{}}
+		p = &point{frame: f, index: index, block: l.newBlock(), entry: state{}, span: l.span, callees: map[string]*frame{}}
 		if f.call != nil {
 			p.order = slices.Clip(f.call.order)
 		}
@@ -144,7 +146,7 @@ func (l *lowering) walk() {
 		}
 		p := slices.MinFunc(l.pending, func(a, b *point) int { return slices.Compare(a.order, b.order) })
 		l.pending = slices.DeleteFunc(l.pending, func(other *point) bool { return other == p })
-		l.cursor = cursor{state: p.entry.clone()}
+		l.cursor = cursor{state: p.entry.clone(), span: p.span}
 		l.kernel.Blocks[p.block] = kernel.Block{}
 		l.failures[p.block] = l.attempt(func() { l.visit(p) })
 	}
@@ -177,42 +179,4 @@ func (l *lowering) visit(p *point) {
 	}
 	l.moveTo(block.Terminator.Site)
 	l.terminator(block.Terminator)
-}
-
-func (l *lowering) moveTo(site mir.Site) {
-	l.site = site
-	if l.evaluation == nil {
-		l.span = l.userSpan()
-	}
-}
-
-// userSpan is the innermost place, on the way to the current statement, that lies in the kernel's
-// file. Failing that it is the innermost one outside core.
-func (l *lowering) userSpan() kernel.Span {
-	stack := l.frame.body.CallStack(l.site)
-	for call := l.frame.call; call != nil; call = call.frame.call {
-		stack = append(stack, call.frame.body.CallStack(call.frame.body.Blocks[call.index].Terminator.Site)...)
-	}
-	stack = slices.DeleteFunc(stack, func(span mir.Span) bool { return span.File == "" })
-	index := slices.IndexFunc(stack, func(span mir.Span) bool { return span.File == l.entry.Span.File })
-	if index < 0 {
-		index = slices.IndexFunc(stack, func(span mir.Span) bool { return !l.crate.InSysroot(span) })
-	}
-	switch {
-	case index >= 0:
-		return spanOf(stack[index])
-	case len(stack) == 0 && l.crate.Kind == rustc.SavedDump:
-		return dumpSpan(l.crate, l.site.DumpLine)
-	default:
-		return l.nearbySpan()
-	}
-}
-
-// nearbySpan places code from a macro of core, whose own spans all lie in core: at the last line of
-// the user's that was lowered on the way to it.
-func (l *lowering) nearbySpan() kernel.Span {
-	if l.span.File != "" {
-		return l.span
-	}
-	return l.entry.Span
 }
