@@ -32,7 +32,22 @@ type Proof struct {
 	Certificate *Certificate
 }
 
-var budgets = [...]int{Quick: 20_000, Normal: 200_000, Full: 30_000_000}
+// attempt is one search. How long a search takes depends much on where it starts, so several short
+// ones that differ do better than a long one.
+type attempt struct {
+	effort Effort
+	budget int
+	scope  scope
+}
+
+var attempts = [...][]attempt{
+	Quick:  {{Quick, 15_000, linked}},
+	Normal: {{Normal, 50_000, familiar}, {Normal, 150_000, linked}},
+	Full: {
+		{Normal, 50_000, familiar}, {Normal, 300_000, everything},
+		{Full, 3_000_000, familiar}, {Full, 3_000_000, unbounded}, {Full, 10_000_000, everything},
+	},
+}
 
 // Prove returns nil if it finds no proof. It is safe for concurrent use.
 func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort Effort) *Proof {
@@ -42,18 +57,37 @@ func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort
 	if i := slices.Index(hypotheses, goal); i >= 0 {
 		return &Proof{Uses: []int{i}, Certificate: node("ByAssumption")}
 	}
-	s := &state{
-		tableau: tableau{scale: one, budget: &budget{budgets[effort]}, variables: make([]variable, 0, 2*len(hypotheses)+8)},
-		search:  &search{ctx: ctx, effort: effort, index: make(map[uint64]int, 2*len(hypotheses)), facts: map[*law]*fact{}},
-	}
-	s.assume(&fact{formula: formulaOf(false, goal), index: len(hypotheses)})
-	for _, i := range relevant(hypotheses, goal, effort == Full) {
-		if s.absurdity == nil {
-			s.assume(&fact{formula: formulaOf(true, hypotheses[i]), index: i})
+	order, links := byRelevance(hypotheses, goal)
+	var hopeless int // how many familiar hypotheses there are, if they have a counterexample
+	for _, a := range attempts[effort] {
+		chosen := a.scope.choose(order, links, hypotheses, goal)
+		if hopeless > 0 && (a.scope == familiar || len(chosen) == hopeless) {
+			continue
+		}
+		s := newState(ctx, a, len(chosen))
+		s.assume(&fact{formula: formulaOf(false, goal), index: len(hypotheses)})
+		for _, i := range chosen {
+			if s.absurdity == nil {
+				s.assume(&fact{formula: formulaOf(true, hypotheses[i]), index: i})
+			}
+		}
+		if r := s.refute(); r != nil {
+			return proofOf(r, hypotheses, goal)
+		}
+		if s.disproved && len(chosen) == len(hypotheses) {
+			break
+		}
+		if s.disproved && a.scope == familiar {
+			hopeless = len(chosen)
 		}
 	}
-	if r := s.refute(); r != nil {
-		return proofOf(r, hypotheses, goal)
-	}
 	return nil
+}
+
+func newState(ctx context.Context, a attempt, hypotheses int) *state {
+	room := hypotheses + 16
+	return &state{
+		tableau: tableau{scale: one, budget: &budget{left: a.budget}, variables: make([]variable, 0, room)},
+		search:  &search{ctx: ctx, effort: a.effort, index: make(map[uint64]int, room), facts: map[*law]*fact{}},
+	}
 }

@@ -38,10 +38,21 @@ func (s *state) rangeOpaqueAtoms() {
 
 // explainAtoms adds the defining laws of the atoms whose values are wrong.
 func (s *state) explainAtoms(m *model) *step {
+	return s.explain(m, func(a *atom) bool { return !a.isRank() })
+}
+
+// explainRanks comes late, since the laws of useStructure are nearly always enough.
+func (s *state) explainRanks(m *model) *step { return s.explain(m, (*atom).isRank) }
+
+func (a *atom) isRank() bool {
+	return a.is(term.OpCountOnes) && slices.ContainsFunc(a.inner, func(inner *atom) bool { return inner.is(term.OpPow2) })
+}
+
+func (s *state) explain(m *model, chosen func(*atom) bool) *step {
 	learnt := false
 	for _, v := range s.applications(m) {
 		x := s.variables[v]
-		if m.isRight(v) {
+		if m.isRight(v) || !chosen(x.atom) {
 			continue
 		}
 		if !x.has(explained) {
@@ -194,6 +205,9 @@ func (s *state) relations(m *model, v int) []*law {
 	}
 	switch x.atom.term.Op.Code {
 	case term.OpPow2:
+		for _, w := range s.peers(m, term.Op{Code: term.OpMod}) {
+			found = append(found, s.divisibilityLaws(m, w)...)
+		}
 		return append(found, s.powerLaws(m, v)...)
 	case term.OpBitAnd:
 		return append(found, s.maskLaws(m, v)...)

@@ -204,6 +204,9 @@ func exponentOf(p Poly) (k Poly, ok bool) {
 
 func (s *state) countLaws(m *model, v int) []*law {
 	var found []*law
+	if word, count, ok := lowBits(s.variables[v].atom.operands[0]); ok {
+		found = append(found, lawFewOnes.of(word, count))
+	}
 	for _, w := range s.peers(m, term.Op{Code: term.OpCountOnes}) {
 		for _, pair := range [][2]int{{v, w}, {w, v}} {
 			word, a, ok := lowBits(s.variables[pair[0]].atom.operands[0])

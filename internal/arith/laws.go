@@ -278,6 +278,11 @@ var lawOnesBelow = lawSchema{"LawOnesBelow", func(about []*term.Term) *term.Term
 		term.Implies(term.And(natural(a), natural(w)), term.AtMost(through, term.CountOnes(w))))
 }}
 
+var lawFewOnes = lawSchema{"LawFewOnes", func(about []*term.Term) *term.Term {
+	w, a := about[0], about[1]
+	return term.Implies(natural(a), term.AtMost(term.CountOnes(term.Mod(w, term.Pow2(a))), a))
+}}
+
 // lawTabulated is only for a claim that has been computed for each value.
 var lawTabulated = lawSchema{"LawTabulated", func(about []*term.Term) *term.Term {
 	x, first, last, a := about[0], about[1], about[2], about[3]

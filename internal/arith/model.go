@@ -25,6 +25,8 @@ type model struct {
 	seen  []bool
 	// open lists the disjunctions that matter and that the tableau's solution breaks.
 	open []*fact
+	// lies lists the inequalities, in the facts that are false, that hold only in the tableau.
+	lies []*formula
 	// counterexample is set if no fact is false.
 	counterexample bool
 }
@@ -142,7 +144,8 @@ func (s *state) satisfied(f *formula, values []number, denominator number) bool 
 
 func (s *state) findFocus(m *model) {
 	for v := range s.variables {
-		if _, broken := s.brokenSide(v, m.actual[v], one); broken {
+		if side, broken := s.brokenSide(v, m.actual[v], one); broken {
+			m.lies = append(m.lies, s.variables[v].bounds[side].formula)
 			m.counterexample = false
 			s.blame(m, v, false)
 		}
@@ -159,7 +162,12 @@ func (s *state) findFocus(m *model) {
 			m.open = append(m.open, f)
 		default:
 			m.counterexample = false
-			f.eachInequality(func(inequality *formula) { s.blame(m, s.index[inequality.key], false) })
+			f.eachInequality(func(inequality *formula) {
+				if s.satisfied(inequality, m.relaxed, m.denominator) && !s.satisfied(inequality, m.actual, one) {
+					m.lies = append(m.lies, inequality)
+					s.blame(m, s.index[inequality.key], false)
+				}
+			})
 		}
 	}
 	for _, f := range ofLaws {

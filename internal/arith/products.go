@@ -2,10 +2,10 @@ package arith
 
 import "slices"
 
-// wrongProducts lists the products in focus that are not the product of their factors' values.
-func (s *state) wrongProducts(m *model) []int {
+// wrongProducts lists those of the variables that are not the product of their factors' values.
+func (s *state) wrongProducts(m *model, among []int) []int {
 	var wrong []int
-	for _, v := range m.focus {
+	for _, v := range among {
 		x := &s.variables[v]
 		for i, factor := range x.factors {
 			if !m.relaxed[v].mul(m.denominator).equal(m.relaxed[factor].mul(m.relaxed[x.inner[i]])) {
@@ -18,9 +18,9 @@ func (s *state) wrongProducts(m *model) []int {
 }
 
 // wrongFactors lists the atoms of the wrong products.
-func (s *state) wrongFactors(m *model) []int {
+func (s *state) wrongFactors(m *model, among []int) []int {
 	var factors []int
-	for _, v := range s.wrongProducts(m) {
+	for _, v := range s.wrongProducts(m, among) {
 		for _, factor := range s.variables[v].factors {
 			if !slices.Contains(factors, factor) {
 				factors = append(factors, factor)
@@ -31,21 +31,42 @@ func (s *state) wrongFactors(m *model) []int {
 }
 
 // multiplyFacts multiplies each factor's bound by what linear reasoning knows of its cofactors.
+// The products in focus may resist while the contradiction lies in others, so those come next.
 func (s *state) multiplyFacts(m *model) *step {
-	const inARow = 8
-	if s.products >= inARow {
+	const focusedInARow, inARow = 2, 6
+	focused := s.wrongFactors(m, m.focus)
+	if s.products >= inARow || len(focused) == 0 {
 		return nil
 	}
-	var multipliers []*fact
-	for _, v := range s.wrongFactors(m) {
-		if f := s.signOf(m, v); f != nil {
-			multipliers = append(multipliers, f)
-		}
-		if x := &s.variables[v]; x.isFixed() {
-			multipliers = append(multipliers, x.bounds[upper])
+	if s.products < focusedInARow {
+		if next := s.multiplyBy(m, s.signsOf(m, focused), false); next != nil {
+			return next
 		}
 	}
-	return s.multiplyBy(m, multipliers, false)
+	var products []int
+	for v := range m.wrong {
+		if x := &s.variables[v]; x.isProduct() && !x.has(replaced) {
+			products = append(products, v)
+		}
+	}
+	factors := s.wrongFactors(m, products)
+	if s.products < focusedInARow {
+		factors = slices.DeleteFunc(factors, func(v int) bool { return slices.Contains(focused, v) })
+	}
+	return s.multiplyBy(m, s.signsOf(m, factors), false)
+}
+
+func (s *state) signsOf(m *model, factors []int) []*fact {
+	var signs []*fact
+	for _, v := range factors {
+		if f := s.signOf(m, v); f != nil {
+			signs = append(signs, f)
+		}
+		if x := &s.variables[v]; x.isFixed() {
+			signs = append(signs, x.bounds[upper])
+		}
+	}
+	return signs
 }
 
 // signOf returns a bound that gives a factor's sign, if there is one.
@@ -70,7 +91,7 @@ func (s *state) signOf(m *model, v int) *fact {
 
 // splitZero rules out that a factor is zero, where the model has it so and the product is not.
 func (s *state) splitZero(m *model) *step {
-	for _, v := range s.wrongProducts(m) {
+	for _, v := range s.wrongProducts(m, m.focus) {
 		for _, w := range s.variables[v].factors {
 			x := &s.variables[w]
 			if !m.relaxed[w].isZero() || x.has(triedZero) || s.signOf(m, w) == nil {
@@ -88,7 +109,7 @@ func (s *state) splitZero(m *model) *step {
 
 // splitSign settles the sign of a factor.
 func (s *state) splitSign(m *model) *step {
-	for _, v := range s.wrongFactors(m) {
+	for _, v := range s.wrongFactors(m, m.focus) {
 		if s.signOf(m, v) == nil {
 			if next := s.probe(&split{sign: s.variables[v].form}, 1); next != nil {
 				return next
@@ -105,7 +126,7 @@ func (s *state) multiplyHarder(m *model) *step {
 	if s.products >= inARow {
 		return nil
 	}
-	factors := s.wrongFactors(m)
+	factors := s.wrongFactors(m, m.focus)
 	var multipliers []*fact
 	for v := range s.variables {
 		x := &s.variables[v]

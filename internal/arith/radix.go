@@ -58,7 +58,7 @@ func (s *state) splitRadix(m *model) *step {
 		return nil
 	}
 	var splits []*split
-	for _, c := range s.radixesOf(s.wrongProducts(m)) {
+	for _, c := range s.radixesOf(s.wrongProducts(m, m.focus)) {
 		for _, q := range s.digitsOf(m, c) {
 			if sp := s.splitBetween(m, c, q); sp != nil && !slices.ContainsFunc(splits, func(known *split) bool { return known.sign.Equal(sp.sign) }) {
 				splits = append(splits, sp)
@@ -123,6 +123,9 @@ func (x *variable) rests() bool {
 	})
 }
 
+// largestCarry keeps a search from creeping along a wide range.
+const largestCarry = 8
+
 func (s *state) splitBetween(m *model, c int, q Poly) *split {
 	radix := m.relaxed[c]
 	own, _ := s.scaledPoly(m, q)
@@ -137,6 +140,9 @@ func (s *state) splitBetween(m *model, c int, q Poly) *split {
 	threshold := product.div(radix)
 	if order > 0 || !radix.divides(product) {
 		threshold = threshold.add(one)
+	}
+	if !threshold.within(-largestCarry, largestCarry) {
+		return nil
 	}
 	return &split{sign: q.plus(threshold.neg())}
 }

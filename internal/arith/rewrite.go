@@ -11,6 +11,8 @@ type rewriting struct {
 	atom        *atom
 	replacement Poly
 	atoms       map[*atom]Poly
+	// cyclic is set for x = k*(x/k) + c, which leaves x/k as it is.
+	cyclic bool
 	// tooHeavy is set by a product that the checker might not multiply out.
 	tooHeavy bool
 }
@@ -57,17 +59,18 @@ func (r *rewriting) ofPoly(p Poly) Poly {
 	return kept.Add(changed)
 }
 
+// ofFormula returns f itself if nothing changes.
 func (r *rewriting) ofFormula(f *formula) *formula {
-	switch {
-	case f.shape == shapeBoth:
-		return both(r.ofFormula(f.sides[0]), r.ofFormula(f.sides[1]))
-	case f.shape == shapeEither:
-		return either(r.ofFormula(f.sides[0]), r.ofFormula(f.sides[1]))
-	case f.poly.mentions(r.atom):
-		return nonNegative(r.ofPoly(f.poly))
-	default:
-		return f
+	if f.shape == shapeBoth || f.shape == shapeEither {
+		if sides := [2]*formula{r.ofFormula(f.sides[0]), r.ofFormula(f.sides[1])}; sides != f.sides {
+			return conjunction(f.shape == shapeBoth, sides[0], sides[1])
+		}
+	} else if f.poly.mentions(r.atom) {
+		if p := r.ofPoly(f.poly); !p.Equal(f.poly) {
+			return nonNegative(p)
+		}
 	}
+	return f
 }
 
 // rewritten applies the equations to f until none applies. That ends, since a replacement has no
@@ -80,7 +83,7 @@ func (s *state) rewritten(f *fact) *fact {
 		}
 		s.budget.spend(costOfRewriting)
 		r.tooHeavy = false
-		if result := r.ofFormula(f.formula); !r.tooHeavy {
+		if result := r.ofFormula(f.formula); result != f.formula && !r.tooHeavy {
 			next := derived(byRewriting, result, equation, f)
 			next.owner, next.defines = f.owner, f.defines
 			return s.rewritten(next)
@@ -118,7 +121,44 @@ func (s *state) substitute(m *model) *step {
 }
 
 func (s *state) mentionsReplaced(p Poly) bool {
-	return slices.ContainsFunc(s.rewritings, func(equation *fact) bool { return p.mentions(equation.rewriting.atom) })
+	return slices.ContainsFunc(s.rewritings, func(equation *fact) bool {
+		r := equation.rewriting
+		return p.mentions(r.atom) && (!r.cyclic || !r.ofPoly(p).Equal(p))
+	})
+}
+
+// factorMultiple uses x mod k = 0 to write x as k*(x/k), where a product with x is divided by a
+// constant. Block sizes that are multiples of the warp's are like that.
+func (s *state) factorMultiple(m *model) *step {
+	for v := range m.relaxed {
+		remainder := s.variables[v]
+		if !remainder.isFixed() || !remainder.isApplication() || remainder.has(triedStructure) || !remainder.atom.is(term.OpMod) {
+			continue
+		}
+		x, k := remainder.atom.operands[0].asAtom(), remainder.atom.operands[1]
+		if x == nil || !k.IsConstant() || !one.less(k.constant) || !remainder.bounds[lower].limit.isZero() ||
+			s.mentionsReplaced(x.poly()) || !slices.ContainsFunc(m.focus, func(w int) bool { return s.dividesProductOf(w, x) }) {
+			continue
+		}
+		s.variables[v].marks |= triedStructure
+		s.learn(v, lawMeaning.of(remainder.form))
+		difference := x.poly().Sub(k.Mul(apply(term.Op{Code: term.OpDiv}, x.poly(), k)))
+		if above, below := s.implied(difference), s.implied(difference.neg()); above != nil && below != nil {
+			s.bound(above)
+			s.bound(below)
+			if form := s.variableOf(above.formula); s.variables[form].isFixed() && s.variables[form].bounds[lower].limit.isZero() {
+				s.replace(s.variableOfMonomial(x.alone), form)
+			}
+		}
+		return progress
+	}
+	return nil
+}
+
+func (s *state) dividesProductOf(v int, factor *atom) bool {
+	a := s.variables[v].atom
+	return a != nil && (a.is(term.OpDiv) || a.is(term.OpMod)) && a.operands[1].IsConstant() &&
+		!a.operands[0].cofactor(one, factor.alone).IsConstant()
 }
 
 // eliminationRank says how much simpler things get if the equation on form replaces x. It is zero
@@ -129,7 +169,7 @@ func eliminationRank(x *variable, form Poly) int {
 		forResolved
 		forConstant
 	)
-	plain, newest := true, true
+	plain, newest, linear := true, true, true
 	for _, other := range form.summands {
 		if other.monomial == x.monomial {
 			continue
@@ -137,6 +177,7 @@ func eliminationRank(x *variable, form Poly) int {
 		if other.monomial.mentions(x.atom) {
 			return 0
 		}
+		linear = linear && len(other.monomial.atoms) == 1
 		for _, a := range other.monomial.poly().appendAtoms(nil) {
 			plain = plain && a.operands == nil
 			newest = newest && age(a) < age(x.atom)
@@ -147,6 +188,8 @@ func eliminationRank(x *variable, form Poly) int {
 		return forConstant
 	case x.has(resolved):
 		return forResolved
+	case !linear && !x.has(inOperand):
+		return 0
 	case x.isApplication() && (newest || plain && !x.atom.is(term.OpDiv) && !x.atom.is(term.OpMod) && !x.atom.is(term.OpPow2)):
 		return forSymbol - 1
 	case !x.isApplication() && (plain || newest):
@@ -180,6 +223,7 @@ func (s *state) replace(v, form int) {
 	}
 	equation := derived(byEquation, surely, sides[0], sides[1])
 	equation.rewriting = &rewriting{atom: x.atom, replacement: x.form.Sub(sides[0].poly), atoms: map[*atom]Poly{}}
+	equation.rewriting.cyclic = equation.rewriting.replacement.mentions(x.atom)
 
 	var stale []*fact
 	for i := range s.variables {
@@ -205,7 +249,7 @@ func (s *state) replace(v, form int) {
 			s.assume(f)
 		}
 	}
-	if x.isApplication() && !x.has(resolved) {
+	if x.isApplication() && !x.has(resolved) || equation.rewriting.cyclic {
 		s.keepDefinition(v, sides)
 	}
 }

@@ -16,11 +16,15 @@ const (
 const deepest = 1500
 
 // budget makes a search stop at the same point in every run.
-type budget struct{ left int }
+type budget struct {
+	left int
+	// floor is what a probe must leave.
+	floor int
+}
 
 func (b *budget) spend(units int) { b.left -= units }
 
-func (b *budget) spent() bool { return b.left < 0 }
+func (b *budget) spent() bool { return b.left < b.floor }
 
 // search is what all branches share.
 type search struct {
@@ -29,8 +33,8 @@ type search struct {
 	// index maps the key of a form to its variable, in the branch at hand.
 	index map[uint64]int
 	facts map[*law]*fact
-	// rounds counts down while a probe runs.
-	rounds int
+	// disproved is set once there is a counterexample.
+	disproved bool
 }
 
 // history is what a branch remembers of the way to it, so that no kind of step starves the others.
@@ -84,12 +88,12 @@ func (s *state) refute() *refutation {
 			return &refutation{absurdity: absurdity, cases: absurdity.cases}
 		}
 		s.budget.spend(costOfRound)
-		if s.rounds--; s.budget.spent() || s.probing && s.rounds < 0 || s.depth > deepest || s.ctx.Err() != nil {
+		if s.budget.spent() || s.depth > deepest || s.ctx.Err() != nil {
 			return nil
 		}
 		m := s.inspect()
 		if m.counterexample {
-			s.budget.left = -1
+			s.budget.left, s.disproved = -1, true
 			return nil
 		}
 		switch next := s.choose(m); {
@@ -106,9 +110,9 @@ type tactic func(*state, *model) *step
 // choose takes the first step that the model calls for. Cheap and sure steps come first.
 func (s *state) choose(m *model) *step {
 	tactics := []tactic{
-		(*state).takeForcedSide, (*state).substitute, (*state).boundAtoms, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
+		(*state).takeForcedSide, (*state).substitute, (*state).factorMultiple, (*state).boundAtoms, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
 		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms,
-		(*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
+		(*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).boundPower, (*state).explainRanks, (*state).enumerate, (*state).multiplyHarder,
 		(*state).splitFraction, (*state).guessValue,
 	}
 	if s.probing {
@@ -150,7 +154,8 @@ func (s *state) try(sp *split, side int, probing bool) *closedCase {
 	defer s.release(child)
 	if probing {
 		child.history = history{probing: true, older: s.disjunctions}
-		s.rounds = probeRounds[s.effort]
+		s.budget.floor = max(0, s.budget.left-probeRounds[s.effort]*(costOfRound+8*len(s.variables)))
+		defer func() { s.budget.floor = 0 }()
 	}
 	assumption := child.enter(sp, side)
 	if r := child.refute(); r != nil {
@@ -159,7 +164,8 @@ func (s *state) try(sp *split, side int, probing bool) *closedCase {
 	return nil
 }
 
-var probeRounds = [...]int{Quick: 8, Normal: 16, Full: 48}
+// probeRounds limits a probe to the cost of so many rounds without a pivot.
+var probeRounds = [...]int{Quick: 12, Normal: 24, Full: 120}
 
 // probe returns a step if a few cheap ones refute the given side.
 func (s *state) probe(sp *split, side int) *step {

@@ -261,7 +261,7 @@ func (t *tableau) entering(r *row, broken int, bland bool) (best entry, found bo
 	return best, found
 }
 
-func (t *tableau) explain(r *row, broken int) *combination {
+func (t *tableau) conflictIn(r *row, broken int) *combination {
 	var conflict combination
 	_, f := t.limit(r.basic, broken)
 	conflict.add(r.denominator, f)
@@ -295,7 +295,7 @@ func (t *tableau) solve() *combination {
 		}
 		entering, found := t.entering(&t.rows[place], broken, pivots > freePivots)
 		if !found {
-			return t.explain(&t.rows[place], broken)
+			return t.conflictIn(&t.rows[place], broken)
 		}
 		target, _ := t.limit(t.rows[place].basic, broken)
 		t.pivot(place, entering, target)

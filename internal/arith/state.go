@@ -30,6 +30,8 @@ type mark uint16
 const (
 	// nested is for a factor of a product, or a monomial in an operand.
 	nested mark = 1 << iota
+	// inOperand is for an atom inside another.
+	inOperand
 	// replaced is for what mentions an atom that was rewritten away.
 	replaced
 	// ranged and explained are for an atom that has its range, and its defining laws.
@@ -131,6 +133,12 @@ func (s *state) variableOfMonomial(m *monomial) int {
 			entries := s.entriesOf(operand)
 			u.operands = append(u.operands, linear{operand.constant, entries})
 			u.inner = appendVariables(u.inner, entries)
+			for _, e := range entries {
+				s.variables[e.variable].marks |= inOperand
+				for _, factor := range s.variables[e.variable].factors {
+					s.variables[factor].marks |= inOperand
+				}
+			}
 		}
 	} else {
 		for _, a := range m.atoms {

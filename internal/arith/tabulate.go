@@ -9,7 +9,7 @@ import (
 // longestTable is how many values of an atom the checker is asked to go through.
 const longestTable = 1024
 
-var tables = [...]int{Quick: 1, Normal: 4, Full: 8}
+var tables = [...]int{Quick: 1, Normal: 6, Full: 40}
 
 // tabulate bounds what depends on a single atom through operators that laws describe badly, such
 // as a lane's bit in a mask. It computes that for a run of the atom's values.
@@ -17,17 +17,8 @@ func (s *state) tabulate(m *model) *step {
 	if s.tables >= tables[s.effort] || !slices.ContainsFunc(m.focus, func(v int) bool { return s.variables[v].isIrregular() }) {
 		return nil
 	}
-	for v := len(m.seen) - 1; v >= 0; v-- {
-		x := &s.variables[v]
-		if !m.inFocus(v) || !x.isBounded() || x.atom != nil && x.atom.is(term.OpPow2) {
-			continue
-		}
-		side, broken := s.brokenSide(v, m.actual[v], one)
-		if !broken {
-			continue
-		}
-		claim := x.bounds[side].poly.opposite()
-		if pivot, l := s.tableOf(m, claim); l != nil && s.learn(pivot, l) {
+	for _, lie := range m.lies {
+		if pivot, l := s.tableOf(m, lie.poly.opposite()); l != nil && s.learn(pivot, l) {
 			s.tables++
 			return progress
 		}
@@ -40,29 +31,39 @@ func (x *variable) isIrregular() bool {
 		return false
 	}
 	switch x.atom.term.Op.Code {
-	case term.OpPow2, term.OpTable, term.OpCountOnes, term.OpBitLength:
+	case term.OpPow2, term.OpTable, term.OpCountOnes, term.OpBitLength, term.OpBitAnd, term.OpBitOr, term.OpBitXor:
 		return true
-	case term.OpBitAnd, term.OpBitOr, term.OpBitXor:
-		return !slices.ContainsFunc(x.atom.operands, Poly.IsConstant)
 	default:
 		return false
 	}
 }
 
+// isLookup reports whether a reads a constant table, or shifts a constant.
+func (a *atom) isLookup() bool {
+	return a.is(term.OpTable) || a.is(term.OpDiv) && a.operands[0].IsConstant()
+}
+
 // tableOf finds an atom on which alone a claim depends, and the run of its values around the model's
-// for which 0 <= claim. The innermost such atom says the most.
+// for which 0 <= claim. A run that leaves values out is only worth having for a lookup.
 func (s *state) tableOf(m *model, claim Poly) (owner int, best *law) {
 	atoms := claim.appendAtoms(nil)
+	isLookup := slices.ContainsFunc(atoms, (*atom).isLookup)
 	for _, pivot := range slices.Backward(atoms) {
 		v, _ := s.find(pivot.alone)
-		outside := func(a *atom) bool {
+		encloses := func(a *atom) bool {
 			w, _ := s.find(a.alone)
 			return a != pivot && a.mentions(pivot) && s.variables[w].isIrregular()
 		}
-		if !slices.ContainsFunc(atoms, outside) || !m.relaxed[v].equal(m.actual[v].mul(m.denominator)) && best != nil {
+		low, high := s.variables[v].bounds[lower], s.variables[v].bounds[upper]
+		isNarrow := low != nil && high != nil && high.limit.sub(low.limit).less(integer(longestTable))
+		if !slices.ContainsFunc(atoms, encloses) || !isNarrow && (!isLookup || best != nil) {
 			continue
 		}
-		if first, last, ok := s.runOf(claim, v, m.floorOf(v)); ok {
+		first, last, ok := s.runOf(claim, v, m.floorOf(v))
+		if ok && isNarrow && first.equal(low.limit) && last.equal(high.limit) {
+			return v, lawTabulated.of(pivot.poly(), constant(first), constant(last), claim)
+		}
+		if ok && isLookup && (best == nil || isNarrow) {
 			owner, best = v, lawTabulated.of(pivot.poly(), constant(first), constant(last), claim)
 		}
 	}

@@ -140,3 +140,11 @@ Proof.
   - apply through; [lia|apply Z.mod_pos_bound; lia].
   - exists (2 ^ (b - a)). rewrite <- Z.pow_add_r by lia. f_equal. ring.
 Qed.
+
+Lemma few_ones (w a : Z) : 0 <= a -> ones (w mod 2 ^ a) <= a.
+Proof.
+  intros natural. pose proof (Z.mod_pos_bound w (2 ^ a) (Z.pow_pos_nonneg 2 a eq_refl natural)) as [_ small].
+  pose proof (ones_bounds (w mod 2 ^ a)) as counted. destruct (w mod 2 ^ a) as [|p|p]; try exact natural.
+  destruct (bit_length_bounds (Zpos p) eq_refl) as (_ & highest & _).
+  enough (bit_length (Zpos p) - 1 < a) by lia. apply (Z.pow_lt_mono_r_iff 2); lia.
+Qed.

@@ -24,6 +24,7 @@ Inductive law : Set :=
 | LawDisjointBits (a b k : term)
 | LawPowerTest (a : term)
 | LawOnesBelow (w a b : term)
+| LawFewOnes (w a : term)
 | LawTabulated (x first last a : term).
 
 Module Statement.
@@ -215,6 +216,7 @@ Definition of_law (read : term -> term) (l : law) : term :=
       let through_a := Add (CountOnes (Mod w (Pow2 a))) (Bit w a) in
       And (Implies (Within zero a b) (AtMost through_a (CountOnes (Mod w (Pow2 b)))))
           (Implies (And (Natural a) (Natural w)) (AtMost through_a (CountOnes w)))
+  | LawFewOnes w a => Implies (Natural (read a)) (AtMost (CountOnes (Mod (read w) (Pow2 (read a)))) (read a))
   | LawTabulated x first last a => tabulated (read x) (read first) (read last) (read a)
   end.
 End Statement.

@@ -209,5 +209,6 @@ Proof.
   - intros [aligned small]. now apply (land_disjoint _ _ (ev (read k))).
   - intros [positive disjoint]. now apply power_test.
   - split; [apply ones_below|intros [natural_a natural_w]; now apply ones_through].
+  - apply few_ones.
 Qed.
 End Laws.
