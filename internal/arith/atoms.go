@@ -147,7 +147,12 @@ func (s *state) establish(v int, l *law) *step {
 		markResolved()
 		return progress
 	case shapeEither:
-		next := s.probe(&split{disjunction: s.factOf(l, s.variables[v].atom)}, 0)
+		rounds := probeRounds[s.effort]
+		if a := s.variables[v].atom; a.operands[0].isPlain() && a.operands[1].IsConstant() {
+			// Little rides on it: the atom's meaning is linear too.
+			rounds /= 6
+		}
+		next := s.probeFor(rounds, &split{disjunction: s.factOf(l, s.variables[v].atom)}, 0)
 		if next != nil {
 			next.then = func() {
 				s.relate(v, l)

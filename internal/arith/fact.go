@@ -92,7 +92,7 @@ type combination struct {
 }
 
 func (c *combination) add(weight number, f *fact) {
-	if f != nil {
+	if f != nil && !weight.isZero() {
 		c.facts, c.weights = append(c.facts, f), append(c.weights, weight)
 	}
 }

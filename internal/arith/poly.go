@@ -220,6 +220,13 @@ func (p Poly) appendAtoms(list []*atom) []*atom {
 	return list
 }
 
+// isPlain reports whether p is linear in symbols.
+func (p Poly) isPlain() bool {
+	return !slices.ContainsFunc(p.summands, func(s summand) bool {
+		return len(s.monomial.atoms) > 1 || s.monomial.atoms[0].operands != nil
+	})
+}
+
 func (p Poly) mentions(a *atom) bool {
 	return slices.ContainsFunc(p.summands, func(s summand) bool { return s.monomial.mentions(a) })
 }

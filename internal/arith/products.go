@@ -30,6 +30,27 @@ func (s *state) wrongFactors(m *model, among []int) []int {
 	return factors
 }
 
+// boundProducts gives each product of natural numbers its least value, before any model is built.
+func (s *state) boundProducts() {
+	isNatural := func(f *fact) bool { return f != nil && f.limit.sign() >= 0 }
+	for v := range s.variables {
+		x := &s.variables[v]
+		if !x.isProduct() || x.has(replaced|ranged) {
+			continue
+		}
+		f, g := s.variables[x.factors[0]].bounds[lower], s.variables[x.inner[0]].bounds[lower]
+		if !isNatural(f) || !isNatural(g) {
+			continue
+		}
+		x.marks |= ranged
+		var least combination
+		least.add(one, productOf(f, g))
+		least.add(g.limit, f)
+		least.add(f.limit, g)
+		s.assume(least.sum(nil))
+	}
+}
+
 // multiplyFacts multiplies each factor's bound by what linear reasoning knows of its cofactors.
 // The products in focus may resist while the contradiction lies in others, so those come next.
 func (s *state) multiplyFacts(m *model) *step {

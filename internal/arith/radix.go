@@ -124,7 +124,7 @@ func (x *variable) rests() bool {
 }
 
 // largestCarry keeps a search from creeping along a wide range.
-const largestCarry = 8
+const largestCarry = 4
 
 func (s *state) splitBetween(m *model, c int, q Poly) *split {
 	radix := m.relaxed[c]
@@ -141,7 +141,7 @@ func (s *state) splitBetween(m *model, c int, q Poly) *split {
 	if order > 0 || !radix.divides(product) {
 		threshold = threshold.add(one)
 	}
-	if !threshold.within(-largestCarry, largestCarry) {
+	if !threshold.within(-largestCarry, largestCarry) || len(q.summands) == 1 && !threshold.within(-1, 2) {
 		return nil
 	}
 	return &split{sign: q.plus(threshold.neg())}

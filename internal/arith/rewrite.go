@@ -132,7 +132,7 @@ func (s *state) mentionsReplaced(p Poly) bool {
 func (s *state) factorMultiple(m *model) *step {
 	for v := range m.relaxed {
 		remainder := s.variables[v]
-		if !remainder.isFixed() || !remainder.isApplication() || remainder.has(triedStructure) || !remainder.atom.is(term.OpMod) {
+		if !remainder.isFixed() || !remainder.isApplication() || remainder.has(factored) || !remainder.atom.is(term.OpMod) {
 			continue
 		}
 		x, k := remainder.atom.operands[0].asAtom(), remainder.atom.operands[1]
@@ -140,7 +140,7 @@ func (s *state) factorMultiple(m *model) *step {
 			s.mentionsReplaced(x.poly()) || !slices.ContainsFunc(m.focus, func(w int) bool { return s.dividesProductOf(w, x) }) {
 			continue
 		}
-		s.variables[v].marks |= triedStructure
+		s.variables[v].marks |= factored
 		s.learn(v, lawMeaning.of(remainder.form))
 		difference := x.poly().Sub(k.Mul(apply(term.Op{Code: term.OpDiv}, x.poly(), k)))
 		if above, below := s.implied(difference), s.implied(difference.neg()); above != nil && below != nil {
@@ -232,7 +232,7 @@ func (s *state) replace(v, form int) {
 			continue
 		}
 		stale = append(stale, y.bounds[:]...)
-		y.bounds, y.marks = [2]*fact{}, y.marks|replaced
+		y.bounds, y.marks = [2]*fact{}, y.marks&^ranged|replaced
 		if y.monomial == nil && y.row >= 0 {
 			s.dropRow(i)
 		}

@@ -84,6 +84,7 @@ type closedCase struct {
 func (s *state) refute() *refutation {
 	for {
 		s.rangeOpaqueAtoms()
+		s.boundProducts()
 		if absurdity := s.contradiction(); absurdity != nil {
 			return &refutation{absurdity: absurdity, cases: absurdity.cases}
 		}
@@ -148,13 +149,13 @@ func (s *state) enter(sp *split, side int) *fact {
 	return assumption
 }
 
-// try refutes one side of a split in a copy of s.
-func (s *state) try(sp *split, side int, probing bool) *closedCase {
+// try refutes one side of a split in a copy of s. It is a probe if the rounds are limited.
+func (s *state) try(sp *split, side, rounds int) *closedCase {
 	child := s.fork()
 	defer s.release(child)
-	if probing {
+	if rounds != unlimited {
 		child.history = history{probing: true, older: s.disjunctions}
-		s.budget.floor = max(0, s.budget.left-probeRounds[s.effort]*(costOfRound+8*len(s.variables)))
+		s.budget.floor = max(0, s.budget.left-rounds*(costOfRound+8*len(s.variables)))
 		defer func() { s.budget.floor = 0 }()
 	}
 	assumption := child.enter(sp, side)
@@ -164,12 +165,16 @@ func (s *state) try(sp *split, side int, probing bool) *closedCase {
 	return nil
 }
 
+const unlimited = 0
+
 // probeRounds limits a probe to the cost of so many rounds without a pivot.
 var probeRounds = [...]int{Quick: 12, Normal: 24, Full: 120}
 
 // probe returns a step if a few cheap ones refute the given side.
-func (s *state) probe(sp *split, side int) *step {
-	if closed := s.try(sp, side, true); closed != nil {
+func (s *state) probe(sp *split, side int) *step { return s.probeFor(probeRounds[s.effort], sp, side) }
+
+func (s *state) probeFor(rounds int, sp *split, side int) *step {
+	if closed := s.try(sp, side, rounds); closed != nil {
 		return &step{split: sp, first: side, closed: closed}
 	}
 	return nil
@@ -179,7 +184,7 @@ func (s *state) probe(sp *split, side int) *step {
 func (s *state) branch(next *step) *refutation {
 	depth, first := s.depth, next.closed
 	if first == nil {
-		if first = s.try(next.split, next.first, false); first == nil {
+		if first = s.try(next.split, next.first, unlimited); first == nil {
 			return nil
 		}
 	}

@@ -45,6 +45,8 @@ const (
 	triedZero
 	// triedStructure is for an atom that has the laws that its operands' shapes call for.
 	triedStructure
+	// factored is for a remainder whose dividend has been written as a multiple.
+	factored
 )
 
 func (x *variable) has(m mark) bool { return x.marks&m != 0 }
