@@ -80,3 +80,17 @@ func Target(instruction Instruction) (int, bool) {
 		return 0, false
 	}
 }
+
+// IsAtomic reports whether an instruction is an atomic access or a fence.
+func IsAtomic(instruction Instruction) bool {
+	switch in := instruction.(type) {
+	case Load:
+		return in.Mode.Atomic
+	case Store:
+		return in.Mode.Atomic
+	case Update, Fence:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,6 +1,10 @@
 package kernel
 
-import "math/big"
+import (
+	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/term"
+)
 
 // Launch is one call of a kernel. It lists neither the grid nor a buffer, so both can be huge.
 type Launch struct {
@@ -39,4 +43,15 @@ type Witness struct {
 	Launch   Launch
 	Schedule []Turn
 	Fault    Property
+}
+
+// Suspicion describes where a fault may be: it is an obligation that the proof search left open.
+type Suspicion struct {
+	Property Property
+	// Facts hold when the fault happens. They mention inputs, and symbols of the search's own.
+	Facts []*term.Term
+	// Threads gives the six symbols of the position of each thread involved.
+	Threads [][6]*term.Term
+	// Iterations are the symbols that count a loop's iterations so far.
+	Iterations []*term.Term
 }

@@ -96,7 +96,9 @@ func (x *Context) Clone() *Context {
 }
 
 // Assume adds a fact.
-func (x *Context) Assume(fact *term.Term, origin Origin) { x.Facts = append(x.Facts, Fact{fact, origin}) }
+func (x *Context) Assume(fact *term.Term, origin Origin) {
+	x.Facts = append(x.Facts, Fact{fact, origin})
+}
 
 // GoTo moves to the start of a block.
 func (x *Context) GoTo(block int) { x.Block, x.Done = block, 0 }

@@ -17,6 +17,8 @@ type Goal struct {
 	Hypotheses func() []Hypothesis
 	// About lists the summaries from which a goal about two threads arises.
 	About []*Summary
+	// Symbols gives each of those threads' copies of the script's symbols.
+	Symbols []func(int) *term.Term
 }
 
 // Trivial reports whether a claim takes no evidence.

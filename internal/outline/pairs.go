@@ -36,7 +36,7 @@ func (p *Pairs) never(linked bool, threads []view, conditions ...*term.Term) []G
 		return nil
 	}
 	for _, thread := range threads {
-		goal.About = append(goal.About, thread.Summary)
+		goal.About, goal.Symbols = append(goal.About, thread.Summary), append(goal.Symbols, thread.symbol)
 	}
 	goal.Hypotheses = func() []Hypothesis {
 		var all []Hypothesis

@@ -15,12 +15,13 @@ const maxOpen = 2
 // attempt is one script, and the proofs of its goals.
 type attempt struct {
 	*explorer
-	wanted    []kernel.Property
-	outline   *outline.Outline
-	root      *node
-	summaries []*outline.Summary
-	pairs     *outline.Pairs
-	open      []Obligation
+	wanted     []kernel.Property
+	outline    *outline.Outline
+	root       *node
+	summaries  []*outline.Summary
+	pairs      *outline.Pairs
+	open       []Obligation
+	suspicions []kernel.Suspicion
 }
 
 func (a *attempt) run() {
@@ -71,14 +72,20 @@ func (a *attempt) discharge() {
 			a.dischargeDuty(d)
 		}
 	})
+	if ring := a.ringOfMasks(); ring != nil && a.stands(kernel.Barrier) {
+		a.leaveOpen(Obligation{kernel.Barrier, "lanes wait for each other in a ring", []kernel.Span{ring.Span},
+			"use one mask throughout, or constant masks that are disjoint or nested"})
+	}
 	if a.stands(kernel.Barrier) {
 		if a.outline.ForBarrier, stuck = a.proveAll(a.pairs.Divergences(), arith.Full); stuck != nil {
+			a.suspect(kernel.Barrier, *stuck)
 			a.leaveOpen(Obligation{kernel.Barrier, "two threads that must meet go to different places", spansOf(stuck),
 				"make the conditions that lead here the same for the whole block, or state in a `requires` why they are"})
 		}
 	}
 	if a.stands(kernel.Race) {
 		if a.outline.ForRace, stuck = a.proveAll(a.pairs.Races(), arith.Full); stuck != nil {
+			a.suspect(kernel.Race, *stuck)
 			a.leaveOpen(Obligation{kernel.Race, "two threads access the same bytes with nothing to order them", spansOf(stuck),
 				"state in a `requires`, or in a loop's `invariant`, why their indices differ"})
 		}
@@ -96,6 +103,7 @@ func (a *attempt) dischargeDuty(d duty) {
 		d.settle(why)
 		return
 	}
+	a.suspect(d.property, d.goal)
 	a.leaveOpen(Obligation{d.property, "a thread " + d.reason, []kernel.Span{d.span},
 		"state in a `requires`, or in a loop's `invariant`, what keeps this from happening"})
 }
@@ -132,7 +140,7 @@ func (a *attempt) unsteady() []int {
 }
 
 func (a *attempt) result() *Result {
-	result := &Result{Established: filter(a.wanted, a.stands), Open: a.open}
+	result := &Result{Established: filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}
 	if len(result.Established) > 0 {
 		result.Outline = a.outline
 	}

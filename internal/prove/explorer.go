@@ -35,7 +35,10 @@ type explorer struct {
 	// firstWrites numbers, in program order, the stores that may initialise shared memory.
 	firstWrites map[*outline.Summary]int
 	failedHints map[kernel.Invariant]bool
-	err         error
+	// meanings has nil for a symbol that counts iterations and, for one that names a loaded value, what
+	// the load reads unless some thread has written there. It only guides the search for a witness.
+	meanings map[int]*term.Term
+	err      error
 }
 
 // explore returns the root of a whole script, unless it sets e.err.
@@ -43,12 +46,16 @@ func (e *explorer) explore() *node {
 	e.nextSymbol = outline.FirstFreeSymbol
 	e.tooLong, e.mayWrap = map[*loop]bool{}, map[[2]*term.Term]bool{}
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
+	e.meanings = map[int]*term.Term{}
 	start := &path{e.Start(), &node{}}
 	e.region(e.whole, start)
 	return start.node
 }
 
 func (e *explorer) symbols(count int) (first int) {
+	for symbol := e.nextSymbol; symbol < e.nextSymbol+count; symbol++ {
+		delete(e.meanings, symbol)
+	}
 	e.nextSymbol += count
 	return e.nextSymbol - count
 }

@@ -30,7 +30,7 @@ func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed
 		if e.weaken(in, failed) {
 			continue
 		}
-		e.symbols(j.Arity)
+		e.meanings[e.symbols(j.Arity)] = nil
 		p.close(enter)
 		body := p.node.label(j)
 		for _, v := range in.variables {

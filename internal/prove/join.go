@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -73,6 +74,7 @@ func (e *explorer) merge(paths []*path) *path {
 	}
 	for !e.stopped() {
 		j, arguments := c.junction(slots, e.nextSymbol)
+		j.Invariants = filter(j.Invariants, func(f outline.Fact) bool { return !e.isKnown(c.base, f.Term) })
 		enters := make([]outline.Enter, len(paths))
 		var failures []int
 		for i, p := range paths {
@@ -97,6 +99,11 @@ func (e *explorer) merge(paths []*path) *path {
 		return body
 	}
 	return paths[0]
+}
+
+// isKnown reports whether a disjunction adds nothing to what x knows.
+func (e *explorer) isKnown(x *outline.Context, fact *term.Term) bool {
+	return !e.probing && fact.Is(term.OpOr) && x.InScope(fact) && e.solver.prove(x.Goal(fact), arith.Quick) != nil
 }
 
 // giveUp drops the claims that failed. Bindings go first, since the invariants' symbols depend on them.

@@ -34,6 +34,9 @@ func (a *attempt) initialisation() {
 			}
 		}
 		if stuck != nil {
+			for _, goal := range a.pairs.ReadGoals(stuck, outline.Owner{}, nil) {
+				a.suspect(kernel.Memory, goal)
+			}
 			a.leaveOpen(Obligation{kernel.Memory, "a thread reads shared memory that no thread has written", []kernel.Span{stuck.Span},
 				"write each cell before the barrier that precedes this read, at an index that grows evenly with the thread's"})
 			return

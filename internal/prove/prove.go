@@ -41,9 +41,12 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil {
 			break
 		}
-		if result := s.try(next); len(result.Established) > len(best.Established) {
+		result := s.try(next)
+		suspicions := slices.Concat(best.Suspicions, result.Suspicions)
+		if len(result.Established) > len(best.Established) {
 			best = result
 		}
+		best.Suspicions = suspicions
 	}
 	return best
 }

@@ -21,6 +21,8 @@ type Result struct {
 	Outline *outline.Outline
 	// Open has at least one entry for each wanted property that is not established.
 	Open []Obligation
+	// Suspicions restate some of the open obligations, for the search for a witness.
+	Suspicions []kernel.Suspicion
 	// FailedHints are the user's invariants for which no proof was found.
 	FailedHints []kernel.Invariant
 }

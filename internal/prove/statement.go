@@ -146,6 +146,10 @@ func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focu
 			e.firstWrites[summary] = len(e.firstWrites) + 1
 		}
 	}
+	if t := summary.Touch; t != nil && t.Reads && step.How.Fresh != 0 && !e.IsShared(t.Allocation) {
+		target, _ := kernel.Target(s.Instruction)
+		e.meanings[step.How.Fresh] = term.Initial(t.Allocation, e.Kernel.Type(target), t.Offset)
+	}
 	p.node.summaries = append(p.node.summaries, summary)
 }
 

@@ -110,7 +110,7 @@ func (sa *sampler) plan(launch *kernel.Launch, e effort, style int) kernel.Plan 
 	}
 	if style == 3 {
 		sa.random.Shuffle(len(threads), func(i, j int) { threads[i], threads[j] = threads[j], threads[i] })
-		plan.Quantum = pick(sa, 3, 20, plan.Quantum)
+		plan.Quantum = pick(sa, 1, 1, 3, 20, plan.Quantum)
 	}
 	return plan
 }
@@ -204,7 +204,12 @@ func (s *subject) attempt(launch *kernel.Launch, p kernel.Property, leads []kern
 			continue
 		}
 		plan := kernel.Plan{Threads: threads, Budget: budget, Quantum: max(budget/len(threads)/2, 50)}
-		for _, each := range []kernel.Plan{plan, reversed(plan)} {
+		// Only short turns let a thread in between another's acquire and its release.
+		lockStep := kernel.Plan{Threads: threads, Budget: budget, Quantum: 1}
+		for _, each := range []kernel.Plan{plan, reversed(plan), lockStep} {
+			if each.Quantum == 1 && !s.synchronises {
+				break
+			}
 			if found := s.run(launch, each, []kernel.Property{p})[p]; found != nil {
 				return found
 			}

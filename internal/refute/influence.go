@@ -15,6 +15,8 @@ type influence struct {
 	// steersFrom holds the allocations whose contents do.
 	steersFrom map[int]bool
 	loadedAs   map[int]term.Type
+	// synchronises says that the kernel has an atomic access or a fence.
+	synchronises bool
 	// integers and reals are the constants among such terms, in ascending order.
 	integers []*big.Int
 	reals    []float64
@@ -50,6 +52,7 @@ func influenceIn(k *kernel.Kernel) influence {
 }
 
 func (f *influence) follow(instruction kernel.Instruction) {
+	f.synchronises = f.synchronises || kernel.IsAtomic(instruction)
 	target, sets := kernel.Target(instruction)
 	wanted := sets && f.steers[term.Var(target)]
 	if wanted {

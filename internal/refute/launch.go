@@ -9,7 +9,7 @@ import (
 // launchWork is what sampling may spend on a contract that its smallest launch does not lead to.
 const launchWork = 2_000_000
 
-func (s *subject) findLaunch(Options) (kernel.Launch, error) {
+func (s *subject) findLaunch(options Options) (kernel.Launch, error) {
 	if s.bounds == nil {
 		return kernel.Launch{}, s.blame(func(other *subject) bool { return other.bounds == nil })
 	}
@@ -18,6 +18,9 @@ func (s *subject) findLaunch(Options) (kernel.Launch, error) {
 	}
 	if err := s.ctx.Err(); err != nil {
 		return kernel.Launch{}, err
+	}
+	if options.Solver != "" {
+		return s.solveLaunch(options.Solver)
 	}
 	return kernel.Launch{}, ErrNoLaunch
 }

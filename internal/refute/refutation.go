@@ -6,12 +6,15 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/smt"
 )
 
 // Options say what a search may use.
 type Options struct {
 	// Solver is the path of z3. Without one, only concrete runs are tried.
-	Solver string
+	Solver smt.Solver
+	// Suspicions tell the solver where to look.
+	Suspicions []kernel.Suspicion
 }
 
 // Refutation is a witness against the property Witness.Fault, with what a report says of it.

@@ -32,6 +32,11 @@ func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, optio
 	s := newSubject(ctx, k)
 	var found findings
 	s.explore(quickEffort, open, &found)
+	for _, suspicion := range options.Suspicions {
+		if p := suspicion.Property; options.Solver != "" && slices.Contains(open, p) && found[p] == nil {
+			found[p] = s.investigate(options.Solver, suspicion)
+		}
+	}
 	s.explore(thoroughEffort, open, &found)
 	return s.refutations(found, open)
 }

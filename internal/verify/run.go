@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/internal/smt"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -28,8 +29,9 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		return nil, err
 	}
 	var search refute.Options
-	if search.Solver, err = exec.LookPath(Solver); err != nil {
-		search.Solver = ""
+	if path, err := exec.LookPath(Solver); err == nil {
+		search.Solver = smt.Solver(path)
+	} else {
 		result.Warnings = append(result.Warnings,
 			fmt.Sprintf("%s is not on PATH, so some faults stay unknown; install it with: %s", Solver, SolverInstallHint))
 	}
@@ -49,4 +51,3 @@ func Translate(ctx context.Context, paths []string, options Options) (*Result, e
 	}
 	return result, each(ctx, jobs, options, func(j *job) { j.translate(ctx) })
 }
-

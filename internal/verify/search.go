@@ -58,7 +58,7 @@ func (j *job) gather(ctx context.Context, options refute.Options) (evidence, err
 		return refute.Quick(ctx, k)
 	})
 	if found.launch != nil {
-		j.prove(ctx, &found)
+		options.Suspicions = j.prove(ctx, &found)
 	}
 	j.refute(ctx, &found, searchShare, func(ctx context.Context, open []kernel.Property) []refute.Refutation {
 		return refute.Search(ctx, k, open, options)
@@ -88,10 +88,11 @@ func (j *job) refute(ctx context.Context, found *evidence, share float64, search
 	}
 }
 
-func (j *job) prove(ctx context.Context, found *evidence) {
+// prove returns where it suspects faults.
+func (j *job) prove(ctx context.Context, found *evidence) []kernel.Suspicion {
 	wanted := found.unsettled(j.wanted())
 	if len(wanted) == 0 {
-		return
+		return nil
 	}
 	options := prove.Options{Wanted: wanted, Refuted: len(found.refutations) > 0}
 	result, err := stage(ctx, j.clock, proveShare, func(ctx context.Context) (*prove.Result, error) {
@@ -99,7 +100,7 @@ func (j *job) prove(ctx context.Context, found *evidence) {
 	})
 	if err != nil {
 		j.leaveOpen(wanted, j.failure("searching for a proof of", err))
-		return
+		return nil
 	}
 	found.outline, found.established = result.Outline, slices.DeleteFunc(slices.Clone(wanted), func(p kernel.Property) bool {
 		return !slices.Contains(result.Established, p)
@@ -110,6 +111,7 @@ func (j *job) prove(ctx context.Context, found *evidence) {
 	for _, hint := range result.FailedHints {
 		j.report.Warnings = append(j.report.Warnings, j.failedHint(hint))
 	}
+	return result.Suspicions
 }
 
 // leaveOpen makes reason the only one why the properties have no theorem.
