@@ -51,30 +51,40 @@ func (s *state) boundProducts() {
 	}
 }
 
-// multiplyFacts multiplies each factor's bound by what linear reasoning knows of its cofactors.
+// multiplyFacts multiplies each factor's bound by what is known of its cofactors.
 // The products in focus may resist while the contradiction lies in others, so those come next.
 func (s *state) multiplyFacts(m *model) *step {
-	const focusedInARow, inARow = 2, 6
-	focused := s.wrongFactors(m, m.focus)
-	if s.products >= inARow || len(focused) == 0 {
+	focused := s.wrongProducts(m, m.focus)
+	if len(focused) == 0 {
 		return nil
 	}
-	if s.products < focusedInARow {
-		if next := s.multiplyBy(m, s.signsOf(m, focused), false); next != nil {
+	var others []int
+	for v := range m.wrong {
+		if x := &s.variables[v]; x.isProduct() && !x.has(replaced) && !m.inFocus(v) {
+			others = append(others, v)
+		}
+	}
+	const focusedInARow, inARow = 2, 5
+	others = s.wrongProducts(m, others)
+	groups := [][]int{focused, others}
+	if s.products >= focusedInARow {
+		groups = [][]int{slices.Concat(focused, others)}
+	}
+	for _, products := range groups {
+		multipliers := s.multipliersOf(m, s.signsOf(m, s.radixesOf(products)))
+		if next := s.multiplyBy(multipliers, (*multiplier).givenPartners); next != nil {
+			return next
+		}
+		if s.products >= inARow {
+			break
+		}
+		multipliers = slices.DeleteFunc(multipliers, func(g *multiplier) bool { return len(g.form.summands[0].monomial.atoms) > 1 })
+		if next := s.multiplyBy(multipliers, (*multiplier).impliedPartner); next != nil {
+			s.products++
 			return next
 		}
 	}
-	var products []int
-	for v := range m.wrong {
-		if x := &s.variables[v]; x.isProduct() && !x.has(replaced) {
-			products = append(products, v)
-		}
-	}
-	factors := s.wrongFactors(m, products)
-	if s.products < focusedInARow {
-		factors = slices.DeleteFunc(factors, func(v int) bool { return slices.Contains(focused, v) })
-	}
-	return s.multiplyBy(m, s.signsOf(m, factors), false)
+	return nil
 }
 
 func (s *state) signsOf(m *model, factors []int) []*fact {
@@ -99,7 +109,7 @@ func (s *state) signOf(m *model, v int) *fact {
 	if f := x.bounds[upper]; f != nil && f.limit.sign() <= 0 {
 		return f
 	}
-	if x.has(triedSign) || m.relaxed[v].sign() < 0 {
+	if x.isProduct() || x.has(triedSign) || m.relaxed[v].sign() < 0 {
 		return nil
 	}
 	x.marks |= triedSign
@@ -148,101 +158,44 @@ func (s *state) multiplyHarder(m *model) *step {
 		return nil
 	}
 	factors := s.wrongFactors(m, m.focus)
-	var multipliers []*fact
+	var bounds []*fact
 	for v := range s.variables {
 		x := &s.variables[v]
 		isOther := func(inner int) bool { return !slices.Contains(factors, inner) }
 		if !isOther(v) || x.monomial == nil && !slices.ContainsFunc(x.inner, isOther) {
-			multipliers = append(multipliers, x.bounds[:]...)
+			bounds = append(bounds, x.bounds[:]...)
 		}
 	}
-	return s.multiplyBy(m, slices.DeleteFunc(multipliers, func(f *fact) bool { return f == nil }), true)
+	multipliers := s.multipliersOf(m, slices.DeleteFunc(bounds, func(f *fact) bool { return f == nil }))
+	for _, g := range multipliers {
+		g.scaled.horizon = 0
+	}
+	s.products++
+	return s.multiplyBy(multipliers, (*multiplier).impliedPartner)
 }
 
-func (s *state) multiplyBy(m *model, multipliers []*fact, anyBound bool) *step {
+func (s *state) multipliersOf(m *model, bounds []*fact) []*multiplier {
+	var multipliers []*multiplier
+	for _, bound := range bounds {
+		if g := s.multiplierOf(m, bound); g != nil {
+			multipliers = append(multipliers, g)
+		}
+	}
+	return multipliers
+}
+
+func (s *state) multiplyBy(multipliers []*multiplier, partners func(*multiplier) []*fact) *step {
 	var products []*fact
-	for _, multiplier := range multipliers {
-		f := s.partner(m, multiplier, anyBound)
-		isKnown := func(known *fact) bool { return known.premises[0] == multiplier && known.premises[1] == f }
-		if f != nil && !slices.ContainsFunc(products, isKnown) {
-			products = append(products, productOf(f, multiplier))
+	for _, g := range multipliers {
+		for _, f := range partners(g) {
+			if !slices.ContainsFunc(products, func(known *fact) bool { return known.premises[0] == g.fact && known.premises[1] == f }) {
+				products = append(products, productOf(f, g.fact))
+			}
 		}
 	}
 	for _, product := range products {
+		s.budget.spend(costOfProduct)
 		s.assume(product)
 	}
-	if len(products) == 0 {
-		return nil
-	}
-	s.products++
-	return progress
-}
-
-// partner finds an inequality that follows linearly, and whose product with g has no new monomial
-// and is false in the model.
-//
-// Multiplying every inequality by g gives the same tableau with its bounds scaled by g's value, in
-// which each variable stands for its product with g. The model fixes the products that it knows.
-// If those values are impossible, the bounds that say so add up to the inequality.
-func (s *state) partner(m *model, g *fact, anyBound bool) *fact {
-	scale, _ := s.scaledPoly(m, g.poly)
-	if scale.sign() < 0 {
-		return nil
-	}
-	pins := make([]*number, len(s.variables))
-	wrong, horizon := false, 0
-	for _, v := range s.cofactorsOf(g.form.summands[0].monomial) {
-		if value, ok := s.scaledPoly(m, g.poly.shift(s.variables[v].monomial)); ok {
-			pins[v], horizon = &value, max(horizon, value.bitLength()-m.denominator.bitLength())
-			wrong = wrong || !value.mul(m.denominator).equal(m.relaxed[v].mul(scale))
-		}
-	}
-	if !wrong {
-		return nil
-	}
-	scaled := s.tableau
-	scaled.scale = scale
-	if !anyBound {
-		// The model escapes from a product with a far bound by a tiny move, and its numbers grow.
-		scaled.horizon = horizon + 3
-	}
-	for v, pin := range pins {
-		if pin == nil {
-			continue
-		}
-		if side, broken := scaled.brokenSide(v, *pin, one); broken {
-			return s.variables[v].bounds[side]
-		}
-	}
-	scaled = scaled.clone()
-	s.budget.spend(len(pins))
-	for v := range scaled.variables {
-		if x := &scaled.variables[v]; x.row == nonBasic && pins[v] != nil {
-			x.value = *pins[v]
-		} else if x.row == nonBasic {
-			x.value = x.value.mul(scale)
-		}
-	}
-	for i := range scaled.rows {
-		scaled.recompute(&scaled.rows[i])
-	}
-	scaled.pins = pins
-	if conflict := scaled.solve(); conflict != nil {
-		if f := conflict.sum(nil); f.shape == shapeNonNegative {
-			return f
-		}
-	}
-	return nil
-}
-
-// cofactorsOf lists the variables whose product with an atom is a variable too.
-func (s *state) cofactorsOf(factor *monomial) []int {
-	var cofactors []int
-	for v := range s.variables {
-		x := &s.variables[v]
-		if i := slices.IndexFunc(x.factors, func(w int) bool { return s.variables[w].monomial == factor }); i >= 0 && !x.has(replaced) {
-			cofactors = append(cofactors, x.inner[i])
-		}
-	}
-	return cofactors
+	return progressIf(len(products) > 0)
 }

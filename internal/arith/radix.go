@@ -100,7 +100,7 @@ func (s *state) digitsOf(m *model, c int) []Poly {
 		for v := range s.variables {
 			x := &s.variables[v]
 			isFocused := m.inFocus(v) || s.hasFocusedProduct(m, v)
-			if isFocused == focused && (x.rests() || x.isFixed()) && len(digits) < most {
+			if isFocused == focused && (x.hasGivenBound() || x.isFixed()) && len(digits) < most {
 				note(x.form.cofactor(one, s.variables[c].monomial))
 			}
 		}
@@ -113,14 +113,8 @@ func (s *state) digitsOf(m *model, c int) []Poly {
 	return digits
 }
 
-// rests reports whether x has a bound that was given, rather than one that products imply.
-func (x *variable) rests() bool {
-	return slices.ContainsFunc(x.bounds[:], func(f *fact) bool {
-		for f != nil && f.rule == byRewriting {
-			f = f.premises[1]
-		}
-		return f != nil && f.rule != byProduct
-	})
+func (x *variable) hasGivenBound() bool {
+	return slices.ContainsFunc(x.bounds[:], func(f *fact) bool { return f != nil && f.isGiven() })
 }
 
 // largestCarry keeps a search from creeping along a wide range.

@@ -93,8 +93,21 @@ func (s *state) rewritten(f *fact) *fact {
 }
 
 // substitute uses an equation to get rid of an atom that is in a product or an operand.
-func (s *state) substitute(m *model) *step {
-	best, bestForm, bestRank := -1, -1, 0
+func (s *state) substitute(m *model) *step { return s.substituteAbove(m, forProduct) }
+
+// substituteProduct may raise the degree of products, and looks beyond the focus, so it comes late.
+func (s *state) substituteProduct(m *model) *step { return s.substituteAbove(m, 0) }
+
+// The ranks of substitutions.
+const (
+	forProduct = 1 << (27 + iota)
+	forSymbol
+	forResolved
+	forConstant
+)
+
+func (s *state) substituteAbove(m *model, bestRank int) *step {
+	best, bestForm, anywhere := -1, -1, bestRank == 0
 	for v := range s.variables {
 		x := &s.variables[v]
 		if !x.isFixed() {
@@ -106,7 +119,7 @@ func (s *state) substitute(m *model) *step {
 		}
 		for _, e := range candidates {
 			y := &s.variables[e.variable]
-			if y.atom == nil || !y.has(nested) || !m.inFocus(e.variable) || !e.coefficient.isUnit() {
+			if y.atom == nil || !y.has(nested) || !m.inFocus(e.variable) && !anywhere || !e.coefficient.isUnit() {
 				continue
 			}
 			if rank := eliminationRank(y, x.form); rank > bestRank && !s.mentionsReplaced(x.form) {
@@ -164,11 +177,6 @@ func (s *state) dividesProductOf(v int, factor *atom) bool {
 // eliminationRank says how much simpler things get if the equation on form replaces x. It is zero
 // if they do not.
 func eliminationRank(x *variable, form Poly) int {
-	const (
-		forSymbol = (iota + 1) << 32
-		forResolved
-		forConstant
-	)
 	plain, newest, linear := true, true, true
 	for _, other := range form.summands {
 		if other.monomial == x.monomial {
@@ -188,8 +196,8 @@ func eliminationRank(x *variable, form Poly) int {
 		return forConstant
 	case x.has(resolved):
 		return forResolved
-	case !linear && !x.has(inOperand):
-		return 0
+	case !linear && !x.has(inOperand) && (plain || newest):
+		return forProduct
 	case x.isApplication() && (newest || plain && !x.atom.is(term.OpDiv) && !x.atom.is(term.OpMod) && !x.atom.is(term.OpPow2)):
 		return forSymbol - 1
 	case !x.isApplication() && (plain || newest):

@@ -8,6 +8,7 @@ import (
 // The costs of steps, in units of about the time that it takes to visit one variable.
 const (
 	costOfRound     = 40
+	costOfProduct   = 20
 	costOfLaw       = 60
 	costOfRewriting = 40
 )
@@ -113,7 +114,7 @@ func (s *state) choose(m *model) *step {
 	tactics := []tactic{
 		(*state).takeForcedSide, (*state).substitute, (*state).factorMultiple, (*state).boundAtoms, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
 		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms,
-		(*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).boundPower, (*state).explainRanks, (*state).enumerate, (*state).multiplyHarder,
+		(*state).substituteProduct, (*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).boundPower, (*state).explainRanks, (*state).enumerate, (*state).multiplyHarder,
 		(*state).splitFraction, (*state).guessValue,
 	}
 	if s.probing {
