@@ -156,6 +156,10 @@ func (s *state) establish(v int, l *law) *step {
 		if next != nil {
 			next.then = func() {
 				s.relate(v, l)
+				if x := s.variables[v]; l.name == lawQuotient.name && x.atom.is(term.OpDiv) {
+					// The premise must outlast the atom, which the probe may have relied on.
+					s.learn(v, lawMeaning.of(x.form))
+				}
 				markResolved()
 			}
 		}
