@@ -38,14 +38,30 @@ func (s *state) rangeOpaqueAtoms() {
 
 // explainAtoms adds the defining laws of the atoms whose values are wrong.
 func (s *state) explainAtoms(m *model) *step {
-	return s.explain(m, func(a *atom) bool { return !a.isRank() })
+	return s.explain(m, func(a *atom) bool { return !a.isDistracting() })
 }
 
-// explainRanks comes late, since the laws of useStructure are nearly always enough.
-func (s *state) explainRanks(m *model) *step { return s.explain(m, (*atom).isRank) }
+// explainRest comes late, when simpler ways to deal with those atoms have failed.
+func (s *state) explainRest(m *model) *step { return s.explain(m, (*atom).isDistracting) }
 
-func (a *atom) isRank() bool {
-	return a.is(term.OpCountOnes) && slices.ContainsFunc(a.inner, func(inner *atom) bool { return inner.is(term.OpPow2) })
+// isDistracting holds for a wrap-around, a shift by a variable, and a count of some bits. Their
+// meanings bring in huge numbers or new products, which proofs seldom need.
+func (a *atom) isDistracting() bool {
+	switch a.term.Op.Code {
+	case term.OpMod:
+		return a.operands[1].IsConstant() && a.operands[1].constant.bitLength() > term.U32.Bits() || isPower(a.operands[1])
+	case term.OpDiv:
+		return isPower(a.operands[1])
+	case term.OpCountOnes:
+		return slices.ContainsFunc(a.inner, func(inner *atom) bool { return inner.is(term.OpPow2) })
+	default:
+		return false
+	}
+}
+
+func isPower(p Poly) bool {
+	_, is := exponentOf(p)
+	return is
 }
 
 func (s *state) explain(m *model, chosen func(*atom) bool) *step {
@@ -173,7 +189,7 @@ func (s *state) establish(v int, l *law) *step {
 func (s *state) relateAtoms(m *model) *step {
 	learnt := false
 	for _, v := range s.applications(m) {
-		if m.isRight(v) {
+		if x := &s.variables[v]; m.isRight(v) || !x.has(explained) {
 			continue
 		}
 		for _, l := range s.relations(m, v) {

@@ -155,9 +155,9 @@ func (s *state) shapedMaskLaws(m *model, a, mask Poly, exponents []Poly) []*law 
 // useStructure applies the laws whose shape is plain to see: masks made of a power of two, and the
 // rank of a lane among the set bits of a word.
 func (s *state) useStructure(m *model) *step {
-	for _, v := range s.applications(m) {
+	for v := range m.wrong {
 		x := s.variables[v]
-		if x.has(triedStructure) {
+		if !x.isApplication() || x.has(triedStructure|replaced|resolved) {
 			continue
 		}
 		s.variables[v].marks |= triedStructure

@@ -78,6 +78,7 @@ func (s *state) splitRadix(m *model) *step {
 		for side := range 2 {
 			if next := s.probe(sp, side); next != nil {
 				s.radixSplits++
+				s.newCases = true
 				return next
 			}
 		}

@@ -119,7 +119,7 @@ func (s *state) substituteAbove(m *model, bestRank int) *step {
 		}
 		for _, e := range candidates {
 			y := &s.variables[e.variable]
-			if y.atom == nil || !y.has(nested) || !m.inFocus(e.variable) && !anywhere || !e.coefficient.isUnit() {
+			if y.atom == nil || !y.has(nested) || !m.inFocus(e.variable) && !anywhere && !y.has(resolved) || !e.coefficient.isUnit() {
 				continue
 			}
 			if rank := eliminationRank(y, x.form); rank > bestRank && !s.mentionsReplaced(x.form) {

@@ -114,13 +114,13 @@ func (s *state) choose(m *model) *step {
 	tactics := []tactic{
 		(*state).takeForcedSide, (*state).substitute, (*state).factorMultiple, (*state).boundAtoms, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
 		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms,
-		(*state).substituteProduct, (*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).boundPower, (*state).explainRanks, (*state).enumerate, (*state).multiplyHarder,
+		(*state).substituteProduct, (*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).explainRest, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
 		(*state).splitFraction, (*state).guessValue,
 	}
 	if s.probing {
 		tactics = []tactic{
 			(*state).takeForcedSide, (*state).boundAtoms, (*state).multiplyFacts, (*state).explainAtoms,
-			(*state).splitDisjunction, (*state).cutFraction, (*state).boundPower,
+			(*state).splitDisjunction, (*state).cutFraction, (*state).explainRest, (*state).boundPower,
 		}
 	}
 	for _, try := range tactics {
