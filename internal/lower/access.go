@@ -15,28 +15,25 @@ type usage struct {
 	acquireFence bool
 }
 
-// note records an instruction that is about to be emitted.
+// note records and checks an instruction that is about to be emitted.
 func (l *lowering) note(instruction kernel.Instruction) {
 	switch in := instruction.(type) {
 	case kernel.Load:
 		l.noteStride(in.Address, l.kernel.Type(in.Target))
 	case kernel.Store:
-		l.noteWrite(in.Address, in.Type)
+		l.noteWrite(in.Address, in.Type, in.Value)
 	case kernel.Update:
-		l.noteWrite(in.Address, l.kernel.Type(in.Target))
+		l.noteWrite(in.Address, l.kernel.Type(in.Target), nil)
 	case kernel.Fence:
 		l.usage.acquireFence = l.usage.acquireFence || in.Ordering != kernel.Release
 	}
 }
 
-func (l *lowering) noteWrite(at kernel.Address, ty term.Type) {
+func (l *lowering) noteWrite(at kernel.Address, ty term.Type, stored *term.Term) {
 	l.noteStride(at, ty)
+	l.requireCellsKept(at, ty, stored)
 	for _, option := range l.optionsOf(at.Allocation) {
 		l.usage.written[option] = true
-		// Loads from such a buffer do not check that a byte is a bool.
-		if number, _ := option.Small(); l.boolBuffers[number] && ty != term.Bool {
-			l.unsupported("writing a number to a buffer of bools")
-		}
 	}
 }
 

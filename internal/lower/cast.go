@@ -22,7 +22,7 @@ func (l *lowering) cast(kind string, v value, t *mir.Type) value {
 		}
 		return l.scalar(t, term.Float(term.FConvert, l.format(t), l.bits(v)))
 	case "PtrToPtr", "FnPtrToPtr", "MutToConstPointer", "ArrayToPointer", "UnsafeFnPointer":
-		if !isUnsized(t.Elem) {
+		if l.noteCast(v, v.typ.Elem, t.Elem); !isUnsized(t.Elem) {
 			v = v.without(lengthPath)
 		}
 		return value{t, v.columns}
@@ -114,7 +114,7 @@ func (l *lowering) transmutePointer(v value, from, to *mir.Type) value {
 	if _, fat := v.column(lengthPath); fat != isUnsized(to.Elem) {
 		l.unsupported("transmuting `%s` to `%s`", from, to)
 	}
-	if l.strip(v.typ).maybeUninit {
+	if l.noteCast(v, from.Elem, to.Elem); l.strip(v.typ).maybeUninit {
 		return v
 	}
 	p := l.pointer(v)
@@ -184,6 +184,7 @@ func (l *lowering) nicheFromOption(v value, t *mir.Type) value {
 // the allocations for which that has happened on some path.
 func (l *lowering) expose(p pointer) *term.Term {
 	address := l.address(p)
+	l.notePun(p.allocation)
 	l.join(l.state, state{l.exposed: l.optionsOf(p.allocation)})
 	if !slices.Equal(l.optionsOf(p.access), options{writable}) {
 		l.join(l.state, state{l.exposedReadOnly: l.optionsOf(p.allocation)})

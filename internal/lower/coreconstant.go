@@ -27,6 +27,8 @@ func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 		return unit, false
 	case path.Trait != nil && path.Trait.Name() == "core::mem::SizedTypeProperties":
 		return l.sizeConstant(path.Self, name)
+	case path.Trait != nil && path.Trait.Name() == "core::iter::TrustedRandomAccessNoCoerce" && name == "MAY_HAVE_SIDE_EFFECT":
+		return l.scalar(boolType, term.Truth(l.mayHaveSideEffect(path.Self))), true
 	case strings.HasPrefix(name, "promoted[") && t != nil && t.Kind == mir.TypeRef && l.isCorePromoted(path):
 		return l.corePromoted(t), true
 	case path.Self != nil || segments[0].Name != "core" || len(segments) < 3:
@@ -49,6 +51,21 @@ func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 		return l.floatLimit(owner, name)
 	default:
 		return unit, false
+	}
+}
+
+// mayHaveSideEffect says whether Zip must take the items of an iterator that it skips.
+func (l *lowering) mayHaveSideEffect(iterator *mir.Type) bool {
+	switch name := l.coreName(iterator); name {
+	case "iter::Map", "iter::Cloned":
+		return true
+	case "iter::Zip", "iter::Copied", "iter::Enumerate", "iter::Skip", "iter::Fuse":
+		return slices.ContainsFunc(iterator.Args(), l.mayHaveSideEffect)
+	default:
+		if name != "ops::Range" && name != "array::IntoIter" && !strings.HasPrefix(name, "slice::") {
+			l.unsupported("zipping a `%s`", iterator)
+		}
+		return false
 	}
 }
 

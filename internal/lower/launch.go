@@ -7,9 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lower/tidy"
-	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
-	"github.com/cuq-verifier/cuq/mir"
 )
 
 func (l *lowering) newInput(input kernel.Input) *term.Term {
@@ -42,91 +40,6 @@ func (l *lowering) allocate(allocation kernel.Allocation, align int) int {
 	allocation.Base = l.simplify(term.Mul(number(align), position))
 	l.kernel.Allocations = append(l.kernel.Allocations, allocation)
 	return len(l.kernel.Allocations)
-}
-
-// assumeValidElements says that memory which the launch initialises holds values of its type.
-func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term, t *mir.Type, name string) {
-	for t.Kind == mir.TypeArray {
-		length, t = term.Mul(number(l.length(t)), length), t.Elem
-	}
-	size, _ := l.sizeOf(t)
-	index := kernel.Binder{Var: kernel.FirstLocal, Low: term.Zero, Limit: length}
-	start := term.Mul(term.Var(index.Var), number(size))
-	if offset != term.Zero {
-		start = term.Add(offset, start)
-	}
-	var valid *term.Term
-	// Where the type cannot be taken apart, no load of it can either.
-	if l.attempt(func() {
-		valid = l.storedValidity(t, 0, func(at int, ty term.Type) *term.Term {
-			return term.Initial(allocation, ty, term.Add(start, number(at)))
-		})
-	}) == nil && !valid.IsTrue() {
-		l.given(valid, "each element of "+name+" is a valid "+t.String(), index)
-		l.assume("each element of %s is a valid %s at launch", name, t)
-	}
-}
-
-// storedValidity says that the bytes at an offset hold a value of a type.
-func (l *lowering) storedValidity(t *mir.Type, offset int, read reader) *term.Term {
-	var parts []*term.Term
-	add := func(condition *term.Term) {
-		if !condition.IsTrue() {
-			parts = append(parts, condition)
-		}
-	}
-	addFields := func(guard *term.Term, fields []rustc.Field) {
-		for _, field := range fields {
-			if valid := l.storedValidity(l.fieldType(t, field), offset+int(field.Offset), read); guard.IsTrue() {
-				add(valid)
-			} else if !valid.IsTrue() {
-				add(term.Implies(guard, valid))
-			}
-		}
-	}
-	switch stripped := l.strip(t); {
-	case stripped.maybeUninit || stripped.element.Kind == mir.TypePtr && l.unwrap(t) == nil:
-	case isPointer(stripped.element):
-		add(notEqual(read(offset, term.U64), term.Zero))
-	case t.Kind == mir.TypeArray:
-		stride, _ := l.sizeOf(t.Elem)
-		for i := 0; i < min(l.length(t), maxElements) && (i == 0 || len(parts) > 0); i++ {
-			add(l.storedValidity(t.Elem, offset+i*stride, read))
-		}
-	case isScalar(stripped.element) && !l.wrapsArray(t):
-		add(l.validity(t, read(offset, integerType(stripped.element.Bits, stripped.element.Signed))))
-	case l.unwrap(t) != nil:
-		add(l.storedValidity(l.unwrap(t), offset, read))
-	default:
-		layout := l.layout(t)
-		addFields(term.One, layout.Fields)
-		if layout.Tag == nil {
-			for _, variant := range layout.Variants {
-				addFields(term.One, variant.Fields)
-			}
-			break
-		}
-		tag := read(offset+int(layout.Tag.Offset), tagType(layout))
-		add(tagValidity(layout, tag))
-		for _, variant := range layout.Variants {
-			addFields(selects(layout, variant, tag), variant.Fields)
-		}
-	}
-	return term.All(parts...)
-}
-
-// selects says that a stored tag means a variant.
-func selects(layout *rustc.Layout, variant rustc.Variant, tag *term.Term) *term.Term {
-	if variant.TagBits != nil {
-		return term.Equal(tag, term.Const(variant.TagBits))
-	}
-	var others []*term.Term
-	for _, other := range layout.Variants {
-		if other.TagBits != nil {
-			others = append(others, notEqual(tag, term.Const(other.TagBits)))
-		}
-	}
-	return term.All(others...)
 }
 
 // separateAddresses keeps apart, and below 2^64, the allocations whose addresses become numbers.

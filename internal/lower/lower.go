@@ -60,6 +60,8 @@ func Lower(ctx context.Context, entry Entry, options Options) (*Result, error) {
 type traits struct {
 	// pointersWrap is set if a pointer can leave its allocation without a fault.
 	pointersWrap bool
+	// punsBuffers is set if a buffer with a [cell] is accessed at another type.
+	punsBuffers bool
 	// blockHasRows is set if lanes matter, and a block can be more than one row of threads.
 	blockHasRows bool
 }
@@ -95,8 +97,9 @@ type lowering struct {
 	exposed, exposedReadOnly int
 	usage                    usage
 	usesLanes                bool
-	// boolBuffers holds the allocations whose elements are bools.
-	boolBuffers map[int]bool
+	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
+	cells       map[*term.Term][]cell
+	loadedFrom  map[*term.Term]kernel.Address
 	unusedHints map[kernel.Span]contract.NotBuilt
 }
 
@@ -108,7 +111,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{},
 		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
 		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
-		boolBuffers: map[int]bool{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
+		cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
 	}
 	l.entry.Contract = contract.Merge(entry.Contract)
 	l.cursor = cursor{span: entry.Span, state: state{}, block: l.newBlock()}

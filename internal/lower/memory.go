@@ -32,7 +32,7 @@ func (l *lowering) decode(t *mir.Type, offset int, read reader) value {
 		return array(t, elements)
 	case isScalar(parts.element) && parts.count == 1 && !parts.maybeUninit && !l.wrapsArray(t):
 		bits := read(offset, l.scalarType(t))
-		l.defined(l.validity(t, bits), "makes an invalid "+t.String())
+		l.requireValid(t, bits, l.validity(t, bits))
 		return l.scalar(t, bits)
 	case l.unwrap(t) != nil:
 		return l.retype(l.decode(l.unwrap(t), offset, read), t)
@@ -84,7 +84,7 @@ func (l *lowering) decodeDiscriminant(t *mir.Type, layout *rustc.Layout, offset 
 		return l.discriminant(layout.Variants[0])
 	}
 	tag := read(offset+int(layout.Tag.Offset), tagType(layout))
-	l.defined(tagValidity(layout, tag), "makes an invalid "+t.String())
+	l.requireValid(t, tag, tagValidity(layout, tag))
 	// The variant without bits of its own, if there is one, takes all the others.
 	rest := max(0, slices.IndexFunc(layout.Variants, func(v rustc.Variant) bool { return v.TagBits == nil }))
 	discriminant := l.discriminant(layout.Variants[rest])
@@ -190,16 +190,32 @@ func (l *lowering) loadMemory(p place) value {
 
 func (l *lowering) memoryReader(p place) reader {
 	return func(offset int, ty term.Type) *term.Term {
-		if number, _ := p.start.allocation.Small(); ty == term.Bool && !l.boolBuffers[number] {
-			ty = term.U8 // so that a byte which is no bool shows
+		if ty == term.Bool {
+			return l.loadBool(l.addressAt(p, offset))
 		}
 		return l.loadScalar(ty, l.addressAt(p, offset), kernel.Mode{})
 	}
 }
 
+// loadBool reads one bit from a buffer of bools, and elsewhere the byte, so that an invalid one shows.
+func (l *lowering) loadBool(at kernel.Address) *term.Term {
+	known := l.optionsOf(at.Allocation)
+	if !slices.ContainsFunc(known, func(option *term.Term) bool { return !l.holdsOnlyBools(option) }) {
+		return l.loadScalar(term.Bool, at, kernel.Mode{})
+	}
+	bits := l.loadScalar(term.U8, at, kernel.Mode{})
+	for _, option := range known {
+		if l.holdsOnlyBools(option) {
+			bits = term.If(term.Equal(at.Allocation, option), term.Mod(bits, number(2)), bits)
+		}
+	}
+	return bits
+}
+
 func (l *lowering) loadScalar(ty term.Type, at kernel.Address, mode kernel.Mode) *term.Term {
 	local := l.temporary(kernel.Local{Type: ty})
 	l.emit(kernel.Load{Target: local, Address: at, Mode: mode})
+	l.loadedFrom[term.Var(local)] = at
 	return term.Var(local)
 }
 

@@ -164,7 +164,7 @@ func (l *lowering) placeBuffers() {
 		size, align := l.sizeOf(b.element)
 		extent := l.simplify(term.Mul(number(size), b.length))
 		b.allocation, b.offset = l.allocate(kernel.Allocation{Extent: extent, Name: b.name, Stride: size}, align), term.Zero
-		l.boolBuffers[b.allocation] = l.strip(b.element).element.Kind == mir.TypeBool
+		l.keepValid(b.allocation, b.element)
 		separate = append(separate, b.name)
 	}
 	switch len(separate) {
@@ -175,7 +175,7 @@ func (l *lowering) placeBuffers() {
 		l.assume("%s each start their own initialised, aligned allocation, so they do not overlap", listed(separate))
 	}
 	for _, b := range l.buffers {
-		if !l.boolBuffers[b.allocation] {
+		if !l.holdsOnlyBools(number(b.allocation)) {
 			l.assumeValidElements(b.allocation, b.offset, b.length, b.element, b.name)
 		}
 	}

@@ -80,6 +80,7 @@ func (l *lowering) mutableStatic(name string, t *mir.Type) int {
 	stride, _ := l.sizeOf(element)
 	allocation := l.allocate(kernel.Allocation{Space: kernel.Global, Extent: number(size), Name: name, Stride: stride}, align)
 	l.allocations[staticKey(name)] = allocation
+	l.keepValid(allocation, t)
 	l.assumeValidElements(allocation, term.Zero, term.One, t, name)
 	l.assume("the static %s holds any value at launch that the contract allows", name)
 	return allocation

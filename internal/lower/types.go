@@ -218,7 +218,7 @@ var coreEnums = map[string][]string{
 func (l *lowering) variants(t *mir.Type) []rustc.Variant {
 	name := l.coreName(t)
 	if coreEnums[name] == nil {
-		return l.layout(t).Variants
+		return l.declaredVariants(t)
 	}
 	var all []rustc.Variant
 	for i, variant := range coreEnums[name] {
@@ -228,6 +228,16 @@ func (l *lowering) variants(t *mir.Type) []rustc.Variant {
 		all = append(all, rustc.Variant{Name: variant, Discriminant: big.NewInt(int64(i))})
 	}
 	return all
+}
+
+// declaredVariants falls back on the declaration, for an enum that no compiled function holds in a variable.
+func (l *lowering) declaredVariants(t *mir.Type) []rustc.Variant {
+	if _, err := l.crate.Layout(l.ctx, t); err != nil {
+		if variants, err := l.crate.PlainVariants(l.ctx, t); err == nil {
+			return variants
+		}
+	}
+	return l.layout(t).Variants
 }
 
 func (l *lowering) variantNamed(t *mir.Type, variants []rustc.Variant, name string) rustc.Variant {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/term"
-	"github.com/cuq-verifier/cuq/mir"
 )
 
 // maxElements is the most scalars in one column of a local array or a constant.
@@ -45,7 +44,6 @@ type region struct {
 // slot is count elements of a region, from a position in a row.
 type slot struct {
 	region
-	typ           *mir.Type
 	row, position *term.Term
 	count         int
 }

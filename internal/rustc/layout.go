@@ -265,3 +265,28 @@ func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
 	// Any union of that name counts, since a type inside a function prints under several paths.
 	return slices.ContainsFunc(v.byName[t.Path.Last().Name], func(d *decl) bool { return d.kind == "Union" }), nil
 }
+
+// PlainVariants lists the variants of an enum of the crates whose discriminants count from zero. It
+// needs no layout, and gives neither tags nor offsets.
+func (c *Crate) PlainVariants(ctx context.Context, t *mir.Type) ([]Variant, error) {
+	if c.Kind == SavedDump || t.Kind != mir.TypeNamed {
+		return nil, unknown("the variants of %s are not known", t)
+	}
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := v.lookupType(t.Path)
+	if d == nil || d.kind != "Enum" {
+		return nil, unknown("%s is not the name of one enum", t)
+	}
+	var variants []Variant
+	for i, n := range d.body().get("EnumDef", "variants").list() {
+		if n.get("disr_expr").text() != "None" {
+			return nil, unknown("rustc does not report the discriminants of %s", t)
+		}
+		variant := Variant{Name: disambiguator.ReplaceAllString(n.get("ident").text(), ""), Discriminant: big.NewInt(int64(i))}
+		variants = append(variants, variant)
+	}
+	return variants, nil
+}

@@ -28,7 +28,7 @@ var unstableFeature = regexp.MustCompile("use of unstable library feature `(\\w+
 // CoreFunction returns a body for a public function of core that takes arity arguments. The body's
 // first parameter is an extra one, which holds nothing.
 func (c *Crate) CoreFunction(ctx context.Context, path *mir.Path, arity int) (*Instance, error) {
-	missing := unknown("rustc does not print the body of %s", path)
+	missing := unknown("rustc does not inline core's `%s` here; write a loop, or a shorter chain of calls", path.Last().Name)
 	if c.Kind == SavedDump {
 		return nil, unknown("the dump has no body named %s; verify the Rust source instead", path)
 	}

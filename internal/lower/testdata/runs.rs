@@ -285,3 +285,21 @@ pub unsafe extern "ptx-kernel" fn unreachable_macro() {
         unreachable!() // fault: panic
     }
 }
+
+pub unsafe extern "ptx-kernel" fn number_read_as_bool(flags: *mut bool) {
+    *flags.add(t()).cast::<u8>() = 2;
+    let _unused = *flags.add(t()); // fault: memory
+}
+
+#[repr(C)]
+pub struct Flagged { byte: u8, flag: bool }
+
+pub unsafe extern "ptx-kernel" fn bool_overwritten_from_its_neighbour(all: *mut Flagged) {
+    *(&raw mut (*all.add(t())).byte).add(1) = 2; // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn bools_from_either_space(flags: *mut bool) {
+    let own = if t() % 2 == 0 { flags } else { shared!(u8; 64).cast() }.add(t());
+    *own = t() > 9;
+    assert!(*own == (t() > 9));
+}

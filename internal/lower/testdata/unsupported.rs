@@ -59,10 +59,6 @@ pub unsafe extern "ptx-kernel" fn incoherent_load(x: *mut u32) {
     *x.add(1) = 1;
 }
 
-pub unsafe extern "ptx-kernel" fn numbers_in_bools(flags: &mut [bool]) {
-    *flags.as_mut_ptr().cast::<u8>() = 2; // unsupported: a buffer of bools
-}
-
 pub unsafe extern "ptx-kernel" fn arrays_that_calls_may_share() {
     fn cell() -> *mut u32 { gpu::shared!(u32; 1) }
     *cell() = 1;

@@ -28,6 +28,26 @@ func factor(t *term.Term, scales map[int]*big.Int) *big.Int {
 	}
 }
 
+// residue returns a number that t equals modulo a positive modulus, or nil if it finds none.
+func residue(t *term.Term, modulus *big.Int) *big.Int {
+	a, b := t.Args[0], t.Args[1]
+	switch {
+	case t.IsConst():
+		return t.Value
+	case new(big.Int).Mod(factor(t, nil), modulus).Sign() == 0:
+		return new(big.Int)
+	case t.Is(term.OpAdd):
+		return plus(residue(a, modulus), residue(b, modulus))
+	case t.Is(term.OpSub):
+		return minus(residue(a, modulus), residue(b, modulus))
+	case t.Is(term.OpMul) && a.IsConst():
+		if rest := residue(b, new(big.Int).Div(modulus, gcd(a.Value, modulus))); rest != nil {
+			return new(big.Int).Mul(a.Value, rest)
+		}
+	}
+	return nil
+}
+
 // divide returns t / divisor, for a positive divisor of t's [factor].
 func (f *facts) divide(t *term.Term, divisor *big.Int) *term.Term {
 	a, b, c := t.Args[0], t.Args[1], t.Args[2]

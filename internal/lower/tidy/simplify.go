@@ -131,6 +131,8 @@ func (f *facts) reduceDivision(t, a, b *term.Term) *term.Term {
 		return f.divide(a, b.Value)
 	case exact:
 		return term.Zero
+	case t.Is(term.OpMod) && b.IsConst() && b.Value.Sign() > 0 && residue(a, b.Value) != nil:
+		return term.Mod(term.Const(residue(a, b.Value)), b)
 	case natural && t.Is(term.OpQuot):
 		return term.Div(a, b)
 	case natural && t.Is(term.OpRem):

@@ -168,3 +168,12 @@ pub fn statics(a: u64, b: u64, _: u64) -> u64 {
     let (x, y) = PAIRS[a as usize % 3];
     mix([x as u64, y as u64, PRIMES[b as usize % 5] as u64, weigh(&SHAPES[a as usize % 2])])
 }
+
+pub fn enum_without_a_variable(a: u64, _: u64, _: u64) -> u64 {
+    enum Size { Small, Large(u64), Huge }
+    match if a < 9 { Size::Small } else if a < 999 { Size::Large(a) } else { Size::Huge } {
+        Size::Huge => 1,
+        Size::Large(n) => n,
+        Size::Small => 3,
+    }
+}

@@ -167,3 +167,9 @@ pub fn fixed_chunks(a: u64, b: u64, c: u64) -> u64 {
     let (first, rest) = all.split_first().unwrap();
     mix([pair[1], *first, *rest.last().unwrap(), all.get(c as usize % 12).copied().unwrap_or(5)].map(u64::from))
 }
+
+pub fn nested_zips(a: u64, b: u64, c: u64) -> u64 {
+    let (first, second, mut hash) = (data(a, b), data(b, c), 0);
+    for ((x, y), z) in first.iter().zip(&second).zip(first.iter().skip(2)).skip(c as usize % 3).step_by(2) { hash = step(hash, x * y + z); }
+    hash
+}
