@@ -71,7 +71,7 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 		instance, err := l.crate.Resolve(l.ctx, path)
 		if err != nil && (inCore || path.Trait != nil && strings.HasPrefix(path.Trait.Name(), "core::")) {
 			instance, err = l.crate.CoreFunction(l.ctx, path, len(c.args))
-			c.args = append([]value{unit}, c.args...)
+			c.args, l.missesCore = append([]value{unit}, c.args...), l.missesCore || err != nil
 		}
 		l.check(err)
 		l.enter(path.String(), instance, c.args, &t.Dest, t.Target)

@@ -52,6 +52,21 @@ func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
 	return slices.DeleteFunc(entries, func(e Entry) bool { return !e.function.Public }), nil
 }
 
+// withoutInlining returns the same kernel in [rustc.Crate.WithoutInlining], if that can be had.
+func (e Entry) withoutInlining(ctx context.Context) (Entry, bool) {
+	crate, err := e.Crate.WithoutInlining(ctx)
+	if err != nil {
+		return e, false
+	}
+	functions, _ := crate.Functions(ctx) // none on failure
+	functions = slices.DeleteFunc(functions, func(f rustc.Function) bool { return f.Name != e.function.Name || f.Span != e.function.Span })
+	if len(functions) != 1 {
+		return e, false
+	}
+	e.Crate, e.function = crate, functions[0]
+	return e, true
+}
+
 // readSources makes an entry of each function, with what its source file says about it.
 func readSources(crate *rustc.Crate, functions []rustc.Function) ([]Entry, error) {
 	var entries []Entry

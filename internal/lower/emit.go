@@ -131,16 +131,17 @@ func (l *lowering) either(condition *term.Term, yes, no func() value) value {
 	l.end(kernel.Branch{Condition: condition, Yes: arms[0], No: arms[1]})
 	before, joined := l.state, state{}
 	result := (&variable{temporary: true}).whole()
+	var t *mir.Type
 	for i, arm := range []func() value{yes, no} {
 		l.block, l.state = arms[i], before.clone()
 		v := arm()
-		result.typ = v.typ
+		t = v.typ
 		l.writeColumns(result, v.columns)
 		l.end(kernel.Goto{Target: after})
 		l.join(joined, l.state)
 	}
 	l.block, l.state = after, joined
-	return value{result.typ, l.readColumns(result)}
+	return value{t, l.readColumns(result)}
 }
 
 // when lowers an effect that happens only if a condition holds.

@@ -10,7 +10,9 @@ import (
 )
 
 var (
-	floatIntrinsic     = regexp.MustCompile(`^(\w+)f(32|64)$`)
+	floatIntrinsic = regexp.MustCompile(`^(\w+)f(32|64)$`)
+	// messagePart matches the functions that only pack up the message of a panic.
+	messagePart        = regexp.MustCompile(`^fmt::(Arguments|rt::Argument)::(new|from_str)\w*$`)
 	algebraicIntrinsic = regexp.MustCompile(`^f(add|sub|mul|div|rem)_(algebraic|fast)$`)
 
 	// operatorIntrinsics are MIR's operators under the names that they have before rustc lowers them.
@@ -26,6 +28,9 @@ var (
 func (l *lowering) coreCall(name string, c invocation) (value, bool) {
 	if function, ok := strings.CutPrefix(name, "core_arch::nvptx::"); ok && nvptxSymbols[function] != "" {
 		return l.foreignCall(nvptxSymbols[function], c), true
+	}
+	if messagePart.MatchString(name) {
+		return value{typ: c.result}, true
 	}
 	name, isIntrinsic := strings.CutPrefix(name, "intrinsics::")
 	if name == "mem::size_of" || name == "mem::align_of" {

@@ -44,13 +44,27 @@ type Result struct {
 // Lower translates a kernel. The error is a [*kernel.Unsupported] for a construct without
 // semantics, and a [*contract.Error] for a mistake in the contract.
 func Lower(ctx context.Context, entry Entry, options Options) (*Result, error) {
+	result, cutShort, err := lowerEntry(ctx, entry, options)
+	if !cutShort {
+		return result, err
+	}
+	// Asking for each function of core by itself is slower, but gets past the inliner's depth limit.
+	if plain, ok := entry.withoutInlining(ctx); ok {
+		if result, cutShort, second := lowerEntry(ctx, plain, options); !cutShort {
+			return result, second
+		}
+	}
+	return nil, err
+}
+
+// lowerEntry also reports whether it has failed in a kernel that lacks the body of a function of core.
+func lowerEntry(ctx context.Context, entry Entry, options Options) (result *Result, cutShort bool, err error) {
 	var known traits
 	for {
 		l := newLowering(ctx, entry, known)
-		var result *Result
-		err := l.attempt(func() { result = l.run(options) })
+		err = l.attempt(func() { result = l.run(options) })
 		if l.found == known {
-			return result, err
+			return result, err != nil && l.missesCore, err
 		}
 		known = l.found
 	}
@@ -96,6 +110,7 @@ type lowering struct {
 	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
 	exposed, exposedReadOnly int
 	usage                    usage
+	missesCore               bool
 	usesLanes                bool
 	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
 	cells       map[*term.Term][]cell

@@ -2,6 +2,7 @@ package rustc
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -76,7 +77,7 @@ func (k *dropCheck) isInert(ctx context.Context, t *mir.Type) bool {
 	case mir.TypeTuple:
 		return k.allInert(ctx, t.Elems)
 	case mir.TypeClosure:
-		return k.view != nil && k.capturesAreInert(ctx, t)
+		return k.view != nil && (k.view.nothingDrops() || k.capturesAreInert(ctx, t))
 	case mir.TypeNamed:
 		if isLibraryPath(t.Path) {
 			return k.isInertInCore(ctx, t)
@@ -104,7 +105,7 @@ func (k *dropCheck) isInertInCore(ctx context.Context, t *mir.Type) bool {
 		return k.allInert(ctx, t.Args())
 	}
 	// An adaptor can also hold items of the iterator that it wraps.
-	return within("core::iter::") && k.view != nil && k.fieldsOfLayoutAreInert(ctx, t)
+	return within("core::iter::") && k.view != nil && (k.view.nothingDrops() || k.fieldsOfLayoutAreInert(ctx, t))
 }
 
 func (k *dropCheck) capturesAreInert(ctx context.Context, t *mir.Type) bool {
@@ -133,6 +134,21 @@ func (k *dropCheck) fieldsAreInert(ctx context.Context, t *mir.Type) bool {
 		fields[i] = args.apply(field)
 	}
 	return d.kind == "Union" || k.allInert(ctx, fields)
+}
+
+// activeInCore matches the public types of core whose drop does more than drop their contents.
+var activeInCore = regexp.MustCompile(`::(RefCell|Ref|RefMut|DropGuard|Waker|LocalWaker|VaList\w*)$`)
+
+// nothingDrops reports whether the crates have no value whose drop has an effect. Then it does not
+// matter what a closure or an adaptor holds, which rustc often does not print.
+func (v *view) nothingDrops() bool {
+	v.dropsOnce.Do(func() {
+		for _, o := range v.outlines {
+			isDropImpl := func(d *decl) bool { return d.kind == "Impl" && d.member("drop") != nil }
+			v.drops = v.drops || slices.ContainsFunc(o.decls, isDropImpl) || slices.ContainsFunc(o.crate.Dump.Mentions(coreName), activeInCore.MatchString)
+		}
+	})
+	return !v.drops
 }
 
 func (v *view) implementsDrop(t *mir.Type) bool {

@@ -21,9 +21,18 @@ const (
 	probeClosure = "probe::{closure#0}"
 	// probeFile counts as part of the sysroot, so no report points into it.
 	probeFile = "/rustc/probe.rs"
+	// probeLayers closures call one another, and the inliner gets a few levels further in each.
+	probeLayers = 8
+	// boundsMark is where the bounds go that rustc asks for, in at most probeAttempts runs.
+	boundsMark    = "/* bounds */"
+	probeAttempts = 4
 )
 
-var unstableFeature = regexp.MustCompile("use of unstable library feature `(\\w+)`")
+var (
+	unstableFeature = regexp.MustCompile("use of unstable library feature `(\\w+)`")
+	// missingBound holds for the type that a stand-in replaces, since the user's crate compiles.
+	missingBound = regexp.MustCompile("the trait bound `(StandIn\\d+: [^`]+)` is not satisfied")
+)
 
 // CoreFunction returns a body for a public function of core that takes arity arguments. The body's
 // first parameter is an extra one, which holds nothing.
@@ -67,7 +76,12 @@ func (p *probe) source(path *mir.Path, arity int) string {
 	for i := range names {
 		names[i] = fmt.Sprint("a", i)
 	}
-	return fmt.Sprintf("pub fn probe<%s>() { let _call = |%[2]s| unsafe { %s(%[2]s) }; }\n", strings.Join(p.params, ", "), strings.Join(names, ", "), path)
+	args := strings.Join(names, ", ")
+	closure := fmt.Sprintf("|%[1]s| unsafe { %s(%[1]s) }", args, path)
+	for range probeLayers {
+		closure = fmt.Sprintf("|%[1]s| { let inner = %s; inner(%[1]s) }", args, closure)
+	}
+	return fmt.Sprintf("pub fn probe<%s>() where %s { let _call = %s; }\n", strings.Join(p.params, ", "), boundsMark, closure)
 }
 
 func (p *probe) standIn(t *mir.Type) *mir.Type {
@@ -124,30 +138,64 @@ func (c *Crate) compileProbe(ctx context.Context, source string) (*mir.Body, err
 	}
 	defer os.RemoveAll(dir)
 	file := filepath.Join(dir, "probe.rs")
-	if err := os.WriteFile(file, []byte(source), 0o644); err != nil {
+	text, err := c.runProbe(ctx, file, source)
+	if text == nil {
 		return nil, err
-	}
-	// The user's folder may choose the toolchain.
-	compile := c.toolchain.command(c.invocation.Dir, c.toolchain.loneFileArgs("probe", file)...)
-	text, err := compile.run(ctx, "-Zunpretty=mir")
-	if err != nil && unstableFeature.MatchString(err.Error()) {
-		var features []string
-		for _, match := range unstableFeature.FindAllStringSubmatch(err.Error(), -1) {
-			features = append(features, "-Zcrate-attr=feature("+match[1]+")")
-		}
-		slices.Sort(features)
-		text, err = compile.run(ctx, append(slices.Compact(features), "-Zunpretty=mir")...)
-	}
-	if err != nil {
-		return nil, ctx.Err()
 	}
 	dump, err := mir.Parse("MIR of "+source, bytes.ReplaceAll(text, []byte(file), []byte(probeFile)))
 	if err != nil || len(dump.Lookup(probeClosure)) != 1 {
 		return nil, err
 	}
 	body, err := dump.Lookup(probeClosure)[0].Body()
-	if err != nil || !slices.ContainsFunc(body.Scopes, func(s mir.Scope) bool { return s.Inlined != "" }) {
+	if err != nil || !slices.ContainsFunc(body.Scopes, func(s mir.Scope) bool { return s.Inlined != "" && !strings.HasPrefix(s.Inlined, "probe::") }) {
 		return nil, err
 	}
 	return body, nil
+}
+
+// runProbe compiles a probe, and adds the features and bounds that rustc's errors name.
+func (c *Crate) runProbe(ctx context.Context, file, source string) ([]byte, error) {
+	// The user's folder may choose the toolchain.
+	compile := c.toolchain.command(c.invocation.Dir, c.toolchain.loneFileArgs("probe", file)...)
+	for range probeAttempts {
+		if err := os.WriteFile(file, []byte(source), 0o644); err != nil {
+			return nil, err
+		}
+		text, err := compile.run(ctx, "-Zunpretty=mir")
+		if err == nil {
+			return text, nil
+		}
+		before := source
+		for _, match := range unstableFeature.FindAllStringSubmatch(err.Error(), -1) {
+			if attribute := "#![feature(" + match[1] + ")]\n"; !strings.Contains(source, attribute) {
+				source = attribute + source
+			}
+		}
+		for _, match := range missingBound.FindAllStringSubmatch(err.Error(), -1) {
+			source = strings.Replace(source, boundsMark, match[1]+", "+boundsMark, 1)
+		}
+		if source == before {
+			break
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// WithoutInlining returns the crate as rustc prints it when it inlines nothing into it. Every call
+// of core is then a public one, which [Crate.CoreFunction] can follow past the inliner's depth limit.
+func (c *Crate) WithoutInlining(ctx context.Context) (*Crate, error) {
+	return c.uninlined.get(ctx, func(ctx context.Context) (*Crate, error) {
+		const flag = "-Zinline-mir=no"
+		text, err := c.recompile(ctx, "the calls that were inlined", flag, "-Zunpretty=mir")
+		if err != nil {
+			return nil, err
+		}
+		plain := *c.invocation
+		plain.Args = append(slices.Clone(plain.Args), flag)
+		dump, err := mir.Parse(c.Dump.File, text)
+		return &Crate{
+			Name: c.Name, Kind: c.Kind, Dump: dump, Deps: c.Deps, Dir: c.Dir, SourceRoot: c.SourceRoot,
+			OverflowChecks: c.OverflowChecks, OverflowChecksKnown: c.OverflowChecksKnown, toolchain: c.toolchain, invocation: &plain,
+		}, err
+	})
 }

@@ -64,6 +64,7 @@ type Crate struct {
 	linkNames lazy[map[string]string]
 	generated lazy[*generated]
 	view      lazy[*view]
+	uninlined lazy[*Crate]
 	probes    sync.Map // a *lazy[*mir.Body] for each source
 }
 

@@ -21,6 +21,9 @@ type view struct {
 	byName   map[string][]*decl  // by last name
 
 	instances sync.Map // by path
+
+	dropsOnce sync.Once
+	drops     bool // see nothingDrops
 }
 
 func (c *Crate) namespace(ctx context.Context) (*view, error) {

@@ -173,3 +173,12 @@ pub fn nested_zips(a: u64, b: u64, c: u64) -> u64 {
     for ((x, y), z) in first.iter().zip(&second).zip(first.iter().skip(2)).skip(c as usize % 3).step_by(2) { hash = step(hash, x * y + z); }
     hash
 }
+
+// rustc's inliner gives up within each of these chains.
+pub fn strided_folds(a: u64, b: u64, c: u64) -> u64 {
+    let (mut all, other, by) = (data(a, b), data(b, c), c as usize % 4);
+    assert!(a != 3, "a is {a}");
+    all.iter_mut().skip(a as usize % 3).step_by(by).for_each(|x| *x += 1);
+    let dot: u32 = all.iter().zip(&other).skip(1).step_by(by).map(|(x, y)| x * y).sum();
+    step(dot as u64, all.iter().skip(b as usize % 9).step_by(by).copied().fold(0, u32::max))
+}
