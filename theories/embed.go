@@ -24,6 +24,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Witness", "check_witness_sound"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
+	{"Litmus", "allowed_spec"},
 }
 
 // Files lists the paths in [Sources], sorted.
