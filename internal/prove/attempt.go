@@ -128,16 +128,7 @@ func spansOf(goal *outline.Goal) []kernel.Span {
 	return spans
 }
 
-// unsteady lists the loads that the plan calls steady, and that a write may overtake.
-func (a *attempt) unsteady() []int {
-	var loads []int
-	for goal := range a.pairs.Overtakings() {
-		if into := goal.About[0].Touch.Into; !slices.Contains(loads, into) && a.solver.prove(goal, arith.Full) == nil {
-			loads = append(loads, into)
-		}
-	}
-	return loads
-}
+func (a *attempt) isShown(goal outline.Goal) bool { return a.solver.prove(goal, arith.Full) != nil }
 
 func (a *attempt) result() *Result {
 	result := &Result{Established: filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}

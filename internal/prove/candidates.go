@@ -33,8 +33,9 @@ func (e *explorer) candidates(l *loop, g *probe) []candidate {
 	for _, guard := range g.guards() {
 		claims = appendNew(claims, g.limitsOf(guard)...)
 	}
-	claims = appendNew(claims, e.trends(g)...)
-	claims = appendNew(claims, e.relations(g)...)
+	claims = appendNew(claims, g.trends()...)
+	claims = appendNew(claims, g.relations()...)
+	claims = appendNew(claims, g.recollections()...)
 	claims = appendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
 	var all []candidate
 	for _, claim := range claims {
@@ -98,18 +99,17 @@ func (e *explorer) countMatters(l *loop, g *probe) bool {
 }
 
 // trends bounds each variable that has no closed form by where it starts and how fast it moves.
-func (e *explorer) trends(g *probe) []*term.Term {
+func (g *probe) trends() []*term.Term {
 	var claims []*term.Term
 	for _, v := range g.variables {
-		ty := e.typeOf(v.slot)
-		if !v.isOpen() || ty == term.Bool || hasFloat(term.All(v.next...)) {
+		if !v.isOpen() || v.ty == term.Bool || hasFloat(term.All(v.next...)) {
 			continue
 		}
 		claims = append(claims, term.AtMost(v.first, v.symbol), term.AtMost(v.symbol, v.first), term.Less(term.Zero, v.symbol))
-		if ty.Signed() {
+		if v.ty.Signed() {
 			claims = append(claims, term.AtMost(term.Zero, v.symbol))
 		}
-		for _, step := range filter(v.steps(ty), g.isInvariant) {
+		for _, step := range filter(v.steps(), g.isInvariant) {
 			if step == term.Zero {
 				continue
 			}
@@ -127,10 +127,10 @@ func (e *explorer) trends(g *probe) []*term.Term {
 }
 
 // relations compares variables that have no closed form with the others.
-func (e *explorer) relations(g *probe) []*term.Term {
+func (g *probe) relations() []*term.Term {
 	var claims []*term.Term
 	locals := filter(g.variables, func(v *variable) bool {
-		return v.slot.Kind == outline.LocalSlot && e.typeOf(v.slot) != term.Bool && !hasFloat(term.All(v.next...))
+		return v.slot.Kind == outline.LocalSlot && v.ty != term.Bool && !hasFloat(term.All(v.next...))
 	})
 	for _, v := range filter(g.variables, (*variable).isOpen) {
 		for _, w := range g.variables {

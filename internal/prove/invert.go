@@ -160,7 +160,7 @@ func (v *inverse) descend(digit *term.Term) {
 	case digit.Is(term.OpMod) && v.values[term.Div(a, b)] == nil:
 		v.solve(a, value, 1)
 	case digit.Is(term.OpBitXor):
-		if mentions(b, v.unknown) {
+		if a, b = a.Replace(v.values), b.Replace(v.values); mentions(b, v.unknown) {
 			a, b = b, a
 		}
 		v.solve(a, term.BitXor(value, b), 1)

@@ -159,10 +159,32 @@ func (c *confluence) conditional(slot outline.Slot) *term.Term {
 		trails[i] = trail{c.since(p, func(f outline.Fact) bool { return f.Origin == outline.Condition }), p.Store[slot]}
 	}
 	value := decide(trails)
+	if slot.Kind != outline.LocalSlot {
+		value = decideAbove(trails)
+	}
 	if value == nil || !c.base.InScope(value) || value != trails[0].value && exceeds(value, 2*maxTerm) {
 		return nil
 	}
 	return value
+}
+
+// decideAbove takes out what values that differ by constants have in common, so that a count stays a sum.
+func decideAbove(trails []trail) *term.Term {
+	common, gaps := trails[0].value, slices.Clone(trails)
+	for i, t := range trails {
+		gaps[i].value = normal(term.Sub(t.value, common))
+	}
+	if common.IsConst() || !every(gaps, func(t trail) bool { return t.value.IsConst() }) {
+		return decide(trails)
+	}
+	switch gap := decide(gaps); gap {
+	case nil:
+		return nil
+	case term.Zero:
+		return common
+	default:
+		return term.Add(common, gap)
+	}
 }
 
 func decide(trails []trail) *term.Term {

@@ -42,7 +42,8 @@ func newNeeds(k *kernel.Kernel, order []int) needs {
 	return n
 }
 
-func (n needs) through(block kernel.Block, index int) localSet {
+// atExit is what is needed after a block's statements.
+func (n needs) atExit(block kernel.Block) localSet {
 	live := localSet{}
 	for _, next := range block.Terminator.Successors() {
 		maps.Copy(live, n.atEntry[next])
@@ -50,6 +51,11 @@ func (n needs) through(block kernel.Block, index int) localSet {
 	if branch, ok := block.Terminator.(kernel.Branch); ok {
 		live.add(branch.Condition)
 	}
+	return live
+}
+
+func (n needs) through(block kernel.Block, index int) localSet {
+	live := n.atExit(block)
 	n.result[index] = make([]bool, len(block.Statements))
 	for i, statement := range slices.Backward(block.Statements) {
 		n.result[index][i] = live.before(statement.Instruction)

@@ -100,6 +100,16 @@ func (a *attempt) owners(allocation int) []outline.Owner {
 			writers = append(writers, w)
 		}
 	}
+	guesses := a.ownersAmong(writers)
+	if len(stores) > 0 {
+		if table, ok := a.tabulated(stores); ok {
+			guesses = append(guesses, table)
+		}
+	}
+	return guesses
+}
+
+func (a *attempt) ownersAmong(writers []writer) []outline.Owner {
 	if len(writers) == 0 {
 		return []outline.Owner{{term.Zero, term.Zero, term.Zero}}
 	}

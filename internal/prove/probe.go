@@ -34,8 +34,9 @@ type probe struct {
 type variable struct {
 	slot          outline.Slot
 	symbol, first *term.Term
-	// next lists the values that it may have after an iteration.
-	next []*term.Term
+	ty            term.Type
+	// whole lists its values after an iteration, and next the possible branches of those.
+	whole, next []*term.Term
 	// forms describe it at the header, the most telling first. The last is its bare symbol.
 	forms []*term.Term
 }
@@ -43,10 +44,10 @@ type variable struct {
 func (v *variable) isOpen() bool { return len(v.forms) == 1 }
 
 // steps lists by how much the variable may change in one iteration.
-func (v *variable) steps(ty term.Type) []*term.Term {
+func (v *variable) steps() []*term.Term {
 	var steps []*term.Term
 	for _, next := range v.next {
-		steps = appendNew(steps, signedStep(ty, normal(term.Sub(next, v.symbol))))
+		steps = appendNew(steps, signedStep(v.ty, normal(term.Sub(next, v.symbol))))
 	}
 	return steps
 }
@@ -74,7 +75,7 @@ func (e *explorer) probe(l *loop, p *path, held []outline.Binding) *probe {
 	x := p.Clone()
 	for _, slot := range e.slotsAt(l.header, p.Store) {
 		if e.mayChange(l, slot) && !slices.ContainsFunc(held, func(tag outline.Binding) bool { return tag.Slot == slot }) {
-			v := &variable{slot: slot, symbol: term.Var(e.symbols(1)), first: p.Store[slot]}
+			v := &variable{slot: slot, symbol: term.Var(e.symbols(1)), first: p.Store[slot], ty: e.typeOf(slot)}
 			g.variables, x.Store[slot] = append(g.variables, v), v.symbol
 		} else {
 			g.kept = append(g.kept, slot)
@@ -88,10 +89,11 @@ func (e *explorer) probe(l *loop, p *path, held []outline.Binding) *probe {
 	})
 	for _, v := range g.variables {
 		for _, back := range g.backs {
+			v.whole = appendNew(v.whole, back.Store[v.slot])
 			v.next = appendNew(v.next, e.possibleValues(back, back.Store[v.slot])...)
 		}
 	}
-	e.guessForms(g)
+	g.guessForms()
 	e.classify(g)
 	return g
 }
@@ -119,7 +121,7 @@ func (e *explorer) possibleValues(p *path, t *term.Term) []*term.Term {
 }
 
 // guessForms gives closed forms to variables that stay the same, alternate, or step evenly.
-func (e *explorer) guessForms(g *probe) {
+func (g *probe) guessForms() {
 	unchanged := map[*term.Term]*term.Term{}
 	for _, v := range g.variables {
 		if every(v.next, func(next *term.Term) bool { return next == v.symbol }) {
@@ -132,13 +134,12 @@ func (e *explorer) guessForms(g *probe) {
 				v.next[i] = next.Replace(unchanged)
 			}
 		}
-		v.forms = append(e.closedForms(g, v), v.symbol)
+		v.forms = append(g.closedForms(v), v.symbol)
 	}
 }
 
-func (e *explorer) closedForms(g *probe, v *variable) []*term.Term {
-	ty := e.typeOf(v.slot)
-	steps := v.steps(ty)
+func (g *probe) closedForms(v *variable) []*term.Term {
+	ty, steps := v.ty, v.steps()
 	if even := filter(steps, g.isInvariant); len(even) == 1 || len(steps) == 0 {
 		if len(even) == 0 || even[0] == term.Zero {
 			return []*term.Term{v.first}

@@ -15,7 +15,9 @@ import (
 type strategy struct {
 	// uniformValues tracks what threads read alike from memory or from a meeting.
 	uniformValues bool
-	// thorough unrolls every short loop, and tries more invariants.
+	// publishes has each meeting show that threads agree on their loop variables.
+	publishes bool
+	// thorough unrolls every short loop, tries more invariants, and tries harder to rule out wrap-arounds.
 	thorough bool
 }
 
@@ -57,10 +59,10 @@ func (s *search) fallbacks() []strategy {
 	if meets {
 		all = append(all, strategy{uniformValues: true})
 	}
-	if len(s.flow.loops) > 0 {
-		all = append(all, strategy{uniformValues: meets, thorough: true})
+	if len(s.publications()) > 0 {
+		all = append(all, strategy{uniformValues: true, publishes: true})
 	}
-	return all
+	return append(all, strategy{uniformValues: meets, thorough: true})
 }
 
 func (s *search) try(how strategy) *Result {
@@ -68,37 +70,23 @@ func (s *search) try(how strategy) *Result {
 	if how.uniformValues {
 		plan.Width, plan.Steady = outline.FirstPublished, s.loadsThatMatter(plan.Frozen)
 	}
+	if how.publishes {
+		plan.Publishes = s.publications()
+		for _, values := range plan.Publishes {
+			plan.Width = max(plan.Width, outline.FirstPublished+len(values))
+		}
+	}
 	for {
-		s.solver.note("attempt: %+v, steady loads %v\n", how, plan.Steady)
+		s.solver.note("attempt: %+v, steady loads %v, published %v\n", how, plan.Steady, plan.Publishes)
 		plan.Zeroed = zeroed(s.kernel, s.needs, plan)
 		e := &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: s.needs, solver: s.solver, strategy: how}
 		a := &attempt{explorer: e, wanted: s.wanted}
 		if a.run(); a.outline == nil {
 			return a.result()
 		}
-		unsteady := a.unsteady()
-		if len(unsteady) == 0 {
+		if !a.withdraw(&plan) {
 			a.discharge()
 			return a.result()
 		}
-		plan.Steady = filter(plan.Steady, func(local int) bool { return !slices.Contains(unsteady, local) })
 	}
-}
-
-// loadsThatMatter lists the targets of loads whose values are needed, and do not follow from the launch.
-func (s *search) loadsThatMatter(frozen []int) []int {
-	if s.kernel.Contract.EarlyExit {
-		return nil
-	}
-	var targets []int
-	for _, index := range s.flow.whole.blocks {
-		for i, statement := range s.kernel.Blocks[index].Statements {
-			if load, ok := statement.Instruction.(kernel.Load); ok && s.needs.result[index][i] {
-				if allocation, _ := load.Address.Allocation.Small(); !slices.Contains(frozen, allocation) {
-					targets = appendNew(targets, load.Target)
-				}
-			}
-		}
-	}
-	return targets
 }

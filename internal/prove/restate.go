@@ -47,6 +47,15 @@ func withoutCeiling(comparison *term.Term) *term.Term {
 	return nil
 }
 
+// plainCeiling writes a quotient that is rounded up by a test as one division, if its divisor is constant.
+func plainCeiling(t *term.Term) *term.Term {
+	dividend, divisor := ceilingOf(t)
+	if dividend == nil || !divisor.IsConst() || t.Args[1].Is(term.OpIf) || t.Args[2].Is(term.OpIf) {
+		return t
+	}
+	return term.Div(normal(term.Add(dividend, term.Sub(divisor, term.One))), divisor)
+}
+
 // ceilingOf recognises a conditional that rounds a quotient up, by the remainder that it tests.
 func ceilingOf(t *term.Term) (dividend, divisor *term.Term) {
 	if !t.Is(term.OpIf) {

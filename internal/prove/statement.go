@@ -28,6 +28,9 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 			}
 		}
 	}
+	if meet, ok := s.Instruction.(kernel.Meet); ok {
+		e.operand(p, term.All(e.Publishes[meet.Name]...))
+	}
 	focus, cases := e.focus(p, s.Instruction, needed)
 	if cases != nil {
 		return cases
@@ -168,7 +171,7 @@ func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus
 	}
 	var fits *outline.Evidence
 	if !a.Fits && ty != term.Integer && !value.IsConst() && !value.Is(term.OpFloat) {
-		fits = e.shows(p, term.Fits(ty, value), arith.Normal)
+		fits = e.shows(p, term.Fits(ty, value), e.guessEffort())
 	}
 	step.How = outline.Result{Computed: true}
 	switch {
@@ -179,6 +182,7 @@ func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus
 	}
 	e.perform(p, s, step, focus)
 	e.rewrite(p, slot, value)
+	e.rewrite(p, slot, plainCeiling(p.Store[slot]))
 	if value = p.Store[slot]; exceeds(value, maxTerm) && !e.probing {
 		symbol := e.symbols(1)
 		p.move(outline.Name{Symbol: symbol, Value: value})

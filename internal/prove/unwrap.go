@@ -42,7 +42,7 @@ func (e *explorer) neverWraps(p *path, wrap, inner *term.Term) bool {
 		return false
 	}
 	var why *outline.Evidence
-	if e.shows(p, term.Within(term.Zero, inner, wrap.Args[1]), arith.Normal) != nil {
+	if e.shows(p, term.Within(term.Zero, inner, wrap.Args[1]), e.guessEffort()) != nil {
 		why = e.shows(p, lemma, arith.Full)
 	}
 	if why == nil {
@@ -52,6 +52,14 @@ func (e *explorer) neverWraps(p *path, wrap, inner *term.Term) bool {
 	p.move(outline.Have{Fact: lemma, Why: why})
 	p.Assume(lemma, outline.Lemma)
 	return true
+}
+
+// guessEffort is what to spend on showing that a value does not wrap, which may well be false.
+func (e *explorer) guessEffort() arith.Effort {
+	if e.strategy.thorough {
+		return arith.Full
+	}
+	return arith.Normal
 }
 
 // latestGuard is the last fact that may have told p something new.
