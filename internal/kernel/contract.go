@@ -35,7 +35,7 @@ var Limits = []*term.Term{
 	limit(BlockDimX, 1024), limit(BlockDimY, 1024), limit(BlockDimZ, 64),
 	limit(GridDimX, 1<<31-1), limit(GridDimY, 65535), limit(GridDimZ, 65535),
 	term.AtMost(BlockSize, term.Int(1024)),
-	term.Fits(term.U32, term.Input(DynamicShared)),
+	term.And(term.AtMost(term.Zero, term.Input(DynamicShared)), term.AtMost(term.Input(DynamicShared), term.Int(1<<32-1))),
 }
 
 func limit(input int, most int64) *term.Term {

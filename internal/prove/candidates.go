@@ -137,8 +137,11 @@ func (g *probe) relations() []*term.Term {
 			if v == w {
 				continue
 			}
-			if len(v.next) == 1 && len(w.next) == 1 {
-				if gap := normal(term.Sub(v.next[0], w.next[0])); g.isInvariant(gap) {
+			for _, next := range v.next {
+				if len(w.next) != 1 {
+					break
+				}
+				if gap := normal(term.Sub(next, w.next[0])); g.isInvariant(gap) {
 					claims = append(claims, term.Equal(v.symbol, term.Add(w.symbol, gap)))
 				}
 			}

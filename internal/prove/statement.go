@@ -28,7 +28,8 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 			}
 		}
 	}
-	if meet, ok := s.Instruction.(kernel.Meet); ok {
+	meet, isMeet := s.Instruction.(kernel.Meet)
+	if isMeet {
 		e.operand(p, term.All(e.Publishes[meet.Name]...))
 	}
 	focus, cases := e.focus(p, s.Instruction, needed)
@@ -46,7 +47,8 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 		}
 	}
 	assignment := e.Assignment(p.Context, s.Instruction, focus)
-	if needed && assignment.Target != 0 {
+	// The ghosts of a meeting keep its answer, and lose the one before if this one is unknown.
+	if (needed || isMeet && e.Width > 0) && assignment.Target != 0 {
 		e.assign(p, s, step, focus, assignment)
 	} else {
 		e.perform(p, s, step, focus)

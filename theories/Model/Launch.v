@@ -20,7 +20,7 @@ Definition hardware_limits : list clause :=
   [ limit block_dim_x 1024; limit block_dim_y 1024; limit block_dim_z 64;
     limit grid_dim_x 2147483647; limit grid_dim_y 65535; limit grid_dim_z 65535;
     Holds (AtMost block_size (Const 1024));
-    Holds (Fits U32 dynamic_shared) ].
+    Holds (And (AtMost zero dynamic_shared) (AtMost dynamic_shared (Const 4294967295))) ].
 
 Definition assign (vars : valuation) (x : positive) (n : Z) : valuation :=
   fun y => if Pos.eqb y x then n else vars y.
