@@ -42,7 +42,8 @@ func (v *view) instantiate(t target) (*Instance, error) {
 func (v *view) constructor(t target) (*Instance, error) {
 	d, args := t.decl, bindings{}
 	items := d.outline.items[d.itemName()]
-	if d.kind != "Struct" || len(items) != 1 || len(d.outline.twins[d.itemName()]) > 0 || args.bind(d.params(), t.rest[0].Args) != nil {
+	fits := args.bind(d.params(), t.rest[0].Args) == nil
+	if d.kind != "Struct" || len(items) != 1 || len(d.outline.twins[d.itemName()]) > 0 || !fits {
 		return nil, nil
 	}
 	body, err := items[0].Body()
