@@ -36,16 +36,19 @@ type Proof struct {
 // ones that differ do better than a long one.
 type attempt struct {
 	effort Effort
-	budget int
+	units  int
 	scope  scope
+	// single makes each step attend to one false fact, the nearest, and not to all.
+	single bool
 }
 
 var attempts = [...][]attempt{
-	Quick:  {{Quick, 15_000, linked}},
-	Normal: {{Normal, 50_000, familiar}, {Normal, 150_000, linked}},
+	Quick:  {{Quick, 15_000, linked, false}},
+	Normal: {{Normal, 50_000, familiar, false}, {Normal, 120_000, linked, false}, {Normal, 60_000, linked, true}},
 	Full: {
-		{Normal, 50_000, familiar}, {Normal, 300_000, everything},
-		{Full, 3_000_000, familiar}, {Full, 3_000_000, unbounded}, {Full, 10_000_000, everything},
+		{Normal, 50_000, familiar, false}, {Normal, 300_000, everything, false}, {Normal, 400_000, everything, true},
+		{Full, 1_500_000, familiar, false}, {Full, 2_000_000, unbounded, false}, {Full, 2_000_000, everything, true},
+		{Full, 8_000_000, everything, false}, {Full, 4_000_000, unbounded, true},
 	},
 }
 
@@ -66,15 +69,15 @@ func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort
 		}
 		s := newState(ctx, a, len(chosen))
 		s.assume(&fact{formula: formulaOf(false, goal), index: len(hypotheses)})
-		for _, i := range chosen {
+		for distance, i := range chosen {
 			if s.absurdity == nil {
-				s.assume(&fact{formula: formulaOf(true, hypotheses[i]), index: i})
+				s.assume(&fact{formula: formulaOf(true, hypotheses[i]), index: i, distance: 1 + distance})
 			}
 		}
 		if r := s.refute(); r != nil {
 			return proofOf(r, hypotheses, goal)
 		}
-		if s.disproved && len(chosen) == len(hypotheses) {
+		if s.disproved && (a.scope == linked || len(chosen) == len(hypotheses)) {
 			break
 		}
 		if s.disproved && a.scope == familiar {
@@ -87,7 +90,7 @@ func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort
 func newState(ctx context.Context, a attempt, hypotheses int) *state {
 	room := hypotheses + 16
 	return &state{
-		tableau: tableau{scale: one, budget: &budget{left: a.budget}, variables: make([]variable, 0, room)},
-		search:  &search{ctx: ctx, effort: a.effort, index: make(map[uint64]int, room), facts: map[*law]*fact{}},
+		tableau: tableau{scale: one, budget: &budget{left: a.units}, variables: make([]variable, 0, room)},
+		search:  &search{ctx: ctx, attempt: a, index: make(map[uint64]int, room), facts: map[*law]*fact{}},
 	}
 }

@@ -27,6 +27,8 @@ type fact struct {
 	premises  []*fact
 	weights   []number
 	cases     caseSet
+	// distance orders facts by their relevance to the goal. What the search adds is remote.
+	distance int
 
 	// owner is the atom whose law this is. Its disjunctions matter only while that atom does.
 	owner *atom
@@ -69,8 +71,10 @@ func (set caseSet) without(depth int) caseSet {
 	return set
 }
 
+const remote = 1 << 30
+
 func derived(how rule, f *formula, premises ...*fact) *fact {
-	result := &fact{formula: f, rule: how, premises: premises}
+	result := &fact{formula: f, rule: how, premises: premises, distance: remote}
 	for _, premise := range premises {
 		result.cases = result.cases.union(premise.cases)
 	}
@@ -128,10 +132,11 @@ type split struct {
 
 // assumption is the fact that one side holds, in a split at the given depth.
 func (sp split) assumption(side, depth int) *fact {
-	f := &fact{rule: byCase, cases: onlyCase(depth)}
+	f := &fact{rule: byCase, cases: onlyCase(depth), distance: remote - 1}
 	switch {
 	case sp.disjunction != nil:
 		f.formula, f.owner = sp.disjunction.sides[side], sp.disjunction.owner
+		f.distance = sp.disjunction.distance
 	case side == 0:
 		f.formula = nonNegative(sp.sign)
 	default:

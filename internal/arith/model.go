@@ -66,7 +66,7 @@ func (s *state) scaledPoly(m *model, p Poly) (number, bool) {
 	return sum, true
 }
 
-func (s *state) inspect() *model {
+func (s *state) inspect(single bool) *model {
 	count := len(s.variables)
 	s.budget.spend(2*count + 4*len(s.disjunctions))
 	values := make([]number, 2*count)
@@ -106,7 +106,7 @@ func (s *state) inspect() *model {
 			m.wrong[v] = m.wrong[v] || m.wrong[inner]
 		}
 	}
-	s.findFocus(m)
+	s.findFocus(m, single)
 	return m
 }
 
@@ -142,33 +142,35 @@ func (s *state) satisfied(f *formula, values []number, denominator number) bool 
 	})
 }
 
-func (s *state) findFocus(m *model) {
+func (s *state) findFocus(m *model, single bool) {
+	var untrue, ofLaws []*fact
 	for v := range s.variables {
 		if side, broken := s.brokenSide(v, m.actual[v], one); broken {
-			m.lies = append(m.lies, s.variables[v].bounds[side].formula)
-			m.counterexample = false
-			s.blame(m, v, false)
+			untrue = append(untrue, s.variables[v].bounds[side])
 		}
 	}
-	var ofLaws []*fact
 	for _, f := range s.disjunctions {
-		switch broken := !s.satisfied(f.formula, m.relaxed, m.denominator); {
-		case s.satisfied(f.formula, m.actual, one):
-			if broken && f.owner != nil {
-				ofLaws = append(ofLaws, f)
-			}
-		case broken:
-			m.counterexample = false
-			m.open = append(m.open, f)
-		default:
-			m.counterexample = false
-			f.eachInequality(func(inequality *formula) {
-				if s.satisfied(inequality, m.relaxed, m.denominator) && !s.satisfied(inequality, m.actual, one) {
-					m.lies = append(m.lies, inequality)
-					s.blame(m, s.index[inequality.key], false)
-				}
-			})
+		if !s.satisfied(f.formula, m.actual, one) {
+			untrue = append(untrue, f)
+		} else if f.owner != nil && !s.satisfied(f.formula, m.relaxed, m.denominator) {
+			ofLaws = append(ofLaws, f)
 		}
+	}
+	m.counterexample = len(untrue) == 0
+	if single && len(untrue) > 0 {
+		untrue = []*fact{slices.MinFunc(untrue, func(f, g *fact) int { return f.distance - g.distance })}
+	}
+	for _, f := range untrue {
+		if f.shape == shapeEither && (single || !s.satisfied(f.formula, m.relaxed, m.denominator)) {
+			m.open = append(m.open, f)
+			continue
+		}
+		f.eachInequality(func(inequality *formula) {
+			if s.satisfied(inequality, m.relaxed, m.denominator) && !s.satisfied(inequality, m.actual, one) {
+				m.lies = append(m.lies, inequality)
+				s.blame(m, s.index[inequality.key], false)
+			}
+		})
 	}
 	for _, f := range ofLaws {
 		if v, ok := s.find(f.owner.alone); ok && m.inFocus(v) {

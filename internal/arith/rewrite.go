@@ -85,7 +85,7 @@ func (s *state) rewritten(f *fact) *fact {
 		r.tooHeavy = false
 		if result := r.ofFormula(f.formula); result != f.formula && !r.tooHeavy {
 			next := derived(byRewriting, result, equation, f)
-			next.owner, next.defines = f.owner, f.defines
+			next.owner, next.defines, next.distance = f.owner, f.defines, f.distance
 			return s.rewritten(next)
 		}
 	}
@@ -119,7 +119,7 @@ func (s *state) substituteAbove(m *model, bestRank int) *step {
 		}
 		for _, e := range candidates {
 			y := &s.variables[e.variable]
-			if y.atom == nil || !y.has(nested) || !m.inFocus(e.variable) && !anywhere && !y.has(resolved) || !e.coefficient.isUnit() {
+			if y.atom == nil || !y.has(nested) && (!y.has(resolved) || !s.hasProduct(v)) || !m.inFocus(e.variable) && !anywhere && !y.has(resolved) || !e.coefficient.isUnit() {
 				continue
 			}
 			if rank := eliminationRank(y, x.form); rank > bestRank && !s.mentionsReplaced(x.form) {
@@ -131,6 +131,10 @@ func (s *state) substituteAbove(m *model, bestRank int) *step {
 		s.replace(best, bestForm)
 	}
 	return progressIf(best >= 0)
+}
+
+func (s *state) hasProduct(sum int) bool {
+	return slices.ContainsFunc(s.variables[sum].inner, func(v int) bool { return s.variables[v].isProduct() })
 }
 
 func (s *state) mentionsReplaced(p Poly) bool {
@@ -150,7 +154,7 @@ func (s *state) factorMultiple(m *model) *step {
 		}
 		x, k := remainder.atom.operands[0].asAtom(), remainder.atom.operands[1]
 		if x == nil || !k.IsConstant() || !one.less(k.constant) || !remainder.bounds[lower].limit.isZero() ||
-			s.mentionsReplaced(x.poly()) || !slices.ContainsFunc(m.focus, func(w int) bool { return s.dividesProductOf(w, x) }) {
+			s.mentionsReplaced(x.poly()) || !slices.ContainsFunc(s.variables, func(y variable) bool { return y.dividesProductOf(x) }) {
 			continue
 		}
 		s.variables[v].marks |= factored
@@ -168,10 +172,10 @@ func (s *state) factorMultiple(m *model) *step {
 	return nil
 }
 
-func (s *state) dividesProductOf(v int, factor *atom) bool {
-	a := s.variables[v].atom
-	return a != nil && (a.is(term.OpDiv) || a.is(term.OpMod)) && a.operands[1].IsConstant() &&
-		!a.operands[0].cofactor(one, factor.alone).IsConstant()
+func (x *variable) dividesProductOf(factor *atom) bool {
+	a := x.atom
+	return a != nil && !x.has(replaced) && (a.is(term.OpDiv) || a.is(term.OpMod)) && a.operands[1].IsConstant() &&
+		a.operands[1].constant.bitLength() <= term.U16.Bits() && !a.operands[0].cofactor(one, factor.alone).IsConstant()
 }
 
 // eliminationRank says how much simpler things get if the equation on form replaces x. It is zero
@@ -266,7 +270,7 @@ func (s *state) replace(v, form int) {
 func (s *state) keepDefinition(v int, sides [2]*fact) {
 	for _, side := range sides {
 		kept := derived(bySum, side.formula, side)
-		kept.weights, kept.defines = []number{one}, s.variables[v].atom
+		kept.weights, kept.defines, kept.distance = []number{one}, s.variables[v].atom, side.distance
 		s.bound(kept)
 	}
 	for _, known := range s.lemmas {

@@ -29,8 +29,8 @@ func (b *budget) spent() bool { return b.left < b.floor }
 
 // search is what all branches share.
 type search struct {
-	ctx    context.Context
-	effort Effort
+	ctx context.Context
+	attempt
 	// index maps the key of a form to its variable, in the branch at hand.
 	index map[uint64]int
 	facts map[*law]*fact
@@ -57,7 +57,7 @@ type history struct {
 func (s *search) factOf(l *law, owner *atom) *fact {
 	f := s.facts[l]
 	if f == nil || f.owner != owner {
-		f = &fact{formula: l.formula, rule: byLaw, law: l, owner: owner}
+		f = &fact{formula: l.formula, rule: byLaw, law: l, owner: owner, distance: remote}
 		s.facts[l] = f
 	}
 	return f
@@ -93,12 +93,16 @@ func (s *state) refute() *refutation {
 		if s.budget.spent() || s.depth > deepest || s.ctx.Err() != nil {
 			return nil
 		}
-		m := s.inspect()
+		m := s.inspect(s.single && !s.probing)
 		if m.counterexample {
 			s.budget.left, s.disproved = -1, true
 			return nil
 		}
-		switch next := s.choose(m); {
+		next := s.choose(m)
+		if next == nil && s.single && !s.probing && s.contradiction() == nil && !s.budget.spent() {
+			next = s.choose(s.inspect(false))
+		}
+		switch {
 		case next == nil && s.absurdity == nil:
 			return nil
 		case next != nil && next.split != nil:

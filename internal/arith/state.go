@@ -43,6 +43,9 @@ const (
 	triedQuotient
 	triedSign
 	triedZero
+	// triedNegative and triedLimit are for the two ends of a quotient's range.
+	triedNegative
+	triedLimit
 	// triedStructure is for an atom that has the laws that its operands' shapes call for.
 	triedStructure
 	// factored is for a remainder whose dividend has been written as a multiple.
@@ -187,7 +190,7 @@ func (s *state) assume(f *fact) {
 		var room [4]*formula
 		whole := []*fact{f}
 		for i, part := range f.parts(room[:0]) {
-			s.assume(&fact{formula: part, rule: byPart, index: i, premises: whole, cases: f.cases, owner: f.owner})
+			s.assume(&fact{formula: part, rule: byPart, index: i, premises: whole, cases: f.cases, owner: f.owner, distance: f.distance})
 		}
 		return
 	}
