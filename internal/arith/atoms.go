@@ -26,6 +26,41 @@ func (s *state) boundAtoms(m *model) *step {
 	return progressIf(learnt)
 }
 
+// boundChoice finds the least value of a factor that chooses among constants. That often spares
+// reasoning about the product once for each of them.
+func (s *state) boundChoice(m *model) *step {
+	for _, v := range s.wrongFactors(m, m.focus) {
+		x := s.variables[v]
+		if !x.atom.is(term.OpIf) || x.has(explained|triedLimit) {
+			continue
+		}
+		s.variables[v].marks |= triedLimit
+		leaves, constant := s.possibleLeaves(x.atom.term, nil)
+		if !constant || len(leaves) < 3 {
+			continue
+		}
+		next := s.probe(&split{sign: x.form.plus(slices.MinFunc(leaves, number.cmp).neg())}, 1)
+		if next != nil {
+			next.then = func() { s.variables[v].marks |= leastKnown }
+			return next
+		}
+	}
+	return nil
+}
+
+func (s *state) possibleLeaves(tree *term.Term, leaves []number) (_ []number, constant bool) {
+	if tree.IsConst() {
+		return append(leaves, fromBig(tree.Value)), true
+	}
+	constant = tree.Is(term.OpIf)
+	for i := 1; constant && i <= 2; i++ {
+		if s.possible(formulaOf(i == 1, tree.Args[0])) {
+			leaves, constant = s.possibleLeaves(tree.Args[i], leaves)
+		}
+	}
+	return leaves, constant
+}
+
 // rangeOpaqueAtoms gives loaded values their ranges, which no model would call for.
 func (s *state) rangeOpaqueAtoms() {
 	for v := 0; v < len(s.variables); v++ {
@@ -38,11 +73,11 @@ func (s *state) rangeOpaqueAtoms() {
 
 // explainAtoms adds the defining laws of the atoms whose values are wrong.
 func (s *state) explainAtoms(m *model) *step {
-	return s.explain(m, func(a *atom) bool { return !a.isDistracting() })
+	return s.explain(m, false)
 }
 
 // explainRest comes late, when simpler ways to deal with those atoms have failed.
-func (s *state) explainRest(m *model) *step { return s.explain(m, (*atom).isDistracting) }
+func (s *state) explainRest(m *model) *step { return s.explain(m, true) }
 
 // isDistracting holds for a wrap-around, a shift by a variable, and a count of some bits. Their
 // meanings bring in huge numbers or new products, which proofs seldom need.
@@ -64,11 +99,11 @@ func isPower(p Poly) bool {
 	return is
 }
 
-func (s *state) explain(m *model, chosen func(*atom) bool) *step {
+func (s *state) explain(m *model, late bool) *step {
 	learnt := false
 	for _, v := range s.applications(m) {
 		x := s.variables[v]
-		if m.isRight(v) || !chosen(x.atom) {
+		if m.isRight(v) || late != (x.atom.isDistracting() || x.has(leastKnown)) {
 			continue
 		}
 		if !x.has(explained) {

@@ -109,9 +109,17 @@ func masked(a *term.Term, mask *big.Int) *term.Term {
 	return sum
 }
 
+// chosen says that x is the leaf that a tree of choices leads to.
+func chosen(x, tree *term.Term) *term.Term {
+	if tree.Is(term.OpIf) {
+		return term.If(tree.Args[0], chosen(x, tree.Args[1]), chosen(x, tree.Args[2]))
+	}
+	return term.Equal(x, tree)
+}
+
 var lawMeaning = lawSchema{"LawMeaning", func(about []*term.Term) *term.Term {
 	x := about[0]
-	a, b, c := x.Args[0], x.Args[1], x.Args[2]
+	a, b := x.Args[0], x.Args[1]
 	is := func(value *term.Term) *term.Term { return term.Equal(x, value) }
 	switch x.Op.Code {
 	case term.OpDiv:
@@ -142,7 +150,7 @@ var lawMeaning = lawSchema{"LawMeaning", func(about []*term.Term) *term.Term {
 	case term.OpLess, term.OpAtMost, term.OpEqual, term.OpNot, term.OpAnd, term.OpOr:
 		return term.If(x, is(term.One), isZero(x))
 	case term.OpIf:
-		return term.If(a, is(b), is(c))
+		return chosen(x, x)
 	case term.OpTable:
 		if len(x.Op.Table.Entries) > 0 {
 			return term.If(isIndex(x.Op.Table, a), among(x.Op.Table.Entries, x), isZero(x))

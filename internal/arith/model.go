@@ -102,7 +102,7 @@ func (s *state) inspect(single bool) *model {
 	m.wrong = make([]bool, count)
 	for v := range s.variables {
 		m.wrong[v] = !m.relaxed[v].equal(m.actual[v].mul(m.denominator))
-		for _, inner := range s.variables[v].inner {
+		for _, inner := range s.variables[v].within {
 			m.wrong[v] = m.wrong[v] || m.wrong[inner]
 		}
 	}
@@ -186,7 +186,7 @@ func (s *state) blame(m *model, v int, inside bool) {
 		return
 	}
 	m.seen[v] = true
-	for _, inner := range x.inner {
+	for _, inner := range x.within {
 		s.blame(m, inner, x.monomial != nil)
 	}
 	if x.monomial == nil {

@@ -116,7 +116,7 @@ type tactic func(*state, *model) *step
 // choose takes the first step that the model calls for. Cheap and sure steps come first.
 func (s *state) choose(m *model) *step {
 	tactics := []tactic{
-		(*state).takeForcedSide, (*state).substitute, (*state).factorMultiple, (*state).boundAtoms, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
+		(*state).takeForcedSide, (*state).substitute, (*state).factorMultiple, (*state).boundAtoms, (*state).boundChoice, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
 		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms,
 		(*state).substituteProduct, (*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).explainRest, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
 		(*state).splitFraction, (*state).guessValue,

@@ -1,6 +1,10 @@
 package arith
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/term"
+)
 
 // unknown is what a variable stands for. The variables that it is made of come before it.
 type unknown struct {
@@ -13,6 +17,9 @@ type unknown struct {
 	// inner lists a sum's monomials, a product without each factor in turn, or the monomials of an
 	// atom's operands.
 	inner []int
+	// within is inner, but for the conditions and choices that an atom's meaning takes apart: it
+	// lists what is within those.
+	within []int
 	// factors lists what each of a product's inner variables lacks.
 	factors  []int
 	operands []linear
@@ -48,6 +55,8 @@ const (
 	triedLimit
 	// triedStructure is for an atom that has the laws that its operands' shapes call for.
 	triedStructure
+	// leastKnown is for a choice whose least value is a bound.
+	leastKnown
 	// factored is for a remainder whose dividend has been written as a multiple.
 	factored
 )
@@ -134,10 +143,15 @@ func (s *state) variableOfMonomial(m *monomial) int {
 	u := &unknown{key: m.key(), form: m.poly(), monomial: m}
 	if len(m.atoms) == 1 {
 		u.atom = m.atoms[0]
-		for _, operand := range u.atom.operands {
+		for i, operand := range u.atom.operands {
 			entries := s.entriesOf(operand)
 			u.operands = append(u.operands, linear{operand.constant, entries})
 			u.inner = appendVariables(u.inner, entries)
+			if part := operand.asAtom(); part != nil && u.atom.takesApart(i, part) {
+				u.within = append(u.within, s.variables[entries[0].variable].within...)
+			} else {
+				u.within = appendVariables(u.within, entries)
+			}
 			for _, e := range entries {
 				s.variables[e.variable].marks |= inOperand
 				for _, factor := range s.variables[e.variable].factors {
@@ -150,11 +164,21 @@ func (s *state) variableOfMonomial(m *monomial) int {
 			u.factors = append(u.factors, s.variableOfMonomial(a.alone))
 			u.inner = append(u.inner, s.variableOfMonomial(m.over(a.alone)))
 		}
+		u.within = u.inner
 	}
-	for _, inner := range u.inner {
+	for _, inner := range u.within {
 		s.variables[inner].marks |= nested
 	}
 	return s.declare(u, nonBasic)
+}
+
+// takesApart reports whether a's meaning mentions not its ith operand but only what is in that.
+func (a *atom) takesApart(i int, operand *atom) bool {
+	isLogic := func(a *atom) bool {
+		return a.term.Kind == term.KindApply && term.OpLess <= a.term.Op.Code && a.term.Op.Code <= term.OpOr
+	}
+	isCondition := a.is(term.OpNot) || a.is(term.OpAnd) || a.is(term.OpOr) || a.is(term.OpIf) && i == 0
+	return isCondition && isLogic(operand) || a.is(term.OpIf) && i > 0 && operand.is(term.OpIf)
 }
 
 func appendVariables(list []int, entries []entry) []int {
@@ -181,7 +205,8 @@ func (s *state) variableOf(f *formula) int {
 		return s.variableOfMonomial(f.form.summands[0].monomial)
 	}
 	entries := s.entriesOf(f.form)
-	return s.declare(&unknown{key: f.key, form: f.form, entries: entries, inner: appendVariables(nil, entries)}, unloaded)
+	inner := appendVariables(nil, entries)
+	return s.declare(&unknown{key: f.key, form: f.form, entries: entries, inner: inner, within: inner}, unloaded)
 }
 
 // assume adds a fact, in which it first rewrites the atoms that have been replaced.

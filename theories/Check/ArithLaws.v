@@ -76,6 +76,10 @@ Definition masked_by (a : term) (mask : Z) : term :=
   let natural (n : Z) := match n with Zpos bits => masked a bits 1 false | _ => zero end in
   if 0 <=? mask then natural mask else Sub a (natural (Z.lnot mask)).
 
+(** [x] is the leaf that a tree of choices leads to. *)
+Fixpoint chosen (x tree : term) : term :=
+  match tree with Apply OpIf a b c => If a (chosen x b) (chosen x c) | _ => Equal x tree end.
+
 Definition meaning (x : term) : term :=
   match x with
   | Apply op a b c =>
@@ -99,7 +103,7 @@ Definition meaning (x : term) : term :=
       | OpBitLength =>
           If (Positive a) (And (Positive x) (Within (Pow2 (Sub x one)) a (Mul two (Pow2 (Sub x one))))) (Equal x zero)
       | OpLess | OpAtMost | OpEqual | OpNot | OpAnd | OpOr => If x (Equal x one) (Equal x zero)
-      | OpIf => If a (Equal x b) (Equal x c)
+      | OpIf => chosen x x
       | OpTable (first :: others) => If (Index (first :: others) a) (Among first others x) (Equal x zero)
       | _ => one
       end

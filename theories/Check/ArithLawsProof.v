@@ -121,6 +121,12 @@ Qed.
 Local Lemma truth_value (x : term) (b : bool) : ev x = Z.b2z b -> valid (If x (Equal x one) (Equal x zero)).
 Proof. interpret. unfold holds. intros ->. destruct b; cbn [Z.b2z]; lia. Qed.
 
+Local Lemma chosen_holds (x tree : term) : ev x = ev tree -> valid (chosen x tree).
+Proof.
+  induction tree as [| | |[] a _ b IHb c IHc]; try apply holds_Equal.
+  cbn [chosen eval compute]. rewrite holds_If. unfold holds at 1 3. destruct (ev a); cbn [truthy]; intuition easy.
+Qed.
+
 Lemma meaning_holds (x : term) : valid (meaning x).
 Proof.
   destruct x as [| | |op a b c]; try exact holds_one.
@@ -135,7 +141,7 @@ Proof.
   - interpret. apply lxor_sum.
   - interpret. repeat split; [apply (ones_bounds (ev a))..|apply single_one].
   - interpret. split; [apply bit_length_bounds|destruct (ev a); lia].
-  - interpret. unfold holds. destruct (ev a); cbn [truthy]; lia.
+  - now apply chosen_holds.
   - destruct entries as [|first others]; [exact holds_one|]. interpret.
     split; intros index; [apply listed_between|]; now apply entry_cases.
 Qed.
