@@ -25,6 +25,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
 	{"Litmus", "allowed_spec"},
+	{"Soundness", "mapping_sound"},
 }
 
 // Files lists the paths in [Sources], sorted.
