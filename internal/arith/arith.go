@@ -1,6 +1,10 @@
 // Package arith proves formulas over the integers. Start with [Prove], which searches for a
 // certificate that [proves] in theories/Check/Arith.v accepts.
 //
+// The search refutes the goal's negation. A simplex solves the facts with each monomial as a free
+// variable. While that solution is no true counterexample, a tactic adds a fact that rules it out,
+// such as a product of two facts or a law of an operator, or splits on a case.
+//
 // Nothing here is trusted: a wrong certificate only fails its check.
 package arith
 

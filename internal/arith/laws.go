@@ -181,6 +181,17 @@ var lawShift = lawSchema{"LawShift", func(about []*term.Term) *term.Term {
 	return term.Implies(positive(divisor), term.Equal(x, shifted))
 }}
 
+var lawNestedQuotient = lawSchema{"LawNestedQuotient", func(about []*term.Term) *term.Term {
+	a, b, c := about[0], about[1], about[2]
+	return term.Implies(term.And(positive(b), positive(c)), term.Equal(term.Div(term.Div(a, b), c), term.Div(a, term.Mul(b, c))))
+}}
+
+var lawNestedRemainder = lawSchema{"LawNestedRemainder", func(about []*term.Term) *term.Term {
+	a, b, c := about[0], about[1], about[2]
+	digits := term.Add(term.Mod(a, b), term.Mul(b, term.Mod(term.Div(a, b), c)))
+	return term.Implies(term.And(positive(b), positive(c)), term.Equal(term.Mod(a, term.Mul(b, c)), digits))
+}}
+
 var lawOddDivisor = lawSchema{"LawOddDivisor", func(about []*term.Term) *term.Term {
 	x := about[0]
 	a, b := x.Args[0], x.Args[1]

@@ -151,6 +151,25 @@ func (s *state) splitSign(m *model) *step {
 	return nil
 }
 
+// crossSquares adds x*y as a variable where there are x*x and y*y, which nothing else would relate.
+func (s *state) crossSquares(*model) *step {
+	var roots []*monomial
+	count := len(s.variables)
+	for v := range count {
+		if x := s.variables[v]; len(x.factors) == 2 && x.factors[0] == x.factors[1] && !x.has(replaced) {
+			root := s.variables[x.factors[0]].monomial
+			for _, other := range roots {
+				s.variableOfMonomial(root.times(other))
+			}
+			roots = append(roots, root)
+		}
+	}
+	if len(s.variables) > count {
+		s.products = 0
+	}
+	return progressIf(len(s.variables) > count)
+}
+
 // multiplyHarder tries every bound on a sum of factors.
 func (s *state) multiplyHarder(m *model) *step {
 	const inARow = 16

@@ -19,6 +19,10 @@ func (s *state) resolveQuotient(m *model) *step {
 			s.variables[v].marks |= triedQuotient
 			next = s.divideOut(m, v)
 		}
+		if next == nil && !x.has(triedNesting) {
+			s.variables[v].marks |= triedNesting
+			next = s.unnest(v)
+		}
 		if next == nil && x.atom.is(term.OpDiv) && x.has(nested) {
 			next = s.boundQuotient(v)
 		}
@@ -41,6 +45,32 @@ func (s *state) divideOut(m *model, v int) *step {
 		return nil
 	}
 	return s.establish(v, lawShift.of(x.form, whole))
+}
+
+// unnest splits a division by b*c in two, where the same number is also divided by b alone, or the
+// remainder is. All of an index's digits are then taken in the same way.
+func (s *state) unnest(v int) *step {
+	x := s.variables[v].atom
+	dividend, divisor := x.operands[0], x.operands[1]
+	if len(divisor.summands) != 1 || !divisor.constant.isZero() {
+		return nil
+	}
+	for w := range s.variables {
+		y := s.variables[w].atom
+		if y == nil || s.variables[w].has(replaced) || !y.is(term.OpDiv) && !y.is(term.OpMod) || len(y.operands[1].summands) != 1 {
+			continue
+		}
+		b := y.operands[1]
+		c := divisor.cofactor(b.summands[0].coefficient, b.summands[0].monomial)
+		if c.IsConstant() || !b.Mul(c).Equal(divisor) || !y.operands[0].Equal(dividend) && !y.operands[0].Equal(x.poly()) {
+			continue
+		}
+		if x.is(term.OpDiv) {
+			return s.establish(v, lawNestedQuotient.of(dividend, b, c))
+		}
+		return s.establish(v, lawNestedRemainder.of(dividend, b, c))
+	}
+	return nil
 }
 
 // retryQuotients tries again what may have become true in the case at hand.

@@ -113,21 +113,53 @@ func (s *state) refute() *refutation {
 
 type tactic func(*state, *model) *step
 
-// choose takes the first step that the model calls for. Cheap and sure steps come first.
-func (s *state) choose(m *model) *step {
-	tactics := []tactic{
-		(*state).takeForcedSide, (*state).substitute, (*state).factorMultiple, (*state).boundAtoms, (*state).boundChoice, (*state).multiplyFacts, (*state).useStructure, (*state).tabulate, (*state).resolveQuotient,
-		(*state).explainAtoms, (*state).splitDisjunction, (*state).retryQuotients, (*state).relateAtoms,
-		(*state).substituteProduct, (*state).matchDigits, (*state).splitRadix, (*state).splitZero, (*state).splitSign, (*state).cutFraction, (*state).explainRest, (*state).boundPower, (*state).enumerate, (*state).multiplyHarder,
-		(*state).splitFraction, (*state).guessValue,
-	}
-	if s.probing {
-		tactics = []tactic{
-			(*state).takeForcedSide, (*state).boundAtoms, (*state).multiplyFacts, (*state).explainAtoms,
-			(*state).splitDisjunction, (*state).cutFraction, (*state).explainRest, (*state).boundPower,
+// tactics lists the kinds of step, the cheap and sure ones first.
+func tactics(probing bool) []tactic {
+	if probing {
+		return []tactic{
+			(*state).takeForcedSide,
+			(*state).boundAtoms,
+			(*state).multiplyFacts,
+			(*state).explainAtoms,
+			(*state).splitDisjunction,
+			(*state).cutFraction,
+			(*state).explainRest,
+			(*state).boundPower,
 		}
 	}
-	for _, try := range tactics {
+	return []tactic{
+		(*state).takeForcedSide,
+		(*state).substitute,
+		(*state).factorMultiple,
+		(*state).boundAtoms,
+		(*state).boundChoice,
+		(*state).multiplyFacts,
+		(*state).useStructure,
+		(*state).tabulate,
+		(*state).resolveQuotient,
+		(*state).explainAtoms,
+		(*state).splitDisjunction,
+		(*state).retryQuotients,
+		(*state).relateAtoms,
+		(*state).substituteProduct,
+		(*state).crossSquares,
+		(*state).matchDigits,
+		(*state).splitRadix,
+		(*state).splitZero,
+		(*state).splitSign,
+		(*state).cutFraction,
+		(*state).explainRest,
+		(*state).boundPower,
+		(*state).enumerate,
+		(*state).multiplyHarder,
+		(*state).splitFraction,
+		(*state).guessValue,
+	}
+}
+
+// choose takes the first step that the model calls for.
+func (s *state) choose(m *model) *step {
+	for _, try := range tactics(s.probing) {
 		if next := try(s, m); next != nil || s.budget.spent() {
 			return next
 		}

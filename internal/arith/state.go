@@ -32,7 +32,7 @@ type linear struct {
 }
 
 // mark is a set of notes on a variable.
-type mark uint16
+type mark uint32
 
 const (
 	// nested is for a factor of a product, or a monomial in an operand.
@@ -53,6 +53,7 @@ const (
 	// triedNegative and triedLimit are for the two ends of a quotient's range.
 	triedNegative
 	triedLimit
+	triedNesting
 	// triedStructure is for an atom that has the laws that its operands' shapes call for.
 	triedStructure
 	// leastKnown is for a choice whose least value is a bound.

@@ -17,8 +17,18 @@ func (s *state) tabulate(m *model) *step {
 	if s.tables >= tables[s.effort] || !slices.ContainsFunc(m.focus, func(v int) bool { return s.variables[v].isIrregular() }) {
 		return nil
 	}
+	var claims []Poly
 	for _, lie := range m.lies {
-		if pivot, l := s.tableOf(m, lie.poly.opposite()); l != nil && s.learn(pivot, l) {
+		claims = append(claims, lie.poly.opposite())
+	}
+	for _, v := range s.applications(m) {
+		// Fields that are put together with | or ^ have no bit in common.
+		if x := &s.variables[v]; x.atom.is(term.OpBitAnd) && m.actual[v].isZero() && !m.relaxed[v].isZero() {
+			claims = append(claims, x.form.neg())
+		}
+	}
+	for _, claim := range claims {
+		if pivot, l := s.tableOf(m, claim); l != nil && s.learn(pivot, l) {
 			s.tables++
 			return progress
 		}

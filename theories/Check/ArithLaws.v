@@ -11,6 +11,8 @@ Inductive law : Set :=
 | LawMeaning (x : term)
 | LawQuotient (x q : term)
 | LawShift (x q : term)
+| LawNestedQuotient (a b c : term)
+| LawNestedRemainder (a b c : term)
 | LawOddDivisor (x : term)
 | LawCongruence (x y : term)
 | LawInjective (x y : term)
@@ -185,6 +187,12 @@ Definition of_law (read : term -> term) (l : law) : term :=
   | LawMeaning x => meaning (read x)
   | LawQuotient x q => quotient (read x) (read q)
   | LawShift x q => shift (read x) (read q)
+  | LawNestedQuotient a b c =>
+      let '(a, b, c) := (read a, read b, read c) in
+      Implies (And (Positive b) (Positive c)) (Equal (Div (Div a b) c) (Div a (Mul b c)))
+  | LawNestedRemainder a b c =>
+      let '(a, b, c) := (read a, read b, read c) in
+      Implies (And (Positive b) (Positive c)) (Equal (Mod a (Mul b c)) (Add (Mod a b) (Mul b (Mod (Div a b) c))))
   | LawOddDivisor x => odd_divisor (read x)
   | LawCongruence x y => congruence (read x) (read y)
   | LawInjective x y => injective (read x) (read y)

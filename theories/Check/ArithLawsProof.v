@@ -203,8 +203,11 @@ Qed.
 Theorem law_holds (read : term -> term) (l : law) : valid (of_law read l).
 Proof.
   destruct l; cbn [of_law];
-    [ apply range_holds | apply meaning_holds | apply quotient_holds | apply shift_holds | apply odd_divisor_holds
+    [ apply range_holds | apply meaning_holds | apply quotient_holds | apply shift_holds
+    | interpret | interpret | apply odd_divisor_holds
     | apply congruence_holds | apply injective_holds | interpret.. | apply tabulated_holds ].
+  - intros [positive_b positive_c]. apply Z.div_div; lia.
+  - intros [positive_b positive_c]. apply Z.rem_mul_r; lia.
   - apply power_gap.
   - apply power_divides.
   - intros [natural_a natural_b]. now apply Z.pow_add_r.
