@@ -61,7 +61,7 @@ in which it has one. Either answer is a theorem that coqc has checked.`,
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(verifyCommand(), translateCommand(), checkCommand(), litmusCommand(), doctorCommand())
+	root.AddCommand(verifyCommand(), translateCommand(), checkCommand(), traceCommand(), litmusCommand(), doctorCommand())
 	return root
 }
 

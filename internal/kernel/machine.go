@@ -24,6 +24,9 @@ type Machine struct {
 	steps    int
 	// progress counts the steps that could let a waiting or spinning thread go on.
 	progress int
+	// event is the step under way, if there is an observer.
+	observer func(Event)
+	event    Event
 }
 
 // Runner is the state of one thread. As a [term.Env], it gives the thread's locals.
@@ -134,7 +137,13 @@ func (m *Machine) Step(r *Runner) *Fault {
 			}
 		}
 	}
-	if fault := m.execute(r, op); fault != nil {
+	var fault *Fault
+	if m.observer == nil {
+		fault = m.execute(r, op)
+	} else {
+		fault = m.observed(r, op)
+	}
+	if fault != nil {
 		return fault
 	}
 	m.turnOf(r).Steps++

@@ -151,6 +151,9 @@ func (m *Machine) access(r *Runner, op *operation) *Fault {
 		s.store(&a, &stored, r.publish(&a, observed))
 	}
 	s.remember(record{Access: a, by: r, site: &op.site, count: r.steps})
+	if m.observer != nil {
+		m.noteAccess(a, loaded, stored)
+	}
 	m.notice(r, &a, poll{op, a.Offset, loaded}, stored != loaded)
 	return nil
 }

@@ -2,7 +2,11 @@ package kernel
 
 import (
 	"fmt"
+	"math/big"
+	"strconv"
 	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/term"
 )
 
 // String lists the kernel, for tests and for debugging.
@@ -37,4 +41,27 @@ func describe(node any) string {
 		return fmt.Sprintf("v%d = %s", assign.Target, assign.Value)
 	}
 	return strings.TrimPrefix(fmt.Sprintf("%T%v", node, node), "kernel.")
+}
+
+// Format is that of a float parameter.
+func (p Parameter) Format() term.Format {
+	if p.Type.Bits() == 64 {
+		return term.F64
+	}
+	return term.F32
+}
+
+// Show writes a value of the parameter, or of one of its elements, as Rust would.
+func (p Parameter) Show(value *big.Int) string {
+	switch {
+	case p.Type == term.Bool:
+		return strconv.FormatBool(value.Sign() != 0)
+	case !p.IsFloat:
+		return value.String()
+	}
+	text := strconv.FormatFloat(p.Format().Decode(value), 'g', -1, p.Type.Bits())
+	if !strings.ContainsAny(text, ".eIN") {
+		text += ".0"
+	}
+	return text
 }

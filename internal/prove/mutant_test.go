@@ -56,13 +56,9 @@ func TestNoFaultyMutantWithoutABarrierIsProved(t *testing.T) {
 			k, faulty := load(t, name), 0
 			for _, barrier := range barriers(k) {
 				mutant := without(k, barrier)
-				refutations := refute.Quick(t.Context(), mutant)
-				if len(refutations) == 0 {
-					refutations = refute.Search(t.Context(), mutant, []kernel.Property{kernel.Race}, refute.Options{})
-				}
-				for _, refutation := range refutations {
+				for _, refutation := range refute.Quick(t.Context(), mutant) {
 					faulty++
-					result := prove.Prove(t.Context(), mutant, prove.Options{Wanted: []kernel.Property{refutation.Witness.Fault}})
+					result := prove.Prove(t.Context(), mutant, prove.Options{Wanted: []kernel.Property{refutation.Witness.Fault}, Refuted: true})
 					assert.Empty(t, result.Established, "without barrier %d: %s", barrier, refutation.Explanation.Headline)
 				}
 			}

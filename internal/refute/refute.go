@@ -18,6 +18,19 @@ func Launch(ctx context.Context, k *kernel.Kernel, options Options) (kernel.Laun
 	return newSubject(ctx, k).findLaunch(options)
 }
 
+// Broken lists the texts of the contract's clauses that a launch does not meet.
+func Broken(ctx context.Context, k *kernel.Kernel, launch *kernel.Launch) []string {
+	s := newSubject(ctx, k)
+	s.eval.Use(launch)
+	var texts []string
+	for _, r := range s.rules {
+		if !s.obeys(launch, r) {
+			texts = append(texts, r.Text)
+		}
+	}
+	return distinct(texts)
+}
+
 // Quick tries a few small launches, which is cheap enough to do before every proof. It returns
 // at most one refutation for each property, in the order of [kernel.Properties].
 func Quick(ctx context.Context, k *kernel.Kernel) []Refutation {

@@ -3,7 +3,6 @@ package refute
 import (
 	"fmt"
 	"math/big"
-	"strconv"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -21,7 +20,7 @@ func (s *subject) summarise(found *finding) LaunchSummary {
 	first := map[int]kernel.Parameter{}
 	for _, p := range s.kernel.Parameters {
 		if p.Value != nil {
-			summary.Arguments = append(summary.Arguments, Argument{p.Name, show(p, s.eval.Eval(p.Value))})
+			summary.Arguments = append(summary.Arguments, Argument{p.Name, p.Show(s.eval.Eval(p.Value))})
 			continue
 		}
 		if alias, ok := first[p.Allocation]; ok {
@@ -53,7 +52,7 @@ func (s *subject) describeBuffer(launch *kernel.Launch, p kernel.Parameter, read
 	if p.Type != term.Integer && length.Cmp(big.NewInt(longestListed)) <= 0 {
 		var elements []string
 		for i := range length.Int64() {
-			elements = append(elements, show(p, launch.Initial(p.Allocation, start+i*stride, p.Type)))
+			elements = append(elements, p.Show(launch.Initial(p.Allocation, start+i*stride, p.Type)))
 		}
 		return []Argument{{p.Name, "[" + strings.Join(elements, ", ") + "]"}}
 	}
@@ -63,25 +62,11 @@ func (s *subject) describeBuffer(launch *kernel.Launch, p kernel.Parameter, read
 		if c.allocation != p.Allocation || c.offset < start || value.Sign() == 0 || len(arguments) > longestListed {
 			continue
 		}
-		element := Argument{fmt.Sprintf("%s[%d]", p.Name, (c.offset-start)/stride), show(p, value)}
+		element := Argument{fmt.Sprintf("%s[%d]", p.Name, (c.offset-start)/stride), p.Show(value)}
 		if int64(c.ty.Size()) != stride {
 			element = Argument{fmt.Sprintf("the %s at byte %d of %s", strings.ToLower(c.ty.String()), c.offset-start, p.Name), value.String()}
 		}
 		arguments = append(arguments, element)
 	}
 	return arguments
-}
-
-func show(p kernel.Parameter, value *big.Int) string {
-	switch {
-	case p.Type == term.Bool:
-		return strconv.FormatBool(value.Sign() != 0)
-	case !p.IsFloat:
-		return value.String()
-	}
-	text := strconv.FormatFloat(formatOf(p.Type).Decode(value), 'g', -1, p.Type.Bits())
-	if !strings.ContainsAny(text, ".eIN") {
-		text += ".0"
-	}
-	return text
 }

@@ -168,11 +168,12 @@ func (j *job) fault(explanation refute.Explanation) Finding {
 func witness(refutation refute.Refutation) *Witness {
 	launch := refutation.Explanation.Launch
 	w := &Witness{Grid: launch.Grid, Block: launch.Block, DynamicShared: launch.DynamicShared, Arguments: []Argument{}}
+	w.Exact = exact(refutation.Witness.Launch)
 	for _, argument := range launch.Arguments {
 		w.Arguments = append(w.Arguments, Argument(argument))
 	}
 	for _, turn := range refutation.Witness.Schedule {
-		w.Schedule = append(w.Schedule, Turn{Thread: turn.Thread.Index, Block: turn.Thread.Block, Steps: turn.Steps})
+		w.Schedule = append(w.Schedule, Turn{Thread: turn.Thread.Index, Block: turn.Thread.Block, Steps: turn.Steps, Choices: decimals(turn.Choices)})
 	}
 	return w
 }

@@ -110,6 +110,7 @@ type Witness struct {
 	DynamicShared int64      `json:"dynamic_shared,omitempty"`
 	Arguments     []Argument `json:"arguments"`
 	Schedule      []Turn     `json:"schedule"`
+	Exact         *Exact     `json:"exact"`
 }
 
 // Argument is a parameter's value as Rust would write it. A long buffer is abridged.
@@ -123,6 +124,8 @@ type Turn struct {
 	Thread [3]int64 `json:"thread"`
 	Block  [3]int64 `json:"block"`
 	Steps  int      `json:"steps"`
+	// Choices are the values of the turn's unspecified results.
+	Choices []string `json:"choices,omitempty"`
 }
 
 // Verdict is the worst of the kernels'.
