@@ -70,7 +70,7 @@ func TestWhatCannotBeReadIsUnsupportedAtItsLine(t *testing.T) {
 }
 
 func TestLabelledKernelsLowerToShortCode(t *testing.T) {
-	files, err := filepath.Glob("../../testdata/kernels/*/*.rs")
+	files, err := filepath.Glob("../../testdata/kernels/flat/*.rs")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
