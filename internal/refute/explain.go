@@ -85,7 +85,9 @@ func (st *story) race() Explanation {
 
 func (st *story) raceHelp(a, b *kernel.Step) string {
 	apart := a.Thread.Block != b.Thread.Block
-	switch {
+	switch stronger := st.strengthening(); {
+	case stronger != "":
+		return stronger
 	case a.Access.Mode.Atomic && b.Access.Mode.Atomic && a.Access.Size == b.Access.Size:
 		return "give both atomic operations the scope of the whole device, since their threads are in different blocks"
 	case st.signals(a, b):

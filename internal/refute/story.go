@@ -15,6 +15,7 @@ import (
 type story struct {
 	*subject
 	launch *kernel.Launch
+	found  *finding
 	fault  *kernel.Fault
 	trails map[kernel.Thread]*trail
 	// culprit is the state of the faulty thread.
@@ -49,7 +50,7 @@ type wrap struct {
 }
 
 func (s *subject) tell(found *finding) *story {
-	st := &story{subject: s, launch: &found.witness.Launch, fault: found.fault, trails: map[kernel.Thread]*trail{}}
+	st := &story{subject: s, launch: &found.witness.Launch, found: found, fault: found.fault, trails: map[kernel.Thread]*trail{}}
 	last := map[kernel.Thread]int{}
 	for _, step := range []*kernel.Step{found.fault.Other, &found.fault.Step} {
 		if step != nil {
