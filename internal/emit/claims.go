@@ -15,6 +15,9 @@ const (
 	OutlineName coq.Ident = "the_outline"
 )
 
+// PTXTheorem carries the four properties over to the PTX memory model.
+const PTXTheorem = "ptx_model_safe"
+
 const (
 	satisfiableTheorem = "contract_satisfiable"
 	outlineTheorem     = "outline_checked"
@@ -55,6 +58,9 @@ type Claims struct{ Proved, Refuted []kernel.Property }
 // IsEmpty reports whether nothing is claimed.
 func (c Claims) IsEmpty() bool { return len(c.Proved)+len(c.Refuted) == 0 }
 
+// ProvesAll reports whether all four properties hold, which is what [PTXTheorem] needs.
+func (c Claims) ProvesAll() bool { return len(c.Proved) == len(kernel.Properties) }
+
 // Theorems names what [Claims.State] proves about the kernel and its contract.
 func (c Claims) Theorems() []string {
 	if c.IsEmpty() {
@@ -67,6 +73,9 @@ func (c Claims) Theorems() []string {
 	for _, p := range c.Proved {
 		names = append(names, ProofName(p))
 	}
+	if c.ProvesAll() {
+		names = append(names, PTXTheorem)
+	}
 	return names
 }
 
@@ -75,7 +84,11 @@ func (c Claims) NewFile() *coq.File {
 	if len(c.Proved) == 0 {
 		return NewFile(WitnessModule)
 	}
-	return NewFile(WitnessModule, "Arith", "Checker", "CheckerProof")
+	file := NewFile(WitnessModule, "Arith", "Checker", "CheckerProof")
+	if c.ProvesAll() {
+		file.Command("From Cuq Require Soundness.\n")
+	}
+	return file
 }
 
 // State adds the theorems to a file from [Claims.NewFile] that defines the kernel and the evidence.
@@ -97,6 +110,10 @@ func (c Claims) State(file *coq.File) {
 	for _, p := range c.Proved {
 		file.Theorem(coq.Ident(ProofName(p)), isFreeOf(p), apply("check_sound", append(subject, coq.Ident(outlineTheorem))...), "cbn; tauto")
 	}
+	if c.ProvesAll() {
+		proofs := coq.Map(c.Proved, func(p kernel.Property) coq.Term { return coq.Ident(ProofName(p)) })
+		file.Theorem(PTXTheorem, isSafeUnderPTX(), apply("Soundness.mapping_sound", append([]coq.Term{KernelName, ContractName}, proofs...)...))
+	}
 }
 
 // DefineObligations names what there is to prove about the kernel, and proves none of it.
@@ -108,9 +125,13 @@ func DefineObligations(file *coq.File) {
 	for _, p := range kernel.Properties {
 		define(ProofName(p), isFreeOf(p))
 	}
+	file.Command("From Cuq Require Mapping.\n")
+	define(PTXTheorem, isSafeUnderPTX())
 }
 
 func isSatisfiable() coq.Term { return coq.App("satisfiable", ContractName) }
+
+func isSafeUnderPTX() coq.Term { return coq.App("Mapping.safe_under_ptx", KernelName, ContractName) }
 
 func isFreeOf(p kernel.Property) coq.Term {
 	return coq.App("free_of", Property(p), KernelName, ContractName)

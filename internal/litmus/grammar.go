@@ -20,7 +20,7 @@ var testLexer = lexer.MustStateful(lexer.Rules{
 	},
 })
 
-var testParser = participle.MustBuild[testSyntax](participle.Lexer(testLexer), participle.UseLookahead(2))
+var testParser = participle.MustBuild[testSyntax](participle.Lexer(testLexer), participle.UseLookahead(0))
 
 type testSyntax struct {
 	Title        string               `parser:"@Title"`

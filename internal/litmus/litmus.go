@@ -1,8 +1,8 @@
 // Package litmus decides PTX litmus tests. [Parse] reads one, and [Decide] lists its candidate
 // executions and has Coq evaluate the model of theories/PTX on them.
 //
-// No proof covers this package. It knows what instructions compute and which barriers meet, and of
-// the memory model only that coherence and Fence-SC order follow a thread's own program order.
+// No proof covers this package. It knows what instructions compute, which barriers meet, that
+// coherence and Fence-SC order follow a thread's own program order, and which turns of a loop add no outcome.
 package litmus
 
 import "fmt"

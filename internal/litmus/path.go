@@ -90,6 +90,7 @@ func (p path) value(o operand) *value {
 // walker lists the paths on which a thread ends.
 type walker struct {
 	*thread
+	test *Test
 	// observed are the registers that the test's condition reads.
 	observed []string
 	paths    []path
@@ -99,7 +100,7 @@ type walker struct {
 }
 
 func (t *Test) walk(th *thread) *walker {
-	w := &walker{thread: th}
+	w := &walker{thread: th, test: t}
 	for _, term := range t.condition.terms() {
 		if term.thread == th {
 			w.observed = append(w.observed, term.register)
@@ -180,44 +181,4 @@ func (w *walker) event(p path, in *instruction, arguments []*value) *event {
 		e.stored = apply(in.function, arguments)
 	}
 	return e
-}
-
-// spun reports whether the path is back at a position after a turn that changed nothing. Without
-// that turn's loads and fences an execution stays consistent, so a shorter path has its outcomes.
-func (w *walker) spun(p path, position int) bool {
-	for _, earlier := range slices.Backward(p.visited) {
-		in := w.code[earlier]
-		if in.writes() || in.isBarrier() {
-			return false
-		}
-		if in.result != "" && slices.Contains(p.visited, position) && w.live(in.result, position, map[int]bool{}) {
-			return false
-		}
-		if earlier == position {
-			return true
-		}
-	}
-	return false
-}
-
-// live reports whether the value that a register has at a position can still be used.
-func (w *walker) live(register string, position int, seen map[int]bool) bool {
-	if position == len(w.code) {
-		return slices.Contains(w.observed, register)
-	}
-	if seen[position] {
-		return false
-	}
-	seen[position] = true
-	in := w.code[position]
-	switch {
-	case slices.Contains(in.operands, operand{register: register}):
-		return true
-	case in.result == register:
-		return false
-	case in.opcode == opJump && w.live(register, w.labels[in.label], seen):
-		return true
-	default:
-		return in.function != "goto" && w.live(register, position+1, seen)
-	}
 }

@@ -122,6 +122,9 @@ func describe(k *verify.Kernel, group []verify.Property) []message {
 		m.locations = []verify.Location{{File: k.Location.File, Line: k.Location.Line, Column: k.Location.Column}}
 		m.note("up to", upTo(first.UpTo))
 		m.note("checked", checked)
+		if k.PTXModel != nil {
+			m.note("PTX model", k.PTXModel.Theorem+" carries this over, if compiled as the ABI says and without load buffering (docs/ptx-model.md has all hypotheses)")
+		}
 		return []message{m}
 	}
 	var all []message

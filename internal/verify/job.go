@@ -83,6 +83,9 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 	if claims := accepted.claims(); !claims.IsEmpty() {
 		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Text: text}
 	}
+	if accepted.claims().ProvesAll() {
+		j.report.PTXModel = &PTXModel{Theorem: j.module + "." + emit.PTXTheorem, Hypotheses: ptxHypotheses}
+	}
 	properties := make([]Property, len(j.properties))
 	for i, name := range j.properties {
 		properties[i] = j.judge(name, accepted)

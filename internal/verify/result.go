@@ -47,12 +47,31 @@ type Kernel struct {
 	Requires    []string   `json:"requires"`
 	Assumptions []string   `json:"assumptions"`
 	Properties  []Property `json:"properties"`
+	// PTXModel is set if all four properties are proved.
+	PTXModel *PTXModel `json:"ptx_model,omitempty"`
 	// Error is a mistake in the kernel's contract. It leaves every property unknown.
 	Error *Finding `json:"error,omitempty"`
 	// Warnings change no verdict, such as a hint that does not hold.
 	Warnings []Finding `json:"warnings,omitempty"`
 	// Module is the Coq file with the kernel and the theorems that coqc accepted.
 	Module bundle.Kernel `json:"-"`
+}
+
+// PTXModel is the theorem that carries a kernel's proofs over to the PTX memory model. It is about
+// the mapping of the kernel's events, and not about the PTX that a compiler emits.
+type PTXModel struct {
+	Theorem string `json:"theorem"`
+	// Hypotheses say which PTX executions it covers.
+	Hypotheses []string `json:"hypotheses"`
+}
+
+// ptxHypotheses are those of ptx_execution in theories/PTX/Mapping.v, beyond the model's axioms.
+var ptxHypotheses = []string{
+	"every ordering and scope is compiled at least as strongly as NVIDIA's ABI says",
+	"program order and reads-from have no cycle",
+	"coherence order agrees with what each atom reads, as the PTX ISA implies",
+	"if any atomic or fence has block scope, each update that acquires and releases is one atom.acq_rel",
+	"if there is a SeqCst access, no SeqCst event has block scope, and whatever overlaps it has its address and size",
 }
 
 // Property is the verdict on one property, with its grounds.

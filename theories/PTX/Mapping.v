@@ -112,7 +112,7 @@ Definition updates_are_whole : Prop :=
 Definition of_one_size (i : nat) : Prop :=
   forall j t a u b, overlap k G i j -> occurs G i t (Accesses a) -> occurs G j u (Accesses b) -> offset a = offset b /\ size a = size b.
 
-(** Without this the mapping is unsound (Examples.v). *)
+(** Without this the mapping is unsound (examples/Examples.v). *)
 Definition keeps_chains : Prop := device_wide any_ordering \/ updates_are_whole.
 
 (** The proof needs this. Whether the theorem does is open. *)
