@@ -190,7 +190,8 @@ Proof. intros ?%hb_forward. unfold early. lia. Qed.
 Lemma hb_past {x : location} {a v b : nat} : hb a b -> sees x a v -> touches b x -> past x v b.
 Proof.
   intros path seen touching. destruct (sees_facts seen) as (start & _).
-  destruct (hb_visible chains path (touches_accessing start) (touches_accessing touching)) as [chain|open]; [|exact (visible_past open seen touching)].
+  destruct (hb_visible chains path (touches_accessing start) (touches_accessing touching)) as [chain|open];
+    [|exact (visible_past open seen touching)].
   exact (past_after (sees_write seen (proj1 (observes_write chain (or_introl start))) (hb_early path)) (observes_past chain touching)).
 Qed.
 
@@ -211,7 +212,8 @@ Qed.
 
 Lemma past_behind {x : location} {v m w : nat} : past x v m -> behind x m w -> co v w.
 Proof.
-  intros [writing reading] (_ & [[first%writing second]|[(s & -> & first)%reading second]]); [exact (co_trans first second)|exact (co_after first second)].
+  intros [writing reading] (_ & [[first%writing second]|[(s & -> & first)%reading second]]);
+    [exact (co_trans first second)|exact (co_after first second)].
 Qed.
 
 Lemma behind_not_co {x : location} {m w : nat} : behind x m w -> ~ co w m.

@@ -142,7 +142,8 @@ Proof.
   intros side (t & l & o & s & happens & atomic & strong & [->|[-> access]]).
   - rewrite (accessing_label happens). destruct l; try easy; [now left|right]. split; [|easy].
     exact (provides_fence (proj2 (fence_image any_ordering happens (fun _ _ => eq_refl))) strong).
-  - right. split; [|easy]. destruct (is_mapped _ _ _ happens) as [(lead & trail & _) _]. refine (provides_fence _ strong). now destruct side as [-> | ->].
+  - right. split; [|easy]. destruct (is_mapped _ _ _ happens) as [(lead & trail & _) _].
+    refine (provides_fence _ strong). now destruct side as [-> | ->].
 Qed.
 
 Lemma sw_forward {i j : nat} : sw i j -> i < j.
@@ -346,7 +347,8 @@ Definition visible (a b : nat) : Prop :=
 Lemma hb_visible {a b : nat} : hb a b -> accessing a = true -> accessing b = true -> observes a b \/ visible a b.
 Proof.
   intros path first last. destruct (flows_from path first) as [chain|(r & m & chain & earlier & reach & rest)]; [now left|right].
-  destruct (flows_into rest last) as (w & tail & into). exists r, w. split; [exact chain|]. split; [|split; [exact (base_trans reach into)|exact tail]].
+  destruct (flows_into rest last) as (w & tail & into).
+  exists r, w. split; [exact chain|]. split; [|split; [exact (base_trans reach into)|exact tail]].
   apply hb_forward in path. unfold early. destruct rest as [->|?%hb_forward]; lia.
 Qed.
 

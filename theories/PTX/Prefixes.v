@@ -52,7 +52,8 @@ Proof. intros (?%still_inclusive & t & a & u & b & ?%still_occurs & ?%still_occu
 
 Lemma still_observes {w r : nat} : observes k part w r -> observes k whole w r.
 Proof.
-  induction 1 as [w r (?%still_strong & x & (b & t & a & v & ?%still_occurs & ?) & from)|w m r _ first _ second]; [apply t_step|exact (t_trans _ _ _ _ _ first second)].
+  induction 1 as [w r (?%still_strong & x & (b & t & a & v & ?%still_occurs & ?) & from)|w m r _ first _ second];
+    [apply t_step|exact (t_trans _ _ _ _ _ first second)].
   split; [easy|]. exists x. split; [now exists b, t, a, v|exact from].
 Qed.
 
@@ -77,7 +78,8 @@ Proof.
   - intros i e found. assert (inside : i < n) by (apply nth_error_Some; congruence).
     rewrite <- same_prefix by lia. apply stepping. now rewrite nth_error_app1.
   - intros j t m source answer u leaves is_launched is_member. pose proof (within leaves) as inside.
-    destruct (waiting j t m source answer u (still_occurs leaves) is_launched is_member) as [(i & value & ?%(awaited_iff inside))|(? & i & ? & returns)]; [eauto|].
+    destruct (waiting j t m source answer u (still_occurs leaves) is_launched is_member)
+      as [(i & value & ?%(awaited_iff inside))|(? & i & ? & returns)]; [eauto|].
     rewrite same_occurs in returns by lia. eauto.
   - intros j t m source answer leaves. destruct (answering _ _ _ _ _ (still_occurs leaves)) as (given & ? & listed & ?).
     exists given. do 2 (split; try easy). intros u value. rewrite listed.

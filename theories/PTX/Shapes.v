@@ -140,7 +140,8 @@ Qed.
 Theorem table_gives_image : admitted rows -> Ptx.initial X = contents L -> is_image k L trace X.
 Proof.
   intros is_admitted same_start. split; [|exact same_start|].
-  - unfold Ptx.count. rewrite by_rows. unfold operations_by. enough (all : forall rest i, length (operations_from rows i rest) = 3 * length rest) by apply all.
+  - unfold Ptx.count. rewrite by_rows. unfold operations_by.
+    enough (all : forall rest i, length (operations_from rows i rest) = 3 * length rest) by apply all.
     induction rest as [|e rest IH]; intros i; [easy|]. cbn [operations_from map app length]. rewrite IH. lia.
   - intros i t l [same issued]%event_image. split; [rewrite same; apply is_admitted|exact issued].
 Qed.

@@ -55,7 +55,8 @@ Proof.
   - exact values_agree.
   - exact co_irrefl.
   - intros u v w. exact co_trans.
-  - intros v w x first second distinct [path|strong]; [left; exact (hb_co chains orderly path first second)|exact (strong_total first second distinct strong)].
+  - intros v w x first second distinct [path|strong];
+      [left; exact (hb_co chains orderly path first second)|exact (strong_total first second distinct strong)].
   - intros i j x. exact (hb_coherent chains orderly calm).
   - intros w u x edge _. exact (rf_not_co orderly edge).
   - intros u w x _ _. exact (rb_not_co orderly).
