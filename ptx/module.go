@@ -57,7 +57,9 @@ type SyntaxError struct {
 	Reason string
 }
 
-func (e *SyntaxError) Error() string { return fmt.Sprintf("%s:%d: malformed PTX: %s", e.File, e.Line, e.Reason) }
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("%s:%d: malformed PTX: %s", e.File, e.Line, e.Reason)
+}
 
 var moduleParser = participle.MustBuild[moduleSyntax](participle.UseLookahead(0), participle.Lexer(lexer.MustSimple([]lexer.SimpleRule{
 	{Name: "blank", Pattern: `[\s\x00\x{FEFF}]+|//[^\n]*|/\*(?s:.*?)\*/`},

@@ -64,3 +64,18 @@ func (s *subject) refutations(found findings, wanted []kernel.Property) []Refuta
 	}
 	return all
 }
+
+// Samples draws up to count launches that the contract allows, the same in every run.
+func Samples(ctx context.Context, k *kernel.Kernel, count int) []kernel.Launch {
+	s := newSubject(ctx, k)
+	if s.bounds == nil {
+		return nil
+	}
+	var launches []kernel.Launch
+	for sa, i := s.newSampler(4), 0; i < count; i++ {
+		if launch, ok := sa.draw(pick(sa, tiny, medium)); ok {
+			launches = append(launches, launch)
+		}
+	}
+	return launches
+}

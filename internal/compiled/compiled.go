@@ -1,0 +1,226 @@
+// Package compiled checks that a kernel's PTX keeps the synchronisation of its MIR. Start with [Check].
+//
+// Coq checks the strength of each match that this package finds. No proof covers the matching itself,
+// or the search for split barriers, so whatever is in doubt is reported as open.
+package compiled
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/ptx"
+)
+
+// Result has no Faults and no Doubts if the PTX is right.
+type Result struct {
+	// Matches lists each way in which an instruction may implement an operation.
+	Matches []Match
+	Faults  []Problem
+	Doubts  []Problem
+}
+
+// Match relates an operation to an instruction. A meeting has no pairings.
+type Match struct {
+	Asked, Emitted *Operation
+	Pairings       []Pairing
+}
+
+// Problem is a fault of the PTX, or a reason why it is not known to be right.
+type Problem struct {
+	Message string
+	// Asked is the operation in the source, if one is to blame.
+	Asked   *Operation
+	Emitted []*Operation
+	// Weak lists the pairings that fail, if that is the fault.
+	Weak []Pairing
+	Note string
+	Help string
+}
+
+// NotFound says that a module lacks a kernel.
+type NotFound struct {
+	File, Kernel string
+	Found        []string
+}
+
+func (e *NotFound) Error() string {
+	found := "no function"
+	if len(e.Found) > 0 {
+		found = strings.Join(e.Found, ", ")
+	}
+	return fmt.Sprintf("%s does not define the kernel `%s` exactly once; it has %s", e.File, e.Kernel, found)
+}
+
+type checker struct {
+	Result
+	kernel         *kernel.Kernel
+	entry          *ptx.Function
+	source, target *program
+	before         [][]int
+	slots          map[[2]int]int
+}
+
+// Check compares a kernel with the function of that symbol in a module. The launches serve as samples.
+// Its error is a [*NotFound], a [*ptx.SyntaxError] or a [*kernel.Unsupported].
+func Check(k *kernel.Kernel, symbol, file string, module *ptx.Module, launches []kernel.Launch) (*Result, error) {
+	entry, err := find(module, file, k.Name, symbol)
+	if err != nil {
+		return nil, err
+	}
+	t, err := fromPTX(file, module, entry)
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{kernel: k, entry: entry, source: fromKernel(k), target: t.program, before: t.predecessors(), slots: t.arguments}
+	if links := c.match(); len(c.Doubts) == 0 {
+		c.compareRuns(links, launches)
+	}
+	return &c.Result, nil
+}
+
+// find takes the function with a given symbol, or else the one whose mangled name ends in the kernel's.
+func find(module *ptx.Module, file, name, symbol string) (*ptx.Function, error) {
+	segments := strings.Split(name, "::")
+	last := segments[len(segments)-1]
+	for _, fits := range []func(*ptx.Function) bool{
+		func(f *ptx.Function) bool { return f.Name == symbol },
+		func(f *ptx.Function) bool { return f.Name == last },
+		func(f *ptx.Function) bool {
+			return strings.Contains(f.Name, fmt.Sprint(len(last), last, "17h")) || strings.HasSuffix(f.Name, fmt.Sprint(len(last), last))
+		},
+	} {
+		if found := filter(module.Functions, fits); len(found) == 1 {
+			return found[0], nil
+		}
+	}
+	missing := &NotFound{File: file, Kernel: name}
+	for _, f := range module.Functions {
+		missing.Found = append(missing.Found, f.Name)
+	}
+	return nil, missing
+}
+
+// match relates operations to instructions. A fence may stand for nothing, so one that is strong
+// enough will do. An access must be strong enough for every operation that it may stand for.
+func (c *checker) match() []link {
+	m := newMatcher(c.source, c.target, func(operation, instruction int) bool {
+		return c.source.steps[operation].op.Kind != Fencing || c.suffices(link{operation, instruction})
+	})
+	if m.firstStray() != nil {
+		m = newMatcher(c.source, c.target, func(_, _ int) bool { return true })
+	}
+	if s := m.firstStray(); s != nil {
+		c.Doubts = append(c.Doubts, c.strayed(s))
+		return nil
+	}
+	links := m.links()
+	if operation := unserved(c.source, links); operation != none {
+		c.Doubts = append(c.Doubts, missing(c.source.steps[operation].op))
+		return nil
+	}
+	for _, l := range links {
+		c.Matches = append(c.Matches, Match{c.source.steps[l.operation].op, c.target.steps[l.instruction].op, c.pairings(l)})
+		if !c.suffices(l) {
+			c.weak(l, links)
+		}
+	}
+	return links
+}
+
+// weak is a fault if the instruction is too weak for all that it may stand for, or if the operation has no better one.
+func (c *checker) weak(l link, links []link) {
+	asked := c.source.steps[l.operation].op
+	rivals := filter(links, func(other link) bool { return other.instruction == l.instruction })
+	if asked.Kind == Fencing || slices.ContainsFunc(rivals, c.suffices) {
+		rivals = filter(links, func(other link) bool { return other.operation == l.operation })
+	}
+	problem := tooWeak(asked, c.target.steps[l.instruction].op)
+	list := &c.Faults
+	if slices.ContainsFunc(rivals, c.suffices) {
+		problem, list = ambiguous(asked, c.target.steps[l.instruction].op), &c.Doubts
+	} else {
+		problem.Weak = filter(c.pairings(l), func(p Pairing) bool { return !p.Suffices() })
+	}
+	if !slices.ContainsFunc(*list, func(other Problem) bool { return other.Asked.Span == asked.Span }) {
+		*list = append(*list, problem)
+	}
+}
+
+// compareRuns looks for two threads at different copies of a barrier, and for a thread that does less than the kernel says.
+func (c *checker) compareRuns(links []link, launches []kernel.Launch) {
+	if len(links) == 0 {
+		return
+	}
+	splits := c.splits(links)
+	var shortfall *Problem
+	for i := range launches {
+		launch, arguments := &launches[i], c.arguments(&launches[i])
+		for _, threads := range sampleThreads(launch) {
+			var asked, emitted []*run
+			for _, t := range threads {
+				asked, emitted = append(asked, c.source.follow(launch, t, nil)), append(emitted, c.target.follow(launch, t, arguments))
+				if shortfall == nil {
+					shortfall = c.shortfall(asked[len(asked)-1], emitted[len(emitted)-1], t)
+				}
+			}
+			if fault := c.splitIn(asked, emitted, threads, splits, links); fault != nil {
+				c.Faults = append(c.Faults, *fault)
+				return
+			}
+		}
+	}
+	if shortfall != nil {
+		c.Doubts = append(c.Doubts, *shortfall)
+	}
+	if len(splits) > 0 {
+		doubt := c.splitBarrier(splits[0].barriers, links, fmt.Sprintf("the branch on line %d of the PTX may differ between threads", c.target.steps[splits[0].branch].line))
+		doubt.Message = "could not rule out that " + doubt.Message
+		c.Doubts = append(c.Doubts, doubt)
+	}
+}
+
+func (c *checker) shortfall(asked, emitted *run, t kernel.Thread) *Problem {
+	if !asked.returned || !emitted.returned {
+		return nil
+	}
+	for _, at := range asked.passed {
+		op := c.source.steps[at].op
+		want, got := c.source.count(asked, op.Kind), c.target.count(emitted, op.Kind)
+		if got < want || got > want && op.Kind > Fencing {
+			problem := missing(op)
+			problem.Note = fmt.Sprintf("%s runs %d in the source and %d in the PTX", describe(t, asked.launch), want, got)
+			return &problem
+		}
+	}
+	return nil
+}
+
+func (c *checker) splitIn(asked, emitted []*run, threads []kernel.Thread, splits []split, links []link) *Problem {
+	first, wanted := c.target.barriers(emitted[0]), c.source.barriers(asked[0])
+	for i := 1; i < len(threads); i++ {
+		other, alsoWanted := c.target.barriers(emitted[i]), c.source.barriers(asked[i])
+		for n := range min(len(first), len(other), len(wanted), len(alsoWanted)) {
+			if c.source.steps[wanted[n]].op.name != c.source.steps[alsoWanted[n]].op.name {
+				break
+			}
+			if first[n] != other[n] && (c.target.steps[first[n]].op.aligned || c.target.steps[other[n]].op.aligned) {
+				fault := c.splitBarrier([2]int{first[n], other[n]}, links, fmt.Sprintf("%s and thread %v take different copies", describe(threads[0], asked[0].launch), triple(threads[i].Index)))
+				fault.Asked = c.source.steps[wanted[n]].op
+				return &fault
+			}
+		}
+		for _, s := range splits {
+			if s.onData && emitted[0].stays == s.branch && emitted[i].stays == s.branch && !c.constrainsMemory() {
+				fault := c.splitBarrier(s.barriers, links, fmt.Sprintf("the branch on line %d of the PTX tests what each thread loads for itself", c.target.steps[s.branch].line))
+				return &fault
+			}
+		}
+	}
+	return nil
+}
+
+func (c *checker) constrainsMemory() bool {
+	return slices.ContainsFunc(c.kernel.Contract.Requires, func(clause kernel.Clause) bool { return len(clause.Binders) > 0 })
+}

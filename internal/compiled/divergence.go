@@ -1,0 +1,129 @@
+package compiled
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+)
+
+// varying lists the variables that may differ between the threads of a block, and
+// those into which a load at such an address flows.
+func (p *program) varying() (varies, loaded map[int]bool) {
+	varies, loaded = map[int]bool{kernel.ThreadX: true, kernel.ThreadY: true, kernel.ThreadZ: true}, map[int]bool{}
+	among := func(set map[int]bool, variables []int) bool {
+		return slices.ContainsFunc(variables, func(v int) bool { return set[v] })
+	}
+	mark := func(set map[int]bool, variables []int) {
+		for _, v := range variables {
+			set[v] = true
+		}
+	}
+	divergent := map[int]bool{}
+	for known := 0; known != len(varies)+len(loaded)+len(divergent); {
+		known = len(varies) + len(loaded) + len(divergent)
+		for at, s := range p.steps {
+			if !s.personal && !among(varies, s.uses) {
+				continue
+			}
+			if mark(varies, s.sets); s.loads && !s.personal || among(loaded, s.uses) {
+				mark(loaded, s.sets)
+			}
+			if s.condition != nil && !divergent[at] {
+				divergent[at] = true
+				mark(varies, p.escaping(at))
+			}
+		}
+	}
+	return varies, loaded
+}
+
+// escaping lists the variables that are set on the sides of a branch and read after they rejoin.
+func (p *program) escaping(branch int) []int {
+	if !p.forks(branch) || p.rejoins[branch] == none {
+		return nil
+	}
+	inside, set := map[int]bool{}, map[int]bool{}
+	for _, at := range p.region(branch) {
+		inside[at] = true
+		for _, v := range p.steps[at].sets {
+			set[v] = true
+		}
+	}
+	var escaping []int
+	for at, s := range p.steps {
+		for _, v := range s.uses {
+			if set[v] && (!inside[at] || at == branch) {
+				escaping = append(escaping, v)
+			}
+		}
+	}
+	// A variable that one trip through the region sets may be read on the next.
+	if slices.Contains(p.reach([]int{p.rejoins[branch]}, func(int) bool { return false }), branch) {
+		escaping = append(escaping, p.carried(branch, set)...)
+	}
+	return escaping
+}
+
+// carried lists those of some variables that a path from where a branch rejoins reads before it sets them.
+func (p *program) carried(branch int, set map[int]bool) []int {
+	var live []int
+	for v := range set {
+		visited := p.reach([]int{p.rejoins[branch]}, func(at int) bool { return slices.Contains(p.steps[at].sets, v) })
+		if slices.ContainsFunc(visited, func(at int) bool { return slices.Contains(p.steps[at].uses, v) }) {
+			live = append(live, v)
+		}
+	}
+	return live
+}
+
+// forks reports whether a step has two sides, neither of which is bound to trap.
+func (p *program) forks(at int) bool {
+	s := p.steps[at]
+	return s.condition != nil && (p.rejoins[at] == stuck || !slices.ContainsFunc(s.next, func(next int) bool { return p.rejoins[next] == stuck }))
+}
+
+// split is a branch that may differ between threads, with a copy of one barrier on each side.
+type split struct {
+	branch   int
+	barriers [2]int
+	// onData says that the branch depends on what each thread loads from an address of its own.
+	onData bool
+}
+
+func (c *checker) splits(links []link) []split {
+	p := c.target
+	isBarrier := func(at int) bool { return p.steps[at].op != nil && p.steps[at].op.meetsBlock() }
+	if len(filter(p.operations(), isBarrier)) < 2 {
+		return nil
+	}
+	copies := func(a, b int) bool {
+		return (p.steps[a].op.aligned || p.steps[b].op.aligned) && slices.ContainsFunc(links, func(l link) bool {
+			return l.instruction == a && slices.ContainsFunc(links, func(m link) bool {
+				return m.instruction == b && c.source.steps[m.operation].op.name == c.source.steps[l.operation].op.name
+			})
+		})
+	}
+	varies, loaded := p.varying()
+	var found []split
+	for at, s := range p.steps {
+		if !p.forks(at) || !slices.ContainsFunc(s.uses, func(v int) bool { return varies[v] }) {
+			continue
+		}
+		inside := p.region(at)
+		yes, no := filter(p.reach(s.next[:1], isBarrier), isBarrier), filter(p.reach(s.next[1:], isBarrier), isBarrier)
+		for _, a := range yes {
+			i := slices.IndexFunc(no, func(b int) bool {
+				return a != b && copies(a, b) && (slices.Contains(inside, a) || slices.Contains(inside, b))
+			})
+			if i >= 0 {
+				found = append(found, split{at, [2]int{a, no[i]}, slices.ContainsFunc(s.uses, func(v int) bool { return loaded[v] })})
+				break
+			}
+		}
+	}
+	return found
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
+}

@@ -1,0 +1,234 @@
+package compiled
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/ptx"
+)
+
+// maxSteps limits a kernel's PTX once its calls are inlined.
+const maxSteps = 1 << 20
+
+// translator turns a PTX function, with the functions that it calls, into a program.
+type translator struct {
+	*program
+	file      string
+	module    *ptx.Module
+	variables map[string]int
+	calls     []*ptx.Function
+	// scope tells the registers of one inlined call from those of another.
+	scope, scopes int
+	// bound gives the caller's names for the current function's parameters and results.
+	bound map[string]string
+	// arguments gives the variable for each offset of each of the kernel's parameters that is read.
+	arguments map[[2]int]int
+	err       error
+}
+
+func fromPTX(file string, module *ptx.Module, entry *ptx.Function) (*translator, error) {
+	t := &translator{program: &program{}, file: file, module: module, variables: map[string]int{}, arguments: map[[2]int]int{}}
+	for _, exit := range t.function(entry) {
+		t.steps[exit].returns = true
+	}
+	if t.err == nil {
+		t.findRejoins()
+	}
+	return t, t.err
+}
+
+func (t *translator) refuse(s ptx.Statement, format string, arguments ...any) {
+	if t.err == nil {
+		t.err = &kernel.Unsupported{What: fmt.Sprintf(format, arguments...), Span: kernel.Span{File: t.file, Line: s.Line}}
+	}
+}
+
+// function adds a body, which starts at the next step, and lists the steps at which it returns.
+func (t *translator) function(f *ptx.Function) (exits []int) {
+	t.calls = append(t.calls, f)
+	defer func() { t.calls = t.calls[:len(t.calls)-1] }()
+	starts := make([]int, len(f.Body)+1)
+	// These steps' next ones are positions in the body until all its steps exist.
+	type jump struct{ step, index int }
+	var jumps []jump
+	goTo := func(from, position int) {
+		jumps = append(jumps, jump{from, len(t.steps[from].next)})
+		t.steps[from].next = append(t.steps[from].next, position)
+	}
+	for i, s := range f.Body {
+		if starts[i] = len(t.steps); s.Guard != "" {
+			guard := t.operand(s.Guard, ptx.Type{Class: 'p', Bits: 1})
+			goTo(t.add(step{condition: guard, uses: guard.Vars(), next: []int{len(t.steps) + 1}, line: s.Line}), i+1)
+		}
+		switch s.Opcode {
+		case "ret":
+			exits = append(exits, t.add(step{}))
+		case "exit":
+			t.add(step{returns: true})
+		case "trap":
+			t.add(step{})
+		case "bra", "brx":
+			goTo(t.add(step{}), t.label(f, s))
+		case "call":
+			for _, exit := range t.call(s) {
+				goTo(exit, i+1)
+			}
+		default:
+			goTo(t.add(t.instruction(s)), i+1)
+		}
+	}
+	starts[len(f.Body)] = t.add(step{})
+	for _, j := range jumps {
+		t.steps[j.step].next[j.index] = starts[t.steps[j.step].next[j.index]]
+	}
+	return append(exits, starts[len(f.Body)])
+}
+
+func (t *translator) label(f *ptx.Function, s ptx.Statement) int {
+	if s.Opcode == "bra" && len(s.Arguments) == 1 && len(s.Arguments[0].Parts) == 1 {
+		position, known := f.Labels[s.Arguments[0].Parts[0]]
+		if !known && t.err == nil {
+			t.err = &ptx.SyntaxError{File: t.file, Line: s.Line, Reason: "there is no label " + s.Arguments[0].Parts[0]}
+		}
+		if position != ptx.Ambiguous {
+			return position
+		}
+	}
+	t.refuse(s, "the jump `%s`", s.Text)
+	return 0
+}
+
+// call inlines a function of the module. Any other is taken not to synchronise: if it does, some
+// operation of the kernel finds no match.
+func (t *translator) call(s ptx.Statement) (exits []int) {
+	named := slices.IndexFunc(s.Arguments, func(a ptx.Argument) bool {
+		return slices.ContainsFunc(t.module.Functions, func(f *ptx.Function) bool { return slices.Equal(a.Parts, []string{f.Name}) })
+	})
+	if named < 0 {
+		return t.foreignCall(s)
+	}
+	callee := t.module.Functions[slices.IndexFunc(t.module.Functions, func(f *ptx.Function) bool { return f.Name == s.Arguments[named].Parts[0] })]
+	if slices.Contains(t.calls, callee) || len(t.steps) > maxSteps {
+		t.refuse(s, "the recursive or very large function `%s`", callee.Name)
+		return nil
+	}
+	bound := map[string]string{}
+	for i, formal := range map[int][]ptx.Parameter{named - 1: callee.Results, named + 1: callee.Parameters} {
+		for j, p := range formal {
+			if i >= 0 && i < len(s.Arguments) && j < len(s.Arguments[i].Parts) {
+				bound[p.Name] = t.qualified(s.Arguments[i].Parts[j])
+			}
+		}
+	}
+	outerScope, outerBound := t.scope, t.bound
+	t.scopes++
+	t.scope, t.bound = t.scopes, bound
+	defer func() { t.scope, t.bound = outerScope, outerBound }()
+	return t.function(callee)
+}
+
+func (t *translator) foreignCall(s ptx.Statement) (exits []int) {
+	unknown := step{personal: true, loads: true, stores: true, line: s.Line}
+	for name, variable := range t.variables {
+		if len(s.Arguments) > 1 && len(s.Arguments[0].Parts) > 0 && strings.HasPrefix(name, t.qualified(s.Arguments[0].Parts[0])+"+") {
+			unknown.sets = append(unknown.sets, variable)
+		}
+	}
+	if len(s.Arguments) > 1 && len(s.Arguments[0].Parts) > 0 {
+		unknown.sets = append(unknown.sets, t.variable(t.qualified(s.Arguments[0].Parts[0])+"+0"))
+	}
+	return []int{t.add(unknown)}
+}
+
+func (t *translator) qualified(name string) string {
+	if outer, ok := t.bound[name]; ok {
+		return outer
+	}
+	return fmt.Sprint(t.scope, name)
+}
+
+func (t *translator) variable(qualified string) int {
+	if t.variables[qualified] == 0 {
+		t.variables[qualified] = kernel.FirstLocal + len(t.variables)
+	}
+	return t.variables[qualified]
+}
+
+// instruction translates anything but a jump or a call.
+func (t *translator) instruction(s ptx.Statement) step {
+	result := step{op: operationOf(s), line: s.Line}
+	if result.op != nil {
+		result.op.Span, result.op.Text = kernel.Span{File: t.file, Line: s.Line}, s.Text
+	}
+	if (s.Opcode == "ld" || s.Opcode == "st") && len(s.Arguments) == 2 &&
+		slices.ContainsFunc(s.Modifiers, func(m string) bool { return strings.HasPrefix(m, "param") }) {
+		return t.passing(s)
+	}
+	sources := s.Arguments
+	if len(sources) > 0 && !sources[0].IsAddress && hasResult(s) {
+		for _, name := range sources[0].Parts {
+			result.sets = append(result.sets, t.variable(t.qualified(name)))
+		}
+		sources = sources[1:]
+	}
+	for _, source := range sources {
+		for _, name := range source.Parts {
+			variables := t.operand(name, ptx.Type{}).Vars()
+			result.uses, result.personal = append(result.uses, variables...), result.personal || isPersonal(name)
+			if source.IsAddress {
+				result.address = append(result.address, variables...)
+				result.loads, result.stores = s.Opcode != "st", s.Opcode != "ld"
+			}
+		}
+	}
+	result.personal = result.personal || slices.Contains(s.Modifiers, "local") || result.op != nil && result.op.Kind != BlockVote
+	if len(result.sets) == 1 && !result.personal && !result.loads {
+		result.value = t.arithmetic(s, sources)
+	}
+	return result
+}
+
+// passing treats each offset of a parameter as a variable.
+func (t *translator) passing(s ptx.Statement) step {
+	register, place := s.Arguments[0], s.Arguments[1]
+	if s.Opcode == "st" {
+		register, place = place, register
+	}
+	if len(place.Parts) == 0 || len(register.Parts) == 0 {
+		t.refuse(s, "the instruction `%s`", s.Text)
+		return step{}
+	}
+	ty, offset := typesOf(s)[0], 0
+	if len(place.Parts) > 1 {
+		offset, _ = t.operand(place.Parts[1], ptx.Type{}).Small()
+	}
+	// An address in a register is that of a parameter, which is as good as unknown here.
+	result := step{line: s.Line}
+	for i, name := range register.Parts {
+		at := offset + i*ty.Bits/8
+		slot := t.variable(fmt.Sprint(t.qualified(place.Parts[0]), "+", at))
+		if index := slices.IndexFunc(t.calls[0].Parameters, func(p ptx.Parameter) bool { return p.Name == place.Parts[0] }); index >= 0 && len(t.calls) == 1 {
+			t.arguments[[2]int{index, at}] = slot
+		}
+		if s.Opcode == "st" {
+			result.sets, result.value = append(result.sets, slot), t.operand(name, ty)
+		} else {
+			result.sets, result.value = append(result.sets, t.variable(t.qualified(name))), asType(ty, term.Var(slot))
+		}
+		result.uses = append(result.uses, result.value.Vars()...)
+	}
+	if len(register.Parts) > 1 {
+		result.value = nil
+	}
+	return result
+}
+
+func hasResult(s ptx.Statement) bool {
+	if s.Opcode == "bar" || s.Opcode == "barrier" {
+		return slices.Contains(s.Modifiers, "red")
+	}
+	return s.Opcode != "nanosleep"
+}
