@@ -17,9 +17,20 @@ const InstallHint = "sudo apt-get install coq (Debian, Ubuntu), or opam install 
 // Closed is what `Print Assumptions` says of a theorem that rests on no axiom and no disabled check.
 const Closed = "Closed under the global context"
 
-// Toolchain is the Coq found on PATH.
+// Setting is the environment variable that chooses a Coq.
+const Setting = "CUQ_COQ"
+
+// Coq's tools. Since version 9 they are also commands of one program, rocq.
+const (
+	Compiler = "coqc"
+	Scanner  = "coqdep"
+	Checker  = "coqchk"
+	rocq     = "rocq"
+)
+
+// Toolchain is an installed Coq or Rocq.
 type Toolchain struct {
-	// Path is where coqc is.
+	// Path is where coqc or rocq is.
 	Path string
 	// Version is Coq's version, then that of the OCaml that built it. Compiled files depend on both.
 	Version string
@@ -33,17 +44,68 @@ type Rejection struct{ Tool, Output string }
 
 func (r *Rejection) Error() string { return fmt.Sprintf("%s: %s", r.Tool, r.Output) }
 
-// Find locates coqc.
+// Find locates Coq: at $CUQ_COQ, which is coqc, rocq or their folder, or else on PATH.
 func Find(ctx context.Context) (*Toolchain, error) {
-	path, err := exec.LookPath("coqc")
+	path, err := locate(os.Getenv(Setting))
 	if err != nil {
-		return nil, fmt.Errorf("coqc is not on PATH; install it with: %s", InstallHint)
+		return nil, err
 	}
-	version, err := run(ctx, "", path, "-print-version")
+	t := &Toolchain{Path: path}
+	version, err := t.run(ctx, "", Compiler, "-print-version")
 	if err != nil {
 		return nil, fmt.Errorf("%s does not work (%w); install Coq with: %s", path, err, InstallHint)
 	}
-	return &Toolchain{Path: path, Version: strings.TrimSpace(version)}, nil
+	t.Version = strings.TrimSpace(version)
+	if major, minor := t.number(); major == 8 && minor < 16 {
+		return nil, fmt.Errorf("%s is %s, and cuq needs 8.16 or later; set %s to a newer one", path, t.Release(), Setting)
+	}
+	return t, nil
+}
+
+func locate(setting string) (string, error) {
+	candidates := []string{Compiler, rocq}
+	if info, err := os.Stat(setting); err == nil && info.IsDir() {
+		candidates = []string{setting + "/" + Compiler, setting + "/" + rocq}
+	} else if setting != "" {
+		candidates = []string{setting}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return filepath.Abs(path)
+		}
+	}
+	if setting != "" {
+		return "", fmt.Errorf("%s is %q, which is neither coqc, rocq nor a folder that holds one", Setting, setting)
+	}
+	return "", fmt.Errorf("coqc is not on PATH; install it with: %s", InstallHint)
+}
+
+func (t *Toolchain) number() (major, minor int) {
+	_, _ = fmt.Sscanf(t.Version, "%d.%d", &major, &minor) // zero for a version of another form
+	return major, minor
+}
+
+// Release is the name and the version: "Coq 8.16.1" or "Rocq 9.0.0".
+func (t *Toolchain) Release() string {
+	version, _, _ := strings.Cut(t.Version, " ")
+	if major, _ := t.number(); major >= 9 {
+		return "Rocq " + version
+	}
+	return "Coq " + version
+}
+
+// Command is how to run one of the tools. It prefers the one that is installed with the compiler.
+func (t *Toolchain) Command(tool string) []string {
+	switch {
+	case filepath.Base(t.Path) == rocq:
+		return []string{t.Path, map[string]string{Compiler: "compile", Scanner: "dep", Checker: "check"}[tool]}
+	case tool == Compiler:
+		return []string{t.Path}
+	}
+	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(t.Path), tool)); err == nil {
+		return []string{beside}
+	}
+	return []string{tool}
 }
 
 // Compile runs coqc in dir on a file below it, and returns what the file printed. It fails unless
@@ -53,7 +115,7 @@ func (t *Toolchain) Compile(ctx context.Context, dir, file string, bindings ...B
 	if err := os.RemoveAll(compiled); err != nil {
 		return "", err
 	}
-	output, err := run(ctx, dir, t.Path, append(flags(bindings), "-q", "-noglob", "-w", "-all", file)...)
+	output, err := t.run(ctx, dir, Compiler, append(flags(bindings), "-q", "-noglob", "-w", "-all", file)...)
 	if err != nil {
 		return "", err
 	}
@@ -73,17 +135,19 @@ func (t *Toolchain) Recheck(ctx context.Context, modules []string, deep bool, bi
 		}
 		arguments = append(arguments, module)
 	}
-	_, err := run(ctx, "", "coqchk", arguments...)
+	_, err := t.run(ctx, "", Checker, arguments...)
 	return err
 }
 
 // Dependencies runs coqdep in dir, and maps each file to those of the files that it requires.
 func (t *Toolchain) Dependencies(ctx context.Context, dir, name string, files []string) (map[string][]string, error) {
-	output, err := run(ctx, dir, "coqdep", append([]string{"-Q", ".", name}, files...)...)
+	output, err := t.run(ctx, dir, Scanner, append([]string{"-Q", ".", name}, files...)...)
 	if err != nil {
 		return nil, err
 	}
-	source := func(compiled string) string { return filepath.ToSlash(filepath.Clean(strings.TrimSuffix(compiled, "o"))) }
+	source := func(compiled string) string {
+		return filepath.ToSlash(filepath.Clean(strings.TrimSuffix(compiled, "o")))
+	}
 	required := map[string][]string{}
 	for line := range strings.Lines(output) {
 		targets, needs, _ := strings.Cut(line, ":")
@@ -105,9 +169,10 @@ func flags(bindings []Binding) []string {
 	return arguments
 }
 
-func run(ctx context.Context, dir, tool string, arguments ...string) (string, error) {
+func (t *Toolchain) run(ctx context.Context, dir, tool string, arguments ...string) (string, error) {
 	var stdout, stderr strings.Builder
-	command := exec.CommandContext(ctx, tool, arguments...)
+	line := append(t.Command(tool), arguments...)
+	command := exec.CommandContext(ctx, line[0], line[1:]...)
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir, &stdout, &stderr, time.Second
 	err := command.Run()
 	var exit *exec.ExitError
@@ -123,7 +188,7 @@ func run(ctx context.Context, dir, tool string, arguments ...string) (string, er
 		if output == "" {
 			output = exit.String()
 		}
-		return "", &Rejection{filepath.Base(tool), output}
+		return "", &Rejection{tool, output}
 	default:
 		return "", err
 	}

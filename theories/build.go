@@ -2,12 +2,14 @@ package theories
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,11 +24,28 @@ const auditFile = "Audit.v"
 type Library struct {
 	*coq.Toolchain
 	coq.Binding
+	key string
 }
 
 // Build returns the compiled library from the cache, and compiles what is missing. Runs may
 // overlap. It tells progress, which may be nil, when there is work to do.
 func Build(ctx context.Context, progress func(string)) (*Library, error) {
+	return build(ctx, "", progress)
+}
+
+// BuildOwn is [Build] for a caller that does not trust the cache. It returns only a library that
+// this user's cuq compiled, and so compiles its own beside one that was restored from elsewhere.
+func BuildOwn(ctx context.Context, progress func(string)) (*Library, error) {
+	for _, owner := range []string{"", signer()} {
+		if library, err := build(ctx, owner, progress); err != nil || isSigned(library.key, library.Dir) {
+			return library, err
+		}
+	}
+	return nil, errors.New("the cache holds a Coq library that cuq did not compile; run `cuq clean`")
+}
+
+// build shares no entry with a build for another owner.
+func build(ctx context.Context, owner string, progress func(string)) (*Library, error) {
 	toolchain, err := coq.Find(ctx)
 	if err != nil {
 		return nil, err
@@ -40,17 +59,21 @@ func Build(ctx context.Context, progress func(string)) (*Library, error) {
 		sources[file] = Source(file)
 	}
 	root = filepath.Join(root, "theories")
-	dir, err := cache.Entry(ctx, root, cache.Key(toolchain.Version, Digest(), sources[auditFile]), func(dir string) error {
+	key := cache.Key(toolchain.Version+owner, Digest(), sources[auditFile])
+	dir, err := cache.Entry(ctx, root, key, func(dir string) error {
 		if progress != nil {
 			progress("compiling the Coq library; later runs reuse it")
 		}
-		b := builder{toolchain: toolchain, store: filepath.Join(root, "files"), dir: dir, sources: sources}
-		return b.build(ctx, append(Files(), auditFile))
+		b := builder{toolchain: toolchain, owner: owner, store: filepath.Join(root, "files"), dir: dir, sources: sources}
+		if err := b.build(ctx, append(Files(), auditFile)); err != nil || b.foreign.Load() {
+			return err
+		}
+		return sign(key, dir)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot compile cuq's Coq library with %s (%s): %w", toolchain.Path, toolchain.Version, err)
 	}
-	return &Library{toolchain, coq.Binding{Dir: dir, Name: Name}}, nil
+	return &Library{toolchain, coq.Binding{Dir: dir, Name: Name}, key}, nil
 }
 
 // Check has coqc check text as the module with this name, in a temporary folder, and returns
@@ -84,10 +107,13 @@ func audit() string {
 type builder struct {
 	toolchain  *coq.Toolchain
 	store, dir string
+	owner      string
 	sources    map[string]string
+	// foreign is set once dir holds a file that is not signed. Whatever is compiled after that could rest on it.
+	foreign atomic.Bool
 }
 
-func (b builder) build(ctx context.Context, files []string) error {
+func (b *builder) build(ctx context.Context, files []string) error {
 	for _, file := range files {
 		if err := write(filepath.Join(b.dir, file), []byte(b.sources[file])); err != nil {
 			return err
@@ -102,7 +128,7 @@ func (b builder) build(ctx context.Context, files []string) error {
 	keys := map[string]func() (string, error){}
 	for _, file := range files {
 		keys[file] = sync.OnceValues(func() (string, error) {
-			parts := []string{b.toolchain.Version, file, b.sources[file]}
+			parts := []string{b.toolchain.Version + b.owner, file, b.sources[file]}
 			for _, need := range required[file] {
 				key, err := keys[need]()
 				if err != nil {
@@ -122,7 +148,7 @@ func (b builder) build(ctx context.Context, files []string) error {
 }
 
 // place puts one compiled file into b.dir, where those that it requires already are.
-func (b builder) place(ctx context.Context, file, key string) error {
+func (b *builder) place(ctx context.Context, file, key string) error {
 	const stored = "compiled.vo"
 	compiled := filepath.Join(b.dir, file+"o")
 	entry, err := cache.Entry(ctx, b.store, key, func(entry string) error {
@@ -133,10 +159,16 @@ func (b builder) place(ctx context.Context, file, key string) error {
 		if file == auditFile && strings.TrimSpace(output) != coq.Closed {
 			return fmt.Errorf("its main theorems rest on assumptions:\n%s", output)
 		}
-		return os.Rename(compiled, filepath.Join(entry, stored))
+		if err := os.Rename(compiled, filepath.Join(entry, stored)); err != nil || b.foreign.Load() {
+			return err
+		}
+		return sign(key, entry)
 	})
 	if err != nil {
 		return err
+	}
+	if !isSigned(key, entry) {
+		b.foreign.Store(true)
 	}
 	if os.Link(filepath.Join(entry, stored), compiled) == nil {
 		return nil

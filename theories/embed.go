@@ -20,6 +20,7 @@ var Sources embed.FS
 var mainTheorems = []struct{ module, theorem string }{
 	{"Properties", "no_fault"},
 	{"CheckerProof", "check_sound"},
+	{"MovementProof", "check_movement_sound"},
 	{"Witness", "check_launch_sound"},
 	{"Witness", "check_witness_sound"},
 	{"Progress", "progress"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -21,13 +22,12 @@ func doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say which tools are found, which are missing, and how to install each",
-		Args:  cobra.NoArgs,
+		Example: `  cuq doctor
+  cuq doctor --toolchain nightly`,
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			tools := append(rustc.Doctor(ctx, options),
-				compiler(ctx),
-				onPath("coqdep", "needed to compile cuq's Coq library", coq.InstallHint),
-				onPath("coqchk", "needed by `cuq check`", coq.InstallHint),
+			tools := append(slices.Concat(rustc.Doctor(ctx, options), coqTools(ctx)),
 				onPath(verify.Solver, "optional: without it, some faults stay unknown", verify.SolverInstallHint),
 				cacheFolder())
 			var rows strings.Builder
@@ -57,18 +57,22 @@ func onPath(name, purpose, install string) rustc.Tool {
 	return rustc.Tool{Name: name, Found: true, Detail: path}
 }
 
-func compiler(ctx context.Context) rustc.Tool {
-	tool := onPath("coqc", "needed for every verdict", coq.InstallHint)
-	if !tool.Found {
-		return tool
-	}
+func coqTools(ctx context.Context) []rustc.Tool {
 	toolchain, err := coq.Find(ctx)
 	if err != nil {
-		return rustc.Tool{Name: tool.Name, Detail: tool.Detail + " does not work", Install: coq.InstallHint}
+		reason, _, _ := strings.Cut(err.Error(), "; install")
+		return []rustc.Tool{{Name: coq.Compiler, Detail: strings.Join(strings.Fields(reason), " "), Install: coq.InstallHint}}
 	}
-	version, _, _ := strings.Cut(toolchain.Version, " ")
-	tool.Detail = fmt.Sprintf("%s (%s)", version, toolchain.Path)
-	return tool
+	version := strings.Fields(toolchain.Release())
+	tools := []rustc.Tool{{Name: coq.Compiler, Found: true, Detail: fmt.Sprintf("%s (%s)", version[len(version)-1], toolchain.Path)}}
+	for _, other := range []struct{ name, purpose string }{
+		{coq.Scanner, "needed to compile cuq's Coq library"}, {coq.Checker, "needed by `cuq check`"},
+	} {
+		tool := onPath(toolchain.Command(other.name)[0], other.purpose, coq.InstallHint)
+		tool.Name = other.name
+		tools = append(tools, tool)
+	}
+	return tools
 }
 
 func cacheFolder() rustc.Tool {
@@ -79,5 +83,5 @@ func cacheFolder() rustc.Tool {
 	if err != nil {
 		return rustc.Tool{Name: "cache", Detail: err.Error(), Install: "set CUQ_CACHE to a writable folder"}
 	}
-	return rustc.Tool{Name: "cache", Found: true, Detail: dir}
+	return rustc.Tool{Name: "cache", Found: true, Detail: fmt.Sprintf("%s (%s)", dir, sizeText(cache.Size(dir)))}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -43,34 +42,50 @@ func run() status {
 	if explained, ok := errors.AsType[status](err); ok || err == nil {
 		return explained
 	}
-	fmt.Fprintln(os.Stderr, "error:", err)
+	tell("error", err.Error())
 	return statusBadInput
 }
 
+// examples are for the commands that bring none of their own.
+var examples = map[string]string{
+	"completion": "  source <(cuq completion bash)\n  cuq completion fish > ~/.config/fish/completions/cuq.fish",
+	"litmus":     "  cuq litmus mp.litmus\n  cuq litmus --format json tests/*.litmus",
+}
+
 func rootCommand() *cobra.Command {
+	var showVersion bool
 	root := &cobra.Command{
 		Use:   "cuq",
 		Short: "Verify Rust GPU kernels, with verdicts that Coq checks",
 		Long: `cuq proves that a Rust GPU kernel has no data race, barrier divergence, memory fault
 or panic, for every input and launch that its contract allows, or shows a launch
 in which it has one. Either answer is a theorem that coqc has checked.`,
-		Version:       version(),
+		Example: `  cuq verify path/to/crate
+  cuq verify --format github --report cuq.html
+  cuq doctor`,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if !showVersion {
+				return command.Help()
+			}
+			_, err := fmt.Print(versions(command.Context()))
+			return err
+		},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(verifyCommand(), translateCommand(), checkCommand(), traceCommand(), litmusCommand(), doctorCommand())
+	root.Flags().BoolVarP(&showVersion, "version", "v", false, "print the versions of cuq and of the tools that it finds")
+	for _, command := range []*cobra.Command{verifyCommand(), translateCommand(), checkCommand(), traceCommand(), litmusCommand()} {
+		root.AddCommand(usingCache(command))
+	}
+	root.AddCommand(mergeCommand(), cleanCommand(), doctorCommand())
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		if command.Example == "" {
+			command.Example = examples[command.Name()]
+		}
+	}
 	return root
 }
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
-
-// progress tells the user of a step, on standard error.
-func progress(text string) { fmt.Fprintln(os.Stderr, "cuq:", text) }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/fatih/color"
 	"github.com/spf13/cobra"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
@@ -24,6 +23,8 @@ func translateCommand() *cobra.Command {
 cuq's library and a _CoqProject. Nothing is proved or checked, and Coq is not needed.
 
 Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left out.`,
+		Example: `  cuq translate . --out project
+  cuq translate saxpy.rs --kernel saxpy --out project`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
 			if out == "" {
@@ -49,12 +50,12 @@ func deliverTranslation(result *verify.Result, out string) error {
 		return err
 	}
 	leftOut := slices.DeleteFunc(slices.Clone(result.Kernels), func(k *verify.Kernel) bool { return k.Module.Module != "" })
-	if err := report.Text(os.Stdout, &verify.Result{Kernels: leftOut}, !color.NoColor); err != nil {
+	if err := report.Text(os.Stdout, &verify.Result{Kernels: leftOut}, report.Options{Coloured: isColoured("auto")}); err != nil {
 		return err
 	}
 	for _, k := range result.Kernels {
 		if k.Module.Module != "" {
-			fmt.Printf("`%s` is in %s\n", k.Name, k.Module.Path(out))
+			fmt.Printf("`%s` is in %s\n", report.OneLine(k.Name), k.Module.Path(out))
 		}
 	}
 	complain(result)

@@ -1,66 +1,88 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"time"
 
-	"github.com/fatih/color"
 	"github.com/spf13/cobra"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
-	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
 const defaultTimeout = 2 * time.Minute
 
-var formats = map[string]func(*verify.Result) error{
-	"text": func(result *verify.Result) error { return report.Text(os.Stdout, result, !color.NoColor) },
-	"json": func(result *verify.Result) error { return report.JSON(os.Stdout, result) },
+// verification holds the flags of verify.
+type verification struct {
+	options verify.Options
+	output
+	shard, out string
 }
 
 func verifyCommand() *cobra.Command {
-	var options verify.Options
-	var format, out string
+	var v verification
 	command := &cobra.Command{
 		Use:   "verify [PATH...]",
 		Short: "Prove or refute every kernel under PATH",
 		Long: `Prove or refute every kernel under PATH: a crate or workspace folder (default .),
 a Cargo.toml, a .rs file, a .mir file or a mir_dump folder.
 
-Exit status: 0 all proved; 1 something refuted; 2 a wrong call or bad input;
-3 nothing refuted, but something unknown or unsupported.`,
+Exit status: 0 all proved, or as cuq.toml expects; 1 something refuted; 2 a wrong call
+or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 		Example: `  cuq verify
   cuq verify shift.rs --property race
-  cuq verify --kernel 'reduce_*' --format json --out bundle`,
-		RunE: func(command *cobra.Command, paths []string) error {
-			if formats[format] == nil {
-				return fmt.Errorf("--format %q is neither text nor json", format)
-			}
-			if out != "" {
-				if err := bundle.Writable(out); err != nil {
+  cuq verify --kernel 'reduce_*' --format json --out bundle
+  cuq verify --format github --report cuq.sarif --report cuq.html
+  cuq verify --shard 2/3 --report shard-2.json`,
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			if command.Flags().Changed("shard") {
+				if v.options.Shard, err = verify.ParseShare(v.shard); err != nil {
 					return err
 				}
 			}
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
-			result, err := verify.Run(command.Context(), paths, options)
-			if err != nil {
-				return err
-			}
-			return deliver(result, format, out)
+			return v.run(command.Context(), paths)
 		},
 	}
-	inputFlags(command, &options)
+	inputFlags(command, &v.options)
 	flags := command.Flags()
-	flags.StringSliceVar(&options.Properties, "property", nil, "check only this `NAME`: race, barrier, memory, panic, ensures, ptx or all (repeatable)")
-	flags.StringVar(&format, "format", "text", "the report's `FORMAT`: text or json")
-	flags.StringVar(&out, "out", "", "write the theorems to `DIR`, as a bundle for cuq check")
-	flags.Bool("no-cache", false, "ignore stored verdicts (this version stores none)")
+	flags.StringSliceVar(&v.options.Properties, "property", nil, "check only this `NAME`: race, barrier, memory, panic, ensures, ptx or all (repeatable)")
+	flags.StringVar(&v.shard, "shard", "", "take only share `I/N` of the kernels, counting from 1; cuq merge joins the reports")
+	flags.BoolVar(&v.options.NoCache, "no-cache", false, "neither use nor store verdicts in the cache")
+	flags.StringVar(&v.out, "out", "", "write the theorems to `DIR`, as a bundle for cuq check")
+	v.addFlags(command)
+	complete(command, "property", append(verify.PropertyNames(), "all")...)
 	return command
+}
+
+func (v *verification) run(ctx context.Context, paths []string) error {
+	if err := v.validate(); err != nil {
+		return err
+	}
+	if v.out != "" {
+		if err := bundle.Writable(v.out); err != nil {
+			return err
+		}
+	}
+	meter, stop := startMeter(v.quiet)
+	v.options.Progress, v.options.Watch = meter.step, meter.watch
+	result, err := verify.Run(ctx, paths, v.options)
+	stop()
+	if err != nil {
+		return err
+	}
+	// The bundle comes first, since its folder has to be empty and a report may be meant for it.
+	if v.out != "" {
+		if err = bundle.Write(v.out, bundle.Verified, result.Modules()); err == nil {
+			meter.step(fmt.Sprintf("wrote the bundle; `cuq check %s` checks it again", v.out))
+		}
+	}
+	return cmp.Or(err, v.write(result), gate(result))
 }
 
 // inputFlags adds the flags that say which kernels to read, and how.
@@ -78,44 +100,4 @@ func inputFlags(command *cobra.Command, options *verify.Options) {
 	flags.StringVar(&options.Build.Arch, "arch", "sm_70", "the GPU `ARCHITECTURE` to compile for")
 	flags.IntVarP(&options.Jobs, "jobs", "j", runtime.NumCPU(), "work on `N` kernels at a time")
 	flags.DurationVar(&options.Timeout, "timeout", defaultTimeout, "give each kernel this `DURATION`, such as 30s or 5m")
-}
-
-func deliver(result *verify.Result, format, out string) error {
-	if err := formats[format](result); err != nil {
-		return err
-	}
-	if format != "text" {
-		for _, k := range result.Kernels {
-			if k.Error != nil {
-				fmt.Fprintln(os.Stderr, "error:", k.Error)
-			}
-		}
-	}
-	complain(result)
-	if out != "" {
-		if err := bundle.Write(out, bundle.Verified, result.Modules()); err != nil {
-			return err
-		}
-		progress(fmt.Sprintf("wrote the bundle; `cuq check %s` checks it again", out))
-	}
-	switch {
-	case result.HasErrors():
-		return statusBadInput
-	case result.Verdict() == verify.Refuted:
-		return statusRefuted
-	case result.Verdict() != verify.Proved:
-		return statusOpen
-	default:
-		return nil
-	}
-}
-
-// complain prints what concerns the run and not one kernel.
-func complain(result *verify.Result) {
-	for _, warning := range result.Warnings {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
-	}
-	for _, message := range result.Errors {
-		fmt.Fprintln(os.Stderr, "error:", message)
-	}
 }

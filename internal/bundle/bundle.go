@@ -51,6 +51,7 @@ type Kernel struct {
 	Module string `json:"module,omitempty"`
 	// Verdicts maps each property with a theorem to "proved" or "refuted".
 	Verdicts map[string]string `json:"verdicts"`
+	emit.Movement
 	// Text is the module's source.
 	Text string `json:"-"`
 }
@@ -78,7 +79,7 @@ func Verdicts(claims emit.Claims) map[string]string {
 
 // Claims are the theorems that the kernel's verdicts stand for.
 func (k Kernel) Claims() emit.Claims {
-	var claims emit.Claims
+	claims := emit.Claims{Movement: k.Movement}
 	for _, p := range kernel.Properties {
 		switch k.Verdicts[p.String()] {
 		case "proved":

@@ -84,7 +84,7 @@ func read(dir fs.FS) ([]Kernel, error) {
 
 func readKernel(dir fs.FS, k *Kernel, earlier []Kernel) error {
 	switch {
-	case !maps.Equal(k.Verdicts, Verdicts(k.Claims())):
+	case !maps.Equal(k.Verdicts, Verdicts(k.Claims())), !k.Claims().Movement.IsEmpty() && !k.Claims().ProvesAll():
 		return fmt.Errorf("%s: `%s` has a verdict that no theorem can back", manifestFile, k.Name)
 	case k.Module == "" && len(k.Verdicts) == 0:
 		return nil

@@ -23,6 +23,8 @@ type Entry struct {
 	Name     string
 	Span     kernel.Span
 	Contract *Contract
+	// Expect is nil if the entry records no verdict.
+	Expect *Expect
 }
 
 // configEntry's fields take any value, so that a wrong one is reported in the contract's own terms.
@@ -31,6 +33,8 @@ type configEntry struct {
 	Ensures  any `toml:"ensures"`
 	MayAlias any `toml:"may_alias"`
 	Allow    any `toml:"allow"`
+	Expect   any `toml:"expect"`
+	Reason   any `toml:"reason"`
 }
 
 const kernelsKey = "kernels"
@@ -53,7 +57,11 @@ func ParseConfig(file, text string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Entries = append(config.Entries, Entry{Name: name, Span: places.span(place{entry: name}, 0), Contract: c})
+		expect, err := document.Kernels[name].expect(name, places)
+		if err != nil {
+			return nil, err
+		}
+		config.Entries = append(config.Entries, Entry{Name: name, Span: places.span(place{entry: name}, 0), Contract: c, Expect: expect})
 	}
 	slices.SortStableFunc(config.Entries, func(a, b Entry) int { return a.Span.Line - b.Span.Line })
 	return config, nil
@@ -77,7 +85,7 @@ func tomlError(file string, err error) error {
 }
 
 func unknownKey(span kernel.Span, key []string) error {
-	return errorAt(span, "unknown key `%s`; write [kernels.NAME] with requires, ensures, may_alias or allow", strings.Join(key, "."))
+	return errorAt(span, "unknown key `%s`; write [kernels.NAME] with requires, ensures, may_alias or allow, or with expect and reason", strings.Join(key, "."))
 }
 
 func (e configEntry) contract(name string, places keyPlaces) (*Contract, error) {
@@ -187,8 +195,9 @@ func (k keyPlaces) key(parent []string, of *unstable.Node) ([]string, error) {
 			if at := (place{entry: part}); k.lines[at] == nil {
 				k.lines[at] = []int{line}
 			}
-		case len(path) == 3 && slices.Contains(clauseWords, part):
+		case len(path) == 3 && (slices.Contains(clauseWords, part) || part == expectKey || part == reasonKey):
 			k.lines[place{path[1], part}] = []int{line}
+		case len(path) == 4 && path[2] == expectKey:
 		default:
 			return nil, unknownKey(lineSpan(k.file, line), path)
 		}

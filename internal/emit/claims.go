@@ -53,7 +53,11 @@ func ModuleName(path string) string {
 
 // Claims say which of a kernel's properties have a theorem. Both lists are in the order of
 // [kernel.Properties]. The theorems' text depends on nothing else, so `cuq check` can state them again.
-type Claims struct{ Proved, Refuted []kernel.Property }
+type Claims struct {
+	Proved, Refuted []kernel.Property
+	// Movement is empty unless all four properties are proved.
+	Movement Movement
+}
 
 // IsEmpty reports whether nothing is claimed.
 func (c Claims) IsEmpty() bool { return len(c.Proved)+len(c.Refuted) == 0 }
@@ -76,6 +80,9 @@ func (c Claims) Theorems() []string {
 	if c.ProvesAll() {
 		names = append(names, PTXTheorem)
 	}
+	if !c.Movement.IsEmpty() {
+		names = append(names, MovementTheorem)
+	}
 	return names
 }
 
@@ -87,6 +94,9 @@ func (c Claims) NewFile() *coq.File {
 	file := NewFile(WitnessModule, "Arith", "Checker", "CheckerProof")
 	if c.ProvesAll() {
 		file.Command("From Cuq Require Soundness.\n")
+	}
+	if !c.Movement.IsEmpty() {
+		file.Command("From Cuq Require Import Movement MovementProof.\n")
 	}
 	return file
 }
@@ -106,7 +116,7 @@ func (c Claims) State(file *coq.File) {
 		return
 	}
 	subject := []coq.Term{KernelName, ContractName, OutlineName, coq.ListOf(c.Proved, Property)}
-	file.Theorem(outlineTheorem, coq.App("eq", coq.App("check", subject...), coq.Bool(true)), ByComputation)
+	file.Theorem(outlineTheorem, coq.App("eq", coq.App("check", subject...), coq.Bool(true)), c.Movement.state(file, subject))
 	for _, p := range c.Proved {
 		file.Theorem(coq.Ident(ProofName(p)), isFreeOf(p), apply("check_sound", append(subject, coq.Ident(outlineTheorem))...), "cbn; tauto")
 	}

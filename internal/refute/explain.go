@@ -32,7 +32,7 @@ func (s *subject) explain(found *finding) Explanation {
 	if clause := st.remedy(); clause != "" {
 		e.Help = append(e.Help, "if every caller meets it, add `//@ requires "+clause+"`")
 	}
-	e.Launch = s.summarise(found)
+	e.Launch, e.Timeline = s.summarise(found), st.timeline(&found.witness)
 	return e
 }
 

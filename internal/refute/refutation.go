@@ -28,8 +28,9 @@ type Explanation struct {
 	// Headline makes sense alone: "two threads of `shift` reach `a[1]` in no fixed order".
 	Headline string
 	// Labels are in the order of the execution. Exactly one is primary.
-	Labels []Label
-	Launch LaunchSummary
+	Labels   []Label
+	Launch   LaunchSummary
+	Timeline Timeline
 	// Help says what to try, one sentence each.
 	Help []string
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/fatih/color"
 
@@ -37,7 +36,7 @@ func (p *page) row(number, rule, text string) {
 }
 
 func (p *page) write(m message) {
-	p.WriteString(p.paint(m.title, m.colour, color.Bold) + p.paint(": "+printable(m.headline), color.Bold) + "\n")
+	p.WriteString(p.paint(OneLine(m.title()), colours[m.kind], color.Bold) + p.paint(": "+OneLine(m.headline), color.Bold) + "\n")
 	p.gutter = 1
 	for _, at := range m.locations {
 		p.gutter = max(p.gutter, len(strconv.Itoa(at.Line)))
@@ -45,7 +44,7 @@ func (p *page) write(m message) {
 	p.excerpts(m)
 	for _, n := range m.notes {
 		indent := "\n" + strings.Repeat(" ", p.gutter+len(n.kind)+5)
-		p.row("", " =", p.paint(n.kind, color.Bold)+": "+strings.ReplaceAll(printable(n.text), "\n", indent))
+		p.row("", " =", p.paint(n.kind, color.Bold)+": "+strings.ReplaceAll(Printable(n.text), "\n", indent))
 	}
 	p.WriteString("\n")
 }
@@ -60,11 +59,11 @@ func (p *page) excerpts(m message) {
 	}
 	for i, file := range files {
 		here := slices.DeleteFunc(slices.Clone(m.locations), func(at verify.Location) bool { return at.File != file })
-		p.row("", [...]string{"-->", ":::"}[min(i, 1)], position(here[0]))
+		p.row("", [...]string{"-->", ":::"}[min(i, 1)], OneLine(position(here[0])))
 		slices.SortStableFunc(here, func(a, b verify.Location) int { return cmp.Compare(a.Line, b.Line) })
 		previous := 0
 		for _, at := range here {
-			p.excerpt(at, previous, at == m.locations[0], m.colour)
+			p.excerpt(at, previous, at == m.locations[0], colours[m.kind])
 			previous = at.Line
 		}
 	}
@@ -73,24 +72,23 @@ func (p *page) excerpts(m message) {
 func (p *page) excerpt(at verify.Location, previousLine int, main bool, colour color.Attribute) {
 	if at.Source == "" {
 		if at.Label != "" {
-			p.row(strconv.Itoa(at.Line), " |", at.Label)
+			p.row(strconv.Itoa(at.Line), " |", OneLine(at.Label))
 		}
 		return
 	}
 	if previousLine > 0 && at.Line > previousLine+1 {
 		p.WriteString(p.paint("...", color.FgBlue, color.Bold) + "\n")
 	}
-	line := []rune(at.Source)
 	if at.Line != previousLine {
-		p.row(strconv.Itoa(at.Line), " |", printable(at.Source))
+		p.row(strconv.Itoa(at.Line), " |", OneLine(at.Source))
 	}
-	width := func(column int) int { return len([]rune(printable(string(line[:min(max(column-1, 0), len(line))])))) }
+	width := func(column int) int { return widthBefore(at.Source, column) }
 	mark := "^"
 	if !main {
 		mark, colour = "-", color.FgBlue
 	}
 	underline := strings.Repeat(mark, max(width(at.EndColumn)-width(at.Column), 1))
-	p.row("", " |", strings.Repeat(" ", width(at.Column))+p.paint(strings.TrimSpace(underline+" "+at.Label), colour, color.Bold))
+	p.row("", " |", strings.Repeat(" ", width(at.Column))+p.paint(strings.TrimSpace(underline+" "+OneLine(at.Label)), colour, color.Bold))
 }
 
 func position(at verify.Location) string {
@@ -100,12 +98,8 @@ func position(at verify.Location) string {
 	return fmt.Sprintf("%s:%d:%d", at.File, at.Line, at.Column)
 }
 
-// printable expands tabs, so that underlines stay aligned, and keeps escape codes off the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\t", "    "))
+// widthBefore is the number of characters that [Printable] makes of those before a column.
+func widthBefore(source string, column int) int {
+	line := []rune(source)
+	return len([]rune(Printable(string(line[:min(max(column-1, 0), len(line))]))))
 }

@@ -1,24 +1,65 @@
-// Package report renders a [verify.Result], with one function for each format. Renderers add no
-// facts of their own, and read no file.
+// Package report renders a [verify.Result], with one function for each of the [Formats].
+// Renderers add no facts of their own, read no file, and treat all of the user's text as text.
 package report
 
 import (
-	"encoding/json"
 	"io"
+	"strings"
+	"unicode"
 
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
-// Schema is the version of the JSON format. Fields may be added without changing it.
-const Schema = 1
+// Detail says how much the text format shows.
+type Detail int
 
-// JSON writes the report for scripts.
-func JSON(w io.Writer, result *verify.Result) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
-		Schema int `json:"schema"`
-		*verify.Result
-	}{Schema, result})
+// The levels of detail.
+const (
+	// Quiet shows only what fails the gate or needs mending, and the summary.
+	Quiet Detail = iota - 1
+	Normal
+	// Verbose shows every open obligation, and the steps of each witness.
+	Verbose
+)
+
+// Options hold what is not in a result.
+type Options struct {
+	Coloured bool
+	Detail   Detail
+	// Version is cuq's.
+	Version string
+}
+
+// Format is one way to write a report.
+type Format struct {
+	Name string
+	// Extension is that of a file in this format, if it has one of its own.
+	Extension string
+	Write     func(io.Writer, *verify.Result, Options) error
+}
+
+// Formats lists them all.
+var Formats = []Format{
+	{"text", ".txt", Text}, {"json", ".json", JSON}, {"sarif", ".sarif", SARIF},
+	{"junit", ".xml", JUnit}, {"github", "", GitHub}, {"html", ".html", HTML},
+}
+
+// Printable expands tabs, so that underlines stay aligned, and replaces whatever could steer a
+// terminal or reorder a line. It keeps line breaks.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if steers(r) && r != '\n' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\t", "    "))
+}
+
+// OneLine is [Printable] without line breaks.
+func OneLine(text string) string {
+	return strings.ReplaceAll(Printable(text), "\n", string(unicode.ReplacementChar))
+}
+
+func steers(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

@@ -14,7 +14,7 @@ import (
 func text(t *testing.T, k *verify.Kernel, coloured bool) string {
 	t.Helper()
 	var out strings.Builder
-	require.NoError(t, report.Text(&out, &verify.Result{Kernels: []*verify.Kernel{k}}, coloured))
+	require.NoError(t, report.Text(&out, &verify.Result{Kernels: []*verify.Kernel{k}}, report.Options{Coloured: coloured}))
 	return out.String()
 }
 
@@ -53,12 +53,12 @@ func TestEscapeCodesComeOnlyFromColour(t *testing.T) {
 	assert.NotContains(t, text(t, k, true), "\x1b[2J")
 }
 
-func TestTextCountsTheFindingsThatOnlyJSONLists(t *testing.T) {
+func TestTextCountsTheFindingsThatItLeavesOut(t *testing.T) {
 	k := open(verify.Finding{Message: "a"}, verify.Finding{Message: "b"}, verify.Finding{Message: "c"}, verify.Finding{Message: "fourth"})
 	assert.Contains(t, text(t, k, false), "1 more stayed open")
 	assert.NotContains(t, text(t, k, false), "fourth")
 
 	var out strings.Builder
-	require.NoError(t, report.JSON(&out, &verify.Result{Kernels: []*verify.Kernel{k}}))
+	require.NoError(t, report.JSON(&out, &verify.Result{Kernels: []*verify.Kernel{k}}, report.Options{}))
 	assert.Contains(t, out.String(), `"message": "fourth"`)
 }

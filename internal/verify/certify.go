@@ -16,10 +16,15 @@ import (
 // If that run fails, it adds the evidence piece by piece, so that a bad piece costs no other verdict.
 func (j *job) certify(ctx context.Context, library *theories.Library, found evidence) (accepted evidence, text string) {
 	pieces := found.pieces()
-	if len(pieces) > 1 {
-		if text, err := j.check(ctx, library, found, j.clock.partWay(firstCheckPart)); err == nil {
+	if len(pieces) > 1 || !found.movement.IsEmpty() {
+		share := wholeShare
+		if len(pieces) > 1 {
+			share = j.clock.partWay(firstCheckPart)
+		}
+		if text, err := j.check(ctx, library, found, share); err == nil {
 			return found, text
 		}
+		j.troubled = true
 	}
 	for _, piece := range pieces {
 		both := accepted.with(piece)
@@ -34,7 +39,7 @@ func (j *job) certify(ctx context.Context, library *theories.Library, found evid
 	return accepted, text
 }
 
-// pieces splits evidence into parts that stand alone, the refutations first.
+// pieces splits evidence into parts that stand alone, the refutations first. They leave data movement out.
 func (e evidence) pieces() []evidence {
 	var pieces []evidence
 	for _, p := range e.claims().Refuted {

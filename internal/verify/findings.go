@@ -125,6 +125,7 @@ func (j *job) timeoutHint() string {
 
 // failure explains why a stage gave nothing. The activity reads on with the kernel's name.
 func (j *job) failure(activity string, err error) Finding {
+	j.troubled = true
 	f := Finding{Message: fmt.Sprintf("cuq failed while %s `%s`: %s", activity, j.entry.Name, err), Locations: j.header()}
 	if bug, ok := errors.AsType[*crash](err); ok {
 		f.Notes, f.Help = []string{abridge(bug.stack)}, bugHint
@@ -165,7 +166,7 @@ func (j *job) fault(explanation refute.Explanation) Finding {
 	return f
 }
 
-func witness(refutation refute.Refutation) *Witness {
+func (j *job) witness(refutation refute.Refutation) *Witness {
 	launch := refutation.Explanation.Launch
 	w := &Witness{Grid: launch.Grid, Block: launch.Block, DynamicShared: launch.DynamicShared, Arguments: []Argument{}}
 	w.Exact = exact(refutation.Witness.Launch)
@@ -174,6 +175,15 @@ func witness(refutation refute.Refutation) *Witness {
 	}
 	for _, turn := range refutation.Witness.Schedule {
 		w.Schedule = append(w.Schedule, Turn{Thread: turn.Thread.Index, Block: turn.Thread.Block, Steps: turn.Steps, Choices: decimals(turn.Choices)})
+	}
+	timeline := refutation.Explanation.Timeline
+	w.Threads, w.Lanes = timeline.Threads, timeline.Lanes
+	for _, m := range timeline.Moments {
+		event := Event{Lane: m.Lane, Kind: m.Kind, Text: m.Text, Faulty: m.Faulty, Skipped: m.Skipped}
+		if at := j.sources.locate(m.Span, ""); len(at) > 0 {
+			event.Location = &at[0]
+		}
+		w.Events = append(w.Events, event)
 	}
 	return w
 }

@@ -42,6 +42,8 @@ type job struct {
 	// open says why a property has no theorem, if it gets none.
 	open   map[kernel.Property][]Finding
 	report *Kernel
+	// troubled says that a stage crashed, failed or ran out of time, so another run may find more.
+	troubled bool
 }
 
 func newJob(entry subject, files *sources, options Options) *job {
@@ -55,7 +57,7 @@ func newJob(entry subject, files *sources, options Options) *job {
 	j.report = &Kernel{Name: entry.Name, Verdict: Unknown, Requires: []string{}, Assumptions: []string{}, Properties: []Property{}}
 	j.report.Module = bundle.Kernel{Name: entry.Name, Verdicts: map[string]string{}}
 	if at := j.header(); len(at) > 0 {
-		j.report.Location = at[0]
+		j.report.Location, j.report.Listing = at[0], files.listing(entry.Span)
 	}
 	for _, clause := range clauses.Requires {
 		j.report.Requires = append(j.report.Requires, clause.Text)
@@ -70,10 +72,8 @@ func (j *job) wanted() []kernel.Property {
 	return slices.DeleteFunc(slices.Clone(kernel.Properties), func(p kernel.Property) bool { return !slices.Contains(j.properties, p.String()) })
 }
 
+// verify settles what it can of a lowered kernel.
 func (j *job) verify(ctx context.Context, library *theories.Library, search refute.Options) {
-	if !j.lower(ctx) {
-		return
-	}
 	found, err := j.gather(ctx, search)
 	if unsatisfiable, ok := errors.AsType[*refute.Unsatisfiable](err); ok {
 		j.reject(j.contradiction(unsatisfiable))
@@ -81,10 +81,11 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 	}
 	accepted, text := j.certify(ctx, library, found)
 	if claims := accepted.claims(); !claims.IsEmpty() {
-		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Text: text}
+		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Movement: claims.Movement, Text: text}
 	}
 	if accepted.claims().ProvesAll() {
 		j.report.PTXModel = &PTXModel{Theorem: j.module + "." + emit.PTXTheorem, Hypotheses: ptxHypotheses}
+		j.report.Buffers = j.buffers(accepted.movement)
 	}
 	properties := make([]Property, len(j.properties))
 	for i, name := range j.properties {
@@ -167,7 +168,7 @@ func (j *job) judge(name string, accepted evidence) Property {
 	if refutation, ok := accepted.refutations[p]; ok {
 		return Property{
 			Name: name, Verdict: Refuted, Theorem: j.module + "." + emit.RefutationName(p),
-			Findings: []Finding{j.fault(refutation.Explanation)}, Witness: witness(refutation),
+			Findings: []Finding{j.fault(refutation.Explanation)}, Witness: j.witness(refutation),
 		}
 	}
 	if !slices.Contains(accepted.established, p) {

@@ -18,7 +18,7 @@ import (
 
 func jobFor(name string, lower func(context.Context) (*translation, error)) *job {
 	j := newJob(subject{Name: name, lower: lower}, &sources{crate: &rustc.Crate{}}, Options{})
-	j.module, j.clock = emit.ModuleName(name), clock{time.Now(), time.Hour}
+	j.module, j.clock = emit.ModuleName(name), startClock(time.Hour)
 	return j
 }
 

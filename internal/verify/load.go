@@ -23,7 +23,7 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 		return nil, nil, err
 	}
 	options.Build.Progress = options.Progress
-	result := &Result{}
+	result := &Result{Kernels: []*Kernel{}}
 	var jobs []*job
 	for _, path := range distinct(paths) {
 		found, problems := discover(ctx, path, options)
@@ -51,6 +51,9 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	if len(jobs) == 0 {
 		return nil, nil, errors.New(strings.Join(result.Errors, "\nerror: "))
 	}
+	if options.Shard != (Share{}) {
+		jobs, result.Shard = split(jobs, options)
+	}
 	for _, j := range jobs {
 		result.Kernels = append(result.Kernels, j.report)
 	}
@@ -75,7 +78,7 @@ func discover(ctx context.Context, path string, options Options) (jobs []*job, p
 		return nil, []error{unreadable(path, err)}
 	}
 	for _, crate := range crates {
-		files := &sources{crate: crate}
+		files := newSources(crate)
 		entries, err := guard(ctx, func(ctx context.Context) ([]subject, error) { return subjects(ctx, crate, options.Strict) })
 		if mistake, ok := errors.AsType[*contract.Error](err); ok {
 			err = errors.New(contractMistake(files, mistake).String())
@@ -83,8 +86,12 @@ func discover(ctx context.Context, path string, options Options) (jobs []*job, p
 		if err != nil {
 			problems = append(problems, unreadable(path, err))
 		}
+		first := len(jobs)
 		for _, entry := range entries {
 			jobs = append(jobs, newJob(entry, files, options))
+		}
+		if err := attachExpectations(files, jobs[first:]); err != nil {
+			problems = append(problems, err)
 		}
 	}
 	return jobs, problems
@@ -102,11 +109,7 @@ func choose(jobs []*job, options Options) ([]*job, error) {
 	if len(jobs) == 0 {
 		return nil, nil
 	}
-	names := make([]string, len(jobs))
-	for i, j := range jobs {
-		names[i] = j.entry.Name
-	}
-	selected, err := selectKernels(options.Kernels, names)
+	selected, err := selectKernels(options.Kernels, namesOf(jobs))
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +118,14 @@ func choose(jobs []*job, options Options) ([]*job, error) {
 		return nil, errors.New("--property ensures selects nothing, because no selected kernel has an `ensures` clause")
 	}
 	return jobs, nil
+}
+
+func namesOf(jobs []*job) []string {
+	names := make([]string, len(jobs))
+	for i, j := range jobs {
+		names[i] = j.entry.Name
+	}
+	return names
 }
 
 // nameModules gives the modules names that differ even on a file system that ignores case.

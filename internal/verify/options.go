@@ -36,8 +36,39 @@ type Options struct {
 	Jobs   int
 	// Timeout is for one kernel. Compiling the crate and the Coq library does not count.
 	Timeout time.Duration
-	// Progress is told of each slow step and each finished kernel, from any goroutine.
+	Shard   Share
+	// NoCache neither reads nor stores verdicts.
+	NoCache bool
+	// Progress is told of each slow step, and Watch of each kernel as it starts and as it ends.
+	// Either may be nil, and is called from any goroutine.
 	Progress func(string)
+	Watch    func(Update)
+}
+
+// Update is news of one kernel.
+type Update struct {
+	Name string
+	// Total is the number of kernels in the run.
+	Total int
+	// Finished is nil as the kernel starts.
+	Finished *Kernel
+	Elapsed  time.Duration
+	// Cached says that the verdicts come from an earlier run.
+	Cached bool
+}
+
+// PropertyNames lists the properties in the order of reports.
+func PropertyNames() []string { return slices.Clone(propertyNames) }
+
+// meaning spells out the flags that change what a kernel or its contract is.
+func (o Options) meaning() string {
+	b := o.Build
+	return fmt.Sprintf("%t %q %t %t %q %q", o.Strict, b.Features, b.AllFeatures, b.NoDefaultFeatures, b.Toolchain, b.Arch)
+}
+
+// isPartial reports whether a property is left out that a plain run has.
+func (o Options) isPartial() bool {
+	return slices.ContainsFunc(propertyNames, func(name string) bool { return Options{}.wants(name) && !o.wants(name) })
 }
 
 func (o Options) validate() error {
@@ -63,9 +94,9 @@ func (o Options) validate() error {
 	}
 }
 
-func (o Options) tell(format string, args ...any) {
-	if o.Progress != nil {
-		o.Progress(fmt.Sprintf(format, args...))
+func (o Options) tell(update Update) {
+	if o.Watch != nil {
+		o.Watch(update)
 	}
 }
 

@@ -29,12 +29,24 @@ func (v Verdict) String() string {
 // MarshalText gives the verdict's name.
 func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
+// UnmarshalText reads a verdict's name.
+func (v *Verdict) UnmarshalText(text []byte) error {
+	for *v = Proved; *v <= Refuted; *v++ {
+		if v.String() == string(text) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is none of the verdicts proved, refuted, unknown and unsupported", text)
+}
+
 // Result is all that a run found. It is plain data, which every report format renders.
 type Result struct {
 	Kernels []*Kernel `json:"kernels"`
 	// Errors are about inputs that could not be read. Other inputs still have their kernels listed.
 	Errors   []string `json:"errors,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Shard is set if the kernels are one share of a run's.
+	Shard *Shard `json:"shard,omitempty"`
 }
 
 // Kernel is what was found about one kernel.
@@ -53,6 +65,10 @@ type Kernel struct {
 	Error *Finding `json:"error,omitempty"`
 	// Warnings change no verdict, such as a hint that does not hold.
 	Warnings []Finding `json:"warnings,omitempty"`
+	// Buffers has an entry for each pointer among the parameters, if all four properties are proved.
+	Buffers  []Buffer     `json:"buffers,omitempty"`
+	Expected *Expectation `json:"expected,omitempty"`
+	Listing  *Listing     `json:"listing,omitempty"`
 	// Module is the Coq file with the kernel and the theorems that coqc accepted.
 	Module bundle.Kernel `json:"-"`
 }
@@ -72,6 +88,21 @@ var ptxHypotheses = []string{
 	"coherence order agrees with what each atom reads, as the PTX ISA implies",
 	"if any atomic or fence has block scope, each update that acquires and releases is one atom.acq_rel",
 	"if there is a SeqCst access, no SeqCst event has block scope, and whatever overlaps it has its address and size",
+}
+
+// Buffer is what Coq has checked about the use of one parameter's allocation. False claims nothing.
+type Buffer struct {
+	Name         string `json:"name"`
+	NeverRead    bool   `json:"never_read"`
+	NeverWritten bool   `json:"never_written"`
+	// Theorem is what coqc accepted, if either is true.
+	Theorem string `json:"theorem,omitempty"`
+}
+
+// Listing is a kernel's source, from the file of its location.
+type Listing struct {
+	FirstLine int      `json:"first_line"`
+	Lines     []string `json:"lines"`
 }
 
 // Property is the verdict on one property, with its grounds.
@@ -112,7 +143,9 @@ func (f Finding) String() string {
 
 // Location is a part of a line of the user's source. Lines and columns count characters from 1.
 type Location struct {
+	// File starts from the working folder, and Path from the repository's root. Either is absolute for a file elsewhere.
 	File   string `json:"file"`
+	Path   string `json:"path"`
 	Line   int    `json:"line"`
 	Column int    `json:"column,omitempty"`
 	// EndColumn is exclusive, and on the same line.
@@ -130,6 +163,24 @@ type Witness struct {
 	Arguments     []Argument `json:"arguments"`
 	Schedule      []Turn     `json:"schedule"`
 	Exact         *Exact     `json:"exact"`
+	// Lanes name a few of the schedule's Threads, the faulty ones included, and Events say what they do.
+	Threads int      `json:"threads"`
+	Lanes   []string `json:"lanes"`
+	Events  []Event  `json:"events"`
+}
+
+// Event is a step of a witness that is faulty, or that another thread could notice.
+type Event struct {
+	// Lane is an index into the witness's lanes.
+	Lane int `json:"lane"`
+	// Kind is read, write, update, fence, barrier, warp, return or fault.
+	Kind     string    `json:"kind"`
+	Text     string    `json:"text"`
+	Location *Location `json:"location,omitempty"`
+	// Faulty marks the last step, and the earlier one that it clashes with.
+	Faulty bool `json:"faulty,omitempty"`
+	// Skipped counts the events before this one that are left out.
+	Skipped int `json:"skipped,omitempty"`
 }
 
 // Argument is a parameter's value as Rust would write it. A long buffer is abridged.
@@ -145,15 +196,6 @@ type Turn struct {
 	Steps  int      `json:"steps"`
 	// Choices are the values of the turn's unspecified results.
 	Choices []string `json:"choices,omitempty"`
-}
-
-// Verdict is the worst of the kernels'.
-func (r *Result) Verdict() Verdict {
-	worst := Proved
-	for _, k := range r.Kernels {
-		worst = max(worst, k.Verdict)
-	}
-	return worst
 }
 
 // HasErrors reports whether an input or a contract has to be mended.

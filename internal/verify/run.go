@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"sync/atomic"
 	"time"
 
 	"github.com/cuq-verifier/cuq/internal/refute"
@@ -24,6 +23,9 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	if len(jobs) == 0 {
+		return result, nil
+	}
 	library, err := theories.Build(ctx, options.Progress)
 	if err != nil {
 		return nil, err
@@ -35,11 +37,20 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		result.Warnings = append(result.Warnings,
 			fmt.Sprintf("%s is not on PATH, so some faults stay unknown; install it with: %s", Solver, SolverInstallHint))
 	}
-	var finished atomic.Int32
-	return result, each(ctx, jobs, options, func(j *job) {
-		j.verify(ctx, library, search)
-		options.tell("[%d/%d] %s: %s (%.1fs)", finished.Add(1), len(jobs), j.report.Name, j.report.Outcome(), time.Since(j.clock.start).Seconds())
+	stored := openMemory(ctx, library, search, options)
+	err = each(ctx, jobs, options, func(j *job) {
+		update := Update{Name: j.entry.Name, Total: len(jobs)}
+		options.tell(update)
+		if j.lower(ctx) {
+			update.Cached = stored.settle(j, func() { j.verify(ctx, library, search) })
+		}
+		update.Finished, update.Elapsed = j.report, time.Since(j.clock.start)
+		options.tell(update)
 	})
+	for _, k := range result.Kernels {
+		k.compare(options.isPartial())
+	}
+	return result, err
 }
 
 // Translate gives each kernel under paths a module that states its obligations, and proves none.

@@ -19,10 +19,11 @@ type evidence struct {
 	refutations map[kernel.Property]refute.Refutation
 	outline     *outline.Outline
 	established []kernel.Property
+	movement    emit.Movement
 }
 
 func (e evidence) claims() emit.Claims {
-	var claims emit.Claims
+	claims := emit.Claims{Movement: e.movement}
 	for _, p := range kernel.Properties {
 		if _, refuted := e.refutations[p]; refuted {
 			claims.Refuted = append(claims.Refuted, p)
@@ -65,6 +66,9 @@ func (j *job) gather(ctx context.Context, options refute.Options) (evidence, err
 	})
 	if found.launch == nil {
 		j.leaveOpen(kernel.Properties, j.noLaunch(noLaunch))
+	}
+	if found.claims().ProvesAll() {
+		found.movement = guessMovement(k)
 	}
 	return found, nil
 }

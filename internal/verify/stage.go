@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,7 +32,13 @@ const grace = 2 * time.Second
 type clock struct {
 	start time.Time
 	limit time.Duration
+	// late is set once a stage has used up its share.
+	late *atomic.Bool
 }
+
+func startClock(limit time.Duration) clock { return clock{time.Now(), limit, new(atomic.Bool)} }
+
+func (c clock) wasLate() bool { return c.late.Load() }
 
 func (c clock) used() float64 { return float64(time.Since(c.start)) / float64(c.limit) }
 
@@ -45,6 +52,9 @@ func stage[T any](ctx context.Context, c clock, share float64, work func(context
 	ctx, cancel := context.WithTimeout(ctx, time.Duration((share-c.used())*float64(c.limit)))
 	defer cancel()
 	value, err := guard(ctx, work)
+	if ctx.Err() != nil {
+		c.late.Store(true)
+	}
 	if _, crashed := errors.AsType[*crash](err); err != nil && !crashed && ctx.Err() != nil {
 		err = ctx.Err() // whatever a stage says once it is cut off, the cause is the clock
 	}
@@ -109,7 +119,7 @@ func each(ctx context.Context, jobs []*job, options Options, work func(*job)) er
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			j.clock = clock{time.Now(), options.Timeout}
+			j.clock = startClock(options.Timeout)
 			if err := catch(func() { work(j) }); err != nil {
 				j.abandon(Unknown, j.failure("working on", err))
 			}

@@ -1,0 +1,153 @@
+package verify
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/contract"
+)
+
+// Standing says how a verdict compares with the one that cuq.toml expects.
+type Standing string
+
+// The standings. Only Changed fails the gate.
+const (
+	Met Standing = "met"
+	// Stale says that something is proved that the entry expects not to be, and nothing else differs.
+	Stale   Standing = "stale"
+	Changed Standing = "changed"
+)
+
+// Expectation is a kernel's entry in cuq.toml. It changes the exit status, and never a verdict.
+type Expectation struct {
+	// Verdict is the kernel's. It is the worst of Properties, if the entry lists them.
+	Verdict Verdict `json:"verdict"`
+	// Properties, if there are any, expects every other property to be proved.
+	Properties map[string]Verdict `json:"properties,omitempty"`
+	Reason     string             `json:"reason"`
+	Location   Location           `json:"location"`
+	Standing   Standing           `json:"standing"`
+}
+
+// String is what is expected: "refuted", or "memory unknown, race refuted".
+func (e *Expectation) String() string {
+	if len(e.Properties) == 0 {
+		return e.Verdict.String()
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(e.Properties)) {
+		parts = append(parts, fmt.Sprint(name, " ", e.Properties[name]))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Excuses reports whether cuq.toml expects this property to have its verdict, which is not proved.
+func (k *Kernel) Excuses(p Property) bool {
+	switch e := k.Expected; {
+	case e == nil || k.Error != nil || p.Verdict == Proved:
+		return false
+	case len(e.Properties) > 0:
+		return e.Properties[p.Name] == p.Verdict
+	default:
+		return e.Standing == Met
+	}
+}
+
+// Gate is the worst verdict among the kernel's properties that cuq.toml does not expect.
+func (k *Kernel) Gate() Verdict {
+	if k.Expected == nil || k.Error != nil {
+		return k.Verdict
+	}
+	worst := Proved
+	for _, p := range k.Properties {
+		if !k.Excuses(p) {
+			worst = max(worst, p.Verdict)
+		}
+	}
+	return worst
+}
+
+// Gate is the worst of the kernels' gates. It decides the exit status.
+func (r *Result) Gate() Verdict {
+	worst := Proved
+	for _, k := range r.Kernels {
+		worst = max(worst, k.Gate())
+	}
+	return worst
+}
+
+// compare sets the standing of a kernel's entry. If the run was partial, a property that it left
+// out may be the one that an entry for the whole kernel is about.
+func (k *Kernel) compare(partial bool) {
+	e := k.Expected
+	if e == nil {
+		return
+	}
+	improved := slices.ContainsFunc(k.Properties, func(p Property) bool { return p.Verdict == Proved && e.Properties[p.Name] != Proved })
+	switch whole := len(e.Properties) == 0; {
+	case k.Error != nil, !whole && k.Gate() != Proved:
+		e.Standing = Changed
+	case improved:
+		e.Standing = Stale
+	case !whole, k.Verdict == e.Verdict, partial && k.Verdict < e.Verdict:
+		e.Standing = Met
+	case k.Verdict == Proved:
+		e.Standing = Stale
+	default:
+		e.Standing = Changed
+	}
+}
+
+// attachExpectations gives the jobs of one crate their entries. The lowering has already reported
+// any mistake in the file, and any entry that names no kernel.
+func attachExpectations(files *sources, jobs []*job) error {
+	file := filepath.Join(files.crate.Dir, "cuq.toml")
+	text, err := os.ReadFile(file)
+	if os.IsNotExist(err) || len(jobs) == 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	config, err := contract.ParseConfig(file, string(text))
+	if err != nil {
+		return err
+	}
+	names := namesOf(jobs)
+	for _, entry := range config.Entries {
+		matches := entry.Matches(names)
+		if entry.Expect == nil || len(matches) != 1 {
+			continue
+		}
+		k := jobs[slices.Index(names, matches[0])].report
+		at := files.locate(entry.Expect.Span, "")
+		if k.Expected != nil {
+			return fmt.Errorf("%s", Finding{Message: fmt.Sprintf("`%s` already has an `expect`", k.Name), Locations: at})
+		}
+		if k.Expected, err = expectation(entry.Expect, at[0]); err != nil {
+			return fmt.Errorf("%s", Finding{Message: err.Error(), Locations: at})
+		}
+	}
+	return nil
+}
+
+func expectation(written *contract.Expect, at Location) (*Expectation, error) {
+	e := &Expectation{Reason: written.Reason, Location: at, Properties: map[string]Verdict{}}
+	if written.Properties == nil {
+		return e, e.Verdict.UnmarshalText([]byte(written.Verdict))
+	}
+	for _, name := range slices.Sorted(maps.Keys(written.Properties)) {
+		if !slices.Contains(propertyNames, name) {
+			return nil, fmt.Errorf("%q is none of the properties %s", name, strings.Join(propertyNames, ", "))
+		}
+		var verdict Verdict
+		if err := verdict.UnmarshalText([]byte(written.Properties[name])); err != nil {
+			return nil, err
+		}
+		e.Properties[name], e.Verdict = verdict, max(e.Verdict, verdict)
+	}
+	return e, nil
+}
