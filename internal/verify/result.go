@@ -143,9 +143,8 @@ func (f Finding) String() string {
 
 // Location is a part of a line of the user's source. Lines and columns count characters from 1.
 type Location struct {
-	// File starts from the working folder, and Path from the repository's root. Either is absolute for a file elsewhere.
+	// File starts from the working folder. It is absolute for a file in neither that nor its repository.
 	File   string `json:"file"`
-	Path   string `json:"path"`
 	Line   int    `json:"line"`
 	Column int    `json:"column,omitempty"`
 	// EndColumn is exclusive, and on the same line.
@@ -153,6 +152,8 @@ type Location struct {
 	Label     string `json:"label,omitempty"`
 	// Source is the whole line, if the file could be read.
 	Source string `json:"source,omitempty"`
+	// Path is File from the root of its repository.
+	Path string `json:"path"`
 }
 
 // Witness is a launch and a schedule that end in a fault.

@@ -42,7 +42,7 @@ Proof.
   destruct (summarise_sound _ _ _ _ _ _ _ summarised allowed_L consistent_G) as [covering _].
   destruct (covering i t _ 0%Z 0%Z 0%Z happens I) as (s & env & listed & [_ _ _ _ _ doing] & _); [lia|].
   apply (proj1 (forallb_forall _ _) all_spare) in listed. unfold spares in listed.
-  destruct (deed_of s); try contradiction. destruct doing as (-> & _ & _ & _ & reading & writing & _).
+  destruct (deed_of s); try contradiction. destruct doing as (-> & _ & _ & _ & if_loads & if_stores & _).
   apply andb_prop in listed as [not_read not_written]. split; eapply spared; eassumption.
 Qed.
 End Soundness.
