@@ -19,6 +19,8 @@ var Sources embed.FS
 // mainTheorems are those that verdicts rest on, by module. [Build] fails if one needs an axiom.
 var mainTheorems = []struct{ module, theorem string }{
 	{"Properties", "no_fault"},
+	{"Compiled", "all_implement"},
+	{"Compiled", "none_implements"},
 	{"CheckerProof", "check_sound"},
 	{"MovementProof", "check_movement_sound"},
 	{"Witness", "check_launch_sound"},

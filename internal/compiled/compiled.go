@@ -13,6 +13,9 @@ import (
 	"github.com/cuq-verifier/cuq/ptx"
 )
 
+// Samples is how many launches [Check] should get.
+const Samples = 24
+
 // Result has no Faults and no Doubts if the PTX is right.
 type Result struct {
 	// Matches lists each way in which an instruction may implement an operation.
@@ -62,10 +65,10 @@ type checker struct {
 	slots          map[[2]int]int
 }
 
-// Check compares a kernel with the function of that symbol in a module. The launches serve as samples.
+// Check compares a kernel with its function in a module. The launches serve as samples.
 // Its error is a [*NotFound], a [*ptx.SyntaxError] or a [*kernel.Unsupported].
-func Check(k *kernel.Kernel, symbol, file string, module *ptx.Module, launches []kernel.Launch) (*Result, error) {
-	entry, err := find(module, file, k.Name, symbol)
+func Check(k *kernel.Kernel, file string, module *ptx.Module, launches []kernel.Launch) (*Result, error) {
+	entry, err := find(module, file, k.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -80,12 +83,11 @@ func Check(k *kernel.Kernel, symbol, file string, module *ptx.Module, launches [
 	return &c.Result, nil
 }
 
-// find takes the function with a given symbol, or else the one whose mangled name ends in the kernel's.
-func find(module *ptx.Module, file, name, symbol string) (*ptx.Function, error) {
+// find takes the function with the kernel's own name, or else the one whose mangled name ends in it.
+func find(module *ptx.Module, file, name string) (*ptx.Function, error) {
 	segments := strings.Split(name, "::")
 	last := segments[len(segments)-1]
 	for _, fits := range []func(*ptx.Function) bool{
-		func(f *ptx.Function) bool { return f.Name == symbol },
 		func(f *ptx.Function) bool { return f.Name == last },
 		func(f *ptx.Function) bool {
 			return strings.Contains(f.Name, fmt.Sprint(len(last), last, "17h")) || strings.HasSuffix(f.Name, fmt.Sprint(len(last), last))

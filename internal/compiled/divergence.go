@@ -18,7 +18,7 @@ func (p *program) varying() (varies, loaded map[int]bool) {
 			set[v] = true
 		}
 	}
-	divergent := map[int]bool{}
+	divergent, live := map[int]bool{}, p.liveness()
 	for known := 0; known != len(varies)+len(loaded)+len(divergent); {
 		known = len(varies) + len(loaded) + len(divergent)
 		for at, s := range p.steps {
@@ -30,7 +30,7 @@ func (p *program) varying() (varies, loaded map[int]bool) {
 			}
 			if s.condition != nil && !divergent[at] {
 				divergent[at] = true
-				mark(varies, p.escaping(at))
+				mark(varies, p.escaping(at, live))
 			}
 		}
 	}
@@ -38,39 +38,30 @@ func (p *program) varying() (varies, loaded map[int]bool) {
 }
 
 // escaping lists the variables that are set on the sides of a branch and read after they rejoin.
-func (p *program) escaping(branch int) []int {
-	if !p.forks(branch) || p.rejoins[branch] == none {
-		return nil
-	}
-	inside, set := map[int]bool{}, map[int]bool{}
-	for _, at := range p.region(branch) {
-		inside[at] = true
-		for _, v := range p.steps[at].sets {
-			set[v] = true
-		}
-	}
+func (p *program) escaping(branch int, live []map[int]bool) []int {
 	var escaping []int
-	for at, s := range p.steps {
-		for _, v := range s.uses {
-			if set[v] && (!inside[at] || at == branch) {
-				escaping = append(escaping, v)
-			}
+	if rejoin := p.rejoins[branch]; p.forks(branch) && rejoin != none {
+		for _, at := range p.region(branch) {
+			escaping = append(escaping, filter(p.steps[at].sets, func(v int) bool { return rejoin == stuck || live[rejoin][v] })...)
 		}
-	}
-	// A variable that one trip through the region sets may be read on the next.
-	if slices.Contains(p.reach([]int{p.rejoins[branch]}, func(int) bool { return false }), branch) {
-		escaping = append(escaping, p.carried(branch, set)...)
 	}
 	return escaping
 }
 
-// carried lists those of some variables that a path from where a branch rejoins reads before it sets them.
-func (p *program) carried(branch int, set map[int]bool) []int {
-	var live []int
-	for v := range set {
-		visited := p.reach([]int{p.rejoins[branch]}, func(at int) bool { return slices.Contains(p.steps[at].sets, v) })
-		if slices.ContainsFunc(visited, func(at int) bool { return slices.Contains(p.steps[at].uses, v) }) {
-			live = append(live, v)
+// liveness lists, for each step, the variables that some path from it reads before it sets them.
+func (p *program) liveness() []map[int]bool {
+	live, before := make([]map[int]bool, len(p.steps)), p.predecessors()
+	for at := range live {
+		live[at] = map[int]bool{}
+	}
+	for use, s := range p.steps {
+		for _, v := range s.uses {
+			for pending := []int{use}; len(pending) > 0; pending = pending[1:] {
+				if at := pending[0]; !live[at][v] {
+					live[at][v] = true
+					pending = append(pending, filter(before[at], func(from int) bool { return !slices.Contains(p.steps[from].sets, v) })...)
+				}
+			}
 		}
 	}
 	return live

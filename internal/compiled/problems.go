@@ -25,7 +25,7 @@ func describe(t kernel.Thread, launch *kernel.Launch) string {
 }
 
 func missing(op *Operation) Problem {
-	return Problem{Message: fmt.Sprintf("found no instruction for a %s", op.Describe()), Asked: op, Help: unmatchedHelp}
+	return Problem{Message: fmt.Sprintf("found no instruction for this %s", op.Describe()), Asked: op, Help: unmatchedHelp}
 }
 
 func (c *checker) strayed(s *stray) Problem {
@@ -58,12 +58,12 @@ func tooWeak(asked, emitted *Operation) Problem {
 		}
 		help = "call " + strings.Join(fences, " and ") + ", since fences survive compilation"
 	}
-	return Problem{Message: fmt.Sprintf("a %s is compiled to something weaker", asked.Describe()), Asked: asked, Emitted: []*Operation{emitted}, Help: help}
+	return Problem{Message: fmt.Sprintf("this %s is compiled to something weaker", asked.Describe()), Asked: asked, Emitted: []*Operation{emitted}, Help: help}
 }
 
 func ambiguous(asked, emitted *Operation) Problem {
 	return Problem{
-		Message: fmt.Sprintf("could not tell whether `%s` stands for a %s, for which it is too weak", emitted.Text, asked.Describe()),
+		Message: fmt.Sprintf("could not tell whether `%s` stands for this %s, for which it is too weak", emitted.Text, asked.Describe()),
 		Asked:   asked, Emitted: []*Operation{emitted},
 		Help: "give operations that are alike, and that lie on two sides of a branch, the same ordering and scope",
 	}

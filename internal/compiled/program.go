@@ -80,6 +80,7 @@ type program struct {
 	steps []step
 	// rejoins has the first step that all returning paths from each step share, or none.
 	rejoins []int
+	regions map[int][]int
 }
 
 // none stands for the end of a thread, and stuck for a step from which no path returns.
@@ -136,7 +137,10 @@ func (p *program) predecessors() [][]int {
 // region lists the steps between a branch and where its sides rejoin.
 func (p *program) region(branch int) []int {
 	end := func(at int) bool { return at == p.rejoins[branch] }
-	return slices.DeleteFunc(p.reach(p.steps[branch].next, end), end)
+	if _, known := p.regions[branch]; !known {
+		p.regions[branch] = slices.DeleteFunc(p.reach(p.steps[branch].next, end), end)
+	}
+	return p.regions[branch]
 }
 
 // findRejoins computes immediate postdominators, with gonum.
@@ -156,7 +160,7 @@ func (p *program) findRejoins() {
 		}
 	}
 	tree := flow.Dominators(simple.Node(exit), reversed)
-	p.rejoins = make([]int, len(p.steps))
+	p.rejoins, p.regions = make([]int, len(p.steps)), map[int][]int{}
 	for at := range p.steps {
 		switch dominator := tree.DominatorOf(int64(at)); {
 		case dominator == nil:

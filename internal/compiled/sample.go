@@ -9,18 +9,23 @@ import (
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
-// maxRun is the most steps of one sampled thread.
-const maxRun = 20_000
+const (
+	// maxRun is the most steps of one sampled thread.
+	maxRun = 4000
+	// maxVisits is after how many iterations a run skips the rest of a loop that has no operation.
+	maxVisits = 8
+)
 
 // run is what one thread does, so far as that does not depend on memory.
 type run struct {
 	launch *kernel.Launch
 	values map[int]*big.Int
-	// passed lists the steps with operations. The thread then returns, or else stays at a branch
-	// that it cannot decide, or at none.
+	// passed lists the steps with operations.
 	passed   []int
 	returned bool
-	stays    int
+	// stays is the first branch around an operation that the run could not decide, or none. Only
+	// the first few operations are then sure, and the rest assume that it does as much as it can.
+	stays, sure int
 }
 
 func (r *run) Var(index int) *big.Int             { return r.values[index] }
@@ -35,9 +40,13 @@ func (p *program) follow(launch *kernel.Launch, t kernel.Thread, arguments map[i
 		r.values[kernel.ThreadX+axis], r.values[kernel.BlockX+axis] = big.NewInt(t.Index[axis]), big.NewInt(t.Block[axis])
 	}
 	at := 0
+	visits := make([]int, len(p.steps))
 	for range maxRun {
 		s := &p.steps[at]
 		known := !slices.ContainsFunc(s.uses, func(v int) bool { return r.values[v] == nil })
+		if visits[at]++; s.condition != nil && visits[at] > maxVisits && p.forks(at) && !p.synchronises(p.region(at)) {
+			known = known && !slices.Contains(p.region(at), at)
+		}
 		if s.op != nil {
 			r.passed = append(r.passed, at)
 		}
@@ -72,9 +81,11 @@ func (r *run) skip(p *program, branch int) int {
 		return s.next[slices.IndexFunc(s.next, func(next int) bool { return p.rejoins[next] != stuck })]
 	}
 	region := p.region(branch)
-	if p.rejoins[branch] == stuck || slices.ContainsFunc(region, func(at int) bool { return p.steps[at].op != nil }) {
-		r.stays = branch
-		return none
+	if p.rejoins[branch] == stuck || p.synchronises(region) {
+		if r.stays == none {
+			r.stays, r.sure = branch, len(r.passed)
+		}
+		return p.busierSide(branch, region)
 	}
 	for _, at := range region {
 		for _, v := range p.steps[at].sets {
@@ -83,6 +94,22 @@ func (r *run) skip(p *program, branch int) int {
 	}
 	r.returned = p.rejoins[branch] == none
 	return p.rejoins[branch]
+}
+
+func (p *program) synchronises(steps []int) bool {
+	return slices.ContainsFunc(steps, func(at int) bool { return p.steps[at].op != nil })
+}
+
+// busierSide is the one side of a branch that has operations, or none if both have or the branch ends a loop.
+func (p *program) busierSide(branch int, region []int) int {
+	rejoined := func(at int) bool { return at == p.rejoins[branch] }
+	busy := filter(p.steps[branch].next, func(side int) bool {
+		return p.synchronises(slices.DeleteFunc(p.reach([]int{side}, rejoined), rejoined))
+	})
+	if len(busy) != 1 || slices.Contains(region, branch) || p.rejoins[branch] == stuck {
+		return none
+	}
+	return busy[0]
 }
 
 // arguments gives values to the PTX's parameters, if those of the kernel line up with them one to one.
@@ -132,5 +159,9 @@ func (p *program) count(r *run, kind Kind) int {
 }
 
 func (p *program) barriers(r *run) []int {
-	return filter(r.passed, func(at int) bool { return p.steps[at].op.meetsBlock() })
+	sure := r.passed
+	if r.stays != none {
+		sure = sure[:r.sure]
+	}
+	return filter(sure, func(at int) bool { return p.steps[at].op.meetsBlock() })
 }

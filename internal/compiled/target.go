@@ -2,6 +2,7 @@ package compiled
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -67,7 +68,8 @@ func (t *translator) function(f *ptx.Function) (exits []int) {
 		case "ret":
 			exits = append(exits, t.add(step{}))
 		case "exit":
-			t.add(step{returns: true})
+			// LLVM puts an exit after a call that does not return, such as a panic.
+			t.add(step{returns: i == 0 || f.Body[i-1].Opcode != "call" || slices.Contains(slices.Collect(maps.Values(f.Labels)), i)})
 		case "trap":
 			t.add(step{})
 		case "bra", "brx":

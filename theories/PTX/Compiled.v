@@ -31,6 +31,8 @@ Definition implements (p : pairing) : Prop :=
   forall k L t arrivals l, operation_of l = Some (performs p) -> synchronisation l = asked p ->
   maps k L t arrivals l (image_of k p l).
 
+Definition too_weak (p : pairing) : Prop := ~ implements p.
+
 (** ** The checker. Not trusted. *)
 
 Definition typical (p : pairing) : option label :=
@@ -70,8 +72,8 @@ Qed.
 Theorem all_implement (all : list pairing) : forallb suffices all = true -> Forall implements all.
 Proof. intros checked. apply Forall_forall. intros p listed. apply suffices_exactly, (proj1 (forallb_forall _ _) checked p listed). Qed.
 
-Theorem none_implements (all : list pairing) : existsb suffices all = false -> Forall (fun p => ~ implements p) all.
+Theorem none_implements (all : list pairing) : forallb (fun p => negb (suffices p)) all = true -> Forall too_weak all.
 Proof.
   intros checked. apply Forall_forall. intros p listed enough%suffices_exactly.
-  apply (eq_true_false_abs _) with (2 := checked), existsb_exists. now exists p.
+  apply (proj1 (forallb_forall _ _) checked) in listed. now rewrite enough in listed.
 Qed.
