@@ -24,6 +24,40 @@ type Result struct {
 	Doubts  []Problem
 }
 
+// Pairings lists those of all matches, each once.
+func (r *Result) Pairings() (all []Pairing) {
+	for _, m := range r.Matches {
+		all = append(all, filter(m.Pairings, func(p Pairing) bool { return !slices.Contains(all, p) })...)
+	}
+	return all
+}
+
+// Weak lists the pairings that the faults blame.
+func (r *Result) Weak() (all []Pairing) {
+	for _, fault := range r.Faults {
+		all = append(all, fault.Weak...)
+	}
+	return all
+}
+
+// Notes says where the PTX is right only within one launch.
+func (r *Result) Notes() []string {
+	narrowed := map[*Operation]bool{}
+	for _, m := range r.Matches {
+		if m.Asked.Mode.Scope == kernel.Sys && m.Emitted.Mode.Scope == kernel.Gpu {
+			narrowed[m.Emitted] = true
+		}
+	}
+	if len(narrowed) == 0 {
+		return nil
+	}
+	verb := "have"
+	if len(narrowed) == 1 {
+		verb = "has"
+	}
+	return []string{fmt.Sprintf("%d of its instructions %s gpu scope where the source says sys, which is enough within one launch but not towards the host", len(narrowed), verb)}
+}
+
 // Match relates an operation to an instruction. A meeting has no pairings.
 type Match struct {
 	Asked, Emitted *Operation

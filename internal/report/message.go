@@ -169,7 +169,8 @@ func alike(k *verify.Kernel, verdict verify.Verdict) [][]verify.Property {
 			continue
 		}
 		i := slices.IndexFunc(groups, func(g []verify.Property) bool {
-			return reflect.DeepEqual(g[0].Findings, p.Findings) && slices.Equal(g[0].UpTo, p.UpTo) && k.Excuses(g[0]) == k.Excuses(p)
+			return reflect.DeepEqual(g[0].Findings, p.Findings) && slices.Equal(g[0].UpTo, p.UpTo) &&
+				slices.Equal(g[0].Notes, p.Notes) && k.Excuses(g[0]) == k.Excuses(p)
 		})
 		if i < 0 || verdict == verify.Refuted {
 			groups = append(groups, []verify.Property{p})
@@ -190,6 +191,7 @@ func describe(k *verify.Kernel, group []verify.Property, detail Detail) []messag
 		m := message{kind: first.Verdict.String(), properties: names, headline: fmt.Sprintf("`%s` has no %s", k.Name, either(faults))}
 		m.locations = []verify.Location{{File: k.Location.File, Path: k.Location.Path, Line: k.Location.Line, Column: k.Location.Column}}
 		m.note("up to", upTo(first.UpTo))
+		m.note("note", first.Notes...)
 		m.note("checked", checked+movementTheorem(k))
 		if k.PTXModel != nil {
 			m.note("PTX model", k.PTXModel.Theorem+" carries this over, if compiled as the ABI says and without load buffering (docs/ptx-model.md has all hypotheses)")
@@ -214,6 +216,8 @@ func describe(k *verify.Kernel, group []verify.Property, detail Detail) []messag
 			if detail == Verbose {
 				m.note("steps", steps(first.Witness))
 			}
+		}
+		if first.Theorem != "" {
 			m.note("checked", checked)
 		}
 		if hidden := len(first.Findings) - len(shown); hidden > 0 && i == len(shown)-1 {

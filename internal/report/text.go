@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 
 	"github.com/fatih/color"
 
@@ -24,9 +25,17 @@ func Text(w io.Writer, result *verify.Result, options Options) error {
 			}
 		}
 	}
+	settled := anyProperty(result, func(p verify.Property) bool { return p.Theorem != "" })
+	if settled && options.Detail != Quiet && !anyProperty(result, func(p verify.Property) bool { return p.Name == "ptx" }) {
+		page.WriteString("the compiled PTX was not checked; add `--property all` to check it\n")
+	}
 	if len(result.Kernels) > 0 || result.Shard != nil {
 		page.WriteString(page.paint(Summary(result), color.Bold) + "\n")
 	}
 	_, err := io.WriteString(w, page.String())
 	return err
+}
+
+func anyProperty(result *verify.Result, holds func(verify.Property) bool) bool {
+	return slices.ContainsFunc(result.Kernels, func(k *verify.Kernel) bool { return slices.ContainsFunc(k.Properties, holds) })
 }

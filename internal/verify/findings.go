@@ -73,13 +73,6 @@ func (j *job) allUnbuilt(clauses []contract.NotBuilt) []Finding {
 	return findings
 }
 
-func (j *job) uncheckedPTX() Finding {
-	return Finding{
-		Message:   fmt.Sprintf("the PTX of `%s` is not checked: this version of cuq reads only MIR", j.entry.Name),
-		Locations: j.header(),
-	}
-}
-
 func (j *job) noLaunch(err error) Finding {
 	if !errors.Is(err, refute.ErrNoLaunch) {
 		return j.failure("searching for a launch of", err)

@@ -44,6 +44,8 @@ type job struct {
 	report *Kernel
 	// troubled says that a stage crashed, failed or ran out of time, so another run may find more.
 	troubled bool
+	// badInput is a mistake in the PTX that the user gave.
+	badInput error
 }
 
 func newJob(entry subject, files *sources, options Options) *job {
@@ -73,7 +75,7 @@ func (j *job) wanted() []kernel.Property {
 }
 
 // verify settles what it can of a lowered kernel.
-func (j *job) verify(ctx context.Context, library *theories.Library, search refute.Options) {
+func (j *job) verify(ctx context.Context, library *theories.Library, search refute.Options, code *assemblies) {
 	found, err := j.gather(ctx, search)
 	if unsatisfiable, ok := errors.AsType[*refute.Unsatisfiable](err); ok {
 		j.reject(j.contradiction(unsatisfiable))
@@ -89,7 +91,11 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 	}
 	properties := make([]Property, len(j.properties))
 	for i, name := range j.properties {
-		properties[i] = j.judge(name, accepted)
+		if name == ptxProperty {
+			properties[i] = j.judgePTX(ctx, library, code)
+		} else {
+			properties[i] = j.judge(name, accepted)
+		}
 	}
 	j.report.conclude(properties)
 }
@@ -161,8 +167,6 @@ func (j *job) judge(name string, accepted evidence) Property {
 	switch name {
 	case ensuresProperty:
 		return Property{Name: name, Verdict: Unknown, Findings: j.allUnbuilt(j.lowered.UnbuiltEnsures)}
-	case ptxProperty:
-		return Property{Name: name, Verdict: Unknown, Findings: []Finding{j.uncheckedPTX()}}
 	}
 	p := kernel.Properties[slices.Index(propertyNames, name)]
 	if refutation, ok := accepted.refutations[p]; ok {

@@ -12,7 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/rustc"
 )
 
-// The two properties that no theorem covers yet.
+// The properties beyond the four kinds of fault.
 const (
 	ensuresProperty = "ensures"
 	ptxProperty     = "ptx"
@@ -31,6 +31,8 @@ type Options struct {
 	Kernels []string
 	// Properties holds names, or "all". Empty means all but ptx.
 	Properties []string
+	// PTX names a file to check in place of the release build's. It turns the property ptx on.
+	PTX string
 	// Strict drops the implicit assumptions on the launch's sizes.
 	Strict bool
 	Jobs   int
@@ -101,6 +103,9 @@ func (o Options) tell(update Update) {
 }
 
 func (o Options) wants(property string) bool {
+	if property == ptxProperty && o.PTX != "" {
+		return true
+	}
 	if len(o.Properties) == 0 {
 		return property != ptxProperty
 	}

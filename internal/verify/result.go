@@ -113,6 +113,8 @@ type Property struct {
 	Theorem string `json:"theorem,omitempty"`
 	// UpTo names the kinds of fault that are not ruled out, after which a proof says nothing.
 	UpTo []string `json:"up_to,omitempty"`
+	// Notes qualify a proof.
+	Notes []string `json:"notes,omitempty"`
 	// Locations gathers those of the findings.
 	Locations []Location `json:"locations,omitempty"`
 	// Findings explain any verdict but proved.

@@ -19,6 +19,10 @@ const (
 
 // Run verifies the kernels under paths. It returns an error only if there is no kernel to report on.
 func Run(ctx context.Context, paths []string, options Options) (*Result, error) {
+	code, err := openAssemblies(options.PTX)
+	if err != nil {
+		return nil, err
+	}
 	result, jobs, err := load(ctx, paths, options)
 	if err != nil {
 		return nil, err
@@ -42,11 +46,16 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
 		if j.lower(ctx) {
-			update.Cached = stored.settle(j, func() { j.verify(ctx, library, search) })
+			update.Cached = stored.settle(j, func() { j.verify(ctx, library, search, code) })
 		}
 		update.Finished, update.Elapsed = j.report, time.Since(j.clock.start)
 		options.tell(update)
 	})
+	for _, j := range jobs {
+		if j.badInput != nil {
+			result.Errors = append(result.Errors, j.badInput.Error())
+		}
+	}
 	for _, k := range result.Kernels {
 		k.compare(options.isPartial())
 	}

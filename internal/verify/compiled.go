@@ -1,0 +1,125 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/cuq-verifier/cuq/internal/compiled"
+	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/ptx"
+	"github.com/cuq-verifier/cuq/theories"
+)
+
+// assemblies finds the PTX of each crate: the user's file, or else that of a release build.
+type assemblies struct {
+	given *assembly
+	// built has a function that returns an *assembly and an error for each *rustc.Crate.
+	built sync.Map
+}
+
+type assembly struct {
+	file   string
+	module *ptx.Module
+}
+
+func openAssemblies(file string) (*assemblies, error) {
+	if file == "" {
+		return &assemblies{}, nil
+	}
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read --ptx %s: %w", file, errors.Unwrap(err))
+	}
+	module, err := ptx.ParseModule(file, text)
+	return &assemblies{given: &assembly{file, module}}, err
+}
+
+func (a *assemblies) of(ctx context.Context, crate *rustc.Crate) (*assembly, error) {
+	if a.given != nil {
+		return a.given, nil
+	}
+	build, _ := a.built.LoadOrStore(crate, sync.OnceValues(func() (*assembly, error) {
+		text, err := crate.PTX(ctx)
+		if err != nil {
+			return nil, err
+		}
+		built := &assembly{file: crate.Name + ".ptx"}
+		built.module, err = ptx.ParseModule(built.file, text)
+		return built, err
+	}))
+	return build.(func() (*assembly, error))()
+}
+
+// judgePTX is the only source of verdicts on the emitted PTX.
+func (j *job) judgePTX(ctx context.Context, library *theories.Library, all *assemblies) Property {
+	open := func(verdict Verdict, reasons ...Finding) Property {
+		return Property{Name: ptxProperty, Verdict: verdict, Findings: reasons}
+	}
+	code, err := all.of(ctx, j.sources.crate)
+	if err != nil {
+		return open(Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, abridge(err.Error())), Locations: j.header()})
+	}
+	result, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*compiled.Result, error) {
+		return compiled.Check(j.lowered.Kernel, code.file, code.module, refute.Samples(ctx, j.lowered.Kernel, compiled.Samples))
+	})
+	_, missing := errors.AsType[*compiled.NotFound](err)
+	_, malformed := errors.AsType[*ptx.SyntaxError](err)
+	_, unsupported := errors.AsType[*kernel.Unsupported](err)
+	switch {
+	case missing && all.given == nil:
+		return open(Unknown, Finding{Message: err.Error(), Locations: j.header(), Help: "give the kernel `#[unsafe(no_mangle)]`, so that it is emitted under its name"})
+	case missing || malformed:
+		j.badInput = err
+		return open(Unknown, Finding{Message: err.Error(), Locations: j.header()})
+	case unsupported:
+		return open(Unsupported, Finding{Message: err.Error(), Locations: j.header()})
+	case err != nil:
+		return open(Unknown, j.failure("reading the PTX of", err))
+	case len(result.Faults) == 0 && len(result.Doubts) > 0:
+		return open(Unknown, j.problems(result.Doubts, all.given != nil)...)
+	}
+	verdict := Property{Name: ptxProperty, Verdict: Refuted, Findings: j.problems(result.Faults, all.given != nil)}
+	pairings, theorem := result.Weak(), emit.CompiledRefutation
+	if len(result.Faults) == 0 {
+		verdict = Property{Name: ptxProperty, Verdict: Proved, Notes: result.Notes()}
+		pairings, theorem = result.Pairings(), emit.CompiledProof
+	} else if len(pairings) == 0 {
+		return verdict
+	}
+	module := j.module + "Ptx"
+	if _, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (string, error) {
+		return library.Check(ctx, module, emit.Compiled(pairings, verdict.Verdict == Refuted).String())
+	}); err != nil {
+		return open(Unknown, j.failure("checking the PTX of", err))
+	}
+	verdict.Theorem = module + "." + theorem
+	return verdict
+}
+
+func (j *job) problems(all []compiled.Problem, onDisk bool) []Finding {
+	var findings []Finding
+	for _, p := range all {
+		f := Finding{Message: fmt.Sprintf("in `%s`, %s", j.entry.Name, p.Message), Help: p.Help}
+		if p.Asked != nil {
+			f.Locations = j.sources.locate(p.Asked.Span, "asked for: "+p.Asked.Describe())
+		}
+		f.Locations = j.orHeader(f.Locations)
+		for _, emitted := range p.Emitted {
+			where := fmt.Sprint("line ", emitted.Span.Line, " of the PTX")
+			if onDisk {
+				where = emitted.Span.String()
+			}
+			f.Notes = append(f.Notes, fmt.Sprintf("emitted: `%s` (%s), at %s", emitted.Text, emitted.Describe(), where))
+		}
+		f.Notes = slices.DeleteFunc(append(f.Notes, p.Note), func(note string) bool { return note == "" })
+		findings = append(findings, f)
+	}
+	return findings
+}
