@@ -32,11 +32,6 @@ func midpoint(a, b *big.Int) *big.Int {
 	return total.Rsh(total, 1)
 }
 
-// exponentOf returns e if n is 2^e.
-func exponentOf(n *big.Int) (int, bool) {
-	return n.BitLen() - 1, n.Sign() > 0 && int(n.TrailingZeroBits()) == n.BitLen()-1
-}
-
 func hull(values ...*big.Int) interval {
 	return interval{slices.MinFunc(values, (*big.Int).Cmp), slices.MaxFunc(values, (*big.Int).Cmp)}
 }
