@@ -3,7 +3,7 @@ GOLANGCI_LINT_VERSION := 2.15.0
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 
-.PHONY: build setup demo test lint clean
+.PHONY: bench build setup demo test lint clean
 
 build:
 	go build -o bin/cuq ./cmd/cuq
@@ -18,6 +18,10 @@ demo: setup build
 
 test: setup
 	go test -timeout 20m ./...
+
+# Ratios on this machine. It is no test, and nothing fails on a figure.
+bench: setup build
+	go run ./internal/bench bin/cuq
 
 lint: $(filter bin/%,$(GOLANGCI_LINT))
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }

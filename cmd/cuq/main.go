@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/internal/timing"
 )
 
 // status is an exit status. As an error, it says that the command has already explained itself.
@@ -35,7 +37,7 @@ func main() {
 func run() status {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := rootCommand().ExecuteContext(ctx)
+	err := cmp.Or(rootCommand().ExecuteContext(ctx), timing.Save())
 	if ctx.Err() != nil {
 		return statusInterrupted
 	}

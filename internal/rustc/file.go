@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/timing"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
@@ -47,6 +48,7 @@ func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s does not compile for %s:\n%w", file, Target, err)
 	}
+	defer timing.Start("parse")()
 	crate.Dump, err = mir.Parse("MIR of "+file, text)
 	return crate, err
 }
@@ -93,6 +95,7 @@ func readDump(input string, files []string) (*Crate, error) {
 }
 
 func parseFiles(name string, files []string) (*mir.Dump, error) {
+	defer timing.Start("parse")()
 	dump, err := mir.Parse(name, nil)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cuq-verifier/cuq/internal/timing"
 )
 
 // pipeGrace bounds the wait for the children of a cancelled command.
@@ -25,6 +27,7 @@ type invocation struct {
 
 // run returns the standard output, also on failure. The error is the standard error.
 func (in *invocation) run(ctx context.Context, extra ...string) ([]byte, error) {
+	defer timing.Start("rustc")()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, in.Program, slices.Concat(in.Args, extra)...)
 	cmd.Dir, cmd.Env = in.Dir, append(os.Environ(), in.Env...)

@@ -13,6 +13,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/internal/timing"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -115,6 +116,7 @@ func (j *job) translate(ctx context.Context) {
 
 // lower reports whether the kernel and all its preconditions are translated. If not, the report is complete.
 func (j *job) lower(ctx context.Context) bool {
+	defer timing.Start("lower")()
 	lowered, err := stage(ctx, j.clock, wholeShare, j.entry.lower)
 	if unsupported, ok := errors.AsType[*kernel.Unsupported](err); ok {
 		j.abandon(Unsupported, j.unsupported(unsupported))

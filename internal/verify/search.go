@@ -10,6 +10,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/internal/timing"
 )
 
 // evidence is what the searches found. It says nothing until Coq accepts it.
@@ -45,6 +46,7 @@ func (e evidence) unsettled(properties []kernel.Property) []kernel.Property {
 // gather runs the searches, the cheapest first. A search that fails costs only its own findings,
 // so the only error is a [*refute.Unsatisfiable].
 func (j *job) gather(ctx context.Context, options refute.Options) (evidence, error) {
+	defer timing.Start("search")()
 	k, found := j.lowered.Kernel, evidence{refutations: map[kernel.Property]refute.Refutation{}}
 	launch, noLaunch := stage(ctx, j.clock, quickShare, func(ctx context.Context) (kernel.Launch, error) {
 		return refute.Launch(ctx, k, options)
