@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/timing"
 	"github.com/cuq-verifier/cuq/mir"
@@ -44,6 +45,10 @@ func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	}
 	crate.toolchain, crate.OverflowChecksKnown = t, true
 	crate.invocation = t.command(crate.SourceRoot, t.loneFileArgs(crate.Name, file)...)
+	// Every run needs the declarations too, and whoever asks for them gets their error.
+	var declarations sync.WaitGroup
+	declarations.Go(func() { _, _ = crate.declarationsText(ctx) })
+	defer declarations.Wait()
 	text, err := crate.invocation.run(ctx, "-Zunpretty=mir")
 	if err != nil {
 		return nil, fmt.Errorf("%s does not compile for %s:\n%w", file, Target, err)

@@ -36,9 +36,15 @@ var (
 	implSpanEnd   = regexp.MustCompile(`(:\d+:\d+): \d+:\d+>`)
 )
 
+func (c *Crate) declarationsText(ctx context.Context) ([]byte, error) {
+	return c.hirTree.get(ctx, func(ctx context.Context) ([]byte, error) {
+		return c.recompile(ctx, "its declarations", "-Zunpretty=hir-tree")
+	})
+}
+
 func (c *Crate) declarations(ctx context.Context) (*outline, error) {
 	return c.outline.get(ctx, func(ctx context.Context) (*outline, error) {
-		text, err := c.recompile(ctx, "its declarations", "-Zunpretty=hir-tree")
+		text, err := c.declarationsText(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -60,6 +60,7 @@ type Crate struct {
 	toolchain  *toolchain
 	invocation *invocation // nil for a saved dump
 
+	hirTree   lazy[[]byte]
 	outline   lazy[*outline]
 	linkNames lazy[map[string]string]
 	generated lazy[*generated]

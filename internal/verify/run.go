@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cuq-verifier/cuq/internal/refute"
 	"github.com/cuq-verifier/cuq/internal/smt"
 	"github.com/cuq-verifier/cuq/theories"
@@ -17,36 +19,52 @@ const (
 	SolverInstallHint = "sudo apt-get install z3 (Debian, Ubuntu), or brew install z3"
 )
 
+// tools are what all of a run's kernels share.
+type tools struct {
+	library *theories.Library
+	search  refute.Options
+	stored  *memory
+}
+
+func (t *tools) ready(ctx context.Context, options Options) (err error) {
+	if t.library, err = theories.Build(ctx, options.Progress); err != nil {
+		return err
+	}
+	if path, err := exec.LookPath(Solver); err == nil {
+		t.search.Solver = smt.Solver(path)
+	}
+	t.stored = openMemory(ctx, t.library, t.search, options)
+	return nil
+}
+
 // Run verifies the kernels under paths. It returns an error only if there is no kernel to report on.
 func Run(ctx context.Context, paths []string, options Options) (*Result, error) {
 	code, err := openAssemblies(options.PTX)
 	if err != nil {
 		return nil, err
 	}
+	// Coq's side gets ready while rustc runs, and is abandoned if there turns out to be nothing to verify.
+	readying, abandon := context.WithCancel(ctx)
+	var t tools
+	var group errgroup.Group
+	group.Go(func() error { return t.ready(readying, options) })
+	defer func() { abandon(); _ = group.Wait() }()
 	result, jobs, err := load(ctx, paths, options)
-	if err != nil {
+	if err != nil || len(jobs) == 0 {
+		return result, err
+	}
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if len(jobs) == 0 {
-		return result, nil
-	}
-	library, err := theories.Build(ctx, options.Progress)
-	if err != nil {
-		return nil, err
-	}
-	var search refute.Options
-	if path, err := exec.LookPath(Solver); err == nil {
-		search.Solver = smt.Solver(path)
-	} else {
+	if t.search.Solver == "" {
 		result.Warnings = append(result.Warnings,
 			fmt.Sprintf("%s is not on PATH, so some faults stay unknown; install it with: %s", Solver, SolverInstallHint))
 	}
-	stored := openMemory(ctx, library, search, options)
 	err = each(ctx, jobs, options, func(j *job) {
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
 		if j.lower(ctx) {
-			update.Cached = stored.settle(j, func() { j.verify(ctx, library, search, code) })
+			update.Cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search, code) })
 		}
 		update.Finished, update.Elapsed = j.report, time.Since(j.clock.start)
 		options.tell(update)
