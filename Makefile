@@ -1,9 +1,13 @@
 GOLANGCI_LINT_VERSION := 2.15.0
+ACTIONLINT_VERSION := 1.7.7
+
+# The Debian suite whose Coq test-coq uses: trixie for Coq 8.20, sid for Rocq 9.
+SUITE ?= trixie
 
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 
-.PHONY: bench build setup demo test lint clean
+.PHONY: build setup demo test test-browser test-coq bench lint dist clean
 
 build:
 	go build -o bin/cuq ./cmd/cuq
@@ -23,14 +27,31 @@ test: setup
 bench: setup build
 	go run ./internal/bench bin/cuq
 
-lint: $(filter bin/%,$(GOLANGCI_LINT))
+test-browser:
+	@scripts/setup.sh --browser
+	go test -tags browser -run Browser ./internal/report
+
+test-coq: setup
+	CGO_ENABLED=0 go build -o bin/cuq ./cmd/cuq
+	scripts/test-coq.sh bin/cuq $(SUITE) $(or $(TREE),$(HOME)/.cache/cuq-$(SUITE))
+
+lint: $(filter bin/%,$(GOLANGCI_LINT)) bin/actionlint-$(ACTIONLINT_VERSION)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
-	$(GOLANGCI_LINT) run
+	$(GOLANGCI_LINT) run --build-tags browser
+	scripts/lint-action.sh "$(CURDIR)/bin/actionlint-$(ACTIONLINT_VERSION)"
+
+# VERSION and PLATFORMS, such as "linux/amd64 darwin/arm64", may be set.
+dist:
+	scripts/dist.sh dist
+
+bin/actionlint-$(ACTIONLINT_VERSION):
+	GOBIN="$(CURDIR)/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v$(ACTIONLINT_VERSION)
+	mv bin/actionlint $@
 
 bin/golangci-lint-$(GOLANGCI_LINT_VERSION):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -1,6 +1,7 @@
 package coq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,8 @@ func (t *Toolchain) Release() string {
 func (t *Toolchain) Command(tool string) []string {
 	switch {
 	case filepath.Base(t.Path) == rocq:
-		return []string{t.Path, map[string]string{Compiler: "compile", Scanner: "dep", Checker: "check"}[tool]}
+		program, _ := filepath.EvalSymlinks(t.Path) // rocq looks for its checker beside the name that it is called by
+		return []string{cmp.Or(program, t.Path), map[string]string{Compiler: "compile", Scanner: "dep", Checker: "check"}[tool]}
 	case tool == Compiler:
 		return []string{t.Path}
 	}

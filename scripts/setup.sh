@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what cuq needs and this machine lacks, after saying what that is.
-# Go and Rust must be there already. With --dry-run it only says.
+# Rust must be there already, and in a checkout Go. With --dry-run it only says. With --browser it also
+# installs Chromium, for the test of the HTML report.
 set -euo pipefail
 
 readonly target=nvptx64-nvidia-cuda
@@ -49,14 +50,15 @@ install_rust_src() {
 	has_core || fail "rust-src is now in $sysroot, but RUST_SRC_PATH points elsewhere; unset it"
 }
 
-has go || fail "install Go 1.26 or later first: https://go.dev/doc/install"
+[ ! -f "$(dirname "$0")/../go.mod" ] || has go || fail "install Go 1.26 or later first: https://go.dev/doc/install"
 { has rustc && has cargo; } || fail "install Rust first: https://rustup.rs"
 sysroot=$(rustc --print sysroot)
 rust_version=$(rustc -vV | sed -n 's/^release: //p')
 
 packages=()
-has coqc || packages+=(coq)
+has coqc || has rocq || [ -n "${CUQ_COQ:-}" ] || packages+=(coq)
 has z3 || packages+=(z3)
+[ "${1:-}" != --browser ] || has chromium || packages+=(chromium fonts-dejavu-core)
 
 if [ ${#packages[@]} -gt 0 ]; then
 	echo "setup: will install with apt-get: ${packages[*]}"

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,14 +32,27 @@ type Library struct {
 // Build returns the compiled library from the cache, and compiles what is missing. Runs may
 // overlap. It tells progress, which may be nil, when there is work to do.
 func Build(ctx context.Context, progress func(string)) (*Library, error) {
-	return build(ctx, "", progress)
+	return build(ctx, embedded(), "", progress)
 }
 
 // BuildOwn is [Build] for a caller that does not trust the cache. It returns only a library that
 // this user's cuq compiled, and so compiles its own beside one that was restored from elsewhere.
 func BuildOwn(ctx context.Context, progress func(string)) (*Library, error) {
+	return buildOwn(ctx, embedded(), progress)
+}
+
+// embedded maps each file of the library to its source.
+func embedded() map[string]string {
+	sources := map[string]string{auditFile: audit()}
+	for _, file := range Files() {
+		sources[file] = Source(file)
+	}
+	return sources
+}
+
+func buildOwn(ctx context.Context, sources map[string]string, progress func(string)) (*Library, error) {
 	for _, owner := range []string{"", signer()} {
-		if library, err := build(ctx, owner, progress); err != nil || isSigned(library.key, library.Dir) {
+		if library, err := build(ctx, sources, owner, progress); err != nil || isSigned(library.key, library.Dir) {
 			return library, err
 		}
 	}
@@ -45,7 +60,7 @@ func BuildOwn(ctx context.Context, progress func(string)) (*Library, error) {
 }
 
 // build shares no entry with a build for another owner.
-func build(ctx context.Context, owner string, progress func(string)) (*Library, error) {
+func build(ctx context.Context, sources map[string]string, owner string, progress func(string)) (*Library, error) {
 	toolchain, err := coq.Find(ctx)
 	if err != nil {
 		return nil, err
@@ -54,18 +69,18 @@ func build(ctx context.Context, owner string, progress func(string)) (*Library, 
 	if err != nil {
 		return nil, err
 	}
-	sources := map[string]string{auditFile: audit()}
-	for _, file := range Files() {
-		sources[file] = Source(file)
+	files, parts := slices.Sorted(maps.Keys(sources)), []string{toolchain.Version + owner}
+	for _, file := range files {
+		parts = append(parts, file, sources[file])
 	}
 	root = filepath.Join(root, "theories")
-	key := cache.Key(toolchain.Version+owner, Digest(), sources[auditFile])
+	key := cache.Key(parts...)
 	dir, err := cache.Entry(ctx, root, key, func(dir string) error {
 		if progress != nil {
 			progress("compiling the Coq library; later runs reuse it")
 		}
 		b := builder{toolchain: toolchain, owner: owner, store: filepath.Join(root, "files"), dir: dir, sources: sources}
-		if err := b.build(ctx, append(Files(), auditFile)); err != nil || b.foreign.Load() {
+		if err := b.build(ctx, files); err != nil || b.foreign.Load() {
 			return err
 		}
 		return sign(key, dir)

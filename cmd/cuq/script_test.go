@@ -28,6 +28,8 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"cuq": main})
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	coqtest.Library(t)
+	scripts, err := filepath.Abs("../../scripts")
+	require.NoError(t, err)
 	cacheDir, err := cache.Dir()
 	require.NoError(t, err)
 	examples, err := filepath.Abs("../../examples")
@@ -35,14 +37,18 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "edit": edit, "copytree": copyTree, "without": without},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "edit": edit, "copytree": copyTree, "without": without,
+			"freshcache": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Setenv("CUQ_CACHE", freshCache(t)) },
+		},
 		Setup: func(env *testscript.Env) error {
-			for _, name := range []string{"HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "CARGO_HOME", "RUST_SRC_PATH"} {
+			for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "CARGO_HOME", "RUST_SRC_PATH"} {
 				if value, set := os.LookupEnv(name); set {
 					env.Setenv(name, value)
 				}
 			}
 			env.Setenv("CUQ_CACHE", cacheDir)
+			env.Setenv("SCRIPTS", scripts)
 			env.Setenv("EXAMPLES", examples)
 			return nil
 		},

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,9 +21,6 @@ const (
 	barWidth  = 20
 )
 
-// workflowCommand is the start of a line that GitHub Actions would obey.
-var workflowCommand = regexp.MustCompile(`(?m)^(\s*):(:\w)`)
-
 func isTerminal(file *os.File) bool {
 	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
@@ -37,7 +33,7 @@ func isColoured(choice string) bool {
 func tell(kind, text string) { fmt.Fprint(os.Stderr, notice(kind, text)) }
 
 func notice(kind, text string) string {
-	return kind + ": " + workflowCommand.ReplaceAllString(report.Printable(text), "$1: $2") + "\n"
+	return kind + ": " + report.Printable(text) + "\n"
 }
 
 // progress tells the user of a step.

@@ -6,14 +6,17 @@ import (
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
+// These keep a timeline small enough to draw.
 const (
-	// mostLanes and mostMoments keep a timeline small enough to draw.
-	mostLanes   = 4
-	mostMoments = 24
+	mostLanes         = 4
+	mostMoments       = 16
+	keptMeetings      = 2
+	keptBeforeMeeting = 1
+	keptBeforeFault   = 2
 )
 
 // Timeline is what a witness's threads do that another thread could notice, in the order of its
-// schedule. It ends with the fault, and leaves the earliest moments of a long witness out.
+// schedule. It ends with the fault, and abridges a long witness.
 type Timeline struct {
 	// Lanes name the threads shown: those of the fault, and the first few others.
 	Lanes   []string
@@ -30,7 +33,7 @@ type Moment struct {
 	Span       kernel.Span
 	// Faulty marks the last step, and the earlier one that it clashes with.
 	Faulty bool
-	// Skipped counts the moments before this one that are left out.
+	// Skipped counts the moments of its lane just before this one that are left out.
 	Skipped int
 }
 
@@ -102,20 +105,33 @@ func (st *story) moment(r *kernel.Runner) Moment {
 	return m
 }
 
-// abridged keeps the faulty moments, and those nearest before each.
+// abridged keeps, on each lane, the last meetings and the faulty moments with what leads up to them.
 func abridged(moments []Moment) []Moment {
 	if len(moments) <= mostMoments {
 		return moments
 	}
-	var kept []Moment
-	first, skipped := slices.IndexFunc(moments, func(m Moment) bool { return m.Faulty }), 0
-	for i, m := range moments {
-		if i < len(moments)-mostMoments/2 && (i > first || i <= first-mostMoments/2) {
-			skipped++
-			continue
+	keep := make([]bool, len(moments))
+	var wanted, meetings [mostLanes]int
+	for i, m := range slices.Backward(moments) {
+		if m.Kind == "barrier" || m.Kind == "warp" {
+			if meetings[m.Lane]++; meetings[m.Lane] <= keptMeetings {
+				wanted[m.Lane] = max(wanted[m.Lane], 1+keptBeforeMeeting)
+			}
 		}
-		m.Skipped, skipped = skipped, 0
-		kept = append(kept, m)
+		if m.Faulty {
+			wanted[m.Lane] = 1 + keptBeforeFault
+		}
+		keep[i], wanted[m.Lane] = wanted[m.Lane] > 0, max(wanted[m.Lane]-1, 0)
+	}
+	var kept []Moment
+	var skipped [mostLanes]int
+	for i, m := range moments {
+		if keep[i] {
+			m.Skipped, skipped[m.Lane] = skipped[m.Lane], 0
+			kept = append(kept, m)
+		} else {
+			skipped[m.Lane]++
+		}
 	}
 	return kept
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ const (
 	rowHeight  = 38
 	headHeight = 44
 	// longestCaption is the most characters that fit across a lane.
-	longestCaption = 30
+	longestCaption = 29
 )
 
 // drawing shows a witness, with a lane for each thread and time running down.
@@ -35,7 +36,8 @@ type mark struct {
 	Faulty                bool
 }
 
-type clash struct{ X1, Y1, X2, Y2 int }
+// clash runs across to Gutter, down between two lanes, and across again.
+type clash struct{ X1, Y1, Gutter, X2, Y2 int }
 
 func draw(w *verify.Witness) *drawing {
 	if w == nil || len(w.Events) == 0 {
@@ -48,11 +50,11 @@ func draw(w *verify.Witness) *drawing {
 	// Arrivals wait until one of their threads goes on, so that those of one barrier share a row.
 	var waiting []verify.Event
 	for _, event := range w.Events {
-		for len(waiting) > 0 && (event.Skipped > 0 || event.Faulty && !isMeeting(event) || hasLane(waiting, event.Lane)) {
+		for len(waiting) > 0 && (event.Faulty && !isMeeting(event) || hasLane(waiting, event.Lane)) {
 			waiting = d.meet(w, waiting)
 		}
 		if event.Skipped > 0 {
-			d.Marks = append(d.Marks, mark{X: d.Width / 2, Y: d.nextRow(), Class: "gap", Caption: fmt.Sprintf("%d more steps", event.Skipped)})
+			d.Marks = append(d.Marks, mark{X: centre(event.Lane), Y: d.nextRow(), Class: "gap", Caption: fmt.Sprintf("… %d more", event.Skipped)})
 		}
 		if isMeeting(event) {
 			waiting = append(waiting, event)
@@ -64,7 +66,8 @@ func draw(w *verify.Witness) *drawing {
 		waiting = d.meet(w, waiting)
 	}
 	if faulty := slices.DeleteFunc(slices.Clone(d.Marks), func(m mark) bool { return !m.Faulty }); len(faulty) == 2 {
-		d.Clash = &clash{faulty[0].X, faulty[0].Y, faulty[1].X, faulty[1].Y}
+		a, b := faulty[0], faulty[1]
+		d.Clash = &clash{a.X, a.Y, b.X + cmp.Compare(a.X, b.X)*laneWidth/2, b.X, b.Y}
 	}
 	d.Height += rowHeight / 4
 	return d

@@ -273,7 +273,7 @@ func steps(w *verify.Witness) string {
 	var lines []string
 	for _, event := range w.Events {
 		if event.Skipped > 0 {
-			lines = append(lines, fmt.Sprintf("... %d more", event.Skipped))
+			lines = append(lines, fmt.Sprintf("%s: ... %d more", w.Lanes[event.Lane], event.Skipped))
 		}
 		line := w.Lanes[event.Lane] + ": " + event.Text
 		if event.Location != nil {

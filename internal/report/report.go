@@ -4,6 +4,7 @@ package report
 
 import (
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -44,9 +45,13 @@ var Formats = []Format{
 	{"junit", ".xml", JUnit}, {"github", "", GitHub}, {"html", ".html", HTML},
 }
 
-// Printable expands tabs, so that underlines stay aligned, and replaces whatever could steer a
-// terminal or reorder a line. It keeps line breaks.
+// workflowCommand is what GitHub Actions obeys in a log, split so that a space can defuse it.
+var workflowCommand = regexp.MustCompile(`(\n[\s\pZ]*:)(:\w)|(##)(\[)`)
+
+// Printable expands tabs, so that underlines stay aligned, and defuses whatever could steer a
+// terminal or a CI runner, or reorder a line. It keeps line breaks.
 func Printable(text string) string {
+	text = workflowCommand.ReplaceAllString(text, "$1$3 $2$4")
 	return strings.Map(func(r rune) rune {
 		if steers(r) && r != '\n' {
 			return unicode.ReplacementChar

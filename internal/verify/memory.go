@@ -132,7 +132,7 @@ func (j *job) recall(text []byte, places []place) bool {
 
 var (
 	linesInHelp   = regexp.MustCompile(`\blines? \d+( and \d+)?`)
-	lineInComment = regexp.MustCompile(`\(\* ([^\s:]+):(\d+) `)
+	lineInComment = regexp.MustCompile(`\(\* ([^*\n]+?):(\d+) `)
 	number        = regexp.MustCompile(`\d+`)
 )
 

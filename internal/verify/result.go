@@ -182,7 +182,7 @@ type Event struct {
 	Location *Location `json:"location,omitempty"`
 	// Faulty marks the last step, and the earlier one that it clashes with.
 	Faulty bool `json:"faulty,omitempty"`
-	// Skipped counts the events before this one that are left out.
+	// Skipped counts the events of its lane just before this one that are left out.
 	Skipped int `json:"skipped,omitempty"`
 }
 

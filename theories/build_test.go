@@ -1,0 +1,48 @@
+package theories
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cuq-verifier/cuq/internal/cache"
+)
+
+func TestOwnBuildIgnoresAForgedLibraryAndDamageIsMended(t *testing.T) {
+	t.Setenv("CUQ_CACHE", t.TempDir())
+	const useSafe = "From Cuq Require Import Safe.\nTheorem anything : safe. Proof. exact I. Qed.\n"
+	sources := map[string]string{"Safe.v": "Definition safe := False.\n"}
+	honest, err := build(t.Context(), sources, "", nil)
+	require.NoError(t, err)
+	own, err := buildOwn(t.Context(), sources, nil)
+	require.NoError(t, err)
+	assert.Equal(t, honest.Dir, own.Dir, "a library compiled here is not compiled again")
+
+	// Whoever prepares a cache can make its checksums fit.
+	lax, err := build(t.Context(), map[string]string{"Safe.v": "Definition safe := True.\n"}, "", nil)
+	require.NoError(t, err)
+	forged, err := os.ReadFile(filepath.Join(lax.Dir, "Safe.vo"))
+	require.NoError(t, err)
+	reseal, err := cache.Lock(t.Context(), honest.Dir)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(honest.Dir, "Safe.vo"), forged, 0o644))
+	reseal()
+
+	restored, err := build(t.Context(), sources, "", nil)
+	require.NoError(t, err)
+	_, err = restored.Check(t.Context(), "Use", useSafe)
+	require.NoError(t, err, "verify trusts the cache")
+	own, err = buildOwn(t.Context(), sources, nil)
+	require.NoError(t, err)
+	_, err = own.Check(t.Context(), "Use", useSafe)
+	assert.ErrorContains(t, err, `"safe"`)
+
+	require.NoError(t, os.Truncate(filepath.Join(honest.Dir, "Safe.vo"), 9))
+	mended, err := build(t.Context(), sources, "", nil)
+	require.NoError(t, err)
+	_, err = mended.Check(t.Context(), "Use", useSafe)
+	assert.ErrorContains(t, err, `"safe"`)
+}
