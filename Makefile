@@ -35,6 +35,11 @@ test-coq: setup
 	CGO_ENABLED=0 go build -o bin/cuq ./cmd/cuq
 	scripts/test-coq.sh bin/cuq $(SUITE) $(or $(TREE),$(HOME)/.cache/cuq-$(SUITE))
 
+# The random tests at length. SEED chooses other programs.
+SEED := 1
+soak: setup
+	go test ./internal/soundness -v -timeout 0 -seed $(SEED) -programs 5000 -kernels 1000 -mutants 1000
+
 lint: $(filter bin/%,$(GOLANGCI_LINT)) bin/actionlint-$(ACTIONLINT_VERSION)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...

@@ -30,7 +30,7 @@ func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 	case path.Trait != nil && path.Trait.Name() == "core::iter::TrustedRandomAccessNoCoerce" && name == "MAY_HAVE_SIDE_EFFECT":
 		return l.scalar(boolType, term.Truth(l.mayHaveSideEffect(path.Self))), true
 	case strings.HasPrefix(name, "promoted[") && t != nil && t.Kind == mir.TypeRef && l.isCorePromoted(path):
-		return l.corePromoted(t), true
+		return l.corePromoted(path, t), true
 	case path.Self != nil || segments[0].Name != "core" || len(segments) < 3:
 		return unit, false
 	case strings.HasPrefix(name, "{constant#") && t != nil && t.IsUnit():
@@ -74,8 +74,15 @@ func (l *lowering) isCorePromoted(path *mir.Path) bool {
 	return err != nil && l.crate.InSysroot(l.site.Span)
 }
 
-// corePromoted is a reference to a constant of core. Only an empty array is known from its type.
-func (l *lowering) corePromoted(t *mir.Type) value {
+// searchOutcomes are what Iterator's `any` and `all` compare the result of their fold with.
+var searchOutcomes = map[string]string{"any": "Break", "all": "Continue"}
+
+// corePromoted is a reference to a constant of core. Only those above, and an empty array, are known.
+func (l *lowering) corePromoted(path *mir.Path, t *mir.Type) value {
+	if outcome := searchOutcomes[path.Segments[0].Name]; outcome != "" && len(path.Segments) == 2 &&
+		path.Trait != nil && path.Trait.Name() == "core::iter::Iterator" && l.coreName(t.Elem) == "ops::ControlFlow" {
+		return l.remember(path.String(), func() value { return l.pointerToConstant(path.String(), l.variant(t.Elem, outcome, unit)) })
+	}
 	if t.Elem.Kind == mir.TypeArray && l.length(t.Elem) == 0 {
 		_, align := l.sizeOf(t.Elem)
 		return withoutProvenance(number(align)).value(t)

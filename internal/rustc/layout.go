@@ -53,6 +53,11 @@ type Tag struct{ Offset, Size uint64 }
 // known for the types that the crate's functions take, return or keep in a
 // variable, and for those that they refer to.
 func (c *Crate) Layout(ctx context.Context, t *mir.Type) (*Layout, error) {
+	known, _ := c.layouts.LoadOrStore(t.String(), &lazy[*Layout]{})
+	return known.(*lazy[*Layout]).get(ctx, func(ctx context.Context) (*Layout, error) { return c.searchLayout(ctx, t) })
+}
+
+func (c *Crate) searchLayout(ctx context.Context, t *mir.Type) (*Layout, error) {
 	if c.Kind == SavedDump {
 		return nil, unknown("a saved dump lacks the layout of %s; verify the Rust source instead", t)
 	}

@@ -66,6 +66,7 @@ type Crate struct {
 	generated lazy[*generated]
 	view      lazy[*view]
 	uninlined lazy[*Crate]
+	layouts   sync.Map // a *lazy[*Layout] for each type
 	probes    sync.Map // a *lazy[*mir.Body] for each source
 }
 

@@ -182,3 +182,7 @@ pub fn strided_folds(a: u64, b: u64, c: u64) -> u64 {
     let dot: u32 = all.iter().zip(&other).skip(1).step_by(by).map(|(x, y)| x * y).sum();
     step(dot as u64, all.iter().skip(b as usize % 9).step_by(by).copied().fold(0, u32::max))
 }
+
+pub fn any_and_all(a: u64, b: u64, _: u64) -> u64 {
+    u64::from((a % 9..9).any(|x| x == b % 9)) + 2 * u64::from((a % 9..9).step_by(2).all(|x| x > b % 9))
+}
