@@ -75,8 +75,24 @@ func (j *job) wanted() []kernel.Property {
 	return slices.DeleteFunc(slices.Clone(kernel.Properties), func(p kernel.Property) bool { return !slices.Contains(j.properties, p.String()) })
 }
 
-// verify settles what it can of a lowered kernel.
-func (j *job) verify(ctx context.Context, library *theories.Library, search refute.Options, code *assemblies) {
+// settle completes the report of a lowered kernel, and says whether it comes from the cache. No
+// key covers the emitted PTX, so that is judged in every run.
+func (j *job) settle(ctx context.Context, t *tools, code *assemblies) (cached bool) {
+	if len(j.ofMIR()) > 0 {
+		cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search) })
+	}
+	if j.report.Error == nil && slices.Contains(j.properties, ptxProperty) {
+		j.report.conclude(append(j.report.Properties, j.judgePTX(ctx, t.library, code)))
+	}
+	return cached
+}
+
+// ofMIR names the properties to report on that depend on the lowered kernel alone.
+func (j *job) ofMIR() []string {
+	return slices.DeleteFunc(slices.Clone(j.properties), func(name string) bool { return name == ptxProperty })
+}
+
+func (j *job) verify(ctx context.Context, library *theories.Library, search refute.Options) {
 	found, err := j.gather(ctx, search)
 	if unsatisfiable, ok := errors.AsType[*refute.Unsatisfiable](err); ok {
 		j.reject(j.contradiction(unsatisfiable))
@@ -90,13 +106,9 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 		j.report.PTXModel = &PTXModel{Theorem: j.module + "." + emit.PTXTheorem, Hypotheses: ptxHypotheses}
 		j.report.Buffers = j.buffers(accepted.movement)
 	}
-	properties := make([]Property, len(j.properties))
-	for i, name := range j.properties {
-		if name == ptxProperty {
-			properties[i] = j.judgePTX(ctx, library, code)
-		} else {
-			properties[i] = j.judge(name, accepted)
-		}
+	var properties []Property
+	for _, name := range j.ofMIR() {
+		properties = append(properties, j.judge(name, accepted))
 	}
 	j.report.conclude(properties)
 }

@@ -78,12 +78,11 @@ func digestFile(path string) (string, error) {
 // settle completes a lowered job's report from an earlier run, and says so. Or else it calls
 // verify, and keeps the result.
 func (m *memory) settle(j *job, verify func()) (recalled bool) {
-	// The emitted PTX is no part of a lowered kernel, so no key covers it.
-	if m == nil || slices.Contains(j.properties, ptxProperty) {
+	if m == nil {
 		verify()
 		return false
 	}
-	digest, places, digested := takeFingerprint(j.sources, j.entry.Name, j.entry.Span, j.module, j.properties, j.lowered)
+	digest, places, digested := takeFingerprint(j.sources, j.entry.Name, j.entry.Span, j.module, j.ofMIR(), j.lowered)
 	key := cache.Key(m.setting, digest)
 	if text, found := m.records.Get(key); found && digested && j.recall(text, places) {
 		return true
@@ -105,13 +104,12 @@ func (j *job) isFinal() bool {
 
 func (j *job) recall(text []byte, places []place) bool {
 	var r record
-	if json.Unmarshal(text, &r) != nil || len(r.Places) != len(places) || len(r.Properties) != len(j.properties) {
+	if json.Unmarshal(text, &r) != nil || len(r.Places) != len(places) || len(r.Properties) != len(j.ofMIR()) {
 		return false
 	}
 	move := &move{from: r.Places, to: places}
 	move.findings(r.Warnings)
-	for i, p := range r.Properties {
-		r.Properties[i].Locations = nil
+	for _, p := range r.Properties {
 		move.findings(p.Findings)
 		if p.Witness != nil {
 			for _, event := range p.Witness.Events {

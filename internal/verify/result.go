@@ -227,6 +227,7 @@ func (k *Kernel) Outcome() string {
 func (k *Kernel) conclude(properties []Property) {
 	k.Properties, k.Verdict = properties, properties[0].Verdict
 	for i, p := range properties {
+		properties[i].Locations = nil
 		for _, finding := range p.Findings {
 			properties[i].Locations = append(properties[i].Locations, finding.Locations...)
 		}

@@ -64,7 +64,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
 		if j.lower(ctx) {
-			update.Cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search, code) })
+			update.Cached = j.settle(ctx, &t, code)
 		}
 		update.Finished, update.Elapsed = j.report, time.Since(j.clock.start)
 		options.tell(update)
