@@ -9,7 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
+
+	"github.com/cuq-verifier/cuq/internal/process"
 )
 
 // InstallHint says how to get Coq.
@@ -174,8 +175,8 @@ func flags(bindings []Binding) []string {
 func (t *Toolchain) run(ctx context.Context, dir, tool string, arguments ...string) (string, error) {
 	var stdout, stderr strings.Builder
 	line := append(t.Command(tool), arguments...)
-	command := exec.CommandContext(ctx, line[0], line[1:]...)
-	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir, &stdout, &stderr, time.Second
+	command := process.Command(ctx, line[0], line[1:]...)
+	command.Dir, command.Stdout, command.Stderr = dir, &stdout, &stderr
 	err := command.Run()
 	var exit *exec.ExitError
 	switch {

@@ -17,6 +17,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/lower"
 	"github.com/cuq-verifier/cuq/internal/lower/lowertest"
 	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/ptx"
 )
 
@@ -157,4 +158,21 @@ func TestGoAndCoqAgreeOnWhatSuffices(t *testing.T) {
 	coqtest.Accepts(t, emit.Compiled(sorted[true], false).String())
 	coqtest.Accepts(t, emit.Compiled(sorted[false], true).String())
 	coqtest.Rejects(t, emit.Compiled(sorted[false][:1], false).String())
+}
+
+func FuzzCheck(f *testing.F) {
+	for _, name := range []string{"handoff_by_fence", "split_barrier"} {
+		text, err := os.ReadFile("testdata/" + name + ".ptx")
+		require.NoError(f, err)
+		f.Add([]byte(strings.ReplaceAll(string(text), name, "k")))
+	}
+	barrier := kernel.Statement{Instruction: kernel.Meet{Target: kernel.FirstLocal, Name: 1, Value: term.Zero, Source: term.Zero}}
+	k := &kernel.Kernel{Name: "k", Blocks: []kernel.Block{{Statements: []kernel.Statement{barrier}, Terminator: kernel.Return{}}}}
+	launches := refute.Samples(f.Context(), k, 2)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if module, err := ptx.ParseModule("k.ptx", text); err == nil {
+			result, err := compiled.Check(k, "k.ptx", module, launches)
+			assert.NotEqual(t, result == nil, err == nil)
+		}
+	})
 }

@@ -30,7 +30,7 @@ func (s *scanner) clauses(lines []int) ([]commentClause, error) {
 		s.claimed[i] = true
 		span := s.at(i).span(s.file)
 		text, _, _ := strings.Cut(strings.TrimPrefix(s.at(i).text, "//@"), "//")
-		text = strings.TrimSpace(text)
+		text = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), ";"))
 		word := text[:wordLength(text)]
 		switch {
 		case text == "":

@@ -41,6 +41,7 @@ const kernelsKey = "kernels"
 
 // ParseConfig reads a cuq.toml.
 func ParseConfig(file, text string) (*Config, error) {
+	text = strings.TrimPrefix(text, "\ufeff")
 	var document struct {
 		Kernels map[string]configEntry `toml:"kernels"`
 	}

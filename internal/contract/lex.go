@@ -33,6 +33,7 @@ type token struct {
 var (
 	rawStringStart = regexp.MustCompile(`^[bc]?r(#*)"`)
 	character      = regexp.MustCompile(`^'(\\.[^'\n]*|[^'\\\n])'`)
+	nearMiss       = regexp.MustCompile(`^/[/*][/*!]?[ \t]*@[ \t]*(` + strings.Join(clauseWords, "|") + `)\b`)
 	closers        = map[string]string{"(": ")", "[": "]", "{": "}"}
 )
 
@@ -46,6 +47,9 @@ func lexRust(file, text string) ([]token, error) {
 		kind, length := nextToken(text)
 		if length < 0 {
 			return nil, errorAt(lineSpan(file, line), "a comment or a string starts here and never ends; close it")
+		}
+		if miss := nearMiss.FindStringSubmatch(text[:length]); kind == blankToken && miss != nil {
+			return nil, errorAt(lineSpan(file, line), "this comment is no contract; start the line with `//@ %s`, or take the `@` out", miss[1])
 		}
 		if kind != blankToken {
 			tokens = append(tokens, token{kind: kind, text: text[:length], line: line, column: column})

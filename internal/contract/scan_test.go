@@ -43,7 +43,7 @@ func TestOnlyRealCommentsCount(t *testing.T) {
 	for _, decoy := range []string{
 		"/* /* */\n//@ requires no\n*/", "/*/\n//@ requires no\n*/", "const S: &str = \"\\\"\n//@ requires no\n\\\\\";",
 		"const S: &str = r##\"\"#\n//@ requires no\n\"##;", `const S: &[u8] = br"\";`, `const C: [char; 4] = ['"', '\'', '{', '\u{7b}'];`,
-		`const B: u8 = b'"';`, "struct S<'a, 'b>(&'a u8, &'b u8);", "// //@ requires no \"", "///@ requires no", "\ufeff", "type F = fn(u8);",
+		`const B: u8 = b'"';`, "struct S<'a, 'b>(&'a u8, &'b u8);", "// //@ requires no \"", "\ufeff", "type F = fn(u8);",
 	} {
 		source, err := contract.Scan("k.rs", decoy+"\r\n//@ requires yes\r\nfn k() {}")
 		require.NoError(t, err, decoy)
@@ -144,4 +144,19 @@ func FuzzScan(f *testing.F) {
 			require.ErrorAs(t, err, &mistake)
 		}
 	})
+}
+
+func TestLinesAsPeopleTypeThem(t *testing.T) {
+	for _, line := range []string{"//@requires a", "//@ requires a;", "//@\trequires\ta ; // why", "\ufeff//@ requires a\r"} {
+		source, err := contract.Scan("k.rs", line+"\nfn k() {}")
+		require.NoError(t, err, line)
+		assert.Equal(t, []string{"a"}, texts(source.Functions[0].Contract.Requires), line)
+	}
+	for _, line := range []string{"// @requires a", "// @ requires a", "/// @requires a", "///@ requires a", "/*@ requires a */"} {
+		_, err := contract.Scan("k.rs", line+"\nfn k() {}")
+		assert.ErrorContains(t, err, "k.rs:1: this comment is no contract; start the line with `//@ requires`", line)
+	}
+	config, err := contract.ParseConfig("cuq.toml", "\ufeff[kernels.k]\r\nrequires = [\"a\"]\r\n")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a"}, texts(config.Entries[0].Contract.Requires))
 }

@@ -197,7 +197,6 @@ func TestMistakesAreErrors(t *testing.T) {
 		{"requires", "the clause is empty"},
 		{"requires n >", "ends too early"},
 		{"requires n = 3", "write `==`"},
-		{"requires n > 0;", "from `;` on"},
 		{"requires 0 < n < 9", "cannot be chained"},
 		{"requires n", "`n` is an integer, but a bool is needed"},
 		{"requires m > 0", "`m` is no parameter or constant"},

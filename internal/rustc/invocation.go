@@ -5,16 +5,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/cuq-verifier/cuq/internal/process"
 	"github.com/cuq-verifier/cuq/internal/timing"
 )
-
-// pipeGrace bounds the wait for the children of a cancelled command.
-const pipeGrace = 2 * time.Second
 
 // invocation is a command line. That of a crate says nothing about its outputs,
 // so it can be run again to have rustc print something else.
@@ -29,9 +25,9 @@ type invocation struct {
 func (in *invocation) run(ctx context.Context, extra ...string) ([]byte, error) {
 	defer timing.Start("rustc")()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, in.Program, slices.Concat(in.Args, extra)...)
+	cmd := process.Command(ctx, in.Program, slices.Concat(in.Args, extra)...)
 	cmd.Dir, cmd.Env = in.Dir, append(os.Environ(), in.Env...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, pipeGrace
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
 	switch message := strings.TrimSpace(stderr.String()); {
 	case err != nil && ctx.Err() != nil:

@@ -9,13 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"os/exec"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
+	"github.com/cuq-verifier/cuq/internal/process"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -44,8 +44,8 @@ func (s Solver) Solve(ctx context.Context, facts, wanted []*term.Term) (Model, e
 	q := newQuery(facts, wanted)
 	ctx, cancel := context.WithTimeout(ctx, backstop)
 	defer cancel()
-	command := exec.CommandContext(ctx, string(s), "-in", "-smt2", fmt.Sprint("rlimit=", resourceLimit))
-	command.Stdin, command.WaitDelay = strings.NewReader(q.text.String()), time.Second
+	command := process.Command(ctx, string(s), "-in", "-smt2", fmt.Sprint("rlimit=", resourceLimit))
+	command.Stdin = strings.NewReader(q.text.String())
 	// z3 fails on the request for values whenever it has no model, so only its output tells.
 	output, _ := command.Output()
 	switch verdict, rest, _ := strings.Cut(string(output), "\n"); strings.TrimSpace(verdict) {
