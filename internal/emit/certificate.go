@@ -25,7 +25,8 @@ func Outline(o *outline.Outline) coq.Term {
 		return coq.Some(Name(*level))
 	})
 	return coq.App("Outline", coq.ListOf(o.Frozen, coq.Int[int]), publishes, coq.Nat(o.Width),
-		coq.ListOf(o.Steady, coq.Positive), coq.ListOf(o.Zeroed, slot), script(o.Main, nil), owners, handovers,
+		coq.ListOf(o.Steady, coq.Positive), coq.ListOf(o.Protocols, protocol),
+		coq.ListOf(o.Zeroed, slot), script(o.Main, nil), owners, handovers,
 		evidenceLines(o.ForAgreement), evidenceLines(o.ForRace), evidenceLines(o.ForBarrier), evidenceLines(o.ForInitialisation))
 }
 
@@ -39,6 +40,9 @@ func slot(s outline.Slot) coq.Term {
 		return coq.App("Last", Name(s.Level), coq.Nat(s.Field))
 	case outline.LoadedSlot:
 		return coq.App("Loaded", coq.Positive(s.Local), coq.Nat(s.Field))
+	case outline.NotedSlot:
+		number, note := s.Note()
+		return coq.App("Noted", coq.Nat(number), Name(note))
 	default:
 		return coq.Ident("WarpSyncs")
 	}

@@ -36,6 +36,7 @@ type Plan struct {
 	Publishes map[int][]*term.Term
 	Width     int
 	Steady    []int
+	Protocols []*Protocol
 	Zeroed    []Slot
 }
 
@@ -71,6 +72,7 @@ const (
 	WarpSyncsSlot
 	LastSlot
 	LoadedSlot
+	NotedSlot
 )
 
 // Slot is a local, or a ghost that follows from the thread's past.
@@ -142,6 +144,7 @@ type Result struct {
 type Move interface{ move() }
 
 // Step runs an instruction. A check is nil where its property is not claimed.
+// If it is not trivial that the step keeps to the protocols, the last check is for that.
 type Step struct {
 	// Focus, if set, proves that the instruction's allocation or array index is a constant.
 	Focus  *Focus

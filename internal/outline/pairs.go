@@ -94,16 +94,16 @@ func overlapping(a, b view) *term.Term {
 	return term.And(term.Less(x, term.Add(y, number(b.Touch.Size))), term.Less(y, term.Add(x, number(a.Touch.Size))))
 }
 
-func clash(inOneBlock bool, a, b view) *term.Term {
+func (p *Pairs) clash(inOneBlock bool, a, b view) *term.Term {
 	x, y := a.Touch, b.Touch
 	if x == nil || y == nil || x.Allocation != y.Allocation || !x.Writes && !y.Writes {
 		return term.Zero
 	}
 	spansBlocks := x.Mode.Scope != kernel.Cta && y.Mode.Scope != kernel.Cta
 	if x.Mode.Atomic && y.Mode.Atomic && x.Size == y.Size && (inOneBlock || spansBlocks) {
-		return term.And(overlapping(a, b), term.Not(term.Equal(a.rename(x.Offset), b.rename(y.Offset))))
+		return p.despiteProtocols(a, b, term.And(overlapping(a, b), term.Not(term.Equal(a.rename(x.Offset), b.rename(y.Offset)))))
 	}
-	return overlapping(a, b)
+	return p.despiteProtocols(a, b, overlapping(a, b))
 }
 
 // Races mirrors [race_goals].
@@ -117,9 +117,9 @@ func (p *Pairs) Races() iter.Seq[Goal] {
 		if !p.Kernel.Contract.EarlyExit {
 			unordered = term.Implies(sameWarp(a, b), agree(WarpSyncs, a, b))
 		}
-		return p.neighboursNever(a, b, sameCount, clash(true, a, b), distinct(kernel.ThreadX, a, b), unordered)
+		return p.neighboursNever(a, b, sameCount, p.clash(true, a, b), distinct(kernel.ThreadX, a, b), unordered)
 	}
-	inTwoBlocks := func(a, b view) []Goal { return p.strangersNever(a, b, clash(false, a, b)) }
+	inTwoBlocks := func(a, b view) []Goal { return p.strangersNever(a, b, p.clash(false, a, b)) }
 	rounds := []round{{inOneBlock, p.neighbours, false}, {inTwoBlocks, p.strangers, false}}
 	if p.Kernel.Contract.EarlyExit {
 		rounds = append(rounds, round{p.raceAfterExit, p.neighbours, true})
@@ -131,7 +131,7 @@ func (p *Pairs) raceAfterExit(a, b view) (goals []Goal) {
 	for _, end := range p.laters {
 		if end.isEnd() {
 			goals = append(goals, p.never(true, []view{a, b, end}, relate(term.One, term.Less, Count(OfBlock), a, b),
-				agree(Count(OfBlock), a, end), clash(true, a, b), distinct(kernel.ThreadX, a, b))...)
+				agree(Count(OfBlock), a, end), p.clash(true, a, b), distinct(kernel.ThreadX, a, b))...)
 		}
 	}
 	return goals

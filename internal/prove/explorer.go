@@ -38,7 +38,9 @@ type explorer struct {
 	// meanings has nil for a symbol that counts iterations and, for one that names a loaded value, what
 	// the load reads unless some thread has written there. It only guides the search for a witness.
 	meanings map[int]*term.Term
-	err      error
+	// transfers has the values of each access, in a survey.
+	transfers map[*outline.Summary]outline.Transfer
+	err       error
 }
 
 // explore returns the root of a whole script, unless it sets e.err.
@@ -174,6 +176,7 @@ func (e *explorer) branch(p *path, b kernel.Branch) []*path {
 	}
 	for _, side := range open {
 		e.restate(side)
+		e.settleNotes(side)
 	}
 	return open
 }

@@ -27,10 +27,13 @@ type needs struct {
 	atEntry []localSet
 	// result[block][i] says that what the statement sets is needed.
 	result [][]bool
+	// signals picks the accesses whose values a protocol may follow.
+	signals func(kernel.Instruction) bool
 }
 
-func newNeeds(k *kernel.Kernel, order []int) needs {
-	n := needs{make([]localSet, len(k.Blocks)), make([][]bool, len(k.Blocks))}
+func newNeeds(k *kernel.Kernel, order []int, forProtocols bool) needs {
+	n := needs{make([]localSet, len(k.Blocks)), make([][]bool, len(k.Blocks)),
+		func(in kernel.Instruction) bool { return forProtocols && maySignal(k, in) }}
 	for changed := true; changed; {
 		changed = false
 		for _, index := range slices.Backward(order) {
@@ -59,6 +62,10 @@ func (n needs) through(block kernel.Block, index int) localSet {
 	n.result[index] = make([]bool, len(block.Statements))
 	for i, statement := range slices.Backward(block.Statements) {
 		n.result[index][i] = live.before(statement.Instruction)
+		if n.signals(statement.Instruction) {
+			n.result[index][i] = true
+			live.add(storedOperands(statement.Instruction)...)
+		}
 	}
 	for _, hint := range block.Invariants {
 		live.add(hint.Condition)

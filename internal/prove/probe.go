@@ -102,7 +102,7 @@ func (e *explorer) mayChange(l *loop, slot outline.Slot) bool {
 	if slot.Kind == outline.LocalSlot || slot.Kind == outline.LoadedSlot {
 		return l.assigns[slot.Local]
 	}
-	return l.meets
+	return l.meets || slot.Kind == outline.NotedSlot
 }
 
 // possibleValues lists the branches of a conditional term that p's facts do not rule out.

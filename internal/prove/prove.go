@@ -6,6 +6,7 @@ package prove
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
@@ -19,6 +20,8 @@ type strategy struct {
 	publishes bool
 	// thorough unrolls every short loop, tries more invariants, and tries harder to rule out wrap-arounds.
 	thorough bool
+	// protocols relies on how threads use atomics.
+	protocols bool
 }
 
 // search holds what all attempts on one kernel share.
@@ -28,12 +31,14 @@ type search struct {
 	needs  needs
 	solver *solver
 	wanted []kernel.Property
+	// protocols are inferred when an attempt first asks for them.
+	protocols func() []*outline.Protocol
 }
 
 // Prove establishes as many of the wanted properties as it can before its context ends.
 func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: options.Wanted}
-	s.needs = newNeeds(k, s.flow.whole.blocks)
+	s.needs, s.protocols = newNeeds(k, s.flow.whole.blocks, false), sync.OnceValue(s.inferProtocols)
 	if len(s.wanted) == 0 {
 		s.wanted = kernel.Properties
 	}
@@ -42,6 +47,9 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 	for _, next := range s.fallbacks() {
 		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil {
 			break
+		}
+		if next.protocols && len(s.protocols()) == 0 {
+			continue
 		}
 		result := s.try(next)
 		suspicions := slices.Concat(best.Suspicions, result.Suspicions)
@@ -56,19 +64,38 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 func (s *search) fallbacks() []strategy {
 	var all []strategy
 	meets := s.flow.whole.meets
+	if usesAtomics(s.kernel) {
+		all = appendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
+	}
 	if meets {
 		all = append(all, strategy{uniformValues: true})
 	}
 	if len(s.publications()) > 0 {
 		all = append(all, strategy{uniformValues: true, publishes: true})
 	}
-	return append(all, strategy{uniformValues: meets, thorough: true})
+	all = append(all, strategy{uniformValues: meets, thorough: true})
+	if usesAtomics(s.kernel) {
+		all = append(all, strategy{protocols: true, uniformValues: meets, thorough: true})
+	}
+	return all
+}
+
+func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
+	needs := s.needs
+	if how.protocols {
+		needs = newNeeds(s.kernel, s.flow.whole.blocks, true)
+	}
+	plan.Zeroed = append(zeroed(s.kernel, needs, plan), plan.Notes()...)
+	return &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: needs, solver: s.solver, strategy: how}
 }
 
 func (s *search) try(how strategy) *Result {
 	plan := outline.Plan{Frozen: frozenAllocations(s.kernel)}
 	if how.uniformValues {
 		plan.Width, plan.Steady = outline.FirstPublished, s.loadsThatMatter(plan.Frozen)
+	}
+	if how.protocols {
+		plan.Protocols = s.protocols()
 	}
 	if how.publishes {
 		plan.Publishes = s.publications()
@@ -78,9 +105,7 @@ func (s *search) try(how strategy) *Result {
 	}
 	for {
 		s.solver.note("attempt: %+v, steady loads %v, published %v\n", how, plan.Steady, plan.Publishes)
-		plan.Zeroed = zeroed(s.kernel, s.needs, plan)
-		e := &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: s.needs, solver: s.solver, strategy: how}
-		a := &attempt{explorer: e, wanted: s.wanted}
+		a := &attempt{explorer: s.explorer(how, plan), wanted: s.wanted}
 		if a.run(); a.outline == nil {
 			return a.result()
 		}

@@ -36,6 +36,7 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 	if cases != nil {
 		return cases
 	}
+	needed = e.followsValues(p, s.Instruction, focus) || needed
 	step := &outline.Step{}
 	e.require(p, s, step)
 	if focus != nil {
@@ -137,6 +138,7 @@ func (e *explorer) require(p *path, s kernel.Statement, step *outline.Step) {
 func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focus *int) {
 	p.move(step)
 	summary := e.Perform(p.Context, s, focus, step.How)
+	defer e.watch(p, s, step, summary)
 	if summary == nil {
 		return
 	}

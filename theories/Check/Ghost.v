@@ -4,6 +4,7 @@
     faults out. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Consistency Context.
+From Cuq Require Import Monitor.
 Import ListNotations.
 Local Open Scope Z_scope.
 
@@ -47,8 +48,28 @@ Definition observe (peer_lane : Z) (s : state) (e : event) (ghost : slot -> Z) :
   | _ => ghost wanted
   end.
 
+Definition seen_by (number : nat) (P : protocol) (t : thread) (l : label) (ghost : slot -> Z) : valuation :=
+  sight t (ghost (Count OfBlock)) (label_signal P l) (fun n => ghost (Noted number n)).
+
+(** The same, with the protocols' notes. *)
+Definition track (peer_lane : Z) (s : state) (e : event) (ghost : slot -> Z) : slot -> Z :=
+  if monitored (label_of e) then fun wanted =>
+    match wanted with
+    | Noted number n =>
+        match nth_error (protocols o) number with
+        | Some P => eval L (seen_by number P (actor e) (label_of e) ghost) (next_note k P n)
+        | None => ghost wanted
+        end
+    | _ => observe peer_lane s e ghost wanted
+    end
+  else observe peer_lane s e ghost.
+
+Definition for_protocols (condition : protocol -> term) (t : thread) (l : label) (ghost : slot -> Z) : Prop :=
+  monitored l = true ->
+  forall number P, nth_error (protocols o) number = Some P -> holds L (seen_by number P t l ghost) (condition P).
+
 Definition advance_ghosts (peer_lane : Z) (before : state * (slot -> Z)) (e : event) : state * (slot -> Z) :=
-  (advance k c L (fst before) e, observe peer_lane (fst before) e (snd before)).
+  (advance k c L (fst before) e, track peer_lane (fst before) e (snd before)).
 
 Definition ghosts_after (peer_lane : Z) (t : thread) (all : list event) : slot -> Z :=
   snd (fold_left (advance_ghosts peer_lane) (history t all) (start k, fun _ => 0)).
@@ -85,8 +106,11 @@ Record describes (s : summary) (env : valuation) (i : nat) (t : thread) (l : lab
 
 Definition noticeable (l : label) : Prop := match l with Accesses _ | Arrives _ _ | Returns => True | _ => False end.
 
-Definition cover (all : list summary) : Prop :=
-  forall i t l peer_lane allocation at_byte, occurs G i t l -> noticeable l -> 0 <= peer_lane < 32 ->
+Definition lawful_below (limit : nat) : Prop :=
+  forall i t l, (i < limit)%nat -> occurs G i t l -> for_protocols (legal k c) t l (ghosts_after 0 t (firstn i (events G))).
+
+Definition cover (all : list summary) (last : nat) : Prop :=
+  forall i t l peer_lane allocation at_byte, (i <= last)%nat -> occurs G i t l -> noticeable l -> 0 <= peer_lane < 32 ->
   exists s env, In s all /\ describes s env i t l /\
                 env peer = peer_lane /\ env watched_allocation = allocation /\ env watched_offset = at_byte.
 End Ghost.

@@ -3,7 +3,7 @@
     arbitrary thread symbolically, and the evidence for the goals about two threads that follow from it.
     A bad outline can only fail the check. *)
 From Coq Require Import ZArith List.
-From Cuq Require Export Syntax.
+From Cuq Require Export Syntax Protocol.
 From Cuq Require Arith.
 
 (** A hypothesis of a goal. *)
@@ -25,7 +25,8 @@ Inductive slot : Set :=
 | Count (l : level)               (** meetings left so far *)
 | WarpSyncs                       (** those of the warp that order memory *)
 | Last (l : level) (field : nat)  (** of the last meeting: name, source, answer, published values *)
-| Loaded (x : positive) (field : nat). (** of the last load into [x]: round, allocation, offset, value *)
+| Loaded (x : positive) (field : nat) (** of the last load into [x]: round, allocation, offset, value *)
+| Noted (number : nat) (n : note). (** by the protocol with this number *)
 
 (** How the script goes on with the value that an instruction puts in a local. *)
 Inductive result : Set :=
@@ -34,7 +35,8 @@ Inductive result : Set :=
 | Fresh (symbol : positive)
 | Unknown.
 
-(** A [check] is the evidence for a requirement, or [None] if its property is not claimed. *)
+(** A [check] is the evidence for a requirement, or [None] if its property is not claimed.
+    If it is not trivial that a step keeps to the protocols, the last check is for that. *)
 Inductive move : Set :=
 | Step (checks : list (option evidence)) (how : result)
 (** The same, where the instruction's allocation or array index is proved to be [n]. *)
@@ -74,6 +76,7 @@ Record proof_outline : Set := Outline {
   width : nat;
   (** Locals whose loads no write can overtake within a round, so that a block's threads read alike. *)
   steady : list positive;
+  protocols : list protocol;
   (** The slots that the script knows from the start, when all are zero. *)
   zeroed : list slot;
   main : script;
@@ -110,5 +113,6 @@ Definition slot_eqb (s t : slot) : bool :=
   | WarpSyncs, WarpSyncs => true
   | Last l i, Last m j => level_beq l m && Nat.eqb i j
   | Loaded x i, Loaded y j => Pos.eqb x y && Nat.eqb i j
+  | Noted i m, Noted j n => Nat.eqb i j && note_beq m n
   | _, _ => false
   end.

@@ -4,6 +4,7 @@
     threads. internal/prove mirrors this file. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Symbolic.
+From Cuq Require Monitor.
 Import ListNotations.
 Local Open Scope Z_scope.
 
@@ -112,7 +113,22 @@ Definition is_global (a : summary) : bool :=
 
 Definition spans_blocks (s : scope) : bool := match s with Cta => false | _ => true end.
 
-(** When two accesses conflict and are not morally strong; [None] if they never conflict. *)
+Definition glance (number : nat) (P : protocol) (a : summary) (allocation : Z) (at_byte : term) : positive -> option term :=
+  Monitor.arrange (fun x => Some (symbol a x))
+    (Monitor.in_round (lookup (ghosts a) (Count OfBlock))
+       (Monitor.place_signal P (fun n => Some (Const n)) allocation (Some at_byte) (fun _ => Some zero)))
+    (fun n => lookup (ghosts a) (Noted number n)).
+
+(** Adds that no protocol keeps two accesses apart. *)
+Definition despite_protocols (a b : summary) (allocation : Z) (x y clashing : term) : term :=
+  fold_right (fun '(number, P) rest =>
+                match instantiate c (Monitor.beside (glance number P a allocation x) (glance number P b allocation y))
+                                  (Monitor.unprotected k c P) with
+                | Some t => And rest t
+                | None => rest
+                end) clashing (numbered (protocols o)).
+
+(** When two accesses conflict, are not morally strong and are not protected; [None] if they never conflict. *)
 Definition clash (in_one_block : bool) (a b : summary) : option term :=
   match deed_of a, deed_of b with
   | Touches p x size_x atomic_x _ writes_x _, Touches q y size_y atomic_y _ writes_y _ =>
@@ -121,7 +137,8 @@ Definition clash (in_one_block : bool) (a b : summary) : option term :=
                     | _, _ => false
                     end in
       if (p =? q) && (writes_x || writes_y)
-      then Some (if strong then And (overlapping x size_x y size_y) (Not (Equal x y)) else overlapping x size_x y size_y)
+      then Some (despite_protocols a b p x y
+                   (if strong then And (overlapping x size_x y size_y) (Not (Equal x y)) else overlapping x size_x y size_y))
       else None
   | _, _ => None
   end.

@@ -1,7 +1,8 @@
-(** * The summaries of a script that checks cover every execution
+(** * The summaries of a script that checks cover every execution up to its first fault
     Not trusted. The folder Simulation holds the steps of the proof. *)
 From Coq Require Import ZArith List Bool Lia FMapPositive.
 From Cuq Require Import Past Ghosts Replies Scripts.
+From Cuq Require Monitor Unsigned Protection.
 From Cuq Require Export Ghost Script.
 Import ListNotations.
 
@@ -10,9 +11,10 @@ Variables (k : kernel) (c : contract) (o : proof_outline) (claimed : property ->
 Hypothesis checked : summarise k c o claimed = Some all.
 Hypothesis allowed_L : allowed c L.
 Hypothesis consistent_G : consistent k c L G.
+Variable last : nat.
+Hypothesis clean : clean_before k c L G last.
 
-(** Nothing here needs the execution to be free of faults. *)
-Let run : clean_run := Build_clean_run k c L G 0 consistent_G (fun _ earlier before _ => Nat.nlt_0_r earlier before).
+Let run : clean_run := Build_clean_run k c L G last consistent_G clean.
 Local Existing Instance run.
 
 Definition stores_to (allocation at_byte : Z) (e : event) : bool :=
@@ -44,11 +46,22 @@ Qed.
 Definition frozen_before (i : nat) : Prop :=
   forall w t a, w < i -> occurs G w t (Accesses a) -> stored a <> None -> is_frozen o (target a) = false.
 
+Lemma promises_kept {j : nat} {t : thread} {l : label} (peer_lane : Z) :
+  j < last -> lawful_below k c o L G (S j) -> occurs G j t l -> for_protocols o L (Monitor.promised k) t l (ghost o peer_lane t j).
+Proof.
+  intros early lawful happens watched number P listed. set (setting := Tracking.Build_lawful_run run o number P (S j) early listed lawful).
+  pose proof (Protection.promise_kept (Tracking.occurs_acts (lawful := setting) happens (le_n _) watched)) as kept%Meaning.means_holds.
+  unfold Tracking.seen in kept. destruct (Tracking.who_what (run := run) happens) as [its_thread its_label]. rewrite its_thread, its_label in kept.
+  unfold holds. erewrite eval_pointwise; [exact kept|]. destruct (Tracking.any_peer peer_lane t j) as [round notes].
+  apply (Unsigned.arrange_related eq); [reflexivity| |exact notes]. now intros [].
+Qed.
+
 Section Event.
-Variables (i : nat) (t : thread) (l : label) (peer_lane allocation at_byte : Z).
-Hypothesis happens : occurs G i t l.
+Variables (i : nat) (t : thread) (peer_lane allocation at_byte : Z).
+Hypothesis exists_t : launched L t.
 Hypothesis in_warp : (0 <= peer_lane < 32)%Z.
 Hypothesis unwritten : frozen_before i.
+Hypothesis early : i <= last.
 
 Definition view_at : viewpoint :=
   Build_viewpoint k c o claimed L t peer_lane allocation at_byte (existsb (stores_to allocation at_byte) (past t i)) allowed_L in_warp.
@@ -64,15 +77,28 @@ Proof.
   - intros x called kind mask vote from rest its_code. exact (own_vote (run := run) did its_code eq_refl eq_refl).
 Qed.
 
-Lemma event_accounted : accounted all (state_at t i) (ghost o peer_lane t i) l.
+Lemma safe_so_far (j : nat) : j <= i -> lawful_below k c o L G j -> forall n, safe all n (state_at t j) (ghost o peer_lane t j).
 Proof.
-  assert (safety : forall j, j <= i -> forall n, safe all n (state_at t j) (ghost o peer_lane t j)).
-  { induction j as [|j IH]; intros earlier n; [exact (summarise_safe (view := view_at) all checked (occurs_launched (run := run) happens) n)|].
-    specialize (IH (Nat.lt_le_incl _ _ earlier)). destruct (past_cases t j) as [(reply & m & found)|idle].
-    - rewrite (ghost_event o peer_lane found). apply (IH (S n) _ _ _ (event_steps (run := run) found)), (earlier_plausible j m earlier). now exists reply.
-    - unfold state_at. rewrite (ghost_idle o peer_lane idle), idle. apply IH. }
-  destruct happens as [reply found]. apply (safety i (le_n i) 1 _ _ _ (event_steps (run := run) found)).
+  induction j as [|j IH]; intros earlier lawful n;
+    [exact (summarise_safe (view := view_at) all checked exists_t n)|].
+  specialize (IH (Nat.lt_le_incl _ _ earlier) (fun e u m before => lawful e u m (le_S _ _ before))).
+  destruct (past_cases t j) as [(reply & m & found)|idle]; [|unfold state_at; rewrite (ghost_idle o peer_lane idle), idle; apply IH].
+  assert (did : occurs G j t m) by now exists reply. rewrite (ghost_event o peer_lane found).
+  apply (proj2 (IH (S n) _ _ _ (event_steps (run := run) found)) (earlier_plausible j m earlier did)), promises_kept; [lia|assumption..].
 Qed.
+
+Lemma earlier_lawful {j : nat} {m : label} :
+  j < i -> lawful_below k c o L G j -> occurs G j t m -> for_protocols o L (Monitor.legal k c) t m (ghost o peer_lane t j).
+Proof.
+  intros earlier lawful did. pose proof did as [reply found].
+  apply (proj2 (safe_so_far j (Nat.lt_le_incl _ _ earlier) lawful 1 _ _ _ (event_steps (run := run) found)) (earlier_plausible j m earlier did)).
+Qed.
+
+Variable l : label.
+Hypotheses (happens : occurs G i t l) (lawful : lawful_below k c o L G i).
+
+Lemma event_accounted : accounted all (state_at t i) (ghost o peer_lane t i) l.
+Proof. destruct happens as [reply found]. apply (safe_so_far i (le_n i) lawful 1 _ _ _ (event_steps (run := run) found)). Qed.
 
 Lemma event_described :
   noticeable l ->
@@ -94,16 +120,22 @@ End Event.
 
 Let first_lane : (0 <= 0 < 32)%Z := conj (Z.le_refl 0) eq_refl.
 
-Lemma always_frozen (i : nat) : frozen_before i.
+Lemma always_orderly (i : nat) : i <= last -> frozen_before i /\ lawful_below k c o L G i.
 Proof.
-  induction i as [|i IH]; [easy|]. intros w t a [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases happens; [exact (IH w t a earlier happens)|].
-  apply (event_accounted i t _ 0 0 0 happens first_lane IH).
+  induction i as [|i IH]; intros early; [easy|]. pose proof (Nat.lt_le_incl _ _ early) as sooner. destruct (IH sooner) as [frozen lawful].
+  assert (still : frozen_before (S i)).
+  { intros w t a [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases happens; [exact (frozen w t a earlier happens)|].
+    apply (event_accounted i t 0 0 0 (occurs_launched (run := run) happens) first_lane frozen sooner _ happens lawful). }
+  split; [exact still|]. intros j t l [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases happens; [exact (lawful j t l earlier happens)|].
+  exact (earlier_lawful (S i) t 0 0 0 (occurs_launched (run := run) happens) first_lane still early (le_n _) lawful happens).
 Qed.
 
-Theorem summarise_sound : cover k c o L G all /\ forall i t p, occurs G i t (Faults p) -> claimed p = false.
+Theorem summarise_sound :
+  cover k c o L G all last /\ lawful_below k c o L G last /\ forall t p, occurs G last t (Faults p) -> claimed p = false.
 Proof.
-  split.
-  - intros i t l peer_lane allocation at_byte happens noticed in_warp. now apply event_described; try apply always_frozen.
-  - intros i t p happens. exact (event_accounted i t _ 0 0 0 happens first_lane (always_frozen i)).
+  destruct (always_orderly last (le_n _)) as [frozen lawful]. split; [|split; [exact lawful|]].
+  - intros i t l peer_lane allocation at_byte early happens noticed in_warp. destruct (always_orderly i early).
+    apply event_described; try assumption. exact (occurs_launched (run := run) happens).
+  - intros t p happens. exact (event_accounted last t 0 0 0 (occurs_launched (run := run) happens) first_lane frozen (le_n _) _ happens lawful).
 Qed.
 End Soundness.

@@ -1,7 +1,7 @@
 (** * One instruction, run symbolically
     Not trusted. internal/prove mirrors this file, so the order in which facts are assumed matters. *)
 From Coq Require Import ZArith List Bool.
-From Cuq Require Export Execution Context.
+From Cuq Require Export Execution Context Watch.
 Import ListNotations.
 Local Open Scope Z_scope.
 Local Open Scope option_scope.
@@ -188,6 +188,12 @@ Definition run_step (focus : option (Z * evidence)) (checks : list (option evide
   | [] => None
   | i :: rest =>
       let? y := pass (requirements k c i) checks x in
-      perform i focus how (with_todo (Block rest (ending (todo x))) None y)
+      let ready := with_todo (Block rest (ending (todo x))) None y in
+      let? (z, new) := perform i focus how ready in
+      let? watched := match protocols o with
+                      | [] => Some z
+                      | all => watch k c all i (constant focus ready) (last checks None) ready z
+                      end in
+      Some (watched, new)
   end.
 End Symbolic.

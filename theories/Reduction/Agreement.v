@@ -9,10 +9,10 @@ Context {run : clean_run} {covered : covered_run}.
 Hypothesis agreed : Forall (valid L) (agreement_goals k c o summaries).
 
 Lemma shuffle_bounded {j : nat} {t : thread} {m : meeting} {source answer : Z} :
-  early_exit c = false -> occurs G j t (Leaves m source answer) -> shuffles_lanes m.
+  early_exit c = false -> j <= horizon -> occurs G j t (Leaves m source answer) -> shuffles_lanes m.
 Proof.
-  intros strict (i & value & _ & arrives & _)%arrival_of shuffle.
-  destruct (take_sample 0 0 t arrives I) as (s & env & sampled). pose proof (first_shows sampled env env) as shown.
+  intros strict early (i & value & earlier & arrives & _)%arrival_of shuffle.
+  destruct (take_sample 0 0 t arrives I ltac:(lia)) as (s & env & sampled). pose proof (first_shows sampled env env) as shown.
   apply Forall_app in agreed as [_ [_ proved]%Forall_app]. apply (fun all => Forall_flat_map_in all (in_copies sampled _)) in proved.
   pose proof (shown_deed shown) as does. unfold unbounded_shuffle in proved.
   destruct (deed_of (renamed first_copy s)) as [|name kind mask terms|]; try easy. destruct does as [-> _].
@@ -22,7 +22,7 @@ Proof.
 Qed.
 
 Variable n : nat.
-Hypothesis links : links_below n.
+Hypotheses (links : links_below n) (n_early : n <= S horizon).
 
 (** ** Published values *)
 
@@ -53,7 +53,7 @@ Proof.
   - pose proof (met_after_arrival (fun _ => true) t t t_arrives invites_u eq_refl u_arrives I) as not_before.
     pose proof (met_after_arrival (fun _ => true) t t u_arrives invites_u eq_refl t_arrives I) as not_after.
     unfold met in *. rewrite in_step in *. now replace j with i by lia.
-  - destruct (triangle_faced (disagreement c o) t_arrives u_arrives I I) as [faced|faced].
+  - destruct (triangle_faced (disagreement c o) t_arrives u_arrives I I ltac:(lia) ltac:(lia)) as [faced|faced].
     + unfold copy_for. rewrite (concerns_block invites_u). now apply Forall_app in agreed.
     + now apply (disagreement_faced faced).
     + symmetry. apply (disagreement_faced faced); auto.
@@ -113,14 +113,14 @@ Proof.
   apply Forall_app in agreed as [_ [proved _]%Forall_app]. destruct (steady o); [easy|].
   apply Forall_app in proved as [near far]. destruct (same_block t u) eqn:in_block.
   - split; [reflexivity|]. intros same_round.
-    destruct (square_faced (neighbour_overtakes c o) at_r at_w I I) as (E & s & z & shown_s & shown_z & proved);
+    destruct (square_faced (neighbour_overtakes c o) at_r at_w I I ltac:(lia) ltac:(lia)) as (E & s & z & shown_s & shown_z & proved);
       [unfold copy_for; now rewrite in_block|].
     destruct (overtaking _ _ _ _ _ shown_s shown_z) as (_ & e & found & overlaps).
     unfold neighbour_overtakes in proved. rewrite found in proved.
     apply (neighbours_cannot shown_s shown_z in_block links (Forall_inv proved) r_below w_below).
     repeat apply Forall_cons; auto. apply (holds_same_count shown_s shown_z in_block); [easy|].
     now rewrite !round_with by auto using same_block_sym.
-  - destruct (square_faced (stranger_overtakes k c o) at_r at_w I I) as (E & s & z & shown_s & shown_z & proved);
+  - destruct (square_faced (stranger_overtakes k c o) at_r at_w I I ltac:(lia) ltac:(lia)) as (E & s & z & shown_s & shown_z & proved);
       [unfold copy_for; now rewrite in_block|].
     destruct (overtaking _ _ _ _ _ shown_s shown_z) as (global & e & found & overlaps).
     unfold stranger_overtakes in proved. rewrite global, found in proved.

@@ -65,7 +65,7 @@ Proof.
     apply comparable_equal; [now apply arrivals_comparable|].
     rewrite booked_arrivals, map_length in number_i by apply active_t.
     rewrite booked_arrivals, map_length in number_j by apply active_u. congruence. }
-  destruct (triangle_faced (divergence c o) at_i at_j seen_i seen_j) as [faced|faced].
+  destruct (triangle_faced (divergence c o) at_i at_j seen_i seen_j i_early j_early) as [faced|faced].
   - unfold copy_for. now rewrite in_block.
   - now apply (divergence_faced faced in_block distinct i_early j_early goes_here goes_there).
   - apply (divergence_faced faced (same_block_sym _ _ in_block) (not_eq_sym distinct) j_early i_early goes_there goes_here); auto.

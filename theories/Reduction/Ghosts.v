@@ -24,7 +24,7 @@ Definition ghost (peer_lane : Z) (t : thread) (i : nat) : slot -> Z := ghosts_af
 
 Lemma ghost_event (p : Z) {i : nat} {t : thread} {reply : Z} {l : label} :
   nth_error (events G) i = Some (Event t reply l) ->
-  ghost p t (S i) = observe k o L p (state_at t i) (Event t reply l) (ghost p t i).
+  ghost p t (S i) = track k o L p (state_at t i) (Event t reply l) (ghost p t i).
 Proof.
   intros found. unfold ghost, ghosts_after, state_at. fold (past t (S i)) (past t i).
   rewrite (past_event found), fold_left_app. cbn [fold_left advance_ghosts snd]. f_equal.
@@ -54,8 +54,8 @@ Lemma ghost_count {l : level} {p : Z} {t u : thread} (i : nat) :
 Proof.
   intros tracking. induction i as [|i IH]; [reflexivity|].
   destruct (past_cases t i) as [(reply & what & found)|idle]; [|now rewrite (ghost_idle p idle), (met_idle _ _ _ idle)].
-  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold observe. cbn [label_of].
-  destruct what as [| | | |m source answer| |]; try lia. rewrite (tracks_counts m tracking).
+  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold track, observe. cbn [label_of].
+  destruct what as [| | | |m source answer| |]; cbn [Monitor.monitored]; try lia. rewrite (tracks_counts m tracking).
   destruct (_ && _); cbn [Nat.b2n]; lia.
 Qed.
 
@@ -64,8 +64,8 @@ Lemma ghost_syncs {p : Z} {t u : thread} (i : nat) :
 Proof.
   intros tracking. induction i as [|i IH]; [reflexivity|].
   destruct (past_cases t i) as [(reply & what & found)|idle]; [|now rewrite (ghost_idle p idle), (met_idle _ _ _ idle)].
-  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold observe. cbn [label_of].
-  destruct what as [| | | |m source answer| |]; try lia. rewrite (tracks_counts m tracking), <- andb_assoc.
+  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold track, observe. cbn [label_of].
+  destruct what as [| | | |m source answer| |]; cbn [Monitor.monitored]; try lia. rewrite (tracks_counts m tracking), <- andb_assoc.
   change (at_level OfWarp m && orders_memory m) with (ticks OfWarp m). destruct (_ && _); cbn [Nat.b2n]; lia.
 Qed.
 
@@ -76,8 +76,8 @@ Proof.
   intros tracking. induction 1 as [|j earlier IH]; [reflexivity|].
   destruct (past_cases t j) as [(reply & what & found)|idle]; [|now rewrite (ghost_idle p idle), (met_idle _ _ _ idle)].
   pose proof (met_grows (at_level l) t u earlier) as grown.
-  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold observe. cbn [label_of].
-  destruct what as [| | | |m source answer| |]; try lia. rewrite (tracks_counts m tracking).
+  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold track, observe. cbn [label_of].
+  destruct what as [| | | |m source answer| |]; cbn [Monitor.monitored]; try lia. rewrite (tracks_counts m tracking).
   destruct (_ && _); cbn [Nat.b2n]; lia.
 Qed.
 
@@ -89,7 +89,7 @@ Lemma last_departure {l : level} {p : Z} {t u : thread} {i j : nat} {m : meeting
   ghost p t j (Last l field) = nth field (Zpos (name_of m) :: source :: wrap U32 answer :: published t i m) 0%Z.
 Proof.
   intros tracking leaves invited its_level earlier latest. rewrite (last_unchanged field tracking earlier).
-  - destruct leaves as [reply found]. rewrite (ghost_event p found). unfold observe. cbn [label_of actor].
+  - destruct leaves as [reply found]. rewrite (ghost_event p found). unfold track, observe. cbn [label_of actor Monitor.monitored].
     now rewrite (tracks_counts m tracking), invited, its_level.
   - rewrite (met_event _ _ _ leaves), invited, its_level, latest. symmetry. apply Nat.add_1_r.
 Qed.
@@ -108,7 +108,7 @@ Proof.
   assert (step : (forall field, ghost p t (S j) (Loaded x field) = ghost p t j (Loaded x field)) \/
                  exists a reply, nth_error (events G) j = Some (Event t reply (Accesses a)) /\ loading_into (state_at t j) = Some x).
   { destruct (past_cases t j) as [(reply & what & found)|idle]; [|left; now rewrite (ghost_idle p idle)].
-    rewrite (ghost_event p found). unfold observe. cbn [label_of]. destruct what; auto.
+    rewrite (ghost_event p found). unfold track, observe. cbn [label_of]. destruct what; cbn [Monitor.monitored]; auto.
     destruct loading_into as [y|]; auto. destruct (Pos.eqb_spec x y) as [->|_]; eauto. }
   destruct step as [unchanged|(a & reply & found & into)].
   - destruct IH as [never|(i & a & reply & earlier & loading & fields)]; [left|right; exists i, a, reply; split; [lia|split; [easy|]]];
@@ -117,6 +117,7 @@ Proof.
     + split; [now exists reply|]. split; [exact into|]. unfold loading_into in into.
       destruct (instructions (code (state_at t j))) as [|[] rest] eqn:next_instruction; try discriminate. injection into as ->.
       exact (step_load _ _ _ _ _ _ _ _ _ _ _ _ next_instruction (event_steps found)).
-    + intros field. rewrite (ghost_event p found). unfold observe. cbn [label_of reply_of]. now rewrite into, Pos.eqb_refl.
+    + intros field. rewrite (ghost_event p found). unfold track, observe. cbn [label_of reply_of Monitor.monitored].
+      now rewrite into, Pos.eqb_refl.
 Qed.
 End Ghosts.

@@ -111,7 +111,7 @@ Lemma owner_wrote {d : nat} {m : meeting} {source answer value : Z} :
 Proof.
   intros -> leaves early (earlier & _ & invites_u & invites_t & in_step) ticking latest.
   destruct (tracks_both v in_block near) as [track_t track_u].
-  pose proof (departure_publishes_alike agreed _ links leaves (shown_event shown_b) ltac:(lia) ltac:(lia) invites_u (eq_sym in_step)) as alike.
+  pose proof (departure_publishes_alike agreed _ links (le_n _) leaves (shown_event shown_b) ltac:(lia) ltac:(lia) invites_u (eq_sym in_step)) as alike.
   pose proof (shown_deed shown_b) as does. unfold owner_is_late in proved.
   destruct (deed_of b) as [|name kind mask terms|]; try easy. destruct does as [its_meeting its_values].
   replace (_ && _) with true in proved by (subst m; now destruct v, mask, kind).
@@ -160,7 +160,7 @@ Proof.
     as (d & m & source & answer & early & leaves & invites_u & ticking & latest); [lia|].
   destruct (partner (ticks v) leaves ltac:(lia) exists_u invites_u ticking) as [[i joined]|(lenient & e & earlier & returns & behind)].
   - pose proof joined as (earlier & [value arrives] & _).
-    destruct (take_sample allocation at_byte t arrives I) as (b & second & b_sampled).
+    destruct (take_sample allocation at_byte t arrives I ltac:(lia)) as (b & second & b_sampled).
     pose proof (neighbour_shows b_sampled sampled env in_block) as shown_b.
     pose proof (owner_wrote (first_shows sampled second env) shown_b in_block near (placed _) (missing _)
                   (Forall_flat_map_in in_time (in_copies b_sampled _)) eq_refl leaves early joined ticking ltac:(lia)) as wrote.
@@ -168,7 +168,7 @@ Proof.
     intros w what at_w before_arrival. split; [lia|].
     exact (hb_trans (hb_po at_w arrives before_arrival)
                     (hb_trans (joins_hb leaves joined (ticks_order _ _ ticking)) (hb_po leaves at_horizon early))).
-  - destruct applies as [->|strict]; [|congruence]. destruct (take_sample allocation at_byte t returns I) as (b & second & b_sampled).
+  - destruct applies as [->|strict]; [|congruence]. destruct (take_sample allocation at_byte t returns I ltac:(lia)) as (b & second & b_sampled).
     destruct (owner_stayed (first_shows sampled second env) (neighbour_shows b_sampled sampled env in_block) in_block
                 (placed _) (missing _) (Forall_flat_map_in in_time (in_copies b_sampled _)) eq_refl lenient); lia.
 Qed.
@@ -180,7 +180,7 @@ Lemma read_initialised {t : thread} {x : access} {at_byte : Z} :
   (offset x <= at_byte < offset x + size x)%Z -> initialised t (target x) at_byte.
 Proof.
   intros at_horizon loading shared inside. destruct (owner_chosen t (target x) at_byte) as (u & in_block & placed).
-  destruct (take_sample (target x) at_byte u at_horizon I) as (s & env & sampled).
+  destruct (take_sample (target x) at_byte u at_horizon I (le_n _)) as (s & env & sampled).
   pose proof (fun second => first_shows sampled second env) as shown. pose proof sampled as [_ _ _ (_ & its_allocation & its_offset)].
   destruct (Z.eq_dec (env written) 0) as [not_itself|itself].
   2: { exists t, horizon. split; [apply same_block_refl|]. rewrite <- its_allocation, <- its_offset.

@@ -41,10 +41,10 @@ Proof.
   split.
   - intros field not_source not_answer. rewrite last_t, last_u. destruct field as [|[|[|field]]]; try easy. cbn [nth]. f_equal.
     destruct (arrival_of u_leaves) as (s & value & s_earlier & u_arrives & same_past & same_values). rewrite <- same_past in in_step.
-    rewrite (departure_publishes_alike agreed n links t_leaves u_arrives) by (assumption || lia).
+    rewrite (departure_publishes_alike agreed n links ltac:(lia) t_leaves u_arrives) by (assumption || lia).
     unfold published, published_in. now rewrite same_values.
   - rewrite !last_t, !last_u. cbn [nth]. intros strict <-. f_equal.
-    exact (same_answer strict t_leaves u_leaves (shuffle_bounded agreed strict t_leaves) invites_u invites_t in_step).
+    exact (same_answer strict t_leaves u_leaves (shuffle_bounded (j := d) agreed strict ltac:(lia) t_leaves) invites_u invites_t in_step).
 Qed.
 
 Lemma last_loads_alike (x : positive) :
@@ -56,7 +56,7 @@ Proof.
            (last_load o (lane L t) u j x) as [last_u|(s & second & other & s_earlier & u_loads & last_u)];
     rewrite !last_t, !last_u; cbn [nth];
     rewrite ?(ghost_count o _ (tracks_block _ (same_block_refl _))); try lia.
-  intros same_round. apply (steady_loads_alike agreed n links early allowed_steady x is_steady t_loads u_loads in_block);
+  intros same_round. apply (steady_loads_alike agreed n links (le_S _ _ early) early allowed_steady x is_steady t_loads u_loads in_block);
     unfold round; lia.
 Qed.
 

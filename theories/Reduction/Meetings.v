@@ -111,7 +111,7 @@ Qed.
 Lemma behind_happens_before (test : meeting -> bool) {t u : thread} {i j : nat} {l l' : label} :
   (forall m, test m = true -> orders_memory m = true) ->
   occurs G i t l -> not_leaving l -> occurs G j u l' -> j <= horizon -> met test t u i < met test u t j ->
-  i < j /\ (hb k L G i j \/ early_exit c = true /\ exists e, occurs G e t Returns /\ met test t u e = met test t u i).
+  i < j /\ (hb k L G i j \/ early_exit c = true /\ exists e, occurs G e t Returns /\ met test t u e = met test t u i /\ e < j).
 Proof.
   intros ordering at_i stays at_j early (d & m & source & answer & before_j & leaves & invites_t & passes & same_number)%met_reached.
   destruct (partner test leaves ltac:(lia) (occurs_launched at_i) invites_t passes)

@@ -2,18 +2,21 @@
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Vocabulary Reads.
+From Cuq Require Monitor Unsigned Protection.
 Import ListNotations.
 
 Section Races.
 Context {run : clean_run} {covered : covered_run}.
 Hypothesis links : links_below (S horizon).
+Hypothesis lawful : lawful_below k c o L G horizon.
 
-(** Two accesses conflict and are not morally strong. *)
+(** Two accesses conflict, are not morally strong, and are in no order. *)
 Record clashes (i : nat) (t : thread) (x : access) (j : nat) (u : thread) (y : access) : Prop := {
   clash_place : exists place, covers k t x place /\ covers k u y place;
   clash_writes : stored x <> None \/ stored y <> None;
   clash_weak : ~ morally_strong G i j;
-  clash_threads : t <> u }.
+  clash_threads : t <> u;
+  clash_unordered : i <= horizon /\ j <= horizon /\ ~ hb k L G i j /\ ~ hb k L G j i }.
 
 Lemma morally_strong_sym (i j : nat) : morally_strong G i j -> morally_strong G j i.
 Proof.
@@ -22,19 +25,45 @@ Proof.
 Qed.
 
 Lemma clashes_sym {i j : nat} {t u : thread} {x y : access} : clashes i t x j u y -> clashes j u y i t x.
-Proof. intros [(place & in_x & in_y) writing weak distinct]. split; eauto using morally_strong_sym. tauto. Qed.
+Proof. intros [(place & in_x & in_y) writing weak distinct unordered]. split; eauto using morally_strong_sym; tauto. Qed.
+
+Lemma despite_protocols_holds {E : valuation} {a b : summary} {p q : Z} {i j : nat} {t u : thread} {x y : access} {at_x at_y clashing : term} :
+  shows E a p i t (Accesses x) -> shows E b q j u (Accesses y) -> clashes i t x j u y ->
+  target x = target y -> offset x = eval L E at_x -> offset y = eval L E at_y ->
+  holds L E clashing -> holds L E (despite_protocols k c o a b (target y) at_x at_y clashing).
+Proof.
+  intros shown_a shown_b [_ _ _ distinct (i_early & j_early & not_before & not_after)] same_target offset_x offset_y clashed.
+  unfold despite_protocols. pose proof (fun number P => proj1 (Unsigned.in_numbered (protocols o) number P)) as listed.
+  induction (numbered (protocols o)) as [|[number P] others IH]; [exact clashed|]. cbn [fold_right].
+  specialize (IH (fun n Q later => listed n Q (or_intror later))). destruct instantiate as [condition|] eqn:known; [|exact IH].
+  apply holds_And. split; [exact IH|].
+  set (watched := Tracking.Build_lawful_run run o number P horizon (le_n _) (listed _ _ (in_eq _ _)) lawful).
+  assert (glanced : forall s lane n v z at_z, shows E s lane n v (Accesses z) -> offset z = eval L E at_z ->
+                    forall var e, glance number P s (target z) at_z var = Some e -> eval L E e = Tracking.glimpsed n v z var).
+  { intros s lane n v z at_z shown its_offset. destruct (Tracking.any_peer lane v n) as [round notes].
+    apply (Unsigned.arrange_related (fun known actual => forall e, known = Some e -> eval L E e = actual)).
+    - intros var position e [= <-]. injection (shown_position shown) as x1 x2 x3 x4 x5 x6.
+      assert (var = 1 \/ var = 2 \/ var = 3 \/ var = 4 \/ var = 5 \/ var = 6)%positive as cases by lia.
+      now repeat destruct cases as [->|cases]; subst.
+    - intros [] e; try now intros [= <-]. cbn [Monitor.in_round]. rewrite <- round. apply (shown_ghost shown).
+    - intros note e. rewrite <- notes. apply (shown_ghost shown). }
+  unfold holds. erewrite (Unsigned.eval_instantiate is_allowed _ _ _ _ _ _ known). Unshelve.
+  - exact (Protection.protection_sound (shown_event shown_a) (shown_event shown_b) i_early j_early distinct not_before not_after).
+  - intros [var|var|]; cbn [Monitor.beside]; [now apply (glanced _ _ _ _ _ _ shown_b)|rewrite <- same_target; now apply (glanced _ _ _ _ _ _ shown_a)..].
+Qed.
 
 Lemma clash_holds {E : valuation} {a b : summary} {p q : Z} {i j : nat} {t u : thread} {x y : access} :
   shows E a p i t (Accesses x) -> shows E b q j u (Accesses y) -> clashes i t x j u y ->
-  (same_block t u = false -> is_global k a = true) /\ exists clashing, clash (same_block t u) a b = Some clashing /\ holds L E clashing.
+  (same_block t u = false -> is_global k a = true) /\ exists clashing, clash k c o (same_block t u) a b = Some clashing /\ holds L E clashing.
 Proof.
-  intros shown_a shown_b [(place & in_x & in_y) writing weak _].
+  intros shown_a shown_b racing. pose proof racing as [(place & in_x & in_y) writing weak _ _].
   destruct (covers_overlap in_x in_y) as (same_target & overlap & shared_in_block).
   pose proof (shown_deed shown_a) as does_a. pose proof (shown_deed shown_b) as does_b. unfold clash, is_global.
   destruct (deed_of a) as [? at_x ? ? ? writes_x ?| |]; try easy. destruct (deed_of b) as [? at_y ? ? ? writes_y ?| |]; try easy.
   destruct does_a as (<- & offset_x & <- & <- & _ & stores_x & _), does_b as (<- & offset_y & <- & <- & _ & stores_y & _).
   split; [destruct is_shared; [now rewrite shared_in_block|easy]|].
   rewrite same_target, Z.eqb_refl, (proj2 (orb_true_iff writes_x writes_y)) by tauto. eexists. split; [reflexivity|].
+  apply (despite_protocols_holds shown_a shown_b racing same_target offset_x offset_y).
   assert (overlaps : holds L E (overlapping at_x (size x) at_y (size y))) by (apply holds_overlapping; lia).
   destruct (mode_of x) as [|order_x s] eqn:mode_x; [easy|]. destruct (mode_of y) as [|order_y r] eqn:mode_y; [easy|].
   cbn [atomic_scope]. destruct (_ && _) eqn:strong; [|easy]. apply andb_prop in strong as [same_size%Z.eqb_eq scoped].
@@ -53,7 +82,7 @@ Proof.
 Qed.
 
 Lemma neighbour_race_faced {i j : nat} {t u : thread} {x y : access} :
-  face (neighbour_race c o) i t (Accesses x) j u (Accesses y) -> same_block t u = true -> i <= horizon -> j <= horizon ->
+  face (neighbour_race k c o) i t (Accesses x) j u (Accesses y) -> same_block t u = true -> i <= horizon -> j <= horizon ->
   met (ticks OfBlock) t u i = met (ticks OfBlock) u t j ->
   (early_exit c = false -> met (ticks OfWarp) t u i = met (ticks OfWarp) u t j) -> ~ clashes i t x j u y.
 Proof.
@@ -72,13 +101,13 @@ Hypothesis proved : Forall (valid L) (race_goals k c o summaries).
 
 Lemma no_race_after_exit {i j e : nat} {t u : thread} {x y : access} :
   early_exit c = true -> occurs G i t (Accesses x) -> occurs G j u (Accesses y) -> occurs G e t Returns ->
-  same_block t u = true -> i <= horizon -> j <= horizon ->
+  same_block t u = true -> i <= horizon -> j <= horizon -> e <= horizon ->
   met (ticks OfBlock) t u i < met (ticks OfBlock) u t j -> met (ticks OfBlock) t u e = met (ticks OfBlock) t u i ->
   ~ clashes i t x j u y.
 Proof.
-  intros lenient at_i at_j returns in_block i_early j_early behind last_round racing.
-  destruct (take_sample 0 0 u at_i I) as (a & first & a_sampled), (take_sample 0 0 t at_j I) as (b & second & b_sampled),
-           (take_sample 0 0 u returns I) as (z & third & z_sampled).
+  intros lenient at_i at_j returns in_block i_early j_early e_early behind last_round racing.
+  destruct (take_sample 0 0 u at_i I i_early) as (a & first & a_sampled), (take_sample 0 0 t at_j I j_early) as (b & second & b_sampled),
+           (take_sample 0 0 u returns I e_early) as (z & third & z_sampled).
   pose proof (first_shows a_sampled second third) as shown_a.
   pose proof (neighbour_shows b_sampled a_sampled third in_block) as shown_b.
   pose proof (later_shows z_sampled a_sampled second eq_refl) as shown_z.
@@ -98,28 +127,29 @@ Proof.
 Qed.
 
 Lemma race_clashes {i j : nat} :
-  races k L G i j -> exists t x u y, occurs G i t (Accesses x) /\ occurs G j u (Accesses y) /\ clashes i t x j u y.
+  races k L G i j -> j <= horizon -> exists t x u y, occurs G i t (Accesses x) /\ occurs G j u (Accesses y) /\ clashes i t x j u y.
 Proof.
-  intros (earlier & (place & (t & x & at_i & in_x) & (u & y & at_j & in_y) & writing) & weak & unordered).
+  intros (earlier & (place & (t & x & at_i & in_x) & (u & y & at_j & in_y) & writing) & weak & unordered) early.
   assert (storing : forall w v z, occurs G w v (Accesses z) -> is_write k G w place -> stored z <> None).
   { intros w v z at_w (got & v' & z' & value & again & _ & puts & _). destruct (occurs_unique at_w again) as [_ [= ->]]. congruence. }
-  exists t, x, u, y. repeat split; eauto; [destruct writing; eauto|]. intros <-. exact (unordered (hb_po at_i at_j earlier)).
+  exists t, x, u, y. repeat split; eauto; [destruct writing; eauto| |lia|intros ?%Tracking.hb_forward; lia].
+  intros <-. exact (unordered (hb_po at_i at_j earlier)).
 Qed.
 
 Theorem no_race (i : nat) : ~ races k L G i horizon.
 Proof.
-  intros racing. destruct (race_clashes racing) as (t & x & u & y & at_i & at_j & clashing).
+  intros racing. destruct (race_clashes racing (le_n _)) as (t & x & u & y & at_i & at_j & clashing).
   destruct racing as (earlier & _ & _ & unordered). pose proof (clashes_sym clashing) as mirrored.
   pose proof proved as [near [far _]%Forall_app]%Forall_app. destruct (same_block t u) eqn:in_block.
-  2: { destruct (triangle_faced (stranger_race k c o) at_i at_j I I) as [faced|faced]; [unfold copy_for; now rewrite in_block|..].
+  2: { destruct (triangle_faced (stranger_race k c o) at_i at_j I I ltac:(lia) (le_n _)) as [faced|faced]; [unfold copy_for; now rewrite in_block|..].
        - now apply (stranger_race_faced faced).
        - apply (stranger_race_faced faced); [|easy]. apply not_true_is_false. intros back%same_block_sym. congruence. }
   assert (same_clock : forall v, v = OfBlock \/ early_exit c = false -> met (ticks v) t u i = met (ticks v) u t horizon).
   { intros v applies. destruct (lt_eq_lt_dec (met (ticks v) t u i) (met (ticks v) u t horizon)) as [[behind|equal]|ahead]; [exfalso|easy|].
     - destruct (behind_happens_before _ (ticks_order v) at_i I at_j (le_n _) behind) as [_ [ordered|(lenient & e & returns & last)]]; [easy|].
-      destruct applies as [->|strict]; [|congruence]. apply (no_race_after_exit lenient at_i at_j returns); auto. lia.
+      destruct applies as [->|strict]; [|congruence]. apply (no_race_after_exit lenient at_i at_j returns); auto; lia.
     - apply (behind_happens_before _ (ticks_order v) at_j I at_i) in ahead as [later _]; lia. }
-  destruct (triangle_faced (neighbour_race c o) at_i at_j I I) as [faced|faced]; [unfold copy_for; now rewrite in_block|..].
+  destruct (triangle_faced (neighbour_race k c o) at_i at_j I I ltac:(lia) (le_n _)) as [faced|faced]; [unfold copy_for; now rewrite in_block|..].
   - apply (neighbour_race_faced faced); auto. lia.
   - apply (neighbour_race_faced faced); auto using same_block_sym, eq_sym. lia.
 Qed.

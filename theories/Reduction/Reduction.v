@@ -4,20 +4,20 @@
 From Coq Require Import List Bool.
 From Cuq Require Import Links Races Divergence Initialisation Checker.
 
-Theorem pairs_suffice (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (L : launch) (G : execution) (p : property) :
-  allowed c L -> consistent k c L G -> cover k c o L G all -> (forall i t, ~ occurs G i t (Faults p)) ->
+Theorem pairs_suffice (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (L : launch) (G : execution) (p : property) (i : nat) :
+  allowed c L -> consistent k c L G -> cover k c o L G all i -> lawful_below k c o L G i -> (forall t, ~ occurs G i t (Faults p)) ->
   steady_allowed k c o = true -> discharged c (agreement_goals k c o all) (for_agreement o) = true ->
   property_checked k c o all p = true ->
-  forall i, ~ first_fault k c L G p i.
+  ~ first_fault k c L G p i.
 Proof.
-  intros allowed_L consistent_G covering unfailing allowed_steady agreed checked i [[[t fails]|faulty] clean];
-    [exact (unfailing i t fails)|].
+  intros allowed_L consistent_G covering lawful unfailing allowed_steady agreed checked [[[t fails]|faulty] clean];
+    [exact (unfailing t fails)|].
   set (run := Build_clean_run k c L G i consistent_G clean).
   set (covered := Build_covered_run run o all allowed_L covering).
   pose proof (fun goals whys proved => proj2 (Forall_forall _ _) (discharged_sound allowed_L goals whys proved)) as all_valid.
   apply all_valid in agreed. pose proof (@links_hold run covered agreed allowed_steady) as links.
   destruct p; [apply all_valid in checked..|exact faulty].
-  - destruct faulty as [earlier racing]. exact (no_race links checked earlier racing).
+  - destruct faulty as [earlier racing]. exact (no_race links lawful checked earlier racing).
   - exact (no_divergence links checked faulty).
   - exact (@no_uninitialised_read run covered agreed links checked faulty).
 Qed.

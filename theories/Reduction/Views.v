@@ -8,7 +8,7 @@ Import ListNotations.
 Class covered_run {run : clean_run} : Type := {
   o : proof_outline; summaries : list summary;
   is_allowed : allowed c L;
-  is_covered : cover k c o L G summaries }.
+  is_covered : cover k c o L G summaries horizon }.
 
 (** The valuation whose three copies of the symbols are [first], [second] and [third]. *)
 Definition joint (first second third : valuation) : valuation := fun x =>
@@ -53,10 +53,10 @@ Record sample (allocation at_byte : Z) (s : summary) (env : valuation) (p : Z) (
   sampled_choices : env peer = p /\ env watched_allocation = allocation /\ env watched_offset = at_byte }.
 
 Lemma take_sample (allocation at_byte : Z) (u : thread) {i : nat} {t : thread} {l : label} :
-  occurs G i t l -> noticeable l -> exists s env, sample allocation at_byte s env (lane L u) i t l.
+  occurs G i t l -> noticeable l -> i <= horizon -> exists s env, sample allocation at_byte s env (lane L u) i t l.
 Proof.
-  intros happens seen.
-  destruct (is_covered i t l (lane L u) allocation at_byte happens seen (lane_range L u)) as (s & env & listed & right & choices).
+  intros happens seen early.
+  destruct (is_covered i t l (lane L u) allocation at_byte early happens seen (lane_range L u)) as (s & env & listed & right & choices).
   now exists s, env.
 Qed.
 
@@ -134,12 +134,13 @@ Qed.
 Section Faces.
 Context (goals : summary -> summary -> list goal) {i j : nat} {t u : thread} {l m : label}.
 Hypotheses (at_i : occurs G i t l) (at_j : occurs G j u m) (seen_i : noticeable l) (seen_j : noticeable m).
+Hypotheses (i_early : i <= horizon) (j_early : j <= horizon).
 
 Lemma square_faced :
   Forall (valid L) (square goals (copies summaries first_copy) (copies summaries (copy_for t u))) -> face goals i t l j u m.
 Proof.
-  intros proved. destruct (take_sample 0 0 u at_i seen_i) as (a & first & a_sampled).
-  destruct (take_sample 0 0 t at_j seen_j) as (b & second & b_sampled). apply (samples_face goals a_sampled b_sampled).
+  intros proved. destruct (take_sample 0 0 u at_i seen_i i_early) as (a & first & a_sampled).
+  destruct (take_sample 0 0 t at_j seen_j j_early) as (b & second & b_sampled). apply (samples_face goals a_sampled b_sampled).
   exact (Forall_flat_map_in (Forall_flat_map_in proved (in_copies a_sampled _)) (in_copies b_sampled _)).
 Qed.
 
@@ -147,8 +148,8 @@ Lemma triangle_faced :
   Forall (valid L) (triangle goals (copies summaries first_copy) (copies summaries (copy_for t u))) ->
   face goals i t l j u m \/ face goals j u m i t l.
 Proof.
-  intros proved. destruct (take_sample 0 0 u at_i seen_i) as (a & first & a_sampled).
-  destruct (take_sample 0 0 t at_j seen_j) as (b & second & b_sampled).
+  intros proved. destruct (take_sample 0 0 u at_i seen_i i_early) as (a & first & a_sampled).
+  destruct (take_sample 0 0 t at_j seen_j j_early) as (b & second & b_sampled).
   destruct (in_triangle goals (renamed first_copy) (renamed (copy_for t u)) summaries a b) as [found|found];
     [apply a_sampled|apply b_sampled|left|right].
   - exact (samples_face goals a_sampled b_sampled (incl_Forall found proved)).

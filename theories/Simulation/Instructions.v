@@ -1,7 +1,8 @@
 (** * A symbolic step follows a thread's step
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia FMapPositive.
-From Cuq Require Export Notes.
+From Cuq Require Export Watching.
+From Cuq Require Monitor.
 Import ListNotations.
 Local Open Scope Z_scope.
 
@@ -39,7 +40,10 @@ Fixpoint safe (n : nat) (s : state) (ghost : slot -> Z) : Prop :=
   match n with
   | O => True
   | S m => forall reply l next, step k c L me s reply = Some (l, next) ->
-           accounted s ghost l /\ (plausible s l -> safe m next (observe k o L peer_lane s (Event me reply l) ghost))
+           accounted s ghost l /\
+           (plausible s l -> for_protocols o L (Monitor.legal k c) me l ghost /\
+                             (for_protocols o L (Monitor.promised k) me l ghost ->
+                              safe m next (track k o L peer_lane s (Event me reply l) ghost)))
   end.
 
 Lemma stopped_safe (n : nat) (rest : block) (held : PositiveMap.t Z) (ghost : slot -> Z) : safe n (State rest held Stopped) ghost.
@@ -156,6 +160,14 @@ Proof.
 Qed.
 End Perform.
 
+Lemma perform_sets_local {i : instruction} {focus : option (Z * evidence)} {how : result} {x y : context} {new : list summary} :
+  perform k c o i focus how x = Some (y, new) -> sets_local i.
+Proof.
+  destruct i as [| | | | |into a m| |into a success failure range condition value| |]; try easy; cbn [perform sets_local];
+    unfold set_local; (destruct (7 <=? into)%positive; [reflexivity|]);
+    destruct constant, (operand c x (at_offset a)); try discriminate. now destruct negb.
+Qed.
+
 (** A thread that [x] is right about is safe for [n] steps. *)
 Definition secures (frame : valuation -> Prop) (x : context) (n : nat) : Prop :=
   forall rest held ghost, knows frame x rest held ghost -> safe n (State rest held Running) ghost.
@@ -168,18 +180,25 @@ Proof.
   unfold run_step. intros ran listed onward rest held ghost knowing. destruct n as [|n]; [exact I|].
   destruct (knows_witness knowing) as (env & _ & [_ its_code _ _ _ _]). rewrite its_code in ran.
   destruct rest as [[|i later] last]; [discriminate|]. cbn [instructions ending] in ran. succeeds ran as [z|] passed.
+  succeeds ran as [[w found]|] performed. succeeds ran as [last_context|] watched. injection ran as -> ->.
   pose proof (pass_right passed knowing) as outcome. intros reply l next.
   cbn [step status_of code instructions]. unfold run_instruction. cbn [values]. fold (unmet held).
-  destruct (unmet held _) as [[p condition]|] eqn:met; [intros [= <- <-]; auto using stopped_safe|].
+  destruct (unmet held _) as [[p condition]|] eqn:met; [intros [= <- <-]; repeat split; auto using stopped_safe; discriminate|].
   assert (ready : knows frame (with_todo (Block later last) None z) (Block later last) held ghost).
   { apply (knows_next outcome); [reflexivity|]. intros other _ fitting. now apply (fits_with_todo fitting). }
   destruct (is_meeting i) eqn:kind.
-  - destruct i; try discriminate. pose proof (meet_right ready ran listed) as meets. intros [= <- <-]. split; [now apply meets|].
-    intros _. destruct n as [|n]; [exact I|]. intros answer l next [= <- <-]. split; [exact I|]. intros believable.
+  - destruct i; try discriminate. assert (w = y) as -> by (destruct (protocols o); now injection watched).
+    pose proof (meet_right ready performed listed) as meets. intros [= <- <-]. split; [now apply meets|].
+    intros _. split; [discriminate|]. intros _. destruct n as [|n]; [exact I|]. intros answer l next [= <- <-]. split; [exact I|].
+    intros believable. split; [discriminate|]. intros _.
     apply onward; [lia|]. exact (proj2 (proj2 (meets (State (Block (_ :: later) last) held Waiting) eq_refl) _ answer eq_refl) believable).
-  - set (s := State _ held Running). pose proof (perform_right ready s reply ran listed kind met eq_refl eq_refl) as following.
+  - set (s := State _ held Running).
+    pose proof (perform_right (knows_remember ready) s reply performed listed kind met eq_refl eq_refl) as following.
+    pose proof (watch_right (frame := frame) (rest := Block later last) (held := held) (ghost := ghost) s reply watched
+                            (perform_sets_local performed)) as watching.
     intros [= steps]. assert (finishes : finish k L me i later s reply = (l, next)) by (destruct i; exact steps || discriminate kind).
     revert finishes. unfold follows in following. unfold finish. cbn [s values code ending]. destruct effect as [what after]. intros [= <- <-].
-    split; [apply following|]. intros believable. apply onward; [lia|exact (proj2 following believable)].
+    split; [apply following|]. intros believable. destruct (watching (proj2 following believable)) as [lawful noting].
+    split; [exact lawful|]. intros kept. apply onward; [lia|exact (noting kept)].
 Qed.
 End Instructions.

@@ -59,7 +59,7 @@ Proof.
     + destruct listed as [[<- <-]%pair_equal_spec|[]]. now rewrite eval_simplify, same_level, (is_true_const_value _ _ _ always).
     + destruct (lookup known (Last l field)) as [old|] eqn:found; [|easy]. destruct listed as [[<- <-]%pair_equal_spec|[]].
       now rewrite eval_simplify, same_level, <- by_field, <- (lookup_right is_right _ _ found).
-  - revert s t older. apply (forget_right is_right). intros [| | |m field|]; try reflexivity. now intros ->.
+  - revert s t older. apply (forget_right is_right). intros [| | |m field| |]; try reflexivity. now intros ->.
 Qed.
 End Ghosts.
 
@@ -80,8 +80,8 @@ Proof.
   unfold note_meeting, observe. cbn [label_of group_of name_of actor]. destruct mask as [lanes|].
   - cbn [group_in names_lane] in *. destruct (Z.testbit (eval L env lanes) peer_lane), kind;
       (apply (store_right_same counted) || apply (store_right_same synced));
-      intros [|[]| |[]|]; reflexivity || exact (eq_sym (Z.add_0_r _)).
-  - apply (store_right_same counted). now intros [|[]| |[]|].
+      intros [|[]| |[]| |]; reflexivity || exact (eq_sym (Z.add_0_r _)).
+  - apply (store_right_same counted). now intros [|[]| |[]| |].
 Qed.
 
 Lemma note_ballot_right (kind : collective) (mask vote answer : option term) (given got : Z) :
@@ -106,7 +106,7 @@ Proof.
   intros loading its_offset its_value. apply (fits_with_slots fitting); [apply fitting|].
   unfold observe. cbn [label_of reply_of]. rewrite loading. set (after := slot_value _ _). set (others := forget _ _).
   assert (others_right : store_right env after others).
-  { apply (forget_right (fits_slots fitting)). intros [| | | |y field]; try reflexivity. subst after. cbn [slot_value]. now intros ->. }
+  { apply (forget_right (fits_slots fitting)). intros [| | | |y field|]; try reflexivity. subst after. cbn [slot_value]. now intros ->. }
   destruct existsb; [|exact others_right].
   repeat (apply (@update_right _ _ after); [|reflexivity|]); [exact others_right|..];
     unfold after; cbn [slot_value]; rewrite Pos.eqb_refl; cbn [nth].

@@ -46,7 +46,7 @@ Proof.
   unfold terminator_of. intros at_end onward rest held ghost knowing. destruct n as [|n]; [exact I|].
   destruct (knows_witness knowing) as (env & _ & fitting). rewrite (fits_todo fitting) in at_end.
   destruct rest as [[|] ?]; [|discriminate]. injection at_end as ->. specialize (onward n held ghost (le_n _) knowing).
-  destruct last; intros reply l next [= <- <-]; (split; [|intros _]); apply onward.
+  destruct last; intros reply l next [= <- <-]; (split; [|intros _; split; [discriminate|intros _]]); apply onward.
 Qed.
 
 Lemma fits_go_to {env : valuation} {x : context} {rest : block} {held : PositiveMap.t Z} {ghost : slot -> Z} (index : nat) :
@@ -190,7 +190,7 @@ Proof.
   - congruence.
   - intros n. unfold fact_of. cbn [facts]. now rewrite PositiveMap.gempty.
   - intros y. unfold type_of. destruct (Pos.ltb_spec y 7) as [|local]; [exact I|]. rewrite (unset y local). now destruct nth.
-  - intros s t [(other & [= -> <-] & _)%in_map_iff kept%negb_true_iff]%filter_In. destruct s as [y| | | |]; try reflexivity.
+  - intros s t [(other & [= -> <-] & _)%in_map_iff kept%negb_true_iff]%filter_In. destruct s as [y| | | | |]; try reflexivity.
     symmetry. now apply unset, Pos.ltb_ge.
   - unfold initial_facts. cbn [map app].
     repeat (apply Forall_cons; [rewrite ?(holds_pin is_allowed); apply holds_Within; cbn [eval zero]; rewrite <- agreeing by reflexivity|]);

@@ -1,0 +1,45 @@
+package emit
+
+import (
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/outline"
+)
+
+func protocol(p *outline.Protocol) coq.Term {
+	return coq.App("Protocol.Protocol", cells(p.Cells), discipline(p), coq.ListOf(p.Guards, coq.Int[int]), coq.Bool(p.Confined))
+}
+
+func cells(c outline.Cells) coq.Term {
+	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), Name(c.Type), coq.Z(c.Start), coq.Int(c.Opening))
+}
+
+func discipline(p *outline.Protocol) coq.Term {
+	var fields []coq.Term
+	switch p.Rule {
+	case outline.Flag:
+		fields = []coq.Term{Term(p.Test), coq.ListOf(p.Thread[:], Term), coq.Nat(p.Barriers)}
+	case outline.SpinLock:
+		fields = []coq.Term{Term(p.Test)}
+	case outline.Turns:
+		fields = []coq.Term{coq.ListOf(p.Thread[:], Term)}
+	case outline.TicketLock:
+		fields = []coq.Term{cells(p.Tickets), quota(p.Quota)}
+	case outline.Counter:
+		fields = []coq.Term{quota(p.Quota)}
+	case outline.LastOne:
+		fields = []coq.Term{quota(p.Quota), coq.Nat(p.Barriers), relay(p.Relay)}
+	}
+	return coq.App(coq.Ident("Protocol."+p.Rule.String()), fields...)
+}
+
+func quota(q outline.Quota) coq.Term {
+	return coq.App("Quota", Term(q.OwnKey), Term(q.Keys), coq.ListOf(q.Drawer[:], Term), Term(q.Supply),
+		coq.Int(q.LeastStep), coq.Int(q.GreatestStep))
+}
+
+func relay(r *outline.Relay) coq.Term {
+	if r == nil {
+		return coq.None
+	}
+	return coq.Some(coq.App("Relay", coq.Int(r.Allocation), coq.Int(r.Offset), coq.Int(r.Size), Term(r.Cell)))
+}

@@ -1,0 +1,272 @@
+package outline
+
+import (
+	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// sight is what one protocol sees of one event. Its methods mirror the terms of Monitor.v.
+type sight struct {
+	*Checker
+	*Protocol
+	position func(int) *term.Term
+	note     func(Note) *term.Term
+
+	round, accessing, inGuards, target, offset, size *term.Term
+	loads, stores, got, gave                         *term.Term
+	plain, strong, acquires, releases                *term.Term
+}
+
+var two = term.Int(2)
+
+func (s *sight) applied(f *term.Term, arguments ...*term.Term) *term.Term {
+	return s.substitute(f, func(x int) *term.Term {
+		if x > len(arguments) {
+			return term.Zero
+		}
+		return arguments[x-1]
+	})
+}
+
+func (s *sight) coordinates(first, limit int) (all []*term.Term) {
+	for x := first; x < limit; x++ {
+		all = append(all, s.position(x))
+	}
+	return all
+}
+
+func (s *sight) block() []*term.Term { return s.coordinates(kernel.BlockX, kernel.FirstLocal) }
+
+// Unsigned mirrors [as_unsigned].
+func Unsigned(ty term.Type, value *term.Term) *term.Term {
+	if ty.Signed() {
+		return term.Mod(value, term.Const(ty.Count()))
+	}
+	return value
+}
+
+func numeric(ty term.Type) bool { return ty != term.Integer && ty != term.Bool }
+
+func (s *sight) pastCell(c Cells) *term.Term {
+	return term.Mod(term.Sub(s.offset, term.Const(c.First)), term.Const(c.Spacing))
+}
+
+func (s *sight) reachesInto(allocation int) *term.Term {
+	return term.And(s.accessing, term.Equal(s.target, number(allocation)))
+}
+
+func (s *sight) onCell(c Cells) *term.Term {
+	return term.And(s.reachesInto(c.Allocation), term.Equal(s.pastCell(c), term.Zero))
+}
+
+func (s *sight) opened(c Cells) *term.Term {
+	if s.IsShared(c.Allocation) {
+		return term.AtMost(number(c.Opening), s.round)
+	}
+	return term.One
+}
+
+func (s *sight) operation(c Cells) *term.Term { return term.All(s.onCell(c), s.opened(c), s.strong) }
+func (s *sight) draws(c Cells) *term.Term     { return term.And(s.operation(c), s.stores) }
+
+// StartsAt holds if the launch leaves the start value in the cell at this offset.
+func (c Cells) StartsAt(offset *term.Term) *term.Term {
+	return term.Equal(Unsigned(c.Type, term.Initial(c.Allocation, c.Type, offset)), term.Const(c.Start))
+}
+
+func (s *sight) startsRight(c Cells) *term.Term {
+	switch {
+	case s.IsShared(c.Allocation):
+		return term.Truth(!s.Kernel.Contract.EarlyExit)
+	case s.Confined:
+		return term.And(c.StartsAt(s.offset), pairwiseEqual(s.block(), []*term.Term{term.Zero, term.Zero, term.Zero}))
+	default:
+		return term.And(c.StartsAt(s.offset), term.One)
+	}
+}
+
+func (s *sight) keepsCells(c Cells) *term.Term {
+	bytes, past := number(c.Type.Size()), s.pastCell(c)
+	return term.All(term.Truth(numeric(c.Type) && bytes.Value.Cmp(c.Spacing) <= 0),
+		term.Implies(term.And(s.onCell(c), term.Or(s.strong, s.stores)), term.And(term.Equal(s.size, bytes), s.startsRight(c))),
+		term.Implies(term.And(s.reachesInto(c.Allocation), s.stores),
+			term.If(term.Equal(past, term.Zero),
+				term.If(s.opened(c), s.strong, term.Equal(s.gave, term.Const(c.Start))),
+				term.And(term.AtMost(bytes, past), term.AtMost(term.Add(past, s.size), term.Const(c.Spacing))))))
+}
+
+// isAt compares three coordinates, from first on.
+func (s *sight) isAt(thread NamedThread, key, cell *term.Term, first int) *term.Term {
+	named := make([]*term.Term, 3)
+	for i := range named {
+		named[i] = s.applied(thread[first-1+i], key, cell)
+	}
+	return pairwiseEqual(s.coordinates(first, first+3), named)
+}
+
+func (s *sight) isThread(c Cells, thread NamedThread, key *term.Term) *term.Term {
+	inBlock := term.One
+	if !s.IsShared(c.Allocation) {
+		inBlock = s.isAt(thread, key, s.offset, kernel.BlockX)
+	}
+	return term.And(s.isAt(thread, key, s.offset, kernel.ThreadX), inBlock)
+}
+
+func (s *sight) lastTicket(c Cells) *term.Term {
+	return term.Add(term.Const(c.Start), term.Mul(number(s.Quota.GreatestStep), term.Sub(s.applied(s.Quota.Supply), term.One)))
+}
+
+func (s *sight) key() *term.Term {
+	return s.applied(s.Quota.OwnKey, s.coordinates(kernel.ThreadX, kernel.FirstLocal)...)
+}
+
+func (s *sight) keepsQuota(c Cells) *term.Term {
+	q, key, keys := s.Quota, s.key(), s.applied(s.Quota.Keys)
+	return term.And(term.Truth(q.LeastStep >= 0 && q.GreatestStep > 0), term.Implies(s.draws(c), term.All(
+		s.loads, term.Within(term.Zero, key, keys), s.isThread(c, q.Drawer, key),
+		term.Less(term.Add(key, term.Mul(s.note(Draws), keys)), s.applied(q.Supply)),
+		term.Implies(term.Less(s.got, s.lastTicket(c)), term.And(
+			term.AtMost(term.Add(s.got, number(q.LeastStep)), s.gave), term.AtMost(s.gave, term.Add(s.got, number(q.GreatestStep))))))))
+}
+
+func (s *sight) takes() *term.Term {
+	mine := term.Zero
+	switch s.Rule {
+	case Flag:
+		mine = s.applied(s.Test, s.got)
+	case SpinLock:
+		mine = term.All(s.stores, s.applied(s.Test, s.got), term.Not(s.applied(s.Test, s.gave)))
+	case Turns:
+		mine = term.All(term.Not(s.stores), term.AtMost(s.note(Marked), s.got), s.isThread(s.Cells, s.Thread, s.got))
+	case TicketLock:
+		gap := term.Const(new(big.Int).Sub(s.Cells.First, s.Tickets.First))
+		mine = term.All(term.Not(s.stores), term.Less(s.note(Marked), s.note(Draws)), term.Less(term.Zero, s.note(Draws)),
+			term.Equal(s.note(DrawnFrom), s.got), term.Equal(term.Add(s.note(Drawn), gap), s.offset))
+	case LastOne:
+		mine = term.Less(s.lastTicket(s.Cells), term.Add(s.got, s.stores))
+	case Counter:
+	}
+	return term.All(s.operation(s.Cells), s.loads, mine)
+}
+
+func (s *sight) queues() bool { return s.Rule == Turns || s.Rule == TicketLock }
+
+func (s *sight) unlocks() *term.Term {
+	if s.Rule == SpinLock {
+		return s.storesPassing()
+	}
+	return term.And(s.draws(s.Cells), term.Truth(s.queues()))
+}
+
+// storesPassing holds of a store whose value passes the test: it raises a flag, or frees a lock.
+func (s *sight) storesPassing() *term.Term {
+	return term.And(s.draws(s.Cells), s.applied(s.Test, s.gave))
+}
+
+func (s *sight) marks() (when, mark *term.Term) {
+	switch s.Rule {
+	case Flag:
+		return s.storesPassing(), term.Add(s.offset, term.One)
+	case Turns:
+		return s.takes(), term.Add(s.got, term.One)
+	case TicketLock:
+		return s.takes(), s.note(Draws)
+	default:
+		return term.Zero, term.Zero
+	}
+}
+
+func (s *sight) guarded() *term.Term { return term.And(s.inGuards, term.Not(s.onCell(s.Cells))) }
+
+func (s *sight) fenceThat(signal *term.Term) *term.Term {
+	return term.And(term.Not(s.accessing), signal)
+}
+
+func (s *sight) completes() *term.Term {
+	return term.And(s.fenceThat(s.acquires), term.Equal(s.note(Stage), term.One))
+}
+
+func (s *sight) releasedAfter(barriers int) *term.Term {
+	return term.If(s.releases, term.AtMost(number(barriers), s.round), term.Less(number(barriers), s.note(Sealed)))
+}
+
+func (s *sight) acquired() *term.Term { return term.Equal(s.note(Stage), two) }
+
+func (s *sight) hasAcquired(cell *term.Term) *term.Term {
+	return term.And(s.acquired(), term.Equal(s.note(Taken), cell))
+}
+
+func (s *sight) relayed() *term.Term { return s.applied(s.Relay.Cell, s.block()...) }
+
+func (s *sight) hears() *term.Term {
+	r := s.Relay
+	if r == nil {
+		return term.Zero
+	}
+	return term.All(s.reachesInto(r.Allocation), s.loads, s.plain, term.Equal(s.offset, number(r.Offset)), term.Equal(s.size, number(r.Size)), s.got)
+}
+
+func (s *sight) keepsRelay() *term.Term {
+	r := s.Relay
+	if r == nil {
+		return term.One
+	}
+	tells := term.All(s.reachesInto(r.Allocation), s.stores, term.Less(s.offset, number(r.Offset+r.Size)),
+		term.Less(number(r.Offset), term.Add(s.offset, s.size)), s.gave)
+	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size >= 0), term.Implies(tells, term.All(
+		s.hasAcquired(s.relayed()), term.Less(term.Zero, s.note(Draws)), term.Equal(s.note(Drawn), s.relayed()),
+		term.AtMost(s.lastTicket(s.Cells), s.note(DrawnFrom)))))
+}
+
+func (s *sight) nextNotes() [noteCount]*term.Term {
+	takes, drawing := s.takes(), term.Zero
+	if c, counts := s.counter(); counts {
+		drawing = s.draws(c)
+	}
+	unseals := term.Or(s.guarded(), term.Or(takes, s.completes()))
+	marks, mark := s.marks()
+	return [...]*term.Term{
+		Stage: term.If(takes, term.If(s.acquires, two, term.One),
+			term.If(s.unlocks(), term.Zero, term.If(s.completes(), two, s.note(Stage)))),
+		Taken:     term.If(takes, s.offset, s.note(Taken)),
+		Sealed:    term.If(s.fenceThat(s.releases), term.Add(s.round, term.One), term.If(unseals, term.Zero, s.note(Sealed))),
+		Marked:    term.If(marks, term.If(term.Less(s.note(Marked), mark), mark, s.note(Marked)), s.note(Marked)),
+		Draws:     term.If(drawing, term.Add(s.note(Draws), term.One), s.note(Draws)),
+		Drawn:     term.If(drawing, s.offset, s.note(Drawn)),
+		DrawnFrom: term.If(drawing, s.got, s.note(DrawnFrom)),
+		DrawnTo:   term.If(drawing, s.gave, s.note(DrawnTo)),
+		Told:      term.If(s.hears(), term.One, s.note(Told)),
+	}
+}
+
+func (s *sight) keepsRule() *term.Term {
+	switch s.Rule {
+	case Flag:
+		return term.And(term.Not(s.applied(s.Test, term.Const(s.Cells.Start))),
+			term.Implies(s.storesPassing(), term.And(s.isThread(s.Cells, s.Thread, term.Zero), s.releasedAfter(s.Barriers))))
+	case TicketLock:
+		return term.Truth(s.Quota.LeastStep > 0 && (!s.IsShared(s.Tickets.Allocation) || s.IsShared(s.Cells.Allocation)))
+	case LastOne:
+		return term.And(term.Implies(s.draws(s.Cells), s.releasedAfter(s.Barriers)), s.keepsRelay())
+	default:
+		return term.One
+	}
+}
+
+func (s *sight) legal() *term.Term {
+	counted := term.One
+	if c, counts := s.counter(); counts {
+		counted = term.And(s.keepsCells(c), s.keepsQuota(c))
+	}
+	return term.All(s.keepsCells(s.Cells), counted,
+		term.Implies(s.unlocks(), term.And(s.hasAcquired(s.offset), s.releasedAfter(0))), s.keepsRule())
+}
+
+func (s *sight) promised() *term.Term {
+	if c, counts := s.counter(); counts {
+		return term.Implies(s.draws(c), term.AtMost(s.got, s.lastTicket(c)))
+	}
+	return term.One
+}

@@ -1,0 +1,128 @@
+package outline
+
+import (
+	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// Protocol mirrors [protocol] and [discipline] of Protocol.v, which explains the fields.
+// Each discipline uses some of those after Rule.
+type Protocol struct {
+	Cells    Cells
+	Guards   []int
+	Confined bool
+	Rule     Discipline
+
+	// Test is a flag's `raised`, or a spin lock's `free`.
+	Test *term.Term
+	// Thread is a flag's sender, or the taker of a turn.
+	Thread   NamedThread
+	Barriers int
+	Tickets  Cells
+	Quota    Quota
+	Relay    *Relay
+}
+
+// Discipline tells the constructors of [discipline] apart.
+type Discipline uint8
+
+// The disciplines.
+const (
+	Flag Discipline = iota
+	SpinLock
+	Turns
+	TicketLock
+	Counter
+	LastOne
+)
+
+func (d Discipline) String() string {
+	return [...]string{"Flag", "SpinLock", "Turns", "TicketLock", "Counter", "LastOne"}[d]
+}
+
+// Cells mirrors [cells].
+type Cells struct {
+	Allocation            int
+	First, Spacing, Start *big.Int
+	Type                  term.Type
+	Opening               int
+}
+
+// NamedThread is a thread's six coordinates, over [Key] and [CellOffset].
+type NamedThread [6]*term.Term
+
+// The variables of a protocol's functions.
+var (
+	Value      = term.Var(1)
+	Key        = term.Var(1)
+	CellOffset = term.Var(2)
+)
+
+// Quota mirrors [quota].
+type Quota struct {
+	OwnKey, Keys, Supply    *term.Term
+	Drawer                  NamedThread
+	LeastStep, GreatestStep int
+}
+
+// Relay mirrors [relay].
+type Relay struct {
+	Allocation, Offset, Size int
+	Cell                     *term.Term
+}
+
+// Note mirrors [note].
+type Note uint8
+
+// The notes.
+const (
+	Stage Note = iota
+	Taken
+	Sealed
+	Marked
+	Draws
+	Drawn
+	DrawnFrom
+	DrawnTo
+	Told
+	noteCount
+)
+
+func (n Note) String() string {
+	return [...]string{"Stage", "Taken", "Sealed", "Marked", "Draws", "Drawn", "DrawnFrom", "DrawnTo", "Told"}[n]
+}
+
+// Noted is the slot of a note of the protocol with this number.
+func Noted(protocol int, n Note) Slot {
+	return Slot{Kind: NotedSlot, Field: protocol*int(noteCount) + int(n)}
+}
+
+// Note is the inverse of [Noted].
+func (s Slot) Note() (protocol int, n Note) {
+	return s.Field / int(noteCount), Note(s.Field % int(noteCount))
+}
+
+// Notes lists the slots of all the protocols' notes.
+func (p Plan) Notes() (slots []Slot) {
+	for protocol := range p.Protocols {
+		for n := range noteCount {
+			slots = append(slots, Noted(protocol, n))
+		}
+	}
+	return slots
+}
+
+// counter mirrors [counter_of].
+func (p *Protocol) counter() (Cells, bool) {
+	if p.Rule == TicketLock {
+		return p.Tickets, true
+	}
+	return p.Cells, p.Rule == Counter || p.Rule == LastOne
+}
+
+// Involves reports whether the protocol looks at the values that go into and out of an allocation.
+func (p *Protocol) Involves(allocation int) bool {
+	counter, _ := p.counter()
+	return allocation == p.Cells.Allocation || allocation == counter.Allocation || p.Relay != nil && allocation == p.Relay.Allocation
+}

@@ -1,0 +1,117 @@
+package prove
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// maxStep is the most that a draw of a varying amount may add to a counter.
+const maxStep = 1024
+
+func isUniform(t *term.Term) bool { return len(t.Vars()) == 0 }
+
+// conditionsOf lists the branches taken on the way to some accesses.
+func conditionsOf(accesses []access) (conditions []*term.Term) {
+	for _, a := range accesses {
+		for _, fact := range a.Path {
+			if fact.Origin == outline.Condition || fact.Origin == outline.Lemma {
+				conditions = appendNew(conditions, conjuncts(idealised(fact.Term))...)
+			}
+		}
+	}
+	return conditions
+}
+
+// fixedCoordinate finds a term over the cell's offset that coordinate x equals at all these accesses, or nil.
+func (s *survey) fixedCoordinate(x int, c outline.Cells, accesses []access) *term.Term {
+	own, width := term.Var(x), s.Pin(term.Input(kernel.ThreadX))
+	guesses := []*term.Term{term.Zero}
+	for _, condition := range conditionsOf(accesses) {
+		if condition.Is(term.OpEqual) {
+			gap := term.Sub(condition.Args[0], condition.Args[1])
+			guesses = appendNew(guesses, filter([]*term.Term{normal(term.Sub(own, gap)), normal(term.Add(own, gap))}, isUniform)...)
+		}
+	}
+	if c.Spacing != loneCell {
+		indexAt := func(offset *term.Term) *term.Term {
+			return term.Div(term.Sub(offset, term.Const(c.First)), term.Const(c.Spacing))
+		}
+		index := indexAt(outline.CellOffset)
+		if shift := normal(term.Sub(own, indexAt(idealised(accesses[0].Touch.Offset)))); isUniform(shift) {
+			guesses = append(guesses, term.Add(index, shift))
+		}
+		columns := s.Pin(term.Input(kernel.BlockX))
+		guesses = append(guesses, map[int][]*term.Term{
+			kernel.ThreadX: {term.Mod(index, width), term.Mul(index, number(kernel.WarpSize))},
+			kernel.BlockX:  {term.Div(index, width), term.Mod(index, columns)},
+			kernel.BlockY:  {term.Div(index, columns)},
+		}[x]...)
+	}
+	for _, guess := range guesses {
+		if every(accesses, func(a access) bool {
+			return s.holds(a.Summary, term.Equal(own, guess.Replace(map[*term.Term]*term.Term{outline.CellOffset: a.Touch.Offset})))
+		}) {
+			return guess
+		}
+	}
+	return nil
+}
+
+// keyed numbers the threads that can make these accesses to one cell, by the coordinates that are not fixed.
+// Its Keys is One if they are all one thread.
+func (s *survey) keyed(c outline.Cells, accesses []access) outline.Quota {
+	q, last := outline.Quota{OwnKey: term.Zero, Keys: term.One}, 0
+	for x := kernel.ThreadX; x <= kernel.BlockZ; x++ {
+		if x >= kernel.BlockX && s.IsShared(c.Allocation) {
+			q.Drawer[x-1] = term.Zero
+		} else {
+			q.Drawer[x-1] = s.fixedCoordinate(x, c, accesses)
+		}
+		switch size := s.Pin(term.Input(x)); {
+		case q.Drawer[x-1] != nil:
+		case last == 0:
+			q.Drawer[x-1], q.OwnKey, q.Keys, last = outline.Key, term.Var(x), size, x
+		default:
+			q.Drawer[last-1] = term.Mod(q.Drawer[last-1], s.Pin(term.Input(last)))
+			q.Drawer[x-1] = term.Div(outline.Key, q.Keys)
+			q.OwnKey, q.Keys, last = term.Add(term.Mul(term.Var(x), q.Keys), q.OwnKey), term.Mul(size, q.Keys), x
+		}
+	}
+	return q
+}
+
+// quotas guesses how often a counter is drawn from, the tightest first. It finds none unless every write adds.
+func (s *survey) quotas(counter site) (all []outline.Quota) {
+	draws := filter(counter.operations, access.stores)
+	if len(draws) == 0 || !every(draws, func(a access) bool { return a.amount() != nil }) {
+		return nil
+	}
+	q := s.keyed(counter.cells, draws)
+	q.LeastStep, q.GreatestStep = maxStep, 1
+	for _, a := range draws {
+		least, fixed := a.amount().Small()
+		greatest := least
+		if !fixed {
+			least, greatest = 0, sort.Search(maxStep+1, func(n int) bool { return s.holds(a.Summary, term.AtMost(a.amount(), number(n))) })
+		}
+		if least < 0 || !fixed && greatest > maxStep {
+			return nil
+		}
+		q.LeastStep, q.GreatestStep = min(q.LeastStep, least), max(q.GreatestStep, greatest)
+	}
+	var once, repeatedly []*term.Term
+	for _, condition := range slices.Backward(conditionsOf(draws)) {
+		if limit := condition.Args[1]; condition.Is(term.OpLess) && isUniform(limit) {
+			once = appendNew(once, term.If(term.Less(limit, q.Keys), limit, q.Keys))
+			repeatedly = appendNew(repeatedly, limit, term.Mul(limit, q.Keys))
+		}
+	}
+	for _, q.Supply = range appendNew(append(once, q.Keys), append(repeatedly, term.Mul(number(len(draws)), q.Keys))...) {
+		all = append(all, q)
+	}
+	return all
+}

@@ -1,0 +1,202 @@
+package prove
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// inferProtocols guesses how threads use each atomic cell, and keeps the guesses that a script can follow.
+func (s *search) inferProtocols() (found []*outline.Protocol) {
+	how := strategy{protocols: true}
+	plan := outline.Plan{Frozen: frozenAllocations(s.kernel)}
+	v := newSurvey(s.explorer(how, plan))
+	if v == nil {
+		return nil
+	}
+	adopt := func(guesses []outline.Protocol) (settled bool) {
+		for _, guess := range guesses {
+			plan.Protocols = []*outline.Protocol{&guess}
+			s.solver.note("guess: %+v\n", guess)
+			if maybe, surely := s.explorer(how, plan).profits(); maybe {
+				found = append(found, &guess)
+				return surely || guess.Rule == outline.LastOne
+			}
+		}
+		return false
+	}
+	sites := v.sites()
+	for _, at := range sites {
+		base := outline.Protocol{Cells: at.cells, Guards: v.contested, Confined: v.isConfined(at)}
+		for _, guesses := range []func(outline.Protocol, site) []outline.Protocol{
+			v.spinLocks, func(p outline.Protocol, at site) []outline.Protocol { return v.ticketLocks(p, at, sites) },
+			v.flags, v.turns, v.lastOnes, v.counters,
+		} {
+			if adopt(guesses(base, at)) {
+				break
+			}
+		}
+	}
+	// A ticket lock does all that a protocol of its counter would.
+	return filter(found, func(p *outline.Protocol) bool {
+		return !slices.ContainsFunc(found, func(lock *outline.Protocol) bool { return lock.Rule == outline.TicketLock && lock.Tickets == p.Cells })
+	})
+}
+
+// profits reports whether a script keeps to its one protocol, and reaches some guarded access with what that gives.
+func (e *explorer) profits() (maybe, surely bool) {
+	root, p := e.explore(), e.Protocols[0]
+	if e.stopped() || p.Rule == outline.Counter {
+		return !e.stopped(), false
+	}
+	for _, s := range root.allSummaries() {
+		gain := term.Equal(s.Ghosts[outline.Noted(0, outline.Stage)], number(2))
+		if p.Relay != nil {
+			gain = s.Ghosts[outline.Noted(0, outline.Told)]
+		}
+		if s.Touch != nil && slices.Contains(p.Guards, s.Touch.Allocation) && !e.holds(s, term.Not(gain)) {
+			if maybe = true; e.holds(s, gain) {
+				return true, true
+			}
+		}
+	}
+	return maybe, false
+}
+
+func (s *survey) isConfined(at site) bool {
+	return s.IsShared(at.cells.Allocation) || every(at.operations, func(a access) bool {
+		return s.holds(a.Summary, term.Equal(term.Add(term.Var(kernel.BlockX), term.Add(term.Var(kernel.BlockY), term.Var(kernel.BlockZ))), term.Zero))
+	})
+}
+
+// storedConstants lists the numbers other than the start value that some operations may store.
+func storedConstants(at site, operations []access) (numbers []*term.Term) {
+	for _, a := range operations {
+		idealised(a.Gave).Walk(func(sub *term.Term) {
+			if sub.IsConst() && sub.Value.Cmp(at.cells.Start) != 0 && sub != term.Zero {
+				numbers = appendNew(numbers, sub)
+			}
+		})
+	}
+	return numbers
+}
+
+func (s *survey) spinLocks(p outline.Protocol, at site) (all []outline.Protocol) {
+	takes := filter(at.operations, func(a access) bool { return a.updates() && a.amount() == nil })
+	if len(takes) == 0 {
+		return nil
+	}
+	tests := []*term.Term{term.Equal(outline.Value, term.Const(at.cells.Start))}
+	for _, held := range storedConstants(at, takes) {
+		tests = append(tests, term.Not(term.Equal(outline.Value, held)), term.Equal(term.BitAnd(outline.Value, held), term.Zero))
+	}
+	p.Rule = outline.SpinLock
+	for _, p.Test = range tests {
+		all = append(all, p)
+	}
+	return all
+}
+
+func (s *survey) ticketLocks(p outline.Protocol, at site, sites []site) (all []outline.Protocol) {
+	if !slices.ContainsFunc(at.operations, access.onlyLoads) {
+		return nil
+	}
+	p.Rule = outline.TicketLock
+	for _, counter := range sites {
+		if p.Tickets = counter.cells; p.Tickets != at.cells {
+			for _, p.Quota = range s.quotas(counter) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// barriersBefore lists how many barriers may precede the release of each of these writes, the most first.
+func barriersBefore(writes []access) []int {
+	fewest, _ := writes[0].round()
+	for _, a := range writes {
+		round, _ := a.round()
+		fewest = min(fewest, round)
+	}
+	return appendNew(nil, fewest, max(fewest-1, 0), 0)
+}
+
+func (s *survey) flags(p outline.Protocol, at site) (all []outline.Protocol) {
+	start := term.Const(at.cells.Start)
+	writes := filter(at.operations, access.stores)
+	if len(writes) == len(at.operations) && !slices.ContainsFunc(writes, access.updates) {
+		return nil
+	}
+	tests := []*term.Term{term.Not(term.Equal(outline.Value, start))}
+	for _, raised := range storedConstants(at, writes) {
+		tests = append(tests, term.Equal(outline.Value, raised))
+	}
+	p.Rule = outline.Flag
+	for _, p.Test = range tests {
+		// An update that only polls stores what it loaded, or nothing new.
+		raises := filter(writes, func(a access) bool {
+			return a.amount() != term.Zero &&
+				!s.holds(a.Summary, term.Not(term.And(a.Stores, p.Test.Replace(map[*term.Term]*term.Term{outline.Value: a.Gave}))))
+		})
+		if len(raises) == 0 {
+			continue
+		}
+		if senders := s.keyed(at.cells, raises); senders.Keys == term.One {
+			p.Thread = senders.Drawer
+			for _, p.Barriers = range barriersBefore(raises) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+func (s *survey) turns(p outline.Protocol, at site) []outline.Protocol {
+	polls := filter(at.operations, access.onlyLoads)
+	if len(polls) == 0 {
+		return nil
+	}
+	p.Rule, p.Thread = outline.Turns, s.keyed(at.cells, polls).Drawer
+	return []outline.Protocol{p}
+}
+
+func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) {
+	draws := filter(at.operations, access.stores)
+	p.Rule = outline.LastOne
+	for _, p.Quota = range s.quotas(at) {
+		for _, p.Relay = range append(s.relays(draws[0]), nil) {
+			for _, p.Barriers = range barriersBefore(draws) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// relays lists the shared words into which a thread stores something that depends on its draw.
+func (s *survey) relays(draw access) (all []*outline.Relay) {
+	if mentions(draw.Touch.Offset, func(symbol int) bool { return symbol < kernel.BlockX || symbol > kernel.BlockZ }) {
+		return nil
+	}
+	cell := draw.Touch.Offset.Replace(map[*term.Term]*term.Term{
+		term.Var(kernel.BlockX): term.Var(1), term.Var(kernel.BlockY): term.Var(2), term.Var(kernel.BlockZ): term.Var(3)})
+	for _, a := range s.accesses {
+		offset, fixed := a.Touch.Offset.Small()
+		if fixed && s.IsShared(a.Touch.Allocation) && a.stores() && !a.Touch.Mode.Atomic && a.Gave != term.Zero &&
+			mentions(term.All(append(conditionsOf([]access{a}), a.Gave)...), func(symbol int) bool { return slices.Contains(draw.Got.Vars(), symbol) }) {
+			all = append(all, &outline.Relay{Allocation: a.Touch.Allocation, Offset: offset, Size: a.Touch.Size, Cell: cell})
+		}
+	}
+	return all
+}
+
+func (s *survey) counters(p outline.Protocol, at site) (all []outline.Protocol) {
+	p.Rule, p.Guards = outline.Counter, nil
+	for _, p.Quota = range s.quotas(at) {
+		all = append(all, p)
+	}
+	return all
+}

@@ -1,0 +1,181 @@
+package prove
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/arith"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// loneCell is the spacing of a cell that is in no array.
+var loneCell = term.U64.Count()
+
+// access is a summary, with the values that it moves.
+type access struct {
+	*outline.Summary
+	outline.Transfer
+}
+
+func (a access) round() (int, bool) { return a.Ghosts[outline.Count(outline.OfBlock)].Small() }
+func (a access) stores() bool       { return a.Touch.Writes }
+func (a access) onlyLoads() bool    { return !a.Touch.Writes }
+func (a access) updates() bool      { return a.Touch.Reads && a.Touch.Writes }
+
+// amount is what an update adds unless the cell wraps, or nil if it does something else.
+func (a access) amount() *term.Term {
+	for _, gave := range alternatives(idealised(a.Gave)) {
+		if step := normal(term.Sub(gave, idealised(a.Got))); a.updates() && a.Stores == term.One &&
+			!mentions(step, func(symbol int) bool { return slices.Contains(a.Got.Vars(), symbol) }) {
+			return step
+		}
+	}
+	return nil
+}
+
+// site is some cells, with the atomic operations on them.
+type site struct {
+	cells      outline.Cells
+	operations []access
+}
+
+// survey is a script without protocols, from which to guess them.
+type survey struct {
+	*explorer
+	accesses []access
+	// contested lists the allocations on which threads may race, for all that the script knows.
+	contested []int
+}
+
+func usesAtomics(k *kernel.Kernel) bool {
+	return len(instructions[kernel.Update](k)) > 0 ||
+		slices.ContainsFunc(instructions[kernel.Store](k), func(s kernel.Store) bool { return s.Mode.Atomic })
+}
+
+// maySignal reports whether an access is atomic, or may be to a single shared word.
+func maySignal(k *kernel.Kernel, instruction kernel.Instruction) bool {
+	var atomic bool
+	switch in := instruction.(type) {
+	case kernel.Load:
+		atomic = in.Mode.Atomic
+	case kernel.Store:
+		atomic = in.Mode.Atomic
+	case kernel.Update:
+		return true
+	default:
+		return false
+	}
+	address, _ := outline.AddressOf(instruction)
+	n, fixed := address.Allocation.Small()
+	return atomic || !fixed || n > 0 && n <= len(k.Allocations) && k.Allocations[n-1].Space == kernel.Shared && address.Offset.IsConst()
+}
+
+// newSurvey runs e, and returns nil if it stops.
+func newSurvey(e *explorer) *survey {
+	e.transfers = map[*outline.Summary]outline.Transfer{}
+	root := e.explore()
+	if e.stopped() {
+		return nil
+	}
+	s, summaries := &survey{explorer: e}, root.allSummaries()
+	for _, summary := range summaries {
+		if transfer := e.transfers[summary]; summary.Touch != nil && transfer.IsKnown() {
+			s.accesses = append(s.accesses, access{summary, transfer})
+		}
+	}
+	for goal := range e.Pairs(summaries).Races() {
+		if allocation := goal.About[0].Touch.Allocation; !slices.Contains(s.contested, allocation) && e.solver.prove(goal, arith.Normal) == nil {
+			s.contested = append(s.contested, allocation)
+		}
+	}
+	return s
+}
+
+func (e *explorer) holds(at *outline.Summary, claim *term.Term) bool {
+	x := outline.Context{Facts: at.Path}
+	return outline.Trivial(claim) || e.solver.prove(x.Goal(claim), arith.Normal) != nil
+}
+
+// sites groups the atomic operations by the cells that they use, and leaves out cells with no known start.
+func (s *survey) sites() (all []site) {
+	atomics := filter(s.accesses, func(a access) bool { return a.Touch.Mode.Atomic })
+	for _, inAllocation := range groupBy(atomics, func(a access) int { return a.Touch.Allocation }) {
+		spacing := spacingOf(inAllocation)
+		first := func(a access) *big.Int { return new(big.Int).Mod(constantPart(a.Touch.Offset), spacing) }
+		for _, operations := range groupBy(inAllocation, func(a access) string { return first(a).String() }) {
+			some := operations[0]
+			found := site{outline.Cells{Allocation: some.Touch.Allocation, First: first(some), Spacing: spacing, Type: some.Type}, operations}
+			if s.IsShared(some.Touch.Allocation) && s.findOpening(&found) || s.findStart(&found) {
+				all = append(all, found)
+			}
+		}
+	}
+	return all
+}
+
+func constantPart(offset *term.Term) *big.Int {
+	for _, monomial := range arith.Normalize(idealised(offset)).Monomials() {
+		if len(monomial.Atoms) == 0 {
+			return monomial.Coefficient
+		}
+	}
+	return new(big.Int)
+}
+
+func spacingOf(accesses []access) *big.Int {
+	spacing := new(big.Int)
+	for _, a := range accesses {
+		for _, monomial := range arith.Normalize(idealised(a.Touch.Offset)).Monomials() {
+			if len(monomial.Atoms) > 0 {
+				spacing.GCD(nil, nil, spacing, monomial.Coefficient)
+			}
+		}
+	}
+	if spacing.Sign() == 0 {
+		return loneCell
+	}
+	return spacing
+}
+
+// findOpening looks for the first store of a constant to shared cells.
+func (s *survey) findOpening(found *site) bool {
+	c := &found.cells
+	for _, a := range s.accesses {
+		round, known := a.round()
+		elsewhere := a.Touch.Offset.IsConst() && new(big.Int).Mod(a.Touch.Offset.Value, c.Spacing).Cmp(c.First) != 0
+		if known && !elsewhere && a.Touch.Allocation == c.Allocation && !a.Touch.Reads && a.Gave.IsConst() && (c.Start == nil || round+1 < c.Opening) {
+			c.Start, c.Opening = a.Gave.Value, round+1
+		}
+	}
+	found.operations = filter(found.operations, func(a access) bool {
+		round, known := a.round()
+		return !known || round >= c.Opening
+	})
+	return c.Start != nil && len(found.operations) > 0
+}
+
+// findStart tries the numbers that the contract mentions beside the cells.
+func (s *survey) findStart(found *site) bool {
+	c := &found.cells
+	for _, clause := range s.Kernel.Contract.Requires {
+		numbers, types := []*term.Term{term.Zero}, []term.Type(nil)
+		clause.Body.Walk(func(sub *term.Term) {
+			if sub.IsConst() {
+				numbers = appendNew(numbers, sub)
+			} else if sub.Is(term.OpInitial) && sub.Op.Allocation == c.Allocation {
+				types = appendNew(types, sub.Op.Type)
+			}
+		})
+		for _, c.Type = range types {
+			for _, n := range numbers {
+				c.Start = new(big.Int).Mod(n.Value, c.Type.Count())
+				if every(found.operations, func(a access) bool { return s.holds(a.Summary, c.StartsAt(a.Touch.Offset)) }) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

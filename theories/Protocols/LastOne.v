@@ -1,0 +1,141 @@
+(** * The thread that sees a counter run out
+    Not trusted. It observes every draw, and so takes over what each drawer released. A relay passes
+    that on to its block: in an execution without races, a plain read follows the write that it reads. *)
+From Coq Require Import ZArith List Bool Lia.
+From Cuq Require Export Handover Counters.
+From Cuq Require Import Digits.
+Import ListNotations.
+Local Open Scope Z_scope.
+
+Section LastOne.
+Context {run : clean_run} {lawful : lawful_run} {q : quota} {barriers : nat} {told_by : option relay}.
+Hypothesis its_rule : rule P = LastOne q barriers told_by.
+Local Notation C := (cells_of P).
+
+Lemma last_counts : counter_of P = Some (C, q).
+Proof. unfold counter_of. now rewrite its_rule. Qed.
+
+Lemma last_legal {i : nat} :
+  acts i -> (true_at i (draws k C) -> true_at i (released_after barriers)) /\
+            true_at i match told_by with Some r => keeps_relay k P q r | None => one end.
+Proof. intros (_ & _ & _ & ruled)%acts_legal. unfold keeps_rule in ruled. now rewrite its_rule in ruled. Qed.
+
+Definition has_share (key cell : Z) (i : nat) (t : thread) (a : access) (u : thread) : Prop :=
+  0 <= key < value_at L (keys q) [] /\ key < value_at L (supply q) [] /\
+  contributes (drawer q) key cell (notes t i Draws = 0) barriers i t a u.
+
+Theorem last_orders {key : Z} {i j : nat} {t u : thread} {a : access} {l : label} :
+  (i <= limit)%nat -> (j <= limit)%nat -> occurs G j u l -> notes u j Stage = 2 -> has_share key (notes u j Taken) i t a u -> hb k L G i j.
+Proof.
+  intros i_early j_early happens stage (keyed & supplied & contributing).
+  destruct (stage_acquired u j_early stage) as (r & f & holding & cell & earlier & acquiring & _).
+  refine (leads_hb _ (acquired_before holding acquiring earlier happens)). destruct holding as (_ & r_acts & <- & taking & _).
+  pose proof (takes_gets r_acts taking) as getting. destruct taking as (_ & _ & exhausted). rewrite its_rule in exhausted.
+  spell in exhausted. rewrite eval_last_ticket in exhausted.
+  assert (exists d, puts C d /\ same_cell C d r /\ key_at q d = key /\ (d = r \/ observes k G d r)) as (d & drawing & same & <- & observed).
+  { destruct (Z.eq_dec (shown r Stores) 0) as [loads_only|storing].
+    - destruct (whole_source C cells_kept getting) as [[w|] origin]; pose proof origin as (_ & source & value); cbn [offered] in value.
+      + destruct source as (_ & putting & near & _).
+        destruct (all_drew last_counts key putting) as (d & drawing & same & its_key & observed); [lia|assumption..|].
+        exists d. split; [easy|]. split; [exact (same_cell_trans same near)|]. split; [easy|right].
+        apply (reads_from_observes C cells_kept) in origin. destruct observed as [->|observed]; [easy|].
+        exact (Relation_Operators.t_trans _ _ _ _ _ observed origin).
+      + destruct (counter_legal last_counts r_acts) as (_ & [_ most%Z.ltb_lt]%means_Truth%andb_prop & _). unfold final_ticket in exhausted. nia.
+    - apply (all_drew last_counts key (conj (proj1 getting) storing)); [left|assumption..].
+      destruct (operation_access C cells_kept (proj1 getting)) as (x & [_ signals] & _). rewrite (signals Stores) in exhausted.
+      cbn [in_round place_signal access_signal] in exhausted. destruct (stored x); cbn [truth_of] in exhausted; lia. }
+  refine (received _ (proj1 drawing) (proj1 getting) same observed acquiring). rewrite cell, <- (proj1 same) in contributing.
+  destruct (draw_legal last_counts drawing) as (_ & named & _). pose proof drawing as [d_acts d_draws]%puts_draws.
+  apply (contribution_sent contributing (proj1 drawing) named (proj1 (last_legal d_acts) d_draws) (proj2 same)). intros not_yet <- before.
+  pose proof (draws_natural last_counts drawing). destruct (draws_mean last_counts (who d) i_early) as (_ & grown & _).
+  specialize (grown d before drawing eq_refl). lia.
+Qed.
+
+(** ** The relay *)
+
+Context {y : relay}.
+Hypothesis relaying : told_by = Some y.
+
+Lemma its_relay : relay_of P = Some y.
+Proof. unfold relay_of. now rewrite its_rule. Qed.
+
+Lemma told_means (t : thread) {i : nat} :
+  (i <= limit)%nat -> notes t i Told <> 0 -> exists r, (r < i)%nat /\ acts r /\ who r = t /\ true_at r (hears y).
+Proof.
+  induction i as [|i IH]; intros early; [now intros []|]. specialize (IH ltac:(lia)).
+  destruct (note_cases t early) as [(acting & <- & next)|[_ next]]; rewrite next; cbn [next_note];
+    [rewrite its_relay; branch hearing deaf; [exists i; auto|rewrite eval_noted]|]; intros (r & earlier & rest)%IH; eauto.
+Qed.
+
+Lemma heard_from {r : nat} :
+  acts r -> true_at r (hears y) -> ~ ~ exists w, acts w /\ true_at w (tells y) /\ same_block (who w) (who r) = true /\ hb k L G w r.
+Proof.
+  intros acting (reaching & loading & plain & placed & sized & nonzero) nobody. spell in placed. spell in sized.
+  pose proof (acts_early acting) as early. pose proof limit_early as clean.
+  assert (involved : involves P (relay_in y) = true) by (unfold involves; now rewrite its_relay, Z.eqb_refl, orb_true_r).
+  destruct (last_legal acting) as [_ shared]. rewrite relaying in shared.
+  destruct shared as [[shared natural%Z.leb_le]%means_Truth%andb_prop _].
+  destruct (reached acting reaching involved) as (a & full & its_target), (in_full_place full) as (_ & its_offset & its_size).
+  destruct (in_full_loads full loading) as (v & value & got). apply (proj1 (true_signal r Got) nonzero). rewrite got.
+  rewrite (same_digits v 0 (size a)); [apply Zmod_0_l|lia|]. intros d inside.
+  replace (digit 0 d) with 0 by (unfold digit; now rewrite Zdiv_0_l). destruct (Z.eq_dec (digit v d) 0) as [|lit]; [assumption|exfalso].
+  set (x := Location (relay_in y) (Some (block_x (who r), block_y (who r), block_z (who r))) (offset a + d)).
+  assert (covering : covers k (who r) a x) by (unfold covers; rewrite its_target, shared; cbn; repeat split; lia).
+  assert (reading : reads k G r x (digit v d)).
+  { exists (who r), a, v. split; [apply full|]. do 2 (split; [assumption|]). unfold byte_of. cbn [x byte]. now rewrite Z.add_simpl_l. }
+  pose proof (reads_written _ _ _ _ is_consistent _ _ _ reading) as origin. destruct source_of as [w|] eqn:source.
+  2: { apply (is_clean Memory r); [lia|]. right. exists x. split; [eexists; exact reading|easy]. }
+  destruct origin as [earlier writing]. pose proof writing as (u & b & n & happens & also & puts & same_byte).
+  apply (is_clean Race r); [lia|]. right. exists w. split; [exact earlier|]. split; [|split].
+  - exists x. split; [now exists u, b|]. split; [exists (who r), a; split; [apply full|easy]|]. left. eexists. exact writing.
+  - intros [(_ & _ & _ & _ & t & l & order & range & _ & _ & at_r & atomic & _) _]. destruct full as [again signals].
+    destruct (occurs_unique at_r again) as [_ ->]. apply (proj1 (true_signal r IsPlain) plain). rewrite signals. cbn in atomic |- *. now rewrite atomic.
+  - intros ordered. apply nobody. exists w. destruct (who_what happens) as [<- _], (covers_overlap also covering) as (same_target & overlap & near).
+    rewrite its_target in same_target. rewrite same_target in near. rewrite <- same_target in involved.
+    pose proof (access_in_full happens involved) as w_full. destruct (in_full_place w_full) as (w_reaches & w_offset & w_size).
+    destruct (in_full_stored w_full puts) as [storing gave]. split; [apply (occurs_acts happens); [lia|reflexivity]|]. split; [|auto].
+    rewrite same_target in w_reaches. do 2 (split; [assumption|]). spell. do 2 (split; [lia|]). apply true_signal. intros quiet. apply lit.
+    rewrite same_byte. change (digit n (byte x - offset b) = 0). destruct also as (_ & within & _).
+    rewrite <- (digit_low n (size b)), <- gave, quiet by lia. unfold digit. now rewrite Zdiv_0_l.
+Qed.
+
+Definition home_of (t : thread) : Z := value_at L (relayed_cell y) [block_x t; block_y t; block_z t].
+
+(** Event [w] is by the last drawer, who has acquired. *)
+Lemma told_by_last {t : thread} {j : nat} {l : label} :
+  (j <= limit)%nat -> occurs G j t l -> notes t j Told <> 0 ->
+  ~ ~ exists w d, acts w /\ same_block (who w) t = true /\ hb k L G w j /\ notes (who w) w Stage = 2 /\ notes (who w) w Taken = home_of t /\
+                  puts C d /\ who d = who w /\ shown d Offset = home_of t /\ final_ticket C q <= shown d Got.
+Proof.
+  intros early happens (r & earlier & r_acts & <- & hearing)%(told_means _ early) nobody. apply (heard_from r_acts hearing).
+  intros (w & acting & telling & near & ordered). apply nobody. destruct (last_legal acting) as [_ allowed]. rewrite relaying in allowed.
+  pose proof (proj2 allowed telling) as last. unfold has_acquired, relayed in last. spell in last.
+  rewrite !eval_noted, eval_applied, eval_last_ticket in last. change (value_at L (relayed_cell y) _) with (home_of (who w)) in last.
+  assert (home_of (who w) = home_of (who r)) by (unfold home_of; now apply same_block_iff in near as (-> & -> & ->)).
+  pose proof (acts_early acting). destruct (draws_mean last_counts (who w) (i := w)) as (_ & _ & [d (? & ? & ?)]); [lia..|].
+  exists w, d. pose proof (hb_trans ordered (acts_before r_acts happens earlier)). repeat (split; [assumption || lia|]). lia.
+Qed.
+
+Theorem told_orders {key : Z} {i j : nat} {t u : thread} {a : access} {l : label} :
+  (i <= limit)%nat -> (j <= limit)%nat -> occurs G j u l -> notes u j Told <> 0 -> has_share key (home_of u) i t a u -> ~ ~ hb k L G i j.
+Proof.
+  intros i_early j_early happens told (keyed & supplied & exposing & placed & reason) unordered. apply (told_by_last j_early happens told).
+  intros (w & _ & (early & at_w & _) & near & ordered & stage & cell & _). refine (unordered (hb_trans _ ordered)).
+  apply (last_orders (key := key) (t := t) (a := a) i_early (Nat.lt_le_incl _ _ early) at_w stage). rewrite cell.
+  do 3 (split; [assumption|]). split; [|exact reason]. destruct in_shared; eauto using same_block_trans, same_block_sym.
+Qed.
+
+Theorem told_alike {i j : nat} {t u : thread} {l m : label} :
+  (i <= limit)%nat -> (j <= limit)%nat -> occurs G i t l -> occurs G j u m -> notes t i Told <> 0 -> notes u j Told <> 0 ->
+  home_of t = home_of u -> (in_shared k C = true -> same_block t u = true) -> same_block t u = true.
+Proof.
+  intros i_early j_early at_i at_j t_told u_told same_home close. apply not_false_is_true. intros apart.
+  apply (told_by_last i_early at_i t_told). intros (v & d & _ & t_near & _ & _ & _ & d_puts & by_v & d_cell & d_last).
+  apply (told_by_last j_early at_j u_told). intros (w & e & _ & u_near & _ & _ & _ & e_puts & by_w & e_cell & e_last).
+  assert (same : same_cell C d e) by (split; [congruence|intros ?%close; congruence]).
+  pose proof (fun earlier => proj2 (draws_in_order last_counts d_puts e_puts same earlier)).
+  pose proof (fun later => proj2 (draws_in_order last_counts e_puts d_puts (same_cell_sym same) later)).
+  assert (d = e) as <- by lia. rewrite <- by_v, by_w in t_near. rewrite (same_block_trans _ _ _ (same_block_sym _ _ t_near) u_near) in apart.
+  discriminate.
+Qed.
+End LastOne.
