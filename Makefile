@@ -40,6 +40,11 @@ SEED := 1
 soak: setup
 	go test ./internal/soundness -v -timeout 0 -seed $(SEED) -programs 5000 -kernels 1000 -mutants 1000
 
+FUZZTIME := 60s
+fuzz:
+	grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func||' | while read package name; do \
+		go test $$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit 1; done
+
 lint: $(filter bin/%,$(GOLANGCI_LINT)) bin/actionlint-$(ACTIONLINT_VERSION)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...

@@ -11,9 +11,10 @@ import (
 
 // Limits that keep a huge kernel from exhausting memory.
 const (
-	maxCallDepth = 64
-	maxRecursion = 8
-	maxVisits    = 200_000
+	maxCallDepth    = 64
+	maxRecursion    = 8
+	maxVisits       = 200_000
+	maxInlinedCalls = 2000
 )
 
 // frame is one inlined copy of a function.
@@ -50,6 +51,11 @@ type point struct {
 }
 
 func (l *lowering) newFrame(instance *rustc.Instance, call *point) *frame {
+	if l.evaluation == nil {
+		if l.inlinedCalls++; l.inlinedCalls > maxInlinedCalls {
+			l.unsupported("a kernel with more than %d calls to inline", maxInlinedCalls)
+		}
+	}
 	body := instance.Body
 	f := &frame{body: body, call: call, points: make([]*point, len(body.Blocks)), ranks: rankBlocks(body)}
 	f.variables = make([]*variable, len(body.Locals))
