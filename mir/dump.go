@@ -91,6 +91,13 @@ func (d *Dump) Mentions(crates ...string) []string {
 		for _, crate := range crates {
 			addMentions(paths, text, crate+"::")
 		}
+		if slices.Contains(crates, "core") {
+			throughStd := map[string]bool{}
+			addMentions(throughStd, text, "std::")
+			for path := range throughStd {
+				paths["core"+strings.TrimPrefix(path, "std")] = true
+			}
+		}
 	}
 	return slices.Sorted(maps.Keys(paths))
 }

@@ -203,6 +203,8 @@ func (n *pathNode) resolve() *Path {
 	path := &Path{}
 	impl, isImpl := n.Self.implSegment()
 	switch {
+	case n.Self == nil && n.Head == "std" && len(n.Steps) > 0 && n.Steps[0].Name != "":
+		path.Segments = []Segment{{Name: "core"}} // a crate that links std names core's items through it
 	case n.Self == nil:
 		path.Segments = []Segment{{Name: n.Head}}
 	case n.Trait != nil:

@@ -37,6 +37,9 @@ type configEntry struct {
 	Reason   any `toml:"reason"`
 }
 
+// ConfigName is the name of the file that [ParseConfig] reads.
+const ConfigName = "cuq.toml"
+
 const kernelsKey = "kernels"
 
 // ParseConfig reads a cuq.toml.

@@ -58,6 +58,17 @@ func Merge(contracts ...*Contract) *Contract {
 	return all
 }
 
+// Requiring returns a contract with these preconditions, which stand in no file.
+func Requiring(texts ...string) (*Contract, error) {
+	c := &Contract{}
+	for _, text := range texts {
+		if err := c.add(requiresWord, text, lineSpan("a suggestion", 1)); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
 // Error is a mistake in a contract, which the user has to mend.
 type Error struct {
 	Span    kernel.Span

@@ -287,6 +287,9 @@ func both[V Value](left, right Value) (a, b V, ok bool) {
 }
 
 func (t *translator) field(n *node, of Value) (Value, error) {
+	if p, ok := of.(Pointer); ok && p.Beside[n.word] != nil {
+		return p.Beside[n.word], nil
+	}
 	if p, ok := of.(Pointer); ok && p.Element.Shape != IntShape && p.Element.Shape != FloatShape {
 		of = p.element(term.Zero)
 	}

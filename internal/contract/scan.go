@@ -93,6 +93,7 @@ type preamble struct {
 	start, end int
 	lines      []int
 	kernel     bool
+	declared   []attributeClause
 }
 
 // item reads what starts at a token, and returns where to go on.
@@ -120,6 +121,7 @@ func (s *scanner) preamble(start int) preamble {
 			p.end++
 		case t.text == "#" && next.text == "[":
 			p.kernel = p.kernel || s.marksKernel(p.end+2, next.partner)
+			p.declared = append(p.declared, s.launchContract(p.end+2, next.partner)...)
 			p.end = next.partner + 1
 		case t.text == "$" && next.text == "(" && s.at(p.end+2).text == "#":
 			p.end = next.partner + 2 // a macro's `$(#[$attribute])*`
@@ -182,12 +184,17 @@ func (s *scanner) function(f *Function, p preamble, name int) error {
 		}
 		return nil
 	}
-	if len(clauses) > 0 {
+	if len(clauses)+len(p.declared) > 0 {
 		f.Contract = &Contract{}
 	}
 	for _, c := range clauses {
 		if err := f.Contract.add(c.word, c.text, c.span); err != nil {
 			return c.explain(err)
+		}
+	}
+	for _, c := range p.declared {
+		if err := f.Contract.add(requiresWord, c.text, c.span); err != nil {
+			return err
 		}
 	}
 	f.Header = between(s.file, s.at(p.end), s.at(body))

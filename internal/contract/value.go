@@ -39,6 +39,8 @@ type Pointer struct {
 	Allocation           int
 	Base, Offset, Length *term.Term
 	Element              Layout
+	// Beside holds the fields of a wrapper around the pointer, such as a DisjointSlice's row_width.
+	Beside map[string]Value
 }
 
 // Struct is a struct or a tuple. A tuple's fields are named "0", "1" and so on.

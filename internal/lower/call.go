@@ -74,6 +74,7 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 			c.args, l.missesCore = append([]value{unit}, c.args...), l.missesCore || err != nil
 		}
 		l.check(err)
+		l.refuseStub(path, instance)
 		l.enter(path.String(), instance, c.args, &t.Dest, t.Target)
 	case t.Target == mir.NoBlock:
 		l.end(unreachable)
@@ -124,12 +125,20 @@ func (l *lowering) builtin(c invocation, coreName string, inCore bool) (value, b
 	if inCore {
 		return l.coreCall(coreName, c)
 	}
+	if result, ok := l.oxideCall(c); ok {
+		return result, true
+	}
 	if c.path.Self != nil {
 		return unit, false
 	}
 	symbol, err := l.crate.LinkName(l.ctx, c.path.Name())
 	if l.check(err); symbol == "" {
 		return unit, false
+	}
+	if l.crate.Dialect == rustc.RustCUDA {
+		if result, ok := l.rustCUDACall(symbol, c); ok {
+			return result, true
+		}
 	}
 	return l.foreignCall(symbol, c), true
 }

@@ -28,6 +28,8 @@ type Entry struct {
 
 	function rustc.Function
 	instance *mir.Path
+	// genericBody is the function in which cuda-oxide keeps the code of a generic kernel.
+	genericBody *mir.Item
 	// marked is set if an ABI, an attribute or a contract makes the function a kernel.
 	marked bool
 	hints  []contract.Invariant
@@ -43,6 +45,9 @@ func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if crate.Dialect == rustc.CUDAOxide {
+		entries = oxideKernels(entries)
+	}
 	if entries, err = applyConfig(crate, entries); err != nil {
 		return nil, err
 	}
@@ -50,6 +55,24 @@ func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
 		return slices.DeleteFunc(entries, func(e Entry) bool { return !e.marked }), nil
 	}
 	return slices.DeleteFunc(entries, func(e Entry) bool { return !e.function.Public }), nil
+}
+
+// oxideKernels keeps the entry points that `#[kernel]` has made, under the names of the source.
+// The functions that launch them have those names too.
+func oxideKernels(entries []Entry) []Entry {
+	var kernels []Entry
+	for _, entry := range entries {
+		if entry.Name = rustc.SourceName(entry.Name); entry.Name == entry.function.Name {
+			continue
+		}
+		if index := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == entry.Name }); index >= 0 && len(entry.function.Generics) > 0 {
+			body := entries[index]
+			entry.genericBody, entry.Span, entry.Contract = body.function.Item, body.Span, body.Contract
+		}
+		entry.marked = true
+		kernels = append(kernels, entry)
+	}
+	return kernels
 }
 
 // withoutInlining returns the same kernel in [rustc.Crate.WithoutInlining], if that can be had.
@@ -110,7 +133,7 @@ func newEntry(crate *rustc.Crate, function rustc.Function, source *contract.Sour
 	}
 	entry.marked = function.ABI == "ptx-kernel" || function.ABI == "gpu-kernel"
 	declared := source.FunctionAt(function.Span.Line, function.Span.Col)
-	if declared != nil && (strings.HasPrefix(declared.Name, "$") || isSuffix(plainName(declared.Name), plainName(function.Name))) {
+	if declared != nil && (strings.HasPrefix(declared.Name, "$") || isSuffix(plainName(declared.Name), plainName(rustc.SourceName(function.Name)))) {
 		entry.Span, entry.Contract = declared.Header, declared.Contract
 		entry.marked = entry.marked || declared.IsKernel()
 	}
@@ -130,7 +153,7 @@ func isSuffix(suffix, path string) bool {
 
 // applyConfig adds the contracts of cuq.toml, and the instances of generic kernels that it names.
 func applyConfig(crate *rustc.Crate, entries []Entry) ([]Entry, error) {
-	file := filepath.Join(crate.Dir, "cuq.toml")
+	file := filepath.Join(crate.Dir, contract.ConfigName)
 	text, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return entries, nil
@@ -192,7 +215,7 @@ func instantiate(entry Entry, config *contract.Config) ([]Entry, error) {
 		instance := entry
 		instance.Name += "::<" + arguments
 		var err error
-		if instance.instance, err = mir.ParsePath(instance.Name); err != nil {
+		if instance.instance, err = mir.ParsePath(entry.function.Name + "::<" + arguments); err != nil {
 			return nil, &contract.Error{Span: named.Span, Message: fmt.Sprintf("`%s` is not a Rust path", named.Name)}
 		}
 		instances = append(instances, instance)

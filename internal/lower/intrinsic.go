@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -28,6 +29,10 @@ var (
 func (l *lowering) coreCall(name string, c invocation) (value, bool) {
 	if function, ok := strings.CutPrefix(name, "core_arch::nvptx::"); ok && nvptxSymbols[function] != "" {
 		return l.foreignCall(nvptxSymbols[function], c), true
+	}
+	// The backend of cuda-oxide turns std's calls of the C library into calls of libdevice.
+	if function, ok := strings.CutPrefix(name, "sys::cmath::"); ok && l.crate.Dialect == rustc.CUDAOxide {
+		return l.foreignCall("__nv_"+function, c), true
 	}
 	if messagePart.MatchString(name) {
 		return value{typ: c.result}, true

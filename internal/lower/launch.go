@@ -77,7 +77,7 @@ func (l *lowering) assumeLaunch(mentioned [3]bool, strict bool) {
 	var flat, bounded []string
 	for axis, name := range axes {
 		block, grid := term.Input(kernel.BlockDimX+axis), term.Input(kernel.GridDimX+axis)
-		if axis > 0 && !strict && !mentioned[axis] && !used[kernel.ThreadX+axis] && !used[kernel.BlockX+axis] {
+		if axis > 0 && !strict && !mentioned[axis] && !l.sized[axis] && !used[kernel.ThreadX+axis] && !used[kernel.BlockX+axis] {
 			flat = append(flat, name)
 			l.given(term.Equal(block, term.One), "block_dim."+name+" == 1")
 			l.given(term.Equal(grid, term.One), "grid_dim."+name+" == 1")

@@ -44,27 +44,31 @@ type Result struct {
 // Lower translates a kernel. The error is a [*kernel.Unsupported] for a construct without
 // semantics, and a [*contract.Error] for a mistake in the contract.
 func Lower(ctx context.Context, entry Entry, options Options) (*Result, error) {
-	result, cutShort, err := lowerEntry(ctx, entry, options)
-	if !cutShort {
-		return result, err
+	_, result, err := lowerFully(ctx, entry, options)
+	return result, err
+}
+
+func lowerFully(ctx context.Context, entry Entry, options Options) (*lowering, *Result, error) {
+	l, result, err := lowerEntry(ctx, entry, options)
+	if err == nil || !l.missesCore {
+		return l, result, err
 	}
 	// Asking for each function of core by itself is slower, but gets past the inliner's depth limit.
 	if plain, ok := entry.withoutInlining(ctx); ok {
-		if result, cutShort, second := lowerEntry(ctx, plain, options); !cutShort {
-			return result, second
+		if l, result, second := lowerEntry(ctx, plain, options); second == nil || !l.missesCore {
+			return l, result, second
 		}
 	}
-	return nil, err
+	return l, nil, err
 }
 
-// lowerEntry also reports whether it has failed in a kernel that lacks the body of a function of core.
-func lowerEntry(ctx context.Context, entry Entry, options Options) (result *Result, cutShort bool, err error) {
+func lowerEntry(ctx context.Context, entry Entry, options Options) (l *lowering, result *Result, err error) {
 	var known traits
 	for {
-		l := newLowering(ctx, entry, known)
+		l = newLowering(ctx, entry, known)
 		err = l.attempt(func() { result = l.run(options) })
 		if l.found == known {
-			return result, err != nil && l.missesCore, err
+			return l, result, err
 		}
 		known = l.found
 	}
@@ -103,6 +107,7 @@ type lowering struct {
 	// sharedOwners holds the one copy of each function that declares shared memory.
 	sharedOwners map[string]functionCopy
 	meetings     map[meetingSite]int
+	parameters   scope
 	buffers      []*buffer
 	// inputOptions lists the discriminants that an input can be.
 	inputOptions map[*term.Term]options
@@ -112,7 +117,12 @@ type lowering struct {
 	exposed, exposedReadOnly int
 	usage                    usage
 	missesCore               bool
-	usesLanes                bool
+	updatesSharedRefs        bool
+	// What cuda-oxide's attributes say: sized marks the axes along which a block has several threads.
+	sized             [3]bool
+	uncheckedIndexing bool
+	dynamicAlignment  int
+	usesLanes         bool
 	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
 	cells       map[*term.Term][]cell
 	loadedFrom  map[*term.Term]kernel.Address
@@ -142,8 +152,8 @@ func (l *lowering) run(options Options) *Result {
 		l.assume("the dump shows every access of the source, although optimisation can remove some")
 	}
 	l.frame = l.newFrame(l.entryInstance(), nil)
-	parameters := l.bindParameters()
-	translation, err := l.entry.Contract.Translate(l.scopeOf(parameters))
+	l.parameters = l.scopeOf(l.bindParameters())
+	translation, err := l.entry.Contract.Translate(l.parameters)
 	l.check(err)
 	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
 	l.jump(l.frame, 0)

@@ -29,7 +29,9 @@ func (l *lowering) bindParameters() map[string]value {
 	body := l.frame.body
 	names := make([]string, body.ArgCount+1)
 	for local := 1; local <= body.ArgCount; local++ {
-		names[local] = l.frame.variable(local).name
+		if names[local] = l.frame.variable(local).name; l.entry.genericBody != nil {
+			names[local] = l.sourceName(local)
+		}
 		l.findBuffers(names[local], body.Locals[local].Type)
 	}
 	l.placeBuffers()
@@ -40,6 +42,15 @@ func (l *lowering) bindParameters() map[string]value {
 		l.store(l.variablePlace(l.frame.variable(local), t), values[names[local]])
 	}
 	return values
+}
+
+// sourceName names a parameter of a generic kernel of cuda-oxide, whose entry has made-up names.
+func (l *lowering) sourceName(local int) string {
+	body, err := l.entry.genericBody.Body()
+	if l.check(err); body.ArgCount < l.frame.body.ArgCount {
+		l.unsupported("this form of generic kernel")
+	}
+	return l.newFrame(&rustc.Instance{Body: body, Crate: l.crate}, nil).variable(local).name
 }
 
 // member is a part of a value that is passed by value.
@@ -86,6 +97,8 @@ func (l *lowering) findBuffers(name string, t *mir.Type) {
 	case isBuffer(t):
 		l.buffers = append(l.buffers, l.newBuffer(name, t))
 	case isScalar(t) || isPointer(t):
+	case l.disjointElement(t) != nil:
+		l.buffers = append(l.buffers, l.newBuffer(name, mir.PtrTo(l.disjointElement(t), true)))
 	case l.unwrap(t) != nil:
 		l.findBuffers(name, l.unwrap(t))
 	default:
@@ -218,6 +231,8 @@ func (l *lowering) parameter(name string, t *mir.Type) value {
 		return l.opaquePointer("the parameter `" + name + "`").value(t)
 	case isScalar(t):
 		return l.scalarParameter(name, t)
+	case l.disjointElement(t) != nil:
+		return l.disjointParameter(name, t)
 	case l.unwrap(t) != nil:
 		v := l.retype(l.parameter(name, l.unwrap(t)), t)
 		if c, ok := v.column(""); ok && len(c.terms) == 1 {

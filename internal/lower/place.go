@@ -301,6 +301,9 @@ func (l *lowering) requireReferable(p place) {
 		l.defined(spans(p.slot.position, size, number(p.slot.width)), "makes a reference that reaches outside a local array")
 		return
 	}
+	if l.isDynamicMarker(p) {
+		return
+	}
 	stride, align := l.sizeOf(p.typ)
 	size, at := term.Mul(number(stride), count), p.start
 	at.offset = p.offset

@@ -320,6 +320,7 @@ func (l *lowering) requireWritable(access *term.Term, atomic bool) {
 		return
 	}
 	known := l.optionsOf(access)
+	l.updatesSharedRefs = l.updatesSharedRefs || atomic && slices.Contains(known, readOnly)
 	if slices.Contains(known, cellsOnly) {
 		l.unsupported("a write through a shared reference to a struct, outside a field that is a cell,")
 	}

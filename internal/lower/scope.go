@@ -47,7 +47,7 @@ func (s scope) item(text string) func() value {
 	text, fromRoot := strings.CutPrefix(text, "crate::")
 	var candidates []string
 	if !fromRoot {
-		function, _, _ := strings.Cut(s.entry.Name, "::<")
+		function := s.entry.function.Name
 		module := function[:strings.LastIndex(function, ":")+1]
 		if s.point != nil {
 			candidates = append(candidates, function+"::"+text)
@@ -77,8 +77,12 @@ func (s scope) item(text string) func() value {
 
 func (s scope) itemsEndingIn(suffix string) []string {
 	var names []string
-	for _, crate := range append([]*rustc.Crate{s.crate}, s.crate.Deps...) {
-		for _, item := range crate.Dump.Items {
+	for _, crate := range s.crate.Near() {
+		dump, err := crate.MIR(s.ctx)
+		if err != nil {
+			return nil
+		}
+		for _, item := range dump.Items {
 			name := item.Name
 			if crate != s.crate {
 				name = crate.Name + "::" + name
@@ -113,6 +117,8 @@ func (s scope) describe(v value) contract.Value {
 		return s.describePointer(v)
 	case isPointer(t):
 		return contract.Opaque{What: "a function or a trait object"}
+	case s.disjointElement(t) != nil:
+		return s.describeDisjoint(v)
 	case s.unwrap(t) != nil:
 		return s.describe(value{s.unwrap(t), v.columns})
 	case t.Kind == mir.TypeArray:
@@ -130,6 +136,22 @@ func (s scope) describe(v value) contract.Value {
 		fields[strings.TrimPrefix(m.name, ".")] = s.describe(v.field(fieldPath("", i), m.typ))
 	}
 	return contract.Struct{Fields: fields}
+}
+
+// describeDisjoint presents a DisjointSlice as a slice, with its row width if it has one.
+func (s scope) describeDisjoint(v value) contract.Value {
+	fields := map[string]contract.Value{}
+	for i, m := range s.members("", v.typ) {
+		fields[m.name] = s.describe(v.field(fieldPath("", i), m.typ))
+	}
+	p, isPointer := fields[".ptr"].(contract.Pointer)
+	if !isPointer {
+		return contract.Opaque{What: "a slice that is not of one buffer"}
+	}
+	if width, ok := fields[".space"].(contract.Int); ok {
+		p.Beside = map[string]contract.Value{rowWidth: width}
+	}
+	return p
 }
 
 func (s scope) describePointer(v value) contract.Value {

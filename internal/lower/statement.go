@@ -125,7 +125,9 @@ func (l *lowering) assert(t *mir.Assert) {
 	if !t.Expected {
 		condition = term.Not(condition)
 	}
-	if !check.optional || l.overflowChecksRun() {
+	if l.uncheckedIndexing && strings.HasPrefix(t.Message, "index out of bounds") {
+		l.defined(condition, check.reason)
+	} else if !check.optional || l.overflowChecksRun() {
 		l.require(kernel.Panic, condition, check.reason)
 	}
 	l.jump(l.frame, t.Target)

@@ -21,6 +21,14 @@ func (l *lowering) alloc(dump *mir.Dump, id int) *mir.Alloc {
 
 // allocPointer makes a pointer of type t into a static or into a constant's memory.
 func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) value {
+	if alloc := dump.Alloc(id); alloc != nil && alloc.Static != "" && l.crate.Dialect != rustc.Stock && isBuffer(t) {
+		if p, ok := l.dialectStatic(dump, alloc, t.Elem); ok {
+			if p.offset = number(offset); t.Kind == mir.TypeRef {
+				p.access = l.shared(p.access, t.Elem)
+			}
+			return p.value(t)
+		}
+	}
 	alloc := l.alloc(dump, id)
 	if t.Kind != mir.TypeRef && t.Kind != mir.TypePtr || isUnsized(t.Elem) {
 		l.unsupported("a constant `%s`", t)
@@ -53,25 +61,29 @@ func (l *lowering) staticName(dump *mir.Dump, alloc *mir.Alloc) string {
 	if len(dump.Lookup(alloc.Static)) > 1 {
 		l.unsupported("two statics with the path `%s`", alloc.Static)
 	}
-	for _, dep := range l.crate.Deps {
-		if dep.Dump == dump && len(dump.Lookup(alloc.Static)) > 0 {
-			return dep.Name + "::" + alloc.Static
-		}
+	if dep := l.crate.Owner(dump); dep != nil && len(dump.Lookup(alloc.Static)) > 0 {
+		return dep.Name + "::" + alloc.Static
 	}
 	return alloc.Static
+}
+
+// canonicalStatic is the same for all of a static's paths, of which one in a dependency can have several.
+func (l *lowering) canonicalStatic(name string) string {
+	path, err := mir.ParsePath(name)
+	if err != nil || l.crate.Kind == rustc.SavedDump {
+		return name
+	}
+	instance, err := l.crate.Resolve(l.ctx, path)
+	if l.check(err); instance.Crate != l.crate {
+		return instance.Crate.Name + "::" + instance.Body.Item.Name
+	}
+	return instance.Body.Item.Name
 }
 
 // mutableStatic returns the allocation of a static that can change. An earlier launch or the host
 // may have changed it, so it can hold anything at first.
 func (l *lowering) mutableStatic(name string, t *mir.Type) int {
-	if path, err := mir.ParsePath(name); err == nil && l.crate.Kind != rustc.SavedDump {
-		// A static of a dependency can have several paths, but it has one body.
-		instance, err := l.crate.Resolve(l.ctx, path)
-		l.check(err)
-		if name = instance.Body.Item.Name; instance.Crate != l.crate {
-			name = instance.Crate.Name + "::" + name
-		}
-	}
+	name = l.canonicalStatic(name)
 	if known := l.allocations[staticKey(name)]; known != 0 {
 		return known
 	}

@@ -30,7 +30,7 @@ func (l *lowering) unwrap(t *mir.Type) *mir.Type {
 	}
 	switch name := l.coreName(t); name {
 	case "":
-		return nil
+		return l.oxideWrapped(t)
 	case "mem::MaybeUninit", "mem::ManuallyDrop", "mem::MaybeDangling", "cell::UnsafeCell", "cell::SyncUnsafeCell",
 		"cell::Cell", "num::NonZero", "sync::atomic::Atomic":
 		return t.Args()[0]
@@ -51,7 +51,7 @@ func (l *lowering) unwrap(t *mir.Type) *mir.Type {
 func (l *lowering) isCell(t *mir.Type) bool {
 	for t != nil {
 		name := l.coreName(t)
-		if name == "cell::UnsafeCell" || name == "cell::SyncUnsafeCell" || name == "cell::Cell" || strings.HasPrefix(name, "sync::atomic::Atomic") {
+		if l.isSharedArray(t) || name == "cell::UnsafeCell" || name == "cell::SyncUnsafeCell" || name == "cell::Cell" || strings.HasPrefix(name, "sync::atomic::Atomic") {
 			return true
 		}
 		if t.Kind == mir.TypeArray || t.Kind == mir.TypeSlice {
@@ -180,7 +180,7 @@ func (l *lowering) sizeOf(t *mir.Type) (size, align int) {
 // layout describes a struct, a tuple or an enum in memory.
 func (l *lowering) layout(t *mir.Type) *rustc.Layout {
 	switch name := l.coreName(t); {
-	case t.IsUnit() || t.Kind == mir.TypeNever || t.Kind == mir.TypeFnDef || name == "marker::PhantomData" || name == "convert::Infallible":
+	case t.IsUnit() || t.Kind == mir.TypeNever || t.Kind == mir.TypeFnDef || name == "marker::PhantomData" || name == "convert::Infallible" || l.isSharedArray(t):
 		return &rustc.Layout{Align: 1}
 	case name == "ffi::c_void":
 		return &rustc.Layout{Size: 1, Align: 1}

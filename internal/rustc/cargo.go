@@ -25,14 +25,37 @@ type cargoBuild struct {
 	manifest  string
 	workspace *workspace
 	packages  []cargoPackage
+	dialect   Dialect
 	config    wrapperConfig
 	dir       string
 	crates    map[string]*Crate // by metadata file
 }
 
+// buildCargo builds the selected packages of each dialect together.
 func buildCargo(ctx context.Context, manifest string, opts Options) ([]*Crate, error) {
-	b, err := planCargo(ctx, manifest, opts)
+	plan, err := planCargo(ctx, manifest, opts)
 	if err != nil {
+		return nil, err
+	}
+	var all []*Crate
+	for _, dialect := range []Dialect{Stock, RustCUDA, CUDAOxide} {
+		b, cargo := *plan, *plan.cargo
+		b.dialect, b.cargo, cargo.Env = dialect, &cargo, slices.Clone(cargo.Env)
+		b.packages = slices.DeleteFunc(slices.Clone(b.packages), func(p cargoPackage) bool { return p.dialect() != dialect })
+		if len(b.packages) == 0 {
+			continue
+		}
+		crates, err := b.build(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, crates...)
+	}
+	return all, nil
+}
+
+func (b *cargoBuild) build(ctx context.Context) ([]*Crate, error) {
+	if err := b.configure(ctx); err != nil {
 		return nil, err
 	}
 	unlock, err := cache.Lock(ctx, b.dir)
@@ -41,7 +64,7 @@ func buildCargo(ctx context.Context, manifest string, opts Options) ([]*Crate, e
 	}
 	defer unlock()
 	crates, err := b.run(ctx)
-	if errors.Is(err, fs.ErrNotExist) { // cargo does not notice that a dump is gone
+	if errors.Is(err, fs.ErrNotExist) { // cargo does not notice that a file of ours is gone
 		if err := os.RemoveAll(b.dir); err != nil {
 			return nil, err
 		}
@@ -67,17 +90,39 @@ func planCargo(ctx context.Context, manifest string, opts Options) (*cargoBuild,
 	if b.workspace, err = readWorkspace(ctx, b.cargo, manifest); err != nil {
 		return nil, err
 	}
-	if b.packages, err = b.workspace.selectPackages(opts); err != nil {
-		return nil, err
+	b.packages, err = b.workspace.selectPackages(filepath.Dir(manifest), opts)
+	return b, err
+}
+
+func (b *cargoBuild) configure(ctx context.Context) (err error) {
+	if b.config, err = b.wrapperConfig(ctx, b.dialect); err != nil {
+		return err
 	}
-	b.config = wrapperConfig{Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: recipe}
-	if opts.Arch != "" {
-		b.config.After = slices.Concat(recipe, b.config.Before)
+	owner := b.workspace.Root
+	if b.dialect == CUDAOxide {
+		owner = "" // its host libraries take minutes to check, so workspaces share them
 	}
 	// Cargo does not track what a wrapper adds, so that is part of the folder's name.
-	key := cache.Key(slices.Concat([]string{b.workspace.Root, t.version, t.sysroot}, b.config.Before, b.config.After)...)
-	b.dir = filepath.Join(t.opts.CacheDir, "cargo", key)
-	return b, b.addWrapper()
+	key := cache.Key(slices.Concat([]string{owner, b.version, b.config.Sysroot}, b.config.Before, b.config.After)...)
+	b.dir = filepath.Join(b.opts.CacheDir, "cargo", key)
+	return b.addWrapper()
+}
+
+// claim forgets the members if another workspace has used the folder since. Cargo would take that
+// workspace's packages for ours where their names agree.
+func (b *cargoBuild) claim(ctx context.Context) error {
+	marker := filepath.Join(b.dir, "workspace")
+	last, err := os.ReadFile(marker)
+	if err == nil && string(last) != b.workspace.Root {
+		args := append([]string{"clean"}, b.commonArguments()...)
+		for _, p := range b.workspace.Packages {
+			args = append(args, "--package", p.Name)
+		}
+		if _, err := b.cargo.run(ctx, args...); err != nil {
+			return fmt.Errorf("cargo cannot read %s:\n%w", b.manifest, err)
+		}
+	}
+	return os.WriteFile(marker, []byte(b.workspace.Root), 0o644)
 }
 
 func (b *cargoBuild) addWrapper() error {
@@ -111,13 +156,17 @@ func (b *cargoBuild) copyLockFile() error {
 	return os.WriteFile(b.lockFile(), text, 0o644)
 }
 
-func (b *cargoBuild) arguments() []string {
-	args := []string{
-		"check", "--release", "--quiet", "--message-format=json", "--target", Target,
+func (b *cargoBuild) commonArguments() []string {
+	return []string{
+		"--release", "--quiet", "--target", b.config.Target,
 		"--manifest-path", b.manifest, "--target-dir", b.dir,
 		"-Zlockfile-path", "--config", "resolver.lockfile-path=" + strconv.Quote(b.lockFile()),
 	}
-	onlyLibraries := true
+}
+
+func (b *cargoBuild) arguments() []string {
+	args := append([]string{"check", "--message-format=json"}, b.commonArguments()...)
+	onlyLibraries := b.dialect != CUDAOxide // where a binary can hold kernels too
 	for _, p := range b.packages {
 		args = append(args, "--package", p.ID)
 		onlyLibraries = onlyLibraries && p.hasLibrary()
@@ -151,6 +200,9 @@ func (b *cargoBuild) run(ctx context.Context) ([]*Crate, error) {
 	if err := b.copyLockFile(); err != nil {
 		return nil, err
 	}
+	if err := b.claim(ctx); err != nil {
+		return nil, err
+	}
 	output, err := b.cargo.run(ctx, b.arguments()...)
 	var messages []cargoMessage
 	var diagnostics strings.Builder
@@ -164,13 +216,16 @@ func (b *cargoBuild) run(ctx context.Context) ([]*Crate, error) {
 			diagnostics.WriteString(m.Message.Rendered)
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s does not compile for %s:\n%s%w", b.manifest, Target, &diagnostics, err)
+	if err != nil && missingToolkit.MatchString(err.Error()) {
+		err = fmt.Errorf("%w%s", err, toolkitHint)
 	}
-	return b.selectedCrates(messages)
+	if err != nil {
+		return nil, fmt.Errorf("%s does not compile for %s:\n%s%w", b.manifest, b.config.Target, &diagnostics, err)
+	}
+	return b.selectedCrates(ctx, messages)
 }
 
-func (b *cargoBuild) selectedCrates(messages []cargoMessage) ([]*Crate, error) {
+func (b *cargoBuild) selectedCrates(ctx context.Context, messages []cargoMessage) ([]*Crate, error) {
 	b.crates = map[string]*Crate{}
 	var crates []*Crate
 	for _, p := range b.packages {
@@ -182,11 +237,14 @@ func (b *cargoBuild) selectedCrates(messages []cargoMessage) ([]*Crate, error) {
 		}
 		slices.Sort(files)
 		for _, file := range files {
-			if filepath.Ext(file) != ".rmeta" || !strings.HasPrefix(file, filepath.Join(b.dir, Target)) {
+			if filepath.Ext(file) != ".rmeta" || !strings.HasPrefix(file, filepath.Join(b.dir, b.config.Target)) {
 				continue
 			}
 			crate, err := b.load(file)
 			if err != nil {
+				return nil, err
+			}
+			if crate.Dump, err = crate.MIR(ctx); err != nil {
 				return nil, err
 			}
 			crates = append(crates, crate)
@@ -213,10 +271,7 @@ func (b *cargoBuild) load(metadata string) (*Crate, error) {
 	crate := &Crate{
 		Name: u.Name, Kind: CargoPackage, Dir: u.Dir, SourceRoot: u.Invocation.Dir,
 		OverflowChecks: u.OverflowChecks, OverflowChecksKnown: true,
-		toolchain: b.toolchain, invocation: &u.Invocation,
-	}
-	if crate.Dump, err = parseFiles(stem+".mir", []string{stem + ".mir"}); err != nil {
-		return nil, err
+		Dialect: b.dialect, toolchain: b.toolchain, invocation: &u.Invocation, stem: stem,
 	}
 	for _, extern := range u.Externs {
 		direct, err := b.load(extern)

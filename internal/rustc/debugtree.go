@@ -2,6 +2,7 @@ package rustc
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -13,8 +14,8 @@ type node struct {
 	children []*node
 }
 
-// parseDebugTree reads a sequence of values, without the fields named skip.
-func parseDebugTree(text []byte, skip string) []*node {
+// parseDebugTree reads a sequence of values.
+func parseDebugTree(text []byte) []*node {
 	const indentWidth = 4
 	root := &node{}
 	stack := []*node{root}
@@ -27,10 +28,8 @@ func parseDebugTree(text []byte, skip string) []*node {
 		}
 		n := parseDebugLine(string(content))
 		stack = stack[:depth+1]
-		if n.key != skip {
-			stack[depth].children = append(stack[depth].children, n)
-			stack = append(stack, n)
-		}
+		stack[depth].children = append(stack[depth].children, n)
+		stack = append(stack, n)
 	}
 	return root.children
 }
@@ -83,4 +82,40 @@ func (n *node) get(path ...string) *node {
 		n = next
 	}
 	return n
+}
+
+// fieldFilter keeps the text that is written to it, less some fields and the lines that only close a value.
+type fieldFilter struct {
+	dropped       []string
+	kept, partial []byte
+	// skipBelow is one more than the indentation of the field that is being dropped, or zero.
+	skipBelow int
+}
+
+func (f *fieldFilter) Write(text []byte) (int, error) {
+	for line := range bytes.Lines(text) {
+		if len(f.partial) > 0 || line[len(line)-1] != '\n' {
+			f.partial = append(f.partial, line...)
+			line = f.partial
+		}
+		if line[len(line)-1] == '\n' {
+			f.take(line)
+			f.partial = f.partial[:0]
+		}
+	}
+	return len(text), nil
+}
+
+func (f *fieldFilter) take(line []byte) {
+	content := bytes.TrimLeft(line, " ")
+	indentation := len(line) - len(content)
+	if f.skipBelow > 0 && indentation >= f.skipBelow || strings.IndexByte(")]}\n", content[0]) >= 0 {
+		return
+	}
+	f.skipBelow = 0
+	if key, _, _ := bytes.Cut(content, []byte(": ")); slices.Contains(f.dropped, string(key)) {
+		f.skipBelow = indentation + 1
+		return
+	}
+	f.kept = append(f.kept, line...)
 }

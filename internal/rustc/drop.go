@@ -28,7 +28,7 @@ func (c *Crate) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) {
 	if (&dropCheck{view: v}).isInert(ctx, t) {
 		return nil, nil
 	}
-	for _, o := range v.outlines {
+	for _, o := range v.near {
 		if glue, err := v.findGlue(ctx, o, t); glue != nil || err != nil {
 			return glue, err
 		}
@@ -143,16 +143,17 @@ var activeInCore = regexp.MustCompile(`::(RefCell|Ref|RefMut|DropGuard|Waker|Loc
 // matter what a closure or an adaptor holds, which rustc often does not print.
 func (v *view) nothingDrops() bool {
 	v.dropsOnce.Do(func() {
-		for _, o := range v.outlines {
+		v.drops = v.root.crate.Dialect != Stock // not all of its crates are read
+		for _, o := range v.near {
 			isDropImpl := func(d *decl) bool { return d.kind == "Impl" && d.member("drop") != nil }
-			v.drops = v.drops || slices.ContainsFunc(o.decls, isDropImpl) || slices.ContainsFunc(o.crate.Dump.Mentions(coreName), activeInCore.MatchString)
+			v.drops = v.drops || slices.ContainsFunc(o.decls, isDropImpl) || slices.ContainsFunc(o.dump.Mentions(coreName), activeInCore.MatchString)
 		}
 	})
 	return !v.drops
 }
 
 func (v *view) implementsDrop(t *mir.Type) bool {
-	for _, o := range v.outlines {
+	for _, o := range v.around(t, nil) {
 		for _, impl := range o.decls {
 			if impl.kind == "Impl" && impl.member("drop") != nil && v.implTrait(impl) != nil &&
 				v.unify(unbound(impl.params()), v.implSelf(impl), t) != mismatch {

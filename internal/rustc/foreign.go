@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/mir"
@@ -32,15 +33,42 @@ func (c *Crate) LinkName(ctx context.Context, path string) (string, error) {
 		return "", ambiguous(path)
 	}
 	owner := values[0].outline.crate
-	names, err := owner.linkNames.get(ctx, owner.readLinkNames)
+	found, err := owner.attributes.get(ctx, owner.readAttributes)
 	if err != nil {
 		return "", err
 	}
-	name, ok := names[values[0].path]
+	name, ok := found.linkNames[values[0].path]
 	if !ok {
 		return "", unknown("cannot find the link name of %s", path)
 	}
 	return name, nil
+}
+
+// AddressSpace returns the number that Rust-CUDA's `#[address_space]` gives a static, or zero.
+func (c *Crate) AddressSpace(ctx context.Context, static string) (int, error) {
+	path, err := mir.ParsePath(static)
+	if err != nil {
+		return 0, err
+	}
+	instance, err := c.Resolve(ctx, path)
+	if err != nil {
+		return 0, err
+	}
+	owner := instance.Crate
+	o, err := owner.declarations(ctx)
+	if err != nil {
+		return 0, err
+	}
+	found, err := owner.attributes.get(ctx, owner.readAttributes)
+	if err != nil {
+		return 0, err
+	}
+	for _, d := range o.byName[path.Last().Name] {
+		if space, known := found.spaces[d.path]; known && d.kind == "Static" && d.item() == instance.Body.Item {
+			return space, nil
+		}
+	}
+	return 0, unknown("cannot tell the address space of %s", static)
 }
 
 const stringLiteral = `"(?:[^"\\]|\\.)*"`
@@ -50,21 +78,32 @@ const stringLiteral = `"(?:[^"\\]|\\.)*"`
 var hirToken = regexp.MustCompile(`(?s)#\[attr\s*=\s*LinkName\s*\{name:\s*(` + stringLiteral + `)` +
 	`|\b(?:fn|static(?:\s+mut)?)\s+((?:r#)?[\pL\pN_]+)` +
 	`|/\*\s*hir_id: HirId\(DefId\(\d+:\d+ ~ \w+\[\w+\]::([^)]*)\)\.0\)\s*\*/` +
+	`|#\[nvvm_internal::addrspace\(\s*(\d+)` +
 	`|/\*.*?\*/|//[^\n]*|'(?:\\.|")'|` + stringLiteral)
 
-// readLinkNames maps the path of each foreign item to its symbol. Only this
+// attributes holds what a crate's attributes say, by rustc's own paths.
+type attributes struct {
+	linkNames map[string]string // of foreign items
+	spaces    map[string]int    // of the statics that Rust-CUDA gives an address space
+}
+
+// readAttributes reads the crate's HIR printed as source. Only this
 // form of HIR has attributes. It prints the identity of an item after it.
-func (c *Crate) readLinkNames(ctx context.Context) (map[string]string, error) {
-	text, err := c.recompile(ctx, "link names", "-Zunpretty=hir,identified")
+func (c *Crate) readAttributes(ctx context.Context) (*attributes, error) {
+	text, err := c.printed(attributesSuffix, func() ([]byte, error) { return c.recompile(ctx, "its attributes", "-Zunpretty=hir,identified") })
 	if err != nil {
 		return nil, err
 	}
 	names, pending, attribute := map[string]string{}, map[string]string{}, ""
+	spaces, pendingSpaces, space := map[string]int{}, map[string]int{}, 0
 	for _, m := range hirToken.FindAllStringSubmatch(string(text), -1) {
 		switch literal, item, owner := m[1], m[2], m[3]; {
 		case literal != "":
 			attribute = literal
+		case m[4] != "":
+			space, _ = strconv.Atoi(m[4]) // it has only digits
 		case item != "":
+			pendingSpaces[strings.TrimPrefix(item, "r#")], space = space, 0
 			pending[item] = strings.TrimPrefix(item, "r#")
 			if attribute != "" {
 				pending[item], _ = mir.Unquote(attribute)
@@ -75,16 +114,18 @@ func (c *Crate) readLinkNames(ctx context.Context) (map[string]string, error) {
 				names[owner+"::"+item] = symbol
 			}
 			clear(pending)
+		case owner != "":
+			spaces[owner] = pendingSpaces[(&decl{path: owner}).name()]
 		}
 	}
-	return names, nil
+	return &attributes{linkNames: names, spaces: spaces}, nil
 }
 
 // GlobalAsm returns the global_asm! text of the crate and of each dependency
 // that has any, with the operands filled in.
 func (c *Crate) GlobalAsm(ctx context.Context) ([]string, error) {
 	var texts []string
-	for _, crate := range c.withDeps() {
+	for _, crate := range c.Near() {
 		o, err := crate.declarations(ctx)
 		if err != nil {
 			return nil, err

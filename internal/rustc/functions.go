@@ -38,6 +38,9 @@ func (c *Crate) Functions(ctx context.Context) ([]Function, error) {
 		if d.kind != "Fn" || !d.hasBody() {
 			continue
 		}
+		if d.item() == nil && c.Dialect == CUDAOxide && SourceName(d.name()) == d.name() {
+			continue // the host's code may be as it likes
+		}
 		if d.item() == nil {
 			return nil, fmt.Errorf("%s: cannot tell which MIR body is that of %s; give it a name of its own", d.span(), d.name())
 		}
@@ -116,13 +119,14 @@ func isConstructor(body *mir.Body) bool {
 func (c *Crate) IsCore(ctx context.Context) (bool, error) {
 	if c.Kind == SavedDump {
 		return !slices.ContainsFunc(c.Dump.Items, func(item *mir.Item) bool {
-			return strings.HasPrefix(item.Name, "core::") && item.Name != "core::ptr::drop_in_place"
+			crate, rest, _ := strings.Cut(item.Name, "::")
+			return (crate == coreName || crate == stdName) && rest != "" && rest != "ptr::drop_in_place"
 		}), nil
 	}
 	o, err := c.declarations(ctx)
 	if err != nil {
 		return false, err
 	}
-	isImpostor := func(dep *Crate) bool { return dep.Name == coreName }
-	return len(o.topLevel(coreName)) == 0 && !slices.ContainsFunc(c.Deps, isImpostor), nil
+	isImpostor := func(dep *Crate) bool { return dep.Name == coreName || dep.Name == stdName }
+	return len(o.topLevel(coreName))+len(o.topLevel(stdName)) == 0 && !slices.ContainsFunc(c.Deps, isImpostor), nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -23,11 +24,17 @@ type invocation struct {
 
 // run returns the standard output, also on failure. The error is the standard error.
 func (in *invocation) run(ctx context.Context, extra ...string) ([]byte, error) {
+	var stdout bytes.Buffer
+	err := in.stream(ctx, &stdout, extra...)
+	return stdout.Bytes(), err
+}
+
+func (in *invocation) stream(ctx context.Context, stdout io.Writer, extra ...string) error {
 	defer timing.Start("rustc")()
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := process.Command(ctx, in.Program, slices.Concat(in.Args, extra)...)
 	cmd.Dir, cmd.Env = in.Dir, append(os.Environ(), in.Env...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	err := cmd.Run()
 	switch message := strings.TrimSpace(stderr.String()); {
 	case err != nil && ctx.Err() != nil:
@@ -35,5 +42,5 @@ func (in *invocation) run(ctx context.Context, extra ...string) ([]byte, error) 
 	case err != nil && message != "":
 		err = errors.New(message)
 	}
-	return stdout.Bytes(), err
+	return err
 }

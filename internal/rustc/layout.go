@@ -65,7 +65,7 @@ func (c *Crate) searchLayout(ctx context.Context, t *mir.Type) (*Layout, error) 
 	if err != nil {
 		return nil, err
 	}
-	for _, crate := range c.withDeps() {
+	for _, crate := range c.Near() {
 		g, err := crate.generate(ctx)
 		if err != nil {
 			return nil, err
@@ -268,7 +268,9 @@ func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
 		return false, err
 	}
 	// Any union of that name counts, since a type inside a function prints under several paths.
-	return slices.ContainsFunc(v.byName[t.Path.Last().Name], func(d *decl) bool { return d.kind == "Union" }), nil
+	return slices.ContainsFunc(v.around(t, nil), func(o *outline) bool {
+		return slices.ContainsFunc(o.byName[t.Path.Last().Name], func(d *decl) bool { return d.kind == "Union" })
+	}), nil
 }
 
 // PlainVariants lists the variants of an enum of the crates whose discriminants count from zero. It

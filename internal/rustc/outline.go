@@ -1,8 +1,10 @@
 package rustc
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,8 +16,10 @@ import (
 // -Zunpretty=hir-tree, where macros are expanded and names are resolved.
 type outline struct {
 	crate  *Crate
-	decls  []*decl          // each kind in the order of the dump
-	byPath map[string]*decl // by rustc's own path, such as a::{impl#0}::f#1
+	dump   *mir.Dump
+	byName map[string][]*decl // by last name
+	decls  []*decl            // each kind in the order of the dump
+	byPath map[string]*decl   // by rustc's own path, such as a::{impl#0}::f#1
 	twins  map[string][]*decl
 	items  map[string][]*mir.Item // by name, with the spans of impls cut to their start
 }
@@ -38,35 +42,57 @@ var (
 
 func (c *Crate) declarationsText(ctx context.Context) ([]byte, error) {
 	return c.hirTree.get(ctx, func(ctx context.Context) ([]byte, error) {
-		return c.recompile(ctx, "its declarations", "-Zunpretty=hir-tree")
+		return c.printed(declarationsSuffix, func() ([]byte, error) { return c.printDeclarations(ctx) })
 	})
 }
 
 func (c *Crate) declarations(ctx context.Context) (*outline, error) {
 	return c.outline.get(ctx, func(ctx context.Context) (*outline, error) {
+		dump, err := c.MIR(ctx)
+		if err != nil {
+			return nil, err
+		}
 		text, err := c.declarationsText(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return newOutline(c, text)
+		return newOutline(c, dump, text)
 	})
+}
+
+// printDeclarations leaves out the functions' bodies, which can take gigabytes.
+func (c *Crate) printDeclarations(ctx context.Context) ([]byte, error) {
+	filter := &fieldFilter{dropped: []string{"bodies", "attrs", "parenting", "trait_map", "tokens"}}
+	if err := c.recompileTo(ctx, filter, "its declarations", "-Zunpretty=hir-tree"); err != nil {
+		return nil, err
+	}
+	return filter.kept, nil
 }
 
 // recompile runs rustc on the crate again, for the facts that wanted describes.
 func (c *Crate) recompile(ctx context.Context, wanted string, flags ...string) ([]byte, error) {
-	if c.invocation == nil {
-		return nil, unknown("a saved dump lacks %s; verify the Rust source instead", wanted)
-	}
-	text, err := c.invocation.run(ctx, flags...)
-	if err != nil && ctx.Err() == nil {
-		return nil, unknown("rustc failed on %s when asked for %s:\n%v", c.Name, wanted, err)
-	}
-	return text, err
+	var text bytes.Buffer
+	err := c.recompileTo(ctx, &text, wanted, flags...)
+	return text.Bytes(), err
 }
 
-func newOutline(c *Crate, text []byte) (*outline, error) {
-	o := &outline{crate: c, byPath: map[string]*decl{}, twins: map[string][]*decl{}, items: map[string][]*mir.Item{}}
-	owners := parseDebugTree(text, "bodies")
+func (c *Crate) recompileTo(ctx context.Context, output io.Writer, wanted string, flags ...string) error {
+	if c.invocation == nil {
+		return unknown("a saved dump lacks %s; verify the Rust source instead", wanted)
+	}
+	err := c.invocation.stream(ctx, output, flags...)
+	if err != nil && ctx.Err() == nil {
+		return unknown("rustc failed on %s when asked for %s:\n%v", c.Name, wanted, err)
+	}
+	return err
+}
+
+func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
+	o := &outline{
+		crate: c, dump: dump, byName: map[string][]*decl{},
+		byPath: map[string]*decl{}, twins: map[string][]*decl{}, items: map[string][]*mir.Item{},
+	}
+	owners := parseDebugTree(text)
 	if len(owners) == 0 || owners[0].get("node", "node").text() != "Crate" {
 		return nil, fmt.Errorf("cannot read the declarations that %s prints; cuq is tested with rustc 1.95", c.toolchain.release())
 	}
@@ -78,7 +104,7 @@ func newOutline(c *Crate, text []byte) (*outline, error) {
 			continue
 		}
 		d := &decl{outline: o, path: id[3], node: item.at(0), kind: kind, foreign: item.text() == "ForeignItem"}
-		o.decls = append(o.decls, d)
+		o.decls, o.byName[d.name()] = append(o.decls, d), append(o.byName[d.name()], d)
 		// A type and a value can share a path. Only the type can have members.
 		if other := o.byPath[d.path]; other == nil || other.isValue() {
 			o.byPath[d.path] = d
@@ -92,7 +118,7 @@ func newOutline(c *Crate, text []byte) (*outline, error) {
 			o.twins[d.itemName()] = append(o.twins[d.itemName()], d)
 		}
 	}
-	for _, item := range c.Dump.Items {
+	for _, item := range dump.Items {
 		name := implSpanEnd.ReplaceAllString(item.Name, "$1>")
 		o.items[name] = append(o.items[name], item)
 	}
@@ -216,8 +242,8 @@ func (d *decl) allParams() []param {
 // topLevel returns the declarations in the crate's root that have the given name.
 func (o *outline) topLevel(name string) []*decl {
 	var found []*decl
-	for _, d := range o.decls {
-		if (d.parent == nil || d.parent.kind == "ForeignMod" && d.parent.parent == nil) && d.name() == name {
+	for _, d := range o.byName[name] {
+		if d.parent == nil || d.parent.kind == "ForeignMod" && d.parent.parent == nil {
 			found = append(found, d)
 		}
 	}

@@ -194,7 +194,7 @@ func (c *Crate) WithoutInlining(ctx context.Context) (*Crate, error) {
 		plain.Args = append(slices.Clone(plain.Args), flag)
 		dump, err := mir.Parse(c.Dump.File, text)
 		return &Crate{
-			Name: c.Name, Kind: c.Kind, Dump: dump, Deps: c.Deps, Dir: c.Dir, SourceRoot: c.SourceRoot,
+			Name: c.Name, Kind: c.Kind, Dialect: c.Dialect, Dump: dump, Deps: c.Deps, Dir: c.Dir, SourceRoot: c.SourceRoot,
 			OverflowChecks: c.OverflowChecks, OverflowChecksKnown: c.OverflowChecksKnown, toolchain: c.toolchain, invocation: &plain,
 		}, err
 	})

@@ -136,9 +136,9 @@ func (v *view) innermost(t target) []target {
 		return []target{t}
 	}
 	var inner []target
-	for _, d := range v.byName[t.rest[last].Name] {
+	for _, d := range t.decl.outline.byName[t.rest[last].Name] {
 		below, ok := strings.CutPrefix(d.path, t.decl.path+"::")
-		if ok && d.outline == t.decl.outline && d.container() == nil && slices.Equal(printedNames(below), namesOf(t.rest[1:last+1])) {
+		if ok && d.container() == nil && slices.Equal(printedNames(below), namesOf(t.rest[1:last+1])) {
 			inner = append(inner, target{d, bindings{}, t.rest[last:]})
 		}
 	}
@@ -175,7 +175,7 @@ func (v *view) members(self *mir.Type, trait *mir.Path, rest []mir.Segment) ([]t
 // header fits, its clauses hold.
 func (v *view) selectImpl(self *mir.Type, trait *mir.Path, member string) (*decl, bindings, error) {
 	var fitting []target
-	for _, o := range v.outlines {
+	for _, o := range v.around(self, trait) {
 		for _, impl := range o.decls {
 			if impl.kind != "Impl" || trait == nil && impl.member(member) == nil {
 				continue

@@ -48,8 +48,10 @@ const (
 type Crate struct {
 	Name string
 	Kind InputKind
-	Dump *mir.Dump
-	Deps []*Crate // every crate that it depends on, but core
+	Dump *mir.Dump // nil for a dependency; see [Crate.MIR]
+	Deps []*Crate  // every crate that it depends on, but core
+
+	Dialect Dialect
 
 	Dir        string // where its cuq.toml would be: the package's folder, or the input's
 	SourceRoot string // the folder that relative spans start from
@@ -59,15 +61,17 @@ type Crate struct {
 
 	toolchain  *toolchain
 	invocation *invocation // nil for a saved dump
+	stem       string      // starts the names of its files in cargo's folder
 
-	hirTree   lazy[[]byte]
-	outline   lazy[*outline]
-	linkNames lazy[map[string]string]
-	generated lazy[*generated]
-	view      lazy[*view]
-	uninlined lazy[*Crate]
-	layouts   sync.Map // a *lazy[*Layout] for each type
-	probes    sync.Map // a *lazy[*mir.Body] for each source
+	dump       lazy[*mir.Dump]
+	hirTree    lazy[[]byte]
+	outline    lazy[*outline]
+	attributes lazy[*attributes]
+	generated  lazy[*generated]
+	view       lazy[*view]
+	uninlined  lazy[*Crate]
+	layouts    sync.Map // a *lazy[*Layout] for each type
+	probes     sync.Map // a *lazy[*mir.Body] for each source
 }
 
 // UnknownError says that a fact is not to be had. The kernel that needs it is

@@ -67,3 +67,22 @@ func (t *toolchain) buildSysroot(ctx context.Context, dir string) error {
 	}
 	return nil
 }
+
+// sysrootWithAlloc returns a sysroot that also has alloc, which cuda_std links.
+func (t *toolchain) sysrootWithAlloc(ctx context.Context) (string, error) {
+	if t.hasTarget() {
+		return t.home, nil
+	}
+	return cache.Entry(ctx, t.opts.CacheDir, "sysroot-alloc-"+t.libraryKey(), func(dir string) error {
+		t.opts.progress("building alloc for %s (once)", Target)
+		if err := os.CopyFS(targetLibraries(dir), os.DirFS(targetLibraries(t.sysroot))); err != nil {
+			return err
+		}
+		_, err := t.command(dir, libraryFlags...).run(ctx, filepath.Join(t.library, "alloc", "src", "lib.rs"),
+			"--crate-name=alloc", "--sysroot", dir, "-Zforce-unstable-if-unmarked", "--emit=metadata", "--out-dir", targetLibraries(dir))
+		if err != nil {
+			return fmt.Errorf("cannot build alloc from %s:\n%w", t.library, err)
+		}
+		return nil
+	})
+}

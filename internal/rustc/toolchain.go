@@ -47,6 +47,11 @@ func findToolchain(ctx context.Context, dir string, opts Options) (*toolchain, e
 	}
 	t := &toolchain{opts: opts, rustc: program}
 	home, err := t.command(dir, "--print=sysroot").run(ctx)
+	unpinned := err != nil && opts.Toolchain == "" && strings.Contains(err.Error(), "is not installed")
+	if unpinned {
+		dir = filepath.VolumeName(dir) + string(filepath.Separator) // where no rust-toolchain.toml applies
+		home, err = t.command(dir, "--print=sysroot").run(ctx)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("rustc does not run: %w", err)
 	}
@@ -58,7 +63,9 @@ func findToolchain(ctx context.Context, dir string, opts Options) (*toolchain, e
 	if err != nil {
 		return nil, fmt.Errorf("rustc does not run: %w", err)
 	}
-	t.version = string(version)
+	if t.version = string(version); unpinned {
+		opts.progress("the toolchain that the crate pins is not installed; using %s", t.release())
+	}
 	t.library = filepath.Clean(cmp.Or(os.Getenv("RUST_SRC_PATH"), filepath.Join(t.home, librarySource)))
 	if t.opts.CacheDir == "" {
 		t.opts.CacheDir, err = cache.Dir()
@@ -69,7 +76,8 @@ func findToolchain(ctx context.Context, dir string, opts Options) (*toolchain, e
 }
 
 func (t *toolchain) command(dir string, args ...string) *invocation {
-	env := []string{"RUSTC_BOOTSTRAP=1"} // lets a stable compiler take -Z options
+	// The first lets a stable compiler take -Z options. The second keeps rustup from downloading a pinned one.
+	env := []string{"RUSTC_BOOTSTRAP=1", "RUSTUP_AUTO_INSTALL=0"}
 	if t.opts.Toolchain != "" {
 		env = append(env, "RUSTUP_TOOLCHAIN="+strings.TrimPrefix(t.opts.Toolchain, "+"))
 	}

@@ -9,16 +9,19 @@ import (
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-const coreName = "core"
+const (
+	coreName = "core"
+	stdName  = "std" // which package mir reads as core
+)
 
 // view is a crate and its dependencies, named as the crate's dump names them.
 // An item has the path of its definition, but other crates print the shortest
 // public path to it: core::iter::Map for core::iter::adapters::map::Map.
 type view struct {
-	root     *outline
-	outlines []*outline          // root first
-	printed  map[string][]string // by last name, the paths of other crates in root's dump
-	byName   map[string][]*decl  // by last name
+	root    *outline
+	near    []*outline          // those of [Crate.Near]
+	ctx     context.Context     // for reading the other dependencies, which outlives the kernel that first needs one
+	printed map[string][]string // by last name, the paths of other crates in root's dump
 
 	instances sync.Map // by path
 
@@ -28,23 +31,20 @@ type view struct {
 
 func (c *Crate) namespace(ctx context.Context) (*view, error) {
 	return c.view.get(ctx, func(ctx context.Context) (*view, error) {
-		v := &view{byName: map[string][]*decl{}}
-		crates := []string{coreName}
-		for _, crate := range c.withDeps() {
+		v := &view{ctx: context.WithoutCancel(ctx), printed: map[string][]string{}}
+		for _, crate := range c.Near() {
 			o, err := crate.declarations(ctx)
 			if err != nil {
 				return nil, err
 			}
-			v.outlines = append(v.outlines, o)
-			for _, d := range o.decls {
-				v.byName[d.name()] = append(v.byName[d.name()], d)
-			}
-			if crate != c {
-				crates = append(crates, crate.Name)
-			}
+			v.near = append(v.near, o)
 		}
-		v.root, v.printed = v.outlines[0], map[string][]string{}
-		for _, path := range c.Dump.Mentions(crates...) {
+		v.root = v.near[0]
+		crates := []string{coreName}
+		for _, dep := range c.Deps {
+			crates = append(crates, dep.Name)
+		}
+		for _, path := range v.root.dump.Mentions(crates...) {
 			last := path[strings.LastIndexByte(path, ':')+1:]
 			v.printed[last] = append(v.printed[last], path)
 		}
@@ -70,7 +70,7 @@ func namesOf(segments []mir.Segment) []string {
 
 func isLibraryPath(p *mir.Path) bool {
 	first := p.Segments[0].Name
-	return p.Self == nil && len(p.Segments) > 1 && (first == coreName || first == "std")
+	return p.Self == nil && len(p.Segments) > 1 && first == coreName
 }
 
 func ambiguous(name string) error {
@@ -92,7 +92,13 @@ func (v *view) lookup(p *mir.Path) []*decl {
 	}
 	names := namesOf(p.Segments)
 	var defined, reexported []*decl
-	for _, d := range v.byName[p.Last().Name] {
+	candidates := slices.Clone(v.root.byName[p.Last().Name])
+	if len(names) > 1 {
+		for _, o := range v.outlinesOf(names[0]) {
+			candidates = append(candidates, o.byName[p.Last().Name]...)
+		}
+	}
+	for _, d := range candidates {
 		switch {
 		case slices.Equal(v.definedAt(d), names):
 			defined = append(defined, d)
@@ -113,7 +119,7 @@ func (d *decl) inModule() bool {
 
 func (v *view) areModules(o *outline, names []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(v.byName[name], func(d *decl) bool { return d.outline == o && d.kind == "Mod" })
+		return !slices.ContainsFunc(o.byName[name], func(d *decl) bool { return d.kind == "Mod" })
 	})
 }
 

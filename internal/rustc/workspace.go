@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -18,9 +19,23 @@ type workspace struct {
 }
 
 type cargoPackage struct {
-	ID      string        `json:"id"`
-	Name    string        `json:"name"`
-	Targets []cargoTarget `json:"targets"`
+	ID           string        `json:"id"`
+	Name         string        `json:"name"`
+	Manifest     string        `json:"manifest_path"`
+	Targets      []cargoTarget `json:"targets"`
+	Dependencies []struct {
+		Name string `json:"name"`
+		Kind string `json:"kind"` // empty unless it is for tests or the build script
+	} `json:"dependencies"`
+}
+
+func (p cargoPackage) dialect() Dialect {
+	for _, dependency := range p.Dependencies {
+		if dialect := dialectOf(dependency.Name); dialect != Stock && dependency.Kind == "" {
+			return dialect
+		}
+	}
+	return Stock
 }
 
 type cargoTarget struct {
@@ -34,9 +49,9 @@ func (t cargoTarget) isLibrary() bool {
 
 func (p cargoPackage) hasLibrary() bool { return slices.ContainsFunc(p.Targets, cargoTarget.isLibrary) }
 
-// needsStd reports whether the package is sure not to compile for a GPU.
+// needsStd reports whether the package is sure not to compile for a GPU, and to hold no kernel.
 func (p cargoPackage) needsStd() bool {
-	return !slices.ContainsFunc(p.Targets, func(t cargoTarget) bool {
+	return p.dialect() == Stock && !slices.ContainsFunc(p.Targets, func(t cargoTarget) bool {
 		source, err := os.ReadFile(t.Source)
 		return err != nil || bytes.Contains(source, []byte("no_std"))
 	})
@@ -52,8 +67,9 @@ func readWorkspace(ctx context.Context, cargo *invocation, manifest string) (*wo
 }
 
 // selectPackages returns the packages that were asked for. By default those are
-// cargo's, less the host programs that share a workspace with the kernels.
-func (w *workspace) selectPackages(opts Options) ([]cargoPackage, error) {
+// cargo's, less the host programs that share a workspace with the kernels. If that
+// leaves none, they are the kernels' packages below dir, as cuda-oxide's always are.
+func (w *workspace) selectPackages(dir string, opts Options) ([]cargoPackage, error) {
 	var names []string
 	var selected []cargoPackage
 	for _, p := range w.Packages {
@@ -67,8 +83,23 @@ func (w *workspace) selectPackages(opts Options) ([]cargoPackage, error) {
 			return nil, fmt.Errorf("%s has no package %q; it has %s", w.Root, name, strings.Join(names, ", "))
 		}
 	}
-	forDevice := slices.DeleteFunc(slices.Clone(selected), cargoPackage.needsStd)
-	if len(opts.Packages) > 0 || len(forDevice) == 0 {
+	if len(opts.Packages) > 0 {
+		return selected, nil
+	}
+	isHost := cargoPackage.needsStd
+	if slices.ContainsFunc(w.Packages, func(p cargoPackage) bool { return dialectOf(p.Name) != Stock }) {
+		// In a dialect's own repository, the other no_std packages are parts of its runtime.
+		isHost = func(p cargoPackage) bool { return p.dialect() == Stock }
+	}
+	forDevice := slices.DeleteFunc(slices.Clone(selected), isHost)
+	none := len(forDevice) == 0
+	for _, p := range w.Packages {
+		below := strings.HasPrefix(p.Manifest, dir+string(filepath.Separator))
+		if below && !isHost(p) && (none || p.dialect() == CUDAOxide) && !slices.ContainsFunc(forDevice, func(q cargoPackage) bool { return q.ID == p.ID }) {
+			forDevice = append(forDevice, p)
+		}
+	}
+	if len(forDevice) == 0 {
 		return selected, nil
 	}
 	for _, p := range selected {

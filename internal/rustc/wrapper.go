@@ -22,9 +22,9 @@ const (
 
 // wrapperConfig is what the wrapper is told, through wrapperVariable.
 type wrapperConfig struct {
-	Sysroot       string
-	Before, After []string // flags that the user's override, and flags that override the user's
-	Inherited     []string // the names of the variables that cargo started with
+	Target, Sysroot string
+	Before, After   []string // flags that the user's override, and flags that override the user's
+	Inherited       []string // the names of the variables that cargo started with
 }
 
 // unit records how cargo compiled a crate. It is saved beside the dump.
@@ -59,7 +59,7 @@ func wrap(configText, rustc string, args []string) error {
 	if err := json.Unmarshal([]byte(configText), &config); err != nil {
 		return err
 	}
-	if !slices.Contains(flagValues(args, "--target"), Target) {
+	if !slices.Contains(flagValues(args, "--target"), config.Target) {
 		return passThrough(rustc, args)
 	}
 	if len(flagValues(args, "--sysroot")) == 0 {
@@ -70,8 +70,12 @@ func wrap(configText, rustc string, args []string) error {
 	if len(outDirs) == 0 || os.Getenv("CARGO_CRATE_NAME") == "" {
 		return passThrough(rustc, args)
 	}
-	args = slices.Concat(config.Before, args, config.After)
-	if err := passThrough(rustc, slices.Concat(args, []string{"--emit=mir", "-Zno-codegen"})); err != nil {
+	if config.Target != Target && slices.Contains(hostRuntime, os.Getenv("CARGO_CRATE_NAME")) {
+		args = append(args, "-Zalways-encode-mir", "-Cpanic=abort", "-Zinline-mir=no")
+	} else {
+		args = slices.Concat(config.Before, args, config.After)
+	}
+	if err := passThrough(rustc, args); err != nil {
 		return err
 	}
 	return saveUnit(config, rustc, args, outDirs[0])
@@ -107,6 +111,11 @@ func saveUnit(config wrapperConfig, rustc string, args []string, outDir string) 
 	for _, option := range flagValues(args, "-C") {
 		if extra, ok := strings.CutPrefix(option, "extra-filename="); ok {
 			stem += extra
+		}
+	}
+	for _, suffix := range keptSuffixes {
+		if err := os.RemoveAll(filepath.Join(outDir, stem+suffix)); err != nil {
+			return err
 		}
 	}
 	text, err := json.Marshal(u)

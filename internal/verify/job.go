@@ -12,6 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lower"
 	"github.com/cuq-verifier/cuq/internal/refute"
 	"github.com/cuq-verifier/cuq/internal/timing"
 	"github.com/cuq-verifier/cuq/theories"
@@ -23,6 +24,7 @@ type subject struct {
 	Span     kernel.Span
 	Contract *contract.Contract
 	lower    func(context.Context) (*translation, error)
+	source   lower.Entry
 }
 
 type translation struct {

@@ -145,10 +145,14 @@ func subjects(ctx context.Context, crate *rustc.Crate, strict bool) ([]subject, 
 	entries, err := lower.Discover(ctx, crate)
 	all := make([]subject, len(entries))
 	for i, entry := range entries {
-		all[i] = subject{Name: entry.Name, Span: entry.Span, Contract: entry.Contract, lower: func(ctx context.Context) (*translation, error) {
-			result, err := lower.Lower(ctx, entry, lower.Options{Strict: strict})
-			return (*translation)(result), err
-		}}
+		all[i] = newSubject(entry, strict)
 	}
 	return all, err
+}
+
+func newSubject(entry lower.Entry, strict bool) subject {
+	return subject{Name: entry.Name, Span: entry.Span, Contract: entry.Contract, source: entry, lower: func(ctx context.Context) (*translation, error) {
+		result, err := lower.Lower(ctx, entry, lower.Options{Strict: strict})
+		return (*translation)(result), err
+	}}
 }

@@ -39,6 +39,8 @@ type Options struct {
 	// Timeout is for one kernel. Compiling the crate and the Coq library does not count.
 	Timeout time.Duration
 	Shard   Share
+	// Amend, if set, adds to each kernel's contract before it is verified.
+	Amend Amender
 	// NoCache neither reads nor stores verdicts.
 	NoCache bool
 	// Progress is told of each slow step, and Watch of each kernel as it starts and as it ends.

@@ -63,7 +63,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	err = each(ctx, jobs, options, func(j *job) {
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
-		if j.lower(ctx) {
+		if j.amend(ctx, options); j.lower(ctx) {
 			update.Cached = j.settle(ctx, &t, code)
 		}
 		update.Finished, update.Elapsed = j.report, time.Since(j.clock.start)

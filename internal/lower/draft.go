@@ -1,0 +1,42 @@
+package lower
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+)
+
+// Draft is a lowered kernel that takes further preconditions cheaply, for a search among contracts.
+// It keeps the implicit assumptions of the first contract, so no verdict may rest on it.
+type Draft struct {
+	Kernel *kernel.Kernel
+	// UpdatesSharedRefs is set if `allow shared_ref_writes` would change the kernel.
+	UpdatesSharedRefs bool
+
+	scope scope
+}
+
+// NewDraft fails as [Lower] does.
+func NewDraft(ctx context.Context, entry Entry, options Options) (*Draft, error) {
+	l, _, err := lowerFully(ctx, entry, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Draft{Kernel: l.kernel, UpdatesSharedRefs: l.updatesSharedRefs, scope: l.parameters}, nil
+}
+
+// With returns the kernel under more preconditions, which speak of its parameters only.
+func (d *Draft) With(more *contract.Contract) (*kernel.Kernel, error) {
+	translation, err := more.Translate(d.scope)
+	if err != nil {
+		return nil, err
+	}
+	if len(translation.UnbuiltRequires) > 0 {
+		return nil, &translation.UnbuiltRequires[0]
+	}
+	k := *d.Kernel
+	k.Contract.Requires = slices.Concat(k.Contract.Requires, translation.Requires)
+	return &k, nil
+}

@@ -1,0 +1,92 @@
+package rustc
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Dialect is the library that a crate's kernels are written against.
+type Dialect uint8
+
+// The dialects.
+const (
+	Stock     Dialect = iota // core::arch::nvptx and inline PTX
+	RustCUDA                 // cuda_std, compiled for the GPU
+	CUDAOxide                // cuda_device, compiled for the host together with the host's code
+)
+
+// The crates that define the dialects.
+const (
+	RustCUDALibrary  = "cuda_std"
+	CUDAOxideLibrary = "cuda_device"
+)
+
+// hostRuntime lists cuda-oxide's crates that no kernel calls. Inlining them would only cost time.
+var hostRuntime = []string{"cuda_core", "cuda_host", "cuda_bindings", "cuda_async"}
+
+// computeCapabilities are those for which Rust-CUDA's backend sets a `compute_*` feature, up to the chosen one.
+var computeCapabilities = []string{"50", "52", "53", "60", "61", "62", "70", "72", "75", "80", "86", "87", "89", "90", "100", "120"}
+
+const toolkitHint = `
+help: the kernels share their crate with host code, which needs CUDA's headers and libclang, but no GPU.
+      Install the CUDA toolkit, or run ` + "`pip install --target DIR nvidia-cuda-runtime-cu12`" + ` and
+      set CUDA_HOME=DIR/nvidia/cuda_runtime. On Debian or Ubuntu, libclang is in libclang-dev.`
+
+var missingToolkit = regexp.MustCompile(`(?i)could not find cuda\.h|unable to find libclang|failed to generate CUDA bindings`)
+
+var entryPrefix = regexp.MustCompile(`\b(cuda_oxide_codegen_v1_)?cuda_oxide_kernel_246e25db_`)
+
+// SourceName removes from a path the prefix that cuda-oxide's `#[kernel]` gives an entry point.
+func SourceName(path string) string { return entryPrefix.ReplaceAllString(path, "") }
+
+// Declares reports whether the crate's root has an item of this name.
+func (c *Crate) Declares(ctx context.Context, name string) (bool, error) {
+	o, err := c.declarations(ctx)
+	return err == nil && len(o.topLevel(name)) > 0, err
+}
+
+func dialectOf(dependency string) Dialect {
+	return map[string]Dialect{RustCUDALibrary: RustCUDA, CUDAOxideLibrary: CUDAOxide}[strings.ReplaceAll(dependency, "-", "_")]
+}
+
+// wrapperConfig says how to compile a dialect's crates, and builds the libraries that they need.
+func (t *toolchain) wrapperConfig(ctx context.Context, dialect Dialect) (wrapperConfig, error) {
+	if dialect == CUDAOxide {
+		return wrapperConfig{Target: t.host(), Sysroot: t.home, After: append(slices.Clone(recipe), "-Cpanic=abort")}, nil
+	}
+	config := wrapperConfig{Target: Target, Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: recipe}
+	if t.opts.Arch != "" {
+		config.After = slices.Concat(recipe, config.Before)
+	}
+	var err error
+	if dialect == RustCUDA {
+		config.After = slices.Concat(config.After, t.rustCUDAFlags())
+		config.Sysroot, err = t.sysrootWithAlloc(ctx)
+	}
+	return config, err
+}
+
+// rustCUDAFlags are those of cuda_builder and its backend. Without the features, cuda_std's atomics
+// would take their form for old GPUs.
+func (t *toolchain) rustCUDAFlags() []string {
+	flags := []string{
+		"-Zcrate-attr=no_std", "-Zcrate-attr=feature(register_tool)", "-Zcrate-attr=register_tool(nvvm_internal)",
+		"-Aexplicit_builtin_cfgs_in_flags",
+	}
+	chosen := strings.Trim(cmp.Or(t.opts.Arch, defaultArch), "sm_af")
+	for _, capability := range computeCapabilities {
+		if cmp.Or(cmp.Compare(len(capability), len(chosen)), cmp.Compare(capability, chosen)) <= 0 {
+			flags = append(flags, `--cfg=target_feature="compute_`+capability+`"`)
+		}
+	}
+	return flags
+}
+
+func (t *toolchain) host() string {
+	_, rest, _ := strings.Cut(t.version, "\nhost: ")
+	host, _, _ := strings.Cut(rest, "\n")
+	return host
+}
