@@ -34,13 +34,13 @@ func (c *Crate) printed(suffix string, print func() ([]byte, error)) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	return text, replaceFile(c.stem+suffix, text)
+	return text, replaceFile(c.stem+suffix, text, c.toolchain.opts.CacheDir)
 }
 
-// replaceFile lets no concurrent run see half of the text.
-func replaceFile(path string, text []byte) error {
-	dir, name := filepath.Split(path)
-	file, err := os.CreateTemp(dir, name)
+// replaceFile lets no concurrent run see half of the text. It writes in another folder of the same
+// file system first, since a file that vanishes from cargo's would count as damage.
+func replaceFile(path string, text []byte, scratch string) error {
+	file, err := os.CreateTemp(scratch, filepath.Base(path))
 	if err != nil {
 		return err
 	}

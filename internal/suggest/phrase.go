@@ -156,7 +156,7 @@ func (w *phraser) sum(p polynomial) string {
 
 func (w *phraser) operand(t *term.Term, amongOthers bool) string {
 	text := t.Show(w.name)
-	if strings.Contains(text, " ") && (amongOthers || !t.Is(term.OpDiv)) {
+	if strings.Contains(text, " ") && !t.Is(term.OpInitial) && (amongOthers || !t.Is(term.OpDiv)) {
 		return "(" + text + ")"
 	}
 	return text
