@@ -166,7 +166,7 @@ func (a *assembly) atomic() {
 		case in.Mode == "cas":
 			return term.Equal(old, operand), replacement
 		case in.Type.Class == 'f':
-			return term.One, term.Float(term.FAdd, formatOf(in.Type.Bits), old, operand)
+			return term.One, a.atomicSum(formatOf(in.Type.Bits), old, operand)
 		case in.Mode == "inc":
 			return term.One, term.If(term.Less(old, operand), term.Add(old, term.One), term.Zero)
 		case in.Mode == "dec":
@@ -179,4 +179,21 @@ func (a *assembly) atomic() {
 		a.usage.reduction = new(a.span)
 	}
 	a.setResult(0, ty, a.bits(a.update(a.element(0, 1), u)))
+}
+
+// atomicSum leaves open whether an f32 sum flushes subnormal numbers to zero, which PTX does in
+// global memory and not in shared memory.
+func (l *lowering) atomicSum(f term.Format, old, operand *term.Term) *term.Term {
+	sum := func(flush func(*term.Term) *term.Term) *term.Term {
+		return flush(term.Float(term.FAdd, f, flush(old), flush(operand)))
+	}
+	exact := sum(func(x *term.Term) *term.Term { return x })
+	if f != term.F32 {
+		return exact
+	}
+	flushed := sum(func(x *term.Term) *term.Term {
+		magnitude := term.Mod(x, term.Int(1<<31))
+		return term.If(term.Less(magnitude, term.Int(1<<23)), term.Sub(x, magnitude), x)
+	})
+	return term.If(l.anyValue(term.Bool, ""), flushed, exact)
 }
