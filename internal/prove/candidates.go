@@ -154,14 +154,14 @@ func (g *probe) relations() []*term.Term {
 }
 
 // conservedSums guesses that where one of two variables advances in each iteration, as in a merge,
-// their moves add up to the number of iterations.
+// their moves add up to the number of iterations; or that, as in a bisection, their sum moves one way.
 func (g *probe) conservedSums(open []*variable) []*term.Term {
 	var claims []*term.Term
 	for i, v := range open[:min(len(open), maxRelated/2)] {
 		for _, w := range open[:i] {
 			dv, dw := term.Sub(v.symbol, v.first), term.Sub(w.symbol, w.first)
 			claims = append(claims, term.Equal(term.Add(dv, dw), g.counter),
-				term.Equal(term.Sub(dv, dw), g.counter), term.Equal(term.Sub(dw, dv), g.counter), term.Equal(term.Add(dv, dw), term.Zero))
+				term.Equal(term.Sub(dv, dw), g.counter), term.Equal(term.Sub(dw, dv), g.counter), term.AtMost(term.Add(dv, dw), term.Zero), term.AtMost(term.Zero, term.Add(dv, dw)))
 		}
 	}
 	return claims
@@ -186,7 +186,7 @@ func (g *probe) borrowedChecks(thorough bool) []*term.Term {
 				}
 			}
 			switch {
-			case !g.atHeader(needed) || !g.moves(needed):
+			case !g.atHeader(needed) || !g.moves(needed) || isAlignment(needed):
 			case g.mentionsOpen(needed):
 				claims = appendNew(claims, needed, term.Implies(guards, needed))
 			case thorough || !g.moves(guards):
@@ -232,3 +232,5 @@ func (e *explorer) coverage(g *probe) []candidate {
 	}
 	return all
 }
+
+func isAlignment(t *term.Term) bool { return t.Is(term.OpEqual) && t.Args[0].Is(term.OpMod) }

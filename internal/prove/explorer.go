@@ -24,8 +24,9 @@ type explorer struct {
 	solver   *solver
 	strategy strategy
 
-	nextSymbol int
-	blocksRun  int
+	nextSymbol     int
+	costlyFailures int
+	blocksRun      int
 	// probing runs guess and prove nothing, and their nodes are discarded.
 	probing bool
 	// unrolling lists the loops that end only once their guard is shown to fail.

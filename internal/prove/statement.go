@@ -175,7 +175,7 @@ func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus
 	}
 	var fits *outline.Evidence
 	if !a.Fits && ty != term.Integer && !value.IsConst() && !value.Is(term.OpFloat) {
-		fits = e.shows(p, term.Fits(ty, value), e.guessEffort())
+		fits = e.inRange(p, term.Fits(ty, value))
 	}
 	step.How = outline.Result{Computed: true}
 	switch {

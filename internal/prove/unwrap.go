@@ -42,7 +42,7 @@ func (e *explorer) neverWraps(p *path, wrap, inner *term.Term) bool {
 		return false
 	}
 	var why *outline.Evidence
-	if e.shows(p, term.Within(term.Zero, inner, wrap.Args[1]), e.guessEffort()) != nil {
+	if e.inRange(p, term.Within(term.Zero, inner, wrap.Args[1])) != nil {
 		why = e.shows(p, lemma, arith.Full)
 	}
 	if why == nil {
@@ -54,12 +54,19 @@ func (e *explorer) neverWraps(p *path, wrap, inner *term.Term) bool {
 	return true
 }
 
-// guessEffort is what to spend on showing that a value does not wrap, which may well be false.
-func (e *explorer) guessEffort() arith.Effort {
-	if e.strategy.thorough {
-		return arith.Full
+// maxCostlyFailures is how often a thorough attempt may spend its full effort on a range in vain.
+const maxCostlyFailures = 6
+
+// inRange tries to show that a value does not wrap, which may well be false.
+func (e *explorer) inRange(p *path, claim *term.Term) *outline.Evidence {
+	if !e.strategy.thorough || e.costlyFailures >= maxCostlyFailures {
+		return e.shows(p, claim, arith.Normal)
 	}
-	return arith.Normal
+	why := e.shows(p, claim, arith.Full)
+	if why == nil {
+		e.costlyFailures++
+	}
+	return why
 }
 
 // latestGuard is the last fact that may have told p something new.
