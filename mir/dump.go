@@ -56,6 +56,9 @@ type Item struct {
 	err  error
 }
 
+// Signature is the item's header after its name.
+func (it *Item) Signature() string { return it.signature }
+
 // Body parses the item, once. The error is a [*SyntaxError].
 func (it *Item) Body() (*Body, error) {
 	it.once.Do(func() { it.body, it.err = parseBody(it) })

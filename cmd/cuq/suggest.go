@@ -69,5 +69,6 @@ func runSuggest(ctx context.Context, paths []string, options verify.Options) err
 		}
 	}
 	fmt.Print(strings.Join(entries, "\n"))
+	complain(result)
 	return gate(result)
 }

@@ -46,7 +46,9 @@ func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
 		return nil, err
 	}
 	if crate.Dialect == rustc.CUDAOxide {
-		entries = oxideKernels(entries)
+		if entries = oxideKernels(entries); len(entries) > 0 {
+			crate.Prepare(ctx)
+		}
 	}
 	if entries, err = applyConfig(crate, entries); err != nil {
 		return nil, err

@@ -97,3 +97,19 @@ func (l *lowering) assumeLaunch(mentioned [3]bool, strict bool) {
 		l.assume("grid_dim * block_dim is at most 2^31 along %s", listed(bounded))
 	}
 }
+
+// dropFlatAxes removes the tests of the y and z sizes that the dialects make, where the contract has them be 1.
+func (l *lowering) dropFlatAxes() {
+	flat := map[*term.Term]*term.Term{}
+	for _, size := range []int{kernel.BlockDimY, kernel.BlockDimZ, kernel.GridDimY, kernel.GridDimZ} {
+		isFixed := func(c kernel.Clause) bool {
+			return len(c.Binders) == 0 && c.Body == term.Equal(term.Input(size), term.One)
+		}
+		if slices.ContainsFunc(l.kernel.Contract.Requires, isFixed) {
+			flat[term.Input(size)] = term.One
+		}
+	}
+	if err := tidy.Specialise(l.kernel, flat); err != nil {
+		l.unsupported("%v", err)
+	}
+}

@@ -164,7 +164,9 @@ func (l *lowering) run(options Options) *Result {
 	}
 	l.checkUsage()
 	l.separateAddresses()
-	l.assumeLaunch(translation.Mentions, options.Strict)
+	if l.assumeLaunch(translation.Mentions, options.Strict); l.crate.Dialect != rustc.Stock {
+		l.dropFlatAxes()
+	}
 	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints()}
 }
 
@@ -177,7 +179,7 @@ func (l *lowering) entryInstance() *rustc.Instance {
 	if len(l.entry.function.Generics) > 0 {
 		l.unsupported("a generic kernel without an instance in cuq.toml")
 	}
-	body, err := l.entry.function.Item.Body()
+	body, err := l.crate.Body(l.entry.function.Item)
 	l.check(err)
 	return &rustc.Instance{Body: body, Crate: l.crate}
 }

@@ -14,14 +14,13 @@ type node struct {
 	children []*node
 }
 
-// parseDebugTree reads a sequence of values.
+// parseDebugTree reads a sequence of values, as a [fieldFilter] leaves them.
 func parseDebugTree(text []byte) []*node {
-	const indentWidth = 4
 	root := &node{}
 	stack := []*node{root}
 	for line := range bytes.Lines(text) {
 		content := bytes.TrimLeft(line, " ")
-		depth := (len(line) - len(content)) / indentWidth
+		depth := len(line) - len(content)
 		content = bytes.TrimSpace(content)
 		if depth >= len(stack) || len(content) == 0 || strings.IndexByte(")]}", content[0]) >= 0 {
 			continue
@@ -85,6 +84,7 @@ func (n *node) get(path ...string) *node {
 }
 
 // fieldFilter keeps the text that is written to it, less some fields and the lines that only close a value.
+// It indents by one space for each level.
 type fieldFilter struct {
 	dropped       []string
 	kept, partial []byte
@@ -106,6 +106,8 @@ func (f *fieldFilter) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+const indentWidth = 4
+
 func (f *fieldFilter) take(line []byte) {
 	content := bytes.TrimLeft(line, " ")
 	indentation := len(line) - len(content)
@@ -117,5 +119,5 @@ func (f *fieldFilter) take(line []byte) {
 		f.skipBelow = indentation + 1
 		return
 	}
-	f.kept = append(f.kept, line...)
+	f.kept = append(f.kept, line[indentation-indentation/indentWidth:]...)
 }

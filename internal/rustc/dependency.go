@@ -16,7 +16,7 @@ import (
 // The suffixes of what is kept of a crate until cargo compiles it again.
 const (
 	dumpSuffix         = ".mir"
-	declarationsSuffix = ".cuq.hir"
+	declarationsSuffix = ".cuq.outline"
 	attributesSuffix   = ".cuq.attributes"
 )
 

@@ -42,6 +42,15 @@ var entryPrefix = regexp.MustCompile(`\b(cuda_oxide_codegen_v1_)?cuda_oxide_kern
 // SourceName removes from a path the prefix that cuda-oxide's `#[kernel]` gives an entry point.
 func SourceName(path string) string { return entryPrefix.ReplaceAllString(path, "") }
 
+// Prepare reads ahead what nearly every kernel of cuda-oxide needs, so that it counts against no
+// kernel's time. A failure is reported when a kernel meets it.
+func (c *Crate) Prepare(ctx context.Context) {
+	if v, err := c.namespace(ctx); err == nil {
+		v.outlinesOf(CUDAOxideLibrary)
+		_, _ = c.generate(ctx)
+	}
+}
+
 // Declares reports whether the crate's root has an item of this name.
 func (c *Crate) Declares(ctx context.Context, name string) (bool, error) {
 	o, err := c.declarations(ctx)

@@ -70,7 +70,7 @@ func (t *toolchain) loneFileArgs(name, file string) []string {
 // finalPasses are the points at which -Zdump-mir shows a finished body, latest first.
 var finalPasses = []string{"runtime-optimized.after", "PreCodegen.after"}
 
-func readDumpFolder(dir string) (*Crate, error) {
+func readDumpFolder(dir string, opts Options) (*Crate, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -83,18 +83,19 @@ func readDumpFolder(dir string) (*Crate, error) {
 			}
 		}
 		if len(files) > 0 {
-			return readDump(dir, files)
+			return readDump(dir, files, opts)
 		}
 	}
 	return nil, fmt.Errorf("%s has no Cargo.toml, and no file that `rustc -Zdump-mir=PreCodegen` writes; "+
 		"name a crate's folder, a .rs file or a .mir file", dir)
 }
 
-func readDump(input string, files []string) (*Crate, error) {
+func readDump(input string, files []string, opts Options) (*Crate, error) {
 	crate, err := newCrate(input, SavedDump)
 	if err != nil {
 		return nil, err
 	}
+	crate.options = opts
 	crate.Dump, err = parseFiles(input, files)
 	return crate, err
 }

@@ -62,7 +62,7 @@ func (c *Crate) declarations(ctx context.Context) (*outline, error) {
 
 // printDeclarations leaves out the functions' bodies, which can take gigabytes.
 func (c *Crate) printDeclarations(ctx context.Context) ([]byte, error) {
-	filter := &fieldFilter{dropped: []string{"bodies", "attrs", "parenting", "trait_map", "tokens"}}
+	filter := &fieldFilter{dropped: []string{"bodies", "attrs", "parenting", "trait_map", "tokens", "hir_id", "infer_args"}}
 	if err := c.recompileTo(ctx, filter, "its declarations", "-Zunpretty=hir-tree"); err != nil {
 		return nil, err
 	}

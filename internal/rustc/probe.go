@@ -39,7 +39,11 @@ var (
 func (c *Crate) CoreFunction(ctx context.Context, path *mir.Path, arity int) (*Instance, error) {
 	missing := unknown("rustc does not inline core's `%s` here; write a loop, or a shorter chain of calls", path.Last().Name)
 	if c.Kind == SavedDump {
-		return nil, unknown("the dump has no body named %s; verify the Rust source instead", path)
+		missing = unknown("the dump has no body named %s; verify the Rust source instead", path)
+	}
+	prober, err := c.prober(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if genuine, err := c.IsCore(ctx); err != nil || !genuine {
 		return nil, cmp.Or(err, missing)
@@ -48,7 +52,7 @@ func (c *Crate) CoreFunction(ctx context.Context, path *mir.Path, arity int) (*I
 	p.generalise.Replace = p.standIn
 	source := p.source(path, arity)
 	pending, _ := c.probes.LoadOrStore(source, &lazy[*mir.Body]{})
-	body, err := pending.(*lazy[*mir.Body]).get(ctx, func(ctx context.Context) (*mir.Body, error) { return c.compileProbe(ctx, source) })
+	body, err := pending.(*lazy[*mir.Body]).get(ctx, func(ctx context.Context) (*mir.Body, error) { return prober.compileProbe(ctx, source) })
 	if err != nil || body == nil {
 		return nil, cmp.Or(err, missing)
 	}

@@ -55,7 +55,7 @@ func (c *Crate) resolveDumped(path *mir.Path) (*Instance, error) {
 	if len(items) > 1 {
 		return nil, ambiguous(path.String())
 	}
-	body, err := items[0].Body()
+	body, err := c.Body(items[0])
 	if err != nil {
 		return nil, err
 	}

@@ -59,6 +59,7 @@ type Crate struct {
 	OverflowChecks      bool
 	OverflowChecksKnown bool // false for a saved dump
 
+	options    Options // for a saved dump, which finds its toolchain late
 	toolchain  *toolchain
 	invocation *invocation // nil for a saved dump
 	stem       string      // starts the names of its files in cargo's folder
@@ -69,6 +70,7 @@ type Crate struct {
 	attributes lazy[*attributes]
 	generated  lazy[*generated]
 	view       lazy[*view]
+	installed  lazy[*Crate]
 	uninlined  lazy[*Crate]
 	layouts    sync.Map // a *lazy[*Layout] for each type
 	probes     sync.Map // a *lazy[*mir.Body] for each source
@@ -98,13 +100,13 @@ func Build(ctx context.Context, input string, opts Options) ([]*Crate, error) {
 	case info.IsDir() && exists(manifest):
 		return buildCargo(ctx, manifest, opts)
 	case info.IsDir():
-		return only(readDumpFolder(input))
+		return only(readDumpFolder(input, opts))
 	case filepath.Base(input) == manifestName:
 		return buildCargo(ctx, input, opts)
 	case filepath.Ext(input) == ".rs":
 		return only(buildFile(ctx, input, opts))
 	case filepath.Ext(input) == ".mir":
-		return only(readDump(input, []string{input}))
+		return only(readDump(input, []string{input}, opts))
 	}
 	return nil, fmt.Errorf("%s is not a crate folder, a Cargo.toml, a .rs file or a .mir file", input)
 }

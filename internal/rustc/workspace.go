@@ -30,12 +30,16 @@ type cargoPackage struct {
 }
 
 func (p cargoPackage) dialect() Dialect {
+	found := Stock
 	for _, dependency := range p.Dependencies {
-		if dialect := dialectOf(dependency.Name); dialect != Stock && dependency.Kind == "" {
-			return dialect
+		switch {
+		case dependency.Name == "cuda_builder":
+			return Stock // a host program, which may share types with its kernels through cuda_std
+		case dependency.Kind == "":
+			found = max(found, dialectOf(dependency.Name))
 		}
 	}
-	return Stock
+	return found
 }
 
 type cargoTarget struct {

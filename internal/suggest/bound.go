@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -62,15 +63,9 @@ func newEliminator(facts []*term.Term) *eliminator {
 
 // lowerBounds lists fixed polynomials that are at most p.
 func (e *eliminator) lowerBounds(p polynomial, depth int) []polynomial {
-	monomials := p.monomials()
-	// What lowers p comes first, since a fact about it may also remove what raises p. Likewise a
-	// minimum or a remainder comes before the symbols that its bounds mention.
-	lowers := func(m *term.Term) bool { return varies(m) && p[m].Sign() < 0 }
-	index := slices.IndexFunc(monomials, func(m *term.Term) bool { return lowers(m) && m.Kind == term.KindApply && !m.Is(term.OpMul) })
-	if index < 0 {
-		index = slices.IndexFunc(monomials, lowers)
-	}
-	if index < 0 {
+	// What lowers p comes first, since a fact about it may also remove what raises p.
+	monomials := slices.DeleteFunc(p.monomials(), func(m *term.Term) bool { return !varies(m) || p[m].Sign() > 0 })
+	if len(monomials) == 0 {
 		rest := polynomial{}
 		for monomial, coefficient := range p {
 			if !varies(monomial) {
@@ -83,7 +78,7 @@ func (e *eliminator) lowerBounds(p polynomial, depth int) []polynomial {
 		return nil
 	}
 	var bounds []polynomial
-	target := monomials[index]
+	target := slices.MaxFunc(monomials, func(a, b *term.Term) int { return depthOf(a) - depthOf(b) })
 	for _, fact := range slices.Concat(e.facts, e.laws(target, depth)) {
 		for _, monomial := range fact.monomials() {
 			if fact[monomial].Sign() > 0 || !varies(monomial) || cofactor(target, monomial) == nil {
@@ -95,6 +90,23 @@ func (e *eliminator) lowerBounds(p polynomial, depth int) []polynomial {
 		}
 	}
 	return bounds
+}
+
+// depthOf orders monomials so that each comes before those that its bounds can mention: a loop's
+// counter before the thread's indices, and a minimum or a remainder before its operands.
+func depthOf(monomial *term.Term) int {
+	deepest := 0
+	for _, atom := range atoms(monomial) {
+		if isFixed(atom) {
+			continue
+		}
+		depth := 2 * max(slices.Max(atom.Vars()), kernel.BlockZ)
+		if atom.Kind == term.KindApply {
+			depth++
+		}
+		deepest = max(deepest, depth)
+	}
+	return deepest
 }
 
 // laws bounds the atoms of a monomial from above.

@@ -65,15 +65,17 @@ func (g *guesses) bound(d demand, goal polynomial) {
 		}
 	}
 	var best polynomial
+	length := g.lengthIn(goal)
 	for _, option := range options {
 		switch option = option.reduced(); {
 		case g.isGiven(option):
 			return
-		case g.isUsable(option) && (best == nil || g.isMilder(option, best, g.lengthIn(goal))):
+		case length != nil && option.coefficient(length).Sign() <= 0: // no length would satisfy it
+		case g.isUsable(option) && (best == nil || g.isMilder(option, best, length)):
 			best = option
 		}
 	}
-	switch length := g.lengthIn(goal); {
+	switch {
 	case best != nil && d.wraps:
 		g.ranges = strongest(g.ranges, best)
 	case best != nil:
@@ -164,6 +166,9 @@ func (g *guesses) isMilder(p, q polynomial, length *term.Term) bool {
 			}
 			return t
 		}).Value
+	}
+	if len(p) > len(q)+1 || len(q) > len(p)+1 { // a long one mixes facts that have little to do with each other
+		return len(p) < len(q)
 	}
 	a, b := slack(p), slack(q)
 	return a != nil && (b == nil || a.Cmp(b) > 0)

@@ -203,8 +203,10 @@ func (w *walker) run(p *path, instruction kernel.Instruction) {
 		need.access = &in.Address
 	}
 	for _, requirement := range w.kernel.Requirements(instruction) {
-		need.condition = w.value(*p, requirement.Condition)
-		w.demands = append(w.demands, need)
+		if requirement.Otherwise != kernel.Barrier { // whole warps are among the shapes
+			need.condition = w.value(*p, requirement.Condition)
+			w.demands = append(w.demands, need)
+		}
 	}
 	if target, ok := kernel.Target(instruction); ok {
 		if p.values[target] = result; result == nil || isLarge(result) {

@@ -132,6 +132,8 @@ func resultBounds(code term.Code, a, b interval) interval {
 		return interval{minus(a.low, b.high), minus(a.high, b.low)}
 	case code == term.OpMul:
 		return a.times(b)
+	case code == term.OpDiv && a.natural() && a.bounded() && b.positive() && b.bounded():
+		return interval{new(big.Int).Div(a.low, b.high), new(big.Int).Div(a.high, b.low)}
 	case code == term.OpDiv && a.natural() && a.bounded() && b.positive():
 		return interval{zero, new(big.Int).Div(a.high, b.low)}
 	case code == term.OpMod && b.positive():

@@ -9,6 +9,7 @@ import (
 	"errors"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/term"
 )
 
 // ErrIrreducible is the error for a loop that can be entered at two places.
@@ -33,6 +34,12 @@ func Kernel(k *kernel.Kernel) error {
 	renumberLocals(k)
 	markFlags(k)
 	return nil
+}
+
+// Specialise rewrites k in place for a contract that fixes some inputs.
+func Specialise(k *kernel.Kernel, values map[*term.Term]*term.Term) error {
+	mapTerms(k, func(t *term.Term) *term.Term { return t.Replace(values) })
+	return Kernel(k)
 }
 
 func round(k *kernel.Kernel) error {
