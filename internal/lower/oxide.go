@@ -214,6 +214,19 @@ func (l *lowering) oxideAtomic(match []string, c invocation) value {
 	return l.behind(cell, work)
 }
 
+// floatUpdate is atom.add, which the backend also uses to subtract.
+func (l *lowering) floatUpdate(operation string, f term.Format) operator {
+	if operation != "fetch_add" && operation != "fetch_sub" {
+		l.unsupported("an atomic `%s` of floats", operation)
+	}
+	return func(old, operand *term.Term) *term.Term {
+		if operation == "fetch_sub" {
+			operand = negateFloat(f, operand)
+		}
+		return l.atomicSum(f, old, operand)
+	}
+}
+
 func (l *lowering) orderingOf(v value) kernel.Ordering {
 	known := l.optionsOf(l.part(v, tagPath))
 	for _, variant := range l.variants(v.typ) {
