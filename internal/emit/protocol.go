@@ -6,11 +6,12 @@ import (
 )
 
 func protocol(p *outline.Protocol) coq.Term {
-	return coq.App("Protocol.Protocol", cells(p.Cells), discipline(p), coq.ListOf(p.Guards, coq.Int[int]), coq.Bool(p.Confined))
+	return coq.App("Protocol.Protocol", cells(p.Cells), discipline(p), coq.ListOf(p.Guards, coq.Int[int]), coq.Bool(p.Confined),
+		briefing(p.Briefing))
 }
 
 func cells(c outline.Cells) coq.Term {
-	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), Name(c.Type), coq.Z(c.Start), coq.Int(c.Opening))
+	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), Name(c.Type), Term(c.Start), coq.Int(c.Opening))
 }
 
 func discipline(p *outline.Protocol) coq.Term {
@@ -18,7 +19,7 @@ func discipline(p *outline.Protocol) coq.Term {
 	switch p.Rule {
 	case outline.Flag:
 		fields = []coq.Term{Term(p.Test), coq.ListOf(p.Thread[:], Term), coq.Nat(p.Barriers)}
-	case outline.SpinLock:
+	case outline.SpinLock, outline.Claim:
 		fields = []coq.Term{Term(p.Test)}
 	case outline.Turns:
 		fields = []coq.Term{coq.ListOf(p.Thread[:], Term)}
@@ -33,8 +34,15 @@ func discipline(p *outline.Protocol) coq.Term {
 }
 
 func quota(q outline.Quota) coq.Term {
-	return coq.App("Quota", Term(q.OwnKey), Term(q.Keys), coq.ListOf(q.Drawer[:], Term), Term(q.Supply),
-		coq.Int(q.LeastStep), coq.Int(q.GreatestStep))
+	return coq.App("Quota", Term(q.OwnKey), Term(q.Keys), coq.ListOf(q.Drawer[:], Term), Term(q.Supply), Term(q.Allowance),
+		coq.Int(q.LeastStep), coq.Int(q.GreatestStep), coq.Bool(q.Descending))
+}
+
+func briefing(b *outline.Briefing) coq.Term {
+	if b == nil {
+		return coq.None
+	}
+	return coq.Some(coq.App("Briefing", coq.Nat(b.After), coq.Nat(b.Dismissal), Term(b.If), Term(b.Cell)))
 }
 
 func relay(r *outline.Relay) coq.Term {

@@ -39,6 +39,8 @@ func (s *sight) coordinates(first, limit int) (all []*term.Term) {
 
 func (s *sight) block() []*term.Term { return s.coordinates(kernel.BlockX, kernel.FirstLocal) }
 
+func (s *sight) byBlock(f *term.Term) *term.Term { return s.applied(f, s.block()...) }
+
 // Unsigned mirrors [as_unsigned].
 func Unsigned(ty term.Type, value *term.Term) *term.Term {
 	if ty.Signed() {
@@ -69,11 +71,14 @@ func (s *sight) opened(c Cells) *term.Term {
 }
 
 func (s *sight) operation(c Cells) *term.Term { return term.All(s.onCell(c), s.opened(c), s.strong) }
-func (s *sight) draws(c Cells) *term.Term     { return term.And(s.operation(c), s.stores) }
+func (s *sight) sets(c Cells) *term.Term      { return term.And(s.operation(c), s.stores) }
+func (s *sight) draws(c Cells) *term.Term     { return term.And(s.sets(c), s.loads) }
+func (s *sight) before() *term.Term           { return s.Quota.Rising(s.got) }
+func (s *sight) after() *term.Term            { return s.Quota.Rising(s.gave) }
 
 // StartsAt holds if the launch leaves the start value in the cell at this offset.
 func (c Cells) StartsAt(offset *term.Term) *term.Term {
-	return term.Equal(Unsigned(c.Type, term.Initial(c.Allocation, c.Type, offset)), term.Const(c.Start))
+	return term.Equal(Unsigned(c.Type, term.Initial(c.Allocation, c.Type, offset)), c.Start)
 }
 
 func (s *sight) startsRight(c Cells) *term.Term {
@@ -81,9 +86,9 @@ func (s *sight) startsRight(c Cells) *term.Term {
 	case s.IsShared(c.Allocation):
 		return term.Truth(!s.Kernel.Contract.EarlyExit)
 	case s.Confined:
-		return term.And(c.StartsAt(s.offset), pairwiseEqual(s.block(), []*term.Term{term.Zero, term.Zero, term.Zero}))
+		return term.And(s.Pin(c.StartsAt(s.offset)), pairwiseEqual(s.block(), []*term.Term{term.Zero, term.Zero, term.Zero}))
 	default:
-		return term.And(c.StartsAt(s.offset), term.One)
+		return term.And(s.Pin(c.StartsAt(s.offset)), term.One)
 	}
 }
 
@@ -93,7 +98,7 @@ func (s *sight) keepsCells(c Cells) *term.Term {
 		term.Implies(term.And(s.onCell(c), term.Or(s.strong, s.stores)), term.And(term.Equal(s.size, bytes), s.startsRight(c))),
 		term.Implies(term.And(s.reachesInto(c.Allocation), s.stores),
 			term.If(term.Equal(past, term.Zero),
-				term.If(s.opened(c), s.strong, term.Equal(s.gave, term.Const(c.Start))),
+				term.If(s.opened(c), s.strong, term.Equal(s.gave, s.Pin(c.Start))),
 				term.And(term.AtMost(bytes, past), term.AtMost(term.Add(past, s.size), term.Const(c.Spacing))))))
 }
 
@@ -114,21 +119,27 @@ func (s *sight) isThread(c Cells, thread NamedThread, key *term.Term) *term.Term
 	return term.And(s.isAt(thread, key, s.offset, kernel.ThreadX), inBlock)
 }
 
-func (s *sight) lastTicket(c Cells) *term.Term {
-	return term.Add(term.Const(c.Start), term.Mul(number(s.Quota.GreatestStep), term.Sub(s.applied(s.Quota.Supply), term.One)))
+func (s *sight) lastTicket() *term.Term {
+	return term.Add(s.applied(s.Quota.Allowance), term.Mul(number(s.Quota.GreatestStep), term.Sub(s.applied(s.Quota.Supply), term.One)))
 }
 
 func (s *sight) key() *term.Term {
 	return s.applied(s.Quota.OwnKey, s.coordinates(kernel.ThreadX, kernel.FirstLocal)...)
 }
 
+func (s *sight) drewLast(cell *term.Term) *term.Term {
+	return term.All(term.Less(term.Zero, s.note(Draws)), term.Equal(s.note(Drawn), cell), term.AtMost(s.lastTicket(), s.note(DrawnFrom)))
+}
+
 func (s *sight) keepsQuota(c Cells) *term.Term {
-	q, key, keys := s.Quota, s.key(), s.applied(s.Quota.Keys)
-	return term.And(term.Truth(q.LeastStep >= 0 && q.GreatestStep > 0), term.Implies(s.draws(c), term.All(
-		s.loads, term.Within(term.Zero, key, keys), s.isThread(c, q.Drawer, key),
-		term.Less(term.Add(key, term.Mul(s.note(Draws), keys)), s.applied(q.Supply)),
-		term.Implies(term.Less(s.got, s.lastTicket(c)), term.And(
-			term.AtMost(term.Add(s.got, number(q.LeastStep)), s.gave), term.AtMost(s.gave, term.Add(s.got, number(q.GreatestStep))))))))
+	q, key, keys, before, after := s.Quota, s.key(), s.applied(s.Quota.Keys), s.before(), s.after()
+	return term.All(
+		term.And(term.Truth(q.LeastStep >= 0 && q.GreatestStep > 0), term.AtMost(q.Rising(s.Pin(c.Start)), s.applied(q.Allowance))),
+		term.Implies(s.draws(c), term.All(term.Within(term.Zero, key, keys), s.isThread(c, q.Drawer, key),
+			term.Less(term.Add(key, term.Mul(s.note(Spent), keys)), s.applied(q.Supply)),
+			term.Implies(term.Less(before, s.lastTicket()), term.And(
+				term.AtMost(term.Add(before, number(q.LeastStep)), after), term.AtMost(after, term.Add(before, number(q.GreatestStep))))))),
+		term.Implies(term.And(s.sets(c), term.Not(s.loads)), term.And(s.drewLast(s.offset), term.AtMost(after, s.lastTicket()))))
 }
 
 func (s *sight) takes() *term.Term {
@@ -136,16 +147,16 @@ func (s *sight) takes() *term.Term {
 	switch s.Rule {
 	case Flag:
 		mine = s.applied(s.Test, s.got)
-	case SpinLock:
+	case SpinLock, Claim:
 		mine = term.All(s.stores, s.applied(s.Test, s.got), term.Not(s.applied(s.Test, s.gave)))
 	case Turns:
 		mine = term.All(term.Not(s.stores), term.AtMost(s.note(Marked), s.got), s.isThread(s.Cells, s.Thread, s.got))
 	case TicketLock:
 		gap := term.Const(new(big.Int).Sub(s.Cells.First, s.Tickets.First))
 		mine = term.All(term.Not(s.stores), term.Less(s.note(Marked), s.note(Draws)), term.Less(term.Zero, s.note(Draws)),
-			term.Equal(s.note(DrawnFrom), s.got), term.Equal(term.Add(s.note(Drawn), gap), s.offset))
+			term.Equal(s.note(DrawnFrom), s.before()), term.Equal(term.Add(s.note(Drawn), gap), s.offset))
 	case LastOne:
-		mine = term.Less(s.lastTicket(s.Cells), term.Add(s.got, s.stores))
+		mine = term.Less(s.lastTicket(), term.Add(s.before(), s.stores))
 	case Counter:
 	}
 	return term.All(s.operation(s.Cells), s.loads, mine)
@@ -154,15 +165,15 @@ func (s *sight) takes() *term.Term {
 func (s *sight) queues() bool { return s.Rule == Turns || s.Rule == TicketLock }
 
 func (s *sight) unlocks() *term.Term {
-	if s.Rule == SpinLock {
+	if s.Rule == SpinLock || s.Rule == Claim {
 		return s.storesPassing()
 	}
-	return term.And(s.draws(s.Cells), term.Truth(s.queues()))
+	return term.And(s.sets(s.Cells), term.Truth(s.queues()))
 }
 
 // storesPassing holds of a store whose value passes the test: it raises a flag, or frees a lock.
 func (s *sight) storesPassing() *term.Term {
-	return term.And(s.draws(s.Cells), s.applied(s.Test, s.gave))
+	return term.And(s.sets(s.Cells), s.applied(s.Test, s.gave))
 }
 
 func (s *sight) marks() (when, mark *term.Term) {
@@ -198,7 +209,7 @@ func (s *sight) hasAcquired(cell *term.Term) *term.Term {
 	return term.And(s.acquired(), term.Equal(s.note(Taken), cell))
 }
 
-func (s *sight) relayed() *term.Term { return s.applied(s.Relay.Cell, s.block()...) }
+func (s *sight) relayed() *term.Term { return s.byBlock(s.Relay.Cell) }
 
 func (s *sight) hears() *term.Term {
 	r := s.Relay
@@ -215,15 +226,14 @@ func (s *sight) keepsRelay() *term.Term {
 	}
 	tells := term.All(s.reachesInto(r.Allocation), s.stores, term.Less(s.offset, number(r.Offset+r.Size)),
 		term.Less(number(r.Offset), term.Add(s.offset, s.size)), s.gave)
-	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size >= 0), term.Implies(tells, term.All(
-		s.hasAcquired(s.relayed()), term.Less(term.Zero, s.note(Draws)), term.Equal(s.note(Drawn), s.relayed()),
-		term.AtMost(s.lastTicket(s.Cells), s.note(DrawnFrom)))))
+	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size >= 0), term.Implies(tells, term.And(s.hasAcquired(s.relayed()), s.drewLast(s.relayed()))))
 }
 
 func (s *sight) nextNotes() [noteCount]*term.Term {
-	takes, drawing := s.takes(), term.Zero
+	takes, drawing, charged := s.takes(), term.Zero, term.Zero
 	if c, counts := s.counter(); counts {
 		drawing = s.draws(c)
+		charged = term.Less(s.applied(s.Quota.Allowance), term.Add(s.before(), number(s.Quota.GreatestStep)))
 	}
 	unseals := term.Or(s.guarded(), term.Or(takes, s.completes()))
 	marks, mark := s.marks()
@@ -234,9 +244,10 @@ func (s *sight) nextNotes() [noteCount]*term.Term {
 		Sealed:    term.If(s.fenceThat(s.releases), term.Add(s.round, term.One), term.If(unseals, term.Zero, s.note(Sealed))),
 		Marked:    term.If(marks, term.If(term.Less(s.note(Marked), mark), mark, s.note(Marked)), s.note(Marked)),
 		Draws:     term.If(drawing, term.Add(s.note(Draws), term.One), s.note(Draws)),
+		Spent:     term.If(term.And(drawing, charged), term.Add(s.note(Spent), term.One), s.note(Spent)),
 		Drawn:     term.If(drawing, s.offset, s.note(Drawn)),
-		DrawnFrom: term.If(drawing, s.got, s.note(DrawnFrom)),
-		DrawnTo:   term.If(drawing, s.gave, s.note(DrawnTo)),
+		DrawnFrom: term.If(drawing, s.before(), s.note(DrawnFrom)),
+		DrawnTo:   term.If(drawing, s.after(), s.note(DrawnTo)),
 		Told:      term.If(s.hears(), term.One, s.note(Told)),
 	}
 }
@@ -244,8 +255,10 @@ func (s *sight) nextNotes() [noteCount]*term.Term {
 func (s *sight) keepsRule() *term.Term {
 	switch s.Rule {
 	case Flag:
-		return term.And(term.Not(s.applied(s.Test, term.Const(s.Cells.Start))),
+		return term.And(term.Not(s.applied(s.Test, s.Pin(s.Cells.Start))),
 			term.Implies(s.storesPassing(), term.And(s.isThread(s.Cells, s.Thread, term.Zero), s.releasedAfter(s.Barriers))))
+	case Claim:
+		return term.Not(s.unlocks())
 	case TicketLock:
 		return term.Truth(s.Quota.LeastStep > 0 && (!s.IsShared(s.Tickets.Allocation) || s.IsShared(s.Cells.Allocation)))
 	case LastOne:
@@ -256,17 +269,20 @@ func (s *sight) keepsRule() *term.Term {
 }
 
 func (s *sight) legal() *term.Term {
-	counted := term.One
+	counted, heldUntil := term.One, 0
+	if s.Briefing != nil {
+		heldUntil = s.Briefing.Dismissal
+	}
 	if c, counts := s.counter(); counts {
 		counted = term.And(s.keepsCells(c), s.keepsQuota(c))
 	}
 	return term.All(s.keepsCells(s.Cells), counted,
-		term.Implies(s.unlocks(), term.And(s.hasAcquired(s.offset), s.releasedAfter(0))), s.keepsRule())
+		term.Implies(s.unlocks(), term.And(s.hasAcquired(s.offset), s.releasedAfter(heldUntil))), s.keepsRule())
 }
 
 func (s *sight) promised() *term.Term {
 	if c, counts := s.counter(); counts {
-		return term.Implies(s.draws(c), term.AtMost(s.got, s.lastTicket(c)))
+		return term.Implies(s.draws(c), term.AtMost(s.before(), s.lastTicket()))
 	}
 	return term.One
 }

@@ -106,7 +106,7 @@ func (p *Pairs) clash(inOneBlock bool, a, b view) *term.Term {
 	return p.despiteProtocols(a, b, overlapping(a, b))
 }
 
-// Races mirrors [race_goals].
+// Races mirrors [briefing_goals] and then [race_goals].
 func (p *Pairs) Races() iter.Seq[Goal] {
 	inOneBlock := func(a, b view) []Goal {
 		sameCount := agree(Count(OfBlock), a, b)
@@ -124,7 +124,16 @@ func (p *Pairs) Races() iter.Seq[Goal] {
 	if p.Kernel.Contract.EarlyExit {
 		rounds = append(rounds, round{p.raceAfterExit, p.neighbours, true})
 	}
-	return p.goals(rounds...)
+	return func(yield func(Goal) bool) {
+		for _, a := range p.firsts {
+			for _, goal := range p.missedBriefings(a) {
+				if !yield(goal) {
+					return
+				}
+			}
+		}
+		p.goals(rounds...)(yield)
+	}
 }
 
 func (p *Pairs) raceAfterExit(a, b view) (goals []Goal) {

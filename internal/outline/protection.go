@@ -12,7 +12,7 @@ func (c *Checker) despiteProtocols(a, b view, clashing *term.Term) *term.Term {
 	for protocol := range slices.Backward(c.Protocols) {
 		first, second := c.glance(protocol, a), c.glance(protocol, b)
 		clashing = term.And(clashing, term.All(term.Not(first.precedes(second)), term.Not(second.precedes(first)),
-			term.Not(first.bothHoldLock(second)), first.ticketsDiffer(second), first.oneBlockIsTold(second)))
+			term.Not(first.bothHoldLock(second)), term.Not(first.bothClaimed(second)), first.ticketsDiffer(second), first.oneBlockIsTold(second)))
 	}
 	return clashing
 }
@@ -49,33 +49,96 @@ func (s *sight) drewFor(other *sight, cell *term.Term) *term.Term {
 		s.handedOver(other, q.Drawer, key, cell, term.Equal(s.note(Draws), term.Zero)))
 }
 
-func (s *sight) precedes(other *sight) *term.Term {
-	cell := other.note(Taken)
+func (s *sight) owedTo(other *sight, cell *term.Term) *term.Term {
 	switch s.Rule {
 	case Flag:
-		return term.And(other.acquired(), s.handedOver(other, s.Thread, term.Zero, cell, term.AtMost(s.note(Marked), cell)))
+		return s.handedOver(other, s.Thread, term.Zero, cell, term.AtMost(s.note(Marked), cell))
 	case LastOne:
-		told := term.Zero
-		if s.Relay != nil {
-			told = term.And(other.note(Told), s.drewFor(other, other.relayed()))
-		}
-		return term.Or(term.And(other.acquired(), s.drewFor(other, cell)), told)
+		return s.drewFor(other, cell)
 	default:
 		return term.Zero
 	}
+}
+
+func (s *sight) precedes(other *sight) *term.Term {
+	told, led := term.Zero, term.Zero
+	if s.Relay != nil {
+		told = term.And(other.note(Told), s.owedTo(other, other.relayed()))
+	}
+	if s.Briefing != nil {
+		led = term.And(other.isBriefed(), s.owedTo(other, other.byBlock(s.Briefing.Cell)))
+	}
+	return term.Or(term.And(other.acquired(), s.owedTo(other, other.note(Taken))), term.Or(told, led))
+}
+
+func (s *sight) isBriefed() *term.Term {
+	return term.All(term.Truth(!s.Kernel.Contract.EarlyExit), term.Less(number(s.Briefing.After), s.round), s.byBlock(s.Briefing.If))
+}
+
+// lock mirrors [under_lock] and [lock_held].
+func (s *sight) lock() (under, cell *term.Term) {
+	b := s.Briefing
+	if b == nil {
+		return term.And(s.guarded(), s.acquired()), s.note(Taken)
+	}
+	return term.And(s.guarded(), term.Or(s.acquired(), term.And(s.isBriefed(), term.Less(s.round, number(b.Dismissal))))),
+		term.If(s.acquired(), s.note(Taken), s.byBlock(b.Cell))
 }
 
 func (s *sight) bothHoldLock(other *sight) *term.Term {
 	if s.Rule != SpinLock && !s.queues() {
 		return term.Zero
 	}
-	return term.All(term.And(s.acquired(), s.guarded()), term.And(other.acquired(), other.guarded()),
-		term.Equal(s.note(Taken), other.note(Taken)), s.sameCopy(s.Cells, other))
+	first, firstCell := s.lock()
+	second, secondCell := other.lock()
+	return term.All(first, second, term.Equal(firstCell, secondCell), s.sameCopy(s.Cells, other),
+		term.Or(term.And(s.acquired(), other.acquired()), term.Not(s.inOneBlock(other))))
 }
 
-func (s *sight) drewEarlier(c Cells, other *sight) *term.Term {
+func (s *sight) bothClaimed(other *sight) *term.Term {
+	if s.Rule != Claim {
+		return term.Zero
+	}
+	return term.All(s.note(Stage), other.note(Stage), term.Equal(s.note(Taken), other.note(Taken)), s.sameCopy(s.Cells, other))
+}
+
+// missedBriefings mirrors [missed_briefings].
+func (p *Pairs) missedBriefings(a view) (goals []Goal) {
+	for number, protocol := range p.Protocols {
+		if b := protocol.Briefing; b != nil && a.Meeting != nil && a.Meeting.Mask == nil {
+			s := p.sightOf(number, a.symbol, a.ghost)
+			leads := term.All(term.Equal(s.position(kernel.ThreadX), term.Zero), term.Equal(s.position(kernel.ThreadY), term.Zero),
+				term.Equal(s.position(kernel.ThreadZ), term.Zero), term.Equal(s.round, term.Int(int64(b.After))), s.byBlock(b.If))
+			goals = append(goals, p.never(false, []view{a}, term.Not(term.Implies(leads, s.hasAcquired(s.byBlock(b.Cell)))))...)
+		}
+	}
+	return goals
+}
+
+// flagGoals mirrors the last case of [read_goals].
+func (p *Pairs) flagGoals(a view, unwritten []*term.Term) []Goal {
+	for protocol, flag := range p.Protocols {
+		stage, cells, allocation := a.ghost(Noted(protocol, Stage)), flag.Cells, a.Touch.Allocation
+		if flag.Rule != Flag || !p.IsShared(cells.Allocation) || !slices.Contains(flag.Guards, allocation) ||
+			allocation == cells.Allocation || stage == term.Zero {
+			continue
+		}
+		goals := p.never(false, []view{a}, slices.Insert(slices.Clone(unwritten), 0, term.Not(term.Equal(stage, two)))...)
+		for _, b := range p.neighbours {
+			if b.Touch != nil && b.Touch.Writes && b.Touch.Allocation == cells.Allocation {
+				late := []*term.Term{term.AtMost(number(cells.Opening), b.ghost(Count(OfBlock))),
+					term.Equal(b.rename(b.Touch.Offset), a.ghost(Noted(protocol, Taken))), term.Not(b.symbol(Written))}
+				goals = append(goals, p.never(false, []view{a, b}, slices.Concat(late, unwritten)...)...)
+			}
+		}
+		return goals
+	}
+	return p.never(false, []view{a}, unwritten...)
+}
+
+func (s *sight) drewEarlier(other *sight) *term.Term {
 	return term.All(term.AtMost(term.Add(s.note(DrawnFrom), number(s.Quota.LeastStep)), s.note(DrawnTo)),
-		term.AtMost(s.note(DrawnTo), other.note(DrawnFrom)), term.Less(s.note(DrawnFrom), s.lastTicket(c)))
+		term.AtMost(s.note(DrawnTo), other.note(DrawnFrom)), term.Less(s.note(DrawnFrom), s.lastTicket()))
 }
 
 func (s *sight) ticketsDiffer(other *sight) *term.Term {
@@ -85,7 +148,7 @@ func (s *sight) ticketsDiffer(other *sight) *term.Term {
 	}
 	return term.Implies(term.All(term.Less(term.Zero, s.note(Draws)), term.Less(term.Zero, other.note(Draws)),
 		term.Equal(s.note(Drawn), other.note(Drawn)), s.sameCopy(c, other)),
-		term.Or(s.drewEarlier(c, other), other.drewEarlier(c, s)))
+		term.Or(s.drewEarlier(other), other.drewEarlier(s)))
 }
 
 func (s *sight) oneBlockIsTold(other *sight) *term.Term {

@@ -12,9 +12,10 @@ type Protocol struct {
 	Cells    Cells
 	Guards   []int
 	Confined bool
+	Briefing *Briefing
 	Rule     Discipline
 
-	// Test is a flag's `raised`, or a spin lock's `free`.
+	// Test is a flag's `raised`, or the `free` of a spin lock or a claim.
 	Test *term.Term
 	// Thread is a flag's sender, or the taker of a turn.
 	Thread   NamedThread
@@ -31,6 +32,7 @@ type Discipline uint8
 const (
 	Flag Discipline = iota
 	SpinLock
+	Claim
 	Turns
 	TicketLock
 	Counter
@@ -38,15 +40,16 @@ const (
 )
 
 func (d Discipline) String() string {
-	return [...]string{"Flag", "SpinLock", "Turns", "TicketLock", "Counter", "LastOne"}[d]
+	return [...]string{"Flag", "SpinLock", "Claim", "Turns", "TicketLock", "Counter", "LastOne"}[d]
 }
 
 // Cells mirrors [cells].
 type Cells struct {
-	Allocation            int
-	First, Spacing, Start *big.Int
-	Type                  term.Type
-	Opening               int
+	Allocation     int
+	First, Spacing *big.Int
+	Start          *term.Term
+	Type           term.Type
+	Opening        int
 }
 
 // NamedThread is a thread's six coordinates, over [Key] and [CellOffset].
@@ -61,15 +64,30 @@ var (
 
 // Quota mirrors [quota].
 type Quota struct {
-	OwnKey, Keys, Supply    *term.Term
-	Drawer                  NamedThread
-	LeastStep, GreatestStep int
+	OwnKey, Keys, Supply, Allowance *term.Term
+	Drawer                          NamedThread
+	LeastStep, GreatestStep         int
+	Descending                      bool
+}
+
+// Rising mirrors [rising].
+func (q Quota) Rising(value *term.Term) *term.Term {
+	if q.Descending {
+		return term.Sub(term.Zero, value)
+	}
+	return value
 }
 
 // Relay mirrors [relay].
 type Relay struct {
 	Allocation, Offset, Size int
 	Cell                     *term.Term
+}
+
+// Briefing mirrors [briefing].
+type Briefing struct {
+	After, Dismissal int
+	If, Cell         *term.Term
 }
 
 // Note mirrors [note].
@@ -82,6 +100,7 @@ const (
 	Sealed
 	Marked
 	Draws
+	Spent
 	Drawn
 	DrawnFrom
 	DrawnTo
@@ -90,7 +109,7 @@ const (
 )
 
 func (n Note) String() string {
-	return [...]string{"Stage", "Taken", "Sealed", "Marked", "Draws", "Drawn", "DrawnFrom", "DrawnTo", "Told"}[n]
+	return [...]string{"Stage", "Taken", "Sealed", "Marked", "Draws", "Spent", "Drawn", "DrawnFrom", "DrawnTo", "Told"}[n]
 }
 
 // Noted is the slot of a note of the protocol with this number.

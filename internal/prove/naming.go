@@ -29,7 +29,7 @@ func conditionsOf(accesses []access) (conditions []*term.Term) {
 // fixedCoordinate finds a term over the cell's offset that coordinate x equals at all these accesses, or nil.
 func (s *survey) fixedCoordinate(x int, c outline.Cells, accesses []access) *term.Term {
 	own, width := term.Var(x), s.Pin(term.Input(kernel.ThreadX))
-	guesses := []*term.Term{term.Zero}
+	guesses := []*term.Term{term.Zero, term.Sub(s.Pin(term.Input(x)), term.One)}
 	for _, condition := range conditionsOf(accesses) {
 		if condition.Is(term.OpEqual) {
 			gap := term.Sub(condition.Args[0], condition.Args[1])
@@ -84,16 +84,28 @@ func (s *survey) keyed(c outline.Cells, accesses []access) outline.Quota {
 	return q
 }
 
-// quotas guesses how often a counter is drawn from, the tightest first. It finds none unless every write adds.
+// ticketLimits lists what a counter's tickets are known to be below, where a thread goes on to some access.
+func (s *survey) ticketLimits(counter site) (limits []*term.Term) {
+	for _, condition := range conditionsOf(s.touches) {
+		if limit := condition.Args[1]; condition.Is(term.OpLess) && isUniform(limit) && len(condition.Args[0].Vars()) == 1 &&
+			slices.ContainsFunc(counter.operations, func(a access) bool { return slices.Equal(a.Got.Vars(), condition.Args[0].Vars()) }) {
+			limits = appendNew(limits, limit)
+		}
+	}
+	return limits
+}
+
+// quotas guesses how often a counter is drawn from, the tightest first. It finds none unless every update adds.
 func (s *survey) quotas(counter site) (all []outline.Quota) {
-	draws := filter(counter.operations, access.stores)
+	draws := filter(counter.operations, access.updates)
 	if len(draws) == 0 || !every(draws, func(a access) bool { return a.amount() != nil }) {
 		return nil
 	}
 	q := s.keyed(counter.cells, draws)
-	q.LeastStep, q.GreatestStep = maxStep, 1
+	q.Descending = term.Less(draws[0].amount(), term.Zero).IsTrue()
+	q.Allowance, q.LeastStep, q.GreatestStep = q.Rising(counter.cells.Start), maxStep, 1
 	for _, a := range draws {
-		least, fixed := a.amount().Small()
+		least, fixed := q.Rising(a.amount()).Small()
 		greatest := least
 		if !fixed {
 			least, greatest = 0, sort.Search(maxStep+1, func(n int) bool { return s.holds(a.Summary, term.AtMost(a.amount(), number(n))) })
@@ -111,6 +123,12 @@ func (s *survey) quotas(counter site) (all []outline.Quota) {
 		}
 	}
 	for _, q.Supply = range appendNew(append(once, q.Keys), append(repeatedly, term.Mul(number(len(draws)), q.Keys))...) {
+		all = append(all, q)
+	}
+	// In a work queue, a thread draws until its ticket is past a limit.
+	q.Supply = q.Keys
+	for _, limit := range s.ticketLimits(counter) {
+		q.Allowance = term.Add(limit, number(q.GreatestStep-1))
 		all = append(all, q)
 	}
 	return all

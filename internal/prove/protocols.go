@@ -20,7 +20,19 @@ func (s *search) inferProtocols() (found []*outline.Protocol) {
 		for _, guess := range guesses {
 			plan.Protocols = []*outline.Protocol{&guess}
 			s.solver.note("guess: %+v\n", guess)
-			if maybe, surely := s.explorer(how, plan).profits(); maybe {
+			e := s.explorer(how, plan)
+			summaries := e.explore().allSummaries()
+			if e.stopped() {
+				continue
+			}
+			if guess.Briefing = e.briefing(summaries); guess.Briefing != nil {
+				// A lock must now be held for longer.
+				again := s.explorer(how, plan)
+				if again.explore(); again.stopped() {
+					guess.Briefing = nil
+				}
+			}
+			if maybe, surely := e.profits(summaries); maybe {
 				found = append(found, &guess)
 				return surely || guess.Rule == outline.LastOne
 			}
@@ -45,16 +57,18 @@ func (s *search) inferProtocols() (found []*outline.Protocol) {
 	})
 }
 
-// profits reports whether a script keeps to its one protocol, and reaches some guarded access with what that gives.
-func (e *explorer) profits() (maybe, surely bool) {
-	root, p := e.explore(), e.Protocols[0]
-	if e.stopped() || p.Rule == outline.Counter {
-		return !e.stopped(), false
+// profits reports whether a script reaches some guarded access with what its one protocol gives.
+func (e *explorer) profits(summaries []*outline.Summary) (maybe, surely bool) {
+	p := e.Protocols[0]
+	if p.Rule == outline.Counter || p.Briefing != nil {
+		return true, true
 	}
-	for _, s := range root.allSummaries() {
-		gain := term.Equal(s.Ghosts[outline.Noted(0, outline.Stage)], number(2))
+	for _, s := range summaries {
+		gain := hasAcquired(s)
 		if p.Relay != nil {
 			gain = s.Ghosts[outline.Noted(0, outline.Told)]
+		} else if p.Rule == outline.Claim {
+			gain = s.Ghosts[outline.Noted(0, outline.Stage)]
 		}
 		if s.Touch != nil && slices.Contains(p.Guards, s.Touch.Allocation) && !e.holds(s, term.Not(gain)) {
 			if maybe = true; e.holds(s, gain) {
@@ -75,7 +89,7 @@ func (s *survey) isConfined(at site) bool {
 func storedConstants(at site, operations []access) (numbers []*term.Term) {
 	for _, a := range operations {
 		idealised(a.Gave).Walk(func(sub *term.Term) {
-			if sub.IsConst() && sub.Value.Cmp(at.cells.Start) != 0 && sub != term.Zero {
+			if sub.IsConst() && sub != at.cells.Start && sub != term.Zero {
 				numbers = appendNew(numbers, sub)
 			}
 		})
@@ -88,13 +102,14 @@ func (s *survey) spinLocks(p outline.Protocol, at site) (all []outline.Protocol)
 	if len(takes) == 0 {
 		return nil
 	}
-	tests := []*term.Term{term.Equal(outline.Value, term.Const(at.cells.Start))}
+	tests := []*term.Term{term.Equal(outline.Value, at.cells.Start)}
 	for _, held := range storedConstants(at, takes) {
 		tests = append(tests, term.Not(term.Equal(outline.Value, held)), term.Equal(term.BitAnd(outline.Value, held), term.Zero))
 	}
-	p.Rule = outline.SpinLock
 	for _, p.Test = range tests {
-		all = append(all, p)
+		for _, p.Rule = range []outline.Discipline{outline.Claim, outline.SpinLock} {
+			all = append(all, p)
+		}
 	}
 	return all
 }
@@ -125,7 +140,7 @@ func barriersBefore(writes []access) []int {
 }
 
 func (s *survey) flags(p outline.Protocol, at site) (all []outline.Protocol) {
-	start := term.Const(at.cells.Start)
+	start := at.cells.Start
 	writes := filter(at.operations, access.stores)
 	if len(writes) == len(at.operations) && !slices.ContainsFunc(writes, access.updates) {
 		return nil
@@ -164,7 +179,7 @@ func (s *survey) turns(p outline.Protocol, at site) []outline.Protocol {
 }
 
 func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) {
-	draws := filter(at.operations, access.stores)
+	draws := filter(at.operations, access.updates)
 	p.Rule = outline.LastOne
 	for _, p.Quota = range s.quotas(at) {
 		for _, p.Relay = range append(s.relays(draws[0]), nil) {
@@ -178,11 +193,10 @@ func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) 
 
 // relays lists the shared words into which a thread stores something that depends on its draw.
 func (s *survey) relays(draw access) (all []*outline.Relay) {
-	if mentions(draw.Touch.Offset, func(symbol int) bool { return symbol < kernel.BlockX || symbol > kernel.BlockZ }) {
+	cell := overBlock(draw.Touch.Offset)
+	if cell == nil {
 		return nil
 	}
-	cell := draw.Touch.Offset.Replace(map[*term.Term]*term.Term{
-		term.Var(kernel.BlockX): term.Var(1), term.Var(kernel.BlockY): term.Var(2), term.Var(kernel.BlockZ): term.Var(3)})
 	for _, a := range s.accesses {
 		offset, fixed := a.Touch.Offset.Small()
 		if fixed && s.IsShared(a.Touch.Allocation) && a.stores() && !a.Touch.Mode.Atomic && a.Gave != term.Zero &&

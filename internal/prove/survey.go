@@ -29,7 +29,7 @@ func (a access) amount() *term.Term {
 	for _, gave := range alternatives(idealised(a.Gave)) {
 		if step := normal(term.Sub(gave, idealised(a.Got))); a.updates() && a.Stores == term.One &&
 			!mentions(step, func(symbol int) bool { return slices.Contains(a.Got.Vars(), symbol) }) {
-			return step
+			return signedStep(a.Type, step)
 		}
 	}
 	return nil
@@ -44,7 +44,8 @@ type site struct {
 // survey is a script without protocols, from which to guess them.
 type survey struct {
 	*explorer
-	accesses []access
+	// accesses are the touches whose values the script knows.
+	touches, accesses []access
 	// contested lists the allocations on which threads may race, for all that the script knows.
 	contested []int
 }
@@ -81,10 +82,11 @@ func newSurvey(e *explorer) *survey {
 	}
 	s, summaries := &survey{explorer: e}, root.allSummaries()
 	for _, summary := range summaries {
-		if transfer := e.transfers[summary]; summary.Touch != nil && transfer.IsKnown() {
-			s.accesses = append(s.accesses, access{summary, transfer})
+		if summary.Touch != nil {
+			s.touches = append(s.touches, access{summary, e.transfers[summary]})
 		}
 	}
+	s.accesses = filter(s.touches, access.IsKnown)
 	for goal := range e.Pairs(summaries).Races() {
 		if allocation := goal.About[0].Touch.Allocation; !slices.Contains(s.contested, allocation) && e.solver.prove(goal, arith.Normal) == nil {
 			s.contested = append(s.contested, allocation)
@@ -103,7 +105,9 @@ func (s *survey) sites() (all []site) {
 	atomics := filter(s.accesses, func(a access) bool { return a.Touch.Mode.Atomic })
 	for _, inAllocation := range groupBy(atomics, func(a access) int { return a.Touch.Allocation }) {
 		spacing := spacingOf(inAllocation)
-		first := func(a access) *big.Int { return new(big.Int).Mod(constantPart(a.Touch.Offset), spacing) }
+		first := func(a access) *big.Int {
+			return new(big.Int).Mod(arith.Normalize(idealised(a.Touch.Offset)).Constant(), spacing)
+		}
 		for _, operations := range groupBy(inAllocation, func(a access) string { return first(a).String() }) {
 			some := operations[0]
 			found := site{outline.Cells{Allocation: some.Touch.Allocation, First: first(some), Spacing: spacing, Type: some.Type}, operations}
@@ -115,22 +119,11 @@ func (s *survey) sites() (all []site) {
 	return all
 }
 
-func constantPart(offset *term.Term) *big.Int {
-	for _, monomial := range arith.Normalize(idealised(offset)).Monomials() {
-		if len(monomial.Atoms) == 0 {
-			return monomial.Coefficient
-		}
-	}
-	return new(big.Int)
-}
-
 func spacingOf(accesses []access) *big.Int {
 	spacing := new(big.Int)
 	for _, a := range accesses {
 		for _, monomial := range arith.Normalize(idealised(a.Touch.Offset)).Monomials() {
-			if len(monomial.Atoms) > 0 {
-				spacing.GCD(nil, nil, spacing, monomial.Coefficient)
-			}
+			spacing.GCD(nil, nil, spacing, monomial.Coefficient)
 		}
 	}
 	if spacing.Sign() == 0 {
@@ -139,14 +132,14 @@ func spacingOf(accesses []access) *big.Int {
 	return spacing
 }
 
-// findOpening looks for the first store of a constant to shared cells.
+// findOpening looks for the first store of a uniform value to shared cells.
 func (s *survey) findOpening(found *site) bool {
 	c := &found.cells
 	for _, a := range s.accesses {
 		round, known := a.round()
 		elsewhere := a.Touch.Offset.IsConst() && new(big.Int).Mod(a.Touch.Offset.Value, c.Spacing).Cmp(c.First) != 0
-		if known && !elsewhere && a.Touch.Allocation == c.Allocation && !a.Touch.Reads && a.Gave.IsConst() && (c.Start == nil || round+1 < c.Opening) {
-			c.Start, c.Opening = a.Gave.Value, round+1
+		if known && !elsewhere && a.Touch.Allocation == c.Allocation && !a.Touch.Reads && isUniform(a.Gave) && (c.Start == nil || round+1 < c.Opening) {
+			c.Start, c.Opening = a.Gave, round+1
 		}
 	}
 	found.operations = filter(found.operations, func(a access) bool {
@@ -156,22 +149,22 @@ func (s *survey) findOpening(found *site) bool {
 	return c.Start != nil && len(found.operations) > 0
 }
 
-// findStart tries the numbers that the contract mentions beside the cells.
+// findStart tries the values that the contract compares the cells with.
 func (s *survey) findStart(found *site) bool {
 	c := &found.cells
 	for _, clause := range s.Kernel.Contract.Requires {
 		numbers, types := []*term.Term{term.Zero}, []term.Type(nil)
 		clause.Body.Walk(func(sub *term.Term) {
-			if sub.IsConst() {
-				numbers = appendNew(numbers, sub)
+			if sub.Is(term.OpEqual) {
+				numbers = appendNew(numbers, filter(sub.Args[:2], isUniform)...)
 			} else if sub.Is(term.OpInitial) && sub.Op.Allocation == c.Allocation {
 				types = appendNew(types, sub.Op.Type)
 			}
 		})
 		for _, c.Type = range types {
 			for _, n := range numbers {
-				c.Start = new(big.Int).Mod(n.Value, c.Type.Count())
-				if every(found.operations, func(a access) bool { return s.holds(a.Summary, c.StartsAt(a.Touch.Offset)) }) {
+				c.Start = s.Pin(outline.Unsigned(c.Type, n))
+				if !n.Is(term.OpInitial) && every(found.operations, func(a access) bool { return s.holds(a.Summary, c.StartsAt(a.Touch.Offset)) }) {
 					return true
 				}
 			}

@@ -83,3 +83,13 @@ func (e *explorer) decided(p *path, t *term.Term) *term.Term {
 		return term.If(condition, yes, no)
 	}
 }
+
+// drawsPerIteration guesses that an iteration draws from a counter at most once.
+func (g *probe) drawsPerIteration() (claims []*term.Term) {
+	for _, v := range g.variables {
+		if _, note := v.slot.Note(); v.slot.Kind == outline.NotedSlot && note == outline.Spent && v.isOpen() {
+			claims = append(claims, term.AtMost(v.symbol, term.Add(v.first, g.counter)))
+		}
+	}
+	return claims
+}

@@ -6,7 +6,7 @@ Import ListNotations.
 
 Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (p : property) : bool :=
   match p with
-  | Race => discharged c (race_goals k c o all) (for_race o)
+  | Race => discharged c (briefing_goals c o all ++ race_goals k c o all) (for_race o)
   | Barrier => discharged c (barrier_goals c o all) (for_barrier o)
   | Memory => discharged c (initialisation_goals k c o all) (for_initialisation o)
   | Panic => true

@@ -19,10 +19,10 @@ Definition sensed (s : signal) : term :=
 Definition noted (n : note) : term :=
   Var match n with
       | Stage => 21 | Taken => 22 | Sealed => 23 | Marked => 24 | Draws => 25 | Drawn => 26 | DrawnFrom => 27 | DrawnTo => 28
-      | Told => 29
+      | Spent => 29 | Told => 30
       end.
 
-Definition all_notes : list note := [Stage; Taken; Sealed; Marked; Draws; Drawn; DrawnFrom; DrawnTo; Told].
+Definition all_notes : list note := [Stage; Taken; Sealed; Marked; Draws; Drawn; DrawnFrom; DrawnTo; Spent; Told].
 
 Definition arrange {A : Type} (position : positive -> A) (signals : signal -> A) (notes : note -> A) (x : positive) : A :=
   match x with
@@ -31,7 +31,7 @@ Definition arrange {A : Type} (position : positive -> A) (signals : signal -> A)
   | 12 => signals Size | 13 => signals Loads | 14 => signals Stores | 15 => signals Got | 16 => signals Gave
   | 17 => signals IsPlain | 18 => signals Strong | 19 => signals Acquires | 20 => signals Releases
   | 21 => notes Stage | 22 => notes Taken | 23 => notes Sealed | 24 => notes Marked | 25 => notes Draws
-  | 26 => notes Drawn | 27 => notes DrawnFrom | 28 => notes DrawnTo | _ => notes Told
+  | 26 => notes Drawn | 27 => notes DrawnFrom | 28 => notes DrawnTo | 29 => notes Spent | _ => notes Told
   end%positive.
 
 (** The variables of two events, side by side. *)
@@ -45,6 +45,8 @@ Definition Truth (b : bool) : term := Const (Z.b2z b).
 
 Definition applied (f : term) (arguments : list term) : term :=
   substitute (fun x => nth (pred (Pos.to_nat x)) arguments zero) Input f.
+
+Definition by_block (f : term) : term := applied f (map Var [4; 5; 6]%positive).
 
 Definition numeric (ty : type) : bool := match ty with Integer | Bool => false | _ => true end.
 
@@ -99,6 +101,8 @@ Definition in_round {A : Type} (round : A) (others : signal -> A) (s : signal) :
 
 Definition in_shared (C : cells) : bool := is_shared k (cells_in C).
 
+Definition start_of (C : cells) : term := applied (start_value C) [].
+
 Definition past_cell (C : cells) : term := Mod (Sub (sensed Offset) (Const (first_cell C))) (Const (spacing C)).
 Definition reaches_into (allocation : Z) : term := And (sensed Accessing) (Equal (sensed Target) (Const allocation)).
 Definition on_cell (C : cells) : term := And (reaches_into (cells_in C)) (Equal (past_cell C) zero).
@@ -107,7 +111,7 @@ Definition operation (C : cells) : term := All [on_cell C; opened C; sensed Stro
 
 Definition starts_right (C : cells) : term :=
   if in_shared C then Truth (negb (early_exit c))
-  else And (Equal (as_unsigned (cell_type C) (Initial (cells_in C) (cell_type C) (sensed Offset))) (Const (start_value C)))
+  else And (Equal (as_unsigned (cell_type C) (Initial (cells_in C) (cell_type C) (sensed Offset))) (start_of C))
            (if confined P then All [Equal (Var 4) zero; Equal (Var 5) zero; Equal (Var 6) zero] else one).
 
 Definition keeps_cells (C : cells) : term :=
@@ -116,7 +120,7 @@ Definition keeps_cells (C : cells) : term :=
         Implies (And (on_cell C) (Or (sensed Strong) (sensed Stores))) (And (Equal (sensed Size) bytes) (starts_right C));
         Implies (And (reaches_into (cells_in C)) (sensed Stores))
           (If (Equal (past_cell C) zero)
-              (If (opened C) (sensed Strong) (Equal (sensed Gave) (Const (start_value C))))
+              (If (opened C) (sensed Strong) (Equal (sensed Gave) (start_of C)))
               (And (AtMost bytes (past_cell C)) (AtMost (Add (past_cell C) (sensed Size)) (Const (spacing C))))) ].
 
 Definition is_at (thread : list term) (key cell : term) (coordinates : list nat) : term :=
@@ -131,21 +135,32 @@ Definition is_thread (C : cells) (thread : list term) (key cell : term) : term :
 
 (** ** Counters *)
 
-Definition draws (C : cells) : term := And (operation C) (sensed Stores).
+Definition sets (C : cells) : term := And (operation C) (sensed Stores).
+Definition draws (C : cells) : term := And (sets C) (sensed Loads).
 
-Definition last_ticket (C : cells) (q : quota) : term :=
-  Add (Const (start_value C)) (Mul (Const (greatest_step q)) (Sub (applied (supply q) []) one)).
+Definition rising (q : quota) (value : term) : term := if descending q then Sub zero value else value.
+Definition count_before (q : quota) : term := rising q (sensed Got).
+Definition count_after (q : quota) : term := rising q (sensed Gave).
+
+Definition is_charged (q : quota) : term := Less (applied (allowance q) []) (Add (count_before q) (Const (greatest_step q))).
+
+Definition last_ticket (q : quota) : term :=
+  Add (applied (allowance q) []) (Mul (Const (greatest_step q)) (Sub (applied (supply q) []) one)).
 
 Definition key_of (q : quota) : term := applied (own_key q) (map Var [1; 2; 3; 4; 5; 6]%positive).
 
+Definition drew_last (q : quota) (cell : term) : term :=
+  All [Less zero (noted Draws); Equal (noted Drawn) cell; AtMost (last_ticket q) (noted DrawnFrom)].
+
 Definition keeps_quota (C : cells) (q : quota) : term :=
-  And (Truth ((0 <=? least_step q) && (0 <? greatest_step q)))
-      (Implies (draws C)
-         (All [ sensed Loads; Within zero (key_of q) (applied (keys q) []); is_thread C (drawer q) (key_of q) (sensed Offset);
-                Less (Add (key_of q) (Mul (noted Draws) (applied (keys q) []))) (applied (supply q) []);
-                Implies (Less (sensed Got) (last_ticket C q))
-                  (And (AtMost (Add (sensed Got) (Const (least_step q))) (sensed Gave))
-                       (AtMost (sensed Gave) (Add (sensed Got) (Const (greatest_step q))))) ])).
+  All [ And (Truth ((0 <=? least_step q) && (0 <? greatest_step q))) (AtMost (rising q (start_of C)) (applied (allowance q) []));
+        Implies (draws C)
+          (All [ Within zero (key_of q) (applied (keys q) []); is_thread C (drawer q) (key_of q) (sensed Offset);
+                 Less (Add (key_of q) (Mul (noted Spent) (applied (keys q) []))) (applied (supply q) []);
+                 Implies (Less (count_before q) (last_ticket q))
+                   (And (AtMost (Add (count_before q) (Const (least_step q))) (count_after q))
+                        (AtMost (count_after q) (Add (count_before q) (Const (greatest_step q))))) ]);
+        Implies (And (sets C) (Not (sensed Loads))) (And (drew_last q (sensed Offset)) (AtMost (count_after q) (last_ticket q))) ].
 
 (** ** Taking a cell, and giving it up *)
 
@@ -153,21 +168,25 @@ Definition takes : term :=
   All [ operation (cells_of P); sensed Loads;
         match rule P with
         | Flag raised _ _ => applied raised [sensed Got]
-        | SpinLock free => All [sensed Stores; applied free [sensed Got]; Not (applied free [sensed Gave])]
+        | SpinLock free | Claim free => All [sensed Stores; applied free [sensed Got]; Not (applied free [sensed Gave])]
         | Turns taker =>
             All [Not (sensed Stores); AtMost (noted Marked) (sensed Got); is_thread (cells_of P) taker (sensed Got) (sensed Offset)]
-        | TicketLock tickets _ =>
-            All [ Not (sensed Stores); Less (noted Marked) (noted Draws); Less zero (noted Draws); Equal (noted DrawnFrom) (sensed Got);
+        | TicketLock tickets q =>
+            All [ Not (sensed Stores); Less (noted Marked) (noted Draws); Less zero (noted Draws); Equal (noted DrawnFrom) (count_before q);
                   Equal (Add (noted Drawn) (Const (first_cell (cells_of P) - first_cell tickets))) (sensed Offset) ]
         | Counter _ => zero
-        | LastOne q _ _ => Less (last_ticket (cells_of P) q) (Add (sensed Got) (sensed Stores))
+        | LastOne q _ _ => Less (last_ticket q) (Add (count_before q) (sensed Stores))
         end ].
 
 Definition unlocks : term :=
-  And (draws (cells_of P))
-      match rule P with SpinLock free => applied free [sensed Gave] | Turns _ | TicketLock _ _ => one | _ => zero end.
+  And (sets (cells_of P))
+      match rule P with
+      | SpinLock free | Claim free => applied free [sensed Gave]
+      | Turns _ | TicketLock _ _ => one
+      | _ => zero
+      end.
 
-Definition raises (raised : term) : term := And (draws (cells_of P)) (applied raised [sensed Gave]).
+Definition raises (raised : term) : term := And (sets (cells_of P)) (applied raised [sensed Gave]).
 
 Definition marks : term := match rule P with Flag raised _ _ => raises raised | Turns _ | TicketLock _ _ => takes | _ => zero end.
 
@@ -189,7 +208,7 @@ Definition has_acquired (cell : term) : term := And (Equal (noted Stage) (Const 
 
 (** ** The relay *)
 
-Definition relayed (r : relay) : term := applied (relayed_cell r) (map Var [4; 5; 6]%positive).
+Definition relayed (r : relay) : term := by_block (relayed_cell r).
 
 Definition hears (r : relay) : term :=
   All [ reaches_into (relay_in r); sensed Loads; sensed IsPlain; Equal (sensed Offset) (Const (relay_at r));
@@ -201,30 +220,50 @@ Definition tells (r : relay) : term :=
 
 Definition keeps_relay (q : quota) (r : relay) : term :=
   And (Truth (is_shared k (relay_in r) && (0 <=? relay_size r)))
-      (Implies (tells r) (All [ has_acquired (relayed r); Less zero (noted Draws); Equal (noted Drawn) (relayed r);
-                                AtMost (last_ticket (cells_of P) q) (noted DrawnFrom) ])).
+      (Implies (tells r) (And (has_acquired (relayed r)) (drew_last q (relayed r)))).
+
+(** ** The briefing *)
+
+Definition keeps_briefing : term :=
+  match briefed_by P with
+  | Some b =>
+      Implies (All [ Equal (Var 1) zero; Equal (Var 2) zero; Equal (Var 3) zero;
+                     Equal (sensed Round) (Const (Z.of_nat (briefing_after b))); by_block (briefed_if b) ])
+              (has_acquired (by_block (briefed_cell b)))
+  | None => one
+  end.
+
+Definition is_briefed (b : briefing) : term :=
+  All [Truth (negb (early_exit c)); Less (Const (Z.of_nat (briefing_after b))) (sensed Round); by_block (briefed_if b)].
+
+Definition held_until : nat := match briefed_by P with Some b => dismissal b | None => O end.
 
 (** ** One event *)
 
 Definition next_note (n : note) : term :=
-  let on_draw value := match counter_of with Some (C, _) => If (draws C) value (noted n) | None => noted n end in
+  let on_draw value := match counter_of with Some (C, q) => If (draws C) (value q) (noted n) | None => noted n end in
   match n with
   | Stage => If takes (If (sensed Acquires) (Const 2) one) (If unlocks zero (If completes (Const 2) (noted Stage)))
   | Taken => If takes (sensed Offset) (noted Taken)
   | Sealed => If (fence_that Releases) (Add (sensed Round) one) (If unseals zero (noted Sealed))
   | Marked => If marks (If (Less (noted Marked) mark) mark (noted Marked)) (noted Marked)
-  | Draws => on_draw (Add (noted Draws) one)
-  | Drawn => on_draw (sensed Offset)
-  | DrawnFrom => on_draw (sensed Got)
-  | DrawnTo => on_draw (sensed Gave)
+  | Draws => on_draw (fun _ => Add (noted Draws) one)
+  | Spent => match counter_of with
+             | Some (C, q) => If (And (draws C) (is_charged q)) (Add (noted Spent) one) (noted Spent)
+             | None => noted Spent
+             end
+  | Drawn => on_draw (fun _ => sensed Offset)
+  | DrawnFrom => on_draw count_before
+  | DrawnTo => on_draw count_after
   | Told => match relay_of with Some r => If (hears r) one (noted Told) | None => noted Told end
   end.
 
 Definition keeps_rule : term :=
   match rule P with
   | Flag raised sender barriers =>
-      And (Not (applied raised [Const (start_value (cells_of P))]))
+      And (Not (applied raised [start_of (cells_of P)]))
           (Implies (raises raised) (And (is_thread (cells_of P) sender zero (sensed Offset)) (released_after barriers)))
+  | Claim _ => Not unlocks
   | TicketLock tickets q => Truth ((0 <? least_step q) && implb (in_shared tickets) (in_shared (cells_of P)))
   | LastOne q barriers r =>
       And (Implies (draws (cells_of P)) (released_after barriers)) match r with Some r => keeps_relay q r | None => one end
@@ -235,12 +274,12 @@ Definition keeps_rule : term :=
 Definition legal : term :=
   All [ keeps_cells (cells_of P);
         match counter_of with Some (C, q) => And (keeps_cells C) (keeps_quota C q) | None => one end;
-        Implies unlocks (And (has_acquired (sensed Offset)) (released_after 0));
+        Implies unlocks (And (has_acquired (sensed Offset)) (released_after held_until));
         keeps_rule ].
 
 (** What it may then assume. *)
 Definition promised : term :=
-  match counter_of with Some (C, q) => Implies (draws C) (AtMost (sensed Got) (last_ticket C q)) | None => one end.
+  match counter_of with Some (C, q) => Implies (draws C) (AtMost (count_before q) (last_ticket q)) | None => one end.
 
 (** ** Two accesses, by different threads *)
 
@@ -261,29 +300,50 @@ Definition drew_for (q : quota) (barriers : nat) (cell : term) : term :=
   All [ of_first (Within zero (key_of q) (applied (keys q) [])); of_first (Less (key_of q) (applied (supply q) []));
         handed_over (drawer q) (key_of q) cell (of_first (Equal (noted Draws) zero)) barriers ].
 
-(** The first happens before the second. *)
-Definition precedes_by_rule : term :=
-  let acquired := of_second (Equal (noted Stage) (Const 2)) in
+(** The first access happens before whoever acquires [cell]. *)
+Definition owed_to (cell : term) : term :=
   match rule P with
-  | Flag _ sender barriers =>
-      And acquired (handed_over sender zero (noted Taken) (AtMost (of_first (noted Marked)) (of_second (noted Taken))) barriers)
-  | LastOne q barriers r =>
-      Or (And acquired (drew_for q barriers (noted Taken)))
-         match r with Some r => And (of_second (noted Told)) (drew_for q barriers (relayed r)) | None => zero end
+  | Flag _ sender barriers => handed_over sender zero cell (AtMost (of_first (noted Marked)) (of_second cell)) barriers
+  | LastOne q barriers _ => drew_for q barriers cell
   | _ => zero
   end.
 
+Definition acquired_some : term := Equal (noted Stage) (Const 2).
+
+(** The first happens before the second. *)
+Definition precedes_by_rule : term :=
+  Or (And (of_second acquired_some) (owed_to (noted Taken)))
+     (Or match relay_of with Some r => And (of_second (noted Told)) (owed_to (relayed r)) | None => zero end
+         match briefed_by P with Some b => And (of_second (is_briefed b)) (owed_to (by_block (briefed_cell b))) | None => zero end).
+
+Definition under_lock : term :=
+  And guarded match briefed_by P with
+              | Some b => Or acquired_some (And (is_briefed b) (Less (sensed Round) (Const (Z.of_nat (dismissal b)))))
+              | None => acquired_some
+              end.
+
+Definition lock_held : term :=
+  match briefed_by P with Some b => If acquired_some (noted Taken) (by_block (briefed_cell b)) | None => noted Taken end.
+
+(** The threads of one block can be under one lock together. *)
 Definition both_hold_lock : term :=
   match rule P with
   | SpinLock _ | Turns _ | TicketLock _ _ =>
-      let inside := And (Equal (noted Stage) (Const 2)) guarded in
-      All [of_first inside; of_second inside; Equal (of_first (noted Taken)) (of_second (noted Taken)); same_copy (cells_of P)]
+      All [ of_first under_lock; of_second under_lock; Equal (of_first lock_held) (of_second lock_held); same_copy (cells_of P);
+            Or (And (of_first acquired_some) (of_second acquired_some)) (Not in_one_block) ]
   | _ => zero
   end.
 
-Definition drew_earlier (C : cells) (q : quota) : term :=
+Definition both_claimed : term :=
+  match rule P with
+  | Claim _ =>
+      All [of_first (noted Stage); of_second (noted Stage); Equal (of_first (noted Taken)) (of_second (noted Taken)); same_copy (cells_of P)]
+  | _ => zero
+  end.
+
+Definition drew_earlier (q : quota) : term :=
   All [ of_first (AtMost (Add (noted DrawnFrom) (Const (least_step q))) (noted DrawnTo));
-        AtMost (of_first (noted DrawnTo)) (of_second (noted DrawnFrom)); of_first (Less (noted DrawnFrom) (last_ticket C q)) ].
+        AtMost (of_first (noted DrawnTo)) (of_second (noted DrawnFrom)); of_first (Less (noted DrawnFrom) (last_ticket q)) ].
 
 Definition swapped : term -> term := substitute (beside (fun x => Var x~1) (fun x => Var x~0)) Input.
 
@@ -292,7 +352,7 @@ Definition tickets_differ : term :=
   | Some (C, q) =>
       Implies (All [ of_first (Less zero (noted Draws)); of_second (Less zero (noted Draws));
                      Equal (of_first (noted Drawn)) (of_second (noted Drawn)); same_copy C ])
-              (Or (drew_earlier C q) (swapped (drew_earlier C q)))
+              (Or (drew_earlier q) (swapped (drew_earlier q)))
   | None => one
   end.
 
@@ -307,7 +367,7 @@ Definition one_block_is_told : term :=
 
 (** What holds of them if neither happens before the other. *)
 Definition unprotected : term :=
-  All [Not precedes_by_rule; Not (swapped precedes_by_rule); Not both_hold_lock; tickets_differ; one_block_is_told].
+  All [Not precedes_by_rule; Not (swapped precedes_by_rule); Not both_hold_lock; Not both_claimed; tickets_differ; one_block_is_told].
 
 (** ** What an event shows *)
 

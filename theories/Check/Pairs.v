@@ -166,11 +166,23 @@ Definition race_after_exit (ends : list summary) (a b : summary) : list goal :=
   | None => []
   end.
 
+Definition missed_briefings (a : summary) : list goal :=
+  match deed_of a with
+  | Meets _ _ None _ =>
+      map (fun '(number, P) =>
+             never false a a (fun _ => one)
+                   [match instantiate c (glance number P a 0 zero) (Monitor.keeps_briefing P) with Some t => Not t | None => one end])
+          (numbered (protocols o))
+  | _ => []
+  end.
+
 Definition race_goals : list goal :=
   let firsts := copies first_copy in
   let neighbours := copies neighbour_copy in
   triangle neighbour_race firsts neighbours ++ triangle stranger_race firsts (copies stranger_copy) ++
   if early_exit c then square (race_after_exit (filter is_end (copies later_copy))) firsts neighbours else [].
+
+Definition briefing_goals : list goal := flat_map missed_briefings (copies first_copy).
 
 (** ** Divergence *)
 
@@ -251,7 +263,8 @@ Definition steady_allowed : bool :=
   forallb (fun x => negb (early_exit c) && (0 <? size_of (type_of k x))) (steady o).
 
 (** ** Initialisation
-    The reader wrote the watched byte itself, or its owner did before the reader's last meeting. *)
+    The reader wrote the watched byte itself, or its owner did before the reader's last meeting, or
+    whoever raised the flag that the reader has acquired did before that. *)
 
 (** The slot that counts the meetings of a level that order memory. *)
 Definition clock (l : level) : slot := match l with OfBlock => Count OfBlock | OfWarp => WarpSyncs end.
@@ -296,6 +309,26 @@ Definition owner_is_late (l : level) (position : list term) (a : summary) (unwri
   | Touches _ _ _ _ _ _ _ => []
   end.
 
+(** The first flag in shared memory that guards an allocation, and that the reader may have acquired. *)
+Definition flag_for (allocation : Z) (a : summary) : option (cells * term * term) :=
+  hd_error (flat_map (fun '(number, P) =>
+    match rule P, lookup (ghosts a) (Noted number Stage), lookup (ghosts a) (Noted number Taken) with
+    | Flag _ _ _, Some stage, Some cell =>
+        if is_shared k (cells_in (cells_of P)) && existsb (Z.eqb allocation) (guards P) && negb (allocation =? cells_in (cells_of P)) &&
+           negb (is_zero_const stage)
+        then [(cells_of P, stage, cell)] else []
+    | _, _, _ => []
+    end) (numbered (protocols o))).
+
+Definition sender_is_late (C : cells) (cell : term) (a : summary) (unwritten : list term) (b : summary) : list goal :=
+  match deed_of b with
+  | Touches allocation at_byte _ _ _ true _ =>
+      let opened := match lookup (ghosts b) (Count OfBlock) with Some n => AtMost (Const (opening C)) n | None => one end in
+      if allocation =? cells_in C
+      then [never false a b (fun _ => one) (opened :: Equal at_byte cell :: Not (symbol b written) :: unwritten)] else []
+  | _ => []
+  end.
+
 Definition read_goals (neighbours : list summary) (a : summary) (handover : option level) : list goal :=
   match deed_of a with
   | Touches allocation at_byte bytes _ _ _ _ =>
@@ -304,7 +337,12 @@ Definition read_goals (neighbours : list summary) (a : summary) (handover : opti
       match handover, early_exit c with
       | Some (OfBlock as l), _ | Some (OfWarp as l), false =>
           owner_exists l position a unwritten :: flat_map (owner_is_late l position a unwritten) neighbours
-      | _, _ => [never false a a (fun _ => one) unwritten]
+      | _, _ =>
+          match flag_for allocation a with
+          | Some (C, stage, cell) =>
+              never false a a (fun _ => one) (Not (Equal stage (Const 2)) :: unwritten) :: flat_map (sender_is_late C cell a unwritten) neighbours
+          | None => [never false a a (fun _ => one) unwritten]
+          end
       end
   | _ => []
   end.

@@ -8,13 +8,16 @@ From Cuq Require Export Term.
     Each starts as [start_value]: at the launch or, in shared memory, by stores that come before the
     block's barrier number [opening]. All values are read as unsigned. *)
 Record cells : Set := Cells {
-  cells_in : Z; first_cell : Z; spacing : Z; cell_type : type; start_value : Z; opening : Z }.
+  cells_in : Z; first_cell : Z; spacing : Z; cell_type : type; start_value : term; opening : Z }.
 
 (** Who may draw from a counter, and how often. A thread's [own_key] is below [keys], and [drawer]
-    gives its position back. Its n-th draw needs [own_key + n * keys < supply], so there are at most
-    [supply] draws. Each but the last adds between [least_step] and [greatest_step]. *)
+    gives its position back. Draws that cannot take the counter past [allowance] are free. After n
+    others, a draw needs [own_key + n * keys < supply], so at most [supply] are not free. Each draw
+    but the last adds between [least_step] and [greatest_step]. If the counter is [descending], all
+    this is of its negated value. Whoever draws last may then reset it. *)
 Record quota : Set := Quota {
-  own_key : term; keys : term; drawer : list term; supply : term; least_step : Z; greatest_step : Z }.
+  own_key : term; keys : term; drawer : list term; supply : term; allowance : term; least_step : Z; greatest_step : Z;
+  descending : bool }.
 
 (** Shared bytes through which the last drawer tells its block, by a value other than zero, that it
     is the last. [relayed_cell] is the counter's offset, over the block's three indices. *)
@@ -26,6 +29,8 @@ Record relay : Set := Relay { relay_in : Z; relay_at : Z; relay_size : Z; relaye
 Inductive discipline : Set :=
 | Flag (raised : term) (sender : list term) (barriers : nat)
 | SpinLock (free : term)
+(** A lock that nobody frees again, and that therefore needs no ordering. *)
+| Claim (free : term)
 (** The cell's value is the key of the thread whose turn it is. *)
 | Turns (taker : list term)
 | TicketLock (tickets : cells) (q : quota)
@@ -33,9 +38,15 @@ Inductive discipline : Set :=
 (** Whoever sees that the supply has run out takes over from all who drew. *)
 | LastOne (q : quota) (barriers : nat) (told_by : option relay).
 
+(** In each block that passes [briefed_if], the first thread has acquired [briefed_cell] when it
+    arrives at the barrier that follows [briefing_after] others. Both terms are over the block's three
+    indices. No lock is freed before [dismissal] barriers. *)
+Record briefing : Set := Briefing { briefing_after : nat; dismissal : nat; briefed_if : term; briefed_cell : term }.
+
 (** [guards] lists the allocations that change hands. If it is [confined], one block uses each cell,
     so that block scope is enough. *)
-Record protocol : Set := Protocol { cells_of : cells; rule : discipline; guards : list Z; confined : bool }.
+Record protocol : Set := Protocol {
+  cells_of : cells; rule : discipline; guards : list Z; confined : bool; briefed_by : option briefing }.
 
 (** The ghosts that each protocol keeps of a thread. *)
 Inductive note : Set :=
@@ -44,6 +55,7 @@ Inductive note : Set :=
 | Sealed  (** 1 + the barriers before its last release fence, or 0 if that fence is out of date *)
 | Marked  (** how far it has used up its flags or its turns *)
 | Draws   (** how often it has drawn from a counter *)
+| Spent   (** how many of those draws were not free *)
 | Drawn | DrawnFrom | DrawnTo (** the offset of its last draw, and the values before and after *)
 | Told.   (** whether it has read from the relay that its block is the last *)
 

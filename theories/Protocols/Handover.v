@@ -146,24 +146,10 @@ Proof.
   - destruct its_release as (f_acts & same & _). right. apply (earlier_round strict (proj1 exposing) f_acts); [congruence|lia].
 Qed.
 
-Theorem flag_orders {raised : term} {sender : list term} {barriers i j : nat} {t u : thread} {a : access} {l : label} :
-  rule P = Flag raised sender barriers -> i <= limit -> j <= limit -> occurs G j u l -> notes u j Stage = 2%Z ->
-  contributes sender 0 (notes u j Taken) (notes t i Marked <= notes u j Taken)%Z barriers i t a u -> hb k L G i j.
+Lemma contributes_nearby {thread_terms : list term} {key cell : Z} {not_yet : Prop} {barriers i : nat} {t u v : thread} {a : access} :
+  same_block v u = true -> contributes thread_terms key cell not_yet barriers i t a u -> contributes thread_terms key cell not_yet barriers i t a v.
 Proof.
-  intros its_rule i_early j_early happens stage contributing.
-  destruct (stage_acquired u j_early stage) as (r & f & holding & cell & earlier & acquiring & _).
-  refine (leads_hb _ (acquired_before holding acquiring earlier happens)). destruct holding as (_ & r_acts & <- & taking & _).
-  assert (ruled : forall e, acts e -> true_at e (keeps_rule k P)) by (intros e acting; apply (acts_legal acting)).
-  unfold keeps_rule in ruled. rewrite its_rule in ruled. pose proof (takes_gets r_acts taking) as getting.
-  destruct taking as (_ & _ & is_raised). rewrite its_rule in is_raised. apply means_applied in is_raised. cbn [map] in is_raised.
-  destruct (whole_source C cells_kept getting) as [[w|] origin]; pose proof origin as (_ & source & value); rewrite value in is_raised.
-  2: { destruct (proj1 (ruled r r_acts)). now apply means_applied. }
-  destruct source as (_ & [operating storing] & same & _).
-  assert (raising : true_at w (raises k P raised)) by (split; [split; [apply operating|exact storing]|now apply means_applied]).
-  destruct (proj2 (ruled w (proj1 operating)) raising) as [named%means_is_thread releasing]. rewrite cell, <- (proj1 same) in contributing.
-  refine (received _ operating (proj1 getting) same (or_intror (reads_from_observes C cells_kept origin)) acquiring).
-  apply (contribution_sent contributing operating named releasing (proj2 same)). intros not_yet <- before.
-  pose proof (mark_means (i := i) (proj1 operating)) as marked. unfold marks, mark in marked. rewrite its_rule in marked.
-  specialize (marked raising before i_early). spell in marked. lia.
+  intros together (exposing & near & reason). split; [exact exposing|]. split; [|exact reason].
+  destruct in_shared; eauto using same_block_trans, same_block_sym.
 Qed.
 End Handover.

@@ -17,7 +17,7 @@ Proof. unfold counter_of. now rewrite its_rule. Qed.
 
 Lemma last_legal {i : nat} :
   acts i -> (true_at i (draws k C) -> true_at i (released_after barriers)) /\
-            true_at i match told_by with Some r => keeps_relay k P q r | None => one end.
+            true_at i match told_by with Some r => keeps_relay k q r | None => one end.
 Proof. intros (_ & _ & _ & ruled)%acts_legal. unfold keeps_rule in ruled. now rewrite its_rule in ruled. Qed.
 
 Definition has_share (key cell : Z) (i : nat) (t : thread) (a : access) (u : thread) : Prop :=
@@ -31,22 +31,22 @@ Proof.
   destruct (stage_acquired u j_early stage) as (r & f & holding & cell & earlier & acquiring & _).
   refine (leads_hb _ (acquired_before holding acquiring earlier happens)). destruct holding as (_ & r_acts & <- & taking & _).
   pose proof (takes_gets r_acts taking) as getting. destruct taking as (_ & _ & exhausted). rewrite its_rule in exhausted.
-  spell in exhausted. rewrite eval_last_ticket in exhausted.
-  assert (exists d, puts C d /\ same_cell C d r /\ key_at q d = key /\ (d = r \/ observes k G d r)) as (d & drawing & same & <- & observed).
+  spell in exhausted. rewrite eval_last_ticket in exhausted. fold (from_count q r) in exhausted.
+  assert (exists d, is_draw C d /\ same_cell C d r /\ key_at q d = key /\ (d = r \/ observes k G d r)) as (d & drawing & same & <- & observed).
   { destruct (Z.eq_dec (shown r Stores) 0) as [loads_only|storing].
-    - destruct (whole_source C cells_kept getting) as [[w|] origin]; pose proof origin as (_ & source & value); cbn [offered] in value.
-      + destruct source as (_ & putting & near & _).
+    - destruct (whole_source C cells_kept getting) as [[w|] origin]; rewrite (count_read (q := q) origin) in exhausted.
+      + pose proof origin as (_ & (_ & [putting|[low _]]%(draw_or_reset last_counts) & near & _) & _); [|lia].
         destruct (all_drew last_counts key putting) as (d & drawing & same & its_key & observed); [lia|assumption..|].
         exists d. split; [easy|]. split; [exact (same_cell_trans same near)|]. split; [easy|right].
         apply (reads_from_observes C cells_kept) in origin. destruct observed as [->|observed]; [easy|].
         exact (Relation_Operators.t_trans _ _ _ _ _ observed origin).
-      + destruct (counter_legal last_counts r_acts) as (_ & [_ most%Z.ltb_lt]%means_Truth%andb_prop & _). unfold final_ticket in exhausted. nia.
-    - apply (all_drew last_counts key (conj (proj1 getting) storing)); [left|assumption..].
+      + pose proof (quota_sane last_counts r_acts). unfold final_ticket in exhausted. nia.
+    - apply (all_drew last_counts key (conj (conj (proj1 getting) storing) (proj2 getting))); [left|assumption..].
       destruct (operation_access C cells_kept (proj1 getting)) as (x & [_ signals] & _). rewrite (signals Stores) in exhausted.
       cbn [in_round place_signal access_signal] in exhausted. destruct (stored x); cbn [truth_of] in exhausted; lia. }
-  refine (received _ (proj1 drawing) (proj1 getting) same observed acquiring). rewrite cell, <- (proj1 same) in contributing.
-  destruct (draw_legal last_counts drawing) as (_ & named & _). pose proof drawing as [d_acts d_draws]%puts_draws.
-  apply (contribution_sent contributing (proj1 drawing) named (proj1 (last_legal d_acts) d_draws) (proj2 same)). intros not_yet <- before.
+  refine (received _ (proj1 (proj1 drawing)) (proj1 getting) same observed acquiring). rewrite cell, <- (proj1 same) in contributing.
+  destruct (draw_legal last_counts drawing) as (_ & named & _). pose proof drawing as [d_acts d_draws]%is_draw_iff.
+  apply (contribution_sent contributing (proj1 (proj1 drawing)) named (proj1 (last_legal d_acts) d_draws) (proj2 same)). intros not_yet <- before.
   pose proof (draws_natural last_counts drawing). destruct (draws_mean last_counts (who d) i_early) as (_ & grown & _).
   specialize (grown d before drawing eq_refl). lia.
 Qed.
@@ -105,15 +105,15 @@ Definition home_of (t : thread) : Z := value_at L (relayed_cell y) [block_x t; b
 Lemma told_by_last {t : thread} {j : nat} {l : label} :
   (j <= limit)%nat -> occurs G j t l -> notes t j Told <> 0 ->
   ~ ~ exists w d, acts w /\ same_block (who w) t = true /\ hb k L G w j /\ notes (who w) w Stage = 2 /\ notes (who w) w Taken = home_of t /\
-                  puts C d /\ who d = who w /\ shown d Offset = home_of t /\ final_ticket C q <= shown d Got.
+                  is_draw C d /\ who d = who w /\ shown d Offset = home_of t /\ final_ticket q <= from_count q d.
 Proof.
   intros early happens (r & earlier & r_acts & <- & hearing)%(told_means _ early) nobody. apply (heard_from r_acts hearing).
   intros (w & acting & telling & near & ordered). apply nobody. destruct (last_legal acting) as [_ allowed]. rewrite relaying in allowed.
-  pose proof (proj2 allowed telling) as last. unfold has_acquired, relayed in last. spell in last.
-  rewrite !eval_noted, eval_applied, eval_last_ticket in last. change (value_at L (relayed_cell y) _) with (home_of (who w)) in last.
-  assert (home_of (who w) = home_of (who r)) by (unfold home_of; now apply same_block_iff in near as (-> & -> & ->)).
-  pose proof (acts_early acting). destruct (draws_mean last_counts (who w) (i := w)) as (_ & _ & [d (? & ? & ?)]); [lia..|].
-  exists w, d. pose proof (hb_trans ordered (acts_before r_acts happens earlier)). repeat (split; [assumption || lia|]). lia.
+  destruct (proj2 allowed telling) as [acquiring (d & drawing & _ & by_w & cell & last)%(means_drew_last last_counts acting)].
+  assert (home : eval L (seen w) (relayed y) = home_of (who r)).
+  { unfold relayed, by_block, home_of. rewrite eval_applied. now apply same_block_iff in near as (<- & <- & <-). }
+  unfold has_acquired in acquiring. spell in acquiring. rewrite !eval_noted, home in acquiring. rewrite home in cell. exists w, d.
+  pose proof (hb_trans ordered (acts_before r_acts happens earlier)). tauto.
 Qed.
 
 Theorem told_orders {key : Z} {i j : nat} {t u : thread} {a : access} {l : label} :

@@ -10,7 +10,7 @@ Section Locks.
 Context {run : clean_run} {lawful : lawful_run}.
 Local Notation C := (cells_of P).
 
-Definition is_lock : Prop := match rule P with SpinLock _ | Turns _ | TicketLock _ _ => True | _ => False end.
+Definition is_lock : Prop := match rule P with SpinLock _ | Claim _ | Turns _ | TicketLock _ _ => True | _ => False end.
 Hypothesis locking : is_lock.
 
 Let taken (r : nat) : Prop := acts r /\ true_at r (takes k P).
@@ -18,7 +18,8 @@ Let taken (r : nat) : Prop := acts r /\ true_at r (takes k P).
 Lemma source_unlocks {r g : nat} : taken r -> reads_from C r (Some g) -> true_at g (unlocks k P).
 Proof.
   intros (_ & _ & _ & taking) (_ & (_ & [[_ operating] storing] & _) & value). split; [now split|]. unfold is_lock in locking.
-  destruct (rule P); try easy. destruct taking as (_ & is_free%means_applied & _). apply means_applied. cbn [map] in *. now rewrite value in is_free.
+  destruct (rule P); try easy; destruct taking as (_ & is_free%means_applied & _); apply means_applied; cbn [map] in *;
+    now rewrite value in is_free.
 Qed.
 
 Lemma take_marks {r s : nat} :
@@ -37,14 +38,16 @@ Proof.
   assert (equal : shown r Got = shown s Got) by (destruct r_from as (_ & _ & ->), s_from as (_ & _ & ->); reflexivity).
   destruct r_taken as (r_acts & r_operates & _ & r_takes), s_taken as (s_acts & s_operates & _ & s_takes).
   destruct (acts_legal r_acts) as (_ & _ & _ & ruled). unfold keeps_rule in ruled.
-  destruct (rule P) as [|free|taker|tickets q| |] eqn:its_rule; try easy.
-  - apply (one_successor C cells_kept (source := source)); try assumption; (split; [now split|]); [apply r_takes|apply s_takes].
+  destruct (rule P) as [|free|free|taker|tickets q| |] eqn:its_rule; try easy.
+  1, 2: apply (one_successor C cells_kept (source := source)); try assumption; (split; [now split|]); [apply r_takes|apply s_takes].
   - destruct r_takes as (_ & r_fresh & r_named%means_is_thread), s_takes as (_ & s_fresh & s_named%means_is_thread).
     rewrite equal in r_named. spell in r_fresh. spell in s_fresh. rewrite eval_noted in r_fresh, s_fresh.
     apply (marked eq_refl (same_name C same r_named s_named)); spell; lia.
   - assert (counts : counter_of P = Some (tickets, q)) by (unfold counter_of; now rewrite its_rule).
     apply means_Truth, andb_prop in ruled as [steps%Z.ltb_lt spaces]. destruct r_takes as [_ r_takes], s_takes as [_ s_takes].
-    spell in r_takes. spell in s_takes. rewrite !eval_noted in *. apply acts_early in r_acts, s_acts.
+    assert (same_count : from_count q r = from_count q s) by (unfold from_count, count_before; now rewrite !eval_rising, equal).
+    spell in r_takes. spell in s_takes. fold (from_count q r) in r_takes. fold (from_count q s) in s_takes.
+    rewrite !eval_noted in *. apply acts_early in r_acts, s_acts.
     destruct (draws_mean counts (who r) (i := r)) as (_ & _ & [d (d_puts & d_thread & d_count & d_cell & d_ticket & _)]); [lia..|].
     destruct (draws_mean counts (who s) (i := s)) as (_ & _ & [e (e_puts & e_thread & e_count & e_cell & e_ticket & _)]); [lia..|].
     assert (near : same_cell tickets d e).
@@ -117,25 +120,52 @@ Proof.
     exact (leads_trans (first _ _ sending middle_acquires) (second _ _ middle_sent acquiring)).
 Qed.
 
-Theorem lock_orders {i j : nat} {t u : thread} {a b : access} :
-  i <= limit -> j <= limit -> t <> u -> exposed i t a -> exposed j u b -> notes t i Stage = 2%Z -> notes u j Stage = 2%Z ->
-  notes t i Taken = notes u j Taken -> (in_shared k C = true -> same_block t u = true) -> hb k L G i j \/ hb k L G j i.
+(** Event [i] comes after the take [p] is acquired, and before it is released. *)
+Definition in_section (i p : nat) : Prop := taken p /\ (exists f, acquired p f /\ hb k L G f i) /\ forall g, ends g p -> sent i g.
+
+Theorem sections_in_order {i j p r : nat} : in_section i p -> in_section j r -> same_cell C p r -> p < r -> hb k L G i j.
 Proof.
-  assert (ordered : forall i j t u a l p r f, exposed i t a -> occurs G j u l -> holds_since t i p -> holds_since u j r ->
-                    acquired r f -> f < j -> same_cell C p r -> p < r -> hb k L G i j).
-  { clear i j t u a b. intros i j t u a l p r f exposing happens t_holds u_holds acquiring before same earlier.
-    refine (leads_hb _ (acquired_before u_holds acquiring before happens)).
-    destruct (handed_on (p := p) (r := r)) as (g & ending & onward); [split; apply t_holds|split; apply u_holds|assumption..|].
-    apply onward; [|exact acquiring]. destruct (before_unlock t_holds ending) as [its_thread early], ending as (acting & unlocking & _).
-    destruct (unlock_ends acting unlocking) as (_ & _ & _ & _ & _ & _ & sending).
-    destruct (exposed_unseals exposing (conj acting (proj1 (proj1 unlocking))) early) as (? & ? & ? & ?). apply sending; congruence || assumption. }
-  intros i_early j_early distinct at_i at_j t_stage u_stage same near.
-  destruct (stage_acquired t i_early t_stage) as (p & e & t_holds & t_cell & e_early & t_acquires & _).
-  destruct (stage_acquired u j_early u_stage) as (r & f & u_holds & u_cell & f_early & u_acquires & _).
-  pose proof t_holds as (_ & _ & by_t & _). pose proof u_holds as (_ & _ & by_u & _).
-  assert (one_cell : same_cell C p r) by (split; [congruence|now rewrite by_t, by_u]).
-  destruct (lt_eq_lt_dec p r) as [[earlier|]|later]; [left|congruence|right].
-  - exact (ordered _ _ _ _ _ _ _ _ _ at_i (proj1 at_j) t_holds u_holds u_acquires f_early one_cell earlier).
-  - exact (ordered _ _ _ _ _ _ _ _ _ at_j (proj1 at_i) u_holds t_holds t_acquires e_early (same_cell_sym one_cell) later).
+  intros (p_taken & _ & sending) (r_taken & (f & acquiring & before) & _) same earlier.
+  destruct (handed_on p_taken r_taken same earlier) as (g & ending & onward). exact (leads_hb (onward _ _ (sending g ending) acquiring) before).
+Qed.
+
+Lemma own_section {i : nat} {t : thread} {a : access} :
+  i <= limit -> exposed i t a -> notes t i Stage = 2%Z -> exists p, in_section i p /\ who p = t /\ shown p Offset = notes t i Taken.
+Proof.
+  intros early exposing stage. destruct (stage_acquired t early stage) as (p & f & holding & cell & before & acquiring & _).
+  exists p. split; [|split; [apply holding|easy]]. split; [split; apply holding|].
+  split; [exists f; split; [exact acquiring|exact (acquired_before holding acquiring before (proj1 exposing))]|]. intros g ending.
+  destruct (before_unlock holding ending) as [its_thread in_time], ending as (acting & unlocking & _).
+  destruct (unlock_ends acting unlocking) as (_ & _ & _ & _ & _ & _ & sending).
+  destruct (exposed_unseals exposing (conj acting (proj1 (proj1 unlocking))) in_time) as (? & ? & ? & ?). apply sending; congruence || assumption.
+Qed.
+
+(** The thread [v] holds the lock at [m] for its block. *)
+Lemma block_section {i m : nat} {t v : thread} {a : access} {l : label} :
+  early_exit c = false -> occurs G i t (Accesses a) -> (barriers_left t i < Z.of_nat (held_until P))%Z ->
+  occurs G m v l -> m <= limit -> hb k L G m i -> same_block v t = true -> notes v m Stage = 2%Z ->
+  exists p, in_section i p /\ who p = v /\ shown p Offset = notes v m Taken.
+Proof.
+  intros strict at_i behind at_m early ordered together stage. destruct (stage_acquired v early stage) as (p & f & holding & cell & before & acquiring & _).
+  exists p. split; [|split; [apply holding|easy]]. split; [split; apply holding|].
+  split; [exists f; split; [exact acquiring|exact (hb_trans (acquired_before holding acquiring before at_m) ordered)]|]. intros g ending.
+  destruct (before_unlock holding ending) as [its_thread _], ending as (acting & unlocking & _), (acts_legal acting) as (_ & _ & allowed & _).
+  destruct (release_of acting (proj2 (allowed unlocking))) as (release & its_release & late & _). exists release. split; [exact its_release|right].
+  destruct its_release as (releasing & same & _). apply (earlier_round strict at_i releasing); [|lia]. rewrite same, its_thread. now apply same_block_sym.
+Qed.
+
+Theorem one_claimant {free : term} {i j : nat} {t u : thread} :
+  rule P = Claim free -> i <= limit -> j <= limit -> notes t i Stage <> 0%Z -> notes u j Stage <> 0%Z -> notes t i Taken = notes u j Taken ->
+  (in_shared k C = true -> same_block t u = true) -> t = u.
+Proof.
+  intros its_rule i_early j_early t_stage u_stage same near.
+  assert (first : forall p r, taken p -> taken r -> same_cell C p r -> ~ p < r).
+  { intros p r p_taken r_taken one_cell (g & (acting & unlocking & _) & _)%(handed_on p_taken r_taken one_cell).
+    destruct (acts_legal acting) as (_ & _ & _ & ruled). unfold keeps_rule in ruled. rewrite its_rule in ruled. exact (ruled unlocking). }
+  destruct (stage_means t i_early t_stage) as (p & (_ & p_acts & <- & p_takes & _) & t_cell & _).
+  destruct (stage_means u j_early u_stage) as (r & (_ & r_acts & <- & r_takes & _) & u_cell & _).
+  assert (one_cell : same_cell C p r) by (split; [congruence|exact near]).
+  pose proof (first p r (conj p_acts p_takes) (conj r_acts r_takes) one_cell).
+  pose proof (first r p (conj r_acts r_takes) (conj p_acts p_takes) (same_cell_sym one_cell)). f_equal. lia.
 Qed.
 End Locks.

@@ -52,6 +52,11 @@ Proof.
   unfold spot. intros [-> near]. destruct in_shared; [|reflexivity]. now destruct (proj1 (same_block_iff _ _) (near eq_refl)) as (-> & -> & ->).
 Qed.
 
+Definition at_first : Z := value_at L (start_value C) [].
+
+Lemma eval_start (env : valuation) : eval L env (start_of C) = at_first.
+Proof. apply eval_applied. Qed.
+
 Let bytes : Z := size_of (cell_type C).
 Hypothesis is_kept : kept.
 
@@ -112,7 +117,7 @@ Qed.
 Lemma cell_write {r w : nat} {d b : Z} :
   operates r -> 0 <= d < bytes -> (w < r)%nat -> writes k G w (spot r d) b ->
   same_cell w r /\ b = digit (shown w Gave) d /\ shown w Gave mod 256 ^ bytes = shown w Gave /\
-  (puts w \/ shown w Gave = start_value C /\ forall v, operates v -> same_cell v r -> hb k L G w v).
+  (puts w \/ shown w Gave = at_first /\ forall v, operates v -> same_cell v r -> hb k L G w v).
 Proof.
   intros (acting & [_ aligned] & _) inside earlier (t & a & v & happens & (its_target & covered & its_copy) & value & ->).
   cbn [spot in_allocation byte copy] in *. pose proof (acts_early acting) as early. destruct (well_spaced acting) as [_ sized].
@@ -134,7 +139,7 @@ Proof.
   { unfold byte_of. cbn [spot byte]. rewrite gave, digit_low by lia. unfold digit. do 3 f_equal. destruct same. lia. }
   { rewrite gave, <- its_size, same_size. apply Zmod_mod. }
   apply means_If in placed as [[open strong]|[closed start]]; [left; now repeat (split; try assumption)|right].
-  split; [exact start|]. intros other (other_acts & _ & other_open & _) [_ near]. unfold opened, starts_right in *. destruct same as [_ close].
+  split; [now rewrite <- (eval_start (seen w))|]. intros other (other_acts & _ & other_open & _) [_ near]. unfold opened, starts_right in *. destruct same as [_ close].
   destruct (in_shared k C); [|now destruct closed]. apply means_Truth, negb_true_iff in starts.
   apply (earlier_round starts happens other_acts); [eauto using same_block_trans, same_block_sym|].
   change (~ opening C <= barriers_left (who w) w) in closed. change (opening C <= barriers_left (who other) other) in other_open. lia.
@@ -146,7 +151,7 @@ Definition reads_at (d : Z) (r : nat) (source : option nat) : Prop :=
   | None => forall w, puts w -> same_cell w r -> match source_of G r (byte (spot r d)) with Some v => co G v w | None => True end
   end.
 
-Definition offered (source : option nat) : Z := match source with Some w => shown w Gave | None => start_value C end.
+Definition offered (source : option nat) : Z := match source with Some w => shown w Gave | None => at_first end.
 
 Lemma byte_source {r : nat} {d : Z} :
   gets r -> 0 <= d < bytes ->
@@ -165,7 +170,7 @@ Proof.
     unfold starts_right in starts. destruct (in_shared k C) eqn:shared.
     + pose proof (acts_early (proj1 operating)). pose proof limit_early. destruct (is_clean Memory r); [lia|]. right.
       exists (spot r d). split; [eexists; exact reading|]. split; [|exact source]. cbn [spot copy]. now rewrite shared.
-    + destruct starts as [starts _]. spell in starts. cbn [offered].
+    + destruct starts as [starts _]. spell in starts. rewrite eval_start in starts. cbn [offered].
       rewrite (eval_as_unsigned _ _ _ _ (little_endian (contents L (cells_in C)) (shown r Offset) (Z.to_nat bytes))) in starts;
         [|apply (well_spaced (proj1 operating))|reflexivity].
       rewrite <- starts. split; [|apply Zmod_mod]. rewrite (digit_low _ bytes), digit_little_endian by lia.

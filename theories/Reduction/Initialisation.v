@@ -1,7 +1,8 @@
 (** * The first fault is not a read of shared memory that nobody has written
     Not trusted. Some write happens before the read, so the read cannot see the launch's contents. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Export Agreement.
+From Cuq Require Export Agreement Glances.
+From Cuq Require Unsigned Flags.
 Import ListNotations.
 
 Lemma in_numbered {A : Type} (default : A) (xs : list A) (first n : nat) (x : A) :
@@ -15,8 +16,8 @@ Section Initialisation.
 Context {run : clean_run} {covered : covered_run}.
 
 Lemma reads_goals_in {neighbours readers : list summary} {chosen : list (option level)} {a : summary} :
-  Forall (valid L) (reads_goals c o neighbours readers chosen) -> In a readers ->
-  exists handover, Forall (valid L) (read_goals c o neighbours a handover).
+  Forall (valid L) (reads_goals k c o neighbours readers chosen) -> In a readers ->
+  exists handover, Forall (valid L) (read_goals k c o neighbours a handover).
 Proof. revert chosen. induction readers as [|first rest IH]; [easy|]. intros chosen [here later]%Forall_app [<-|listed]; eauto. Qed.
 
 (** ** Owners *)
@@ -144,7 +145,7 @@ End Handover.
 (** A thread of the block of [t] has written the byte, and that happens before the event at the horizon. *)
 Definition initialised (t : thread) (allocation at_byte : Z) : Prop :=
   exists u i, same_block t u = true /\ wrote_before G i u allocation at_byte /\
-              forall w l, occurs G w u l -> w < i -> precedes w horizon.
+              forall w a, occurs G w u (Accesses a) -> target a = allocation -> w < i -> precedes w horizon.
 
 Lemma handed_over {allocation at_byte : Z} {s : summary} {env : valuation} {t u : thread} {l : label} {v : level}
     {position unwritten : list term} :
@@ -165,12 +166,60 @@ Proof.
     pose proof (owner_wrote (first_shows sampled second env) shown_b in_block near (placed _) (missing _)
                   (Forall_flat_map_in in_time (in_copies b_sampled _)) eq_refl leaves early joined ticking ltac:(lia)) as wrote.
     destruct sampled as [at_horizon _ _ (_ & <- & <-)]. exists u, i. split; [exact in_block|]. split; [exact (shown_written shown_b wrote)|].
-    intros w what at_w before_arrival. split; [lia|].
+    intros w what at_w _ before_arrival. split; [lia|].
     exact (hb_trans (hb_po at_w arrives before_arrival)
                     (hb_trans (joins_hb leaves joined (ticks_order _ _ ticking)) (hb_po leaves at_horizon early))).
   - destruct applies as [->|strict]; [|congruence]. destruct (take_sample allocation at_byte t returns I ltac:(lia)) as (b & second & b_sampled).
     destruct (owner_stayed (first_shows sampled second env) (neighbour_shows b_sampled sampled env in_block) in_block
                 (placed _) (missing _) (Forall_flat_map_in in_time (in_copies b_sampled _)) eq_refl lenient); lia.
+Qed.
+
+Hypothesis lawful : lawful_below k c o L G horizon.
+
+Lemma flag_found {allocation : Z} {a : summary} {C : cells} {stage cell : term} :
+  flag_for k o allocation a = Some (C, stage, cell) ->
+  exists number P raised sender barriers,
+    nth_error (protocols o) number = Some P /\ rule P = Flag raised sender barriers /\ C = cells_of P /\
+    lookup (ghosts a) (Noted number Stage) = Some stage /\ lookup (ghosts a) (Noted number Taken) = Some cell /\
+    is_shared k (cells_in C) = true /\ existsb (Z.eqb allocation) (guards P) = true /\ allocation <> cells_in C.
+Proof.
+  intros ([number P] & listed%Unsigned.in_numbered & found)%(nth_error_In _ 0)%in_flat_map. exists number, P.
+  destruct (rule P) as [raised sender barriers| | | | | |], (lookup _ (Noted number Stage)), (lookup _ (Noted number Taken)); try easy.
+  destruct (_ && _) eqn:suits; [|easy]. destruct found as [[= <- <- <-]|[]]. exists raised, sender, barriers.
+  rewrite !andb_true_iff, negb_true_iff, Z.eqb_neq in suits. tauto.
+Qed.
+
+Lemma flagged_over {allocation at_byte p : Z} {s : summary} {env : valuation} {t : thread} {l : label} {unwritten : list term} :
+  sample allocation at_byte s env p horizon t l -> (forall second, Forall (holds L (joint env second env)) unwritten) ->
+  let a := renamed first_copy s in
+  Forall (valid L) match flag_for k o allocation a with
+                   | Some (C, stage, cell) =>
+                       never c o false a a (fun _ => one) (Not (Equal stage (Const 2)) :: unwritten) ::
+                       flat_map (sender_is_late c o C cell a unwritten) (copies summaries neighbour_copy)
+                   | None => [never c o false a a (fun _ => one) unwritten]
+                   end ->
+  initialised t allocation at_byte.
+Proof.
+  intros sampled missing a goals. pose proof (fun second => first_shows sampled second env) as shown. fold a in shown.
+  destruct flag_for as [[[C stage] cell]|] eqn:found; [|destruct (never_unlinked (shown env) (shown env) _ (Forall_inv goals) (missing env))].
+  destruct (flag_found found) as (number & P & raised & sender & barriers & listed & its_rule & -> & its_stage & its_cell & shared & guarding & apart).
+  set (setting := watched lawful listed). destruct (Tracking.any_peer (lawful := setting) p t horizon) as [_ notes].
+  assert (acquired : Tracking.notes t horizon Stage = 2%Z).
+  { rewrite <- notes. cbn [Tracking.plan Tracking.number setting watched]. rewrite <- (shown_ghost (shown env) its_stage). apply Z.eq_dne. intros other.
+    apply (never_unlinked (shown env) (shown env) _ (Forall_inv goals)). constructor; [now rewrite holds_Not, holds_Equal|apply missing]. }
+  destruct (Flags.flag_sender (lawful := setting) its_rule (le_n _) (shown_event (shown env)) acquired shared)
+    as (w & u & x & at_w & earlier & in_block & its_target & its_offset & storing & open & ordered).
+  destruct (take_sample allocation at_byte t at_w I (Nat.lt_le_incl _ _ earlier)) as (b & second & b_sampled).
+  pose proof (neighbour_shows b_sampled sampled env in_block) as shown_b. exists u, w. split; [exact in_block|]. split.
+  2: { intros e y at_e <- before. split; [exact (Nat.lt_trans _ _ _ before earlier)|]. now apply (ordered e y). }
+  pose proof (Forall_flat_map_in (Forall_inv_tail goals) (in_copies b_sampled _)) as in_time. pose proof (shown_deed shown_b) as does.
+  unfold sender_is_late in in_time. destruct (deed_of (renamed neighbour_copy b)) as [? at_cell ? ? ? writing ?| |]; try easy.
+  destruct does as (<- & at_offset & _ & _ & _ & writes & _). rewrite (writes storing), its_target, Z.eqb_refl in in_time.
+  destruct sampled as [_ _ _ (_ & <- & <-)]. apply (shown_written shown_b). intros unwritten_b.
+  apply (never_unlinked (shown second) shown_b _ (Forall_inv in_time)). repeat apply Forall_cons; [| |now rewrite holds_Not|apply missing].
+  - destruct (lookup _ (Count OfBlock)) as [round|] eqn:counted; [|apply holds_one]. apply holds_AtMost.
+    rewrite (shown_ghost shown_b counted). now rewrite <- (proj1 (Tracking.any_peer (lawful := setting) (lane L t) u w)) in open.
+  - apply holds_Equal. now rewrite <- at_offset, its_offset, (shown_ghost (shown second) its_cell), <- notes.
 Qed.
 
 Hypothesis proved : Forall (valid L) (initialisation_goals k c o summaries).
@@ -184,7 +233,7 @@ Proof.
   pose proof (fun second => first_shows sampled second env) as shown. pose proof sampled as [_ _ _ (_ & its_allocation & its_offset)].
   destruct (Z.eq_dec (env written) 0) as [not_itself|itself].
   2: { exists t, horizon. split; [apply same_block_refl|]. rewrite <- its_allocation, <- its_offset.
-       split; [exact (shown_written (shown env) itself)|]. intros w l at_w earlier. exact (conj earlier (hb_po at_w at_horizon earlier)). }
+       split; [exact (shown_written (shown env) itself)|]. intros w l at_w _ earlier. exact (conj earlier (hb_po at_w at_horizon earlier)). }
   pose proof (fun second => shown_deed (shown second)) as does.
   assert (reader : reads_shared k (renamed first_copy s) = true).
   { specialize (does env). unfold reads_shared. destruct (deed_of (renamed first_copy s)); try easy.
@@ -198,8 +247,7 @@ Proof.
     cbn [Add eval compute]. rewrite <- its_start. now rewrite <- its_offset in inside. }
   pose proof (fun v applies => handed_over (v := v) sampled in_block applies (fun second => placed _ _ _ _ _ second env sampled) missing)
     as by_owner.
-  destruct handover as [[|]|]; [|destruct (early_exit c)|]; eauto;
-    destruct (never_unlinked (shown env) (shown env) _ (Forall_inv goals) (missing env)).
+  destruct handover as [[|]|]; [|destruct (early_exit c)|]; eauto; exact (flagged_over sampled missing goals).
 Qed.
 
 Theorem no_uninitialised_read : ~ reads_uninitialised k G horizon.

@@ -1,14 +1,14 @@
 (** * The first fault is not a race
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Export Vocabulary Reads.
+From Cuq Require Export Vocabulary Reads Glances.
 From Cuq Require Monitor Unsigned Protection.
 Import ListNotations.
 
 Section Races.
 Context {run : clean_run} {covered : covered_run}.
 Hypothesis links : links_below (S horizon).
-Hypothesis lawful : lawful_below k c o L G horizon.
+Hypotheses (lawful : lawful_below k c o L G horizon) (briefed : Forall (valid L) (briefing_goals c o summaries)).
 
 (** Two accesses conflict, are not morally strong, and are in no order. *)
 Record clashes (i : nat) (t : thread) (x : access) (j : nat) (u : thread) (y : access) : Prop := {
@@ -36,20 +36,12 @@ Proof.
   unfold despite_protocols. pose proof (fun number P => proj1 (Unsigned.in_numbered (protocols o) number P)) as listed.
   induction (numbered (protocols o)) as [|[number P] others IH]; [exact clashed|]. cbn [fold_right].
   specialize (IH (fun n Q later => listed n Q (or_intror later))). destruct instantiate as [condition|] eqn:known; [|exact IH].
-  apply holds_And. split; [exact IH|].
-  set (watched := Tracking.Build_lawful_run run o number P horizon (le_n _) (listed _ _ (in_eq _ _)) lawful).
-  assert (glanced : forall s lane n v z at_z, shows E s lane n v (Accesses z) -> offset z = eval L E at_z ->
-                    forall var e, glance number P s (target z) at_z var = Some e -> eval L E e = Tracking.glimpsed n v z var).
-  { intros s lane n v z at_z shown its_offset. destruct (Tracking.any_peer lane v n) as [round notes].
-    apply (Unsigned.arrange_related (fun known actual => forall e, known = Some e -> eval L E e = actual)).
-    - intros var position e [= <-]. injection (shown_position shown) as x1 x2 x3 x4 x5 x6.
-      assert (var = 1 \/ var = 2 \/ var = 3 \/ var = 4 \/ var = 5 \/ var = 6)%positive as cases by lia.
-      now repeat destruct cases as [->|cases]; subst.
-    - intros [] e; try now intros [= <-]. cbn [Monitor.in_round]. rewrite <- round. apply (shown_ghost shown).
-    - intros note e. rewrite <- notes. apply (shown_ghost shown). }
+  apply holds_And. split; [exact IH|]. specialize (listed _ _ (in_eq _ _)).
   unfold holds. erewrite (Unsigned.eval_instantiate is_allowed _ _ _ _ _ _ known). Unshelve.
-  - exact (Protection.protection_sound (shown_event shown_a) (shown_event shown_b) i_early j_early distinct not_before not_after).
-  - intros [var|var|]; cbn [Monitor.beside]; [now apply (glanced _ _ _ _ _ _ shown_b)|rewrite <- same_target; now apply (glanced _ _ _ _ _ _ shown_a)..].
+  - exact (Protection.protection_sound (lawful := watched lawful listed) (briefings_hold lawful listed briefed)
+             (shown_event shown_a) (shown_event shown_b) i_early j_early distinct not_before not_after).
+  - intros [var|var|]; cbn [Monitor.beside];
+      [now apply (glance_right lawful listed shown_b)|rewrite <- same_target; now apply (glance_right lawful listed shown_a)..].
 Qed.
 
 Lemma clash_holds {E : valuation} {a b : summary} {p q : Z} {i j : nat} {t u : thread} {x y : access} :

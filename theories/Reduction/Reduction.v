@@ -17,7 +17,8 @@ Proof.
   pose proof (fun goals whys proved => proj2 (Forall_forall _ _) (discharged_sound allowed_L goals whys proved)) as all_valid.
   apply all_valid in agreed. pose proof (@links_hold run covered agreed allowed_steady) as links.
   destruct p; [apply all_valid in checked..|exact faulty].
-  - destruct faulty as [earlier racing]. exact (no_race links lawful checked earlier racing).
+  - destruct faulty as [earlier racing]. apply Forall_app in checked as [briefed checked].
+    exact (no_race links lawful briefed checked earlier racing).
   - exact (no_divergence links checked faulty).
-  - exact (@no_uninitialised_read run covered agreed links checked faulty).
+  - exact (@no_uninitialised_read run covered agreed links lawful checked faulty).
 Qed.
