@@ -58,7 +58,7 @@ func schedule(turns []kernel.Turn) []coq.Term {
 			count++
 		}
 		thread := coq.App("Thread", coq.Map(slices.Concat(first.Thread.Index[:], first.Thread.Block[:]), coq.Int)...)
-		lines = append(lines, coq.App("Turns", thread, coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
+		lines = append(lines, coq.App("Witness.Turns", thread, coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
 		turns = turns[count:]
 	}
 	return lines
