@@ -11,7 +11,8 @@ func protocol(p *outline.Protocol) coq.Term {
 }
 
 func cells(c outline.Cells) coq.Term {
-	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), Name(c.Type), Term(c.Start), coq.Int(c.Opening))
+	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), Name(c.Type), Term(c.Start), coq.Int(c.Opening),
+		coq.ListOf(c.Home[:], Term))
 }
 
 func discipline(p *outline.Protocol) coq.Term {
@@ -49,5 +50,5 @@ func relay(r *outline.Relay) coq.Term {
 	if r == nil {
 		return coq.None
 	}
-	return coq.Some(coq.App("Relay", coq.Int(r.Allocation), coq.Int(r.Offset), coq.Int(r.Size), Term(r.Cell)))
+	return coq.Some(coq.App("Relay", coq.Int(r.Allocation), coq.Int(r.Offset), coq.Int(r.Size), Term(r.Announces), Term(r.Cell)))
 }

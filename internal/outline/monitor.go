@@ -86,7 +86,7 @@ func (s *sight) startsRight(c Cells) *term.Term {
 	case s.IsShared(c.Allocation):
 		return term.Truth(!s.Kernel.Contract.EarlyExit)
 	case s.Confined:
-		return term.And(s.Pin(c.StartsAt(s.offset)), pairwiseEqual(s.block(), []*term.Term{term.Zero, term.Zero, term.Zero}))
+		return term.And(s.Pin(c.StartsAt(s.offset)), s.isAt(c.Home, term.Zero, s.offset, kernel.BlockX))
 	default:
 		return term.And(s.Pin(c.StartsAt(s.offset)), term.One)
 	}
@@ -166,20 +166,19 @@ func (s *sight) queues() bool { return s.Rule == Turns || s.Rule == TicketLock }
 
 func (s *sight) unlocks() *term.Term {
 	if s.Rule == SpinLock || s.Rule == Claim {
-		return s.storesPassing()
+		return term.And(s.sets(s.Cells), s.applied(s.Test, s.gave))
 	}
 	return term.And(s.sets(s.Cells), term.Truth(s.queues()))
 }
 
-// storesPassing holds of a store whose value passes the test: it raises a flag, or frees a lock.
-func (s *sight) storesPassing() *term.Term {
-	return term.And(s.sets(s.Cells), s.applied(s.Test, s.gave))
+func (s *sight) raises() *term.Term {
+	return term.All(s.sets(s.Cells), s.applied(s.Test, s.gave), term.Not(term.And(s.loads, s.applied(s.Test, s.got))))
 }
 
 func (s *sight) marks() (when, mark *term.Term) {
 	switch s.Rule {
 	case Flag:
-		return s.storesPassing(), term.Add(s.offset, term.One)
+		return s.raises(), term.Add(s.offset, term.One)
 	case Turns:
 		return s.takes(), term.Add(s.got, term.One)
 	case TicketLock:
@@ -211,12 +210,16 @@ func (s *sight) hasAcquired(cell *term.Term) *term.Term {
 
 func (s *sight) relayed() *term.Term { return s.byBlock(s.Relay.Cell) }
 
+func (s *sight) fillsRelay() *term.Term {
+	return term.And(term.Equal(s.offset, number(s.Relay.Offset)), term.Equal(s.size, number(s.Relay.Size)))
+}
+
 func (s *sight) hears() *term.Term {
 	r := s.Relay
 	if r == nil {
 		return term.Zero
 	}
-	return term.All(s.reachesInto(r.Allocation), s.loads, s.plain, term.Equal(s.offset, number(r.Offset)), term.Equal(s.size, number(r.Size)), s.got)
+	return term.All(s.reachesInto(r.Allocation), s.loads, s.plain, s.fillsRelay(), s.applied(r.Announces, s.got))
 }
 
 func (s *sight) keepsRelay() *term.Term {
@@ -225,8 +228,9 @@ func (s *sight) keepsRelay() *term.Term {
 		return term.One
 	}
 	tells := term.All(s.reachesInto(r.Allocation), s.stores, term.Less(s.offset, number(r.Offset+r.Size)),
-		term.Less(number(r.Offset), term.Add(s.offset, s.size)), s.gave)
-	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size >= 0), term.Implies(tells, term.And(s.hasAcquired(s.relayed()), s.drewLast(s.relayed()))))
+		term.Less(number(r.Offset), term.Add(s.offset, s.size)))
+	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size > 0), term.Implies(tells, term.And(s.fillsRelay(),
+		term.Implies(s.applied(r.Announces, s.gave), term.And(s.hasAcquired(s.relayed()), s.drewLast(s.relayed()))))))
 }
 
 func (s *sight) nextNotes() [noteCount]*term.Term {
@@ -256,7 +260,7 @@ func (s *sight) keepsRule() *term.Term {
 	switch s.Rule {
 	case Flag:
 		return term.And(term.Not(s.applied(s.Test, s.Pin(s.Cells.Start))),
-			term.Implies(s.storesPassing(), term.And(s.isThread(s.Cells, s.Thread, term.Zero), s.releasedAfter(s.Barriers))))
+			term.Implies(s.raises(), term.And(s.isThread(s.Cells, s.Thread, term.Zero), s.releasedAfter(s.Barriers))))
 	case Claim:
 		return term.Not(s.unlocks())
 	case TicketLock:

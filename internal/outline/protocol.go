@@ -49,6 +49,7 @@ type Cells struct {
 	First, Spacing *big.Int
 	Start          *term.Term
 	Type           term.Type
+	Home           NamedThread
 	Opening        int
 }
 
@@ -81,6 +82,7 @@ func (q Quota) Rising(value *term.Term) *term.Term {
 // Relay mirrors [relay].
 type Relay struct {
 	Allocation, Offset, Size int
+	Announces                *term.Term
 	Cell                     *term.Term
 }
 

@@ -34,7 +34,7 @@ func (e *explorer) candidates(l *loop, g *probe) []candidate {
 		claims = appendNew(claims, g.limitsOf(guard)...)
 	}
 	claims = appendNew(claims, g.trends()...)
-	claims = appendNew(claims, g.drawsPerIteration()...)
+	claims = appendNew(claims, e.boundsOnNotes(g)...)
 	claims = appendNew(claims, g.relations()...)
 	claims = appendNew(claims, g.recollections()...)
 	claims = appendNew(claims, g.borrowedChecks(e.strategy.thorough)...)

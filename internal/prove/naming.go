@@ -44,9 +44,15 @@ func (s *survey) fixedCoordinate(x int, c outline.Cells, accesses []access) *ter
 		if shift := normal(term.Sub(own, indexAt(idealised(accesses[0].Touch.Offset)))); isUniform(shift) {
 			guesses = append(guesses, term.Add(index, shift))
 		}
+		// One of every few threads or blocks uses the cell.
+		idealised(accesses[0].Touch.Offset).Walk(func(sub *term.Term) {
+			if few := sub.Args[1]; sub.Is(term.OpDiv) && sub.Args[0] == own && few.IsConst() {
+				guesses = append(guesses, term.Mul(index, few), term.Sub(term.Mul(term.Add(index, term.One), few), term.One))
+			}
+		})
 		columns := s.Pin(term.Input(kernel.BlockX))
 		guesses = append(guesses, map[int][]*term.Term{
-			kernel.ThreadX: {term.Mod(index, width), term.Mul(index, number(kernel.WarpSize))},
+			kernel.ThreadX: {term.Mod(index, width)},
 			kernel.BlockX:  {term.Div(index, width), term.Mod(index, columns)},
 			kernel.BlockY:  {term.Div(index, columns)},
 		}[x]...)
@@ -102,6 +108,13 @@ func (s *survey) quotas(counter site) (all []outline.Quota) {
 		return nil
 	}
 	q := s.keyed(counter.cells, draws)
+	// The first thread or block may wait for all the others.
+	if q.Keys != term.One && every(draws, func(a access) bool { return s.holds(a.Summary, term.Less(term.Zero, q.OwnKey)) }) {
+		q.OwnKey, q.Keys = term.Sub(q.OwnKey, term.One), term.Sub(q.Keys, term.One)
+		for i, coordinate := range q.Drawer {
+			q.Drawer[i] = coordinate.Replace(map[*term.Term]*term.Term{outline.Key: term.Add(outline.Key, term.One)})
+		}
+	}
 	q.Descending = term.Less(draws[0].amount(), term.Zero).IsTrue()
 	q.Allowance, q.LeastStep, q.GreatestStep = q.Rising(counter.cells.Start), maxStep, 1
 	for _, a := range draws {

@@ -3,7 +3,6 @@ package prove
 import (
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -41,7 +40,7 @@ func (s *search) inferProtocols() (found []*outline.Protocol) {
 	}
 	sites := v.sites()
 	for _, at := range sites {
-		base := outline.Protocol{Cells: at.cells, Guards: v.contested, Confined: v.isConfined(at)}
+		base := outline.Protocol{Cells: at.cells, Guards: v.contested, Confined: at.confined}
 		for _, guesses := range []func(outline.Protocol, site) []outline.Protocol{
 			v.spinLocks, func(p outline.Protocol, at site) []outline.Protocol { return v.ticketLocks(p, at, sites) },
 			v.flags, v.turns, v.lastOnes, v.counters,
@@ -77,12 +76,6 @@ func (e *explorer) profits(summaries []*outline.Summary) (maybe, surely bool) {
 		}
 	}
 	return maybe, false
-}
-
-func (s *survey) isConfined(at site) bool {
-	return s.IsShared(at.cells.Allocation) || every(at.operations, func(a access) bool {
-		return s.holds(a.Summary, term.Equal(term.Add(term.Var(kernel.BlockX), term.Add(term.Var(kernel.BlockY), term.Var(kernel.BlockZ))), term.Zero))
-	})
 }
 
 // storedConstants lists the numbers other than the start value that some operations may store.
@@ -151,10 +144,11 @@ func (s *survey) flags(p outline.Protocol, at site) (all []outline.Protocol) {
 	}
 	p.Rule = outline.Flag
 	for _, p.Test = range tests {
-		// An update that only polls stores what it loaded, or nothing new.
+		passes := func(value *term.Term) *term.Term {
+			return p.Test.Replace(map[*term.Term]*term.Term{outline.Value: value})
+		}
 		raises := filter(writes, func(a access) bool {
-			return a.amount() != term.Zero &&
-				!s.holds(a.Summary, term.Not(term.And(a.Stores, p.Test.Replace(map[*term.Term]*term.Term{outline.Value: a.Gave}))))
+			return !s.holds(a.Summary, term.Implies(term.And(a.Stores, passes(a.Gave)), term.And(a.Loads, passes(a.Got))))
 		})
 		if len(raises) == 0 {
 			continue
@@ -182,7 +176,7 @@ func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) 
 	draws := filter(at.operations, access.updates)
 	p.Rule = outline.LastOne
 	for _, p.Quota = range s.quotas(at) {
-		for _, p.Relay = range append(s.relays(draws[0]), nil) {
+		for _, p.Relay = range append(s.relays(draws[0], p.Quota), nil) {
 			for _, p.Barriers = range barriersBefore(draws) {
 				all = append(all, p)
 			}
@@ -192,7 +186,8 @@ func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) 
 }
 
 // relays lists the shared words into which a thread stores something that depends on its draw.
-func (s *survey) relays(draw access) (all []*outline.Relay) {
+func (s *survey) relays(draw access, q outline.Quota) (all []*outline.Relay) {
+	lastTicket := term.Add(q.Allowance, term.Mul(number(q.GreatestStep), term.Sub(q.Supply, term.One)))
 	cell := overBlock(draw.Touch.Offset)
 	if cell == nil {
 		return nil
@@ -201,7 +196,10 @@ func (s *survey) relays(draw access) (all []*outline.Relay) {
 		offset, fixed := a.Touch.Offset.Small()
 		if fixed && s.IsShared(a.Touch.Allocation) && a.stores() && !a.Touch.Mode.Atomic && a.Gave != term.Zero &&
 			mentions(term.All(append(conditionsOf([]access{a}), a.Gave)...), func(symbol int) bool { return slices.Contains(draw.Got.Vars(), symbol) }) {
-			all = append(all, &outline.Relay{Allocation: a.Touch.Allocation, Offset: offset, Size: a.Touch.Size, Cell: cell})
+			// The word is a truth value, or the ticket itself.
+			for _, announces := range []*term.Term{outline.Value, term.AtMost(lastTicket, q.Rising(outline.Value))} {
+				all = append(all, &outline.Relay{Allocation: a.Touch.Allocation, Offset: offset, Size: a.Touch.Size, Announces: announces, Cell: cell})
+			}
 		}
 	}
 	return all

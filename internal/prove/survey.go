@@ -39,6 +39,8 @@ func (a access) amount() *term.Term {
 type site struct {
 	cells      outline.Cells
 	operations []access
+	// confined says that one block uses each cell.
+	confined bool
 }
 
 // survey is a script without protocols, from which to guess them.
@@ -110,8 +112,9 @@ func (s *survey) sites() (all []site) {
 		}
 		for _, operations := range groupBy(inAllocation, func(a access) string { return first(a).String() }) {
 			some := operations[0]
-			found := site{outline.Cells{Allocation: some.Touch.Allocation, First: first(some), Spacing: spacing, Type: some.Type}, operations}
+			found := site{outline.Cells{Allocation: some.Touch.Allocation, First: first(some), Spacing: spacing, Type: some.Type}, operations, true}
 			if s.IsShared(some.Touch.Allocation) && s.findOpening(&found) || s.findStart(&found) {
+				s.findHome(&found)
 				all = append(all, found)
 			}
 		}
@@ -171,4 +174,19 @@ func (s *survey) findStart(found *site) bool {
 		}
 	}
 	return false
+}
+
+// findHome names the block that uses each global cell, if there is only one.
+func (s *survey) findHome(found *site) {
+	for x := kernel.ThreadX; x <= kernel.BlockZ; x++ {
+		found.cells.Home[x-1] = term.Zero
+		if x < kernel.BlockX || s.IsShared(found.cells.Allocation) {
+			continue
+		}
+		if index := s.fixedCoordinate(x, found.cells, found.operations); index != nil {
+			found.cells.Home[x-1] = index
+		} else {
+			found.confined = false
+		}
+	}
 }

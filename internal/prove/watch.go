@@ -84,11 +84,18 @@ func (e *explorer) decided(p *path, t *term.Term) *term.Term {
 	}
 }
 
-// drawsPerIteration guesses that an iteration draws from a counter at most once.
-func (g *probe) drawsPerIteration() (claims []*term.Term) {
-	for _, v := range g.variables {
-		if _, note := v.slot.Note(); v.slot.Kind == outline.NotedSlot && note == outline.Spent && v.isOpen() {
+// boundsOnNotes guesses that an iteration draws from a counter at most once, and that the flags
+// which it raises come after those of earlier iterations.
+func (e *explorer) boundsOnNotes(g *probe) (claims []*term.Term) {
+	for _, v := range filter(g.variables, func(v *variable) bool { return v.slot.Kind == outline.NotedSlot && v.isOpen() }) {
+		protocol, note := v.slot.Note()
+		if note == outline.Spent {
 			claims = append(claims, term.AtMost(v.symbol, term.Add(v.first, g.counter)))
+		}
+		for _, s := range g.body.allSummaries() {
+			if t := s.Touch; note == outline.Marked && t != nil && t.Allocation == e.Protocols[protocol].Cells.Allocation && g.atHeader(t.Offset) {
+				claims = append(claims, term.AtMost(v.symbol, idealised(t.Offset)))
+			}
 		}
 	}
 	return claims

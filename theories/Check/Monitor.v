@@ -109,10 +109,13 @@ Definition on_cell (C : cells) : term := And (reaches_into (cells_in C)) (Equal 
 Definition opened (C : cells) : term := if in_shared C then AtMost (Const (opening C)) (sensed Round) else one.
 Definition operation (C : cells) : term := All [on_cell C; opened C; sensed Strong].
 
+Definition is_at (thread : list term) (key cell : term) (coordinates : list nat) : term :=
+  All (map (fun n => Equal (Var (Pos.of_succ_nat n)) (applied (nth n thread zero) [key; cell])) coordinates).
+
 Definition starts_right (C : cells) : term :=
   if in_shared C then Truth (negb (early_exit c))
   else And (Equal (as_unsigned (cell_type C) (Initial (cells_in C) (cell_type C) (sensed Offset))) (start_of C))
-           (if confined P then All [Equal (Var 4) zero; Equal (Var 5) zero; Equal (Var 6) zero] else one).
+           (if confined P then is_at (home_block C) zero (sensed Offset) [3; 4; 5]%nat else one).
 
 Definition keeps_cells (C : cells) : term :=
   let bytes := Const (size_of (cell_type C)) in
@@ -122,9 +125,6 @@ Definition keeps_cells (C : cells) : term :=
           (If (Equal (past_cell C) zero)
               (If (opened C) (sensed Strong) (Equal (sensed Gave) (start_of C)))
               (And (AtMost bytes (past_cell C)) (AtMost (Add (past_cell C) (sensed Size)) (Const (spacing C))))) ].
-
-Definition is_at (thread : list term) (key cell : term) (coordinates : list nat) : term :=
-  All (map (fun n => Equal (Var (Pos.of_succ_nat n)) (applied (nth n thread zero) [key; cell])) coordinates).
 
 (** The block that uses a shared cell is its owner, whatever the terms say. *)
 Definition in_block_of (C : cells) (thread : list term) (key cell : term) : term :=
@@ -186,7 +186,9 @@ Definition unlocks : term :=
       | _ => zero
       end.
 
-Definition raises (raised : term) : term := And (sets (cells_of P)) (applied raised [sensed Gave]).
+(** An update that finds a flag raised only passes it on. *)
+Definition raises (raised : term) : term :=
+  All [sets (cells_of P); applied raised [sensed Gave]; Not (And (sensed Loads) (applied raised [sensed Got]))].
 
 Definition marks : term := match rule P with Flag raised _ _ => raises raised | Turns _ | TicketLock _ _ => takes | _ => zero end.
 
@@ -210,17 +212,19 @@ Definition has_acquired (cell : term) : term := And (Equal (noted Stage) (Const 
 
 Definition relayed (r : relay) : term := by_block (relayed_cell r).
 
+Definition fills_relay (r : relay) : term := And (Equal (sensed Offset) (Const (relay_at r))) (Equal (sensed Size) (Const (relay_size r))).
+
 Definition hears (r : relay) : term :=
-  All [ reaches_into (relay_in r); sensed Loads; sensed IsPlain; Equal (sensed Offset) (Const (relay_at r));
-        Equal (sensed Size) (Const (relay_size r)); sensed Got ].
+  All [reaches_into (relay_in r); sensed Loads; sensed IsPlain; fills_relay r; applied (announces r) [sensed Got]].
 
 Definition tells (r : relay) : term :=
   All [ reaches_into (relay_in r); sensed Stores; Less (sensed Offset) (Const (relay_at r + relay_size r));
-        Less (Const (relay_at r)) (Add (sensed Offset) (sensed Size)); sensed Gave ].
+        Less (Const (relay_at r)) (Add (sensed Offset) (sensed Size)) ].
 
 Definition keeps_relay (q : quota) (r : relay) : term :=
-  And (Truth (is_shared k (relay_in r) && (0 <=? relay_size r)))
-      (Implies (tells r) (And (has_acquired (relayed r)) (drew_last q (relayed r)))).
+  And (Truth (is_shared k (relay_in r) && (0 <? relay_size r)))
+      (Implies (tells r) (And (fills_relay r)
+                              (Implies (applied (announces r) [sensed Gave]) (And (has_acquired (relayed r)) (drew_last q (relayed r)))))).
 
 (** ** The briefing *)
 

@@ -6,9 +6,10 @@ From Cuq Require Export Term.
 
 (** Values of one type, at the offset [first_cell] of an allocation and every [spacing] bytes on.
     Each starts as [start_value]: at the launch or, in shared memory, by stores that come before the
-    block's barrier number [opening]. All values are read as unsigned. *)
+    block's barrier number [opening]. All values are read as unsigned. [home_block] names a thread of
+    the block that uses a global cell, if the protocol is [confined]. *)
 Record cells : Set := Cells {
-  cells_in : Z; first_cell : Z; spacing : Z; cell_type : type; start_value : term; opening : Z }.
+  cells_in : Z; first_cell : Z; spacing : Z; cell_type : type; start_value : term; opening : Z; home_block : list term }.
 
 (** Who may draw from a counter, and how often. A thread's [own_key] is below [keys], and [drawer]
     gives its position back. Draws that cannot take the counter past [allowance] are free. After n
@@ -19,9 +20,9 @@ Record quota : Set := Quota {
   own_key : term; keys : term; drawer : list term; supply : term; allowance : term; least_step : Z; greatest_step : Z;
   descending : bool }.
 
-(** Shared bytes through which the last drawer tells its block, by a value other than zero, that it
-    is the last. [relayed_cell] is the counter's offset, over the block's three indices. *)
-Record relay : Set := Relay { relay_in : Z; relay_at : Z; relay_size : Z; relayed_cell : term }.
+(** Shared bytes through which the last drawer tells its block, by a value that passes [announces],
+    that it is the last. [relayed_cell] is the counter's offset, over the block's three indices. *)
+Record relay : Set := Relay { relay_in : Z; relay_at : Z; relay_size : Z; announces : term; relayed_cell : term }.
 
 (** [raised] and [free] are conditions on a value, which is variable 1. A list of terms gives the six
     coordinates of a thread, over a key as variable 1 and a cell's offset as variable 2. A release

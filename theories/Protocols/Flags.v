@@ -9,22 +9,37 @@ Context {run : clean_run} {lawful : lawful_run} {raised : term} {sender : list t
 Hypotheses (its_rule : rule P = Flag raised sender barriers) (j_early : j <= limit) (happens : occurs G j u l) (stage : notes u j Stage = 2%Z).
 Local Notation C := (cells_of P).
 
+Lemma flag_legal {e : nat} :
+  acts e -> ~ true_at e (applied raised [start_of C]) /\
+            (true_at e (raises k P raised) -> true_at e (is_thread k C sender zero (sensed Offset)) /\ true_at e (released_after barriers)).
+Proof. intros (_ & _ & _ & ruled)%acts_legal. unfold keeps_rule in ruled. now rewrite its_rule in ruled. Qed.
+
+Lemma raised_by {r : nat} :
+  gets C r -> true_at r (applied raised [sensed Got]) ->
+  exists w, puts C w /\ w < r /\ same_cell C w r /\ observes k G w r /\ true_at w (raises k P raised).
+Proof.
+  induction r as [r IH] using lt_wf_ind. intros getting is_raised%means_applied. cbn [map] in is_raised.
+  destruct (whole_source C cells_kept getting) as [[v|] origin]; pose proof origin as (_ & source & value); rewrite value in is_raised.
+  2: { destruct (proj1 (flag_legal (proj1 (proj1 getting)))). apply means_applied. cbn [map]. now rewrite eval_start. }
+  destruct source as (sooner & putting & same & _). apply (reads_from_observes C cells_kept) in origin.
+  destruct (means_or_not (L := L) (seen v) (And (sensed Loads) (applied raised [sensed Got]))) as [[loading already]|first].
+  - destruct (IH v sooner (conj (proj1 putting) loading) already) as (w & w_puts & earlier & near & observed & raising). exists w.
+    pose proof (same_cell_trans near same). pose proof (Relation_Operators.t_trans _ _ _ _ _ observed origin).
+    now do 4 (split; [assumption || lia|]).
+  - exists v. do 4 (split; [assumption|]). split; [split; apply putting|]. split; [now apply means_applied|exact first].
+Qed.
+
 Lemma flag_source :
   exists w, puts C w /\ w < j /\ true_at w (raises k P raised) /\ is_named C sender 0 w /\ true_at w (released_after barriers) /\
             notes u j Taken = shown w Offset /\ (in_shared k C = true -> same_block (who w) u = true) /\ forall e, sent e w -> hb k L G e j.
 Proof.
   destruct (stage_acquired u j_early stage) as (r & f & holding & cell & earlier & acquiring & _).
   pose proof (acquired_before holding acquiring earlier happens) as onward. destruct holding as (before & r_acts & by_u & taking & _).
-  assert (ruled : forall e, acts e -> true_at e (keeps_rule k P)) by (intros e acting; apply (acts_legal acting)).
-  unfold keeps_rule in ruled. rewrite its_rule in ruled. pose proof (takes_gets r_acts taking) as getting.
-  destruct taking as (_ & _ & is_raised). rewrite its_rule in is_raised. apply means_applied in is_raised. cbn [map] in is_raised.
-  destruct (whole_source C cells_kept getting) as [[w|] origin]; pose proof origin as (_ & source & value); rewrite value in is_raised.
-  2: { destruct (proj1 (ruled r r_acts)). apply means_applied. cbn [map]. now rewrite eval_start. }
-  destruct source as (sooner & putting & same & _). pose proof putting as [operating storing].
-  assert (raising : true_at w (raises k P raised)) by (split; [split; [apply operating|exact storing]|now apply means_applied]).
-  destruct (proj2 (ruled w (proj1 operating)) raising) as [named%means_is_thread releasing]. exists w.
+  pose proof (takes_gets r_acts taking) as getting. destruct taking as (_ & _ & is_raised). rewrite its_rule in is_raised.
+  destruct (raised_by getting is_raised) as (w & putting & sooner & same & observed & raising). pose proof putting as [operating _].
+  destruct (proj2 (flag_legal (proj1 operating)) raising) as [named%means_is_thread releasing]. exists w.
   do 5 (split; [assumption || lia|]). split; [now rewrite (proj1 same)|]. split; [rewrite <- by_u; apply same|]. intros e sending.
-  exact (leads_hb (received sending operating (proj1 getting) same (or_intror (reads_from_observes C cells_kept origin)) acquiring) onward).
+  exact (leads_hb (received sending operating (proj1 getting) same (or_intror observed) acquiring) onward).
 Qed.
 
 Theorem flag_orders {i : nat} {t : thread} {a : access} :

@@ -91,10 +91,11 @@ Qed.
 
 Lemma cell_near {i j : nat} : operates i -> operates j -> same_cell i j -> confined P = true -> same_block (who i) (who j) = true.
 Proof.
-  intros (a & _ & _ & _ & _ & first & _)%operation_access (b & _ & _ & _ & _ & second & _)%operation_access [_ near] narrow.
+  intros (a & _ & _ & _ & _ & first & _)%operation_access (b & _ & _ & _ & _ & second & _)%operation_access [same_offset near] narrow.
   unfold starts_right in *. destruct in_shared; [auto|]. rewrite narrow in *. destruct first as [_ first], second as [_ second].
-  change (block_x (who i) = 0 /\ block_y (who i) = 0 /\ block_z (who i) = 0) in first.
-  change (block_x (who j) = 0 /\ block_y (who j) = 0 /\ block_z (who j) = 0) in second. apply same_block_iff. lia.
+  unfold is_at in first, second. spell in first. spell in second. rewrite !eval_applied in first, second. cbn [map] in first, second.
+  rewrite same_offset in first. apply same_block_iff. destruct first as (x & y & z), second as (x' & y' & z').
+  exact (conj (eq_trans x (eq_sym x')) (conj (eq_trans y (eq_sym y')) (eq_trans z (eq_sym z')))).
 Qed.
 
 Lemma operations_strong {i j : nat} : operates i -> operates j -> same_cell i j -> morally_strong G i j.
