@@ -135,7 +135,7 @@ func newEntry(crate *rustc.Crate, function rustc.Function, source *contract.Sour
 	}
 	entry.marked = function.ABI == "ptx-kernel" || function.ABI == "gpu-kernel"
 	declared := source.FunctionAt(function.Span.Line, function.Span.Col)
-	if declared != nil && (strings.HasPrefix(declared.Name, "$") || isSuffix(plainName(declared.Name), plainName(rustc.SourceName(function.Name)))) {
+	if declared != nil && (strings.HasPrefix(declared.Name, "$") || isSuffix(plainName(rustc.SourceName(declared.Name)), plainName(rustc.SourceName(function.Name)))) {
 		entry.Span, entry.Contract = declared.Header, declared.Contract
 		entry.marked = entry.marked || declared.IsKernel()
 	}

@@ -201,10 +201,8 @@ func (l *lowering) oxideAtomic(match []string, c invocation) value {
 		u.change = func(old *term.Term) (_, _ *term.Term) { return term.Equal(old, expected), stored }
 	case change != nil:
 		operand := l.bits(l.snapshot(c.args[1]))
-		if op := map[string]string{"fetch_add": "Add", "fetch_sub": "Sub"}[operation]; op != "" && c.result.Kind == mir.TypeFloat {
-			change = func(old, operand *term.Term) *term.Term {
-				return l.floatOperation(op, l.format(c.result), old, operand)
-			}
+		if c.result.Kind == mir.TypeFloat && operation != "swap" {
+			change = l.floatUpdate(operation, l.format(c.result))
 		}
 		u.change = func(old *term.Term) (_, _ *term.Term) { return term.One, change(old, operand) }
 	default:

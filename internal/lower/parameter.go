@@ -74,6 +74,12 @@ func (l *lowering) members(name string, t *mir.Type) []member {
 		for i, element := range t.Elems {
 			all = append(all, member{name: fmt.Sprint(name, ".", i), typ: element})
 		}
+	case l.disjointElement(t) != nil:
+		fields, err := l.crate.DisjointFields(l.ctx, t)
+		l.check(err)
+		for _, field := range fields {
+			all = append(all, member{name: name + "." + field.Name, typ: field.Type})
+		}
 	default:
 		layout := l.layout(t)
 		for _, field := range layout.Fields {

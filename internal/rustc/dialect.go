@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
 )
 
 // Dialect is the library that a crate's kernels are written against.
@@ -47,7 +49,6 @@ func SourceName(path string) string { return entryPrefix.ReplaceAllString(path, 
 func (c *Crate) Prepare(ctx context.Context) {
 	if v, err := c.namespace(ctx); err == nil {
 		v.outlinesOf(CUDAOxideLibrary)
-		_, _ = c.generate(ctx)
 	}
 }
 
@@ -98,4 +99,37 @@ func (t *toolchain) host() string {
 	_, rest, _ := strings.Cut(t.version, "\nhost: ")
 	host, _, _ := strings.Cut(rest, "\n")
 	return host
+}
+
+// DisjointFields lists the fields of a DisjointSlice by its declaration, without offsets. An
+// instance that only cuq.toml names is never compiled, and so has no layout.
+func (c *Crate) DisjointFields(ctx context.Context, t *mir.Type) ([]Field, error) {
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d, args := v.lookupType(t.Path), bindings{}
+	if d == nil || d.kind != "Struct" || args.bind(d.params(), v.withDefaults(t.Path, nil).Last().Args) != nil {
+		return nil, unknown("cannot read the declaration of %s", t)
+	}
+	var fields []Field
+	for _, n := range fieldNodes(d.body()) {
+		field := Field{Name: disambiguator.ReplaceAllString(n.get("ident").text(), ""), Type: args.apply(v.hirType(d, n.get("ty")))}
+		if space := args["IndexSpace"]; field.Name == "space" && space != nil {
+			field.Type = v.normalize(mir.Named(&mir.Path{Self: space, Trait: v.spell(pathOf(CUDAOxideLibrary, "disjoint", "SpaceLayout")), Segments: pathOf("Data").Segments}))
+		}
+		fields = append(fields, field)
+	}
+	return fields, nil
+}
+
+func fieldNodes(n *node) []*node {
+	if n.text() == "FieldDef" {
+		return []*node{n}
+	}
+	var all []*node
+	for _, child := range n.list() {
+		all = append(all, fieldNodes(child)...)
+	}
+	return all
 }

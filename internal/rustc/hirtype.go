@@ -139,12 +139,9 @@ func (v *view) implTrait(impl *decl) *mir.Path {
 
 // fieldTypes returns the types of all fields of a struct, or of an enum's variants.
 func (v *view) fieldTypes(d *decl, n *node) []*mir.Type {
-	if n.text() == "FieldDef" {
-		return []*mir.Type{v.hirType(d, n.get("ty"))}
-	}
 	var types []*mir.Type
-	for _, child := range n.list() {
-		types = append(types, v.fieldTypes(d, child)...)
+	for _, field := range fieldNodes(n) {
+		types = append(types, v.hirType(d, field.get("ty")))
 	}
 	return types
 }
