@@ -141,6 +141,7 @@ type rvalueNode struct {
 	Array        *listNode    `parser:"| @@"`
 	Tuple        *argsNode    `parser:"| @@"`
 	Discriminant *placeNode   `parser:"| 'discriminant' '(' @@ ')'"`
+	Length       *placeNode   `parser:"| 'Len' '(' '(' '*' @@ ')' ')'"`
 	Closure      *closureNode `parser:"| @@"`
 	Operand      *operandNode `parser:"| @@"`
 	CastType     *typeNode    `parser:"  ( 'as' @@"`

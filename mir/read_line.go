@@ -130,6 +130,8 @@ func (r *lineReader) rvalue(n *rvalueNode) Rvalue {
 		return &Aggregate{Kind: AggregateTuple, Operands: r.operands(n.Tuple.Args)}
 	case n.Discriminant != nil:
 		return &Discriminant{Place: r.place(n.Discriminant)}
+	case n.Length != nil: // how rustc 1.85 asks for a slice's length
+		return &UnaryOp{Op: "PtrMetadata", Operand: &Copy{Place: r.place(n.Length)}}
 	case n.Closure != nil:
 		return r.closure(n.Closure)
 	case n.CastType != nil:
@@ -174,6 +176,8 @@ func castKind(text string) string {
 var (
 	binaryOp = regexp.MustCompile(`^(?:(?:Add|Sub|Mul)(?:Unchecked|WithOverflow)?|Sh[lr](?:Unchecked)?|Div|Rem|Bit(?:And|Or|Xor)|Eq|Ne|[LG][te]|Cmp|Offset)$`)
 	unaryOp  = regexp.MustCompile(`^(?:Not|Neg|PtrMetadata)$`)
+	// typeProperties gives the constants that have replaced two operators of older compilers.
+	typeProperties = map[string]string{"SizeOf": "SIZE", "AlignOf": "ALIGN"}
 )
 
 // settle decides what `dest = Name(..)` means. Sub(a, b) is a tuple struct if
@@ -191,6 +195,11 @@ func settle(adt *Aggregate, dest *Type, text string) Rvalue {
 	case dest == nil:
 	case dest.Kind == TypeNamed:
 		return adt
+	case dest.Kind == TypeInt && len(args) == 1 && typeProperties[name] != "":
+		if operand, ok := args[0].(*FnConst); ok { // the type, which has been read as a function
+			trait := &Path{Segments: []Segment{{Name: "core"}, {Name: "mem"}, {Name: "SizedTypeProperties"}}}
+			return &Use{Operand: &NamedConst{Path: &Path{Self: Named(operand.Path), Trait: trait, Segments: []Segment{{Name: typeProperties[name]}}}, Type: dest}}
+		}
 	case dest.Kind == TypeFnDef && len(args) == 0:
 		return &Use{Operand: &FnConst{Path: adt.Path, Type: dest}}
 	case dest.Kind == TypeBool && len(args) == 0 && strings.HasSuffix(name, "Checks"):

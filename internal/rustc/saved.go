@@ -18,8 +18,9 @@ var coreModules = func() map[string]string {
 	for module, names := range map[string]string{
 		"sync::atomic": "AtomicBool AtomicU8 AtomicU16 AtomicU32 AtomicU64 AtomicUsize AtomicI8 AtomicI16 AtomicI32 AtomicI64 AtomicIsize " +
 			"Atomic fence compiler_fence",
-		"iter":   "Iterator IntoIterator DoubleEndedIterator ExactSizeIterator StepBy Rev Enumerate Zip",
-		"option": "Option", "result": "Result", "cmp": "Ord PartialOrd PartialEq", "convert": "From Into", "clone": "Clone",
+		"sync::atomic::Ordering": "Relaxed Acquire Release AcqRel SeqCst",
+		"iter":                   "Iterator IntoIterator DoubleEndedIterator ExactSizeIterator StepBy Rev Enumerate Zip",
+		"option":                 "Option", "result": "Result", "cmp": "Ord PartialOrd PartialEq", "convert": "From Into", "clone": "Clone",
 		"ops": "Range RangeInclusive", "hint": "spin_loop", "cell": "UnsafeCell", "mem": "MaybeUninit",
 		"ptr":       "NonNull read_volatile write_volatile copy_nonoverlapping",
 		"panicking": "panic panic_fmt assert_failed",

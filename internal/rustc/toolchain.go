@@ -14,6 +14,7 @@ import (
 
 const (
 	defaultArch   = "sm_70"
+	testedRelease = "rustc 1.95."
 	librarySource = "lib/rustlib/src/rust/library"
 	installRust   = "install Rust from https://rustup.rs"
 	installSource = "rustup component add rust-src"
@@ -110,6 +111,9 @@ func readyToolchain(ctx context.Context, dir string, opts Options) (*toolchain, 
 	}
 	if err := t.checkArch(ctx); err != nil {
 		return nil, err
+	}
+	if !strings.HasPrefix(t.release(), testedRelease) {
+		opts.progress("%s has not been tested with cuq, which is developed with %sx; if a build fails, choose that with --toolchain", t.release(), testedRelease)
 	}
 	return t, t.prepare(ctx)
 }

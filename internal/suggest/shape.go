@@ -15,7 +15,9 @@ const oneBlock = "grid_dim.x == 1"
 type reads struct {
 	leaves       map[*term.Term]bool
 	meets, warps bool
-	sizes        []int
+	// blockScoped is set if an atomic in global memory holds within one block only.
+	blockScoped bool
+	sizes       []int
 }
 
 func readsOf(k *kernel.Kernel) reads {
@@ -32,6 +34,10 @@ func readsOf(k *kernel.Kernel) reads {
 		for _, statement := range block.Statements {
 			for _, operand := range kernel.Operands(statement.Instruction) {
 				note(operand, 16) // smaller numbers are the sizes of elements
+			}
+			if in, ok := statement.Instruction.(kernel.Update); ok && in.Scope == kernel.Cta {
+				allocation, _ := in.Address.Allocation.Small()
+				r.blockScoped = r.blockScoped || bufferOf(k, allocation) != nil
 			}
 			if meet, ok := statement.Instruction.(kernel.Meet); ok {
 				r.meets, r.warps = true, r.warps || meet.Mask != nil
@@ -65,7 +71,7 @@ func (r *reads) hint(size int) {
 func (r reads) has(index int) bool { return r.leaves[term.Var(index)] }
 
 // shapes lists conditions on the launch that might keep a kernel from racing or diverging, the
-// mildest first. None allows only one thread, or removes an index that the kernel uses along x.
+// mildest first. None allows only one thread.
 func shapes(k *kernel.Kernel) [][]string {
 	r, pins := readsOf(k), pinsOf(k)
 	var all [][]string
@@ -98,6 +104,9 @@ func (r reads) flattenings(pins map[*term.Term]*term.Term) [][]string {
 	all := [][]string{nil}
 	if len(unused) > 0 {
 		all = append(all, unused)
+	}
+	if r.blockScoped && !slices.Contains(unused, oneBlock) {
+		all = append(all, append(slices.Clone(unused), oneBlock))
 	}
 	// A kernel that counts its threads along all three axes is also meant for a line of them.
 	if r.has(kernel.ThreadZ) && len(higher) > 0 {

@@ -65,7 +65,7 @@ func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Sugge
 	s := &search{ctx: ctx, draft: draft}
 	clauses, proved := s.run()
 	if result.Requires = clauses; slices.Contains(clauses, oneBlock) {
-		result.Cautions = append(result.Cautions, "it never reads its block's index, so blocks would race; if it is meant for several, it is faulty")
+		result.Cautions = append(result.Cautions, "its blocks would race with each other; if it is meant for more than one, it is faulty")
 	}
 	if !proved && s.closestFaults > 0 && s.closestRaces {
 		alone := []string{oneBlock, "block_dim.x == 1"}

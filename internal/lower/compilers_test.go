@@ -1,0 +1,36 @@
+package lower_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lower"
+	"github.com/cuq-verifier/cuq/internal/lower/lowertest"
+	"github.com/cuq-verifier/cuq/internal/refute"
+)
+
+func TestDumpsOfOtherCompilers(t *testing.T) {
+	t.Parallel()
+	for _, dump := range []string{"1.85.mir", "1.97-nightly.mir"} {
+		draft, err := lower.NewDraft(t.Context(), lowertest.Entries(t, filepath.Join("testdata", "compilers", dump))[0], lower.Options{})
+		require.NoError(t, err, dump)
+		faults := func(lengths string) []refute.SampledFault {
+			clauses, err := contract.Requiring("total.len() >= 1", lengths)
+			require.NoError(t, err)
+			k, err := draft.With(clauses)
+			require.NoError(t, err)
+			sample := refute.Probe(t.Context(), k)
+			require.True(t, sample.Ran)
+			return sample.Faults
+		}
+		assert.Empty(t, faults("weights.len() >= x.len()"), dump)
+		short := faults("weights.len() + 1 == x.len()")
+		require.Len(t, short, 1, dump)
+		assert.Equal(t, kernel.Memory, short[0].Property, dump)
+	}
+}
