@@ -25,6 +25,8 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"MovementProof", "check_movement_sound"},
 	{"Witness", "check_launch_sound"},
 	{"Witness", "check_witness_sound"},
+	{"PlanProof", "check_plans_sound"},
+	{"Ending", "check_counterexample_sound"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
 	{"Litmus", "allowed_spec"},

@@ -65,6 +65,8 @@ type manifest struct {
 	Files map[string]string `json:"files"`
 }
 
+var ensuresTheorems = map[string]emit.Ensures{"proved": emit.EnsuresProof, "refuted": emit.EnsuresRefutation}
+
 // Verdicts spells claims as a manifest does.
 func Verdicts(claims emit.Claims) map[string]string {
 	verdicts := map[string]string{}
@@ -74,12 +76,17 @@ func Verdicts(claims emit.Claims) map[string]string {
 	for _, p := range claims.Refuted {
 		verdicts[p.String()] = "refuted"
 	}
+	for verdict, theorem := range ensuresTheorems {
+		if claims.Ensures == theorem {
+			verdicts["ensures"] = verdict
+		}
+	}
 	return verdicts
 }
 
 // Claims are the theorems that the kernel's verdicts stand for.
 func (k Kernel) Claims() emit.Claims {
-	claims := emit.Claims{Movement: k.Movement}
+	claims := emit.Claims{Movement: k.Movement, Ensures: ensuresTheorems[k.Verdicts["ensures"]]}
 	for _, p := range kernel.Properties {
 		switch k.Verdicts[p.String()] {
 		case "proved":

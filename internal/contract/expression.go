@@ -24,6 +24,7 @@ type translator struct {
 	// missing is set once a placeholder stands for something that no term expresses. The terms are
 	// then worthless, and the translation goes on only to check types.
 	missing *NotBuilt
+	afterwards
 }
 
 func newTranslator(keyword string, source Condition, scope Scope) *translator {
@@ -145,6 +146,8 @@ func (t *translator) evaluate(n *node) (Value, error) {
 		return t.name(n.word)
 	case n.form == rangeForm:
 		return t.ranged(n)
+	case n.is(callForm, "old") && len(n.args) == 1 && t.keyword == ensuresWord:
+		return t.old(n)
 	case n.form == ifForm:
 		return t.conditional(n)
 	case n.isLaunchSize():
@@ -233,6 +236,9 @@ func (t *translator) ranged(n *node) (Value, error) {
 		return nil, err
 	}
 	defer t.bind(n.variable, term.Var(binder.Var))()
+	if t.keyword == ensuresWord {
+		return t.fold(n, binder)
+	}
 	if t.missing == nil {
 		t.missing = t.notBuilt("`" + n.word + "` is not supported in this position")
 	}
@@ -291,7 +297,7 @@ func (t *translator) field(n *node, of Value) (Value, error) {
 		return p.Beside[n.word], nil
 	}
 	if p, ok := of.(Pointer); ok && p.Element.Shape != IntShape && p.Element.Shape != FloatShape {
-		of = p.element(term.Zero)
+		of = t.read(p, term.Zero)
 	}
 	switch of := of.(type) {
 	case Opaque:
@@ -316,7 +322,7 @@ func (t *translator) index(n *node, of, position Value) (Value, error) {
 	}
 	switch of := of.(type) {
 	case Pointer:
-		return of.element(i.Term), nil
+		return t.read(of, i.Term), nil
 	case storedArray:
 		return of.elements.element(i.Term), nil
 	case Array:

@@ -23,7 +23,7 @@ var (
 
 	functions = map[string]*function{
 		"min": minimum, "max": maximum,
-		"old": {"one value", 1, func(_ *translator, args []Value) Value { return args[0] }},
+		"old": {"one value", 1, func(*translator, []Value) Value { return nil }}, // [translator.old] reads every proper call
 		"disjoint": {"two pointers", 2, func(_ *translator, args []Value) Value {
 			if p, q, ok := both[Pointer](args[0], args[1]); ok {
 				return Bool{disjoint(p, q)}

@@ -28,7 +28,7 @@ func (t *translator) unary(n *node, operand Value) (Value, error) {
 		}
 	case Pointer:
 		if n.word == "*" {
-			return v.element(term.Zero), nil
+			return t.read(v, term.Zero), nil
 		}
 	}
 	return nil, t.fail("`%s` does not apply to `%s`, which is %s", n.word, n.args[0].text, operand.kind())
@@ -197,6 +197,7 @@ func (t *translator) cast(n *node, operand Value) (Value, error) {
 	case fromInt && toInt && holds(ty, i.Type):
 		return i, nil
 	case fromInt && toInt:
+		t.wrapSums(i.Term, ty)
 		return Int{term.Wrap(ty, i.Term), ty}, nil
 	case fromInt:
 		return Float{term.Float(term.FFromInteger, format, i.Term), format}, nil

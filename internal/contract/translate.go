@@ -22,11 +22,12 @@ type Translation struct {
 	Mentions [3]bool
 	// UnbuiltRequires lists the preconditions that are missing from Requires.
 	UnbuiltRequires []NotBuilt
-	// UnbuiltEnsures lists every postcondition.
+	Ensures         []kernel.Postcondition
+	// UnbuiltEnsures lists the postconditions that are missing from Ensures.
 	UnbuiltEnsures []NotBuilt
 }
 
-// Translate checks the types of all clauses, and expresses the preconditions. The scope must give
+// Translate checks the types of all clauses, and expresses them. The scope must give
 // the two pointers of each [Alias] one allocation. A nil contract has no clauses.
 func (c *Contract) Translate(scope Scope) (*Translation, error) {
 	result := &Translation{}
@@ -83,16 +84,6 @@ func (r *Translation) require(condition Condition, scope Scope) error {
 		clause.Text, clause.Span = condition.Text, condition.Span
 		r.Requires = append(r.Requires, clause)
 	}
-	return nil
-}
-
-func (r *Translation) ensure(condition Condition, scope Scope) error {
-	t := newTranslator(ensuresWord, condition, scope)
-	var mistake *Error
-	if _, err := t.condition(condition.root); errors.As(err, &mistake) {
-		return err
-	}
-	r.UnbuiltEnsures = append(r.UnbuiltEnsures, *t.notBuilt("postconditions are not supported"))
 	return nil
 }
 

@@ -57,10 +57,11 @@ type Claims struct {
 	Proved, Refuted []kernel.Property
 	// Movement is empty unless all four properties are proved.
 	Movement Movement
+	Ensures  Ensures
 }
 
 // IsEmpty reports whether nothing is claimed.
-func (c Claims) IsEmpty() bool { return len(c.Proved)+len(c.Refuted) == 0 }
+func (c Claims) IsEmpty() bool { return len(c.Proved)+len(c.Refuted) == 0 && c.Ensures == "" }
 
 // ProvesAll reports whether all four properties hold, which is what [PTXTheorem] needs.
 func (c Claims) ProvesAll() bool { return len(c.Proved) == len(kernel.Properties) }
@@ -77,6 +78,9 @@ func (c Claims) Theorems() []string {
 	for _, p := range c.Proved {
 		names = append(names, ProofName(p))
 	}
+	if c.Ensures != "" {
+		names = append(names, string(c.Ensures))
+	}
 	if c.ProvesAll() {
 		names = append(names, PTXTheorem)
 	}
@@ -88,6 +92,12 @@ func (c Claims) Theorems() []string {
 
 // NewFile starts a file with the imports that the claims need.
 func (c Claims) NewFile() *coq.File {
+	file := c.newSafetyFile()
+	c.Ensures.require(file)
+	return file
+}
+
+func (c Claims) newSafetyFile() *coq.File {
 	if len(c.Proved) == 0 {
 		return NewFile(WitnessModule)
 	}
@@ -112,6 +122,7 @@ func (c Claims) State(file *coq.File) {
 		file.Theorem(coq.Ident(RefutationName(p)), coq.App("not", isFreeOf(p)),
 			apply("check_witness_sound", KernelName, ContractName, WitnessName(p), Property(p)), ByComputation)
 	}
+	c.Ensures.state(file)
 	if len(c.Proved) == 0 {
 		return
 	}

@@ -7,6 +7,8 @@ type Contract struct {
 	// Requires holds the user's clauses and every implicit assumption. A conjunction is split into
 	// its parts, and an input with a fixed value is written Equal(input, constant).
 	Requires []Clause
+	// Ensures is no part of the contract in Coq, but a list of its own.
+	Ensures []Postcondition
 	// EarlyExit lets a barrier pass without the threads that have returned.
 	EarlyExit bool
 

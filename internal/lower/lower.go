@@ -35,7 +35,7 @@ type Result struct {
 	// UnbuiltRequires are preconditions missing from the kernel's contract. While there is one, a
 	// witness may break the contract.
 	UnbuiltRequires []contract.NotBuilt
-	// UnbuiltEnsures are the postconditions, which the kernel does not state.
+	// UnbuiltEnsures are postconditions missing from the kernel's contract.
 	UnbuiltEnsures []contract.NotBuilt
 	// UnusedHints are invariants that no loop could be given. They affect no verdict's truth.
 	UnusedHints []contract.NotBuilt
@@ -156,6 +156,7 @@ func (l *lowering) run(options Options) *Result {
 	translation, err := l.entry.Contract.Translate(l.parameters)
 	l.check(err)
 	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
+	l.kernel.Contract.Ensures = translation.Ensures
 	l.jump(l.frame, 0)
 	l.walk()
 	l.span = l.entry.Span

@@ -41,7 +41,9 @@ type explorer struct {
 	meanings map[int]*term.Term
 	// transfers has the values of each access, in a survey.
 	transfers map[*outline.Summary]outline.Transfer
-	err       error
+	// trips has the counter of each loop that is being closed, under its [Trips].
+	trips map[*term.Term]*term.Term
+	err   error
 }
 
 // explore returns the root of a whole script, unless it sets e.err.
@@ -49,7 +51,7 @@ func (e *explorer) explore() *node {
 	e.nextSymbol = outline.FirstFreeSymbol
 	e.tooLong, e.mayWrap = map[*loop]bool{}, map[[2]*term.Term]bool{}
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
-	e.meanings = map[int]*term.Term{}
+	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
 	start := &path{e.Start(), &node{}}
 	e.region(e.whole, start)
 	return start.node

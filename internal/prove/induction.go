@@ -17,6 +17,8 @@ type induction struct {
 // induct weakens the probe's guesses until every iteration keeps them. If the held tags turn out to
 // drift, it leaves p as it was and does not close the loop.
 func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed bool) {
+	e.trips[Trips(l.header)] = guess.counter
+	defer delete(e.trips, Trips(l.header))
 	in := &induction{probe: guess, loop: l, candidates: e.candidates(l, guess)}
 	for _, v := range guess.variables {
 		if len(v.forms) > 2 {

@@ -162,7 +162,7 @@ func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focu
 
 // assign runs a statement whose result is needed, and keeps that as free of wrap-arounds as it can.
 func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus *int, a outline.Assignment) {
-	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) {
+	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.keepsFloats {
 		step.How.Fresh = e.symbols(1)
 		e.perform(p, s, step, focus)
 		return

@@ -32,6 +32,9 @@ func (j *job) certify(ctx context.Context, library *theories.Library, found evid
 		if err != nil {
 			claims := piece.claims()
 			j.leaveOpen(slices.Concat(claims.Refuted, claims.Proved), j.failure("checking the evidence on", err))
+			if claims.Ensures != "" {
+				j.openEnsures = []Finding{j.failure("checking the evidence on", err)}
+			}
 			continue
 		}
 		accepted, text = both, longer
@@ -48,11 +51,18 @@ func (e evidence) pieces() []evidence {
 	if len(e.established) > 0 {
 		pieces = append(pieces, evidence{launch: e.launch, outline: e.outline, established: e.established})
 	}
+	if e.results.claim() != "" {
+		pieces = append(pieces, evidence{launch: e.launch, results: e.results})
+	}
 	return pieces
 }
 
-// with adds a piece to evidence that has no outline yet.
+// with adds a piece to the evidence of those before it.
 func (e evidence) with(piece evidence) evidence {
+	if piece.results.claim() != "" {
+		e.launch, e.results = piece.launch, piece.results
+		return e
+	}
 	refutations := map[kernel.Property]refute.Refutation{}
 	maps.Copy(refutations, e.refutations)
 	maps.Copy(refutations, piece.refutations)
@@ -73,6 +83,9 @@ func (j *job) write(e evidence) string {
 	claims := e.claims()
 	file := claims.NewFile()
 	j.define(file)
+	if claims.Ensures != "" {
+		emit.DefinePostconditions(file, j.lowered.Kernel.Contract.Ensures)
+	}
 	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), emit.Launch(*e.launch))
 	for _, p := range claims.Refuted {
 		file.Define(emit.WitnessName(p), coq.Ident("witness"), emit.Witness(e.refutations[p].Witness))
@@ -80,6 +93,7 @@ func (j *job) write(e evidence) string {
 	if len(claims.Proved) > 0 {
 		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(e.outline))
 	}
+	e.results.define(file)
 	claims.State(file)
 	return file.String()
 }

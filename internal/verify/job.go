@@ -43,8 +43,9 @@ type job struct {
 
 	lowered *translation
 	// open says why a property has no theorem, if it gets none.
-	open   map[kernel.Property][]Finding
-	report *Kernel
+	open        map[kernel.Property][]Finding
+	openEnsures []Finding
+	report      *Kernel
 	// troubled says that a stage crashed, failed or ran out of time, so another run may find more.
 	troubled bool
 	// badInput is a mistake in the PTX that the user gave.
@@ -182,7 +183,7 @@ func (j *job) reject(mistake Finding) {
 func (j *job) judge(name string, accepted evidence) Property {
 	switch name {
 	case ensuresProperty:
-		return Property{Name: name, Verdict: Unknown, Findings: j.allUnbuilt(j.lowered.UnbuiltEnsures)}
+		return j.judgeEnsures(accepted)
 	}
 	p := kernel.Properties[slices.Index(propertyNames, name)]
 	if refutation, ok := accepted.refutations[p]; ok {

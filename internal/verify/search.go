@@ -21,10 +21,11 @@ type evidence struct {
 	outline     *outline.Outline
 	established []kernel.Property
 	movement    emit.Movement
+	results     results
 }
 
 func (e evidence) claims() emit.Claims {
-	claims := emit.Claims{Movement: e.movement}
+	claims := emit.Claims{Movement: e.movement, Ensures: e.results.claim()}
 	for _, p := range kernel.Properties {
 		if _, refuted := e.refutations[p]; refuted {
 			claims.Refuted = append(claims.Refuted, p)
@@ -69,6 +70,7 @@ func (j *job) gather(ctx context.Context, options refute.Options) (evidence, err
 	if found.launch == nil {
 		j.leaveOpen(kernel.Properties, j.noLaunch(noLaunch))
 	}
+	j.gatherResults(ctx, &found)
 	if found.claims().ProvesAll() {
 		found.movement = guessMovement(k)
 	}

@@ -1,0 +1,248 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/prove"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// source is a store, with a guess at the thread and the iteration in which it reaches an element.
+type source struct {
+	prove.Access
+	*prove.Solver
+}
+
+// sources lists the stores to the result's buffer, those in loops first, since a loop's first
+// iterations may stand apart.
+func (s *search) sources(result Element, p *prepared) (all []source) {
+	for _, a := range s.accesses {
+		if a.Value != nil && a.Allocation == result.Allocation {
+			solver := prove.NewSolver(a, kernel.BlockZ)
+			solver.Match(a.Offset, result.Offset, p.chosen)
+			all = append(all, source{a, solver})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b source) int { return len(b.Loops) - len(a.Loops) })
+	return all
+}
+
+func (s *search) owners(result Element, p *prepared) (all [][6]*term.Term) {
+	for _, from := range s.sources(result, p) {
+		var owner [6]*term.Term
+		for axis := range owner {
+			owner[axis] = from.At(term.Var(axis + 1))
+		}
+		if !slices.Contains(all, owner) && !slices.ContainsFunc(owner[:], func(t *term.Term) bool { return len(t.Vars()) > 0 }) {
+			all = append(all, owner)
+		}
+	}
+	if len(all) == 0 {
+		return [][6]*term.Term{{term.Zero, term.Zero, term.Zero, term.Zero, term.Zero, term.Zero}}
+	}
+	return all
+}
+
+// hint gives each loop of a built observer guesses at invariants. The search drops those that fail.
+func (s *search) hint(built *kernel.Kernel, o *observer, p *prepared) {
+	for _, l := range s.loops {
+		var guesses []*term.Term
+		if o.promise == nil {
+			guesses = s.totals(l, o, p)
+		}
+		if s.stores(l, func(a int) bool { return a == o.watched().Allocation }) {
+			guesses = append(guesses, s.progress(l, o, p)...)
+		}
+		if s.stores(l, func(int) bool { return true }) {
+			guesses = append(guesses, s.cleanliness(o)...)
+		}
+		hints := slices.Clone(built.Blocks[l.Header].Invariants)
+		for _, guess := range guesses {
+			if hint := (kernel.Invariant{Condition: guess}); !guess.IsConst() && !slices.Contains(hints, hint) {
+				hints = append(hints, hint)
+			}
+		}
+		built.Blocks[l.Header].Invariants = hints
+	}
+}
+
+func (s *search) stores(l prove.Loop, into func(allocation int) bool) bool {
+	return slices.ContainsFunc(l.Blocks, func(block int) bool {
+		return slices.ContainsFunc(s.kernel.Blocks[block].Statements, func(statement kernel.Statement) bool {
+			store, ok := statement.Instruction.(kernel.Store)
+			if !ok {
+				return false
+			}
+			allocation, fixed := store.Address.Allocation.Small()
+			return !fixed || into(allocation)
+		})
+	})
+}
+
+// cleanliness guesses that a loop stores to none of the buffers whose promises it relies on.
+func (s *search) cleanliness(o *observer) (guesses []*term.Term) {
+	for _, p := range o.plan.Promises {
+		guesses = append(guesses, term.And(term.Not(term.Equal(o.the(dirty), number(p.Buffer))), term.Not(term.Equal(o.the(dirty), number(-1)))))
+	}
+	return guesses
+}
+
+// progress guesses that the watched element is written in one iteration, and has its value from then on.
+func (s *search) progress(l prove.Loop, o *observer, p *prepared) []*term.Term {
+	guesses := []*term.Term{term.Within(term.Zero, o.the(when), term.Add(o.nextRound(), term.One))}
+	sources, fresh, right := s.sources(o.watched(), p), o.wrote(), withValue(o.claim, o.watched().final(), o.the(current))
+	here := func(t *term.Term) *term.Term { return t }
+	if o.promise != nil {
+		here = func(t *term.Term) *term.Term { return promisedAt(o.nextRound(), o.index, o.the(current), t) }
+		sources, fresh, right = o.promise.sources, term.Less(here(o.promise.Since), o.the(when)), here(o.promise.Says)
+		guesses = append(guesses, term.Implies(term.And(o.wrote(), fresh), right))
+	} else {
+		guesses = append(guesses, term.Implies(fresh, right))
+	}
+	for _, from := range sources {
+		depth := slices.Index(from.Loops, l.Header)
+		if depth < 0 {
+			continue
+		}
+		passed := term.Zero
+		for _, header := range slices.Backward(from.Loops[:depth+1]) {
+			wanted, trips := from.At(prove.Trips(header)), prove.Trips(header)
+			if o.promise != nil {
+				wanted = here(asPromised(wanted))
+			}
+			passed = term.Or(term.Less(wanted, trips), term.And(term.Equal(wanted, trips), passed))
+		}
+		guesses = append(guesses, term.Implies(term.And(o.inCharge(), passed), fresh), term.Implies(o.wrote(), term.And(o.inCharge(), passed)),
+			term.Implies(term.And(o.inCharge(), passed), withValue(right, o.the(current), o.ownValue())))
+	}
+	return guesses
+}
+
+// withValue is a claim about a value in place of an element. Floats with equal bits are equal, and that is easier.
+func withValue(claim, element, value *term.Term) *term.Term {
+	return claim.Rewrite(func(sub *term.Term) *term.Term {
+		if sub.Is(term.OpOr) && sub.Args[0].Is(term.OpEqual) && sub.Args[1].Is(term.OpOr) && sub.Args[1].Args[0].Is(term.OpFloat) {
+			return sub.Args[0]
+		}
+		return sub
+	}).Replace(map[*term.Term]*term.Term{element: value})
+}
+
+// totals guesses that the owner's accumulator goes through a fold's partial results.
+func (s *search) totals(l prove.Loop, o *observer, p *prepared) (guesses []*term.Term) {
+	for _, t := range p.tables {
+		for _, local := range s.accumulators(l, t.ty) {
+			for _, done := range s.stepsDone(l) {
+				index := term.Add(t.low, done)
+				if done != prove.Trips(l.Header) {
+					index = term.If(term.Less(index, t.limit), index, t.limit)
+				}
+				guesses = append(guesses, term.Implies(o.inCharge(), term.Equal(term.Var(local), t.entry(index))))
+			}
+		}
+	}
+	return guesses
+}
+
+// stepsDone guesses how many terms are added by the start of an iteration: one each time, or a
+// tile's worth in each iteration of a loop with barriers.
+func (s *search) stepsDone(l prove.Loop) []*term.Term {
+	all := []*term.Term{prove.Trips(l.Header)}
+	for _, outer := range s.loops {
+		for _, width := range s.tileWidths(outer) {
+			switch tiles := term.Mul(prove.Trips(outer.Header), width); {
+			case outer.Header == l.Header:
+				all = append(all, tiles)
+			case slices.Contains(outer.Blocks, l.Header):
+				all = append(all, term.Add(tiles, prove.Trips(l.Header)))
+			}
+		}
+	}
+	return all
+}
+
+// tileWidths lists by how many elements a staged read moves on in each iteration.
+func (s *search) tileWidths(l prove.Loop) (widths []*term.Term) {
+	trips := prove.Trips(l.Header)
+	for _, a := range s.accesses {
+		if a.Value == nil || !isShared(s.kernel, a.Allocation) || !slices.Contains(a.Round.Vars(), trips.Index) {
+			continue
+		}
+		a.Value.Walk(func(read *term.Term) {
+			if read.Is(term.OpInitial) {
+				offset := prove.Idealised(read.Args[0])
+				step := elements(term.Sub(offset.Replace(bindings{trips: term.Add(trips, term.One)}), offset), read.Op.Type.Size())
+				if step.IsTrue() && !slices.Contains(widths, step) {
+					widths = append(widths, step)
+				}
+			}
+		})
+	}
+	return widths
+}
+
+// accumulators lists the locals of a type that a loop computes from memory and from their own values.
+func (s *search) accumulators(l prove.Loop, ty term.Type) (all []int) {
+	loaded, uses := map[int]bool{}, map[int][]int{}
+	for _, block := range l.Blocks {
+		for _, statement := range s.kernel.Blocks[block].Statements {
+			switch in := statement.Instruction.(type) {
+			case kernel.Load:
+				loaded[in.Target] = true
+			case kernel.Assign:
+				uses[in.Target] = append(uses[in.Target], in.Value.Vars()...)
+			}
+		}
+	}
+	for local := kernel.FirstLocal; local < kernel.FirstLocal+len(s.kernel.Locals); local++ {
+		reached := slices.Clone(uses[local])
+		for i := 0; i < len(reached); i++ {
+			for _, used := range uses[reached[i]] {
+				if !slices.Contains(reached, used) {
+					reached = append(reached, used)
+				}
+			}
+		}
+		if s.kernel.Type(local) == ty && slices.Contains(reached, local) && slices.ContainsFunc(reached, func(x int) bool { return loaded[x] }) {
+			all = append(all, local)
+		}
+	}
+	return all
+}
+
+// lemmas restates, after each barrier, what a thread has promised of a value that it still holds.
+func (o *observer) lemmas() [][]*term.Term {
+	all := make([][]*term.Term, len(o.kernel.Blocks))
+	for _, p := range o.plan.Promises {
+		if !p.carried {
+			continue
+		}
+		lemma := term.Implies(term.Less(term.Zero, o.the(lastSize)),
+			promisedAt(o.the(round), term.Div(o.the(lastOffset), number(p.Type.Size())), o.the(lastValue), p.Says))
+		for _, block := range o.kernel.Blocks {
+			if !storesAndMeets(block, p.Buffer) {
+				continue
+			}
+			for _, next := range block.Terminator.Successors() {
+				all[next] = append(all[next], lemma)
+			}
+		}
+	}
+	return all
+}
+
+func storesAndMeets(block kernel.Block, allocation int) bool {
+	stored := false
+	for _, s := range block.Statements {
+		switch in := s.Instruction.(type) {
+		case kernel.Store:
+			stored = in.Address.Allocation == number(allocation)
+		case kernel.Meet:
+			if stored && in.Mask == nil {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,220 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// The ghosts of theories/Spec/Observer.v, in the order of their locals.
+const (
+	round = iota + 1
+	dirty
+	lastOffset
+	lastSize
+	lastValue
+	when
+	current
+	loadOffset
+)
+
+// The variables of a promise's terms. The block's index is as in a kernel.
+var roundVar, indexVar, valueVar = term.Var(1), term.Var(2), term.Var(3)
+
+// observer mirrors theories/Spec/Observer.v. It is for a promise, or for the return if that is nil.
+type observer struct {
+	kernel  *kernel.Kernel
+	plan    *Plan
+	promise *Promise
+	// index is the watched element's, for a promise. claim is what the return asserts.
+	index, claim *term.Term
+}
+
+func number(n int) *term.Term { return term.Int(int64(n)) }
+
+func (o *observer) local(ghost int) int { return kernel.FirstLocal + len(o.kernel.Locals) + ghost }
+
+func (o *observer) the(ghost int) *term.Term { return term.Var(o.local(ghost)) }
+
+func (o *observer) set(ghost int, value *term.Term) kernel.Instruction {
+	return kernel.Assign{Target: o.local(ghost), Value: value}
+}
+
+func (o *observer) nextRound() *term.Term { return term.Add(o.the(round), term.One) }
+
+func assert(claim *term.Term, reason string) kernel.Instruction {
+	return kernel.Require{Otherwise: kernel.Panic, Condition: claim, Reason: reason}
+}
+
+func (o *observer) watched() Element {
+	if p := o.promise; p != nil {
+		return Element{p.Buffer, p.Type, term.Mul(o.index, number(p.Type.Size()))}
+	}
+	return o.plan.Result
+}
+
+func promisedAt(round, index, value, t *term.Term) *term.Term {
+	return t.Replace(map[*term.Term]*term.Term{roundVar: round, indexVar: index, valueVar: value})
+}
+
+func responsible(position []*term.Term) *term.Term {
+	var same, valid []*term.Term
+	for i, along := range position {
+		same, valid = append(same, term.Equal(term.Var(i+1), along)), append(valid, term.Within(term.Zero, along, term.Input(i+1)))
+	}
+	return term.Or(term.All(same...), term.Not(term.All(valid...)))
+}
+
+func (o *observer) isWatched(allocation, offset *term.Term, size int) *term.Term {
+	w := o.watched()
+	return term.All(term.Truth(size == w.Type.Size()), term.Equal(allocation, number(w.Allocation)), term.Equal(offset, w.Offset))
+}
+
+func (o *observer) onStore(in kernel.Store) []kernel.Instruction {
+	w, allocation, offset, size := o.watched(), in.Address.Allocation, in.Address.Offset, in.Type.Size()
+	var writable []*term.Term
+	for _, a := range o.plan.ReadOnly {
+		writable = append(writable, term.Not(term.Equal(allocation, number(a))))
+	}
+	exact, value := o.isWatched(allocation, offset, size), term.Wrap(in.Type, in.Value)
+	overlaps := term.All(term.Equal(allocation, number(w.Allocation)),
+		term.Less(offset, term.Add(w.Offset, number(w.Type.Size()))), term.Less(w.Offset, term.Add(offset, number(size))))
+	return []kernel.Instruction{
+		assert(term.All(writable...), "writes a buffer that seems to be read-only"),
+		assert(term.Implies(overlaps, exact), "writes a part of an element"),
+		o.set(when, term.If(exact, o.nextRound(), o.the(when))),
+		o.set(current, term.If(exact, term.Wrap(w.Type, value), o.the(current))),
+		o.set(dirty, term.If(term.Or(term.Equal(o.the(dirty), term.Zero), term.Equal(o.the(dirty), allocation)), allocation, number(-1))),
+		o.set(lastOffset, offset), o.set(lastSize, number(size)), o.set(lastValue, value),
+	}
+}
+
+func (o *observer) loadFacts(allocation int, ty term.Type, value *term.Term) []*term.Term {
+	size, a, offset := number(ty.Size()), number(allocation), o.the(loadOffset)
+	watched := term.And(term.Truth(ty == o.watched().Type), o.isWatched(a, offset, ty.Size()))
+	recent := term.Equal(o.the(when), o.nextRound())
+	untouched := term.Or(term.And(term.Not(term.Equal(o.the(dirty), a)), term.Not(term.Equal(o.the(dirty), number(-1)))), term.And(watched, term.Not(recent)))
+	facts := []*term.Term{
+		term.Implies(term.And(watched, recent), term.Equal(value, o.the(current))),
+		term.Implies(term.All(term.Truth(!isShared(o.kernel, allocation)), untouched, term.Equal(o.the(round), term.Zero)),
+			term.Equal(value, term.Initial(allocation, ty, offset))),
+		term.Implies(term.All(term.Truth(o.plan.Recalls), term.Equal(o.the(dirty), a), term.Equal(o.the(lastOffset), offset), term.Equal(o.the(lastSize), size)),
+			term.Equal(value, term.Wrap(ty, o.the(lastValue)))),
+	}
+	for _, p := range o.plan.Promises {
+		if p.Buffer == allocation && p.Type == ty {
+			facts = append(facts, term.Implies(term.All(untouched, term.Less(term.Zero, o.the(round)), term.Equal(term.Mod(offset, size), term.Zero)),
+				promisedAt(o.the(round), term.Div(offset, size), value, p.Says)))
+		}
+	}
+	return facts
+}
+
+func isShared(k *kernel.Kernel, allocation int) bool {
+	return allocation > 0 && allocation <= len(k.Allocations) && k.Allocations[allocation-1].Space == kernel.Shared
+}
+
+func (o *observer) onLoad(in kernel.Load) []kernel.Instruction {
+	code, ty := []kernel.Instruction{o.set(loadOffset, in.Address.Offset)}, o.kernel.Type(in.Target)
+	allocation, fixed := in.Address.Allocation.Small()
+	if fixed && slices.Contains(o.plan.ReadOnly, allocation) {
+		return append(code, kernel.Assign{Target: in.Target, Value: term.Initial(allocation, ty, o.the(loadOffset))})
+	}
+	if code = append(code, kernel.Choose{Target: in.Target}); fixed {
+		for _, fact := range o.loadFacts(allocation, ty, term.Var(in.Target)) {
+			code = append(code, kernel.Require{Otherwise: kernel.Memory, Condition: fact})
+		}
+	}
+	return code
+}
+
+func (o *observer) ownValue() *term.Term {
+	w := o.watched()
+	return term.If(term.Equal(o.the(when), term.Zero), term.Initial(w.Allocation, w.Type, w.Offset), o.the(current))
+}
+
+func (o *observer) wrote() *term.Term { return term.Less(term.Zero, o.the(when)) }
+
+// inCharge holds of the thread that answers for the watched element, at the next barrier or at its return.
+func (o *observer) inCharge() *term.Term {
+	if o.promise == nil {
+		return responsible(o.plan.Owner[:])
+	}
+	var writer []*term.Term
+	for _, along := range o.promise.Writer {
+		writer = append(writer, promisedAt(o.nextRound(), o.index, term.Zero, along))
+	}
+	return responsible(writer)
+}
+
+func (o *observer) onBarrier() []kernel.Instruction {
+	if o.promise == nil {
+		return nil
+	}
+	timely := term.Less(promisedAt(o.nextRound(), o.index, term.Zero, o.promise.Since), o.the(when))
+	claim := promisedAt(o.nextRound(), o.index, o.ownValue(), o.promise.Says)
+	return []kernel.Instruction{
+		assert(term.Implies(o.inCharge(), timely), "has not written an element that others read after this barrier"),
+		assert(term.Implies(term.Or(o.inCharge(), term.And(o.wrote(), timely)), claim), "leaves another value than cuq guesses for others to read after this barrier"),
+	}
+}
+
+func (o *observer) onReturn() []kernel.Instruction {
+	if o.promise != nil {
+		return nil
+	}
+	settled := term.Implies(term.Equal(o.ownValue(), o.watched().final()), o.claim)
+	return []kernel.Instruction{assert(term.Implies(term.Or(o.inCharge(), o.wrote()), settled), "")}
+}
+
+func (o *observer) observed(instruction kernel.Instruction) []kernel.Instruction {
+	switch in := instruction.(type) {
+	case kernel.Require:
+		return []kernel.Instruction{kernel.Require{Otherwise: kernel.Memory, Condition: in.Condition}}
+	case kernel.Load:
+		return o.onLoad(in)
+	case kernel.Store:
+		return o.onStore(in)
+	case kernel.Meet:
+		if in.Mask != nil {
+			return []kernel.Instruction{kernel.Choose{Target: in.Target}}
+		}
+		return append(o.onBarrier(), kernel.Choose{Target: in.Target}, o.set(round, o.nextRound()), o.set(dirty, term.Zero))
+	case kernel.Fence:
+		return nil
+	default:
+		return []kernel.Instruction{instruction}
+	}
+}
+
+// build returns the observer as a kernel under a contract. Coq types the ghosts without being told.
+func (o *observer) build(contract kernel.Contract, lemmas [][]*term.Term) *kernel.Kernel {
+	built := *o.kernel
+	built.Contract, built.Blocks = contract, slices.Clone(o.kernel.Blocks)
+	built.Locals = slices.Concat(built.Locals, slices.Repeat([]kernel.Local{{Type: term.Integer}}, loadOffset+1))
+	for i, block := range built.Blocks {
+		var code []kernel.Statement
+		add := func(span kernel.Span, instructions ...kernel.Instruction) {
+			for _, in := range instructions {
+				code = append(code, kernel.Statement{Instruction: in, Span: span})
+			}
+		}
+		if i < len(lemmas) {
+			for _, lemma := range lemmas[i] {
+				add(block.Span, assert(lemma, "holds another value here than cuq guesses"))
+			}
+		}
+		for _, statement := range block.Statements {
+			add(statement.Span, o.observed(statement.Instruction)...)
+		}
+		switch block.Terminator.(type) {
+		case kernel.Return:
+			add(block.Span, o.onReturn()...)
+		case kernel.Abort:
+			built.Blocks[i].Terminator = kernel.Abort{Fault: kernel.Memory}
+		}
+		built.Blocks[i].Statements = code
+	}
+	return &built
+}

@@ -1,0 +1,271 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/arith"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/prove"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// While a store is solved for its thread, these stand for a promise's round and index, whose own
+// variables are those of the thread's position.
+var someRound, someIndex = term.Input(-1), term.Input(-2)
+
+func asPromised(t *term.Term) *term.Term {
+	return t.Replace(bindings{someRound: roundVar, someIndex: indexVar})
+}
+
+func normal(t *term.Term) *term.Term { return arith.Normalize(t).Term() }
+
+func elements(bytes *term.Term, size int) *term.Term {
+	return normal(term.Div(normal(bytes), number(size)))
+}
+
+// withPromises completes a plan with guesses at what its shared buffers hold.
+func (s *search) withPromises(base Plan, p *prepared) []Plan {
+	plans := []Plan{base}
+	for allocation := 1; allocation <= len(s.kernel.Allocations) && !s.kernel.Contract.EarlyExit; allocation++ {
+		b := s.buffer(allocation)
+		if b == nil {
+			continue
+		}
+		var extended []Plan
+		for _, plan := range plans {
+			extended = append(extended, b.guesses(plan, p)...)
+		}
+		plans = extended
+	}
+	return plans
+}
+
+// buffer is an allocation that is both written and read, with barriers between.
+type buffer struct {
+	allocation int
+	ty         term.Type
+	shared     bool
+	// accesses are in the order of their rounds.
+	accesses []prove.Access
+}
+
+func (s *search) buffer(allocation int) *buffer {
+	b, meets := &buffer{allocation: allocation, shared: isShared(s.kernel, allocation)}, false
+	for _, block := range s.kernel.Blocks {
+		for _, statement := range block.Statements {
+			if load, ok := statement.Instruction.(kernel.Load); ok && load.Address.Allocation == number(allocation) {
+				b.ty = s.kernel.Type(load.Target)
+			}
+		}
+	}
+	for _, a := range s.accesses {
+		if meets = meets || a.Round != term.Zero; a.Allocation == allocation && a.Size == b.ty.Size() {
+			b.accesses = append(b.accesses, a)
+		}
+	}
+	slices.SortStableFunc(b.accesses, func(x, y prove.Access) int {
+		return arith.Normalize(x.Round).Constant().Cmp(arith.Normalize(y.Round).Constant())
+	})
+	if len(b.stores()) == 0 || !meets {
+		return nil
+	}
+	return b
+}
+
+func (b *buffer) stores() []prove.Access {
+	return slices.DeleteFunc(slices.Clone(b.accesses), func(a prove.Access) bool { return a.Value == nil })
+}
+
+func (b *buffer) guesses(plan Plan, p *prepared) (all []Plan) {
+	with := func(plan Plan, promise Promise) Plan {
+		promise.Buffer, promise.Type = b.allocation, b.ty
+		plan.Promises = append(slices.Clip(plan.Promises), promise)
+		return plan
+	}
+	if !b.shared {
+		return []Plan{plan, with(plan, b.unchanged())}
+	}
+	if levels := b.levels(); len(levels) > 0 && len(p.tables) == 1 && p.tables[0].summand != nil && p.tables[0].ty == b.ty {
+		tree := plan
+		tree.Recalls = true
+		for _, promise := range b.sums(&tree, p.tables[0], levels) {
+			all = append(all, with(tree, promise))
+		}
+		return all
+	}
+	if staged, ok := b.staged(); ok {
+		return []Plan{with(plan, staged)}
+	}
+	return []Plan{plan}
+}
+
+// unchanged promises that a global buffer is written after the last barrier only.
+func (b *buffer) unchanged() Promise {
+	initial := term.Initial(b.allocation, b.ty, term.Mul(indexVar, number(b.ty.Size())))
+	return Promise{Says: term.Equal(valueVar, initial), Since: number(-1), Writer: [3]*term.Term{term.Zero, term.Zero, term.Zero}}
+}
+
+// solve finds the thread that a store needs to reach the element, and if it is in a loop with
+// barriers, the iteration that comes just before the round. reaches says that there is such a thread.
+func (b *buffer) solve(store prove.Access) (from source, reaches *term.Term) {
+	from = source{store, prove.NewSolver(store, kernel.ThreadZ)}
+	conditions := []*term.Term{term.Less(store.Round, someRound)}
+	if !store.Round.IsConst() {
+		conditions[0] = term.Equal(term.Add(store.Round, term.One), someRound)
+		from.Equate(term.Add(store.Round, term.One), someRound)
+	}
+	position := term.Mul(someIndex, number(b.ty.Size()))
+	from.Equate(store.Offset, position)
+	conditions = append(conditions, term.Equal(store.Offset, position))
+	for axis := kernel.ThreadX; axis <= kernel.ThreadZ; axis++ {
+		conditions = append(conditions, term.Within(term.Zero, term.Var(axis), term.Input(axis)))
+	}
+	for _, header := range store.Loops {
+		conditions = append(conditions, term.AtMost(term.Zero, prove.Trips(header)))
+	}
+	for _, guard := range store.Guards {
+		if isKnown(guard) {
+			conditions = append(conditions, guard)
+		}
+	}
+	return from, asPromised(from.At(term.All(conditions...)))
+}
+
+// isKnown reports whether t depends on no more than the thread's position and its iterations.
+func isKnown(t *term.Term) bool {
+	return !slices.ContainsFunc(t.Vars(), func(symbol int) bool { return symbol > kernel.BlockZ })
+}
+
+// answers makes a store the one that the promise expects where a condition holds.
+func (p *Promise) answers(from source, condition *term.Term) {
+	if p.Since == nil {
+		p.Since, p.Writer = number(-1), [3]*term.Term{term.Zero, term.Zero, term.Zero}
+	}
+	p.Since, p.sources = term.If(condition, asPromised(from.At(from.Round)), p.Since), append(p.sources, from)
+	for axis, otherwise := range p.Writer {
+		if along := asPromised(from.At(term.Var(axis + 1))); len(p.sources) == 1 || along == otherwise {
+			p.Writer[axis] = along
+		} else {
+			p.Writer[axis] = term.If(condition, along, otherwise)
+		}
+	}
+}
+
+// staged promises that each element has the value that the latest store to it computes from global memory.
+func (b *buffer) staged() (p Promise, ok bool) {
+	p.Says = term.One
+	for _, store := range b.stores() {
+		from, reaches := b.solve(store)
+		holds := term.One
+		if isKnown(store.Value) {
+			holds, ok = term.Equal(valueVar, term.Wrap(b.ty, asPromised(from.At(store.Value)))), true
+		}
+		p.answers(from, reaches)
+		p.Says = term.If(reaches, holds, p.Says)
+	}
+	return p, ok
+}
+
+// level is a step of a tree or a scan, in which a thread reads an element at a distance from its own.
+type level struct {
+	round    int
+	distance *term.Term
+}
+
+// levels lists the steps in unrolled loops, in order.
+func (b *buffer) levels() (all []level) {
+	stores := b.stores()
+	for _, load := range b.accesses {
+		round, fixed := load.Round.Small()
+		if load.Value != nil || !fixed || len(all) > 0 && all[len(all)-1].round == round {
+			continue
+		}
+		own := stores[0]
+		for _, store := range stores {
+			if r, fixed := store.Round.Small(); fixed && r <= round {
+				own = store
+			}
+		}
+		if distance := elements(term.Sub(load.Offset, own.Offset), load.Size); distance != term.Zero && len(distance.Vars()) == 0 {
+			all = append(all, level{round, distance})
+		}
+	}
+	return all
+}
+
+// sums promises that each element holds a part of the table's sum: every so many terms, in a tree
+// that adds halves; the terms from its own on, in one that adds neighbours; those up to its own, in a scan.
+func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
+	first, last := levels[0].distance, levels[len(levels)-1].distance
+	prefix := func(count *term.Term) *term.Term { return t.entry(term.Add(t.low, count)) }
+	present, through := term.Within(term.Zero, indexVar, t.count()), term.Add(indexVar, term.One)
+	// part says what an element holds before step n, and when it matters.
+	var part func(n int) (matters, value *term.Term)
+	width := func(n int) *term.Term {
+		if n == len(levels) {
+			return normal(term.Mul(number(2), term.Mul(first, last)))
+		}
+		return normal(term.Mul(first, levels[n].distance))
+	}
+	switch {
+	case first == number(-1):
+		part = func(n int) (_, _ *term.Term) {
+			return present, term.If(term.AtMost(through, width(n)), prefix(through), term.Wrap(t.ty, term.Sub(prefix(through), prefix(term.Sub(through, width(n))))))
+		}
+	case first == term.One && len(levels) > 1:
+		part = func(n int) (_, _ *term.Term) {
+			end := term.Add(indexVar, width(n))
+			sum := term.If(term.Less(end, t.count()), prefix(end), t.entry(t.limit))
+			return term.And(present, term.Equal(term.Mod(indexVar, width(n)), term.Zero)), term.Wrap(t.ty, term.Sub(sum, prefix(indexVar)))
+		}
+	default:
+		plan.Strides = []*term.Term{normal(term.Mul(number(2), first))}
+		for _, l := range levels {
+			plan.Strides = append(plan.Strides, l.distance)
+		}
+		part = func(n int) (_, _ *term.Term) {
+			return term.Within(term.Zero, indexVar, plan.Strides[n]), t.level(n, indexVar)
+		}
+	}
+	var inBlock []*term.Term
+	for axis := kernel.BlockX; axis <= kernel.BlockZ; axis++ {
+		inBlock = append(inBlock, term.Equal(term.Var(axis), plan.Owner[axis-1]))
+	}
+	// Either an element's first writer stays its only one, or each step names its own.
+	steady, moving := Promise{Says: term.One, carried: b.isCarried(levels)}, Promise{}
+	for i, store := range b.stores() {
+		round, fixed := store.Round.Small()
+		if !fixed {
+			continue
+		}
+		step := slices.IndexFunc(levels, func(l level) bool { return l.round > round })
+		if step < 0 {
+			step = len(levels)
+		}
+		matters, value := part(step)
+		after := term.Less(store.Round, roundVar)
+		steady.Says = term.If(after, term.Implies(term.All(append(inBlock, matters)...), term.Equal(valueVar, value)), steady.Says)
+		from, reaches := b.solve(store)
+		if moving.answers(from, reaches); i == 0 || store.Round == steady.sources[0].Round {
+			steady.answers(from, reaches)
+		}
+	}
+	if moving.Says = steady.Says; moving.Since == nil || steady.Since == nil {
+		return nil
+	}
+	if moving.Writer == steady.Writer {
+		return []Promise{steady}
+	}
+	return []Promise{moving, steady}
+}
+
+// isCarried reports whether a step loads its neighbour's element alone.
+func (b *buffer) isCarried(levels []level) bool {
+	loads := 0
+	for _, a := range b.accesses {
+		if a.Value == nil && a.Round == number(levels[0].round) {
+			loads++
+		}
+	}
+	return loads == 1
+}

@@ -1,0 +1,199 @@
+// Package spec searches for proofs of postconditions. Start with [Prove].
+//
+// It guesses which thread writes an element, and what shared memory holds at each barrier. From a
+// guess it builds observers, which are kernels that assert it, and package prove rules out their panics.
+//
+// Nothing here is trusted: a wrong plan only fails its check in theories/Spec/Plan.v.
+package spec
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/prove"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// Plan mirrors [plan]: the proof of one postcondition.
+type Plan struct {
+	Free     Frontier
+	ReadOnly []int
+	Promises []Promise
+	Recalls  bool
+	Strides  []*term.Term
+	// Result is the element that the postcondition is about, and Owner the thread that answers for it.
+	Result Element
+	Owner  [6]*term.Term
+	// Proofs are for the return, and then for each promise.
+	Proofs []ObserverProof
+}
+
+// Frontier is the first input and the first allocation that a kernel does not use.
+type Frontier struct{ Input, Allocation int }
+
+// Element is a value in memory.
+type Element struct {
+	Allocation int
+	Type       term.Type
+	Offset     *term.Term
+}
+
+func (e Element) final() *term.Term { return term.Initial(-e.Allocation, e.Type, e.Offset) }
+
+// Promise mirrors [promise]: what a buffer's elements hold after each barrier.
+type Promise struct {
+	Buffer      int
+	Type        term.Type
+	Says, Since *term.Term
+	Writer      [3]*term.Term
+
+	// sources are the stores that it is about.
+	sources []source
+	// carried says that a thread goes on from the value that it stored last, without loading it.
+	carried bool
+}
+
+// ObserverProof mirrors [observer_proof].
+type ObserverProof struct {
+	Lemmas  [][]*term.Term
+	Outline *outline.Outline
+}
+
+// Open says why a postcondition has no proof.
+type Open struct {
+	Postcondition kernel.Postcondition
+	Reason        string
+	// Spans are the places in the kernel that the reason is about.
+	Spans []kernel.Span
+}
+
+// Prove returns a plan for each of the kernel's postconditions, or else the first that has none.
+func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
+	if reason, span := obstacle(k); reason != "" {
+		return nil, &Open{k.Contract.Ensures[0], reason, []kernel.Span{span}}
+	}
+	s := &search{kernel: k, accesses: prove.Accesses(ctx, k), loops: prove.Loops(k)}
+	var plans []*Plan
+	for _, post := range k.Contract.Ensures {
+		plan, open := s.prove(ctx, post)
+		if open != nil {
+			open.Postcondition = post
+			return nil, open
+		}
+		plans = append(plans, plan)
+	}
+	return plans, nil
+}
+
+// obstacle finds an instruction that no observer follows.
+func obstacle(k *kernel.Kernel) (reason string, at kernel.Span) {
+	for _, block := range k.Blocks {
+		for _, s := range block.Statements {
+			_, isFence := s.Instruction.(kernel.Fence)
+			if meet, ok := s.Instruction.(kernel.Meet); ok && meet.Mask != nil && meet.OrdersMemory() {
+				return "the kernel orders memory within a warp", s.Span
+			}
+			if kernel.IsAtomic(s.Instruction) && !isFence {
+				return "the kernel has atomics", s.Span
+			}
+		}
+	}
+	return "", at
+}
+
+type search struct {
+	kernel   *kernel.Kernel
+	accesses []prove.Access
+	loops    []prove.Loop
+}
+
+// maxGuesses bounds the plans that are tried for one postcondition.
+const maxGuesses = 8
+
+func (s *search) prove(ctx context.Context, post kernel.Postcondition) (*Plan, *Open) {
+	k := s.kernel
+	// One spare allocation gives a postcondition that reads nothing writable an element to watch.
+	spare := len(k.Allocations) + 1
+	base := Plan{Free: Frontier{kernel.FirstInput + len(k.Inputs), spare + 1}, Result: Element{spare, term.U8, term.Zero}}
+	base.ReadOnly = slices.DeleteFunc(prove.Unwritten(k), func(a int) bool { return isShared(k, a) })
+	p, reason := prepare(&base, post)
+	if p == nil {
+		return nil, &Open{Reason: reason}
+	}
+	results := finalReads(p.claim)
+	if len(results) > 1 {
+		return nil, &Open{Reason: fmt.Sprintf("it relates %d elements that the kernel may write, and a proof follows one", len(results))}
+	}
+	if len(results) == 1 {
+		base.Result = results[0]
+	}
+	var first *Open
+	guesses := s.guesses(base, p)
+	for _, thorough := range []bool{false, true} {
+		for _, plan := range guesses[:min(len(guesses), maxGuesses)] {
+			open := s.attempt(ctx, &plan, post, thorough)
+			if open == nil {
+				return &plan, nil
+			}
+			if first == nil {
+				first = open
+			}
+			if ctx.Err() != nil {
+				return nil, first
+			}
+		}
+	}
+	return nil, first
+}
+
+func finalReads(t *term.Term) (all []Element) {
+	t.Walk(func(sub *term.Term) {
+		if sub.Is(term.OpInitial) && sub.Op.Allocation < 0 {
+			all = append(all, Element{-sub.Op.Allocation, sub.Op.Type, sub.Args[0]})
+		}
+	})
+	return all
+}
+
+// guesses lists complete plans without their proofs, the likeliest first.
+func (s *search) guesses(base Plan, p *prepared) (all []Plan) {
+	for _, owner := range s.owners(base.Result, p) {
+		base.Owner = owner
+		all = append(all, s.withPromises(base, p)...)
+	}
+	return all
+}
+
+// attempt fills in the plan's proofs, or says what stays open.
+func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondition, thorough bool) *Open {
+	p, _ := prepare(plan, post)
+	contract := s.kernel.Contract
+	contract.Requires = slices.Concat(contract.Requires, p.laws)
+	plan.Proofs = make([]ObserverProof, 1+len(plan.Promises))
+	// A wrong promise fails sooner than the return that leans on it.
+	for i := range slices.Backward(plan.Proofs) {
+		o := &observer{kernel: s.kernel, plan: plan, index: term.Input(p.reached.Input), claim: p.claim}
+		if i > 0 {
+			o.promise = &plan.Promises[i-1]
+		}
+		lemmas := o.lemmas()
+		built := o.build(contract, lemmas)
+		s.hint(built, o, p)
+		result := prove.Assertions(ctx, built, thorough)
+		if len(result.Established) == 0 {
+			return explain(result.Open)
+		}
+		plan.Proofs[i] = ObserverProof{lemmas, result.Outline}
+	}
+	return nil
+}
+
+func explain(open []prove.Obligation) *Open {
+	if len(open) == 0 || len(open[0].Spans) == 0 || open[0].What == "a thread " {
+		return &Open{Reason: "cuq could not show that the element ends with that value"}
+	}
+	return &Open{Reason: "cuq could not rule out that " + open[0].What, Spans: open[0].Spans}
+}

@@ -1,0 +1,68 @@
+(** * Folds and sums as tables
+    Not trusted. Terms have no folds, so a proof keeps the partial results of one in an allocation of
+    its own, and knows them by laws. *)
+From Coq Require Import ZArith List Bool Lia.
+From Cuq Require Import Knowledge Reads Replies.
+From Cuq Require Export Scope.
+Local Open Scope Z_scope.
+
+Definition Entry (table : Z) (ty : type) (index : term) : term := Initial table ty (Mul index (Const 16)).
+
+Definition table_bytes (entry : Z -> Z) (position : Z) : Z := entry (position / 16) / 256 ^ (position mod 16).
+
+Lemma eval_Entry {M : launch} {table : Z} {entry : Z -> Z} {ty : type} (env : valuation) (index : term) :
+  contents M table = table_bytes entry -> 0 < size_of ty -> eval M env (Entry table ty index) = wrap ty (entry (eval M env index)).
+Proof.
+  intros holding sized. cbn [Entry Initial Mul eval compute]. rewrite holding. set (n := eval M env index).
+  rewrite (little_endian_mod _ _ _ (entry n)); rewrite Z2Nat.id by lia.
+  - apply (wrap_of_bits _ _ _ sized). intros b in_range. change 256 with (2 ^ 8). now rewrite <- Z.pow_mul_r, Z.mod_pow2_bits_low by lia.
+  - intros i inside. assert (size_of ty <= 16) by now destruct ty. unfold table_bytes.
+    now rewrite Z.add_comm, Z.div_add, Z.mod_add, (Z.div_small i), (Z.mod_small i) by lia.
+Qed.
+
+Lemma wrap_zero (ty : type) : wrap ty 0 = 0.
+Proof. now destruct ty. Qed.
+
+Lemma wrap_add_left (ty : type) (m n : Z) : wrap ty (wrap ty m + n) = wrap ty (m + n).
+Proof.
+  rewrite !wrap_mod. destruct (range_of ty) as [[least count]|]; [|reflexivity]. f_equal.
+  replace ((m - least) mod count + least + n - least) with ((m - least) mod count + n) by lia. rewrite Zplus_mod_idemp_l. f_equal. lia.
+Qed.
+
+Lemma wrap_add (ty : type) (m n : Z) : wrap ty (wrap ty m + wrap ty n) = wrap ty (m + n).
+Proof. now rewrite wrap_add_left, Z.add_comm, wrap_add_left, Z.add_comm. Qed.
+
+Lemma fold_up_same (f g : Z -> Z -> Z) (low : Z) (count : nat) : (forall i n, f i n = g i n) -> fold_up f low count = fold_up g low count.
+Proof. intros same. induction count; cbn [fold_up]; congruence. Qed.
+
+Lemma fold_up_wrapped (ty : type) (f : Z -> Z -> Z) (low : Z) (count : nat) :
+  wrap ty (fold_up (fun i n => wrap ty (f i n)) low count) = fold_up (fun i n => wrap ty (f i n)) low count.
+Proof. destruct count; [apply wrap_zero|apply wrap_typed, wrap_has_type]. Qed.
+
+(** The sum of those of the first [count] terms whose position is [p], modulo [stride]. *)
+Fixpoint strided (term : Z -> Z) (stride p : Z) (count : nat) : Z :=
+  match count with
+  | O => 0
+  | S n => strided term stride p n + if Z.of_nat n mod stride =? p then term (Z.of_nat n) else 0
+  end.
+
+Lemma strided_leaf (term : Z -> Z) (stride p : Z) (count : nat) :
+  0 <= p -> Z.of_nat count <= stride -> strided term stride p count = if p <? Z.of_nat count then term p else 0.
+Proof.
+  intros natural. induction count as [|n IH]; intros short; cbn [strided]; [destruct (Z.ltb_spec p (Z.of_nat 0)); lia|].
+  rewrite IH, Z.mod_small by lia. destruct (Z.eqb_spec (Z.of_nat n) p) as [<-|other];
+    repeat match goal with |- context [?a <? ?b] => destruct (Z.ltb_spec a b) end; lia.
+Qed.
+
+Lemma strided_halves (term : Z -> Z) (stride p : Z) (count : nat) :
+  0 <= p < stride -> strided term stride p count = strided term (2 * stride) p count + strided term (2 * stride) (p + stride) count.
+Proof.
+  intros inside. induction count as [|n IH]; [reflexivity|]. cbn [strided]. rewrite IH, (Z.mul_comm 2), Z.rem_mul_r by lia.
+  pose proof (Z.mod_pos_bound (Z.of_nat n) stride ltac:(lia)). pose proof (Z.mod_pos_bound (Z.of_nat n / stride) 2 eq_refl).
+  assert ((Z.of_nat n / stride) mod 2 = 0 \/ (Z.of_nat n / stride) mod 2 = 1) as [-> | ->] by lia;
+    repeat match goal with |- context [?a =? ?b] => destruct (Z.eqb_spec a b) end; lia.
+Qed.
+
+Lemma strided_root (ty : type) (term : Z -> Z) (low : Z) (count : nat) :
+  wrap ty (strided (fun i => term (low + i)) 1 0 count) = fold_up (fun i n => wrap ty (n + term i)) low count.
+Proof. induction count as [|n IH]; [apply wrap_zero|]. cbn [strided fold_up]. now rewrite <- IH, wrap_add_left, Z.mod_1_r. Qed.
