@@ -48,6 +48,7 @@ type Access struct {
 	// Guards hold where it happens, and Loops are the headers of those around it, outermost first.
 	Guards []*term.Term
 	Loops  []int
+	Span   kernel.Span
 }
 
 // Accesses runs one thread symbolically, and lists what it does to writable memory, loops unrolled
@@ -101,7 +102,7 @@ func (e *explorer) accessesBelow(n *node, trips map[*term.Term]*term.Term, loops
 			value = s.Touch.Offset.Replace(trips)
 			continue
 		}
-		a := Access{Allocation: s.Touch.Allocation, Size: s.Touch.Size, Offset: plain(s.Touch.Offset), Value: value}
+		a := Access{Allocation: s.Touch.Allocation, Size: s.Touch.Size, Offset: plain(s.Touch.Offset), Value: value, Span: s.Span}
 		if count := s.Ghosts[outline.Count(outline.OfBlock)]; count != nil {
 			a.Round = normal(plain(count))
 		}
@@ -136,12 +137,16 @@ func orZero(t *term.Term) *term.Term {
 }
 
 // Solver guesses values for unknown variables from equations, each a number whose digits they are.
-type Solver struct{ inverse }
+type Solver struct {
+	inverse
+	// Equations are those that it has been given.
+	Equations []*term.Term
+}
 
 // NewSolver starts with what the guards of an access say. It solves for the first axes of the
 // thread's position, and for all [Trips].
 func NewSolver(a Access, axes int) *Solver {
-	s := &Solver{inverse{unknown: func(symbol int) bool { return symbol <= axes }, values: map[*term.Term]*term.Term{}}}
+	s := &Solver{inverse: inverse{unknown: func(symbol int) bool { return symbol <= axes }, values: map[*term.Term]*term.Term{}}}
 	for _, guard := range a.Guards {
 		if guard.Is(term.OpEqual) && len(s.digits(term.Sub(guard.Args[0], guard.Args[1])).places) == 1 {
 			s.Equate(term.Sub(guard.Args[0], guard.Args[1]), term.Zero)
@@ -153,6 +158,7 @@ func NewSolver(a Access, axes int) *Solver {
 // Equate solves t = target, where target has no unknowns.
 func (s *Solver) Equate(t, target *term.Term) {
 	first := len(s.order)
+	s.Equations = append(s.Equations, term.Equal(t, target))
 	s.solve(t, target, 1)
 	for i := first; i < len(s.order); i++ {
 		s.descend(s.order[i])

@@ -2,16 +2,271 @@ package prove
 
 import (
 	"context"
+	"errors"
+	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/term"
 )
+
+const (
+	// Supposition is the reason of a [kernel.Require] that describes the value just chosen.
+	Supposition = "reads something else"
+	// Law is the text of a clause that is needed only for the elements that a goal itself reads.
+	Law = "a law"
+)
+
+var errAssertion = errors.New("an assertion stays open")
+
+// Guidance takes the hard goals of [Assertions] apart. Whatever in it fails is left out.
+type Guidance struct {
+	// Cases are conditions on a thread's position and the inputs. Threads are grouped by the first that fails.
+	Cases []*term.Term
+	// Steps are lemmas to try ahead of some statements, over locals and [Trips].
+	Steps map[kernel.Site][]*term.Term
+}
+
+// assertions is what an explorer keeps while it follows values.
+type assertions struct {
+	Guidance
+	undecided map[[2]*term.Term]bool
+	stuck     *kernel.Statement
+}
 
 // Assertions makes one attempt to rule out the panics of a kernel that has no memory and no
 // meetings, and whose assertions are about the values that it computes.
-func Assertions(ctx context.Context, k *kernel.Kernel, thorough bool) *Result {
+func Assertions(ctx context.Context, k *kernel.Kernel, guidance Guidance, thorough bool) *Result {
 	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: []kernel.Property{kernel.Panic}}
 	s.needs = newNeeds(k, s.flow.whole.blocks, false)
 	s.solver.note("%v", k)
-	return s.try(strategy{thorough: thorough, keepsFloats: true})
+	a := &attempt{explorer: s.explorer(strategy{thorough: thorough, values: true}, outline.Plan{}), wanted: s.wanted}
+	a.assertions = assertions{Guidance: guidance, undecided: map[[2]*term.Term]bool{}}
+	if a.run(); a.outline != nil {
+		a.discharge()
+	}
+	if a.stuck != nil {
+		return &Result{Open: []Obligation{{Property: kernel.Panic, What: "a thread " + a.stuck.Instruction.(kernel.Require).Reason, Spans: []kernel.Span{a.stuck.Span}}}}
+	}
+	return a.result()
+}
+
+// cases splits the start of a script, and puts the threads that meet every condition first.
+func (e *explorer) cases(start *path) (all []*path) {
+	e.takeSteps(start)
+	for _, condition := range e.Cases {
+		if condition = e.plainly(start, e.Pin(condition)); !condition.IsConst() {
+			yes, no := e.fork(start, condition, true)
+			start, all = yes, append(all, no)
+		}
+	}
+	all = append(all, start)
+	slices.Reverse(all)
+	return all
+}
+
+func (e *explorer) takeSteps(p *path) {
+	for _, step := range e.Steps[kernel.Site{Block: p.Block, Index: p.Done}] {
+		claim := e.Operand(p.Context, step)
+		if claim == nil || e.probing {
+			continue
+		}
+		if claim = claim.Replace(e.trips); p.InScope(claim) && !mentions(claim, func(x int) bool { return x < 0 }) {
+			e.step(p, claim)
+		}
+	}
+}
+
+// step keeps an equation even if it is evident, since [explorer.resolved] rewrites with it.
+func (e *explorer) step(p *path, claim *term.Term) {
+	if a, b := claim.Args[0], claim.Args[1]; claim.Is(term.OpOr) && b.Is(term.OpEqual) && isIndex(b) && e.plainly(p, a) == term.Zero {
+		claim = b
+	} else {
+		claim = e.plainly(p, claim)
+	}
+	if claim != term.Zero {
+		e.have(p, claim, arith.Normal)
+	}
+}
+
+func (e *explorer) have(p *path, claim *term.Term, effort arith.Effort) bool {
+	if claim.IsTrue() || p.knows(claim) {
+		return true
+	}
+	why := e.shows(p, claim, effort)
+	if why != nil {
+		p.move(outline.Have{Fact: claim, Why: why})
+		p.Assume(claim, outline.Given)
+	}
+	return why != nil
+}
+
+// beforeValue proves an assertion in its plainest form, from which the assertion itself then follows.
+func (e *explorer) beforeValue(p *path, s kernel.Statement) {
+	e.takeSteps(p)
+	if in, ok := s.Instruction.(kernel.Require); ok && in.Otherwise == kernel.Panic && !e.probing {
+		claim := e.plainly(p, e.operand(p, in.Condition))
+		if !e.have(p, claim, arith.Full) && !e.stopped() {
+			e.err, e.stuck = errAssertion, &s
+		}
+		e.substitute(p, claim)
+	}
+}
+
+// afterValue puts what a statement has computed or supposed into its plainest form.
+func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
+	if e.probing {
+		return
+	}
+	switch in := s.Instruction.(type) {
+	case kernel.Assign:
+		if value := p.Store[outline.Local(in.Target)]; value != nil {
+			e.rewrite(p, outline.Local(in.Target), e.resolved(p, value))
+		}
+	case kernel.Require:
+		if len(p.Facts) == knownBefore || in.Otherwise != kernel.Panic && in.Reason != Supposition {
+			return
+		}
+		last, plain := len(p.Facts)-1, term.One
+		if in.Reason == Supposition {
+			p.Facts[last].Origin = outline.Checked
+			plain = e.plainly(p, p.Facts[last].Term)
+			if p.Facts[last].Origin = outline.Given; plain == p.Facts[last].Term || !e.have(p, plain, arith.Normal) {
+				return
+			}
+		}
+		p.Facts[last].Origin = outline.Checked
+		e.substitute(p, plain)
+	}
+}
+
+// substitute gives each local that an equation is about the term that it equals.
+func (e *explorer) substitute(p *path, fact *term.Term) {
+	if !fact.Is(term.OpEqual) || fact.Args[0].IsConst() || !p.knows(fact) {
+		return
+	}
+	for _, slot := range p.Store.Slots() {
+		if p.Store[slot] == fact.Args[0] {
+			e.rewrite(p, slot, fact.Args[1])
+		}
+	}
+}
+
+// resolved is t without the choices that p's facts settle, and with inputs for the indices that they fix.
+func (e *explorer) resolved(p *path, t *term.Term) *term.Term {
+	fixed := map[*term.Term]*term.Term{}
+	for _, fact := range p.Facts {
+		if a, b := fact.Term.Args[0], fact.Term.Args[1]; fact.Origin == outline.Given && fact.Term.Is(term.OpEqual) && isIndex(fact.Term) && len(b.Vars()) == 0 && len(a.Vars()) > 0 {
+			fixed[normal(a)] = b
+		}
+	}
+	var resolve func(*term.Term) *term.Term
+	resolve = func(t *term.Term) *term.Term {
+		switch {
+		case t.Is(term.OpIf):
+			condition := e.plainly(p, t.Args[0])
+			if condition.IsConst() {
+				return resolve(term.If(condition, t.Args[1], t.Args[2]))
+			}
+			return term.If(condition, resolve(t.Args[1]), resolve(t.Args[2]))
+		case len(fixed) > 0 && isIndex(t) && fixed[normal(t)] != nil:
+			return fixed[normal(t)]
+		case t.Kind != term.KindApply:
+			return t
+		case t.Is(term.OpInitial):
+			return term.Apply(t.Op, normal(resolve(t.Args[0])))
+		default:
+			return term.Apply(t.Op, resolve(t.Args[0]), resolve(t.Args[1]), resolve(t.Args[2]))
+		}
+	}
+	return resolve(t)
+}
+
+// isIndex reports whether t has nothing to do with the contents of memory.
+func isIndex(t *term.Term) bool {
+	return !has(t, func(sub *term.Term) bool { return sub.Is(term.OpInitial) || sub.Is(term.OpFloat) })
+}
+
+// plainly is a condition that holds on p just when t does, without the parts that p's facts settle.
+func (e *explorer) plainly(p *path, t *term.Term) *term.Term {
+	a, b := t.Args[0], t.Args[1]
+	switch {
+	case t.IsConst():
+		return t
+	case t.Is(term.OpNot):
+		t = negated(e.plainly(p, a))
+	case t.Is(term.OpAnd):
+		if t = e.plainly(p, a); t != term.Zero {
+			t = both(t, e.plainly(p, b))
+		}
+	case t.Is(term.OpOr):
+		if t = e.plainly(p, a); !t.IsTrue() {
+			t = either(t, e.plainly(p, b))
+		}
+	case t.Is(term.OpIf):
+		if condition := e.plainly(p, a); condition.IsConst() {
+			t = e.plainly(p, term.If(condition, b, t.Args[2]))
+		} else {
+			t = term.If(condition, e.plainly(p, b), e.plainly(p, t.Args[2]))
+		}
+	default:
+		t = e.plainAtom(p, e.resolved(p, t))
+	}
+	switch {
+	case t.IsConst():
+		return t
+	case p.knowsPlainly(t):
+		return term.One
+	case p.knowsPlainly(negated(t)):
+		return term.Zero
+	default:
+		return t
+	}
+}
+
+// knowsPlainly leaves out the facts that goals do not get to see.
+func (p *path) knowsPlainly(fact *term.Term) bool {
+	return slices.ContainsFunc(p.Facts, func(f outline.Fact) bool { return f.Term == fact && f.Origin != outline.Checked })
+}
+
+func negated(t *term.Term) *term.Term {
+	if t.Is(term.OpNot) {
+		return t.Args[0]
+	}
+	return term.Not(t)
+}
+
+func either(a, b *term.Term) *term.Term {
+	switch term.Zero {
+	case a:
+		return b
+	case b:
+		return a
+	default:
+		return term.Or(a, b)
+	}
+}
+
+func (e *explorer) plainAtom(p *path, t *term.Term) *term.Term {
+	if t.Is(term.OpEqual) && normal(term.Sub(t.Args[0], t.Args[1])) == term.Zero {
+		return term.One
+	}
+	if t.IsConst() || !isIndex(t) {
+		return t
+	}
+	simple := filter(p.Goal(t).Hypotheses(), func(h outline.Hypothesis) bool {
+		return h.Origin != outline.Checked && !h.Term.Is(term.OpOr) && isIndex(h.Term)
+	})
+	asked := [2]*term.Term{t, simple[len(simple)-1].Term}
+	switch {
+	case e.undecided[asked]:
+		return t
+	case e.solver.from(simple, t, arith.Quick) != nil:
+		return term.One
+	case e.solver.from(simple, term.Not(t), arith.Quick) != nil:
+		return term.Zero
+	}
+	e.undecided[asked] = true
+	return t
 }

@@ -92,7 +92,11 @@ func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis)
 	}
 	all := slices.Clone(c.plain)
 	for _, clause := range c.quantified {
-		for _, values := range clause.instances(reads) {
+		wanted := reads
+		if c.checker.Clauses[clause.number].Text == Law {
+			wanted = c.readsIn(claim)
+		}
+		for _, values := range clause.instances(wanted) {
 			all = append(all, c.checker.Instance(clause.number, values))
 		}
 	}

@@ -41,6 +41,7 @@ type explorer struct {
 	meanings map[int]*term.Term
 	// transfers has the values of each access, in a survey.
 	transfers map[*outline.Summary]outline.Transfer
+	assertions
 	// trips has the counter of each loop that is being closed, under its [Trips].
 	trips map[*term.Term]*term.Term
 	err   error
@@ -53,7 +54,9 @@ func (e *explorer) explore() *node {
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
 	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
 	start := &path{e.Start(), &node{}}
-	e.region(e.whole, start)
+	for _, p := range e.cases(start) {
+		e.region(e.whole, p)
+	}
 	return start.node
 }
 
@@ -111,7 +114,7 @@ func (e *explorer) aborts(block int) bool {
 // isDeadEnd reports whether a block is too short for paths to gain by merging before it.
 func (e *explorer) isDeadEnd(block int) bool {
 	b := e.Kernel.Blocks[block]
-	return len(b.Terminator.Successors()) == 0 && len(b.Statements) == 0
+	return len(b.Terminator.Successors()) == 0 && (len(b.Statements) == 0 || e.strategy.values)
 }
 
 // block runs the rest of p's block, and returns paths at the start of the next ones.

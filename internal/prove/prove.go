@@ -22,8 +22,8 @@ type strategy struct {
 	thorough bool
 	// protocols relies on how threads use atomics.
 	protocols bool
-	// keepsFloats gives a long term of floats a name, where it would be forgotten.
-	keepsFloats bool
+	// values keeps what a kernel computes and assumes, long terms of floats included.
+	values bool
 }
 
 // search holds what all attempts on one kernel share.

@@ -19,6 +19,10 @@ const (
 
 // statement runs a statement on p, or else returns the cases into which it split p to do so.
 func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
+	if e.strategy.values {
+		e.beforeValue(p, s)
+		defer e.afterValue(p, s, len(p.Facts))
+	}
 	needed := e.result[p.Block][p.Done]
 	_, isAssign := s.Instruction.(kernel.Assign)
 	for _, t := range neededOperands(s.Instruction, needed) {
@@ -162,7 +166,7 @@ func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focu
 
 // assign runs a statement whose result is needed, and keeps that as free of wrap-arounds as it can.
 func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus *int, a outline.Assignment) {
-	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.keepsFloats {
+	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.values {
 		step.How.Fresh = e.symbols(1)
 		e.perform(p, s, step, focus)
 		return

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -123,7 +124,7 @@ func (o *observer) onLoad(in kernel.Load) []kernel.Instruction {
 	}
 	if code = append(code, kernel.Choose{Target: in.Target}); fixed {
 		for _, fact := range o.loadFacts(allocation, ty, term.Var(in.Target)) {
-			code = append(code, kernel.Require{Otherwise: kernel.Memory, Condition: fact})
+			code = append(code, kernel.Require{Otherwise: kernel.Memory, Condition: fact, Reason: prove.Supposition})
 		}
 	}
 	return code

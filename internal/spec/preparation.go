@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -86,7 +87,7 @@ func thawed(readOnly []int, t *term.Term) *term.Term {
 func (p *prepared) law(body *term.Term) { p.laws = append(p.laws, kernel.Clause{Body: body}) }
 
 func (p *prepared) lawBetween(low, limit, body *term.Term) {
-	p.laws = append(p.laws, kernel.Clause{Binders: []kernel.Binder{{Var: lawVar.Index, Low: low, Limit: limit}}, Body: body})
+	p.laws = append(p.laws, kernel.Clause{Binders: []kernel.Binder{{Var: lawVar.Index, Low: low, Limit: limit}}, Body: body, Text: prove.Law})
 }
 
 func (p *prepared) tabulate(f kernel.Fold, vars bindings, strides []*term.Term) table {

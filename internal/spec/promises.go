@@ -232,7 +232,11 @@ func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
 		inBlock = append(inBlock, term.Equal(term.Var(axis), plan.Owner[axis-1]))
 	}
 	// Either an element's first writer stays its only one, or each step names its own.
-	steady, moving := Promise{Says: term.One, carried: b.isCarried(levels)}, Promise{}
+	scope := []*term.Term{term.All(inBlock...)}
+	if plan.Strides == nil {
+		scope = append(scope, present)
+	}
+	steady, moving := Promise{Says: term.One, scope: scope, carried: b.isCarried(levels)}, Promise{scope: scope}
 	for i, store := range b.stores() {
 		round, fixed := store.Round.Small()
 		if !fixed {

@@ -52,6 +52,8 @@ type Promise struct {
 
 	// sources are the stores that it is about.
 	sources []source
+	// scope holds where it says anything, and over the same variables.
+	scope []*term.Term
 	// carried says that a thread goes on from the value that it stored last, without loading it.
 	carried bool
 }
@@ -182,7 +184,7 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 		lemmas := o.lemmas()
 		built := o.build(contract, lemmas)
 		s.hint(built, o, p)
-		result := prove.Assertions(ctx, built, thorough)
+		result := prove.Assertions(ctx, built, prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}, thorough)
 		if len(result.Established) == 0 {
 			return explain(result.Open)
 		}

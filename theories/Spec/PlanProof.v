@@ -5,7 +5,7 @@ From Cuq Require Export Plan.
 Import ListNotations.
 Local Open Scope Z_scope.
 
-Lemman observers_pass (k : kernel) (c : contract) (s : setting) (duties : list duty) :
+Lemma observers_pass (k : kernel) (c : contract) (s : setting) (duties : list duty) :
   forall proofs, observers_checked k c s duties proofs = true -> forall d, In d duties -> exists lemmas, panic_free (observer k s d lemmas) c.
 Proof.
   induction duties as [|first rest IH]; intros [|[lemmas o] others]; try easy. cbn [observers_checked].
