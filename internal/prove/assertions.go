@@ -102,6 +102,33 @@ func (e *explorer) have(p *path, claim *term.Term, effort arith.Effort) bool {
 	return why != nil
 }
 
+// asHint leaves out of a guess at an invariant what is settled on entry to its loop.
+func (e *explorer) asHint(g *probe, claim *term.Term) *term.Term {
+	if !e.strategy.values {
+		return claim
+	}
+	return e.plainly(&path{Context: g.entry}, claim)
+}
+
+// withoutInnerWraps uses that a sum wraps to the same value whether or not its terms wrap first.
+func withoutInnerWraps(t *term.Term) *term.Term {
+	if wrapBits(t) == 0 {
+		return t
+	}
+	var bare func(*term.Term) *term.Term
+	bare = func(sub *term.Term) *term.Term {
+		switch {
+		case sub.Is(term.OpAdd) || sub.Is(term.OpSub):
+			return term.Apply(sub.Op, bare(sub.Args[0]), bare(sub.Args[1]))
+		case sub.Is(term.OpMod) && sub.Args[1] == t.Args[1] && !sub.Args[0].Is(term.OpFloat):
+			return bare(sub.Args[0])
+		default:
+			return sub
+		}
+	}
+	return term.Mod(bare(t.Args[0]), t.Args[1])
+}
+
 // beforeValue proves an assertion in its plainest form, from which the assertion itself then follows.
 func (e *explorer) beforeValue(p *path, s kernel.Statement) {
 	e.takeSteps(p)
@@ -123,6 +150,7 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 	case kernel.Assign:
 		if value := p.Store[outline.Local(in.Target)]; value != nil {
 			e.rewrite(p, outline.Local(in.Target), e.resolved(p, value))
+			e.rewrite(p, outline.Local(in.Target), withoutInnerWraps(p.Store[outline.Local(in.Target)]))
 		}
 	case kernel.Require:
 		if len(p.Facts) == knownBefore || in.Otherwise != kernel.Panic && in.Reason != Supposition {

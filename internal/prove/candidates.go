@@ -206,7 +206,7 @@ func (e *explorer) hints(l *loop, g *probe) []candidate {
 	var all []candidate
 	for _, hint := range e.Kernel.Blocks[l.header].Invariants {
 		if claim := e.Operand(x, hint.Condition); claim != nil && !mentions(claim.Replace(e.trips), func(x int) bool { return x < 0 }) {
-			all = append(all, candidate{claim: claim.Replace(e.trips), hint: hint})
+			all = append(all, candidate{claim: e.asHint(g, claim.Replace(e.trips)), hint: hint})
 		}
 	}
 	return all

@@ -14,6 +14,7 @@ type probe struct {
 	counter   *term.Term
 	arity     int
 	start     outline.Store
+	entry     *outline.Context
 	kept      []outline.Slot
 	held      []outline.Binding
 	variables []*variable
@@ -72,6 +73,7 @@ func (e *explorer) probe(l *loop, p *path, held []outline.Binding) *probe {
 	e.probing = true
 
 	g := &probe{counter: term.Var(e.symbols(1)), start: p.Clone().Store, held: held, known: len(p.Facts), body: &node{parent: p.node, depth: p.node.depth + 1}}
+	g.entry = p.Clone()
 	x := p.Clone()
 	for _, slot := range e.slotsAt(l.header, p.Store) {
 		if e.mayChange(l, slot) && !slices.ContainsFunc(held, func(tag outline.Binding) bool { return tag.Slot == slot }) {
