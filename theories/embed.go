@@ -27,6 +27,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Witness", "check_witness_sound"},
 	{"PlanProof", "check_plans_sound"},
 	{"Ending", "check_counterexample_sound"},
+	{"Goals", "goals_suffice"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
 	{"Litmus", "allowed_spec"},

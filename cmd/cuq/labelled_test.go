@@ -88,13 +88,13 @@ func verifyLabelled(t *testing.T, file string) (verdict string, verdicts map[str
 			assert.NotEmpty(t, p.Locations, p.Name)
 		}
 	}
-	require.Len(t, verdicts, 4)
+	require.Len(t, verdicts, 4+strings.Count(stdout, `"name": "ensures"`))
 	assert.Equal(t, k.Verdict == "proved", len(unproved) == 0)
 	for _, p := range k.Properties {
 		assert.Equal(t, p.Verdict == "proved" || p.Verdict == "refuted", p.Theorem != "", p.Name)
 		assert.Equal(t, p.Verdict == "refuted", p.Witness != nil, p.Name)
 		if p.Verdict == "proved" {
-			assert.Equal(t, unproved, p.UpTo, p.Name)
+			assert.ElementsMatch(t, slices.DeleteFunc(slices.Clone(unproved), func(name string) bool { return name == "ensures" }), p.UpTo, p.Name)
 		}
 	}
 	return k.Verdict, verdicts

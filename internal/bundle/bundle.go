@@ -54,6 +54,8 @@ type Kernel struct {
 	emit.Movement
 	// Text is the module's source.
 	Text string `json:"-"`
+	// Stub is the start of a person's proofs, in a translation.
+	Stub string `json:"-"`
 }
 
 type manifest struct {
@@ -185,6 +187,9 @@ func Write(dir string, kind Kind, kernels []Kernel) error {
 	}
 	defer func() { _ = root.Close() }()
 	files := contents(kernels)
+	if kind == Translated {
+		addStubs(files, kernels)
+	}
 	m := manifest{Format: Format, Kind: kind, Theories: theories.Digest(), Kernels: kernels, Files: map[string]string{}}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		if _, err := root.Lstat(file); err == nil && !slices.Contains(own, file) {

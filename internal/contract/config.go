@@ -47,6 +47,7 @@ func ParseConfig(file, text string) (*Config, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
 	var document struct {
 		Kernels map[string]configEntry `toml:"kernels"`
+		Proofs  proofsTable            `toml:"proofs"`
 	}
 	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&document); err != nil {
 		return nil, tomlError(file, err)

@@ -186,8 +186,12 @@ func TestWhatNoTermExpressesIsReported(t *testing.T) {
 		assert.Len(t, translation.Requires, 1, text)
 		require.Len(t, translation.UnbuiltRequires, 1, text)
 		assert.Equal(t, text, translation.UnbuiltRequires[0].Text)
-		require.Len(t, translation.UnbuiltEnsures, 1, text)
-		assert.Equal(t, 2, translation.UnbuiltEnsures[0].Span.Line)
+		if strings.Contains(text, " in ") {
+			assert.Len(t, translation.Ensures, 2, text)
+		} else {
+			require.Len(t, translation.UnbuiltEnsures, 1, text)
+			assert.Equal(t, 2, translation.UnbuiltEnsures[0].Span.Line)
+		}
 		assert.True(t, translation.Mentions[2])
 	}
 }

@@ -22,6 +22,9 @@ type attempt struct {
 	pairs      *outline.Pairs
 	open       []Obligation
 	suspicions []kernel.Suspicion
+	// onCredit lets a goal that has no proof become a debt.
+	onCredit bool
+	debts    []Debt
 }
 
 func (a *attempt) run() {
@@ -99,7 +102,7 @@ func (a *attempt) dischargeDuty(d duty) {
 	if !slices.Contains(a.wanted, d.property) || a.openGoals(d.property) >= maxOpen {
 		return
 	}
-	if why := a.solver.prove(d.goal, arith.Full); why != nil {
+	if why := a.proveOrOwe(d.goal, arith.Full, d.span); why != nil {
 		d.settle(why)
 		return
 	}
@@ -111,7 +114,7 @@ func (a *attempt) dischargeDuty(d duty) {
 // proveAll returns evidence for every goal, or else the first that fails.
 func (a *attempt) proveAll(goals iter.Seq[outline.Goal], effort arith.Effort) (whys []*outline.Evidence, stuck *outline.Goal) {
 	for goal := range goals {
-		why := a.solver.prove(goal, effort)
+		why := a.proveOrOwe(goal, effort, spansOf(&goal)...)
 		if why == nil {
 			return nil, &goal
 		}

@@ -83,6 +83,7 @@ func (j *job) wanted() []kernel.Property {
 func (j *job) settle(ctx context.Context, t *tools, code *assemblies) (cached bool) {
 	if len(j.ofMIR()) > 0 {
 		cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search) })
+		j.finishByHand(ctx, t)
 	}
 	if j.report.Error == nil && slices.Contains(j.properties, ptxProperty) {
 		j.report.conclude(append(j.report.Properties, j.judgePTX(ctx, t.library, code)))
@@ -123,10 +124,8 @@ func (j *job) translate(ctx context.Context) {
 	for _, clause := range j.lowered.UnbuiltEnsures {
 		j.report.Warnings = append(j.report.Warnings, j.unbuilt(clause))
 	}
-	file := emit.NewFile()
-	j.define(file)
-	emit.DefineObligations(file)
-	j.report.Module.Module, j.report.Module.Text = j.module, file.String()
+	text, owed := j.obligations(ctx)
+	j.report.Module.Module, j.report.Module.Text, j.report.Module.Stub = j.module, text, j.stub(owed)
 }
 
 // lower reports whether the kernel and all its preconditions are translated. If not, the report is complete.
