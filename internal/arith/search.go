@@ -36,6 +36,7 @@ type search struct {
 	facts map[*law]*fact
 	// disproved is set once there is a counterexample.
 	disproved bool
+	casesOnly bool
 }
 
 // history is what a branch remembers of the way to it, so that no kind of step starves the others.
@@ -159,7 +160,7 @@ func tactics(probing bool) []tactic {
 
 // choose takes the first step that the model calls for.
 func (s *state) choose(m *model) *step {
-	for _, try := range tactics(s.probing) {
+	for _, try := range s.tactics() {
 		if next := try(s, m); next != nil || s.budget.spent() {
 			return next
 		}

@@ -195,7 +195,7 @@ func (k keyPlaces) key(parent []string, of *unstable.Node) ([]string, error) {
 		path = append(path, part)
 		line := k.parser.Shape(parts.Node().Raw).Start.Line
 		switch {
-		case len(path) == 1 && part == kernelsKey:
+		case len(path) == 1 && part == kernelsKey, path[0] == "proofs" && (len(path) == 1 || path[1] == "libraries"):
 		case len(path) == 2:
 			if at := (place{entry: part}); k.lines[at] == nil {
 				k.lines[at] = []int{line}

@@ -148,7 +148,7 @@ type Solver struct {
 func NewSolver(a Access, axes int) *Solver {
 	s := &Solver{inverse: inverse{unknown: func(symbol int) bool { return symbol <= axes }, values: map[*term.Term]*term.Term{}}}
 	for _, guard := range a.Guards {
-		if guard.Is(term.OpEqual) && len(s.digits(term.Sub(guard.Args[0], guard.Args[1])).places) == 1 {
+		if guard.Is(term.OpEqual) && !has(guard, func(sub *term.Term) bool { return sub.Is(term.OpMod) || sub.Is(term.OpBitAnd) }) && len(s.digits(term.Sub(guard.Args[0], guard.Args[1])).places) == 1 {
 			s.Equate(term.Sub(guard.Args[0], guard.Args[1]), term.Zero)
 		}
 	}
@@ -179,12 +179,13 @@ func (s *Solver) Match(t, target *term.Term, digits []*term.Term) {
 	digits = filter(digits, func(digit *term.Term) bool { return weights[digit].Coefficient != nil })
 	slices.SortStableFunc(digits, func(a, b *term.Term) int { return typical(weights[b].Term()).CmpAbs(typical(weights[a].Term())) })
 	for _, digit := range digits {
-		var part, wanted *term.Term
-		part, t = multiples(t, weights[digit])
-		wanted, target = multiples(target, weights[digit])
-		s.Equate(part, wanted)
+		if part, rest := multiples(t, weights[digit]); mentions(part, s.unknown) {
+			wanted, others := multiples(target, weights[digit])
+			s.Equate(part, wanted)
+			t, target = rest, others
+		}
 	}
-	if len(digits) == 0 {
+	if mentions(t, s.unknown) {
 		s.Equate(t, target)
 	}
 }

@@ -3,6 +3,7 @@ package prove
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/arith"
@@ -24,6 +25,8 @@ var errAssertion = errors.New("an assertion stays open")
 type Guidance struct {
 	// Cases are conditions on a thread's position and the inputs. Threads are grouped by the first that fails.
 	Cases []*term.Term
+	// Splits are conditions, over [Trips] as well, on which to fork ahead of a statement.
+	Splits map[kernel.Site]*term.Term
 	// Steps are lemmas to try ahead of some statements, over locals and [Trips].
 	Steps map[kernel.Site][]*term.Term
 }
@@ -33,6 +36,8 @@ type assertions struct {
 	Guidance
 	undecided map[[2]*term.Term]bool
 	stuck     *kernel.Statement
+	// forks are the conditions that Splits has led to.
+	forks []*term.Term
 }
 
 // Assertions makes one attempt to rule out the panics of a kernel that has no memory and no
@@ -66,6 +71,28 @@ func (e *explorer) cases(start *path) (all []*path) {
 	return all
 }
 
+// splitHere returns nil unless the guidance has a condition that is open on p.
+func (e *explorer) splitHere(p *path) []*path {
+	condition := e.Splits[kernel.Site{Block: p.Block, Index: p.Done}]
+	if condition == nil || e.probing {
+		return nil
+	}
+	if condition = e.Pin(condition).Replace(e.trips); mentions(condition, func(x int) bool { return x < 0 }) || !p.InScope(condition) {
+		return nil
+	}
+	if condition = e.plainly(p, condition); condition.IsConst() {
+		return nil
+	}
+	e.forks = appendNew(e.forks, condition)
+	yes, no := e.fork(p, condition, true)
+	return []*path{yes, no}
+}
+
+// sides keeps the paths that a split has set apart from merging again.
+func (e *explorer) sides(p *path) string {
+	return fmt.Sprint(slices.IndexFunc(e.forks, p.knows))
+}
+
 func (e *explorer) takeSteps(p *path) {
 	for _, step := range e.Steps[kernel.Site{Block: p.Block, Index: p.Done}] {
 		claim := e.Operand(p.Context, step)
@@ -81,11 +108,8 @@ func (e *explorer) takeSteps(p *path) {
 // step keeps an equation even if it is evident, since [explorer.resolved] rewrites with it.
 func (e *explorer) step(p *path, claim *term.Term) {
 	if a, b := claim.Args[0], claim.Args[1]; claim.Is(term.OpOr) && b.Is(term.OpEqual) && isIndex(b) && e.plainly(p, a) == term.Zero {
-		claim = b
-	} else {
-		claim = e.plainly(p, claim)
-	}
-	if claim != term.Zero {
+		e.have(p, b, arith.Full)
+	} else if claim = e.plainly(p, claim); claim != term.Zero {
 		e.have(p, claim, arith.Normal)
 	}
 }

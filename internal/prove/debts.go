@@ -56,10 +56,16 @@ func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...ke
 		cited.Values = slices.Insert(cited.Values, 0, term.Var(symbol))
 		body = term.Implies(term.Within(term.Sub(term.Zero, limit), term.Var(symbol), limit), body)
 	}
-	why := a.solver.from(append(hypotheses, outline.Hypothesis{Reference: cited, Fact: outline.Fact{Term: body}}), goal.Claim, arith.Full)
-	if why != nil {
-		a.debts = append(a.debts, debt)
+	hypotheses = append(hypotheses, outline.Hypothesis{Reference: cited})
+	found := arith.ProveByCases(a.solver.ctx, append(slices.Clip(debt.Givens), body), goal.Claim)
+	if found == nil {
+		return nil
 	}
+	why := &outline.Evidence{Why: found.Certificate}
+	for _, position := range found.Uses {
+		why.Uses = append(why.Uses, hypotheses[position].Reference)
+	}
+	a.debts = append(a.debts, debt)
 	return why
 }
 

@@ -31,6 +31,7 @@ func (e *explorer) join(paths []*path) []*path {
 }
 
 func (e *explorer) tagsOf(p *path) (key string) {
+	key = e.sides(p)
 	for _, slot := range e.slotsAt(p.Block, p.Store) {
 		if value := p.Store[slot]; e.isTag(slot) && value.IsConst() {
 			key += fmt.Sprint(slot.Local, "=", value, " ")

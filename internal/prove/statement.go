@@ -19,6 +19,9 @@ const (
 
 // statement runs a statement on p, or else returns the cases into which it split p to do so.
 func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
+	if cases := e.splitHere(p); cases != nil {
+		return cases
+	}
 	if e.strategy.values {
 		e.beforeValue(p, s)
 		defer e.afterValue(p, s, len(p.Facts))

@@ -184,7 +184,7 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 		lemmas := o.lemmas()
 		built := o.build(contract, lemmas)
 		s.hint(built, o, p)
-		result := prove.Assertions(ctx, built, prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}, thorough)
+		result := prove.Assertions(ctx, built, s.guidance(built, o, p), thorough)
 		if len(result.Established) == 0 {
 			return explain(result.Open)
 		}

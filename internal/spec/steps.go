@@ -4,11 +4,49 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
 type steps = map[kernel.Site][]*term.Term
+
+// guidance also sets apart the iteration in which the owner stores the element, ahead of its loads.
+func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
+	g := prove.Guidance{Cases: o.cases(), Splits: map[kernel.Site]*term.Term{}, Steps: s.steps(built, o, p)}
+	for _, from := range s.sources(o.watched(), p) {
+		if o.promise != nil || len(from.Loops) == 0 {
+			continue
+		}
+		l := s.loops[slices.IndexFunc(s.loops, func(l prove.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
+		first := slices.IndexFunc(l.Blocks, func(block int) bool { return accesses(s.kernel.Blocks[block]) })
+		site := kernel.Site{Block: l.Blocks[max(first, 0)]}
+		if g.Splits[site] != nil {
+			continue
+		}
+		g.Splits[site] = o.isNow(from)
+		for _, equation := range slices.Backward(from.Equations) {
+			g.Steps[site] = slices.Insert(g.Steps[site], 0, term.Implies(o.isNow(from), equation))
+		}
+	}
+	return g
+}
+
+func accesses(block kernel.Block) bool {
+	return slices.ContainsFunc(block.Statements, func(s kernel.Statement) bool {
+		_, ok := outline.AddressOf(s.Instruction)
+		return ok
+	})
+}
+
+// isNow holds of the owner, in the iteration in which a store reaches the element.
+func (o *observer) isNow(from source) *term.Term {
+	now := []*term.Term{o.isOwner()}
+	for _, header := range from.Loops {
+		now = append(now, term.Equal(prove.Trips(header), from.At(prove.Trips(header))))
+	}
+	return term.All(now...)
+}
 
 // steps takes the return's assertion apart: the owner exists; a store reaches the element just
 // when the owner is in the right iteration; it stores the right value.
@@ -98,13 +136,12 @@ func (o *observer) aboutStore(sources []source, span kernel.Span, exact *term.Te
 	if i < 0 {
 		return nil
 	}
-	from, now := sources[i], []*term.Term{o.isOwner()}
+	from := sources[i]
 	for _, equation := range from.Equations {
 		steps = append(steps, term.Implies(exact, equation))
 	}
 	for _, header := range from.Loops {
-		now = append(now, term.Equal(prove.Trips(header), from.At(prove.Trips(header))))
-		steps = append(steps, term.Implies(exact, now[len(now)-1]))
+		steps = append(steps, term.Implies(exact, term.Equal(prove.Trips(header), from.At(prove.Trips(header)))))
 	}
-	return append(steps, term.Implies(exact, o.isOwner()), term.Implies(term.All(now...), exact))
+	return append(steps, term.Implies(exact, o.isOwner()), term.Implies(o.isNow(from), exact))
 }

@@ -1,0 +1,31 @@
+package arith
+
+import (
+	"context"
+
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// ProveByCases is [Prove] for a goal that follows by logic and linear arithmetic alone. It spends
+// nothing on what the operators mean.
+func ProveByCases(ctx context.Context, hypotheses []*term.Term, goal *term.Term) *Proof {
+	s := newState(ctx, attempt{Full, 4_000_000, everything, false}, len(hypotheses))
+	s.casesOnly = true
+	s.assume(&fact{formula: formulaOf(false, goal), index: len(hypotheses)})
+	for i, h := range hypotheses {
+		if s.absurdity == nil {
+			s.assume(&fact{formula: formulaOf(true, h), index: i, distance: 1 + i})
+		}
+	}
+	if r := s.refute(); r != nil {
+		return proofOf(r, hypotheses, goal)
+	}
+	return nil
+}
+
+func (s *state) tactics() []tactic {
+	if s.casesOnly {
+		return []tactic{(*state).takeForcedSide, (*state).splitDisjunction}
+	}
+	return tactics(s.probing)
+}
