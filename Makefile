@@ -65,3 +65,9 @@ bin/golangci-lint-$(GOLANGCI_LINT_VERSION):
 
 clean:
 	rm -rf bin dist
+
+# The Coq library on its own, and its coqdoc pages in theories/html.
+.PHONY: theories theories-html
+theories theories-html:
+	cd theories && coq_makefile -f _CoqProject */*.v -o CoqMakefile
+	$(MAKE) -C theories -f CoqMakefile $(if $(findstring html,$@),html,all)

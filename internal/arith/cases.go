@@ -23,9 +23,20 @@ func ProveByCases(ctx context.Context, hypotheses []*term.Term, goal *term.Term)
 	return nil
 }
 
+// splitAny also splits a disjunction that is true of the operators, but not known to be.
+func (s *state) splitAny(m *model) *step {
+	if len(m.open) == 0 {
+		m.open = s.disjunctions
+	}
+	if forced := s.takeForcedSide(m); forced != nil {
+		return forced
+	}
+	return s.splitDisjunction(m)
+}
+
 func (s *state) tactics() []tactic {
 	if s.casesOnly {
-		return []tactic{(*state).takeForcedSide, (*state).splitDisjunction}
+		return []tactic{(*state).splitAny}
 	}
 	return tactics(s.probing)
 }
