@@ -65,5 +65,8 @@ func verdicts(k bundle.Kernel) string {
 		}
 		parts = append(parts, p.String()+" "+verdict)
 	}
+	if verdict, ok := k.Verdicts["ensures"]; ok {
+		parts = append(parts, "ensures "+verdict)
+	}
 	return strings.Join(parts, ", ")
 }
