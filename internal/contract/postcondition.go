@@ -24,11 +24,14 @@ func (r *Translation) ensure(condition Condition, scope Scope) error {
 		r.UnbuiltEnsures = append(r.UnbuiltEnsures, *notBuilt)
 		return nil
 	}
+	if err != nil {
+		return err
+	}
 	for _, p := range all {
 		p.Text, p.Span, p.Claim = condition.Text, condition.Span, p.Claim.Rewrite(asComputed)
 		r.Ensures = append(r.Ensures, p)
 	}
-	return err
+	return nil
 }
 
 // postconditions expresses n as a conjunction, with as many quantifiers in front as can be.
