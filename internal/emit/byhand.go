@@ -70,7 +70,8 @@ func naming(k *kernel.Kernel, d prove.Debt) string {
 	var tactics strings.Builder
 	taken := []string{"L", "env"}
 	term.All(append(slices.Clip(d.Givens), term.Equal(d.Wanted, term.One))...).Walk(func(leaf *term.Term) {
-		value, name := fmt.Sprintf("input L %d", leaf.Index), ""
+		var name string
+		value := fmt.Sprintf("input L %d", leaf.Index)
 		switch {
 		case leaf.Kind == term.KindVar:
 			value, name = fmt.Sprintf("env %d%%positive", leaf.Index), symbolName(leaf.Index, d.OfPair)
