@@ -128,5 +128,7 @@ func (c *Crate) IsCore(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	isImpostor := func(dep *Crate) bool { return dep.Name == coreName || dep.Name == stdName }
-	return len(o.topLevel(coreName))+len(o.topLevel(stdName)) == 0 && !slices.ContainsFunc(c.Deps, isImpostor), nil
+	// A `mod std` that only re-exports core names nothing in MIR.
+	inOwnStd := func(d *decl) bool { return strings.HasPrefix(d.path, stdName+"::") }
+	return len(o.topLevel(coreName)) == 0 && !slices.ContainsFunc(o.decls, inOwnStd) && !slices.ContainsFunc(c.Deps, isImpostor), nil
 }

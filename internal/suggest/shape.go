@@ -9,19 +9,22 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-const oneBlock = "grid_dim.x == 1"
+const (
+	oneBlock = "grid_dim.x == 1"
+	ofWarps  = " % 32 == 0"
+)
 
 // reads holds the indices and sizes of the launch that a kernel uses, and the sizes of block that it hints at.
 type reads struct {
-	leaves       map[*term.Term]bool
-	meets, warps bool
+	leaves, tested map[*term.Term]bool
+	meets, warps   bool
 	// blockScoped is set if an atomic in global memory holds within one block only.
 	blockScoped bool
 	sizes       []int
 }
 
 func readsOf(k *kernel.Kernel) reads {
-	r := reads{leaves: map[*term.Term]bool{}}
+	r := reads{leaves: map[*term.Term]bool{}, tested: map[*term.Term]bool{}}
 	note := func(t *term.Term, leastSize int) {
 		t.Walk(func(part *term.Term) {
 			r.leaves[part] = true
@@ -45,6 +48,7 @@ func readsOf(k *kernel.Kernel) reads {
 		}
 		if branch, ok := block.Terminator.(kernel.Branch); ok {
 			note(branch.Condition, 4)
+			branch.Condition.Walk(func(part *term.Term) { r.tested[part] = true })
 		}
 	}
 	for _, allocation := range k.Allocations {
@@ -78,6 +82,9 @@ func shapes(k *kernel.Kernel) [][]string {
 	for _, flat := range r.flattenings(pins) {
 		for _, block := range r.blocks(pins) {
 			all = append(all, slices.Concat(flat, block))
+		}
+		if whole := r.wholeWarps(k); len(whole) > 1 {
+			all = append(all, slices.Concat(flat, whole))
 		}
 		for _, pitch := range pitches(k) {
 			all = append(all, append(slices.Clone(flat), pitch))
@@ -121,7 +128,7 @@ func (r reads) blocks(pins map[*term.Term]*term.Term) [][]string {
 		return all
 	}
 	if r.warps || slices.Contains(r.sizes, kernel.WarpSize) {
-		all = append(all, []string{"block_dim.x % 32 == 0"})
+		all = append(all, []string{"block_dim.x" + ofWarps})
 	}
 	if r.meets {
 		all = append(all, []string{"block_dim.x.is_power_of_two()"})
@@ -146,6 +153,17 @@ func (r reads) blocks(pins map[*term.Term]*term.Term) [][]string {
 		}
 	}
 	return all
+}
+
+// wholeWarps lets no guard on a size split a warp whose lanes go on to meet.
+func (r reads) wholeWarps(k *kernel.Kernel) []string {
+	clauses := []string{"block_dim.x" + ofWarps}
+	for i, input := range k.Inputs {
+		if r.warps && r.tested[term.Input(kernel.FirstInput+i)] && input.Type.Bits() >= 32 && input.Role != kernel.FloatBits {
+			clauses = append(clauses, input.Name+ofWarps)
+		}
+	}
+	return clauses
 }
 
 // pitches say that the rows which a store steps over are as long as the part of them that it writes.

@@ -67,6 +67,9 @@ func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Sugge
 	if result.Requires = clauses; slices.Contains(clauses, oneBlock) {
 		result.Cautions = append(result.Cautions, "its blocks would race with each other; if it is meant for more than one, it is faulty")
 	}
+	if slices.ContainsFunc(clauses, func(c string) bool { return strings.HasSuffix(c, ofWarps) && !strings.HasPrefix(c, "block_dim") }) {
+		result.Cautions = append(result.Cautions, "with other sizes, some lanes skip a warp operation that the rest wait at")
+	}
 	if !proved && s.closestFaults > 0 && s.closestRaces {
 		alone := []string{oneBlock, "block_dim.x == 1"}
 		result.NeedsOneThread = s.try(alone).isClean()
@@ -119,12 +122,12 @@ func (s *search) run() (clauses []string, proved bool) {
 	return s.closest, false
 }
 
-// note keeps the first contract whose faults are fewest. A fault in memory weighs most, since a
+// note keeps the first contract whose faults are fewest. One thread's own fault weighs most, since a
 // wrong guess is the likeliest cause of one.
 func (s *search) note(c candidate) {
 	weight, races := 0, false
 	for _, fault := range c.sample.Faults {
-		if weight++; fault.Property == kernel.Memory || fault.Property == kernel.Panic {
+		if weight++; fault.Condition != nil || fault.Property == kernel.Memory || fault.Property == kernel.Panic {
 			weight += 2
 		}
 		races = races || fault.Property == kernel.Race
