@@ -64,9 +64,10 @@ func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
 func oxideKernels(entries []Entry) []Entry {
 	var kernels []Entry
 	for _, entry := range entries {
-		if entry.Name = rustc.SourceName(entry.Name); entry.Name == entry.function.Name {
+		if own := entry.Name[strings.LastIndex(entry.Name, ":")+1:]; rustc.SourceName(own) == own {
 			continue
 		}
+		entry.Name = rustc.SourceName(entry.Name)
 		if index := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == entry.Name }); index >= 0 && len(entry.function.Generics) > 0 {
 			body := entries[index]
 			entry.genericBody, entry.Span, entry.Contract = body.function.Item, body.Span, body.Contract

@@ -58,7 +58,35 @@ func newEliminator(facts []*term.Term) *eliminator {
 	for _, fact := range slices.Backward(facts) { // the latest test says the most
 		e.facts = append(e.facts, inequalities(fact, true)...)
 	}
+	for _, fact := range e.facts {
+		if span := e.withinSpan(fact); span != nil {
+			e.facts = append([]polynomial{span}, e.facts...)
+		}
+	}
 	return e
+}
+
+// withinSpan restates `count < span.div_ceil(step)`, which step_by tests, as `count * step < span`.
+// It returns nil for any other fact.
+func (e *eliminator) withinSpan(fact polynomial) polynomial {
+	for _, atom := range fact.monomials() {
+		count, quotient := polynomial{atom: one}.plus(minusOne, fact).shifted(-1), atom
+		if atom.Is(term.OpIf) {
+			quotient = atom.Args[1+max(slices.IndexFunc(atom.Args[1:], func(t *term.Term) bool { return t.Is(term.OpDiv) }), 0)]
+		}
+		if !quotient.Is(term.OpDiv) || fact[atom].Cmp(one) != 0 {
+			continue
+		}
+		span, step := quotient.Args[0], quotient.Args[1]
+		isRemainder := func(p polynomial) bool { return p.shifted(1).term() == expand(term.Mod(span, step)).term() }
+		if slices.ContainsFunc(e.facts, isRemainder) { // this path has rounded up
+			count = count.shifted(1)
+		}
+		if count.isEvident() {
+			return expand(span).plus(minusOne, count.times(expand(step))).shifted(-1)
+		}
+	}
+	return nil
 }
 
 // lowerBounds lists fixed polynomials that are at most p.

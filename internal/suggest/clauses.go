@@ -70,7 +70,8 @@ func (g *guesses) bound(d demand, goal polynomial) {
 		switch option = option.reduced(); {
 		case g.isGiven(option):
 			return
-		case length != nil && option.coefficient(length).Sign() <= 0: // no length would satisfy it
+		case length != nil && option.coefficient(length).Sign() <= 0: // no length would satisfy this, or the next
+		case length != nil && mentions(option.plus(new(big.Int).Neg(option[length]), polynomial{length: one}).term(), length):
 		case g.isUsable(option) && (best == nil || g.isMilder(option, best, length)):
 			best = option
 		}
@@ -83,6 +84,10 @@ func (g *guesses) bound(d demand, goal polynomial) {
 	case length != nil && !d.wraps:
 		g.unbounded = appendNew(g.unbounded, length)
 	}
+}
+
+func mentions(t, part *term.Term) bool {
+	return t.Replace(map[*term.Term]*term.Term{part: term.Zero}) != t
 }
 
 // lengthIn is the length that raises p, or nil.

@@ -36,7 +36,7 @@ func readsOf(k *kernel.Kernel) reads {
 	for _, block := range k.Blocks {
 		for _, statement := range block.Statements {
 			for _, operand := range kernel.Operands(statement.Instruction) {
-				note(operand, 16) // smaller numbers are the sizes of elements
+				note(operand, 8) // smaller numbers are the sizes of elements
 			}
 			if in, ok := statement.Instruction.(kernel.Update); ok && in.Scope == kernel.Cta {
 				allocation, _ := in.Address.Allocation.Small()
@@ -134,7 +134,7 @@ func (r reads) blocks(pins map[*term.Term]*term.Term) [][]string {
 		all = append(all, []string{"block_dim.x.is_power_of_two()"})
 	}
 	for _, width := range r.sizes {
-		if !r.has(kernel.ThreadY) && r.meets {
+		if !r.has(kernel.ThreadY) && r.meets && width > 8 {
 			all = append(all, []string{fmt.Sprint("block_dim.x <= ", width)}, []string{fmt.Sprint("block_dim.x == ", width)})
 			continue
 		}

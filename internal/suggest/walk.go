@@ -176,13 +176,6 @@ func (w *walker) enterLoop(header int, p *path) {
 			continue
 		}
 		p.values[local] = term.Add(start, term.Mul(count, w.value(before, step)))
-		// step_by counts down from a span over its step, rounded up.
-		if step == term.Int(-1) && start.Is(term.OpIf) {
-			if index := slices.IndexFunc(start.Args[1:], func(t *term.Term) bool { return t.Is(term.OpDiv) }); index >= 0 {
-				quotient := start.Args[1+index]
-				p.facts = append(p.facts, term.Less(term.Mul(count, quotient.Args[1]), quotient.Args[0]))
-			}
-		}
 	}
 }
 
