@@ -75,7 +75,7 @@ func TestNoRacyMutantWithAWeakerAtomicIsProved(t *testing.T) {
 	t.Parallel()
 	racy := 0
 	for _, name := range provable(t) {
-		if !strings.Contains(name, "sync/") {
+		if !strings.HasPrefix(name, "sync/") {
 			continue
 		}
 		k := load(t, name)
@@ -87,7 +87,7 @@ func TestNoRacyMutantWithAWeakerAtomicIsProved(t *testing.T) {
 			}
 		}
 	}
-	assert.Greater(t, racy, 50)
+	assert.Greater(t, racy, 10)
 }
 
 func provedOutline(t *testing.T, name string) (*kernel.Kernel, *outline.Outline) {

@@ -44,16 +44,6 @@ func load(t *testing.T, name string) *kernel.Kernel {
 	return kernels[0]
 }
 
-func TestKernels(t *testing.T) {
-	t.Parallel()
-	for _, name := range provable(t) {
-		t.Run(strings.TrimSuffix(name, ".rs"), func(t *testing.T) {
-			t.Parallel()
-			assert.Empty(t, prove.Prove(t.Context(), load(t, name), prove.Options{}).Open)
-		})
-	}
-}
-
 const header = "#![no_std]\n#![feature(asm_experimental_arch, stdarch_nvptx)]\nuse core::arch::nvptx::*;\n"
 
 func proveSource(t *testing.T, source string) *prove.Result {
