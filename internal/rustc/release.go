@@ -11,6 +11,9 @@ func (c *Crate) PTX(ctx context.Context) ([]byte, error) {
 	if c.invocation == nil {
 		return nil, unknown("a saved dump cannot be compiled; name its PTX with --ptx FILE")
 	}
+	if c.Dialect != Stock {
+		return nil, unknown("its own backend compiles this crate, and not rustc's; name the PTX that it emits with --ptx FILE")
+	}
 	dir, err := os.MkdirTemp("", "cuq-")
 	if err != nil {
 		return nil, err
