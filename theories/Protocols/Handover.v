@@ -30,8 +30,8 @@ Proof.
   right. apply t_step. right. left. split; [now apply wide_ordered|]. split; [now apply wide_ordered|]. split.
   - apply (wide_inclusive releasing acquiring). rewrite sender, receiver. exact (cell_near C cells_kept w_operates r_operates same).
   - destruct w_operates as [w_acts _], r_operates as [r_acts _]. exists w, r. split; [|split; [exact observed|]].
-    + destruct before as [|[]]; auto using acts_as_fence.
-    + destruct after as [|[]]; auto using acts_as_fence.
+    + destruct before as [|[]]; [auto|right; split; [apply acts_as_fence|apply in_order]; (assumption || congruence || lia)].
+    + destruct after as [|[]]; [auto|right; split; [apply acts_as_fence|apply in_order]; (assumption || congruence || lia)].
 Qed.
 
 Lemma takes_gets {r : nat} : acts r -> true_at r (takes k P) -> gets C r.
