@@ -2,12 +2,14 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,7 +71,8 @@ func TestCacheSurvivesAKillAMoveAndDamage(t *testing.T) {
 			if err != nil || entry.IsDir() || entry.Name() == ".seal" {
 				return err
 			}
-			return os.Truncate(path, 40)
+			// The cache reads a new file time as a use, so the damage must not look recent.
+			return errors.Join(os.Truncate(path, 40), os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
 		}))
 	}
 	again, cached = verify("CUQ_CACHE_LIMIT=1K")
