@@ -22,9 +22,7 @@ type attempt struct {
 	pairs      *outline.Pairs
 	open       []Obligation
 	suspicions []kernel.Suspicion
-	// onCredit lets a goal that has no proof become a debt.
-	onCredit bool
-	debts    []Debt
+	debts      []Debt
 }
 
 func (a *attempt) run() {
@@ -65,6 +63,9 @@ func (a *attempt) stands(property kernel.Property) bool {
 
 // discharge proves the goals of the wanted properties.
 func (a *attempt) discharge() {
+	if !a.dischargeHints() {
+		return
+	}
 	var stuck *outline.Goal
 	if a.outline.ForAgreement, stuck = a.proveAll(a.pairs.Agreements(), arith.Full); stuck != nil {
 		a.abandon("it is unclear whether threads agree on a value at " + stuck.About[0].Span.String())
@@ -94,7 +95,7 @@ func (a *attempt) discharge() {
 		}
 	}
 	if a.stands(kernel.Memory) {
-		a.initialisation()
+		a.creditLast(kernel.Memory, a.initialisation)
 	}
 }
 
@@ -104,6 +105,7 @@ func (a *attempt) dischargeDuty(d duty) {
 	}
 	if why := a.proveOrOwe(d.goal, arith.Full, d.span); why != nil {
 		d.settle(why)
+		a.describeDebt(why, "a thread "+d.reason, []kernel.Property{d.property}, d.settle)
 		return
 	}
 	a.suspect(d.property, d.goal)
@@ -135,7 +137,7 @@ func (a *attempt) isShown(goal outline.Goal) bool { return a.solver.prove(goal, 
 
 func (a *attempt) result() *Result {
 	result := &Result{Established: filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}
-	if len(result.Established) > 0 {
+	if result.credit = a.creditFor(result.Established); len(result.Established) > 0 {
 		result.Outline = a.outline
 	}
 	for _, block := range a.Kernel.Blocks {

@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"context"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/arith"
@@ -18,26 +17,87 @@ type Debt struct {
 	Symbols []int
 	Givens  []*term.Term
 	Wanted  *term.Term
+	// What completes "could not rule out that ...", for a goal of one thread.
+	What string
 	// Spans are the places that it is about.
 	Spans []kernel.Span
 	// OfPair says that its symbols are the copies of two threads.
 	OfPair bool
+	// Serves lists the properties that rest on it.
+	Serves []kernel.Property
+
+	// why cites it, and settle, for a duty, puts evidence into the script.
+	why    *outline.Evidence
+	settle func(*outline.Evidence)
 }
 
-// OnCredit finds an outline for the kernel's contract with one more clause for each goal that stays open.
-func OnCredit(ctx context.Context, k *kernel.Kernel) (*Result, []Debt) {
-	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: kernel.Properties}
-	s.needs = newNeeds(k, s.flow.whole.blocks, false)
-	a := &attempt{explorer: s.explorer(strategy{}, outline.Plan{Frozen: frozenAllocations(k)}), wanted: s.wanted, onCredit: true}
-	if a.run(); a.outline != nil {
-		a.discharge()
+func (d Debt) isNeededFor(properties []kernel.Property) bool {
+	return slices.ContainsFunc(properties, func(p kernel.Property) bool { return slices.Contains(d.Serves, p) })
+}
+
+// enterLoop is [explorer.entry] for a loop's header. On credit, a hint that fails is kept, and its
+// proof waits until the script is final.
+func (e *explorer) enterLoop(in *induction, p *path, j *outline.Junction, iterations *term.Term) (enter outline.Enter, failed []int) {
+	enter, unproved := e.entry(p, j, in.arguments(p, iterations))
+	if e.creditLimit == 0 {
+		return enter, unproved
 	}
-	return a.result(), a.debts
+	reason := "an iteration breaks the invariant"
+	if iterations == term.Zero {
+		reason = "the invariant is false on entry to the loop"
+	}
+	claims := j.EntryClaims(p.Context, enter.Values)
+	for _, position := range unproved {
+		later := &outline.Evidence{}
+		enter.Whys[slices.Index(enter.Whys, nil)] = later
+		if i := position - len(in.variables); i < 0 || in.candidates[i].hint.Condition == nil {
+			failed = append(failed, position)
+		} else {
+			p.node.hints = append(p.node.hints, duty{
+				reason: reason, span: in.candidates[i].hint.Span, goal: p.Goal(claims[position]), settle: func(why *outline.Evidence) { *later = *why },
+			})
+		}
+	}
+	return enter, failed
+}
+
+// dischargeHints reports whether each hint that was kept has a proof or a debt.
+func (a *attempt) dischargeHints() bool {
+	var all []duty
+	a.root.walk(func(n *node) { all = append(all, n.hints...) })
+	for _, d := range all {
+		why := a.proveOrOwe(d.goal, arith.Full, d.span)
+		if why == nil {
+			a.abandon("too much stays open about the invariant at " + d.span.String())
+			return false
+		}
+		d.settle(why)
+		a.describeDebt(why, d.reason, kernel.Properties, nil)
+	}
+	return true
+}
+
+// describeDebt completes the debt that why cites, if it cites one.
+func (a *attempt) describeDebt(why *outline.Evidence, what string, serves []kernel.Property, settle func(*outline.Evidence)) {
+	if last := len(a.debts) - 1; last >= 0 && a.debts[last].why == why {
+		a.debts[last].What, a.debts[last].Serves, a.debts[last].settle = what, serves, settle
+	}
+}
+
+// creditLast runs a search among guesses without credit first, since credit makes any guess succeed.
+func (a *attempt) creditLast(property kernel.Property, search func()) {
+	limit, open := a.creditLimit, slices.Clip(a.open)
+	a.creditLimit = 0
+	search()
+	if a.creditLimit = limit; len(a.debts) < limit && !a.stands(property) {
+		a.open = open
+		search()
+	}
 }
 
 // proveOrOwe returns nil if a goal has no proof, and cannot be a debt.
 func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...kernel.Span) *outline.Evidence {
-	if why := a.solver.prove(goal, effort); why != nil || !a.onCredit || len(a.debts) == maxDebts || a.solver.ctx.Err() != nil {
+	if why := a.solver.prove(goal, effort); why != nil || len(a.debts) >= a.creditLimit || a.solver.ctx.Err() != nil {
 		return why
 	}
 	own := filter(goal.Hypotheses(), func(h outline.Hypothesis) bool {
@@ -65,6 +125,7 @@ func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...ke
 	for _, position := range found.Uses {
 		why.Uses = append(why.Uses, hypotheses[position].Reference)
 	}
+	debt.why = why
 	a.debts = append(a.debts, debt)
 	return why
 }

@@ -23,6 +23,10 @@ type explorer struct {
 	needs
 	solver   *solver
 	strategy strategy
+	// creditLimit is how many goals without a proof may become debts.
+	creditLimit int
+	// names has the source variable that a symbol stands for, for a person who reads a debt.
+	names map[int]string
 
 	nextSymbol     int
 	costlyFailures int
@@ -49,7 +53,7 @@ type explorer struct {
 
 // explore returns the root of a whole script, unless it sets e.err.
 func (e *explorer) explore() *node {
-	e.nextSymbol = outline.FirstFreeSymbol
+	e.nextSymbol, e.names = outline.FirstFreeSymbol, map[int]string{}
 	e.tooLong, e.mayWrap = map[*loop]bool{}, map[[2]*term.Term]bool{}
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
 	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
@@ -63,6 +67,7 @@ func (e *explorer) explore() *node {
 func (e *explorer) symbols(count int) (first int) {
 	for symbol := e.nextSymbol; symbol < e.nextSymbol+count; symbol++ {
 		delete(e.meanings, symbol)
+		delete(e.names, symbol)
 	}
 	e.nextSymbol += count
 	return e.nextSymbol - count
@@ -140,7 +145,9 @@ func (e *explorer) block(p *path) []*path {
 	case kernel.Abort:
 		n := p.node
 		n.duties = append(n.duties, duty{end.Fault, end.Reason, block.Span, p.Goal(term.Zero), func(why *outline.Evidence) {
-			n.script.Ending = outline.Absurd{Why: why}
+			if n.script.Ending = (outline.Absurd{Why: why}); why == nil {
+				n.script.Ending = outline.Stop{}
+			}
 		}})
 	default:
 		p.node.summaries = append(p.node.summaries, p.Summary(block.Span))
@@ -223,8 +230,16 @@ func (e *explorer) operand(p *path, t *term.Term) *term.Term {
 func (e *explorer) know(p *path, local int) {
 	if p.Store.Local(local) == nil {
 		symbol := e.symbols(1)
+		e.name(outline.Local(local), term.Var(symbol))
 		p.move(outline.Learn{Local: local, Symbol: symbol})
 		e.Learn(p.Context, local, symbol)
+	}
+}
+
+// name notes that a slot's term, if that is a new symbol, stands for its variable.
+func (e *explorer) name(slot outline.Slot, value *term.Term) {
+	if slot.Kind == outline.LocalSlot && value.Kind == term.KindVar && e.names[value.Index] == "" {
+		e.names[value.Index] = e.Kernel.Locals[slot.Local-kernel.FirstLocal].Name
 	}
 }
 

@@ -28,14 +28,16 @@ func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed
 	restore := e.checkpoint(p)
 	for ; !e.stopped(); restore() {
 		j := in.junction()
-		enter, failed := e.entry(p, j, in.arguments(p, term.Zero))
+		enter, failed := e.enterLoop(in, p, j, term.Zero)
 		if e.weaken(in, failed) {
 			continue
 		}
 		e.meanings[e.symbols(j.Arity)] = nil
+		e.names[j.FirstSymbol] = "iterations"
 		p.close(enter)
 		body := p.node.label(j)
 		for _, v := range in.variables {
+			e.name(v.slot, v.symbol)
 			if v.isOpen() || wrapBits(v.forms[0]) == 0 {
 				e.bound(body, v.slot)
 			}
@@ -63,7 +65,7 @@ func (e *explorer) closeBackEdges(in *induction, j *outline.Junction, backs []*p
 		if e.forgetLost(in, back) {
 			return false
 		}
-		enter, failed := e.entry(back, j, in.arguments(back, term.Add(in.counter, term.One)))
+		enter, failed := e.enterLoop(in, back, j, term.Add(in.counter, term.One))
 		failures = append(failures, failed...)
 		back.close(enter)
 	}

@@ -94,6 +94,7 @@ func (e *explorer) merge(paths []*path) *path {
 		body := top.label(j)
 		for _, bound := range j.Binds {
 			if c.chosen[bound.Slot] == nil {
+				e.name(bound.Slot, bound.Value)
 				e.bound(body, bound.Slot)
 			}
 		}

@@ -171,6 +171,7 @@ func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focu
 func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus *int, a outline.Assignment) {
 	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.values {
 		step.How.Fresh = e.symbols(1)
+		e.name(outline.Local(a.Target), term.Var(step.How.Fresh))
 		e.perform(p, s, step, focus)
 		return
 	}

@@ -18,6 +18,8 @@ type node struct {
 	children  []*node
 	summaries []*outline.Summary
 	duties    []duty
+	// hints are the goals on which a hint was kept without a proof. Every property rests on them.
+	hints []duty
 }
 
 // duty is a goal of one thread. Duties wait until the script is final, since most nodes are discarded.

@@ -33,7 +33,8 @@ type credit struct {
 func (j *job) obligations(ctx context.Context) (text string, owed credit) {
 	k := j.lowered.Kernel
 	owed, err := stage(ctx, j.clock, j.clock.partWay(firstCheckPart), func(ctx context.Context) (c credit, _ error) {
-		c.Result, c.debts = prove.OnCredit(ctx, k)
+		found := prove.OnCredit(ctx, k)
+		c.Result, c.debts = &prove.Result{Established: found.Established, Outline: found.OutlineFor(found.Established)}, found.Debts
 		return c, nil
 	})
 	if err != nil {
