@@ -18,6 +18,10 @@ import (
 
 const manifestName = "Cargo.toml"
 
+// byContents has cargo compare sources with those of its last build. It would otherwise compare their
+// times, and miss a file that `mv`, `cp -p` or an archive replaces with an older one.
+const byContents = "-Zchecksum-freshness"
+
 // cargoBuild is one `cargo check`, in a folder of the cache.
 type cargoBuild struct {
 	*toolchain
@@ -103,7 +107,7 @@ func (b *cargoBuild) configure(ctx context.Context) (err error) {
 		owner = "" // its host libraries take minutes to check, so workspaces share them
 	}
 	// Cargo does not track what a wrapper adds, so that is part of the folder's name.
-	key := cache.Key(slices.Concat([]string{owner, b.version, b.config.Sysroot}, b.config.Before, b.config.After)...)
+	key := cache.Key(slices.Concat([]string{owner, byContents, b.version, b.config.Sysroot}, b.config.Before, b.config.After)...)
 	b.dir = filepath.Join(b.opts.CacheDir, "cargo", key)
 	return b.addWrapper()
 }
@@ -165,7 +169,7 @@ func (b *cargoBuild) commonArguments() []string {
 }
 
 func (b *cargoBuild) arguments() []string {
-	args := append([]string{"check", "--message-format=json"}, b.commonArguments()...)
+	args := append([]string{"check", "--message-format=json", byContents}, b.commonArguments()...)
 	onlyLibraries := b.dialect != CUDAOxide // where a binary can hold kernels too
 	for _, p := range b.packages {
 		args = append(args, "--package", p.ID)

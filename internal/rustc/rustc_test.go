@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -175,6 +176,20 @@ func TestBadInputNamesItsPlace(t *testing.T) {
 		_, err := rustc.Build(t.Context(), filepath.Join(dir, input), rustc.Options{})
 		assert.ErrorContains(t, err, message)
 	}
+}
+
+func TestASourceThatAnOlderFileReplacesIsCompiledAgain(t *testing.T) {
+	dir := writeFiles(t, map[string]string{
+		"Cargo.toml": "[package]\nname = \"k\"\nedition = \"2024\"",
+		"src/lib.rs": "#![no_std]\npub fn newer() {}", "backup": "#![no_std]\npub fn older() {}",
+	})
+	require.NoError(t, os.Chtimes(filepath.Join(dir, "backup"), time.Time{}, time.Unix(1e9, 0)))
+	_, err := rustc.Build(t.Context(), dir, rustc.Options{})
+	require.NoError(t, err)
+	require.NoError(t, os.Rename(filepath.Join(dir, "backup"), filepath.Join(dir, "src/lib.rs")))
+	crates, err := rustc.Build(t.Context(), dir, rustc.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"older"}, functionNames(t, crates[0]))
 }
 
 func TestCargoKeepsTheUsersSettingsAndFolder(t *testing.T) {
