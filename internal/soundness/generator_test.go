@@ -56,7 +56,7 @@ func (d dice) phrase(name, ty string, depth int) string {
 
 func lines(text string) []string { return strings.Split(strings.TrimSpace(text), "\n") }
 
-// programPhrases make safe Rust that ends, and whose result does not depend on the bits of a NaN.
+// programPhrases make Rust that is defined and ends, and whose result does not depend on the bits of a NaN.
 var programPhrases = map[string]phrase{
 	"int": {
 		leaves: strings.Fields("v_$T v_$T v_$T (a~as~$T) (b~as~$T) (c~as~$T) (h~as~$T) $small_$T $T::MAX $T::MIN 0_$T (local.tag~as~$T) (stored.count~as~$T)"),
@@ -66,6 +66,7 @@ var programPhrases = map[string]phrase{
 ($int $operator $int)
 ($int / ($int | 1))
 ($int % ($int | 1))
+{ let (n, d) = ($int, $int); if c == 5 { n / d } else if c == 6 { n % d } else { n } }
 ($int / $small_$T)
 ($int % $small_$T)
 ($int << ($any as u32))
@@ -85,6 +86,12 @@ $int.checked_$arithmetic($int).unwrap_or($int)
 $int.rotate_left($any as u32)
 $int.swap_bytes()
 $int.wrapping_neg()
+$int.rotate_right($any as u32).reverse_bits()
+$int.checked_$shift($any as u32).unwrap_or($int)
+$int.checked_$division($int).unwrap_or($int)
+$int.wrapping_pow($any as u32 % 5)
+$int.clamp($small, 100)
+(char::from_u32($any as u32).unwrap_or('x') as $T)
 $int.rem_euclid($small)
 $int.div_euclid($int | 1)
 ($int.abs_diff($int) as $T)
@@ -97,6 +104,9 @@ $T::try_from($any).unwrap_or($int)
 ($record.pair.1 as $T)
 (array[$index] as $T)
 (array.get($any as usize).copied().unwrap_or(3) as $T)
+{ let at = $index; match array[at..] { [x] => x as $T, [x, ref rest @ .., y] => (x ^ y) as $T + rest.len() as $T, [] => 7 } }
+{ let at = $index; let (low, high) = $record.cells.split_at(at); (low.len() as u32 + high.last().unwrap_or(&1)) as $T }
+{ let at = $any as usize % 4; (unsafe { stored.cells.as_ptr().add(at).read() }) as $T }
 ($iterator.fold(0u64, |n, x| mix(n, x)) as $T)
 ($iterator.count() as $T)
 ($iterator.position(|x| x & 1 == 0).unwrap_or(9) as $T)
@@ -105,14 +115,19 @@ $T::try_from($any).unwrap_or($int)
 $T::from_le_bytes($int.to_be_bytes())`),
 	},
 	"float": {
-		leaves: []string{"($int as f32 as f64)", "($int as f64)", "0.5f64", "-3.25f64", "1e30f64"},
+		leaves: []string{"($int as f32 as f64)", "($int as f64)", "0.5f64", "(-3.25f64)", "1e30f64"},
 		others: lines(`
 ($float + $float)
 ($float * $float)
 ($float / $float)
 (($float as f32 - $float as f32) as f64)
 (($float as f32 * $float as f32) as f64)
+(($float as f32 / $float as f32) as f64)
+($float % $float)
 (-$float)
+($float.$extreme($float) + 0.0)
+(f32::from_bits($any as u32) as f64)
+f64::from_bits($any as u64)
 $float.abs()`),
 	},
 	"test": {
@@ -128,6 +143,7 @@ $float.abs()`),
 (local.shape == stored.shape)
 (local.side < stored.side)
 $record.maybe.is_some()
+$float.$class()
 $iterator.any(|x| x > 3)`),
 	},
 	"statement": {
@@ -143,6 +159,10 @@ $record.maybe = u16::try_from($any).ok();
 $record.side = if $test { Side::Left } else { Side::Centre };
 core::mem::swap(&mut local, stored);
 { let (i, j) = ($index, $index); array.swap(i, j); }
+{ let (at, x) = ($index, $any); array[at..].fill(x as i16); }
+{ let at = $index; $record.cells[..at].reverse(); }
+{ let at = $index; local.cells[..at].copy_from_slice(&stored.cells[4 - at..]); }
+{ let (from, to) = ($index, $index); $record.cells.copy_within(from..from.max(3 - to.min(3)), to); }
 { let (t, x) = ($test, $any); either(t, &mut local, &mut spare).count ^= x as i64; }
 { let x = $any; if let Shape::Line(n) = &mut $record.shape { *n = x as i16; } }
 { let x = $any; for cell in array.iter_mut().skip($small).step_by($small) { *cell += x as i16; } }
@@ -178,6 +198,10 @@ array.iter().zip(1..).take($small).map(|(&x, n)| x as u64 * n)`)},
 	"operator":   {leaves: strings.Fields("+ - * & | ^")},
 	"comparison": {leaves: strings.Fields("< <= == != > >=")},
 	"arithmetic": {leaves: strings.Fields("add sub mul")},
+	"shift":      {leaves: strings.Fields("shl shr")},
+	"division":   {leaves: strings.Fields("div rem")},
+	"extreme":    {leaves: strings.Fields("min max")},
+	"class":      {leaves: strings.Fields("is_nan is_finite is_normal")},
 	"method":     {leaves: strings.Fields("min max wrapping_sub saturating_add saturating_sub saturating_mul")},
 	"bits":       {leaves: strings.Fields("count_ones leading_zeros trailing_zeros")},
 }

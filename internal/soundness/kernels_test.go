@@ -85,6 +85,10 @@ v = gpu::device::fetch_add_$ordering(counter, 1);
 gpu::block::fetch_add_relaxed(tile.add($cell), 1);
 gpu::sync_warp(gpu::FULL_MASK); v += *tile.add(t ^ $small); gpu::sync_warp(gpu::FULL_MASK);
 v += gpu::shuffle_down(gpu::FULL_MASK, v, $small);
+v += gpu::ballot(gpu::FULL_MASK, $personal).count_ones();
+if t < 16 { gpu::sync_warp(0xffff); v += *tile.add(t ^ $small); gpu::sync_warp($half); }
+if i == 0 { *counter.add(2) = v; gpu::$scope::store_$release(counter.add(1), 1); } else if gpu::$scope::load_$acquire(counter.add(1)) == 1 { v += *counter.add(2); }
+while gpu::device::compare_and_swap_acquire(counter.add(3), 0, 1) != 0 {} *counter.add(4) += v; gpu::$scope::store_$release(counter.add(3), 0);
 gpu::device::fence();`),
 		others: lines(`
 $statement $statement
@@ -103,10 +107,15 @@ for _ in 0..$small { $statement }
 	"global":   {leaves: []string{"i", "i", "i", "i", "i", "i ^ 1", "t", "i + 1"}},
 	"uniform":  {leaves: []string{"n > $small", "gpu::block_idx_x() % 2 == 0", "x.len() > size", "*tile > $small"}},
 	"personal": {leaves: []string{"t < $small", "t < 32", "t % 2 == 0", "v > $small", "i < x.len()"}},
+	"half":     {leaves: []string{"0xffff", "0xffff", "0xff << (t & 8)", "0x1ffff"}},
+	"scope":    {leaves: []string{"device", "device", "device", "block"}},
+	"release":  {leaves: []string{"release", "release", "release", "relaxed"}},
+	"acquire":  {leaves: []string{"acquire", "acquire", "acquire", "relaxed"}},
 	"ordering": {leaves: []string{"relaxed", "acq_rel"}},
 }
 
-const randomKernel = `//@ requires $shape && out.len() >= grid_dim.x * block_dim.x && counter.len() >= 1
+const randomKernel = `//@ requires $shape && out.len() >= grid_dim.x * block_dim.x && counter.len() >= 5
+//@ requires counter[1] == 0 && counter[3] == 0
 pub unsafe extern "ptx-kernel" fn k%d(x: &[u32], out: *mut u32, counter: *mut u32, n: u32) {
     let (t, i, size, mut v) = (gpu::thread_idx_x() as usize, gpu::global_x() as usize, gpu::block_dim_x() as usize, n);
     let tile = gpu::shared!(u32; 64);
