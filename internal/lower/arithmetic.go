@@ -26,7 +26,7 @@ func (l *lowering) binary(op string, a, b value, t *mir.Type) value {
 	case op == "Offset":
 		return l.offset(l.pointer(a), a.typ.Elem, l.bits(b)).value(t)
 	case isPointer(a.typ) && comparisons[op] != nil:
-		return l.scalar(t, l.comparePointers(l.pointer(a), l.pointer(b), comparisons[op]))
+		return l.scalar(t, l.comparePointers(l.pointer(a), l.pointer(b), op))
 	case a.typ.Kind == mir.TypeFloat:
 		return l.scalar(t, l.floatOperation(op, l.format(a.typ), l.bits(a), l.bits(b)))
 	}

@@ -40,6 +40,7 @@ func (l *lowering) inlineAsm(t *mir.InlineAsm) {
 	for i, instruction := range a.template.Instructions {
 		a.current, l.instruction = instruction, i
 		a.checkOptions()
+		a.checkResults()
 		a.guarded()
 	}
 	l.instruction = 0
@@ -237,6 +238,15 @@ func (a *assembly) guarded() {
 		a.branch(condition, func() { a.end(kernel.Return{}) })
 	default:
 		a.when(condition, a.execute)
+	}
+}
+
+// checkResults stops at a write to an input's register, where the compiler may go on keeping a variable.
+func (a *assembly) checkResults() {
+	for i, operand := range a.source.Operands {
+		if operand.Kind == mir.AsmIn && slices.Contains(a.current.Results, placeholder(i)) {
+			a.refuse("it writes to an `in` operand, which must be `inout`")
+		}
 	}
 }
 

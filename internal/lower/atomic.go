@@ -51,6 +51,8 @@ func (l *lowering) atomicIntrinsic(name string, c invocation) (value, bool) {
 		return l.behind(c.args[0], func(p place) value { return l.loadWith(p, mode) }), true
 	case name == "store":
 		return l.behind(c.args[0], func(p place) value { return l.storeWith(p, mode, c.args[1]) }), true
+	case (name == "min" || name == "max") && !c.result.Signed, (name == "umin" || name == "umax") && c.result.Signed:
+		return unit, false // the name says how it compares, and here the type says otherwise
 	case atomicUpdates[name] != nil:
 		operand := l.bits(l.snapshot(c.args[1]))
 		u := update{orders[0], kernel.Relaxed, kernel.Sys, func(old *term.Term) (_, _ *term.Term) { return term.One, atomicUpdates[name](old, operand) }}

@@ -1,7 +1,9 @@
 package lower
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -37,12 +39,20 @@ func (l *lowering) call(t *mir.Call) {
 		if to.function == nil {
 			l.unsupported("a call through a pointer that may not come from a function")
 		}
+		if !sameSignature(to.element, callee.typ) {
+			l.unsupported("a call of a `%s` as a `%s`", to.element, callee.typ)
+		}
 		l.callPath(t, to.function, strings.HasPrefix(to.function.Last().Name, "{closure#"))
 	}
 	for _, option := range known[1:] {
 		l.branch(term.Equal(allocation, option), func() { callOption(option) })
 	}
 	callOption(known[0])
+}
+
+func sameSignature(a, b *mir.Type) bool {
+	same := func(x, y *mir.Type) bool { return fmt.Sprint(x) == fmt.Sprint(y) }
+	return slices.EqualFunc(a.Elems, b.Elems, same) && same(a.Elem, b.Elem)
 }
 
 // callPath lowers a call of a known function. bareClosure is set for a closure that is called
@@ -124,6 +134,11 @@ func (l *lowering) coreFunction(path *mir.Path) (string, bool) {
 func (l *lowering) builtin(c invocation, coreName string, inCore bool) (value, bool) {
 	if l.isVariant(c.result, c.path) || inCore && c.result.Name() == c.path.Name() {
 		return l.construct(c.result, c.path, c.args), true
+	}
+	if c.path.Last().Name == "precondition_check" && len(c.args) == 3 && uncheckedRange.MatchString(c.path.String()) {
+		start, end, length := l.bits(c.args[0]), l.bits(c.args[1]), l.bits(c.args[2])
+		l.defined(term.And(term.AtMost(start, end), term.AtMost(end, length)), "takes a range that leaves its slice, without a check")
+		return unit, true
 	}
 	if inCore {
 		return l.coreCall(coreName, c)

@@ -32,7 +32,7 @@ func (l *lowering) cast(kind string, v value, t *mir.Type) value {
 		return l.unsize(v, t)
 	case "ReifyFnPointer", "ClosureFnPointer":
 		if v.typ.Path != nil {
-			return pointer{allocation: l.targetNumber(target{function: v.typ.Path}), offset: term.Zero, access: readOnly}.value(t)
+			return pointer{allocation: l.targetNumber(target{function: v.typ.Path, stripped: stripped{element: t}}), offset: term.Zero, access: readOnly}.value(t)
 		}
 	case "PointerExposeProvenance":
 		return l.scalar(t, l.expose(l.pointer(v)))
@@ -209,7 +209,7 @@ func (l *lowering) fromExposed(address *term.Term) pointer {
 	allocation = l.hold(allocationKind, allocation)
 	access := writable
 	for _, other := range l.state[l.exposedReadOnly] {
-		access = term.If(term.Equal(allocation, other), cellsOnly, access)
+		access = term.If(term.Equal(allocation, other), doubtful, access)
 	}
-	return pointer{allocation: allocation, offset: l.hold(offsetKind, term.Sub(address, l.base(allocation))), access: l.hold(accessKind, access)}
+	return pointer{allocation: allocation, offset: l.wrap(term.I64, term.Sub(address, l.base(allocation))), access: l.hold(accessKind, access)}
 }

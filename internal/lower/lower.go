@@ -164,7 +164,9 @@ func (l *lowering) run(options Options) *Result {
 		l.unsupported("%v", err)
 	}
 	l.checkUsage()
-	l.separateAddresses()
+	if l.separateAddresses(); nanBitsMatter(l.kernel) {
+		l.assume("every NaN that arithmetic yields has the same bits: all but the sign are set")
+	}
 	if l.assumeLaunch(translation.Mentions, options.Strict); l.crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}

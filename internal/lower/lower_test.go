@@ -1,6 +1,7 @@
 package lower_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,7 @@ func marked(t *testing.T, entry lower.Entry, prefix string) (line int, text stri
 	source, err := os.ReadFile(entry.Span.File)
 	require.NoError(t, err)
 	lines := strings.Split(string(source), "\n")
-	for i := entry.Span.Line; lines[i] != "}"; i++ {
+	for i := entry.Span.Line; i < len(lines) && lines[i] != "}"; i++ {
 		if _, text, ok := strings.Cut(lines[i], "// "+prefix); ok {
 			return i + 1, text
 		}
@@ -117,6 +118,26 @@ pub mod inner {
 	assert.False(t, allows(k, launchOf(k, 1, map[string]uint64{"view.data.len()": 1 << 61})), "no buffer exceeds isize::MAX bytes")
 }
 
+func TestTheBitsOfANaNAreAssumedOnlyWhereTheyShow(t *testing.T) {
+	const kernel = "pub unsafe fn %s(x: *mut f32, y: *mut u32, a: f32, b: f32) { %s }\n"
+	entries := lowertest.Entries(t, lowertest.Write(t, fmt.Sprintf(strings.Repeat(kernel, 8),
+		"shown_constant", "let zero = 0f32; assert!((zero / zero).to_bits() == 0x7fff_ffff);",
+		"shown_by_sign", "if 1f32.copysign(a / b) > 0.0 { *y = 1 }",
+		"shown_by_order", "assert!((a + b).total_cmp(&a).is_le());",
+		"shown_through_memory", "*x = a * b; *y.add(*x.cast::<u32>() as usize) = 1;",
+		"hidden_in_inputs", "assert!(a.is_sign_negative() && (*x).to_bits() > 9);",
+		"hidden_by_comparison", "*x = -(a / b).abs(); assert!((*x).max(a).min(0.0) < b);",
+		"hidden_by_cast", "*y.add((a * b) as usize) = 1;",
+		"hidden_in_a_result", "*y = (a - b).to_bits() >> 16;",
+	)))
+	for _, entry := range entries {
+		result, err := lower.Lower(t.Context(), entry, lower.Options{})
+		require.NoError(t, err)
+		assumed := strings.Contains(strings.Join(result.Kernel.Contract.Assumptions, ""), "NaN")
+		assert.Equal(t, strings.HasPrefix(entry.Name, "shown"), assumed, entry.Name)
+	}
+}
+
 func TestAliasedBuffersShareAnAllocation(t *testing.T) {
 	const body = "pub unsafe fn k(a: *mut u32, b: &[u32], c: *mut u32) { *a = b[0] + *c; }"
 	result, err := lowerSource(t, "//@ may_alias a, b\n"+body, lower.Options{})
@@ -200,8 +221,8 @@ func TestTheProfileDecidesWhetherArithmeticWraps(t *testing.T) {
 		dir := writeFiles(t, map[string]string{
 			"Cargo.toml": "[package]\nname = \"k\"\nedition = \"2024\"\n[dependencies]\nhelp = { path = \"help\" }\n" +
 				"[profile.release]\noverflow-checks = " + checks,
-			"cuq.toml":        "[kernels.\"total::<3>\"]\nrequires = [\"a >= help::BIAS[0]\"]",
-			"src/lib.rs":      "#![no_std]\npub unsafe fn total<const N: u64>(out: *mut u64, a: u64) { *out = help::sum([a, N]); }",
+			"cuq.toml":        "[kernels.\"total::<3>\"]\nrequires = [\"a >= help::BIAS[0] + N - 3\"]",
+			"src/lib.rs":      "#![no_std]\nmod other { const N: u64 = 0; }\npub unsafe fn total<const N: u64>(out: *mut u64, a: u64) { *out = help::sum([a, N]); }",
 			"help/Cargo.toml": "[package]\nname = \"help\"\nedition = \"2024\"",
 			"help/src/lib.rs": "#![no_std]\npub static BIAS: [u64; 1] = [5];\n" +
 				"#[inline(never)] pub fn sum<const N: usize>(all: [u64; N]) -> u64 { all.iter().sum::<u64>() + BIAS[0] }",

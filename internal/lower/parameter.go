@@ -32,6 +32,9 @@ func (l *lowering) bindParameters() map[string]value {
 		if names[local] = l.frame.variable(local).name; l.entry.genericBody != nil {
 			names[local] = l.sourceName(local)
 		}
+	}
+	names = distinguished(names)
+	for local := 1; local <= body.ArgCount; local++ {
 		l.findBuffers(names[local], body.Locals[local].Type)
 	}
 	l.placeBuffers()
@@ -42,6 +45,17 @@ func (l *lowering) bindParameters() map[string]value {
 		l.store(l.variablePlace(l.frame.variable(local), t), values[names[local]])
 	}
 	return values
+}
+
+// distinguished numbers the parameters that share a name, as those from different macros can.
+func distinguished(names []string) []string {
+	unique := slices.Clone(names)
+	for i, name := range names {
+		if slices.Contains(names[:i], name) || slices.Contains(names[i+1:], name) {
+			unique[i] = fmt.Sprint(name, "#", i)
+		}
+	}
+	return unique
 }
 
 // sourceName names a parameter of a generic kernel of cuda-oxide, whose entry has made-up names.
@@ -117,10 +131,8 @@ func (l *lowering) findBuffers(name string, t *mir.Type) {
 func (l *lowering) newBuffer(name string, t *mir.Type) *buffer {
 	b := &buffer{name: name, element: t.Elem, length: term.One}
 	switch {
-	case t.Elem.Kind == mir.TypeStr:
-		b.element = u8Type
-	case t.Elem.Kind == mir.TypeSlice:
-		b.element = t.Elem.Elem
+	case isUnsized(t.Elem):
+		b.element = sliceElement(t.Elem)
 	case t.Kind == mir.TypeRef && t.Elem.Kind == mir.TypeArray:
 		b.element, b.length = t.Elem.Elem, number(l.length(t.Elem))
 		return b
@@ -308,7 +320,7 @@ func (l *lowering) bufferParameter(b *buffer, t *mir.Type) value {
 		p.length = b.length
 	}
 	if t.Kind == mir.TypeRef && !t.Mutable {
-		p.access = l.shared(writable, t.Elem)
+		p.access = l.shared(p, t.Elem)
 	}
 	return p.value(t)
 }

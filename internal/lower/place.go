@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -14,9 +16,12 @@ type place struct {
 	// length is set if the type is unsized.
 	length *term.Term
 
-	// slot and element describe a place in a variable. Otherwise slot.variable is nil.
-	slot    slot
-	element *mir.Type
+	// slot and declared describe a place in a variable. Otherwise slot.variable is nil. A pointer may
+	// see the slot at another type than it is declared with.
+	slot     slot
+	declared stripped
+	// outer lists the structs in a variable that it is a field of.
+	outer []*mir.Type
 
 	// start is the pointer that a place in memory comes from, and startAlign what its type asks of it.
 	start      pointer
@@ -40,7 +45,7 @@ func (l *lowering) variablePlace(v *variable, t *mir.Type) place {
 	parts := l.strip(t)
 	whole := v.whole()
 	whole.width, whole.count, whole.maybeUninit = parts.count, parts.count, parts.maybeUninit
-	return place{typ: t, access: writable, slot: whole, element: parts.element}
+	return place{typ: t, access: writable, slot: whole, declared: parts}
 }
 
 func (l *lowering) project(p place, steps []mir.Projection, work func(place) value) value {
@@ -72,7 +77,7 @@ func (l *lowering) pointee(to pointer, t *mir.Type) place {
 	if found, ok := l.targetOf(to.allocation); ok {
 		p.slot.region, p.slot.count = l.regionOf(found, t.Elem, !p.raw)
 		p.slot.row, p.slot.position = found.split(to.offset)
-		p.element = found.element
+		p.declared = found.stripped
 		return p
 	}
 	_, p.align = l.sizeOf(t.Elem)
@@ -96,6 +101,7 @@ func (l *lowering) field(p place, step mir.Projection) place {
 		return p
 	case p.inVariable():
 		l.refuseUnion(parent)
+		p.outer = append(slices.Clip(p.outer), parent)
 		return l.fieldOfSlot(p, fieldPath(plainName(variant), step.Field))
 	}
 	layout := l.layout(parent)
@@ -128,7 +134,7 @@ func (l *lowering) fieldOfSlot(p place, path string) place {
 		width *= length
 	}
 	inner := region{outer.variable, outer.path + path, outer.rows * outer.width, width, parts.maybeUninit}
-	p.slot, p.element = slot{region: inner, row: outer.index(), position: term.Zero, count: parts.count}, parts.element
+	p.slot, p.declared = slot{region: inner, row: outer.index(), position: term.Zero, count: parts.count}, parts
 	if inner.rows == 1 {
 		p.slot.row = term.Zero
 	}
@@ -199,8 +205,10 @@ func (l *lowering) load(p place) value {
 	if !p.inVariable() {
 		return l.loadMemory(p)
 	}
-	v := value{p.typ, l.readColumns(p.slot)}
-	return l.retype(l.reinterpret(v, l.strip(p.typ).element), p.typ)
+	seen := l.strip(p.typ)
+	v := l.reinterpret(value{p.typ, l.readColumns(p.slot)}, seen.element)
+	l.requireValidAs(v, p.declared, seen)
+	return l.retype(v, p.typ)
 }
 
 func (l *lowering) store(p place, v value) value {
@@ -209,13 +217,15 @@ func (l *lowering) store(p place, v value) value {
 		l.storeMemory(p, v)
 		return unit
 	}
-	v = l.reinterpret(v, p.element)
+	v = l.reinterpret(v, p.declared.element)
+	l.requireValidAs(v, l.strip(p.typ), p.declared)
 	if _, flagged := v.column(initPath); p.slot.maybeUninit && !flagged {
 		v.columns = append(v.columns[:len(v.columns):len(v.columns)], flags(term.One, p.slot.count))
 	} else if !p.slot.maybeUninit {
 		v = l.initialised(v)
 	}
 	l.writeColumns(p.slot, v.columns)
+	l.endPayloads(p.slot, v.columns)
 	return unit
 }
 
@@ -275,7 +285,22 @@ func (l *lowering) addressOf(p place) pointer {
 	}
 	p.slot.variable.borrowed = true
 	offset := term.Add(term.Mul(p.slot.row, number(p.slot.width+1)), p.slot.position)
-	return pointer{l.targetNumber(target{region: p.slot.region, element: p.element}), l.hold(offsetKind, offset), p.access, p.length}
+	return pointer{l.targetNumber(target{region: p.slot.region, stripped: p.declared}), l.hold(offsetKind, offset), p.access, p.length}
+}
+
+// refusePacked stops at a raw pointer into a packed local. It may be misaligned, and a local has no address.
+func (l *lowering) refusePacked(p place) {
+	for _, outer := range p.outer {
+		if outer.Kind != mir.TypeNamed || l.coreName(outer) != "" {
+			continue
+		}
+		var own, needed int
+		if l.attempt(func() { _, own = l.sizeOf(outer); _, needed = l.sizeOf(p.typ) }) != nil {
+			l.assume("`%s` is not packed", outer.Name())
+		} else if own < needed {
+			l.unsupported("a pointer to a field of a local `%s`, which is packed,", outer)
+		}
+	}
 }
 
 // borrow makes a reference to a place, which must be aligned and in bounds.
@@ -286,14 +311,14 @@ func (l *lowering) borrow(p place, mutable bool) pointer {
 	}
 	to := l.addressOf(p)
 	if !mutable {
-		to.access = l.shared(to.access, p.typ)
+		to.access = l.shared(to, p.typ)
 	}
 	return to
 }
 
 func (l *lowering) requireReferable(p place) {
 	count := term.One
-	if p.typ.Kind == mir.TypeSlice || p.typ.Kind == mir.TypeStr {
+	if isUnsized(p.typ) && p.typ.Name() != polymorphicIter {
 		count = l.lengthOf(p)
 	}
 	if p.inVariable() {

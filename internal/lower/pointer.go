@@ -25,6 +25,8 @@ var (
 	writable = term.Int(1)
 	// cellsOnly comes from a shared reference to a type that may have an UnsafeCell in some field.
 	cellsOnly = term.Int(2)
+	// doubtful comes from an address in an allocation that some shared reference has exposed.
+	doubtful = term.Int(3)
 )
 
 var (
@@ -36,7 +38,8 @@ var (
 // that cannot be read.
 type target struct {
 	region
-	element  *mir.Type
+	// stripped is the type that a region is declared with. Of a function, its element is the pointer's type.
+	stripped
 	function *mir.Path
 	opaque   string
 }
@@ -191,6 +194,9 @@ func (l *lowering) wrappingOffset(p pointer, pointee *mir.Type, count *term.Term
 			l.unsupported("wrapping arithmetic on a pointer to a local or a constant")
 		}
 		p.offset = l.wrap(term.I64, term.Add(p.offset, term.Mul(number(l.stride(p, pointee)), count)))
+		if slices.Contains(l.optionsOf(p.allocation), term.Zero) {
+			p.offset = l.hold(offsetKind, term.If(p.allocation, p.offset, l.wrap(term.U64, p.offset)))
+		}
 		return p.value(usizeType)
 	}))
 }
@@ -250,14 +256,24 @@ func (l *lowering) isNull(p pointer) *term.Term {
 }
 
 // comparePointers applies a comparison of numbers to two pointers.
-func (l *lowering) comparePointers(a, b pointer, compare func(x, y *term.Term) *term.Term) *term.Term {
+func (l *lowering) comparePointers(a, b pointer, op string) *term.Term {
+	compare := comparisons[op]
 	if a.length != nil || b.length != nil {
 		l.unsupported("comparing two slice pointers")
 	}
 	ours, theirs := l.optionsOf(a.allocation), l.optionsOf(b.allocation)
 	related := slices.ContainsFunc(ours, func(option *term.Term) bool { return slices.Contains(theirs, option) })
 	return l.bits(l.either(term.Equal(a.allocation, b.allocation), func() value {
-		return l.scalar(boolType, compare(a.offset, b.offset))
+		if !l.known.pointersWrap || op == "Eq" || op == "Ne" {
+			return l.scalar(boolType, compare(a.offset, b.offset))
+		}
+		// An address that has left its allocation may have wrapped around.
+		return l.byTarget(a, func(a pointer) value {
+			if _, ok := l.targetOf(a.allocation); ok {
+				return l.scalar(boolType, compare(a.offset, b.offset))
+			}
+			return l.scalar(boolType, compare(l.address(a), l.address(pointer{a.allocation, b.offset, b.access, nil})))
+		})
 	}, func() value {
 		switch {
 		case b.allocation == term.Zero && b.offset == term.Zero:
@@ -293,17 +309,24 @@ func (l *lowering) distance(a, b pointer, pointee *mir.Type) *term.Term {
 	}), "")
 }
 
-// shared returns what may be written through a shared reference to a type.
-func (l *lowering) shared(access *term.Term, t *mir.Type) *term.Term {
+// shared returns what may be written through a shared reference to the t at a pointer.
+func (l *lowering) shared(p pointer, t *mir.Type) *term.Term {
 	element := l.strip(t).element
 	switch {
 	case l.isCell(t):
-		return access
-	case isScalar(element) || isPointer(element):
+		return p.access
+	case isScalar(element) || isPointer(element) || l.isFrozen(p, t):
 		return readOnly
 	default:
-		return l.replaceAccess(access, writable, cellsOnly)
+		return l.replaceAccess(p.access, writable, cellsOnly)
 	}
+}
+
+// isFrozen reports whether a type in memory is known to have no cell. A local needs no such check,
+// and may have no layout: no pointer to one can be cast to a cell that it lacks.
+func (l *lowering) isFrozen(p pointer, t *mir.Type) (frozen bool) {
+	inMemory := slices.ContainsFunc(l.optionsOf(p.allocation), func(option *term.Term) bool { return option.Value.Sign() > 0 })
+	return inMemory && l.attempt(func() { frozen = !l.holdsCell(t) }) == nil && frozen
 }
 
 func (l *lowering) replaceAccess(access, from, to *term.Term) *term.Term {
@@ -323,6 +346,9 @@ func (l *lowering) requireWritable(access *term.Term, atomic bool) {
 	l.updatesSharedRefs = l.updatesSharedRefs || atomic && slices.Contains(known, readOnly)
 	if slices.Contains(known, cellsOnly) {
 		l.unsupported("a write through a shared reference to a struct, outside a field that is a cell,")
+	}
+	if slices.Contains(known, doubtful) {
+		l.unsupported("a write through an address that may come from a shared reference")
 	}
 	if slices.Contains(known, readOnly) {
 		l.defined(term.Equal(access, writable), "writes through a shared reference")

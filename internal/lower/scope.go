@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
@@ -28,6 +29,9 @@ func (s scope) FreshInput(name string) *term.Term { return s.newInput(kernel.Inp
 
 func (s scope) Lookup(path string) (contract.Value, bool) {
 	get := s.variables[plainName(path)]
+	if index := slices.Index(s.entry.function.Generics, path); get == nil && index >= 0 {
+		return s.genericArgument(index), true
+	}
 	if get == nil {
 		get = s.item(path)
 	}
@@ -39,6 +43,19 @@ func (s scope) Lookup(path string) (contract.Value, bool) {
 		return contract.Opaque{What: "a value that cuq cannot compute here"}, true
 	}
 	return result, true
+}
+
+// genericArgument is the value of a const parameter in the kernel's instance.
+func (s scope) genericArgument(index int) contract.Value {
+	if s.entry.instance != nil {
+		if args := s.entry.instance.Args(); len(args) == len(s.entry.function.Generics) && args[index].Value != nil {
+			if text := args[index].String(); text == "true" || text == "false" {
+				return contract.Bool{Term: term.Const(args[index].Value)}
+			}
+			return contract.Int{Term: term.Const(args[index].Value)}
+		}
+	}
+	return contract.Opaque{What: "a generic parameter that is no number"}
 }
 
 // item finds a constant or a static as seen from the kernel: in its own function or module, or
@@ -161,10 +178,8 @@ func (s scope) describePointer(v value) contract.Value {
 		return contract.Opaque{What: "a pointer that is not to one buffer"}
 	}
 	switch {
-	case element.Kind == mir.TypeStr:
-		element = u8Type
-	case element.Kind == mir.TypeSlice:
-		element = element.Elem
+	case isUnsized(element):
+		element = sliceElement(element)
 	case v.typ.Kind == mir.TypeRef && element.Kind == mir.TypeArray:
 		p.length, element = number(s.length(element)), element.Elem
 	case v.typ.Kind == mir.TypeRef:

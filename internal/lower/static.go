@@ -24,7 +24,7 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 	if alloc := dump.Alloc(id); alloc != nil && alloc.Static != "" && l.crate.Dialect != rustc.Stock && isBuffer(t) {
 		if p, ok := l.dialectStatic(dump, alloc, t.Elem); ok {
 			if p.offset = number(offset); t.Kind == mir.TypeRef {
-				p.access = l.shared(p.access, t.Elem)
+				p.access = l.shared(p, t.Elem)
 			}
 			return p.value(t)
 		}
@@ -36,7 +36,7 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 	if alloc.Static != "" && (t.Kind == mir.TypePtr || l.holdsCell(t.Elem)) {
 		p := pointer{allocation: number(l.mutableStatic(l.staticName(dump, alloc), t.Elem)), offset: number(offset), access: writable}
 		if t.Kind == mir.TypeRef {
-			p.access = l.shared(writable, t.Elem)
+			p.access = l.shared(p, t.Elem)
 		}
 		return p.value(t)
 	}

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -68,6 +69,8 @@ type stripped struct {
 	element     *mir.Type
 	count       int
 	maybeUninit bool
+	// leaf is the element, or the outermost wrapper that rules out some of its values, such as a NonZero.
+	leaf *mir.Type
 }
 
 // strip takes a type apart. A slice counts as one of its elements.
@@ -75,7 +78,11 @@ func (l *lowering) strip(t *mir.Type) stripped {
 	result := stripped{count: 1}
 	for t != nil {
 		result.element = t
-		result.maybeUninit = result.maybeUninit || l.coreName(t) == "mem::MaybeUninit"
+		name := l.coreName(t)
+		result.maybeUninit = result.maybeUninit || name == "mem::MaybeUninit"
+		if result.leaf == nil && (t.Kind == mir.TypePattern || name == "ptr::NonNull" || name == "num::NonZero" || strings.HasPrefix(name, "num::niche_types::")) {
+			result.leaf = t
+		}
 		switch t.Kind {
 		case mir.TypeArray:
 			result.count, t = l.product(result.count, l.length(t)), t.Elem
@@ -85,6 +92,7 @@ func (l *lowering) strip(t *mir.Type) stripped {
 			t = l.unwrap(t)
 		}
 	}
+	result.leaf = cmp.Or(result.leaf, result.element)
 	return result
 }
 
@@ -114,12 +122,29 @@ func isPointer(t *mir.Type) bool {
 	return t.Kind == mir.TypeRef || t.Kind == mir.TypePtr || t.Kind == mir.TypeFnPtr
 }
 
+// polymorphicIter is the one struct of core whose last field can be a slice. It is never in memory.
+const polymorphicIter = "core::array::iter::iter_inner::PolymorphicIter"
+
 // isUnsized reports whether a pointer to the type carries a length.
 func isUnsized(t *mir.Type) bool {
-	if t.Name() == "core::array::iter::iter_inner::PolymorphicIter" || t.Name() == "core::cell::UnsafeCell" {
+	switch t.Name() {
+	case polymorphicIter, "core::cell::UnsafeCell", "core::cell::SyncUnsafeCell", "core::cell::Cell",
+		"core::mem::ManuallyDrop", "core::mem::MaybeDangling":
 		return isUnsized(t.Args()[0])
 	}
 	return t.Kind == mir.TypeSlice || t.Kind == mir.TypeStr
+}
+
+// sliceElement is what the length of a pointer to an unsized type counts.
+func sliceElement(t *mir.Type) *mir.Type {
+	switch t.Kind {
+	case mir.TypeStr:
+		return u8Type
+	case mir.TypeSlice:
+		return t.Elem
+	default:
+		return sliceElement(t.Args()[0])
+	}
 }
 
 func integerType(bits int, signed bool) term.Type {
@@ -171,6 +196,9 @@ func (l *lowering) sizeOf(t *mir.Type) (size, align int) {
 	case isPointer(element):
 		size, align = 8, 8
 	default:
+		if l.crate.EndsUnsized(l.ctx, element) {
+			l.unsupported("the struct `%s`, whose last field has no fixed size,", element)
+		}
 		layout := l.layout(element)
 		size, align = int(layout.Size), int(layout.Align)
 	}

@@ -200,3 +200,32 @@ func (l *lowering) holdsOnlyBools(allocation *term.Term) bool {
 	cells := l.cells[allocation]
 	return len(cells) == 1 && cells[0].typ.Kind == mir.TypeBool && cells[0].stride == 1
 }
+
+// requireValidAs checks a value in a local that a pointer writes as one type, or reads as another.
+func (l *lowering) requireValidAs(v value, from, to stripped) {
+	if to.maybeUninit || !from.maybeUninit && from.leaf.String() == to.leaf.String() {
+		return
+	}
+	if to.leaf.Kind == mir.TypeRef && from.leaf.Kind != mir.TypeRef {
+		l.unsupported("the use of a local `%s` as a `%s`", from.leaf, to.leaf)
+	}
+	l.requireValidLeaves(v, to.leaf)
+}
+
+// requireValidLeaves checks the numbers or the pointers of a value whose elements have a type.
+func (l *lowering) requireValidLeaves(v value, leaf *mir.Type) {
+	reason := "makes an invalid " + leaf.String()
+	numbers, _ := v.column("")
+	for _, number := range numbers.terms {
+		if number != nil {
+			l.defined(l.validity(leaf, number), reason)
+		}
+	}
+	allocations, _ := v.column(allocationPath)
+	offsets, _ := v.column(offsetPath)
+	for i, allocation := range allocations.terms {
+		if allocation != nil && leaf.Kind != mir.TypePtr {
+			l.defined(term.Not(l.isNull(pointer{allocation: allocation, offset: offsets.terms[i], access: readOnly})), reason)
+		}
+	}
+}

@@ -182,6 +182,7 @@ func (l *lowering) retype(v value, t *mir.Type) value {
 			l.defined(flag, "reads an uninitialised local")
 		}
 		v = v.without(initPath)
+		l.requireValidLeaves(v, to.leaf)
 		if _, ok := v.column(""); !ok && isScalar(to.element) {
 			// No path has set the value, so the check above fails and these zeroes are never used.
 			v.columns = []column{{"", kernel.Local{Type: l.scalarType(to.element)}, slices.Repeat([]*term.Term{term.Zero}, to.count)}}

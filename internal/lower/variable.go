@@ -262,17 +262,33 @@ func (l *lowering) release(v *variable) {
 			delete(l.state, r.first+i)
 		}
 	}
-	if !v.borrowed {
-		return
+	if v.borrowed {
+		l.invalidate("a local whose scope has ended", func(to target) bool { return to.variable == v })
 	}
+}
+
+// endPayloads follows a write of some columns. Variants share their bytes but not their locals, so a
+// pointer into a variant no longer tells what lies there once the enum is overwritten.
+func (l *lowering) endPayloads(s slot, columns []column) {
+	for _, c := range columns {
+		enum, isTag := strings.CutSuffix(s.path+c.path, tagPath)
+		inPayload := func(to target) bool { return to.variable == s.variable && strings.HasPrefix(to.path, enum+"/") }
+		if isTag && slices.ContainsFunc(l.targets, inPayload) {
+			l.invalidate("a field of an enum that has been overwritten", inPayload)
+		}
+	}
+}
+
+// invalidate makes every pointer to some targets one that cannot be used.
+func (l *lowering) invalidate(what string, ended func(target) bool) {
 	pointsIn := func(option *term.Term) bool {
 		to, ok := l.targetOf(option)
-		return ok && to.variable == v
+		return ok && ended(to)
 	}
 	for local, known := range l.state {
 		if l.kernel.Locals[local-kernel.FirstLocal].Type == allocationKind.Type && slices.ContainsFunc(known, pointsIn) {
 			others := slices.DeleteFunc(slices.Clone(known), pointsIn)
-			l.state[local] = others.union(options{l.opaque("a local whose scope has ended")})
+			l.state[local] = others.union(options{l.opaque(what)})
 		}
 	}
 }

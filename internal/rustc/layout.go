@@ -273,6 +273,35 @@ func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
 	}), nil
 }
 
+// EndsUnsized reports whether a struct of the crates ends in a slice, a str or a trait object. Its
+// [Layout] then covers only the fields before that.
+func (c *Crate) EndsUnsized(ctx context.Context, t *mir.Type) bool {
+	if t.Kind != mir.TypeNamed || c.Kind == SavedDump {
+		return false
+	}
+	parts := t.Args()
+	if isLibraryPath(t.Path) {
+		if t.Name() == "core::ffi::CStr" {
+			return true
+		} else if !strings.HasPrefix(t.Name(), "core::cell::") && !strings.HasPrefix(t.Name(), "core::mem::") {
+			return false
+		}
+	} else if v, err := c.namespace(ctx); err == nil { // otherwise there is no layout either
+		d, args := v.lookupType(t.Path), bindings{}
+		if d == nil || d.kind != "Struct" || args.bind(d.params(), v.withDefaults(t.Path, nil).Last().Args) != nil {
+			return false
+		}
+		if parts = v.fieldTypes(d, d.body()); len(parts) > 0 {
+			parts[len(parts)-1] = args.apply(parts[len(parts)-1])
+		}
+	}
+	if len(parts) == 0 || parts[len(parts)-1] == nil {
+		return false
+	}
+	last := parts[len(parts)-1]
+	return last.Kind == mir.TypeSlice || last.Kind == mir.TypeStr || last.Kind == mir.TypeDyn || c.EndsUnsized(ctx, last)
+}
+
 // PlainVariants lists the variants of an enum of the crates whose discriminants count from zero. It
 // needs no layout, and gives neither tags nor offsets.
 func (c *Crate) PlainVariants(ctx context.Context, t *mir.Type) ([]Variant, error) {

@@ -65,6 +65,11 @@ func (op FloatOp) Arity() int {
 	}
 }
 
+// YieldsNaN reports whether op's result is a float that can be a NaN.
+func (op FloatOp) YieldsNaN() bool {
+	return op != FLess && op != FAtMost && op != FEqual && op != FFromInteger && op != FToInteger
+}
+
 // Decode is the value of a bit pattern.
 func (f Format) Decode(pattern *big.Int) float64 {
 	bits := f.Type().Wrap(pattern).Uint64()

@@ -4,7 +4,9 @@
 #[path = "../../../testdata/kernels/gpu.rs"]
 mod gpu;
 use core::arch::asm;
+use core::cell::{Cell, UnsafeCell};
 use core::mem::{self, MaybeUninit};
+use core::num::NonZeroU32;
 use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::*, fence};
 use core::{hint, ptr, slice};
 use gpu::*;
@@ -303,3 +305,64 @@ pub unsafe extern "ptx-kernel" fn bools_from_either_space(flags: *mut bool) {
     *own = t() > 9;
     assert!(*own == (t() > 9));
 }
+
+// ---- Locals at other types ----
+
+pub unsafe extern "ptx-kernel" fn local_read_as_char(n: u32) {
+    let code = 0xd800 + n;
+    let _unused = *(&raw const code).cast::<char>(); // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn char_written_as_number(n: u32) {
+    let mut letter = 'a';
+    *(&raw mut letter).cast::<u32>() = n;
+    assert!(letter == '@');
+    *(&raw mut letter).cast::<u32>() = 0xd800 + n; // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn zero_copied_as_nonzero(zero: u32) {
+    let _unused: NonZeroU32 = mem::transmute_copy(&zero); // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn zero_assumed_to_be_nonzero(zero: u32) {
+    let held: MaybeUninit<NonZeroU32> = mem::transmute(zero);
+    let _unused = held.assume_init(); // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn null_assumed_to_be_nonnull() {
+    let held: MaybeUninit<ptr::NonNull<u32>> = mem::transmute(ptr::null::<u32>());
+    let _unused = held.assume_init(); // fault: memory
+}
+
+// ---- References and addresses ----
+
+pub unsafe extern "ptx-kernel" fn struct_without_cells_as_atomic(pair: &(u32, u32)) {
+    (*ptr::from_ref(pair).cast::<AtomicU32>()).fetch_add(1, Relaxed); // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn addresses_wrap_around(x: *const u8) {
+    assert!(x.wrapping_sub(1) < x && x.wrapping_sub(1 << 62) > x);
+    assert!(ptr::null::<u8>().wrapping_sub(1) == ptr::without_provenance(usize::MAX));
+    assert!((x as usize).wrapping_sub(1 << 62) as *const u8 == x.wrapping_sub(1 << 62));
+}
+
+pub unsafe extern "ptx-kernel" fn wrappers_keep_a_length(x: &UnsafeCell<[u32]>, y: &mut [u32]) {
+    assert!(x.get().len() == 64 && size_of_val(x) == 256);
+    let cells = Cell::from_mut(y);
+    assert!(size_of_val(cells) == 256);
+    cells.as_slice_of_cells()[t()].set(1);
+}
+
+pub unsafe extern "ptx-kernel" fn unchecked_range_within_the_buffer(x: &[u32], y: &mut [u32]) {
+    assert!(x[..4].get_unchecked(2..).len() == 2);
+    let _unused = y[..4].get_unchecked_mut(2..=4); // fault: memory
+}
+
+macro_rules! same_spelling {
+    ($other:ident) => {
+        pub unsafe extern "ptx-kernel" fn parameters_of_one_name(x: &u32, $other: &u32) {
+            assert!(!ptr::eq(x, $other));
+        }
+    };
+}
+same_spelling!(x);

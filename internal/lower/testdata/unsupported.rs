@@ -64,3 +64,41 @@ pub unsafe extern "ptx-kernel" fn arrays_that_calls_may_share() {
     *cell() = 1;
     *cell() = 2; // unsupported: a second call
 }
+
+pub unsafe extern "ptx-kernel" fn pointers_into_packed_locals(n: u32) {
+    #[repr(C, packed)]
+    struct Packed { tag: u8, value: u32 }
+    let local = Packed { tag: 1, value: n };
+    let _misaligned = (&raw const local.value).read(); // unsupported: which is packed
+}
+
+pub unsafe extern "ptx-kernel" fn pointers_into_overwritten_variants(n: u32) {
+    let mut outcome: Result<u32, u32> = Ok(1);
+    let whole = &raw mut outcome;
+    let Ok(part) = (*whole).as_mut().map(core::ptr::from_mut) else { return };
+    if n > 0 { *whole = Err(7); }
+    assert!(*part == 1); // unsupported: has been overwritten
+}
+
+pub unsafe extern "ptx-kernel" fn pointers_read_as_references(x: *const u32) {
+    let _unchecked = *(&raw const x).cast::<&u32>(); // unsupported: as a `&u32`
+}
+
+pub unsafe extern "ptx-kernel" fn functions_of_another_signature() {
+    let f: fn(f32) -> f32 = core::mem::transmute(u32::reverse_bits as fn(u32) -> u32);
+    f(1.0); // unsupported: as a `fn(f32) -> f32`
+}
+
+pub unsafe extern "ptx-kernel" fn atomics_at_an_address_of_a_shared_reference(x: &u32) {
+    let address = core::ptr::from_ref(x) as usize;
+    (*(address as *const core::sync::atomic::AtomicU32)).store(1, core::sync::atomic::Ordering::Relaxed); // unsupported: a shared reference
+}
+
+pub unsafe extern "ptx-kernel" fn structs_that_end_in_a_slice(x: &[u32]) {
+    struct Tail<T: ?Sized> { count: u32, rest: T }
+    assert!(size_of_val(&*(core::ptr::from_ref(x) as *const Tail<[u32]>)) == 4); // unsupported: has no fixed size
+}
+
+pub unsafe extern "ptx-kernel" fn writes_to_an_input(n: u32) {
+    asm!("add.u32 {0}, {0}, 1;", in(reg32) n); // unsupported: must be `inout`
+}

@@ -1,6 +1,7 @@
 package tidy
 
 import (
+	"math"
 	"math/big"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -62,7 +63,10 @@ func (f *facts) reduceOnce(t *term.Term) *term.Term {
 		return f.reduceLogic(t, a, b, c)
 	case term.OpFloat:
 		if a.IsConst() && b.IsConst() && c.IsConst() {
-			return term.Const(t.Op.Float.Compute(t.Op.Format, a.Value, b.Value, c.Value))
+			// A NaN stays a computation, which shows that Rust does not fix its bits.
+			if result := t.Op.Float.Compute(t.Op.Format, a.Value, b.Value, c.Value); !t.Op.Float.YieldsNaN() || !math.IsNaN(t.Op.Format.Decode(result)) {
+				return term.Const(result)
+			}
 		}
 	}
 	return t
