@@ -208,12 +208,15 @@ array.iter().zip(1..).take($small).map(|(&x, n)| x as u64 * n)`)},
 
 // program is a function of three numbers and a record in memory.
 func (d dice) program(name string) string {
+	body := strings.ReplaceAll(d.expand("$statement\n$statement\n$statement", "", 3), "~", " ")
 	var start, end strings.Builder
 	for i, ty := range integers {
+		if !strings.Contains(body, "v_"+ty) {
+			continue
+		}
 		fmt.Fprintf(&start, "let mut v_%s = (%c >> %d) as %[1]s; ", ty, "abc"[i%3], i/3)
 		fmt.Fprintf(&end, "h = mix(h, v_%s as u64 ^ (v_%[1]s as u128 >> 64) as u64); ", ty)
 	}
-	body := strings.ReplaceAll(d.expand("$statement\n$statement\n$statement", "", 3), "~", " ")
 	return fmt.Sprintf(`fn %s(a: u64, b: u64, c: u64, stored: &mut Record) -> u64 {
 let (mut h, mut local, mut spare, mut array) = (1u64, Record::of(a), Record::of(3), [a as i16, -2, b as i16, 4]); %s
 %s

@@ -30,6 +30,7 @@ import (
 var (
 	seed     = flag.Uint64("seed", 1, "where the random sequences start")
 	programs = flag.Int("programs", batch, "how many random programs to compare with rustc")
+	replays  = flag.Int("replays", batch, "how many programs of each 25 Coq runs too, which costs more than all the rest")
 )
 
 const (
@@ -76,11 +77,13 @@ func TestRandomProgramsAgreeWithRustc(t *testing.T) {
 				}
 				require.NoError(t, err, functions[i])
 				var witness kernel.Witness
+				program := kernel.Compile(lowered.Kernel)
 				for j, input := range inputs {
-					witness = interpret(t, lowered.Kernel, input, results[i*len(inputs)+j], functions[i])
+					witness = interpret(t, lowered.Kernel, program, input, results[i*len(inputs)+j], functions[i])
 				}
-				file += replayed(fmt.Sprint("K", i), lowered.Kernel, witness)
-				compared.Add(1)
+				if compared.Add(1); i < *replays {
+					file += replayed(fmt.Sprint("K", i), lowered.Kernel, witness)
+				}
 			}
 			coqtest.Accepts(t, file)
 		})
@@ -126,23 +129,23 @@ func runNatively(t *testing.T, source string, inputs [][3]uint64) []string {
 }
 
 // interpret requires a kernel to end as its function did natively, and returns that run.
-func interpret(t *testing.T, k *kernel.Kernel, input [3]uint64, native, source string) kernel.Witness {
+func interpret(t *testing.T, k *kernel.Kernel, program *kernel.Program, input [3]uint64, native, source string) kernel.Witness {
 	t.Helper()
 	expected, returned := new(big.Int).SetString(native, 10)
 	wanted := kernel.Memory
 	if !returned {
 		expected, wanted = new(big.Int), kernel.Panic
 	}
-	witness := firstFault(k, input, expected)
+	witness := firstFault(k, program, input, expected)
 	require.NotNil(t, witness, "on %d, natively %s:\n%s", input, native, source)
 	require.Equal(t, wanted, witness.Fault, "on %d, natively %s:\n%s", input, native, source)
 	if returned {
-		require.Nil(t, firstFault(k, input, new(big.Int).Xor(expected, big.NewInt(1))), "on %d, a fault that is none:\n%s", input, source)
+		require.Nil(t, firstFault(k, program, input, new(big.Int).Xor(expected, big.NewInt(1))), "on %d, a fault that is none:\n%s", input, source)
 	}
 	return *witness
 }
 
-func firstFault(k *kernel.Kernel, input [3]uint64, expected *big.Int) (witness *kernel.Witness) {
+func firstFault(k *kernel.Kernel, program *kernel.Program, input [3]uint64, expected *big.Int) (witness *kernel.Witness) {
 	values := map[string]*big.Int{"expected": expected}
 	for i, name := range []string{"a", "b", "c"} {
 		values[name] = new(big.Int).SetUint64(input[i])
@@ -151,7 +154,7 @@ func firstFault(k *kernel.Kernel, input [3]uint64, expected *big.Int) (witness *
 	for _, in := range k.Inputs {
 		launch.Inputs = append(launch.Inputs, cmp.Or(values[in.Name], big.NewInt(1)))
 	}
-	m := kernel.Compile(k).Start(launch)
+	m := program.Start(launch)
 	m.Run(kernel.Plan{Threads: []kernel.Thread{{}}, Budget: 1 << 20, OnFault: func(fault *kernel.Fault) bool {
 		witness = new(m.Witness(fault))
 		return false
