@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -115,6 +116,7 @@ type argumentSyntax struct {
 
 // ParseModule reads a PTX file. Its error is a [*SyntaxError].
 func ParseModule(file string, text []byte) (*Module, error) {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	syntax, err := moduleParser.ParseBytes(file, text)
 	if failure, ok := err.(participle.Error); ok { //nolint:errorlint // participle returns its errors unwrapped
 		return nil, &SyntaxError{file, failure.Position().Line, failure.Message()}

@@ -1,6 +1,7 @@
 package ptx_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,14 @@ $L__BB0_1:
 	ret;
 }
 `
+
+func TestAFileSavedOnWindowsIsTheSameModule(t *testing.T) {
+	plain, err := ptx.ParseModule("m.ptx", []byte(module))
+	require.NoError(t, err)
+	saved, err := ptx.ParseModule("m.ptx", []byte("\ufeff"+strings.ReplaceAll(module, "\n", "\r\n")))
+	require.NoError(t, err)
+	assert.Equal(t, plain, saved)
+}
 
 func TestParseModule(t *testing.T) {
 	parsed, err := ptx.ParseModule("m.ptx", []byte(module))

@@ -29,10 +29,12 @@ func (s *scanner) clauses(lines []int) ([]commentClause, error) {
 	for _, i := range lines {
 		s.claimed[i] = true
 		span := s.at(i).span(s.file)
-		text, _, _ := strings.Cut(strings.TrimPrefix(s.at(i).text, "//@"), "//")
+		text, remark, _ := strings.Cut(strings.TrimPrefix(s.at(i).text, "//@"), "//")
 		text = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), ";"))
 		word := text[:wordLength(text)]
 		switch {
+		case strings.HasPrefix(remark, "@"):
+			return nil, errorAt(span, "a second `//@` stands on this line; put it on a line of its own")
 		case text == "":
 		case slices.Contains(clauseWords, word):
 			clauses = append(clauses, commentClause{word: word, text: text[len(word):], span: span})
@@ -56,6 +58,12 @@ func unknownWord(line string, span kernel.Span) error {
 		return errorAt(span, "`%s` is no clause word; write `%s`", word, similar)
 	}
 	return errorAt(span, "`%s` is no clause word; start the line with one of %s", word, strings.Join(clauseWords, ", "))
+}
+
+// isNearClauseWord reports whether a word is a clause word but for its case or a final s.
+func isNearClauseWord(word string) bool {
+	stem := func(word string) string { return strings.TrimSuffix(strings.ToLower(word), "s") }
+	return slices.ContainsFunc(clauseWords, func(known string) bool { return stem(known) == stem(word) })
 }
 
 // similarClauseWord is the clause word that a word starts or ends like, at about its length, or "".

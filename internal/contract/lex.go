@@ -33,7 +33,8 @@ type token struct {
 var (
 	rawStringStart = regexp.MustCompile(`^[bc]?r(#*)"`)
 	character      = regexp.MustCompile(`^'(\\.[^'\n]*|[^'\\\n])'`)
-	nearMiss       = regexp.MustCompile(`^/[/*][/*!]?[ \t]*@[ \t]*(` + strings.Join(clauseWords, "|") + `)\b`)
+	nearMiss       = regexp.MustCompile(`^/[/*][/*!]?[ \t]*@[ \t]*(\w+)`)
+	shebang        = regexp.MustCompile(`\A#![ \t]*/.*`)
 	closers        = map[string]string{"(": ")", "[": "]", "{": "}"}
 )
 
@@ -42,14 +43,15 @@ var (
 func lexRust(file, text string) ([]token, error) {
 	var tokens []token
 	text = strings.TrimPrefix(text, "\ufeff")
+	text = text[len(shebang.FindString(text)):]
 	line, column := 1, 1
 	for text != "" {
 		kind, length := nextToken(text)
 		if length < 0 {
 			return nil, errorAt(lineSpan(file, line), "a comment or a string starts here and never ends; close it")
 		}
-		if miss := nearMiss.FindStringSubmatch(text[:length]); kind == blankToken && miss != nil {
-			return nil, errorAt(lineSpan(file, line), "this comment is no contract; start the line with `//@ %s`, or take the `@` out", miss[1])
+		if miss := nearMiss.FindStringSubmatch(text[:length]); kind == blankToken && miss != nil && isNearClauseWord(miss[1]) {
+			return nil, errorAt(lineSpan(file, line), "this comment is no contract; start the line with `//@ %s`, or take the `@` out", similarClauseWord(miss[1]))
 		}
 		if kind != blankToken {
 			tokens = append(tokens, token{kind: kind, text: text[:length], line: line, column: column})

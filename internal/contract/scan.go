@@ -198,7 +198,7 @@ func (s *scanner) function(f *Function, p preamble, name int) error {
 		}
 	}
 	f.Header = between(s.file, s.at(p.end), s.at(body))
-	f.extent = between(s.file, s.at(p.start), s.at(s.at(body).partner))
+	f.extent = between(s.file, s.at(p.start), s.at(max(body, s.at(body).partner)))
 	s.source.Functions = append(s.source.Functions, f)
 	return nil
 }
@@ -207,6 +207,9 @@ func (s *scanner) function(f *Function, p preamble, name int) error {
 func (s *scanner) body(name int) (int, bool) {
 	angles := 0
 	for i := name; i < len(s.tokens); i = max(i, s.at(i).partner) + 1 {
+		if strings.HasPrefix(s.at(i).text, "$") && strings.HasPrefix(s.at(name).text, "$") && s.at(i+1).text == "}" {
+			return i, true // a macro's `$body`
+		}
 		switch s.at(i).text {
 		case "<":
 			angles++

@@ -44,6 +44,7 @@ func TestOnlyRealCommentsCount(t *testing.T) {
 		"/* /* */\n//@ requires no\n*/", "/*/\n//@ requires no\n*/", "const S: &str = \"\\\"\n//@ requires no\n\\\\\";",
 		"const S: &str = r##\"\"#\n//@ requires no\n\"##;", `const S: &[u8] = br"\";`, `const C: [char; 4] = ['"', '\'', '{', '\u{7b}'];`,
 		`const B: u8 = b'"';`, "struct S<'a, 'b>(&'a u8, &'b u8);", "// //@ requires no \"", "\ufeff", "type F = fn(u8);",
+		"#!/bin/it's \"", "// @author A",
 	} {
 		source, err := contract.Scan("k.rs", decoy+"\r\n//@ requires yes\r\nfn k() {}")
 		require.NoError(t, err, decoy)
@@ -121,6 +122,7 @@ func TestMisplacedLinesAreErrors(t *testing.T) {
 		"fn j() {} //@ requires a\nfn k() {}":             "k.rs:1: this `//@` comment follows code",
 		"//@ require a\nfn k() {}":                        "k.rs:1: `require` is no clause word; write `requires`",
 		"//@ requires a\n//@ ensure (b)\nfn k() {}":       "k.rs:2: `ensure` is no clause word; write `ensures`",
+		"//@ requires a //@ ensures b\nfn k() {}":         "k.rs:1: a second `//@` stands on this line",
 		"//@ assume a\nfn k() {}":                         "k.rs:1: `assume` is no clause word; start the line with",
 		"//@ requires a\n//@ assume b\nfn k() {}":         "from `assume b` on",
 		"//@ invariant a\nfn k() {}":                      "k.rs:1: an `invariant` stands above a function",
@@ -152,7 +154,7 @@ func TestLinesAsPeopleTypeThem(t *testing.T) {
 		require.NoError(t, err, line)
 		assert.Equal(t, []string{"a"}, texts(source.Functions[0].Contract.Requires), line)
 	}
-	for _, line := range []string{"// @requires a", "// @ requires a", "/// @requires a", "///@ requires a", "/*@ requires a */"} {
+	for _, line := range []string{"// @requires a", "// @ requires a", "/// @requires a", "///@ requires a", "/*@ requires a */", "// @Require a"} {
 		_, err := contract.Scan("k.rs", line+"\nfn k() {}")
 		assert.ErrorContains(t, err, "k.rs:1: this comment is no contract; start the line with `//@ requires`", line)
 	}

@@ -23,6 +23,7 @@ var (
 // Parse reads a test in the syntax of Dat3M. Its error is a [*SyntaxError], or an [*Unsupported] if
 // the test is well formed but uses what the model lacks.
 func Parse(file, text string) (*Test, error) {
+	text = strings.NewReplacer("\ufeff", "", "\r\n", "\n").Replace(text)
 	if parts := strings.SplitN(text, "(", mostParentheses+2); len(parts) > mostParentheses+1 {
 		line := 1 + strings.Count(text, "\n") - strings.Count(parts[len(parts)-1], "\n")
 		return nil, &SyntaxError{file, line, fmt.Sprintf("a test may have at most %d pairs of parentheses", mostParentheses)}

@@ -33,6 +33,14 @@ func TestParse(t *testing.T) {
 	assert.Equal(t, []int{1, 2, 0, 7}, []int{second.cta, second.gpu, second.labels["L"], second.code[1].line})
 }
 
+func TestAFileSavedOnWindowsIsTheSameTest(t *testing.T) {
+	plain, err := Parse("t", sample)
+	require.NoError(t, err)
+	saved, err := Parse("t", "\ufeff"+strings.ReplaceAll(sample, "\n", "\r\n"))
+	require.NoError(t, err)
+	assert.Equal(t, plain, saved)
+}
+
 func TestMalformedTestsNameTheirLine(t *testing.T) {
 	for _, c := range []struct{ old, edited, message string }{
 		{"PTX sample", "X86 sample", "t:1: a PTX litmus test starts with"},

@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -41,7 +43,7 @@ func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := readSources(crate, functions)
+	entries, err := readSources(ctx, crate, functions)
 	if err != nil {
 		return nil, err
 	}
@@ -93,56 +95,6 @@ func (e Entry) withoutInlining(ctx context.Context) (Entry, bool) {
 	return e, true
 }
 
-// readSources makes an entry of each function, with what its source file says about it.
-func readSources(crate *rustc.Crate, functions []rustc.Function) ([]Entry, error) {
-	var entries []Entry
-	var hints []contract.Invariant
-	sources := map[string]*contract.Source{}
-	for _, function := range functions {
-		file := function.Span.File
-		if sources[file] == nil {
-			source, err := scan(crate, function.Span)
-			if err != nil {
-				return nil, err
-			}
-			sources[file], hints = source, append(hints, source.Invariants...)
-		}
-		entries = append(entries, newEntry(crate, function, sources[file]))
-	}
-	for i := range entries {
-		entries[i].hints = hints
-	}
-	return entries, nil
-}
-
-func scan(crate *rustc.Crate, span mir.Span) (*contract.Source, error) {
-	if span.File == "" || crate.InSysroot(span) {
-		return &contract.Source{}, nil
-	}
-	text, err := os.ReadFile(crate.SourcePath(span))
-	if errors.Is(err, fs.ErrNotExist) && crate.Kind == rustc.SavedDump {
-		return &contract.Source{}, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading contracts: %w", err)
-	}
-	return contract.Scan(span.File, string(text))
-}
-
-func newEntry(crate *rustc.Crate, function rustc.Function, source *contract.Source) Entry {
-	entry := Entry{Name: function.Name, Span: spanOf(function.Span), Crate: crate, function: function}
-	if function.Span.File == "" {
-		entry.Span = dumpSpan(crate, function.Item.Line)
-	}
-	entry.marked = function.ABI == "ptx-kernel" || function.ABI == "gpu-kernel"
-	declared := source.FunctionAt(function.Span.Line, function.Span.Col)
-	if declared != nil && (strings.HasPrefix(declared.Name, "$") || isSuffix(plainName(rustc.SourceName(declared.Name)), plainName(rustc.SourceName(function.Name)))) {
-		entry.Span, entry.Contract = declared.Header, declared.Contract
-		entry.marked = entry.marked || declared.IsKernel()
-	}
-	return entry
-}
-
 // dumpSpan is a line of the dump, for code whose source it does not name.
 func dumpSpan(crate *rustc.Crate, line int) kernel.Span {
 	return kernel.Span{File: crate.Dump.File, Line: line, Column: 1, EndLine: line, EndColumn: 1}
@@ -156,6 +108,9 @@ func isSuffix(suffix, path string) bool {
 
 // applyConfig adds the contracts of cuq.toml, and the instances of generic kernels that it names.
 func applyConfig(crate *rustc.Crate, entries []Entry) ([]Entry, error) {
+	if err := refuseWorkspaceConfig(crate); err != nil {
+		return nil, err
+	}
 	file := filepath.Join(crate.Dir, contract.ConfigName)
 	text, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -182,7 +137,7 @@ func applyConfig(crate *rustc.Crate, entries []Entry) ([]Entry, error) {
 	if crate.Kind != rustc.CargoPackage {
 		// The files of one folder share a cuq.toml, so an entry may be meant for another of them.
 		config.Entries = slices.DeleteFunc(config.Entries, func(e contract.Entry) bool {
-			return hasNeighbours(crate) && !slices.ContainsFunc(names, func(name string) bool { return isSuffix(e.Name, name) })
+			return len(e.Matches(names)) == 0 && folderDeclares(crate, e.Name)
 		})
 	}
 	contracts, err := config.Match(names)
@@ -197,14 +152,35 @@ func applyConfig(crate *rustc.Crate, entries []Entry) ([]Entry, error) {
 	return all, nil
 }
 
-// hasNeighbours reports whether the input's folder holds another input of its kind.
-func hasNeighbours(crate *rustc.Crate) bool {
+var packageTable = regexp.MustCompile(`(?m)^\W*package\s*[\].]`)
+
+// refuseWorkspaceConfig stops at a cuq.toml that lies in a workspace's root and belongs to no package.
+func refuseWorkspaceConfig(crate *rustc.Crate) error {
+	file := filepath.Join(crate.SourceRoot, contract.ConfigName)
+	if _, err := os.Stat(file); crate.Kind == rustc.CargoPackage && err == nil {
+		if manifest, err := os.ReadFile(filepath.Join(crate.SourceRoot, "Cargo.toml")); err == nil && !packageTable.Match(manifest) {
+			return fmt.Errorf("%s:1: this file belongs to no package; move each entry to a %s beside its package's Cargo.toml", file, contract.ConfigName)
+		}
+	}
+	return nil
+}
+
+// folderDeclares reports whether the input's folder holds several inputs of its kind, of which one
+// has the last word of a kernel's path.
+func folderDeclares(crate *rustc.Crate, path string) bool {
 	extension := ".rs"
 	if crate.Kind == rustc.SavedDump {
 		extension = ".mir"
 	}
 	files, _ := os.ReadDir(crate.Dir) // an unreadable folder has none
-	return len(slices.DeleteFunc(files, func(file fs.DirEntry) bool { return filepath.Ext(file.Name()) != extension })) > 1
+	files = slices.DeleteFunc(files, func(file fs.DirEntry) bool { return filepath.Ext(file.Name()) != extension })
+	path, _, _ = strings.Cut(path, "::<")
+	name := path[strings.LastIndex(path, ":")+1:]
+	return len(files) > 1 && slices.ContainsFunc(files, func(file fs.DirEntry) bool {
+		text, _ := os.ReadFile(filepath.Join(crate.Dir, file.Name()))
+		words := strings.FieldsFunc(string(text), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+		return slices.Contains(words, plainName(name))
+	})
 }
 
 // instantiate returns the instances of a function that cuq.toml names, or else the function itself.

@@ -17,7 +17,11 @@ import (
 var notInCrateName = regexp.MustCompile(`\W`)
 
 func crateName(path string) string {
-	return notInCrateName.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "_")
+	name := notInCrateName.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "_")
+	if name == "core" || name == "compiler_builtins" { // every crate links these
+		return name + "_"
+	}
+	return name
 }
 
 // newCrate describes an input that is no cargo package. Its spans start from

@@ -50,6 +50,22 @@ func (c *Crate) Functions(ctx context.Context) ([]Function, error) {
 	return functions, nil
 }
 
+// ItemSpans lists where the crate's items stand. A saved dump does not say.
+func (c *Crate) ItemSpans(ctx context.Context) ([]mir.Span, error) {
+	if c.Kind == SavedDump {
+		return nil, nil
+	}
+	o, err := c.declarations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spans := make([]mir.Span, len(o.decls))
+	for i, d := range o.decls {
+		spans[i] = d.span()
+	}
+	return spans, nil
+}
+
 func (d *decl) function() Function {
 	f := Function{Item: d.item(), Name: d.displayName(), Span: d.span()}
 	f.ABI = d.body().at(0).get("header", "abi").text()
