@@ -14,9 +14,10 @@ const (
 	mayAliasWord  = "may_alias"
 	allowWord     = "allow"
 	invariantWord = "invariant"
+	protocolWord  = "protocol"
 )
 
-var clauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord}
+var clauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord, protocolWord}
 
 // add reads the text after a clause word into the contract.
 func (c *Contract) add(word, text string, span kernel.Span) error {
@@ -25,6 +26,10 @@ func (c *Contract) add(word, text string, span kernel.Span) error {
 		return c.addAlias(text, span)
 	case allowWord:
 		return c.addAllowance(text, span)
+	case protocolWord:
+		stated, err := parseProtocol(text, span)
+		c.Protocols = append(c.Protocols, stated)
+		return err
 	case invariantWord:
 		return errorAt(span, "an `invariant` stands above a function; move it to the line above its loop")
 	}

@@ -17,6 +17,7 @@ import (
 type Contract struct {
 	Requires, Ensures []Condition
 	MayAlias          []Alias
+	Protocols         []Protocol
 	// EarlyExit and SharedRefWrites are the two things that `allow` can name.
 	EarlyExit, SharedRefWrites bool
 }
@@ -52,6 +53,7 @@ func Merge(contracts ...*Contract) *Contract {
 		all.Requires = slices.Concat(all.Requires, c.Requires)
 		all.Ensures = slices.Concat(all.Ensures, c.Ensures)
 		all.MayAlias = slices.Concat(all.MayAlias, c.MayAlias)
+		all.Protocols = slices.Concat(all.Protocols, c.Protocols)
 		all.EarlyExit = all.EarlyExit || c.EarlyExit
 		all.SharedRefWrites = all.SharedRefWrites || c.SharedRefWrites
 	}

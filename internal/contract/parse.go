@@ -61,27 +61,32 @@ var precedence = map[string]int{
 }
 
 func parseCondition(text string, span kernel.Span) (Condition, error) {
+	parsed, b, err := parseWith(expressionParser, text, span)
+	if err != nil {
+		return Condition{}, err
+	}
+	root := b.chain(parsed)
+	return Condition{Text: b.text, Span: span, root: root}, b.check(span)
+}
+
+// parseWith reads a clause's text, and returns the builder for its expressions.
+func parseWith[G any](parser *participle.Parser[G], text string, span kernel.Span) (*G, *builder, error) {
 	text = strings.TrimSpace(strings.NewReplacer("\r", "", "\n", " ").Replace(text))
 	if text == "" {
-		return Condition{}, errorAt(span, "the clause is empty; write a condition after its first word")
+		return nil, nil, errorAt(span, "the clause is empty; write a condition after its first word")
 	}
-	tokens, err := expressionParser.Lex("", strings.NewReader(text))
+	tokens, err := parser.Lex("", strings.NewReader(text))
 	if err != nil {
-		return Condition{}, syntaxError(text, span, err)
+		return nil, nil, syntaxError(text, span, err)
 	}
 	if len(tokens) > maxTokens || nesting(tokens) > maxNesting {
-		return Condition{}, errorAt(span, "the clause has more than %d tokens or %d levels of nesting; split it into several", maxTokens, maxNesting)
+		return nil, nil, errorAt(span, "the clause has more than %d tokens or %d levels of nesting; split it into several", maxTokens, maxNesting)
 	}
-	parsed, err := expressionParser.ParseString("", text)
+	parsed, err := parser.ParseString("", text)
 	if err != nil {
-		return Condition{}, syntaxError(text, span, err)
+		return nil, nil, syntaxError(text, span, err)
 	}
-	b := builder{text: text}
-	root := b.chain(parsed)
-	if b.chained != nil {
-		return Condition{}, errorAt(span, "comparisons cannot be chained in `%s`; join them with `&&`", b.chained.text)
-	}
-	return Condition{Text: text, Span: span, root: root}, nil
+	return parsed, &builder{text: text}, nil
 }
 
 // nesting is the greatest depth of brackets and quantifiers, whose bodies end with their bracket.
@@ -126,6 +131,14 @@ type builder struct {
 	text string
 	// chained is a comparison of a comparison without brackets, which Rust rejects.
 	chained *node
+}
+
+// check reports a mistake in the expressions built so far.
+func (b *builder) check(span kernel.Span) error {
+	if b.chained != nil {
+		return errorAt(span, "comparisons cannot be chained in `%s`; join them with `&&`", b.chained.text)
+	}
+	return nil
 }
 
 func (b *builder) slice(from, to lexer.Position) string {

@@ -25,6 +25,8 @@ type Translation struct {
 	Ensures         []kernel.Postcondition
 	// UnbuiltEnsures lists the postconditions that are missing from Ensures.
 	UnbuiltEnsures []NotBuilt
+	// Protocols have no allocation yet if their cells are not in the scope.
+	Protocols []kernel.Protocol
 }
 
 // Translate checks the types of all clauses, and expresses them. The scope must give
@@ -50,6 +52,13 @@ func (c *Contract) Translate(scope Scope) (*Translation, error) {
 		if err := result.ensure(condition, scope); err != nil {
 			return nil, err
 		}
+	}
+	for _, protocol := range c.Protocols {
+		stated, err := protocol.translate(scope)
+		if err != nil {
+			return nil, err
+		}
+		result.Protocols = append(result.Protocols, stated)
 	}
 	for _, condition := range slices.Concat(c.Requires, c.Ensures) {
 		for axis, name := range axes {

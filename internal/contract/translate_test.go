@@ -285,14 +285,17 @@ func TestAnInvariantIsOneTerm(t *testing.T) {
 
 func FuzzTranslate(f *testing.F) {
 	f.Add("forall i in 0..x.len(): flag ==> records[i].key < n as u8 && -a < 1.5")
+	f.Add("flag(src, raised = value == n, block.x = cell / 2)")
 	f.Add("if n.pow(2) > 1 { sum(i in 0..=3: shape[i]) } else { pair.0.1 } == size_of::<u8>()")
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "\n") {
 			return
 		}
-		if _, err := translate(newLaunch(), "requires "+text); err != nil {
-			var mistake *contract.Error
-			require.ErrorAs(t, err, &mistake)
+		for _, word := range []string{"requires ", "protocol "} {
+			if _, err := translate(newLaunch(), word+text); err != nil {
+				var mistake *contract.Error
+				require.ErrorAs(t, err, &mistake)
+			}
 		}
 	})
 }

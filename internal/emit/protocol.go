@@ -2,6 +2,7 @@ package emit
 
 import (
 	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
 )
 
@@ -18,17 +19,17 @@ func cells(c outline.Cells) coq.Term {
 func discipline(p *outline.Protocol) coq.Term {
 	var fields []coq.Term
 	switch p.Rule {
-	case outline.Flag:
+	case kernel.Flag:
 		fields = []coq.Term{Term(p.Test), coq.ListOf(p.Thread[:], Term), coq.Nat(p.Barriers)}
-	case outline.SpinLock, outline.Claim:
+	case kernel.SpinLock, kernel.Claim:
 		fields = []coq.Term{Term(p.Test)}
-	case outline.Turns:
+	case kernel.Turns:
 		fields = []coq.Term{coq.ListOf(p.Thread[:], Term)}
-	case outline.TicketLock:
+	case kernel.TicketLock:
 		fields = []coq.Term{cells(p.Tickets), quota(p.Quota)}
-	case outline.Counter:
+	case kernel.Counter:
 		fields = []coq.Term{quota(p.Quota)}
-	case outline.LastOne:
+	case kernel.LastOne:
 		fields = []coq.Term{quota(p.Quota), coq.Nat(p.Barriers), relay(p.Relay)}
 	}
 	return coq.App(coq.Ident("Protocol."+p.Rule.String()), fields...)

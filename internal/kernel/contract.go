@@ -9,6 +9,8 @@ type Contract struct {
 	Requires []Clause
 	// Ensures is no part of the contract in Coq, but a list of its own.
 	Ensures []Postcondition
+	// Protocols are hints, which Coq never sees.
+	Protocols []Protocol
 	// EarlyExit lets a barrier pass without the threads that have returned.
 	EarlyExit bool
 

@@ -38,6 +38,23 @@ func (l *lowering) attachHints(p *point) {
 	}
 }
 
+// attachProtocols gives the kernel its stated protocols. One that names no parameter or static is
+// about the shared memory of that name.
+func (l *lowering) attachProtocols(protocols []kernel.Protocol) {
+	for _, stated := range protocols {
+		if stated.Allocation == 0 {
+			stated.Allocation = 1 + slices.IndexFunc(l.kernel.Allocations, func(a kernel.Allocation) bool {
+				return a.Space == kernel.Shared && isSuffix(stated.Cells, a.Name)
+			})
+		}
+		if stated.Allocation == 0 {
+			l.check(&contract.Error{Span: stated.Span,
+				Message: "`" + stated.Cells + "` is no buffer, static or shared memory of this kernel; check its spelling"})
+		}
+		l.kernel.Contract.Protocols = append(l.kernel.Contract.Protocols, stated)
+	}
+}
+
 // loopSite returns a site at the start of a block, if the block heads the loop that a hint is for.
 func loopSite(p *point, hint contract.Invariant) (mir.Site, bool) {
 	f, isHead := p.frame, false

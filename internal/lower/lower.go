@@ -163,6 +163,7 @@ func (l *lowering) run(options Options) *Result {
 	if err := tidy.Kernel(l.kernel); err != nil {
 		l.unsupported("%v", err)
 	}
+	l.attachProtocols(translation.Protocols)
 	l.checkUsage()
 	if l.separateAddresses(); nanBitsMatter(l.kernel) {
 		l.assume("every NaN that arithmetic yields has the same bits: all but the sign are set")

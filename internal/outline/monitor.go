@@ -145,27 +145,27 @@ func (s *sight) keepsQuota(c Cells) *term.Term {
 func (s *sight) takes() *term.Term {
 	mine := term.Zero
 	switch s.Rule {
-	case Flag:
+	case kernel.Flag:
 		mine = s.applied(s.Test, s.got)
-	case SpinLock, Claim:
+	case kernel.SpinLock, kernel.Claim:
 		mine = term.All(s.stores, s.applied(s.Test, s.got), term.Not(s.applied(s.Test, s.gave)))
-	case Turns:
+	case kernel.Turns:
 		mine = term.All(term.Not(s.stores), term.AtMost(s.note(Marked), s.got), s.isThread(s.Cells, s.Thread, s.got))
-	case TicketLock:
+	case kernel.TicketLock:
 		gap := term.Const(new(big.Int).Sub(s.Cells.First, s.Tickets.First))
 		mine = term.All(term.Not(s.stores), term.Less(s.note(Marked), s.note(Draws)), term.Less(term.Zero, s.note(Draws)),
 			term.Equal(s.note(DrawnFrom), s.before()), term.Equal(term.Add(s.note(Drawn), gap), s.offset))
-	case LastOne:
+	case kernel.LastOne:
 		mine = term.Less(s.lastTicket(), term.Add(s.before(), s.stores))
-	case Counter:
+	case kernel.Counter:
 	}
 	return term.All(s.operation(s.Cells), s.loads, mine)
 }
 
-func (s *sight) queues() bool { return s.Rule == Turns || s.Rule == TicketLock }
+func (s *sight) queues() bool { return s.Rule == kernel.Turns || s.Rule == kernel.TicketLock }
 
 func (s *sight) unlocks() *term.Term {
-	if s.Rule == SpinLock || s.Rule == Claim {
+	if s.Rule == kernel.SpinLock || s.Rule == kernel.Claim {
 		return term.And(s.sets(s.Cells), s.applied(s.Test, s.gave))
 	}
 	return term.And(s.sets(s.Cells), term.Truth(s.queues()))
@@ -177,11 +177,11 @@ func (s *sight) raises() *term.Term {
 
 func (s *sight) marks() (when, mark *term.Term) {
 	switch s.Rule {
-	case Flag:
+	case kernel.Flag:
 		return s.raises(), term.Add(s.offset, term.One)
-	case Turns:
+	case kernel.Turns:
 		return s.takes(), term.Add(s.got, term.One)
-	case TicketLock:
+	case kernel.TicketLock:
 		return s.takes(), s.note(Draws)
 	default:
 		return term.Zero, term.Zero
@@ -258,14 +258,14 @@ func (s *sight) nextNotes() [noteCount]*term.Term {
 
 func (s *sight) keepsRule() *term.Term {
 	switch s.Rule {
-	case Flag:
+	case kernel.Flag:
 		return term.And(term.Not(s.applied(s.Test, s.Pin(s.Cells.Start))),
 			term.Implies(s.raises(), term.And(s.isThread(s.Cells, s.Thread, term.Zero), s.releasedAfter(s.Barriers))))
-	case Claim:
+	case kernel.Claim:
 		return term.Not(s.unlocks())
-	case TicketLock:
+	case kernel.TicketLock:
 		return term.Truth(s.Quota.LeastStep > 0 && (!s.IsShared(s.Tickets.Allocation) || s.IsShared(s.Cells.Allocation)))
-	case LastOne:
+	case kernel.LastOne:
 		return term.And(term.Implies(s.draws(s.Cells), s.releasedAfter(s.Barriers)), s.keepsRelay())
 	default:
 		return term.One

@@ -51,9 +51,9 @@ func (s *sight) drewFor(other *sight, cell *term.Term) *term.Term {
 
 func (s *sight) owedTo(other *sight, cell *term.Term) *term.Term {
 	switch s.Rule {
-	case Flag:
+	case kernel.Flag:
 		return s.handedOver(other, s.Thread, term.Zero, cell, term.AtMost(s.note(Marked), cell))
-	case LastOne:
+	case kernel.LastOne:
 		return s.drewFor(other, cell)
 	default:
 		return term.Zero
@@ -86,7 +86,7 @@ func (s *sight) lock() (under, cell *term.Term) {
 }
 
 func (s *sight) bothHoldLock(other *sight) *term.Term {
-	if s.Rule != SpinLock && !s.queues() {
+	if s.Rule != kernel.SpinLock && !s.queues() {
 		return term.Zero
 	}
 	first, firstCell := s.lock()
@@ -96,7 +96,7 @@ func (s *sight) bothHoldLock(other *sight) *term.Term {
 }
 
 func (s *sight) bothClaimed(other *sight) *term.Term {
-	if s.Rule != Claim {
+	if s.Rule != kernel.Claim {
 		return term.Zero
 	}
 	return term.All(s.note(Stage), other.note(Stage), term.Equal(s.note(Taken), other.note(Taken)), s.sameCopy(s.Cells, other))
@@ -119,7 +119,7 @@ func (p *Pairs) missedBriefings(a view) (goals []Goal) {
 func (p *Pairs) flagGoals(a view, unwritten []*term.Term) []Goal {
 	for protocol, flag := range p.Protocols {
 		stage, cells, allocation := a.ghost(Noted(protocol, Stage)), flag.Cells, a.Touch.Allocation
-		if flag.Rule != Flag || !p.IsShared(cells.Allocation) || !slices.Contains(flag.Guards, allocation) ||
+		if flag.Rule != kernel.Flag || !p.IsShared(cells.Allocation) || !slices.Contains(flag.Guards, allocation) ||
 			allocation == cells.Allocation || stage == term.Zero {
 			continue
 		}

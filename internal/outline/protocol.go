@@ -3,6 +3,7 @@ package outline
 import (
 	"math/big"
 
+	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -13,7 +14,7 @@ type Protocol struct {
 	Guards   []int
 	Confined bool
 	Briefing *Briefing
-	Rule     Discipline
+	Rule     kernel.Discipline
 
 	// Test is a flag's `raised`, or the `free` of a spin lock or a claim.
 	Test *term.Term
@@ -25,24 +26,6 @@ type Protocol struct {
 	Relay    *Relay
 }
 
-// Discipline tells the constructors of [discipline] apart.
-type Discipline uint8
-
-// The disciplines.
-const (
-	Flag Discipline = iota
-	SpinLock
-	Claim
-	Turns
-	TicketLock
-	Counter
-	LastOne
-)
-
-func (d Discipline) String() string {
-	return [...]string{"Flag", "SpinLock", "Claim", "Turns", "TicketLock", "Counter", "LastOne"}[d]
-}
-
 // Cells mirrors [cells].
 type Cells struct {
 	Allocation     int
@@ -51,6 +34,11 @@ type Cells struct {
 	Type           term.Type
 	Home           NamedThread
 	Opening        int
+}
+
+// Coincide reports whether both are the same cells, whatever is said about them.
+func (c Cells) Coincide(other Cells) bool {
+	return c.Allocation == other.Allocation && c.First.Cmp(other.First) == 0
 }
 
 // NamedThread is a thread's six coordinates, over [Key] and [CellOffset].
@@ -136,10 +124,10 @@ func (p Plan) Notes() (slots []Slot) {
 
 // counter mirrors [counter_of].
 func (p *Protocol) counter() (Cells, bool) {
-	if p.Rule == TicketLock {
+	if p.Rule == kernel.TicketLock {
 		return p.Tickets, true
 	}
-	return p.Cells, p.Rule == Counter || p.Rule == LastOne
+	return p.Cells, p.Rule == kernel.Counter || p.Rule == kernel.LastOne
 }
 
 // Involves reports whether the protocol looks at the values that go into and out of an allocation.

@@ -90,8 +90,11 @@ func (a *attempt) discharge() {
 	if a.stands(kernel.Race) {
 		if a.outline.ForRace, stuck = a.proveAll(a.pairs.Races(), arith.Full); stuck != nil {
 			a.suspect(kernel.Race, *stuck)
-			a.leaveOpen(Obligation{kernel.Race, "two threads access the same bytes with nothing to order them", spansOf(stuck),
-				"state in a `requires`, or in a loop's `invariant`, why their indices differ"})
+			help := "state in a `requires`, or in a loop's `invariant`, why their indices differ"
+			if usesAtomics(a.Kernel) {
+				help += "; if atomics keep them apart, state their `protocol`"
+			}
+			a.leaveOpen(Obligation{kernel.Race, "two threads access the same bytes with nothing to order them", spansOf(stuck), help})
 		}
 	}
 	if a.stands(kernel.Memory) {

@@ -24,7 +24,7 @@ func overBlock(t *term.Term) *term.Term {
 // script's one protocol, in all blocks or in those that reach one of its atomics.
 func (e *explorer) briefing(summaries []*outline.Summary) *outline.Briefing {
 	p := e.Protocols[0]
-	if p.Rule == outline.Counter || p.Rule == outline.Claim || p.Relay != nil {
+	if p.Rule == kernel.Counter || p.Rule == kernel.Claim || p.Relay != nil {
 		return nil
 	}
 	var operations []access

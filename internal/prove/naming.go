@@ -72,9 +72,12 @@ func (s *survey) fixedCoordinate(x int, c outline.Cells, accesses []access) *ter
 func (s *survey) keyed(c outline.Cells, accesses []access) outline.Quota {
 	q, last := outline.Quota{OwnKey: term.Zero, Keys: term.One}, 0
 	for x := kernel.ThreadX; x <= kernel.BlockZ; x++ {
-		if x >= kernel.BlockX && s.IsShared(c.Allocation) {
+		switch stated := s.stated.Thread[x-1]; {
+		case x >= kernel.BlockX && s.IsShared(c.Allocation):
 			q.Drawer[x-1] = term.Zero
-		} else {
+		case stated != nil:
+			q.Drawer[x-1] = s.statedTerm(stated, c)
+		default:
 			q.Drawer[x-1] = s.fixedCoordinate(x, c, accesses)
 		}
 		switch size := s.Pin(term.Input(x)); {
@@ -120,13 +123,19 @@ func (s *survey) quotas(counter site) (all []outline.Quota) {
 	for _, a := range draws {
 		least, fixed := q.Rising(a.amount()).Small()
 		greatest := least
-		if !fixed {
+		if !fixed && s.stated.Step != nil {
+			greatest, fixed = s.stated.Step.Small()
+			least = 0
+		} else if !fixed {
 			least, greatest = 0, sort.Search(maxStep+1, func(n int) bool { return s.holds(a.Summary, term.AtMost(a.amount(), number(n))) })
 		}
 		if least < 0 || !fixed && greatest > maxStep {
 			return nil
 		}
 		q.LeastStep, q.GreatestStep = min(q.LeastStep, least), max(q.GreatestStep, greatest)
+	}
+	if stated, ok := s.statedQuota(q, counter.cells); ok {
+		return []outline.Quota{stated}
 	}
 	var once, repeatedly []*term.Term
 	for _, condition := range slices.Backward(conditionsOf(draws)) {

@@ -1,72 +1,118 @@
 package prove
 
 import (
+	"errors"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// inferProtocols guesses how threads use each atomic cell, and keeps the guesses that a script can follow.
-func (s *search) inferProtocols() (found []*outline.Protocol) {
-	how := strategy{protocols: true}
-	plan := outline.Plan{Frozen: frozenAllocations(s.kernel)}
-	v := newSurvey(s.explorer(how, plan))
-	if v == nil {
+// inference collects the protocols that a script can follow.
+type inference struct {
+	*survey
+	search *search
+	found  []*outline.Protocol
+	failed []FailedProtocol
+	// breach is where the first guess that was dropped failed.
+	breach *breach
+	// isIdle is set by a guess that holds and protects no access.
+	isIdle bool
+}
+
+// inferProtocols follows the stated protocols, and guesses how threads use each other atomic cell.
+func (s *search) inferProtocols() []*outline.Protocol {
+	i := &inference{search: s, survey: newSurvey(s.follower())}
+	if i.survey == nil {
 		return nil
 	}
-	adopt := func(guesses []outline.Protocol) (settled bool) {
-		for _, guess := range guesses {
-			plan.Protocols = []*outline.Protocol{&guess}
-			s.solver.note("guess: %+v\n", guess)
-			e := s.explorer(how, plan)
-			summaries := e.explore().allSummaries()
-			if e.stopped() {
-				continue
-			}
-			if guess.Briefing = e.briefing(summaries); guess.Briefing != nil {
-				// A lock must now be held for longer.
-				again := s.explorer(how, plan)
-				if again.explore(); again.stopped() {
-					guess.Briefing = nil
-				}
-			}
-			if maybe, surely := e.profits(summaries); maybe {
-				found = append(found, &guess)
-				return surely || guess.Rule == outline.LastOne
-			}
-		}
-		return false
+	for _, stated := range s.kernel.Contract.Protocols {
+		i.followStated(stated)
 	}
-	sites := v.sites()
+	s.failedProtocols = i.failed
+	sites := i.sites()
 	for _, at := range sites {
-		base := outline.Protocol{Cells: at.cells, Guards: v.contested, Confined: at.confined}
-		for _, guesses := range []func(outline.Protocol, site) []outline.Protocol{
-			v.spinLocks, func(p outline.Protocol, at site) []outline.Protocol { return v.ticketLocks(p, at, sites) },
-			v.flags, v.turns, v.lastOnes, v.counters,
-		} {
-			if adopt(guesses(base, at)) {
+		if slices.ContainsFunc(i.found, func(p *outline.Protocol) bool { return p.Cells.Coincide(at.cells) }) {
+			continue
+		}
+		for _, rule := range []kernel.Discipline{kernel.SpinLock, kernel.TicketLock, kernel.Flag, kernel.Turns, kernel.LastOne, kernel.Counter} {
+			if i.adopt(i.guesses(rule, at, sites)) {
 				break
 			}
 		}
 	}
 	// A ticket lock does all that a protocol of its counter would.
-	return filter(found, func(p *outline.Protocol) bool {
-		return !slices.ContainsFunc(found, func(lock *outline.Protocol) bool { return lock.Rule == outline.TicketLock && lock.Tickets == p.Cells })
+	return filter(i.found, func(p *outline.Protocol) bool {
+		return !slices.ContainsFunc(i.found, func(lock *outline.Protocol) bool {
+			return lock.Rule == kernel.TicketLock && lock.Tickets.Coincide(p.Cells)
+		})
 	})
+}
+
+// follower is an explorer that must keep to these protocols.
+func (s *search) follower(protocols ...*outline.Protocol) *explorer {
+	return s.explorer(strategy{protocols: true}, outline.Plan{Frozen: frozenAllocations(s.kernel), Protocols: protocols})
+}
+
+// guesses lists the ways in which some cells may follow a rule. Spin locks and claims come together.
+func (s *survey) guesses(rule kernel.Discipline, at site, sites []site) []outline.Protocol {
+	p := outline.Protocol{Rule: rule, Cells: at.cells, Guards: s.contested, Confined: at.confined}
+	switch rule {
+	case kernel.SpinLock, kernel.Claim:
+		return s.spinLocks(p, at)
+	case kernel.TicketLock:
+		return s.ticketLocks(p, at, sites)
+	case kernel.Flag:
+		return s.flags(p, at)
+	case kernel.Turns:
+		return s.turns(p, at)
+	case kernel.LastOne:
+		return s.lastOnes(p, at)
+	default:
+		return s.counters(p, at)
+	}
+}
+
+// adopt keeps the first guess that a script can follow, and that helps it.
+func (i *inference) adopt(guesses []outline.Protocol) (settled bool) {
+	for _, guess := range guesses {
+		i.solver.note("guess: %+v\n", guess)
+		e := i.search.follower(&guess)
+		summaries := e.explore().allSummaries()
+		if e.stopped() {
+			if i.breach == nil {
+				i.breach, _ = errors.AsType[*breach](e.err)
+			}
+			continue
+		}
+		if guess.Briefing = e.briefing(summaries); guess.Briefing != nil {
+			// A lock must now be held for longer.
+			again := i.search.follower(&guess)
+			if again.explore(); again.stopped() {
+				guess.Briefing = nil
+			}
+		}
+		if maybe, surely := e.profits(summaries); maybe {
+			i.found = append(i.found, &guess)
+			return surely || guess.Rule == kernel.LastOne
+		}
+		i.isIdle = true
+	}
+	return false
 }
 
 // profits reports whether a script reaches some guarded access with what its one protocol gives.
 func (e *explorer) profits(summaries []*outline.Summary) (maybe, surely bool) {
 	p := e.Protocols[0]
-	if p.Rule == outline.Counter || p.Briefing != nil {
+	if p.Rule == kernel.Counter || p.Briefing != nil {
 		return true, true
 	}
 	for _, s := range summaries {
 		gain := hasAcquired(s)
 		if p.Relay != nil {
 			gain = s.Ghosts[outline.Noted(0, outline.Told)]
-		} else if p.Rule == outline.Claim {
+		} else if p.Rule == kernel.Claim {
 			gain = s.Ghosts[outline.Noted(0, outline.Stage)]
 		}
 		if s.Touch != nil && slices.Contains(p.Guards, s.Touch.Allocation) && !e.holds(s, term.Not(gain)) {
@@ -91,7 +137,7 @@ func storedConstants(at site, operations []access) (numbers []*term.Term) {
 }
 
 func (s *survey) spinLocks(p outline.Protocol, at site) (all []outline.Protocol) {
-	takes := filter(at.operations, func(a access) bool { return a.updates() && a.amount() == nil })
+	takes := filter(at.operations, func(a access) bool { return a.updates() && (a.amount() == nil || s.stated.Test != nil) })
 	if len(takes) == 0 {
 		return nil
 	}
@@ -99,8 +145,8 @@ func (s *survey) spinLocks(p outline.Protocol, at site) (all []outline.Protocol)
 	for _, held := range storedConstants(at, takes) {
 		tests = append(tests, term.Not(term.Equal(outline.Value, held)), term.Equal(term.BitAnd(outline.Value, held), term.Zero))
 	}
-	for _, p.Test = range tests {
-		for _, p.Rule = range []outline.Discipline{outline.Claim, outline.SpinLock} {
+	for _, p.Test = range s.statedOr(s.stated.Test, at.cells, tests) {
+		for _, p.Rule = range []kernel.Discipline{kernel.Claim, kernel.SpinLock} {
 			all = append(all, p)
 		}
 	}
@@ -111,7 +157,6 @@ func (s *survey) ticketLocks(p outline.Protocol, at site, sites []site) (all []o
 	if !slices.ContainsFunc(at.operations, access.onlyLoads) {
 		return nil
 	}
-	p.Rule = outline.TicketLock
 	for _, counter := range sites {
 		if p.Tickets = counter.cells; p.Tickets != at.cells {
 			for _, p.Quota = range s.quotas(counter) {
@@ -142,8 +187,7 @@ func (s *survey) flags(p outline.Protocol, at site) (all []outline.Protocol) {
 	for _, raised := range storedConstants(at, writes) {
 		tests = append(tests, term.Equal(outline.Value, raised))
 	}
-	p.Rule = outline.Flag
-	for _, p.Test = range tests {
+	for _, p.Test = range s.statedOr(s.stated.Test, at.cells, tests) {
 		passes := func(value *term.Term) *term.Term {
 			return p.Test.Replace(map[*term.Term]*term.Term{outline.Value: value})
 		}
@@ -168,13 +212,12 @@ func (s *survey) turns(p outline.Protocol, at site) []outline.Protocol {
 	if len(polls) == 0 {
 		return nil
 	}
-	p.Rule, p.Thread = outline.Turns, s.keyed(at.cells, polls).Drawer
+	p.Thread = s.keyed(at.cells, polls).Drawer
 	return []outline.Protocol{p}
 }
 
 func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) {
 	draws := filter(at.operations, access.updates)
-	p.Rule = outline.LastOne
 	for _, p.Quota = range s.quotas(at) {
 		for _, p.Relay = range append(s.relays(draws[0], p.Quota), nil) {
 			for _, p.Barriers = range barriersBefore(draws) {
@@ -206,7 +249,7 @@ func (s *survey) relays(draw access, q outline.Quota) (all []*outline.Relay) {
 }
 
 func (s *survey) counters(p outline.Protocol, at site) (all []outline.Protocol) {
-	p.Rule, p.Guards = outline.Counter, nil
+	p.Guards = nil
 	for _, p.Quota = range s.quotas(at) {
 		all = append(all, p)
 	}

@@ -75,7 +75,7 @@ func TestNoRacyMutantWithAWeakerAtomicIsProved(t *testing.T) {
 	t.Parallel()
 	racy := 0
 	for _, name := range provable(t) {
-		if !strings.HasPrefix(name, "sync/") {
+		if !strings.HasPrefix(name, "sync/") && !strings.HasPrefix(name, "stated/") {
 			continue
 		}
 		k := load(t, name)

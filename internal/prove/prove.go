@@ -34,7 +34,8 @@ type search struct {
 	solver *solver
 	wanted []kernel.Property
 	// protocols are inferred when an attempt first asks for them.
-	protocols func() []*outline.Protocol
+	protocols       func() []*outline.Protocol
+	failedProtocols []FailedProtocol
 	// creditLimit is how many goals without a proof may become debts.
 	creditLimit int
 }
@@ -62,13 +63,14 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 		}
 		best.Suspicions = suspicions
 	}
+	best.FailedProtocols = s.failedProtocols
 	return best
 }
 
 func (s *search) fallbacks() []strategy {
 	var all []strategy
 	meets := s.flow.whole.meets
-	if usesAtomics(s.kernel) {
+	if usesAtomics(s.kernel) || len(s.kernel.Contract.Protocols) > 0 {
 		all = appendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
 	}
 	if meets {

@@ -25,6 +25,8 @@ type Result struct {
 	Suspicions []kernel.Suspicion
 	// FailedHints are the user's invariants for which no proof was found.
 	FailedHints []kernel.Invariant
+	// FailedProtocols is empty if the proof needs no protocol.
+	FailedProtocols []FailedProtocol
 
 	credit *Credit
 }

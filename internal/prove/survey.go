@@ -50,6 +50,8 @@ type survey struct {
 	touches, accesses []access
 	// contested lists the allocations on which threads may race, for all that the script knows.
 	contested []int
+	// stated is the clause that the guesses are to follow, or else zero.
+	stated kernel.Protocol
 }
 
 func usesAtomics(k *kernel.Kernel) bool {
@@ -152,24 +154,30 @@ func (s *survey) findOpening(found *site) bool {
 	return c.Start != nil && len(found.operations) > 0
 }
 
-// findStart tries the values that the contract compares the cells with.
+// findStart tries the stated start, and the values that the contract compares the cells with.
 func (s *survey) findStart(found *site) bool {
 	c := &found.cells
+	numbers, types := []*term.Term{term.Zero}, []term.Type(nil)
 	for _, clause := range s.Kernel.Contract.Requires {
-		numbers, types := []*term.Term{term.Zero}, []term.Type(nil)
-		clause.Body.Walk(func(sub *term.Term) {
-			if sub.Is(term.OpEqual) {
-				numbers = appendNew(numbers, filter(sub.Args[:2], isUniform)...)
-			} else if sub.Is(term.OpInitial) && sub.Op.Allocation == c.Allocation {
-				types = appendNew(types, sub.Op.Type)
+		if reads := filter(s.solver.contract.readsIn(clause.Body), func(read *term.Term) bool { return read.Op.Allocation == c.Allocation }); len(reads) > 0 {
+			for _, read := range reads {
+				types = appendNew(types, read.Op.Type)
 			}
-		})
-		for _, c.Type = range types {
-			for _, n := range numbers {
-				c.Start = s.Pin(outline.Unsigned(c.Type, n))
-				if !n.Is(term.OpInitial) && every(found.operations, func(a access) bool { return s.holds(a.Summary, c.StartsAt(a.Touch.Offset)) }) {
-					return true
+			clause.Body.Walk(func(sub *term.Term) {
+				if sub.Is(term.OpEqual) {
+					numbers = appendNew(numbers, filter(sub.Args[:2], func(n *term.Term) bool { return isUniform(n) && !n.Is(term.OpInitial) })...)
 				}
+			})
+		}
+	}
+	if s.stated.Start != nil && s.stated.Allocation == c.Allocation {
+		numbers, types = []*term.Term{s.stated.Start}, appendNew(types, c.Type)
+	}
+	for _, c.Type = range types {
+		for _, n := range numbers {
+			c.Start = s.Pin(outline.Unsigned(c.Type, n))
+			if every(found.operations, func(a access) bool { return s.holds(a.Summary, c.StartsAt(a.Touch.Offset)) }) {
+				return true
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/arith"
@@ -53,7 +52,7 @@ func (e *explorer) watch(p *path, s kernel.Statement, step *outline.Step, summar
 	if !outline.Trivial(legal.Claim) && !e.probing {
 		why := e.solver.prove(legal, arith.Full)
 		if why == nil {
-			e.err = fmt.Errorf("the access at %s does not keep to the protocol of its atomics", s.Span)
+			e.err = &breach{s.Span}
 		}
 		step.Checks = append(step.Checks, why)
 	}

@@ -60,6 +60,11 @@ func (o Outcome) TOML() string {
 	writeList(&text, "ensures", configured(kept.Ensures))
 	writeList(&text, "may_alias", aliases)
 	writeList(&text, "allow", allowed)
+	var protocols []contract.Condition
+	for _, stated := range kept.Protocols {
+		protocols = append(protocols, stated.Condition)
+	}
+	writeList(&text, "protocol", configured(protocols))
 	if o.Report.Expected != nil {
 		text.WriteString("# cuq.toml also has an `expect` for this kernel, which is not repeated here\n")
 	}

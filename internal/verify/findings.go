@@ -112,6 +112,14 @@ func (j *job) failedHint(hint kernel.Invariant) Finding {
 	}
 }
 
+func (j *job) failedProtocol(failed prove.FailedProtocol) Finding {
+	return Finding{
+		Message:   fmt.Sprintf("this protocol of `%s` is not used: %s", j.entry.Name, failed.Why),
+		Locations: j.orHeader(slices.Concat(j.sources.locate(failed.Span, ""), j.sources.locate(failed.Culprit, "this access"))),
+		Help:      "docs/atomics.md says what each protocol asks of the threads",
+	}
+}
+
 func (j *job) timeoutHint() string {
 	return fmt.Sprintf("raise --timeout, which is %s", j.clock.limit)
 }

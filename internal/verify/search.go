@@ -119,6 +119,9 @@ func (j *job) prove(ctx context.Context, found *evidence) []kernel.Suspicion {
 	for _, hint := range result.FailedHints {
 		j.report.Warnings = append(j.report.Warnings, j.failedHint(hint))
 	}
+	for _, failed := range result.FailedProtocols {
+		j.report.Warnings = append(j.report.Warnings, j.failedProtocol(failed))
+	}
 	return result.Suspicions
 }
 
