@@ -242,7 +242,7 @@ func (c *checker) splitIn(asked, emitted []*run, threads []kernel.Thread, splits
 				break
 			}
 			if first[n] != other[n] && (c.target.steps[first[n]].op.aligned || c.target.steps[other[n]].op.aligned) {
-				fault := c.splitBarrier([2]int{first[n], other[n]}, links, fmt.Sprintf("%s and thread %v take different copies", describe(threads[0], asked[0].launch), triple(threads[i].Index)))
+				fault := c.splitBarrier([2]int{first[n], other[n]}, links, fmt.Sprintf("%s and thread %v take different copies", describe(threads[0], asked[0].launch), kernel.Triple(threads[i].Index)))
 				fault.Asked = c.source.steps[wanted[n]].op
 				return &fault
 			}

@@ -18,10 +18,8 @@ func (op *Operation) Describe() string {
 	return fmt.Sprintf("%v %s at %s scope", op.Mode.Ordering, op.Kind, strings.ToLower(op.Mode.Scope.String()))
 }
 
-func triple(n [3]int64) string { return fmt.Sprintf("(%d, %d, %d)", n[0], n[1], n[2]) }
-
 func describe(t kernel.Thread, launch *kernel.Launch) string {
-	return fmt.Sprintf("with grid %s and block %s, in block %s, thread %s", triple(launch.GridDim()), triple(launch.BlockDim()), triple(t.Block), triple(t.Index))
+	return fmt.Sprintf("with grid %s and block %s, in block %s, thread %s", kernel.Triple(launch.GridDim()), kernel.Triple(launch.BlockDim()), kernel.Triple(t.Block), kernel.Triple(t.Index))
 }
 
 func missing(op *Operation) Problem {

@@ -81,6 +81,20 @@ func Target(instruction Instruction) (int, bool) {
 	}
 }
 
+// AddressOf is where an instruction accesses memory, if it does.
+func AddressOf(instruction Instruction) (Address, bool) {
+	switch in := instruction.(type) {
+	case Load:
+		return in.Address, true
+	case Store:
+		return in.Address, true
+	case Update:
+		return in.Address, true
+	default:
+		return Address{}, false
+	}
+}
+
 // IsAtomic reports whether an instruction is an atomic access or a fence.
 func IsAtomic(instruction Instruction) bool {
 	switch in := instruction.(type) {

@@ -51,6 +51,9 @@ func (p Parameter) Format() term.Format {
 	return term.F32
 }
 
+// Triple writes a size or an index in three dimensions.
+func Triple(n [3]int64) string { return fmt.Sprintf("(%d, %d, %d)", n[0], n[1], n[2]) }
+
 // Show writes a value of the parameter, or of one of its elements, as Rust would.
 func (p Parameter) Show(value *big.Int) string {
 	switch {

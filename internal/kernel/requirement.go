@@ -9,6 +9,9 @@ import (
 // WarpSize is the number of lanes in a warp.
 const WarpSize = 32
 
+// EveryLane is the mask of a whole warp.
+var EveryLane = term.Int(1<<WarpSize - 1)
+
 // The shape of a block, and a thread's place in it.
 var (
 	BlockSize = term.Mul(term.Input(BlockDimX), term.Mul(term.Input(BlockDimY), term.Input(BlockDimZ)))

@@ -28,24 +28,10 @@ func Focused(instruction kernel.Instruction) *term.Term {
 	case kernel.Put:
 		return in.Index
 	}
-	if address, ok := AddressOf(instruction); ok {
+	if address, ok := kernel.AddressOf(instruction); ok {
 		return address.Allocation
 	}
 	return nil
-}
-
-// AddressOf is where an instruction accesses memory, if it does.
-func AddressOf(instruction kernel.Instruction) (kernel.Address, bool) {
-	switch in := instruction.(type) {
-	case kernel.Load:
-		return in.Address, true
-	case kernel.Store:
-		return in.Address, true
-	case kernel.Update:
-		return in.Address, true
-	default:
-		return kernel.Address{}, false
-	}
 }
 
 // IsShared reports whether an allocation is in shared memory.
@@ -211,15 +197,13 @@ func plus(known, amount *term.Term) *term.Term {
 	return term.Add(known, amount)
 }
 
-var everyLane = term.Int(1<<kernel.WarpSize - 1)
-
 func (c *Checker) noteMeeting(x *Context, target int, meeting *Meeting, source, vote *term.Term) {
 	var answer *term.Term
 	if c.Kernel.Type(target) == term.U32 {
 		answer = x.Store[Local(target)]
 	}
 	level, counts := LevelOf(meeting.Mask), term.One
-	if level == OfWarp && meeting.Mask != everyLane {
+	if level == OfWarp && meeting.Mask != kernel.EveryLane {
 		counts = term.Bit(meeting.Mask, term.Var(Peer))
 	}
 	fields := append([]*term.Term{number(meeting.Name), source, answer}, meeting.Published...)

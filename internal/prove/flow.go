@@ -23,14 +23,10 @@ type flow struct {
 }
 
 func newFlow(k *kernel.Kernel) flow {
-	order := reversePostorder(k)
-	predecessors := map[int][]int{}
-	rank := map[int]int{}
+	order := k.ReversePostorder()
+	predecessors, rank := k.Predecessors(order), map[int]int{}
 	for i, block := range order {
 		rank[block] = i
-		for _, next := range k.Blocks[block].Terminator.Successors() {
-			predecessors[next] = append(predecessors[next], block)
-		}
 	}
 	f := flow{whole: newLoop(k, order), loops: map[int]*loop{}}
 	for _, header := range order {
@@ -69,25 +65,6 @@ func newLoop(k *kernel.Kernel, blocks []int) *loop {
 		}
 	}
 	return l
-}
-
-func reversePostorder(k *kernel.Kernel) []int {
-	var order []int
-	seen := map[int]bool{}
-	var visit func(int)
-	visit = func(block int) {
-		if seen[block] {
-			return
-		}
-		seen[block] = true
-		for _, next := range slices.Backward(k.Blocks[block].Terminator.Successors()) {
-			visit(next)
-		}
-		order = append(order, block)
-	}
-	visit(0)
-	slices.Reverse(order)
-	return order
 }
 
 // instructions lists those of a kernel's instructions that have type T.

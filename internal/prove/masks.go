@@ -9,14 +9,12 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-var everyLane = term.Int(1<<kernel.WarpSize - 1)
-
 // ringOfMasks returns a meeting at which three or more lanes might wait for each other in a ring.
 // Divergence compares threads in pairs and would miss that, so the search does not claim `barrier`.
 // A ring needs masks that overlap without one containing the other.
 func (a *attempt) ringOfMasks() *outline.Summary {
 	partial := filter(a.summaries, func(s *outline.Summary) bool {
-		return s.Meeting != nil && s.Meeting.Mask != nil && s.Meeting.Mask != everyLane
+		return s.Meeting != nil && s.Meeting.Mask != nil && s.Meeting.Mask != kernel.EveryLane
 	})
 	for _, s := range partial {
 		mask := s.Meeting.Mask

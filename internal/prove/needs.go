@@ -115,7 +115,7 @@ func neededOperands(instruction kernel.Instruction, resultNeeded bool) []*term.T
 		}
 		return []*term.Term{in.Mask, in.Source}
 	}
-	if address, ok := outline.AddressOf(instruction); ok {
+	if address, ok := kernel.AddressOf(instruction); ok {
 		return []*term.Term{address.Allocation, address.Offset}
 	}
 	return nil

@@ -72,7 +72,7 @@ func maySignal(k *kernel.Kernel, instruction kernel.Instruction) bool {
 	default:
 		return false
 	}
-	address, _ := outline.AddressOf(instruction)
+	address, _ := kernel.AddressOf(instruction)
 	n, fixed := address.Allocation.Small()
 	return atomic || !fixed || n > 0 && n <= len(k.Allocations) && k.Allocations[n-1].Space == kernel.Shared && address.Offset.IsConst()
 }

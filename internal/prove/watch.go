@@ -26,7 +26,7 @@ func storedOperands(instruction kernel.Instruction) (operands []*term.Term) {
 
 // followsValues reports whether a protocol needs the values of an access, and if so names what it stores.
 func (e *explorer) followsValues(p *path, instruction kernel.Instruction, focus *int) bool {
-	if _, accesses := outline.AddressOf(instruction); !accesses ||
+	if _, accesses := kernel.AddressOf(instruction); !accesses ||
 		!slices.ContainsFunc(e.Protocols, func(protocol *outline.Protocol) bool { return protocol.Involves(*focus) }) {
 		return false
 	}

@@ -243,7 +243,7 @@ func (e *ending) isWritten(allocation int, offset *big.Int) (written bool) {
 	_, _ = e.program.Replay(&kernel.Witness{Launch: e.Launch, Schedule: e.Schedule}, func(_ *kernel.Machine, r *kernel.Runner) {
 		instruction := e.kernel.InstructionAt(r.Site())
 		_, loads := instruction.(kernel.Load)
-		if at, ok := addressOf(instruction); ok && !loads && at.Allocation.Eval(r).Int64() == int64(allocation) {
+		if at, ok := kernel.AddressOf(instruction); ok && !loads && at.Allocation.Eval(r).Int64() == int64(allocation) {
 			gap, size := difference(offset, at.Offset.Eval(r)).Int64(), 1
 			if store, ok := instruction.(kernel.Store); ok {
 				size = store.Type.Size()

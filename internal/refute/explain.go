@@ -210,7 +210,7 @@ func (st *story) unmet() Explanation {
 	instruction := st.kernel.InstructionAt(st.fault.Site)
 	e := Explanation{Headline: fmt.Sprintf("a thread of `%s` %s", st.kernel.Name, st.fault.Reason)}
 	deed, help := st.fault.Reason+st.values(), fmt.Sprintf("check for this case before line %d", st.line(st.fault.Site))
-	if at, ok := addressOf(instruction); ok {
+	if at, ok := kernel.AddressOf(instruction); ok {
 		allocation := int(at.Allocation.Eval(st.culprit).Int64())
 		verb, _, _ := strings.Cut(st.fault.Reason, " ")
 		deed = verb + " " + st.place(allocation, at.Offset.Eval(st.culprit))

@@ -14,23 +14,8 @@ type region struct {
 
 // regions orders a kernel's blocks so that every jump goes forwards, or to the start of a loop around it.
 func regions(k *kernel.Kernel) []region {
-	var order []int
-	predecessors, seen := map[int][]int{}, map[int]bool{}
-	var visit func(block int)
-	visit = func(block int) {
-		if block >= len(k.Blocks) || seen[block] {
-			return
-		}
-		seen[block] = true
-		for _, next := range slices.Backward(k.Blocks[block].Terminator.Successors()) {
-			predecessors[next] = append(predecessors[next], block)
-			visit(next)
-		}
-		order = append(order, block)
-	}
-	visit(0)
-	slices.Reverse(order)
-	return nest(order, predecessors)
+	order := k.ReversePostorder()
+	return nest(order, k.Predecessors(order))
 }
 
 // nest relies on this: in reverse postorder, the later blocks that reach a block are in its loop.

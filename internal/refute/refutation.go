@@ -56,7 +56,7 @@ type Argument struct{ Name, Value string }
 
 // String is the launch on one line: "grid (1, 1, 1), block (2, 1, 1), a = [0, 0, 0]".
 func (s LaunchSummary) String() string {
-	parts := []string{"grid " + triple(s.Grid), "block " + triple(s.Block)}
+	parts := []string{"grid " + kernel.Triple(s.Grid), "block " + kernel.Triple(s.Block)}
 	if s.DynamicShared != 0 {
 		parts = append(parts, fmt.Sprint("dynamic_shared = ", s.DynamicShared))
 	}
@@ -65,8 +65,6 @@ func (s LaunchSummary) String() string {
 	}
 	return strings.Join(parts, ", ")
 }
-
-func triple(sizes [3]int64) string { return fmt.Sprintf("(%d, %d, %d)", sizes[0], sizes[1], sizes[2]) }
 
 // ErrNoLaunch says that the search found no launch for a contract, though there may be one.
 var ErrNoLaunch = errors.New("found no launch that satisfies the contract")

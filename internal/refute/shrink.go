@@ -150,7 +150,7 @@ func (sh *shrinker) shrinkContents() {
 		ty, isFloat := sh.element(i + 1)
 		unit := one
 		if isFloat {
-			unit = formatOf(ty).Encode(1)
+			unit = kernel.Parameter{Type: ty}.Format().Encode(1)
 		}
 		for _, pattern := range [][]byte{nil, kernel.Bytes(ty, unit)} {
 			contents := sh.launch().Contents[i]
@@ -164,13 +164,6 @@ func (sh *shrinker) shrinkContents() {
 			}
 		}
 	}
-}
-
-func formatOf(ty term.Type) term.Format {
-	if ty.Bits() == 64 {
-		return term.F64
-	}
-	return term.F32
 }
 
 // follow keeps a finding's schedule under another launch, if that still ends in the same kind of fault.

@@ -69,7 +69,7 @@ func (s *subject) tell(found *finding) *story {
 func (st *story) record(t *trail, r *kernel.Runner) {
 	instruction, step := st.kernel.InstructionAt(r.Site()), footprint{site: r.Site()}
 	operands := kernel.Operands(instruction)
-	at, accesses := addressOf(instruction)
+	at, accesses := kernel.AddressOf(instruction)
 	if accesses {
 		step.offset, operands = at.Offset.Eval(r), []*term.Term{at.Offset}
 	}
@@ -186,7 +186,7 @@ func (st *story) index(t kernel.Thread) string { return coordinates(t.Index, st.
 func coordinates(point, sizes [3]int64) string {
 	switch {
 	case sizes[2] > 1:
-		return triple(point)
+		return kernel.Triple(point)
 	case sizes[1] > 1:
 		return fmt.Sprintf("(%d, %d)", point[0], point[1])
 	default:

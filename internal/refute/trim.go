@@ -144,7 +144,7 @@ func (s *subject) cellsRead(found *finding) []cell {
 	_, _ = s.program.Replay(&found.witness, func(_ *kernel.Machine, r *kernel.Runner) {
 		instruction := s.kernel.InstructionAt(r.Site())
 		target, reads := kernel.Target(instruction)
-		if at, ok := addressOf(instruction); ok && reads {
+		if at, ok := kernel.AddressOf(instruction); ok && reads {
 			allocation, offset := int(at.Allocation.Eval(r).Int64()), at.Offset.Eval(r)
 			if s.isGlobal(allocation) && offset.IsInt64() && offset.Sign() >= 0 {
 				cells = append(cells, cell{allocation, offset.Int64(), s.kernel.Type(target)})
@@ -156,19 +156,6 @@ func (s *subject) cellsRead(found *finding) []cell {
 
 func (s *subject) isGlobal(allocation int) bool {
 	return allocation >= 1 && allocation <= len(s.kernel.Allocations) && s.kernel.Allocations[allocation-1].Space == kernel.Global
-}
-
-func addressOf(instruction kernel.Instruction) (kernel.Address, bool) {
-	switch in := instruction.(type) {
-	case kernel.Load:
-		return in.Address, true
-	case kernel.Store:
-		return in.Address, true
-	case kernel.Update:
-		return in.Address, true
-	default:
-		return kernel.Address{}, false
-	}
 }
 
 // tidyContents leaves in each buffer only the elements that matter, and makes those small.

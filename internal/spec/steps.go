@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -34,7 +33,7 @@ func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.
 
 func accesses(block kernel.Block) bool {
 	return slices.ContainsFunc(block.Statements, func(s kernel.Statement) bool {
-		_, ok := outline.AddressOf(s.Instruction)
+		_, ok := kernel.AddressOf(s.Instruction)
 		return ok
 	})
 }

@@ -7,30 +7,10 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// reversePostorder lists the reachable blocks, each after all its predecessors but those that close a loop.
-func reversePostorder(k *kernel.Kernel) []int {
-	var order []int
-	seen := make([]bool, len(k.Blocks))
-	var visit func(int)
-	visit = func(block int) {
-		if seen[block] {
-			return
-		}
-		seen[block] = true
-		for _, next := range slices.Backward(k.Blocks[block].Terminator.Successors()) {
-			visit(next)
-		}
-		order = append(order, block)
-	}
-	visit(0)
-	slices.Reverse(order)
-	return order
-}
-
 // sortBlocks drops the unreachable blocks and puts the others in reverse postorder, so that an
 // edge closes a loop exactly if it does not lead to a later block.
 func sortBlocks(k *kernel.Kernel) {
-	order := reversePostorder(k)
+	order := k.ReversePostorder()
 	position := make([]int, len(k.Blocks))
 	for i, block := range order {
 		position[block] = i
