@@ -27,7 +27,7 @@ var (
 	// shelves are the folders that hold entries.
 	shelves = []string{".", Verdicts, "cargo", "theories", "theories/files"}
 	// entryName keeps cuq from removing anything else, should CUQ_CACHE name a folder of the user's.
-	entryName = regexp.MustCompile(`^(sysroot-)?[0-9a-f]{20}((\.\d+)?\.partial)?$`)
+	entryName = regexp.MustCompile(`^(sysroot-(alloc-)?)?[0-9a-f]{20}((\.\d+)?\.partial)?$`)
 	sizeText  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?$`)
 )
 

@@ -93,8 +93,11 @@ func TestCleanWaitsForRunsAndSparesOtherFiles(t *testing.T) {
 	_, err = cache.Clean(ctx, false, giveUp)
 	require.ErrorIs(t, err, context.Canceled)
 
+	sysroot, err := cache.Entry(t.Context(), root, "sysroot-alloc-"+cache.Key(), fill)
+	require.NoError(t, err)
 	removed, err := cache.Clean(t.Context(), false, release)
 	require.NoError(t, err)
+	assert.NoDirExists(t, sysroot)
 	assert.Greater(t, removed, int64(3000))
 	assert.Zero(t, cache.Size(root))
 	assert.FileExists(t, filepath.Join(string(records), "result"))
