@@ -19,6 +19,15 @@ const InstallHint = "sudo apt-get install coq (Debian, Ubuntu), or opam install 
 // Closed is what `Print Assumptions` says of a theorem that rests on no axiom and no disabled check.
 const Closed = "Closed under the global context"
 
+// Audit is the commands that ask what the theorems assume. It asks once, about a tuple, because each
+// question costs most of a second.
+func Audit(theorems []string) string {
+	return fmt.Sprintf("Definition all_theorems := (%s).\nPrint Assumptions all_theorems.\n", strings.Join(append([]string{"tt"}, theorems...), ", "))
+}
+
+// IsClosed reports whether a file printed nothing but [Closed].
+func IsClosed(output string) bool { return strings.TrimSpace(output) == Closed }
+
 // Setting is the environment variable that chooses a Coq.
 const Setting = "CUQ_COQ"
 
@@ -126,6 +135,14 @@ func (t *Toolchain) Compile(ctx context.Context, dir, file string, bindings ...B
 		return "", &Rejection{"coqc", "it reported success but did not compile " + file}
 	}
 	return output, nil
+}
+
+// CompileText writes a module to dir, and compiles it.
+func (t *Toolchain) CompileText(ctx context.Context, dir, module, text string, bindings ...Binding) (string, error) {
+	if err := os.WriteFile(filepath.Join(dir, module+".v"), []byte(text), 0o644); err != nil {
+		return "", err
+	}
+	return t.Compile(ctx, dir, module+".v", bindings...)
 }
 
 // Recheck runs coqchk, Coq's independent checker, on compiled modules. If deep, it also checks

@@ -26,28 +26,20 @@ const auditFile = "Audit.v"
 type Library struct {
 	*coq.Toolchain
 	coq.Binding
-	key string
+	key      string
+	modified bool
 }
 
 // Build returns the compiled library from the cache, and compiles what is missing. Runs may
 // overlap. It tells progress, which may be nil, when there is work to do.
 func Build(ctx context.Context, progress func(string)) (*Library, error) {
-	return build(ctx, embedded(), "", progress)
+	return Embedded().Build(ctx, progress)
 }
 
 // BuildOwn is [Build] for a caller that does not trust the cache. It returns only a library that
 // this user's cuq compiled, and so compiles its own beside one that was restored from elsewhere.
 func BuildOwn(ctx context.Context, progress func(string)) (*Library, error) {
-	return buildOwn(ctx, embedded(), progress)
-}
-
-// embedded maps each file of the library to its source.
-func embedded() map[string]string {
-	sources := map[string]string{auditFile: audit()}
-	for _, file := range Files() {
-		sources[file] = Source(file)
-	}
-	return sources
+	return buildOwn(ctx, Embedded().audited(), progress)
 }
 
 func buildOwn(ctx context.Context, sources map[string]string, progress func(string)) (*Library, error) {
@@ -86,9 +78,9 @@ func build(ctx context.Context, sources map[string]string, owner string, progres
 		return sign(key, dir)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot compile cuq's Coq library with %s (%s): %w", toolchain.Path, toolchain.Version, err)
+		return nil, fmt.Errorf("cannot compile the Coq library with %s (%s): %w", toolchain.Path, toolchain.Version, err)
 	}
-	return &Library{toolchain, coq.Binding{Dir: dir, Name: Name}, key}, nil
+	return &Library{Toolchain: toolchain, Binding: coq.Binding{Dir: dir, Name: Name}, key: key}, nil
 }
 
 // Check has coqc check text as the module with this name, in a temporary folder, and returns
@@ -99,22 +91,31 @@ func (l *Library) Check(ctx context.Context, module, text string) (string, error
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if err := os.WriteFile(filepath.Join(dir, module+".v"), []byte(text), 0o644); err != nil {
-		return "", err
-	}
-	return l.Compile(ctx, dir, module+".v", l.Binding)
+	return l.CompileText(ctx, dir, module, text, l.Binding)
 }
 
-// audit asks once, about a tuple, because each question costs most of a second.
+// Prove is [Library.Check] for a module whose theorems verdicts rest on. The audit of the main
+// theorems covers all that cuq's modules take from its own library. A modified one may give a name
+// another meaning, so there each module is audited.
+func (l *Library) Prove(ctx context.Context, module, text string, theorems []string) error {
+	if l.modified {
+		text += coq.Audit(theorems)
+	}
+	output, err := l.Check(ctx, module, text)
+	if err == nil && l.modified && !coq.IsClosed(output) {
+		return &coq.Rejection{Tool: "coqc", Output: "with the modified theories, it rests on an assumption:\n" + output}
+	}
+	return err
+}
+
 func audit() string {
 	var text strings.Builder
-	names := []string{"tt"}
+	var names []string
 	for _, main := range mainTheorems {
 		fmt.Fprintf(&text, "From %s Require %s.\n", Name, main.module)
 		names = append(names, "@"+main.module+"."+main.theorem)
 	}
-	fmt.Fprintf(&text, "Definition main_theorems := (%s).\nPrint Assumptions main_theorems.\n", strings.Join(names, ", "))
-	return text.String()
+	return text.String() + coq.Audit(names)
 }
 
 // builder fills dir with compiled files. It keeps each in store under a key that covers its
@@ -137,6 +138,9 @@ func (b *builder) build(ctx context.Context, files []string) error {
 	required, err := b.toolchain.Dependencies(ctx, b.dir, Name, files)
 	if err != nil {
 		return err
+	}
+	if file := unreachable(files, required); file != "" {
+		return fmt.Errorf("%s rests on files that require each other, or that are not in the library", file)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	cores := make(chan struct{}, runtime.NumCPU())
@@ -162,6 +166,22 @@ func (b *builder) build(ctx context.Context, files []string) error {
 	return group.Wait()
 }
 
+// unreachable returns a file that no order of compiling gets to, or "".
+func unreachable(files []string, required map[string][]string) string {
+	done := map[string]bool{}
+	for waiting := slices.Clone(files); len(waiting) > 0; {
+		before := len(waiting)
+		waiting = slices.DeleteFunc(waiting, func(file string) bool {
+			done[file] = !slices.ContainsFunc(required[file], func(need string) bool { return !done[need] })
+			return done[file]
+		})
+		if len(waiting) == before {
+			return waiting[0]
+		}
+	}
+	return ""
+}
+
 // place puts one compiled file into b.dir, where those that it requires already are.
 func (b *builder) place(ctx context.Context, file, key string) error {
 	const stored = "compiled.vo"
@@ -171,7 +191,7 @@ func (b *builder) place(ctx context.Context, file, key string) error {
 		if err != nil {
 			return err
 		}
-		if file == auditFile && strings.TrimSpace(output) != coq.Closed {
+		if file == auditFile && !coq.IsClosed(output) {
 			return fmt.Errorf("its main theorems rest on assumptions:\n%s", output)
 		}
 		if err := os.Rename(compiled, filepath.Join(entry, stored)); err != nil || b.foreign.Load() {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/cache"
 )
 
@@ -45,4 +46,12 @@ func TestOwnBuildIgnoresAForgedLibraryAndDamageIsMended(t *testing.T) {
 	require.NoError(t, err)
 	_, err = mended.Check(t.Context(), "Use", useSafe)
 	assert.ErrorContains(t, err, `"safe"`)
+}
+
+func TestABuildRefusesAnAxiomAndACycle(t *testing.T) {
+	t.Setenv("CUQ_CACHE", t.TempDir())
+	_, err := build(t.Context(), Copy{auditFile: "Axiom anything : False.\n" + coq.Audit([]string{"anything"})}, "", nil)
+	assert.ErrorContains(t, err, "rest on assumptions")
+	_, err = build(t.Context(), Copy{"A.v": "From Cuq Require B.\n", "B.v": "From Cuq Require A.\n"}, "", nil)
+	assert.ErrorContains(t, err, "require each other")
 }

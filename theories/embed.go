@@ -4,8 +4,6 @@ package theories
 import (
 	"embed"
 	"io/fs"
-
-	"github.com/cuq-verifier/cuq/internal/cache"
 )
 
 // Name is the library's logical name in Coq.
@@ -23,6 +21,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Compiled", "none_implements"},
 	{"CheckerProof", "check_sound"},
 	{"MovementProof", "check_movement_sound"},
+	{"MovementProof", "movement_includes_check"},
 	{"Witness", "check_launch_sound"},
 	{"Witness", "check_witness_sound"},
 	{"PlanProof", "check_plans_sound"},
@@ -47,10 +46,4 @@ func Source(file string) string {
 }
 
 // Digest identifies the library's contents.
-func Digest() string {
-	var parts []string
-	for _, file := range Files() {
-		parts = append(parts, file, Source(file))
-	}
-	return cache.Key(parts...)
-}
+func Digest() string { return Embedded().Digest() }

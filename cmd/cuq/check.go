@@ -4,24 +4,32 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
 func checkCommand() *cobra.Command {
-	var deep bool
+	options := bundle.Options{Progress: progress}
+	var libraries []string
 	command := &cobra.Command{
 		Use:   "check DIR",
 		Short: "Check a bundle again, without rustc or a solver",
 		Long: `Check a bundle that cuq verify --out wrote. cuq states each theorem itself, against
 its own theories, and has coqc and then coqchk check it. No axiom is allowed, and
 no stored verdict or library from another machine is used.
+
+If the bundle has a by_hand folder, coqc runs the Coq files in it, which can do
+whatever a build script can.
 
 Exit status: 0 the bundle is valid, whatever its verdicts; 1 it is rejected;
 2 the check could not be made.`,
@@ -33,11 +41,15 @@ Exit status: 0 the bundle is valid, whatever its verdicts; 1 it is rejected;
 			if _, err := os.ReadDir(dir); err != nil {
 				return fmt.Errorf("%w; give the folder that `cuq verify --out` wrote", err)
 			}
-			library, err := theories.BuildOwn(command.Context(), progress)
-			if err != nil {
-				return err
+			for _, text := range libraries {
+				library, err := parseLibrary(text)
+				if err != nil {
+					return err
+				}
+				options.Libraries = append(options.Libraries, library)
 			}
-			kernels, err := bundle.Check(command.Context(), library, dir, deep)
+			ctx := command.Context()
+			kernels, err := bundle.Check(ctx, dir, options, func() (*theories.Library, error) { return theories.BuildOwn(ctx, progress) })
 			if _, rejected := errors.AsType[*bundle.Rejected](err); rejected {
 				tell("rejected", fmt.Sprintf("%s: %s", dir, err))
 				return statusRefuted
@@ -52,21 +64,38 @@ Exit status: 0 the bundle is valid, whatever its verdicts; 1 it is rejected;
 			return nil
 		},
 	}
-	command.Flags().BoolVar(&deep, "deep", false, "have coqchk also check cuq's theories and Coq's standard library")
+	command.Flags().BoolVar(&options.Deep, "deep", false, "have coqchk also check cuq's theories and Coq's standard library")
+	command.Flags().StringArrayVar(&libraries, "library", nil, "let proofs by hand load the compiled Coq library `NAME=DIR` (repeatable)")
 	return command
+}
+
+func parseLibrary(text string) (coq.Binding, error) {
+	name, dir, _ := strings.Cut(text, "=")
+	if _, err := os.ReadDir(dir); err != nil || !contract.IsLibraryName(name) {
+		return coq.Binding{}, fmt.Errorf("--library %q is not NAME=DIR, with a folder and a name that neither cuq nor Coq uses", text)
+	}
+	dir, err := filepath.Abs(dir)
+	return coq.Binding{Dir: dir, Name: name}, err
 }
 
 func verdicts(k bundle.Kernel) string {
 	var parts []string
-	for _, p := range kernel.Properties {
-		verdict, ok := k.Verdicts[p.String()]
-		if !ok {
-			verdict = "has no theorem"
+	add := func(property, theorem, otherwise string) {
+		switch verdict, searched := k.Verdicts[property]; {
+		case searched:
+			parts = append(parts, property+" "+verdict)
+		case k.ByHand != nil && k.ByHand.Proves(theorem):
+			parts = append(parts, property+" proved by hand")
+		case otherwise != "":
+			parts = append(parts, property+" "+otherwise)
 		}
-		parts = append(parts, p.String()+" "+verdict)
 	}
-	if verdict, ok := k.Verdicts["ensures"]; ok {
-		parts = append(parts, "ensures "+verdict)
+	for _, p := range kernel.Properties {
+		add(p.String(), emit.ProofName(p), "has no theorem")
+	}
+	add("ensures", emit.EnsuresProof, "")
+	if k.PTX != nil {
+		parts = append(parts, map[bool]string{false: "ptx pairings strong enough", true: "ptx pairings too weak"}[k.PTX.Weak])
 	}
 	return strings.Join(parts, ", ")
 }

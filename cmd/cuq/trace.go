@@ -79,7 +79,7 @@ func (t *tracing) run(ctx context.Context, path string) (*trace.Trace, error) {
 	for _, clause := range refute.Broken(ctx, k, launch) {
 		fmt.Fprintf(os.Stderr, "warning: this launch is outside the contract, which says `%s`\n", clause)
 	}
-	return trace.Run(k, launch, t.turn)
+	return trace.Run(ctx, k, launch, t.turn)
 }
 
 // savedReport is the part of a JSON report that holds witnesses.
@@ -111,10 +111,10 @@ func (t *tracing) replay(ctx context.Context, path string) (*trace.Trace, error)
 	for _, saved := range report.Kernels {
 		for _, p := range saved.Properties {
 			fault := slices.IndexFunc(kernel.Properties, func(q kernel.Property) bool { return q.String() == p.Name })
-			if p.Witness == nil || fault < 0 || cmp.Or(t.property, p.Name) != p.Name || k != nil && k.Name != saved.Name {
+			if p.Witness == nil || cmp.Or(t.property, p.Name) != p.Name || k != nil && k.Name != saved.Name {
 				continue
 			}
-			witness, err := p.Witness.Runnable(kernel.Properties[fault])
+			witness, err := p.Witness.Runnable(kernel.Properties[max(fault, 0)])
 			if err == nil && k == nil {
 				t.options.Kernels = []string{saved.Name}
 				k, err = verify.Lower(ctx, path, t.options)
@@ -122,7 +122,10 @@ func (t *tracing) replay(ctx context.Context, path string) (*trace.Trace, error)
 			if err != nil {
 				return nil, err
 			}
-			return trace.Replay(k, witness)
+			if fault < 0 {
+				return trace.ReplayEnding(ctx, k, witness)
+			}
+			return trace.Replay(ctx, k, witness)
 		}
 	}
 	return nil, fmt.Errorf("%s has no witness for that kernel and property", t.report)

@@ -20,7 +20,8 @@ func translateCommand() *cobra.Command {
 		Use:   "translate PATH... --out DIR",
 		Short: "Write the kernels and the statements to prove as a Coq project",
 		Long: `Write each kernel, its contract and the statements to prove as a Coq project, with
-cuq's library and a _CoqProject. Nothing is proved or checked, and Coq is not needed.
+cuq's library, a Makefile, and the crate's proofs with a stub for each open goal.
+Nothing is proved or checked, and Coq is not needed.
 
 Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left out.`,
 		Example: `  cuq translate . --out project
@@ -30,7 +31,7 @@ Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left o
 			if out == "" {
 				return errors.New("say where to write the project, with --out DIR")
 			}
-			if err := bundle.Writable(out); err != nil {
+			if err := bundle.Writable(out, bundle.Translated); err != nil {
 				return err
 			}
 			result, err := verify.Translate(command.Context(), paths, options)
@@ -41,12 +42,13 @@ Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left o
 		},
 	}
 	inputFlags(command, &options)
+	theoriesFlag(command, &options)
 	command.Flags().StringVar(&out, "out", "", "write the project to `DIR`")
 	return command
 }
 
 func deliverTranslation(result *verify.Result, out string) error {
-	if err := bundle.Write(out, bundle.Translated, result.Modules()); err != nil {
+	if err := bundle.Write(out, bundle.Translated, result.Library, result.Modules()); err != nil {
 		return err
 	}
 	leftOut := slices.DeleteFunc(slices.Clone(result.Kernels), func(k *verify.Kernel) bool { return k.Module.Module != "" })
@@ -55,7 +57,10 @@ func deliverTranslation(result *verify.Result, out string) error {
 	}
 	for _, k := range result.Kernels {
 		if k.Module.Module != "" {
-			fmt.Printf("`%s` is in %s\n", report.OneLine(k.Name), k.Module.Path(out))
+			fmt.Printf("`%s` is in %s, and its proofs go in %s\n", report.OneLine(k.Name), k.Module.Path(out), k.Module.DraftPath(out))
+			for _, warning := range k.Warnings {
+				result.Warnings = append(result.Warnings, warning.String())
+			}
 		}
 	}
 	complain(result)

@@ -56,6 +56,7 @@ or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 	flags.StringVar(&v.shard, "shard", "", "take only share `I/N` of the kernels, counting from 1; cuq merge joins the reports")
 	flags.BoolVar(&v.options.NoCache, "no-cache", false, "neither use nor store verdicts in the cache")
 	flags.StringVar(&v.out, "out", "", "write the theorems to `DIR`, as a bundle for cuq check")
+	theoriesFlag(command, &v.options)
 	v.addFlags(command)
 	complete(command, "property", append(verify.PropertyNames(), "all")...)
 	return command
@@ -66,7 +67,7 @@ func (v *verification) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	if v.out != "" {
-		if err := bundle.Writable(v.out); err != nil {
+		if err := bundle.Writable(v.out, bundle.Verified); err != nil {
 			return err
 		}
 	}
@@ -79,11 +80,19 @@ func (v *verification) run(ctx context.Context, paths []string) error {
 	}
 	// The bundle comes first, since its folder has to be empty and a report may be meant for it.
 	if v.out != "" {
-		if err = bundle.Write(v.out, bundle.Verified, result.Modules()); err == nil {
-			meter.step(fmt.Sprintf("wrote the bundle; `cuq check %s` checks it again", v.out))
+		if err = bundle.Write(v.out, bundle.Verified, result.Library, result.Modules()); err == nil {
+			next := "`cuq check %s` checks it again"
+			if len(result.Library.Changes()) > 0 {
+				next = "`make -C %s` builds it, and `cuq check` refuses its modified theories"
+			}
+			meter.step("wrote the bundle; " + fmt.Sprintf(next, v.out))
 		}
 	}
 	return cmp.Or(err, v.write(result), gate(result))
+}
+
+func theoriesFlag(command *cobra.Command, options *verify.Options) {
+	command.Flags().StringVar(&options.Theories, "theories", "", "use the modified copy of cuq's Coq library in `DIR`")
 }
 
 // inputFlags adds the flags that say which kernels to read, and how.

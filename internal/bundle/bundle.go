@@ -1,23 +1,22 @@
 // Package bundle writes kernels and their theorems as a Coq project, and checks such a project
 // again. Start with [Write] or [Check].
 //
-// [Check] takes nothing but data from a bundle: the kernels, their contracts and the evidence. It
-// states each theorem itself, against the embedded theories.
+// [Check] takes nothing from a bundle but data, which is the kernels, their contracts and the evidence,
+// and people's proofs. It states each theorem itself, against the embedded theories.
 package bundle
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/theories"
@@ -29,11 +28,11 @@ const Format = 1
 const (
 	manifestFile = "cuq-bundle.json"
 	projectFile  = "_CoqProject"
-	kernelsDir   = "kernels"
 	theoriesDir  = "theories"
-	// kernelsName is the logical name of kernelsDir.
-	kernelsName = "Kernels"
 )
+
+// pairings is the folder of the theorems about emitted PTX.
+var pairings = coq.Binding{Dir: "ptx", Name: "Pairings"}
 
 // Kind tells a project with theorems from one with definitions only.
 type Kind string
@@ -54,14 +53,32 @@ type Kernel struct {
 	emit.Movement
 	// Text is the module's source.
 	Text string `json:"-"`
-	// Stub is the start of a person's proofs, in a translation.
-	Stub string `json:"-"`
+	// ByHand and PTX hold the theorems that have modules of their own.
+	ByHand *ByHand   `json:"by_hand,omitempty"`
+	PTX    *Compiled `json:"ptx,omitempty"`
+	// Draft is set in a translation.
+	Draft *Draft `json:"-"`
 }
 
+// Compiled is the theorem about the instructions that a kernel's synchronisation was compiled to.
+type Compiled struct {
+	// Module is the kernel's.
+	Module string `json:"module"`
+	emit.Compiled
+	Text string `json:"-"`
+}
+
+// Name is that of its own module.
+func (c *Compiled) Name() string { return c.Module + "Ptx" }
+
+func (c *Compiled) file() string { return path.Join(pairings.Dir, c.Name()+".v") }
+
 type manifest struct {
-	Format   int      `json:"format"`
-	Kind     Kind     `json:"kind"`
-	Theories string   `json:"theories"`
+	Format   int    `json:"format"`
+	Kind     Kind   `json:"kind"`
+	Theories string `json:"theories"`
+	// Modified lists the files in which the theories differ from those of the cuq that wrote the bundle.
+	Modified []string `json:"modified_theories,omitempty"`
 	Kernels  []Kernel `json:"kernels"`
 	// Files has the digest of each file as it was written, so that a later run replaces only its own.
 	Files map[string]string `json:"files"`
@@ -103,21 +120,32 @@ func (k Kernel) Claims() emit.Claims {
 // Path is where the kernel's module lies in the bundle at dir.
 func (k Kernel) Path(dir string) string { return path.Join(dir, k.file()) }
 
-func (k Kernel) file() string { return path.Join(kernelsDir, k.Module+".v") }
+func (k Kernel) file() string { return path.Join(byhand.Kernels.Dir, k.Module+".v") }
 
 // contents maps the path of each file but the manifest to its text.
-func contents(kernels []Kernel) map[string]string {
-	files := map[string]string{}
-	for _, file := range theories.Files() {
-		files[path.Join(theoriesDir, file)] = theories.Source(file)
+func contents(library theories.Copy, kernels []Kernel) map[string]string {
+	files, bindings := drafts(kernels)
+	bindings = append(bindings, coq.Binding{Dir: theoriesDir, Name: theories.Name}, byhand.Kernels)
+	for file, text := range library {
+		files[path.Join(theoriesDir, file)] = text
 	}
 	for _, k := range kernels {
 		if k.Module != "" {
 			files[k.file()] = k.Text
 		}
+		if k.PTX != nil {
+			files[k.PTX.file()] = k.PTX.Text
+		}
 	}
-	files[projectFile] = fmt.Sprintf("-Q %s %s\n-Q %s %s\n\n%s\n", theoriesDir, theories.Name, kernelsDir, kernelsName,
-		strings.Join(slices.Sorted(maps.Keys(files)), "\n"))
+	if slices.ContainsFunc(kernels, func(k Kernel) bool { return k.PTX != nil }) {
+		bindings = append(bindings, pairings)
+	}
+	files[projectFile], files["GNUmakefile"] = project(bindings, slices.Sorted(maps.Keys(files))), makefile
+	for _, k := range kernels {
+		if k.ByHand != nil {
+			k.ByHand.addTo(files)
+		}
+	}
 	return files
 }
 
@@ -136,91 +164,4 @@ func readManifest(dir fs.FS) (*manifest, error) {
 		return nil, fmt.Errorf("%s: %w", manifestFile, err)
 	}
 	return &m, nil
-}
-
-// Writable returns an error unless dir is missing, empty, or an earlier bundle whose files are as
-// cuq wrote them. Call it before slow work whose result is meant for dir.
-func Writable(dir string) error {
-	_, err := replaceable(dir)
-	return err
-}
-
-// replaceable lists the files in dir that cuq wrote.
-func replaceable(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot write to %s: %w", dir, err)
-	}
-	earlier, err := readManifest(os.DirFS(dir))
-	if err != nil {
-		return nil, fmt.Errorf("%s holds files that cuq did not write; give --out a new or empty folder", dir)
-	}
-	var own []string
-	for _, file := range slices.Sorted(maps.Keys(earlier.Files)) {
-		text, err := fs.ReadFile(os.DirFS(dir), file)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil || digest(text) != earlier.Files[file] {
-			return nil, fmt.Errorf("%s has changed since cuq wrote it; move it, or give --out another folder", path.Join(dir, file))
-		}
-		own = append(own, file)
-	}
-	return own, nil
-}
-
-// Write writes a Coq project to dir. It replaces an earlier bundle, and never any other file.
-func Write(dir string, kind Kind, kernels []Kernel) error {
-	own, err := replaceable(dir)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	files := contents(kernels)
-	if kind == Translated {
-		addStubs(files, kernels)
-	}
-	m := manifest{Format: Format, Kind: kind, Theories: theories.Digest(), Kernels: kernels, Files: map[string]string{}}
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if _, err := root.Lstat(file); err == nil && !slices.Contains(own, file) {
-			return fmt.Errorf("cuq did not write %s; move it, or give --out another folder", path.Join(dir, file))
-		}
-		m.Files[file] = digest([]byte(files[file]))
-	}
-	listing, err := json.MarshalIndent(m, "", "  ")
-	if err != nil {
-		return err
-	}
-	files[manifestFile] = string(listing) + "\n"
-	return replace(root, own, files)
-}
-
-func replace(root *os.Root, old []string, files map[string]string) error {
-	for _, file := range old {
-		if err := root.Remove(file); err != nil {
-			return err
-		}
-	}
-	if err := root.MkdirAll(kernelsDir, 0o755); err != nil {
-		return err
-	}
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if err := root.MkdirAll(path.Dir(file), 0o755); err != nil {
-			return err
-		}
-		if err := root.WriteFile(file, []byte(files[file]), 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

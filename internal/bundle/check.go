@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/theories"
 )
@@ -30,24 +30,57 @@ func (r *Rejected) Error() string { return r.Reason.Error() }
 
 func (r *Rejected) Unwrap() error { return r.Reason }
 
+// Options say how to check a bundle.
+type Options struct {
+	// Deep has coqchk also check all that the bundle's modules load.
+	Deep bool
+	// Libraries are the compiled libraries that people's proofs may load.
+	Libraries []coq.Binding
+	// Progress, which may be nil, is told before a person's files are run.
+	Progress func(string)
+}
+
 // Check has coqc and then coqchk check the theorems behind each verdict in dir, and returns the
-// bundle's kernels. If deep, coqchk also checks the theories and Coq's standard library. Any error
-// but a [*Rejected] means that the check could not be made.
-func Check(ctx context.Context, library *theories.Library, dir string, deep bool) ([]Kernel, error) {
+// bundle's kernels. It calls build only for a bundle that is well formed. Any error but a
+// [*Rejected] means that the check could not be made.
+func Check(ctx context.Context, dir string, options Options, build func() (*theories.Library, error)) ([]Kernel, error) {
 	kernels, err := read(os.DirFS(dir))
 	if err != nil {
 		return nil, &Rejected{err}
+	}
+	if err := options.provide(kernels); err != nil {
+		return nil, err
+	}
+	library, err := build()
+	if err != nil {
+		return nil, err
 	}
 	scratch, err := os.MkdirTemp("", "cuq-check-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	err = checker{library, coq.Binding{Dir: scratch, Name: kernelsName}}.check(ctx, kernels, deep)
+	// The name is not that of the obligations, so that a kernel's two modules can be loaded together.
+	err = checker{options, library, coq.Binding{Dir: scratch, Name: "Searched"}}.check(ctx, kernels)
 	if _, refused := errors.AsType[*coq.Rejection](err); refused {
 		return nil, &Rejected{err}
 	}
 	return kernels, err
+}
+
+// provide fails if a proof loads a library that the options do not name.
+func (o Options) provide(kernels []Kernel) error {
+	for _, k := range kernels {
+		if k.ByHand == nil {
+			continue
+		}
+		for _, name := range k.ByHand.Libraries {
+			if !slices.ContainsFunc(o.Libraries, func(b coq.Binding) bool { return b.Name == name }) {
+				return fmt.Errorf("the proofs about `%s` load the library %s, which no bundle holds; add --library %[2]s=DIR", k.Name, name)
+			}
+		}
+	}
+	return nil
 }
 
 // read returns the kernels with their texts restated, once all else in the bundle is as cuq writes it.
@@ -60,6 +93,9 @@ func read(dir fs.FS) ([]Kernel, error) {
 		return nil, fmt.Errorf("it has format %d, and this cuq reads format %d", m.Format, Format)
 	case m.Kind != Verified:
 		return nil, errors.New("it holds no verdicts; write a bundle with `cuq verify --out`")
+	case m.Theories != theories.Digest() && len(m.Modified) > 0:
+		return nil, fmt.Errorf("it was made with --theories, from a copy that differs in %s, and check judges only against the theories in cuq itself; "+
+			"verify again without the flag, or check it with a cuq that is built with that copy", strings.Join(m.Modified, ", "))
 	case m.Theories != theories.Digest():
 		return nil, errors.New("it was made with other theories; check it with the cuq that wrote it, or verify again")
 	}
@@ -68,32 +104,67 @@ func read(dir fs.FS) ([]Kernel, error) {
 			return nil, err
 		}
 	}
-	if err := compare(dir, contents(m.Kernels)); err != nil {
+	if err := compare(dir, contents(theories.Embedded(), m.Kernels)); err != nil {
 		return nil, err
 	}
-	for i, k := range m.Kernels {
-		if k.Module == "" {
-			continue
-		}
-		if m.Kernels[i].Text, err = restate(k); err != nil {
+	for i := range m.Kernels {
+		if err := m.Kernels[i].restate(); err != nil {
 			return nil, err
 		}
 	}
 	return m.Kernels, nil
 }
 
-func readKernel(dir fs.FS, k *Kernel, earlier []Kernel) error {
-	switch {
-	case !maps.Equal(k.Verdicts, Verdicts(k.Claims())), !k.Claims().Movement.IsEmpty() && !k.Claims().ProvesAll():
-		return fmt.Errorf("%s: `%s` has a verdict that no theorem can back", manifestFile, k.Name)
-	case k.Module == "" && len(k.Verdicts) == 0:
-		return nil
-	case !moduleName.MatchString(k.Module) || strings.Split(k.Module, "_")[0] != emit.ModuleName(k.Name),
-		slices.ContainsFunc(earlier, func(other Kernel) bool { return other.Module == k.Module }):
-		return fmt.Errorf("%s: %q is not the module of `%s`", manifestFile, k.Module, k.Name)
+// modules lists the kernel's module as each part of its entry names it.
+func (k Kernel) modules() (names []string) {
+	if k.Module != "" || len(k.Verdicts) > 0 {
+		names = append(names, k.Module)
 	}
-	text, err := fs.ReadFile(dir, k.file())
-	k.Text = string(text)
+	if k.ByHand != nil {
+		names = append(names, k.ByHand.Module)
+	}
+	if k.PTX != nil {
+		names = append(names, k.PTX.Module)
+	}
+	return names
+}
+
+func readKernel(dir fs.FS, k *Kernel, earlier []Kernel) error {
+	if !maps.Equal(k.Verdicts, Verdicts(k.Claims())) || !k.Claims().Movement.IsEmpty() && !k.Claims().ProvesAll() ||
+		k.ByHand != nil && !k.ByHand.isWellFormed() {
+		return fmt.Errorf("%s: `%s` has a verdict that no theorem can back", manifestFile, k.Name)
+	}
+	for _, name := range k.modules() {
+		if !moduleName.MatchString(name) || strings.Split(name, "_")[0] != emit.ModuleName(k.Name) || name != k.modules()[0] ||
+			slices.ContainsFunc(earlier, func(other Kernel) bool { return slices.Contains(other.modules(), name) }) {
+			return fmt.Errorf("%s: %q is not the module of `%s`", manifestFile, name, k.Name)
+		}
+	}
+	var failures []error
+	if k.Module != "" {
+		text, err := fs.ReadFile(dir, k.file())
+		k.Text, failures = string(text), append(failures, err)
+	}
+	if k.PTX != nil {
+		text, err := fs.ReadFile(dir, k.PTX.file())
+		k.PTX.Text, failures = string(text), append(failures, err)
+	}
+	if k.ByHand != nil {
+		failures = append(failures, k.ByHand.read(dir))
+	}
+	return errors.Join(failures...)
+}
+
+func (k *Kernel) restate() (err error) {
+	if k.Module != "" {
+		k.Text, err = restate(k.file(), k.Text, k.Claims())
+	}
+	if k.PTX != nil && err == nil {
+		k.PTX.Text, err = restate(k.PTX.file(), k.PTX.Text, k.PTX.Compiled)
+	}
+	if k.ByHand != nil && err == nil {
+		err = k.ByHand.restate()
+	}
 	return err
 }
 
@@ -106,7 +177,7 @@ func compare(dir fs.FS, wanted map[string]string) error {
 	}
 	return fs.WalkDir(dir, ".", func(file string, _ fs.DirEntry, err error) error {
 		top, _, _ := strings.Cut(file, "/")
-		if _, known := wanted[file]; !known && path.Ext(file) == ".v" && (top == kernelsDir || top == theoriesDir) {
+		if _, known := wanted[file]; !known && path.Ext(file) == ".v" && slices.Contains([]string{byhand.Kernels.Dir, theoriesDir, pairings.Dir, byHandDir}, top) {
 			return fmt.Errorf("%s is no part of the bundle", file)
 		}
 		return err
@@ -114,52 +185,83 @@ func compare(dir fs.FS, wanted map[string]string) error {
 }
 
 type checker struct {
+	Options
 	library *theories.Library
 	scratch coq.Binding
 }
 
-func (c checker) check(ctx context.Context, kernels []Kernel, deep bool) error {
-	var modules, theorems []string
-	failures := make([]error, len(kernels))
-	var group errgroup.Group
-	group.SetLimit(runtime.NumCPU())
-	for i, k := range kernels {
-		if k.Module == "" {
+// check runs people's files last, once nothing that they could do matters to the other theorems.
+func (c checker) check(ctx context.Context, kernels []Kernel) error {
+	if err := c.checkSearched(ctx, kernels); err != nil {
+		return err
+	}
+	for _, k := range kernels {
+		if k.ByHand == nil {
 			continue
 		}
-		modules = append(modules, kernelsName+"."+k.Module)
-		for _, theorem := range k.Claims().Theorems() {
-			theorems = append(theorems, kernelsName+"."+k.Module+"."+theorem)
+		if err := c.checkByHand(ctx, k); err != nil {
+			return fmt.Errorf("%s: %w", k.ByHand.dir(), err)
+		}
+	}
+	return nil
+}
+
+// searched is a module that holds only data and cuq's own theorems.
+type searched struct {
+	file, module, text string
+	theorems           []string
+}
+
+func searchedModules(kernels []Kernel) (all []searched) {
+	for _, k := range kernels {
+		if k.Module != "" {
+			all = append(all, searched{k.file(), k.Module, k.Text, k.Claims().Theorems()})
+		}
+		if k.PTX != nil {
+			// No kernel's module starts in lower case.
+			all = append(all, searched{k.PTX.file(), "ptx_" + k.PTX.Module, k.PTX.Text, []string{k.PTX.Theorem()}})
+		}
+	}
+	return all
+}
+
+func (c checker) checkSearched(ctx context.Context, kernels []Kernel) error {
+	var modules, theorems []string
+	all := searchedModules(kernels)
+	failures := make([]error, len(all))
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	for i, m := range all {
+		modules = append(modules, c.scratch.Name+"."+m.module)
+		for _, theorem := range m.theorems {
+			theorems = append(theorems, modules[i]+"."+theorem)
 		}
 		group.Go(func() error {
-			if _, err := c.compile(ctx, k.Module, k.Text); err != nil {
-				failures[i] = fmt.Errorf("%s: %w", k.file(), err)
+			if _, err := c.compile(ctx, m.module, m.text); err != nil {
+				failures[i] = fmt.Errorf("%s: %w", m.file, err)
 			}
 			return nil
 		})
 	}
-	if err := errors.Join(append(failures, group.Wait())...); err != nil || len(modules) == 0 {
+	waited := group.Wait()
+	if err := errors.Join(append(failures, waited)...); err != nil || len(modules) == 0 {
 		return err
 	}
 	if err := c.audit(ctx, modules, theorems); err != nil {
 		return err
 	}
-	return c.library.Recheck(ctx, modules, deep, c.library.Binding, c.scratch)
+	return c.library.Recheck(ctx, modules, c.Deep, c.library.Binding, c.scratch)
 }
 
 // audit fails if any of the theorems rests on an axiom or a disabled check.
 func (c checker) audit(ctx context.Context, modules, theorems []string) error {
-	output, err := c.compile(ctx, "all_theorems", fmt.Sprintf("Require %s.\nDefinition all := (%s).\nPrint Assumptions all.\n",
-		strings.Join(modules, " "), strings.Join(append(theorems, "tt"), ", ")))
-	if err == nil && strings.TrimSpace(output) != coq.Closed {
+	output, err := c.compile(ctx, "audit", fmt.Sprintf("Require %s.\n%s", strings.Join(modules, " "), coq.Audit(theorems)))
+	if err == nil && !coq.IsClosed(output) {
 		return &coq.Rejection{Tool: "coqc", Output: "the theorems rest on assumptions:\n" + output}
 	}
 	return err
 }
 
 func (c checker) compile(ctx context.Context, module, text string) (string, error) {
-	if err := os.WriteFile(filepath.Join(c.scratch.Dir, module+".v"), []byte(text), 0o644); err != nil {
-		return "", err
-	}
-	return c.library.Compile(ctx, c.scratch.Dir, module+".v", c.library.Binding, c.scratch)
+	return c.library.CompileText(ctx, c.scratch.Dir, module, text, c.library.Binding, c.scratch)
 }

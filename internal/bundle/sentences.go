@@ -33,34 +33,13 @@ func (s sentence) String() string {
 	return "`" + s.text + "`"
 }
 
-// uncomment blanks out comments, and keeps the line breaks.
-func uncomment(source string) (string, error) {
-	if strings.Contains(source, `"`) {
-		return "", errors.New("it holds a string, and cuq writes none")
-	}
-	var code strings.Builder
-	depth := 0
-	for i := 0; i < len(source); i++ {
-		switch {
-		case strings.HasPrefix(source[i:], "(*"):
-			depth, i = depth+1, i+1
-		case depth > 0 && strings.HasPrefix(source[i:], "*)"):
-			depth, i = depth-1, i+1
-			code.WriteByte(' ')
-		case depth == 0 || source[i] == '\n':
-			code.WriteByte(source[i])
-		}
-	}
-	if depth > 0 {
-		return "", errors.New("a comment is not closed")
-	}
-	return code.String(), nil
-}
-
 func split(source string) ([]sentence, error) {
-	code, err := uncomment(source)
-	if err != nil {
-		return nil, err
+	if strings.Contains(source, `"`) {
+		return nil, errors.New("it holds a string, and cuq writes none")
+	}
+	code, closed := coq.Uncomment(source)
+	if !closed {
+		return nil, errors.New("a comment is not closed")
 	}
 	var sentences []sentence
 	var words []string
@@ -92,17 +71,23 @@ func isData(s sentence) bool {
 	return s.text == coq.Number{Kind: kind, Value: value}.Definition()
 }
 
-// restate returns a module with cuq's own imports and theorems around the definitions of k.Text.
-// It is an error if k.Text says anything else.
-func restate(k Kernel) (string, error) {
+// module is what cuq writes before and after the data in a file.
+type module interface {
+	NewFile() *coq.File
+	State(*coq.File)
+}
+
+// restate returns a module with cuq's own imports and theorems around the definitions of text.
+// It is an error if text says anything else.
+func restate(file, text string, m module) (string, error) {
 	theorems := &coq.File{}
-	k.Claims().State(theorems)
-	header, footer := k.Claims().NewFile().String(), theorems.String()
-	found, err := split(k.Text)
+	m.State(theorems)
+	header, footer := m.NewFile().String(), theorems.String()
+	found, err := split(text)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", k.file(), err)
+		return "", fmt.Errorf("%s: %w", file, err)
 	}
-	if found, err = expect(k, found, header); err != nil {
+	if found, err = expect(file, found, header); err != nil {
 		return "", err
 	}
 	var definitions strings.Builder
@@ -110,27 +95,27 @@ func restate(k Kernel) (string, error) {
 		definitions.WriteString(found[0].text + "\n")
 		found = found[1:]
 	}
-	if found, err = expect(k, found, footer); err != nil {
+	if found, err = expect(file, found, footer); err != nil {
 		return "", err
 	}
 	if len(found) > 0 {
-		return "", fmt.Errorf("%s:%d: %s is neither plain data nor a theorem that the verdicts call for", k.file(), found[0].line, found[0])
+		return "", fmt.Errorf("%s:%d: %s is neither plain data nor a theorem that the verdicts call for", file, found[0].line, found[0])
 	}
 	return header + definitions.String() + footer, nil
 }
 
 // expect takes the sentences of text off the front of found.
-func expect(k Kernel, found []sentence, text string) ([]sentence, error) {
+func expect(file string, found []sentence, text string) ([]sentence, error) {
 	wanted, err := split(text)
 	if err != nil {
 		return nil, err
 	}
 	for _, want := range wanted {
 		if len(found) == 0 {
-			return nil, fmt.Errorf("%s: it ends where the verdicts call for %s", k.file(), want)
+			return nil, fmt.Errorf("%s: it ends where the verdicts call for %s", file, want)
 		}
 		if found[0].text != want.text {
-			return nil, fmt.Errorf("%s:%d: found %s where cuq writes %s", k.file(), found[0].line, found[0], want)
+			return nil, fmt.Errorf("%s:%d: found %s where cuq writes %s", file, found[0].line, found[0], want)
 		}
 		found = found[1:]
 	}

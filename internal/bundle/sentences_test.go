@@ -10,17 +10,17 @@ import (
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
-func moduleWith(text string) Kernel {
+func restateWith(text string) (string, error) {
 	claims := emit.Claims{Refuted: []kernel.Property{kernel.Race}}
 	file := claims.NewFile()
 	file.Command(text)
 	claims.State(file)
-	return Kernel{Name: "k", Module: "K", Verdicts: Verdicts(claims), Text: file.String()}
+	return restate("K.v", file.String(), claims)
 }
 
 func TestRestateKeepsDataAndDropsComments(t *testing.T) {
-	text, err := restate(moduleWith("Definition zm300 : Z := (-300)%Z.\n" +
-		"Definition bb0 : block := (* Axiom a : (* nested *) False. *) Block (List.concat [[]])\r\n  Return."))
+	text, err := restateWith("Definition zm300 : Z := (-300)%Z.\n" +
+		"Definition bb0 : block := (* Axiom a : (* nested *) False. *) Block (List.concat [[]])\r\n  Return.")
 	require.NoError(t, err)
 	assert.Contains(t, text, "Definition zm300 : Z := (-300)%Z.\nDefinition bb0 : block := Block (List.concat [[]]) Return.\nTheorem")
 }
@@ -40,7 +40,7 @@ func TestRestateAllowsNothingButData(t *testing.T) {
 		`(* " *) Axiom the_axiom : False. (* " *)`,
 		"(* open",
 	} {
-		_, err := restate(moduleWith(text))
+		_, err := restateWith(text)
 		assert.Error(t, err, text)
 	}
 }

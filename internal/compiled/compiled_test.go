@@ -155,9 +155,9 @@ func TestGoAndCoqAgreeOnWhatSuffices(t *testing.T) {
 		sorted[p.Suffices()] = append(sorted[p.Suffices()], p)
 	}
 	require.Greater(t, min(len(sorted[true]), len(sorted[false])), 200)
-	coqtest.Accepts(t, emit.Compiled(sorted[true], false).String())
-	coqtest.Accepts(t, emit.Compiled(sorted[false], true).String())
-	coqtest.Rejects(t, emit.Compiled(sorted[false][:1], false).String())
+	coqtest.Accepts(t, emit.Compiled{Weak: false}.Text(sorted[true]))
+	coqtest.Accepts(t, emit.Compiled{Weak: true}.Text(sorted[false]))
+	coqtest.Rejects(t, emit.Compiled{Weak: false}.Text(sorted[false][:1]))
 }
 
 func FuzzCheck(f *testing.F) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,14 @@ type proofsTable struct {
 
 // Library is a folder that people's proofs may load under a logical name.
 type Library struct{ Name, Dir string }
+
+var logicalName = regexp.MustCompile(`^\pL[\pL\pN_']*(\.\pL[\pL\pN_']*)*$`)
+
+// IsLibraryName reports whether a library under this name would hide none of cuq's or Coq's.
+func IsLibraryName(name string) bool {
+	first, _, _ := strings.Cut(name, ".")
+	return logicalName.MatchString(name) && !slices.Contains([]string{"Coq", "Corelib", "Stdlib", "Cuq", "Kernels", "Proofs", "Theorems", "Searched"}, first)
+}
 
 // ProofLibraries lists those that the cuq.toml in dir names, if there is one.
 func ProofLibraries(dir string) ([]Library, error) {
@@ -37,8 +46,8 @@ func ProofLibraries(dir string) ([]Library, error) {
 	}
 	var all []Library
 	for _, name := range slices.Sorted(maps.Keys(document.Proofs.Libraries)) {
-		if first, _, _ := strings.Cut(name, "."); slices.Contains([]string{"", "Coq", "Corelib", "Stdlib", "Cuq", "Kernels", "Proofs"}, first) {
-			return nil, errorAt(lineSpan(file, 1), "a library cannot be named `%s`, which cuq or Coq uses", name)
+		if !IsLibraryName(name) {
+			return nil, errorAt(lineSpan(file, 1), "a library cannot be named `%s`, which is no Coq name, or one that cuq or Coq uses", name)
 		}
 		folder := document.Proofs.Libraries[name]
 		if !filepath.IsAbs(folder) {

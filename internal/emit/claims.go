@@ -137,19 +137,6 @@ func (c Claims) State(file *coq.File) {
 	}
 }
 
-// DefineObligations names what there is to prove about the kernel, and proves none of it.
-func DefineObligations(file *coq.File) {
-	define := func(theorem string, statement coq.Term) {
-		file.Define(coq.Ident(theorem+"_obligation"), coq.Ident("Prop"), statement)
-	}
-	define(satisfiableTheorem, isSatisfiable())
-	for _, p := range kernel.Properties {
-		define(ProofName(p), isFreeOf(p))
-	}
-	file.Command("From Cuq Require Mapping.\n")
-	define(PTXTheorem, isSafeUnderPTX())
-}
-
 func isSatisfiable() coq.Term { return coq.App("satisfiable", ContractName) }
 
 func isSafeUnderPTX() coq.Term { return coq.App("Mapping.safe_under_ptx", KernelName, ContractName) }

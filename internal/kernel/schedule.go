@@ -99,6 +99,9 @@ func (f *Fault) Error() string {
 		f.Property, f.Thread.Index, f.Thread.Block, what, f.Site.Index, f.Site.Block)
 }
 
+// ErrNoFault is the error of [Program.Replay] for a schedule that runs to its end.
+var ErrNoFault = errors.New("the schedule has no fault")
+
 // Replay follows a witness's schedule, and returns the fault of its last step. It fails if that is
 // not a first fault of the witness's kind. It calls before, unless that is nil, ahead of each step.
 func (p *Program) Replay(w *Witness, before func(*Machine, *Runner)) (*Fault, error) {
@@ -128,5 +131,5 @@ func (p *Program) Replay(w *Witness, before func(*Machine, *Runner)) (*Fault, er
 			}
 		}
 	}
-	return nil, errors.New("the schedule has no fault")
+	return nil, ErrNoFault
 }

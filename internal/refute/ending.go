@@ -196,6 +196,16 @@ func (e *ending) simplified() *ending {
 }
 
 func (e *ending) explanation() Explanation {
+	explanation := e.contrast()
+	explanation.Launch = e.summarise(&finding{witness: kernel.Witness{Launch: e.Launch, Schedule: e.Schedule}})
+	if p := e.kernel.Contract.Ensures[e.Broken]; p.Equation != nil {
+		explanation.Help = e.advice(p)
+	}
+	return explanation
+}
+
+// contrast says how the result differs from what the postcondition wants.
+func (e *ending) contrast() Explanation {
 	p := e.kernel.Contract.Ensures[e.Broken]
 	var values []string
 	for i, name := range p.Names {
@@ -208,12 +218,10 @@ func (e *ending) explanation() Explanation {
 	explanation := Explanation{
 		Headline: fmt.Sprintf("`%s` can end with a postcondition false", e.kernel.Name),
 		Labels:   []Label{{Span: p.Span, Text: label, Primary: true}},
-		Launch:   e.summarise(&finding{witness: kernel.Witness{Launch: e.Launch, Schedule: e.Schedule}}),
 	}
 	if q := p.Equation; q != nil {
 		explanation.Headline = fmt.Sprintf("`%s` leaves `%s` as %s, where %s is expected",
 			e.kernel.Name, e.nameOf(q), q.Shown.Show(q.Actual.Eval(e)), q.Shown.Show(q.Expected.Eval(e)))
-		explanation.Help = e.advice(p)
 	}
 	return explanation
 }

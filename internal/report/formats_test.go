@@ -82,6 +82,16 @@ func TestNoFormatLetsTextSteerATerminalOrARunner(t *testing.T) {
 	assert.NotRegexp(t, `<script|<img`, render(t, "html", sample(hostile)))
 }
 
+func TestEveryFormatSaysThatTheTheoriesAreModified(t *testing.T) {
+	proved := &verify.Result{Kernels: sample("").Kernels[1:2]}
+	for _, format := range report.Formats {
+		proved.Kernels[0].Theories = nil
+		assert.NotContains(t, render(t, format.Name, proved), "Model/Event.v", format.Name)
+		proved.Kernels[0].Theories = &verify.Theories{Folder: "mine", Changed: []string{"Model/Event.v"}}
+		assert.Contains(t, render(t, format.Name, proved), "Model/Event.v", format.Name)
+	}
+}
+
 func TestJSONFitsItsSchemaAndReadsBack(t *testing.T) {
 	schema, err := os.ReadFile("../../docs/report.schema.json")
 	require.NoError(t, err)

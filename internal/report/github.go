@@ -27,7 +27,7 @@ func GitHub(w io.Writer, result *verify.Result, _ Options) error {
 	for _, text := range result.Errors {
 		annotate(&out, "error", "cuq", verify.Location{}, text)
 	}
-	for _, text := range result.Warnings {
+	for _, text := range runWarnings(result) {
 		annotate(&out, "warning", "cuq", verify.Location{}, text)
 	}
 	_, err := io.WriteString(w, out.String()+Summary(result)+"\n")

@@ -25,6 +25,7 @@ var (
 
 type htmlPage struct {
 	*verify.Result
+	Warnings         []string
 	Summary, Version string
 	Style            template.CSS
 	Passes           bool
@@ -57,7 +58,7 @@ type paragraph struct {
 // HTML writes one page that needs no script and no other file.
 func HTML(w io.Writer, result *verify.Result, options Options) error {
 	page := htmlPage{
-		Result: result, Summary: Summary(result), Version: options.Version, Style: template.CSS(pageStyle),
+		Result: result, Warnings: runWarnings(result), Summary: Summary(result), Version: options.Version, Style: template.CSS(pageStyle),
 		Passes: !result.HasErrors() && result.Gate() == verify.Proved,
 	}
 	page.Columns = slices.DeleteFunc(verify.PropertyNames(), func(name string) bool {

@@ -51,6 +51,7 @@ func JUnit(w io.Writer, result *verify.Result, _ Options) error {
 	all := junitSuites{junitCounts: junitCounts{Name: "cuq"}}
 	for _, k := range result.Kernels {
 		suite := junitSuite{junitCounts: junitCounts{Name: OneLine(k.Name)}, Warnings: prose(warnings(k))}
+		suite.Warnings = strings.TrimSpace(strings.Join(append(modifiedTheories(k), suite.Warnings), "\n\n"))
 		for _, p := range k.Properties {
 			suite.Cases = append(suite.Cases, junitProperty(k, p))
 		}

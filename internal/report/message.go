@@ -187,6 +187,9 @@ func describe(k *verify.Kernel, group []verify.Property, detail Detail) []messag
 		names, theorems, faults = append(names, p.Name), append(theorems, p.Theorem), append(faults, absences[p.Name])
 	}
 	first, checked := group[0], "coqc accepted "+strings.Join(theorems, ", ")
+	if k.Theories != nil {
+		checked = "with modified theories, " + checked
+	}
 	if first.Verdict == verify.Proved {
 		m := message{kind: first.Verdict.String(), properties: names, headline: fmt.Sprintf("`%s` has no %s", k.Name, either(faults))}
 		m.locations = []verify.Location{{File: k.Location.File, Path: k.Location.Path, Line: k.Location.Line, Column: k.Location.Column}}
@@ -282,6 +285,21 @@ func steps(w *verify.Witness) string {
 		lines = append(lines, line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// modifiedTheories has a sentence for each copy of the library that a verdict is about.
+func modifiedTheories(kernels ...*verify.Kernel) (notices []string) {
+	for _, k := range kernels {
+		if k.Theories != nil && !slices.Contains(notices, OneLine(k.Theories.String())) {
+			notices = append(notices, OneLine(k.Theories.String()))
+		}
+	}
+	return notices
+}
+
+// runWarnings are those about no one kernel.
+func runWarnings(result *verify.Result) []string {
+	return slices.Concat(modifiedTheories(result.Kernels...), result.Warnings)
 }
 
 // Summary is the result in one line: "3 kernels: 2 proved, 1 refuted (1 as expected)".

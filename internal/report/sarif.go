@@ -48,7 +48,7 @@ func SARIF(w io.Writer, result *verify.Result, options Options) error {
 	for _, text := range result.Errors {
 		notifications = append(notifications, object{"level": "error", "message": sarifText(text)})
 	}
-	for _, text := range result.Warnings {
+	for _, text := range runWarnings(result) {
 		notifications = append(notifications, object{"level": "warning", "message": sarifText(text)})
 	}
 	return writeJSON(w, object{"$schema": sarifSchema, "version": "2.1.0", "runs": []object{{

@@ -29,6 +29,9 @@ func Text(w io.Writer, result *verify.Result, options Options) error {
 	if settled && options.Detail != Quiet && !anyProperty(result, func(p verify.Property) bool { return p.Name == "ptx" }) {
 		page.WriteString("the compiled PTX was not checked; add `--property all` to check it\n")
 	}
+	for _, notice := range modifiedTheories(result.Kernels...) {
+		page.WriteString(page.paint(notice, colours[warningKind]) + "\n")
+	}
 	if len(result.Kernels) > 0 || result.Shard != nil {
 		page.WriteString(page.paint(Summary(result), color.Bold) + "\n")
 	}

@@ -72,6 +72,9 @@ func (t *Trace) ending() string {
 	case "fault":
 		return fmt.Sprintf("fault[%s] at %s:%d: %s", t.Fault.Property, filepath.Base(t.Fault.File), t.Fault.Line, t.Fault.Message)
 	case "finished":
+		if w := t.WrongResult; w != nil {
+			return fmt.Sprintf("every thread returned, and the postcondition at %s:%d is false: %s", filepath.Base(w.File), w.Line, w.Message)
+		}
 		return "every thread returned"
 	default:
 		return "some threads never return: they spin, wait, or need more steps than a trace has"

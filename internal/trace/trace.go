@@ -5,12 +5,14 @@
 package trace
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/refute"
 )
 
 const (
@@ -33,6 +35,8 @@ type Trace struct {
 	// Outcome is "finished", "fault" or "unfinished".
 	Outcome string `json:"outcome"`
 	Fault   *Fault `json:"fault,omitempty"`
+	// WrongResult is the first postcondition that a finished run breaks.
+	WrongResult *Fault `json:"wrong_result,omitempty"`
 }
 
 // Event is a step that another thread could notice. Its ID is its position, counted from 1.
@@ -64,7 +68,7 @@ type Buffer struct {
 	Values []string `json:"values"`
 }
 
-// Fault is the step that ended a run.
+// Fault is the step that ended a run, or the postcondition that it breaks.
 type Fault struct {
 	Property string `json:"property"`
 	Message  string `json:"message"`
@@ -75,41 +79,82 @@ type Fault struct {
 }
 
 // Run gives each thread of a launch turns of quantum steps, until all have returned or one faults.
-func Run(k *kernel.Kernel, launch *kernel.Launch, quantum int) (*Trace, error) {
-	blocks := kernel.Volume(launch.GridDim())
-	if blocks > MaxThreads || blocks*kernel.Volume(launch.BlockDim()) > MaxThreads {
-		return nil, fmt.Errorf("a trace is of at most %d threads", MaxThreads)
+func Run(ctx context.Context, k *kernel.Kernel, launch *kernel.Launch, quantum int) (*Trace, error) {
+	threads, err := allThreads(launch)
+	if err != nil {
+		return nil, err
 	}
 	r, m := newRecorder(k, launch), kernel.Compile(k).Start(launch)
 	m.Observe(r.record)
 	var fault *kernel.Fault
-	plan := kernel.Plan{Quantum: quantum, Budget: maxSteps, OnFault: func(f *kernel.Fault) bool { fault = f; return false }}
-	for block := range blocks {
-		plan.Threads = append(plan.Threads, launch.ThreadsOf(kernel.Point(launch.GridDim(), block))...)
+	m.Run(kernel.Plan{Threads: threads, Quantum: quantum, Budget: maxSteps, OnFault: func(f *kernel.Fault) bool { fault = f; return false }})
+	return r.conclude(ctx, m, fault, haveReturned(m, threads))
+}
+
+func allThreads(launch *kernel.Launch) (threads []kernel.Thread, err error) {
+	blocks := kernel.Volume(launch.GridDim())
+	if blocks > MaxThreads || blocks*kernel.Volume(launch.BlockDim()) > MaxThreads {
+		return nil, fmt.Errorf("a trace is of at most %d threads", MaxThreads)
 	}
-	m.Run(plan)
-	finished := !slices.ContainsFunc(plan.Threads, func(t kernel.Thread) bool { return !m.Runner(t).Returned() })
-	return r.conclude(m, fault, finished)
+	for block := range blocks {
+		threads = append(threads, launch.ThreadsOf(kernel.Point(launch.GridDim(), block))...)
+	}
+	return threads, nil
+}
+
+func haveReturned(m *kernel.Machine, threads []kernel.Thread) bool {
+	return !slices.ContainsFunc(threads, func(t kernel.Thread) bool { return !m.Runner(t).Returned() })
 }
 
 // Replay follows a witness to its fault.
-func Replay(k *kernel.Kernel, witness *kernel.Witness) (*Trace, error) {
-	if len(witness.Launch.Inputs) != kernel.FirstInput-1+len(k.Inputs) {
-		return nil, errors.New("the witness does not fit this kernel, whose parameters differ")
+func Replay(ctx context.Context, k *kernel.Kernel, witness *kernel.Witness) (*Trace, error) {
+	r, machine, fault, err := follow(k, witness)
+	if err != nil {
+		return nil, misfit(err)
 	}
-	if err := checkShape(&witness.Launch); err != nil {
+	return r.conclude(ctx, machine, fault, false)
+}
+
+// ReplayEnding follows a witness against a postcondition, which is a whole execution, to its wrong result.
+func ReplayEnding(ctx context.Context, k *kernel.Kernel, witness *kernel.Witness) (*Trace, error) {
+	r, machine, fault, err := follow(k, witness)
+	switch {
+	case err == nil:
+		return nil, misfit(fault)
+	case !errors.Is(err, kernel.ErrNoFault):
+		return nil, misfit(err)
+	}
+	threads, err := allThreads(&witness.Launch)
+	if err != nil {
 		return nil, err
 	}
-	r := newRecorder(k, &witness.Launch)
-	var machine *kernel.Machine
-	fault, err := kernel.Compile(k).Replay(witness, func(m *kernel.Machine, _ *kernel.Runner) {
+	if machine == nil || !haveReturned(machine, threads) {
+		return nil, misfit(errors.New("some threads do not return"))
+	}
+	t, err := r.conclude(ctx, machine, nil, true)
+	if err == nil && t.WrongResult == nil {
+		return nil, misfit(errors.New("it breaks no postcondition"))
+	}
+	return t, err
+}
+
+func misfit(reason error) error {
+	return fmt.Errorf("the witness does not fit this kernel, which may have changed: %w", reason)
+}
+
+func follow(k *kernel.Kernel, witness *kernel.Witness) (r *recorder, machine *kernel.Machine, fault *kernel.Fault, err error) {
+	if len(witness.Launch.Inputs) != kernel.FirstInput-1+len(k.Inputs) {
+		return nil, nil, nil, errors.New("its parameters differ")
+	}
+	if err := checkShape(&witness.Launch); err != nil {
+		return nil, nil, nil, err
+	}
+	r = newRecorder(k, &witness.Launch)
+	fault, err = kernel.Compile(k).Replay(witness, func(m *kernel.Machine, _ *kernel.Runner) {
 		machine = m
 		m.Observe(r.record)
 	})
-	if err != nil {
-		return nil, fmt.Errorf("the witness does not fit this kernel, which may have changed: %w", err)
-	}
-	return r.conclude(machine, fault, false)
+	return r, machine, fault, err
 }
 
 // cell is one byte of memory.
@@ -174,7 +219,7 @@ func (r *recorder) spanAt(site kernel.Site) kernel.Span {
 	return block.Span
 }
 
-func (r *recorder) conclude(m *kernel.Machine, fault *kernel.Fault, finished bool) (*Trace, error) {
+func (r *recorder) conclude(ctx context.Context, m *kernel.Machine, fault *kernel.Fault, finished bool) (*Trace, error) {
 	t := r.trace
 	if len(t.Events) > maxEvents {
 		return nil, fmt.Errorf("the run has more than %d events; trace a smaller launch", maxEvents)
@@ -191,6 +236,10 @@ func (r *recorder) conclude(m *kernel.Machine, fault *kernel.Fault, finished boo
 		t.Outcome, t.Fault = "fault", r.explain(fault)
 	case finished:
 		t.Outcome = "finished"
+		if wrong := refute.WrongAfter(ctx, r.kernel, r.launch, m); wrong != nil {
+			at := wrong.Labels[0].Span
+			t.WrongResult = &Fault{Property: "ensures", Message: wrong.Headline, File: at.File, Line: at.Line}
+		}
 	default:
 		t.Outcome = "unfinished"
 	}

@@ -12,107 +12,213 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/refute"
-	"github.com/cuq-verifier/cuq/theories"
 )
 
-// proofsDir is where a crate keeps the proofs that people wrote.
-const proofsDir = "proofs"
-
-// credit is an outline that cites goals which the search could not prove.
-type credit struct {
-	*prove.Result
-	debts []prove.Debt
+// finishing is the check of one kernel's proofs by hand.
+type finishing struct {
+	*job
+	credit  *prove.Credit
+	launch  kernel.Launch
+	project *byhand.Project
+	// accepted grows by each theorem that Coq accepts, and refused says why it did not accept another.
+	accepted bundle.ByHand
+	refused  map[string]error
 }
 
-// obligations is the module that people's proofs are written against.
-func (j *job) obligations(ctx context.Context) (text string, owed credit) {
-	k := j.lowered.Kernel
-	owed, err := stage(ctx, j.clock, j.clock.partWay(firstCheckPart), func(ctx context.Context) (c credit, _ error) {
-		found := prove.OnCredit(ctx, k)
-		c.Result, c.debts = &prove.Result{Established: found.Established, Outline: found.OutlineFor(found.Established)}, found.Debts
-		return c, nil
-	})
-	if err != nil {
-		owed = credit{Result: &prove.Result{}}
-	}
-	file := emit.NewFile()
-	j.define(file)
-	emit.DefineObligations(file)
-	if j.statesEnsures() {
-		emit.DefineEnsuresObligation(file, k.Contract.Ensures)
-	}
-	emit.DefineGoals(file, owed.debts)
-	return file.String(), owed
-}
-
-func (j *job) statesEnsures() bool {
-	return len(j.lowered.Kernel.Contract.Ensures) > 0 && len(j.lowered.UnbuiltEnsures) == 0
-}
-
-// stub has the open goals, and each theorem that does not follow from them.
-func (j *job) stub(owed credit) string {
-	var theorems []string
-	for _, p := range kernel.Properties {
-		if !slices.Contains(owed.Established, p) {
-			theorems = append(theorems, emit.ProofName(p))
-		}
-	}
-	if j.statesEnsures() {
-		theorems = append(theorems, emit.EnsuresProof)
-	}
-	return emit.Stub(j.lowered.Kernel, j.module, owed.debts, theorems)
-}
-
-// theoremOf is empty for a property that no person can prove.
-func (j *job) theoremOf(property string) string {
-	if i := slices.Index(propertyNames, property); i < len(kernel.Properties) {
-		return emit.ProofName(kernel.Properties[i])
-	}
-	if property == ensuresProperty && j.statesEnsures() {
-		return emit.EnsuresProof
-	}
-	return ""
-}
-
-// project is a scratch copy of a person's proofs, with what they need.
-type project struct {
-	library  *theories.Library
-	dir      string
-	bindings []coq.Binding
-}
+// way adds one theorem to those that a module takes from a person's file.
+type way func(emit.ByHand) emit.ByHand
 
 // finishByHand settles what is unknown from the crate's proofs/KERNEL.v, if there is one.
 func (j *job) finishByHand(ctx context.Context, t *tools) {
-	name := emit.ProofFile(j.entry.Name)
-	path := filepath.Join(j.sources.crate.Dir, proofsDir, name+".v")
-	source, err := os.ReadFile(path)
-	isOpen := func(p Property) bool { return p.Verdict == Unknown && j.theoremOf(p.Name) != "" }
-	if errors.Is(err, os.ErrNotExist) || j.report.Error != nil || !slices.ContainsFunc(j.report.Properties, isOpen) {
+	var open []string
+	for _, p := range j.report.Properties {
+		if theorem := j.theoremOf(p.Name); p.Verdict == Unknown && theorem != "" {
+			open = append(open, theorem)
+		}
+	}
+	if len(j.proofs) == 0 || j.report.Error != nil || len(open) == 0 {
 		return
 	}
 	j.clock = startClock(j.clock.limit)
-	outcomes := map[string]error{}
-	if err == nil {
-		err = j.checkByHand(ctx, t, name, string(source), outcomes)
-	}
-	properties := j.report.Properties
-	for i, p := range properties {
-		outcome, tried := outcomes[j.theoremOf(p.Name)]
-		switch properties[i].Locations = nil; {
-		case !isOpen(p) || err == nil && !tried:
-		case err == nil && outcome == nil:
-			properties[i] = Property{Name: p.Name, Verdict: Proved, Theorem: j.module + "ByHand." + j.theoremOf(p.Name)}
-		default:
-			properties[i].Findings = slices.Concat([]Finding{j.brokenProof(path, errors.Join(err, outcome))}, p.Findings)
+	f := &finishing{job: j, refused: map[string]error{}}
+	if err := f.run(ctx, t, open); err != nil {
+		for _, theorem := range open {
+			f.refused[theorem] = err
 		}
 	}
-	noteLimits(properties)
-	j.report.conclude(properties)
+	f.conclude()
+}
+
+func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error) {
+	libraries, err := f.proofLibraries()
+	if err != nil {
+		return err
+	}
+	f.credit = f.onCredit(ctx)
+	f.accepted.ByHand = emit.ByHand{Module: f.module, Source: emit.ProofFile(f.entry.Name), Obligations: f.offered(f.credit)}
+	f.accepted.Statements, f.accepted.Sources = f.obligations(f.credit), f.proofs
+	for _, library := range libraries {
+		if f.proofs.Mention(library.Name) {
+			f.accepted.Libraries = append(f.accepted.Libraries, library.Name)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.clock.limit)
+	defer cancel()
+	if f.launch, err = refute.Launch(ctx, f.lowered.Kernel, t.search); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "cuq-proofs-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if f.project, err = byhand.NewProject(ctx, t.library, libraries, dir, f.module, f.accepted.Statements); err != nil {
+		return err
+	}
+	if err := f.project.Add(ctx, f.proofs); err != nil {
+		return err
+	}
+	f.takeTheorems(ctx, open)
+	return nil
+}
+
+// takeTheorems needs one run of Coq if the file is finished. If not, it adds the theorems one by one.
+func (f *finishing) takeTheorems(ctx context.Context, open []string) {
+	ways := map[string][]way{}
+	var likeliest []way
+	for _, theorem := range open {
+		if ways[theorem] = f.waysTo(theorem); len(ways[theorem]) > 0 {
+			likeliest = append(likeliest, ways[theorem][0])
+		}
+	}
+	if len(likeliest) == 0 {
+		return
+	}
+	rest := f.waysToTheRest(open)
+	if len(likeliest)+len(rest) > 1 && f.try(ctx, slices.Concat(likeliest, rest)...) == nil {
+		return
+	}
+	for _, theorem := range open {
+		for _, w := range ways[theorem] {
+			if f.refused[theorem] = f.try(ctx, w); f.refused[theorem] == nil {
+				break
+			}
+		}
+	}
+}
+
+// waysTo lists those that the file has the names for.
+func (f *finishing) waysTo(theorem string) (ways []way) {
+	if f.proofs.Has(theorem) {
+		ways = append(ways, func(hand emit.ByHand) emit.ByHand {
+			hand.Whole = append(slices.Clip(hand.Whole), theorem)
+			return hand
+		})
+	}
+	i := slices.IndexFunc(f.credit.Established, func(p kernel.Property) bool { return emit.ProofName(p) == theorem })
+	if i < 0 {
+		return ways
+	}
+	var missing []string
+	for _, position := range f.credit.Owed(f.credit.Established[i]) {
+		if goal := emit.GoalName(position); !f.proofs.Has(goal) {
+			missing = append(missing, goal)
+		}
+	}
+	if len(missing) > 0 {
+		f.refused[theorem] = fmt.Errorf("it has neither %s nor %s", theorem, strings.Join(missing, ", "))
+		return ways
+	}
+	return append(ways, f.fromGoals(f.credit.Established[i]))
+}
+
+func (f *finishing) fromGoals(p kernel.Property) way {
+	return func(hand emit.ByHand) emit.ByHand {
+		hand.FromGoals = append(slices.Clip(hand.FromGoals), emit.ProofName(p))
+		hand.Cited = f.credit.Owed(hand.Outlined()...)
+		return hand
+	}
+}
+
+// waysToTheRest proves again what the search has proved, since the PTX model's theorem needs all four in one module.
+func (f *finishing) waysToTheRest(open []string) (ways []way) {
+	if f.report.PTXModel != nil {
+		return nil
+	}
+	for _, p := range kernel.Properties {
+		switch {
+		case slices.Contains(open, emit.ProofName(p)):
+		case !isProved(f.report.Properties, p.String()) || !slices.Contains(f.credit.Established, p):
+			return nil
+		default:
+			ways = append(ways, f.fromGoals(p))
+		}
+	}
+	return ways
+}
+
+// try accepts more theorems, if Coq does.
+func (f *finishing) try(ctx context.Context, ways ...way) error {
+	hand := f.accepted.ByHand
+	for _, add := range ways {
+		hand = add(hand)
+	}
+	file := hand.NewFile()
+	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), emit.Launch(f.launch))
+	if len(hand.FromGoals) > 0 {
+		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(f.credit.OutlineFor(hand.Outlined())))
+	}
+	hand.State(file)
+	text := file.String()
+	if err := f.project.Accepts(ctx, hand, text); err != nil {
+		return err
+	}
+	f.accepted.ByHand, f.accepted.Text = hand, text
+	return nil
+}
+
+func (f *finishing) conclude() {
+	hand, properties := f.accepted, f.report.Properties
+	for i, p := range properties {
+		switch theorem := f.theoremOf(p.Name); {
+		case p.Verdict != Unknown:
+		case hand.Proves(theorem):
+			properties[i] = Property{Name: p.Name, Verdict: Proved, Theorem: hand.Name() + "." + theorem}
+		case f.refused[theorem] != nil:
+			properties[i].Findings = slices.Concat([]Finding{f.brokenProof(f.refused[theorem])}, p.Findings)
+		}
+	}
+	if hand.Text != "" {
+		f.report.Module.ByHand = &hand
+		noteLimits(properties)
+	}
+	if hand.Proves(emit.PTXTheorem) {
+		f.report.PTXModel = &PTXModel{Theorem: hand.Name() + "." + emit.PTXTheorem, Hypotheses: ptxHypotheses}
+	}
+	if len(hand.Cited) > 0 {
+		f.forgetFailedHints(hand.Cited)
+	}
+	f.report.conclude(properties)
+}
+
+// forgetFailedHints drops the warning about each hint that the person has now proved.
+func (f *finishing) forgetFailedHints(cited []int) {
+	for _, i := range cited {
+		for _, span := range f.credit.Debts[i].Spans {
+			proved := f.failedHint(kernel.Invariant{Span: span}).String()
+			f.report.Warnings = slices.DeleteFunc(f.report.Warnings, func(w Finding) bool { return w.String() == proved })
+		}
+	}
+}
+
+func isProved(properties []Property, name string) bool {
+	return slices.ContainsFunc(properties, func(p Property) bool { return p.Name == name && p.Verdict == Proved })
 }
 
 // noteLimits takes what is now proved out of what the proofs hold up to.
@@ -123,130 +229,33 @@ func noteLimits(properties []Property) {
 		}
 		properties[i].UpTo = nil
 		for _, fault := range kernel.Properties {
-			if !slices.ContainsFunc(properties, func(q Property) bool { return q.Name == fault.String() && q.Verdict == Proved }) {
+			if !isProved(properties, fault.String()) {
 				properties[i].UpTo = append(properties[i].UpTo, fault.String())
 			}
 		}
 	}
 }
 
-// checkByHand notes nil for each theorem that Coq accepts, and the reason for each that it does not.
-func (j *job) checkByHand(ctx context.Context, t *tools, name, source string, outcomes map[string]error) error {
-	text, owed := j.obligations(ctx)
-	ctx, cancel := context.WithTimeout(ctx, j.clock.limit)
-	defer cancel()
-	launch, err := refute.Launch(ctx, j.lowered.Kernel, t.search)
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "cuq-proofs-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	p := &project{library: t.library, dir: dir}
-	if err := p.build(ctx, j.sources.crate.Dir, j.module, text, name); err != nil {
-		return err
-	}
-	hand := emit.ByHand{Module: j.module, Source: name, Launch: launch}
-	if len(owed.debts) > 0 && owed.Outline != nil && strings.Contains(source, emit.GoalName(0)) {
-		outcome := p.accepts(ctx, j.module+"ByHand", hand.FromGoals(owed.Result, len(owed.debts)))
-		for _, property := range owed.Established {
-			outcomes[emit.ProofName(property)] = outcome
-		}
-	}
-	for _, property := range j.report.Properties {
-		theorem := j.theoremOf(property.Name)
-		if outcome, tried := outcomes[theorem]; property.Verdict == Unknown && theorem != "" && (!tried || outcome != nil) && strings.Contains(source, theorem) {
-			outcomes[theorem] = p.accepts(ctx, j.module+"ByHand", hand.Whole(theorem))
-		}
-	}
-	return nil
-}
+var placeInProof = regexp.MustCompile(`File "\./([^"]+)\.v", line (\d+)`)
 
-// build compiles the kernel's module, and a copy of the named proof after those beside it that it requires.
-func (p *project) build(ctx context.Context, crate, module, text, name string) error {
-	kernels, proofs := filepath.Join(p.dir, "kernels"), filepath.Join(p.dir, proofsDir)
-	libraries, err := contract.ProofLibraries(crate)
-	if err != nil {
-		return err
-	}
-	for _, library := range libraries {
-		p.bindings = append(p.bindings, coq.Binding{Dir: library.Dir, Name: library.Name})
-	}
-	p.bindings = append(p.bindings, p.library.Binding, coq.Binding{Dir: kernels, Name: emit.KernelsName}, coq.Binding{Dir: proofs, Name: emit.ProofsName})
-	if err := errors.Join(os.Mkdir(kernels, 0o755), os.Mkdir(proofs, 0o755), os.WriteFile(filepath.Join(kernels, module+".v"), []byte(text), 0o644)); err != nil {
-		return err
-	}
-	files, err := copyProofs(filepath.Join(crate, proofsDir), proofs)
-	if err != nil {
-		return err
-	}
-	required, err := p.library.Dependencies(ctx, proofs, emit.ProofsName, files)
-	if err != nil {
-		return err
-	}
-	if _, err := p.library.Compile(ctx, kernels, module+".v", p.bindings...); err != nil {
-		return err
-	}
-	for _, file := range inOrder(name+".v", required, map[string]bool{}) {
-		if _, err := p.library.Compile(ctx, proofs, file, p.bindings...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// copyProofs copies sources only, so that nothing compiled elsewhere is trusted.
-func copyProofs(from, to string) (files []string, err error) {
-	entries, err := os.ReadDir(from)
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".v" {
-			text, unreadable := os.ReadFile(filepath.Join(from, entry.Name()))
-			files, err = append(files, entry.Name()), errors.Join(err, unreadable, os.WriteFile(filepath.Join(to, entry.Name()), text, 0o644))
-		}
-	}
-	return files, err
-}
-
-func inOrder(file string, required map[string][]string, seen map[string]bool) (files []string) {
-	if seen[file] {
-		return nil
-	}
-	seen[file] = true
-	for _, need := range required[file] {
-		files = append(files, inOrder(need, required, seen)...)
-	}
-	return append(files, file)
-}
-
-// accepts fails unless the module compiles, and says that its theorems assume nothing.
-func (p *project) accepts(ctx context.Context, module, text string) error {
-	if err := os.WriteFile(filepath.Join(p.dir, module+".v"), []byte(text), 0o644); err != nil {
-		return err
-	}
-	output, err := p.library.Compile(ctx, p.dir, module+".v", p.bindings...)
-	if err == nil && strings.TrimSpace(output) != coq.Closed {
-		return &coq.Rejection{Tool: "coqc", Output: "it is unfinished, or rests on an assumption:\n" + output}
-	}
-	return err
-}
-
-var placeInProof = regexp.MustCompile(`File "\./([^"]+)", line (\d+)`)
-
-func (j *job) brokenProof(path string, err error) Finding {
+func (j *job) brokenProof(err error) Finding {
 	f := Finding{
-		Message: fmt.Sprintf("%s does not prove this of `%s`", filepath.Join(proofsDir, filepath.Base(path)), j.entry.Name),
+		Message: fmt.Sprintf("%s does not prove this of `%s`", byhand.Path("", emit.ProofFile(j.entry.Name)), j.entry.Name),
 		Notes:   []string{abridge(err.Error())}, Locations: j.header(),
 		Help: "`cuq translate` writes the statements as they now are, in a project that a Coq editor opens",
 	}
-	if at := placeInProof.FindStringSubmatch(err.Error()); at != nil && at[1] == filepath.Base(path) {
+	at := placeInProof.FindStringSubmatch(err.Error())
+	if at != nil && slices.ContainsFunc(j.proofs, func(file byhand.File) bool { return file.Name == at[1] }) {
 		line, _ := strconv.Atoi(at[2]) // the pattern allows only digits
-		absolute, _ := filepath.Abs(path)
-		f.Locations = j.orHeader(j.sources.locate(kernel.Span{File: absolute, Line: line, Column: 1, EndLine: line, EndColumn: 1}, ""))
+		f.Locations = j.orHeader(j.sources.locate(kernel.Span{File: j.proofPath(at[1]), Line: line, EndLine: line}, ""))
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		f.Notes, f.Help = []string{"Coq ran out of time"}, j.timeoutHint()
 	}
 	return f
+}
+
+func (j *job) proofPath(name string) string {
+	path, _ := filepath.Abs(byhand.Path(j.sources.crate.Dir, name)) // without a working folder, a finding has no source line
+	return path
 }

@@ -73,8 +73,7 @@ func (e evidence) with(piece evidence) evidence {
 func (j *job) check(ctx context.Context, library *theories.Library, e evidence, share float64) (string, error) {
 	return stage(ctx, j.clock, share, func(ctx context.Context) (string, error) {
 		text := j.write(e)
-		_, err := library.Check(ctx, j.module, text)
-		return text, err
+		return text, library.Prove(ctx, j.module, text, e.claims().Theorems())
 	})
 }
 

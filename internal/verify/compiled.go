@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cuq-verifier/cuq/internal/bundle"
 	"github.com/cuq-verifier/cuq/internal/compiled"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -86,20 +87,21 @@ func (j *job) judgePTX(ctx context.Context, library *theories.Library, all *asse
 		return open(Unknown, j.problems(result.Doubts, all.given != nil)...)
 	}
 	verdict := Property{Name: ptxProperty, Verdict: Refuted, Findings: j.problems(result.Faults, all.given != nil)}
-	pairings, theorem := result.Weak(), emit.CompiledRefutation
+	pairings := result.Weak()
 	if len(result.Faults) == 0 {
 		verdict = Property{Name: ptxProperty, Verdict: Proved, Notes: result.Notes()}
-		pairings, theorem = result.Pairings(), emit.CompiledProof
+		pairings = result.Pairings()
 	} else if len(pairings) == 0 {
 		return verdict
 	}
-	module := j.module + "Ptx"
-	if _, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (string, error) {
-		return library.Check(ctx, module, emit.Compiled(pairings, verdict.Verdict == Refuted).String())
+	claim := &bundle.Compiled{Module: j.module, Compiled: emit.Compiled{Weak: verdict.Verdict == Refuted}}
+	if claim.Text, err = stage(ctx, j.clock, wholeShare, func(ctx context.Context) (string, error) {
+		text := claim.Compiled.Text(pairings)
+		return text, library.Prove(ctx, claim.Name(), text, []string{claim.Theorem()})
 	}); err != nil {
 		return open(Unknown, j.failure("checking the PTX of", err))
 	}
-	verdict.Theorem = module + "." + theorem
+	verdict.Theorem, j.report.Module.PTX = claim.Name()+"."+claim.Theorem(), claim
 	return verdict
 }
 

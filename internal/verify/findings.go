@@ -108,7 +108,7 @@ func (j *job) failedHint(hint kernel.Invariant) Finding {
 	return Finding{
 		Message:   fmt.Sprintf("found no proof of this invariant in `%s`, so it is not used", j.entry.Name),
 		Locations: j.orHeader(j.sources.locate(hint.Span, "")),
-		Help:      "it has to hold on entry to the loop, and again after each round",
+		Help:      "it has to hold on entry to the loop, and again after each round; if it does, `cuq translate` has goals to prove by hand",
 	}
 }
 

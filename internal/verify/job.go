@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -42,6 +43,9 @@ type job struct {
 	clock      clock
 
 	lowered *translation
+	proofs  byhand.Sources
+	// unusedInvariants are warnings about the proofs, which the key of a stored verdict does not cover.
+	unusedInvariants []Finding
 	// open says why a property has no theorem, if it gets none.
 	open        map[kernel.Property][]Finding
 	openEnsures []Finding
@@ -83,6 +87,7 @@ func (j *job) wanted() []kernel.Property {
 func (j *job) settle(ctx context.Context, t *tools, code *assemblies) (cached bool) {
 	if len(j.ofMIR()) > 0 {
 		cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search) })
+		j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
 		j.finishByHand(ctx, t)
 	}
 	if j.report.Error == nil && slices.Contains(j.properties, ptxProperty) {
@@ -117,17 +122,6 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 	j.report.conclude(properties)
 }
 
-func (j *job) translate(ctx context.Context) {
-	if !j.lower(ctx) {
-		return
-	}
-	for _, clause := range j.lowered.UnbuiltEnsures {
-		j.report.Warnings = append(j.report.Warnings, j.unbuilt(clause))
-	}
-	text, owed := j.obligations(ctx)
-	j.report.Module.Module, j.report.Module.Text, j.report.Module.Stub = j.module, text, j.stub(owed)
-}
-
 // lower reports whether the kernel and all its preconditions are translated. If not, the report is complete.
 func (j *job) lower(ctx context.Context) bool {
 	defer timing.Start("lower")()
@@ -148,6 +142,10 @@ func (j *job) lower(ctx context.Context) bool {
 	j.report.Assumptions = append(j.report.Assumptions, lowered.Kernel.Contract.Assumptions...)
 	for _, hint := range lowered.UnusedHints {
 		j.report.Warnings = append(j.report.Warnings, j.unbuilt(hint))
+	}
+	if err := j.readProofs(); err != nil {
+		j.reject(Finding{Message: fmt.Sprintf("cannot read the proofs about `%s`: %s", j.entry.Name, err), Locations: j.header()})
+		return false
 	}
 	// Without one of the preconditions, a witness could break the contract, and a proof could be vacuous.
 	if len(lowered.UnbuiltRequires) > 0 {

@@ -49,7 +49,7 @@ func openMemory(ctx context.Context, library *theories.Library, search refute.Op
 	if err != nil {
 		return nil
 	}
-	setting := []string{options.meaning(), theories.Digest(), library.Version}
+	setting := []string{options.meaning(), library.Version}
 	for _, program := range []string{self, library.Path} {
 		digest, err := digestFile(program)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/theories"
 )
 
 // The properties beyond the four kinds of fault.
@@ -33,6 +34,8 @@ type Options struct {
 	Properties []string
 	// PTX names a file to check in place of the release build's. It turns the property ptx on.
 	PTX string
+	// Theories names a folder with a copy of the Coq library, to use in place of the embedded one.
+	Theories string
 	// Strict drops the implicit assumptions on the launch's sizes.
 	Strict bool
 	Jobs   int
@@ -47,6 +50,8 @@ type Options struct {
 	// Either may be nil, and is called from any goroutine.
 	Progress func(string)
 	Watch    func(Update)
+
+	library theories.Copy
 }
 
 // Update is news of one kernel.
@@ -67,7 +72,7 @@ func PropertyNames() []string { return slices.Clone(propertyNames) }
 // meaning spells out the flags that change what a kernel or its contract is.
 func (o Options) meaning() string {
 	b := o.Build
-	return fmt.Sprintf("%t %q %t %t %q %q", o.Strict, b.Features, b.AllFeatures, b.NoDefaultFeatures, b.Toolchain, b.Arch)
+	return fmt.Sprintf("%t %q %t %t %q %q %s", o.Strict, b.Features, b.AllFeatures, b.NoDefaultFeatures, b.Toolchain, b.Arch, o.library.Digest())
 }
 
 // isPartial reports whether a property is left out that a plain run has.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/theories"
 )
 
 // Verdict is the answer about one property or kernel. A greater verdict is worse.
@@ -47,6 +48,8 @@ type Result struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Shard is set if the kernels are one share of a run's.
 	Shard *Shard `json:"shard,omitempty"`
+	// Library is the theories that the kernels' modules need.
+	Library theories.Copy `json:"-"`
 }
 
 // Kernel is what was found about one kernel.
@@ -59,6 +62,8 @@ type Kernel struct {
 	Requires    []string   `json:"requires"`
 	Assumptions []string   `json:"assumptions"`
 	Properties  []Property `json:"properties"`
+	// Theories is set if the verdicts are about a modified copy of the library.
+	Theories *Theories `json:"theories,omitempty"`
 	// PTXModel is set if all four properties are proved.
 	PTXModel *PTXModel `json:"ptx_model,omitempty"`
 	// Error is a mistake in the kernel's contract. It leaves every property unknown.

@@ -27,7 +27,7 @@ type tools struct {
 }
 
 func (t *tools) ready(ctx context.Context, options Options) (err error) {
-	if t.library, err = theories.Build(ctx, options.Progress); err != nil {
+	if t.library, err = options.library.Build(ctx, options.Progress); err != nil {
 		return err
 	}
 	if path, err := exec.LookPath(Solver); err == nil {
@@ -43,6 +43,9 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	if options, err = options.withTheories(); err != nil {
+		return nil, err
+	}
 	// Coq's side gets ready while rustc runs, and is abandoned if there turns out to be nothing to verify.
 	readying, abandon := context.WithCancel(ctx)
 	var t tools
@@ -50,8 +53,12 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	group.Go(func() error { return t.ready(readying, options) })
 	defer func() { abandon(); _ = group.Wait() }()
 	result, jobs, err := load(ctx, paths, options)
-	if err != nil || len(jobs) == 0 {
-		return result, err
+	if err != nil {
+		return nil, err
+	}
+	if len(jobs) == 0 {
+		result.noteTheories(options)
+		return result, nil
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -74,6 +81,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 			result.Errors = append(result.Errors, j.badInput.Error())
 		}
 	}
+	result.noteTheories(options)
 	for _, k := range result.Kernels {
 		k.compare(options.isPartial())
 	}
@@ -83,9 +91,14 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 // Translate gives each kernel under paths a module that states its obligations, and proves none.
 // A kernel without a module has properties that say why.
 func Translate(ctx context.Context, paths []string, options Options) (*Result, error) {
+	options, err := options.withTheories()
+	if err != nil {
+		return nil, err
+	}
 	result, jobs, err := load(ctx, paths, options)
 	if err != nil {
 		return nil, err
 	}
+	result.noteTheories(options)
 	return result, each(ctx, jobs, options, func(j *job) { j.translate(ctx) })
 }

@@ -29,6 +29,12 @@ Ltac show_goal L env :=
   cbv -[Z.add Z.sub Z.mul Z.div Z.modulo Z.quot Z.rem Z.pow Z.land Z.lor Z.lxor Z.lt Z.le Z.ltb Z.leb Z.eqb Z.b2z not input contents
         truthy wrap little_endian count_ones entry float_compute].
 
+(** Holds the place of a goal that the claimed properties do not rest on. *)
+Definition no_goal : open_goal := OpenGoal [] [] one.
+
+Lemma no_goal_is_true : is_true_goal no_goal.
+Proof. intros L env. discriminate. Qed.
+
 Definition symbol_limit : Z := Eval vm_compute in 2 ^ 256.
 
 Definition as_clause (g : open_goal) : clause :=

@@ -1,4 +1,4 @@
-//! Kernels whose results are proved, as well as their safety. The last needs a lemma from `proofs/`.
+//! Kernels whose results are proved, as well as their safety. The last two are finished in `proofs/`.
 
 #![no_std]
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
@@ -82,6 +82,24 @@ pub unsafe extern "ptx-kernel" fn scatter(table: *mut u32, n: u32, stride: u32, 
     let i = global_index();
     if i < n as usize {
         unsafe { *table.add(i * stride as usize % n as usize) = i as u32 };
+    }
+    let _ = inverse;
+}
+
+/// The same numbering in runs of `run` slots, with an addition in place of the product. Its proof
+/// supplies the invariant that ties `slot` to `i`.
+//@ requires grid_dim.x == 1 && block_dim.x * run <= n
+//@ requires n >= 1 && table.len() >= n && (stride * inverse) % n == 1
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn scatter_runs(table: *mut u32, run: u32, n: u32, stride: u32, inverse: u32) {
+    let (run, n, stride) = (run as usize, n as usize, stride as usize);
+    let mut i = global_index() * run;
+    let end = i + run;
+    let mut slot = i * stride % n;
+    while i < end {
+        unsafe { *table.add(slot) = i as u32 };
+        slot = (slot + stride) % n;
+        i += 1;
     }
     let _ = inverse;
 }

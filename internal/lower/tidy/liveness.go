@@ -28,6 +28,11 @@ func liveAtStart(k *kernel.Kernel) []set {
 	return starts
 }
 
+// LiveAt lists the locals whose values matter from the start of a block on.
+func LiveAt(k *kernel.Kernel, block int) []int {
+	return slices.Sorted(maps.Keys(liveAtStart(k)[block]))
+}
+
 func liveAtEnd(block kernel.Block, starts []set) set {
 	live := set{}
 	for _, next := range block.Terminator.Successors() {

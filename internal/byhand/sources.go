@@ -1,0 +1,104 @@
+// Package byhand reads, starts and compiles the Coq files in which people finish a proof. Start with
+// [Read]: [Sources.Invariants] gives hints for the search, [Sources.WithStubs] a file to go on with, and
+// [NewProject] a place in which to state theorems.
+//
+// Only [Project.Accepts] is trusted. A misread invariant is a bad hint, which costs a proof at worst.
+package byhand
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/coq"
+)
+
+// Dir is the folder in which a crate, or a project, keeps people's proofs.
+const Dir = "proofs"
+
+// File is a Coq source in [Dir]. Its name has no ending.
+type File struct {
+	Name string `json:"name"`
+	Text string `json:"-"`
+}
+
+// Sources are the files of one kernel's proofs, each after those that it requires. The last is the kernel's own.
+type Sources []File
+
+var (
+	word        = regexp.MustCompile(`[\pL_][\pL\pN_']*`)
+	requirement = regexp.MustCompile(`\b(?:From\s+Proofs\s+)?Require\s(?:[^.]|\.\S)*`)
+)
+
+// Read returns the named file in a crate's [Dir] with those that it requires, or nothing if there
+// is no such file. It takes sources only, so nothing that was compiled elsewhere is trusted.
+func Read(crate, name string) (Sources, error) {
+	var all Sources
+	seen := map[string]bool{}
+	var visit func(name string) error
+	visit = func(name string) error {
+		if seen[name] {
+			return nil
+		}
+		seen[name] = true
+		text, err := os.ReadFile(Path(crate, name))
+		if errors.Is(err, os.ErrNotExist) {
+			return nil
+		}
+		file := File{name, string(text)}
+		for _, need := range file.requires() {
+			err = errors.Join(err, visit(need))
+		}
+		all = append(all, file)
+		return err
+	}
+	if info, err := os.Stat(filepath.Join(crate, Dir)); err == nil && !info.IsDir() {
+		return nil, nil
+	}
+	if err := visit(name); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// Path is where a crate keeps the file with this name.
+func Path(crate, name string) string { return filepath.Join(crate, Dir, name+".v") }
+
+func (f File) code() string {
+	code, _ := coq.Uncomment(f.Text) // Coq reports a comment that is not closed
+	return code
+}
+
+// requires lists the words that may name another of the files.
+func (f File) requires() (names []string) {
+	for _, command := range requirement.FindAllString(f.code(), -1) {
+		words := word.FindAllString(command, -1)
+		for i, name := range words {
+			if i > 0 && words[i-1] == "Proofs" || i > 2 && strings.HasPrefix(command, "From") {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func (s Sources) own() File {
+	if len(s) == 0 {
+		return File{}
+	}
+	return s[len(s)-1]
+}
+
+// Has reports whether the kernel's own file uses a name outside its comments.
+func (s Sources) Has(name string) bool { return s.own().has(name) }
+
+func (f File) has(name string) bool { return slices.Contains(word.FindAllString(f.code(), -1), name) }
+
+// Mention reports whether any of the files uses the first part of a library's logical name.
+func (s Sources) Mention(library string) bool {
+	first, _, _ := strings.Cut(library, ".")
+	return slices.ContainsFunc(s, func(f File) bool { return f.has(first) })
+}

@@ -1,0 +1,111 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/internal/byhand"
+	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/prove"
+)
+
+// readProofs finds the crate's proofs about the kernel, and makes their invariants hints of its loops.
+func (j *job) readProofs() (err error) {
+	name := emit.ProofFile(j.entry.Name)
+	if j.proofs, err = byhand.Read(j.sources.crate.Dir, name); err != nil {
+		return err
+	}
+	for _, mistake := range j.proofs.Invariants(j.lowered.Kernel, j.proofPath(name)) {
+		j.unusedInvariants = append(j.unusedInvariants, Finding{
+			Message:   fmt.Sprintf("this invariant of `%s` is not used: %s", j.entry.Name, mistake.Message),
+			Locations: j.sources.locate(mistake.Span, ""), Help: "docs/proofs.md says what an invariant can hold",
+		})
+	}
+	return nil
+}
+
+func (j *job) proofLibraries() ([]coq.Binding, error) {
+	libraries, err := contract.ProofLibraries(j.sources.crate.Dir)
+	bindings := make([]coq.Binding, len(libraries))
+	for i, library := range libraries {
+		bindings[i] = coq.Binding{Dir: library.Dir, Name: library.Name}
+	}
+	return bindings, err
+}
+
+// translate gives the report a module of obligations, and a file with a stub for each that is open.
+func (j *job) translate(ctx context.Context) {
+	if !j.lower(ctx) {
+		return
+	}
+	j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
+	for _, clause := range j.lowered.UnbuiltEnsures {
+		j.report.Warnings = append(j.report.Warnings, j.unbuilt(clause))
+	}
+	libraries, err := j.proofLibraries()
+	if err != nil {
+		j.reject(Finding{Message: err.Error(), Locations: j.header()})
+		return
+	}
+	credit := j.onCredit(ctx)
+	var theorems []string
+	for _, p := range kernel.Properties {
+		if !slices.Contains(credit.Established, p) {
+			theorems = append(theorems, emit.ProofName(p))
+		}
+	}
+	if j.statesEnsures() {
+		theorems = append(theorems, emit.EnsuresProof)
+	}
+	j.report.Module.Module, j.report.Module.Text = j.module, j.obligations(credit)
+	j.report.Module.Draft = &bundle.Draft{Sources: j.proofs, Text: j.proofs.WithStubs(j.lowered.Kernel, j.module, credit, theorems), Libraries: libraries}
+}
+
+// onCredit establishes nothing if the search fails, so that whole statements are still there to prove.
+func (j *job) onCredit(ctx context.Context) *prove.Credit {
+	credit, err := stage(ctx, j.clock, j.clock.partWay(firstCheckPart), func(ctx context.Context) (*prove.Credit, error) {
+		return prove.OnCredit(ctx, j.lowered.Kernel), nil
+	})
+	if err != nil {
+		j.report.Warnings = append(j.report.Warnings, j.failure("listing the open goals of", err))
+		return &prove.Credit{}
+	}
+	return credit
+}
+
+func (j *job) offered(credit *prove.Credit) emit.Obligations {
+	return emit.Obligations{Goals: len(credit.Debts), Ensures: j.statesEnsures()}
+}
+
+// obligations is the module that people's proofs are written against.
+func (j *job) obligations(credit *prove.Credit) string {
+	offered := j.offered(credit)
+	file := offered.NewFile()
+	j.define(file)
+	if offered.Ensures {
+		emit.DefinePostconditions(file, j.lowered.Kernel.Contract.Ensures)
+	}
+	emit.DefineGoals(file, credit.Debts)
+	offered.State(file)
+	return file.String()
+}
+
+func (j *job) statesEnsures() bool {
+	return len(j.lowered.Kernel.Contract.Ensures) > 0 && len(j.lowered.UnbuiltEnsures) == 0
+}
+
+// theoremOf is empty for a property that no person can prove.
+func (j *job) theoremOf(property string) string {
+	if i := slices.Index(propertyNames, property); i < len(kernel.Properties) {
+		return emit.ProofName(kernel.Properties[i])
+	}
+	if property == ensuresProperty && j.statesEnsures() {
+		return emit.EnsuresProof
+	}
+	return ""
+}
