@@ -86,11 +86,13 @@ type traits struct {
 
 // lowering is the state of one kernel's translation.
 type lowering struct {
-	inlinedCalls int
-	ctx          context.Context
-	entry        Entry
-	crate        *rustc.Crate
-	kernel       *kernel.Kernel
+	// What has been used of the limits.
+	inlinedCalls, statements, parts int
+
+	ctx    context.Context
+	entry  Entry
+	crate  *rustc.Crate
+	kernel *kernel.Kernel
 	// coreIsReal is set unless a module or a dependency has taken the name `core`.
 	coreIsReal bool
 	// known is what this pass takes for granted, and found adds what it has seen.

@@ -17,6 +17,7 @@ type (
 
 // decode builds a value of a type from the bytes at an offset. An invalid value is a fault.
 func (l *lowering) decode(t *mir.Type, offset int, read reader) value {
+	l.takeApart(1)
 	parts := l.strip(t)
 	switch {
 	case parts.count > maxElements:
@@ -25,6 +26,7 @@ func (l *lowering) decode(t *mir.Type, offset int, read reader) value {
 		l.unsupported("a pointer that is stored in memory or made from bytes")
 	case t.Kind == mir.TypeArray:
 		stride, _ := l.sizeOf(t.Elem)
+		l.takeApart(l.length(t))
 		elements := make([]value, l.length(t))
 		for i := range elements {
 			elements[i] = l.decode(t.Elem, offset+i*stride, read)
@@ -118,6 +120,7 @@ func tagValidity(layout *rustc.Layout, tag *term.Term) *term.Term {
 
 // encode passes each scalar of a value to write, with its byte offset.
 func (l *lowering) encode(v value, offset int, write writer) {
+	l.takeApart(1)
 	t := v.typ
 	switch {
 	case isPointer(t):

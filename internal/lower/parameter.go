@@ -76,11 +76,13 @@ type member struct {
 
 // members lists the elements of an array, or the fields of a tuple, a struct or every variant of an enum.
 func (l *lowering) members(name string, t *mir.Type) []member {
+	l.takeApart(1)
 	var all []member
 	switch {
 	case t.Kind == mir.TypeArray && l.strip(t).count > maxParameterElements:
 		l.unsupported("a parameter that is an array of more than %d elements", maxParameterElements)
 	case t.Kind == mir.TypeArray:
+		l.takeApart(l.length(t))
 		for i := range l.length(t) {
 			all = append(all, member{name: fmt.Sprintf("%s[%d]", name, i), typ: t.Elem})
 		}

@@ -81,8 +81,13 @@ func (l *lowering) rvalue(rvalue mir.Rvalue, t *mir.Type) value {
 }
 
 func (l *lowering) repeated(t *mir.Type, element value) value {
-	if l.strip(t).count > maxElements {
-		l.unsupported("a local array of more than %d elements", maxElements)
+	if len(element.columns) == 0 {
+		return value{typ: t}
+	}
+	for _, c := range element.columns {
+		if l.product(len(c.terms), l.length(t)) > maxElements {
+			l.unsupported("a local array of more than %d elements", maxElements)
+		}
 	}
 	return array(t, slices.Repeat([]value{element}, l.length(t)))
 }

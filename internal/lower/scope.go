@@ -39,6 +39,7 @@ func (s scope) Lookup(path string) (contract.Value, bool) {
 		return nil, false
 	}
 	var result contract.Value
+	s.parts = 0
 	if s.attempt(func() { result = s.describe(get()) }) != nil {
 		return contract.Opaque{What: "a value that cuq cannot compute here"}, true
 	}
@@ -139,6 +140,7 @@ func (s scope) describe(v value) contract.Value {
 	case s.unwrap(t) != nil:
 		return s.describe(value{s.unwrap(t), v.columns})
 	case t.Kind == mir.TypeArray:
+		s.takeApart(s.length(t))
 		elements := make([]contract.Value, s.length(t))
 		for i := range elements {
 			elements[i] = s.describe(v.element(i, len(elements), t.Elem))
@@ -198,6 +200,7 @@ func (s scope) describePointer(v value) contract.Value {
 }
 
 func (s scope) describeLayout(t *mir.Type) contract.Layout {
+	s.takeApart(1)
 	size, _ := s.sizeOf(t)
 	switch {
 	case t.Kind == mir.TypeFloat && (t.Bits == 32 || t.Bits == 64):

@@ -102,6 +102,7 @@ type staticKey string
 
 // holdsCell reports whether a type can change behind a shared reference.
 func (l *lowering) holdsCell(t *mir.Type) bool {
+	l.takeApart(1)
 	element := l.strip(t).element
 	switch {
 	case l.isCell(t):

@@ -325,6 +325,7 @@ func (l *lowering) patternValidity(t *mir.Type, bits *term.Term) *term.Term {
 
 // isInhabited reports whether a type has a value.
 func (l *lowering) isInhabited(t *mir.Type) bool {
+	l.takeApart(1)
 	parts := l.strip(t)
 	switch element := parts.element; {
 	case parts.count == 0 || parts.maybeUninit || isScalar(element) || isPointer(element) || l.coreName(element) == "option::Option":

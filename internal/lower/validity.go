@@ -30,10 +30,12 @@ func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term
 		l.given(valid, "each element of "+name+" is a valid "+t.String(), index)
 		l.assume("each element of %s is a valid %s at launch", name, t)
 	}
+	l.takeApart(0) // a type that is only too large can still be loaded in parts
 }
 
 // storedValidity says that the bytes at an offset hold a value of a type.
 func (l *lowering) storedValidity(t *mir.Type, offset int, read reader) *term.Term {
+	l.takeApart(1)
 	var parts []*term.Term
 	add := func(condition *term.Term) {
 		if !condition.IsTrue() {
@@ -55,7 +57,7 @@ func (l *lowering) storedValidity(t *mir.Type, offset int, read reader) *term.Te
 		add(notEqual(read(offset, term.U64), term.Zero))
 	case t.Kind == mir.TypeArray:
 		stride, _ := l.sizeOf(t.Elem)
-		for i := 0; i < min(l.length(t), maxElements) && (i == 0 || len(parts) > 0); i++ {
+		for i := 0; i < l.length(t) && (i == 0 || len(parts) > 0); i++ {
 			add(l.storedValidity(t.Elem, offset+i*stride, read))
 		}
 	case isScalar(stripped.element) && !l.wrapsArray(t):
@@ -122,6 +124,7 @@ func (l *lowering) keepValid(allocation int, element *mir.Type) {
 }
 
 func (l *lowering) cellsOf(t *mir.Type, offset int) []cell {
+	l.takeApart(1)
 	var cells []cell
 	switch {
 	case t.Kind == mir.TypeBool || t.Kind == mir.TypeChar:

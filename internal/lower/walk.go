@@ -15,6 +15,9 @@ const (
 	maxRecursion    = 8
 	maxVisits       = 200_000
 	maxInlinedCalls = 2000
+	maxStatements   = 500_000
+	// maxParts bounds the fields and elements that one statement, or the parameters, are taken apart into.
+	maxParts = 1 << 17
 )
 
 // frame is one inlined copy of a function.
@@ -55,6 +58,11 @@ func (l *lowering) newFrame(instance *rustc.Instance, call *point) *frame {
 		if l.inlinedCalls++; l.inlinedCalls > maxInlinedCalls {
 			l.unsupported("a kernel with more than %d calls to inline", maxInlinedCalls)
 		}
+		for _, block := range instance.Body.Blocks {
+			if l.statements += len(block.Statements); l.statements > maxStatements {
+				l.unsupported("a kernel with more than %d statements of MIR, once its calls are inlined,", maxStatements)
+			}
+		}
 	}
 	body := instance.Body
 	f := &frame{body: body, call: call, points: make([]*point, len(body.Blocks)), ranks: rankBlocks(body)}
@@ -65,6 +73,13 @@ func (l *lowering) newFrame(instance *rustc.Instance, call *point) *frame {
 		}
 	}
 	return f
+}
+
+// takeApart counts the parts of a type, of which a few nested ones can have billions.
+func (l *lowering) takeApart(parts int) {
+	if l.parts += parts; l.parts > maxParts {
+		l.unsupported("a value with more than %d fields and elements", maxParts)
+	}
 }
 
 func (f *frame) variable(local int) *variable {
@@ -176,6 +191,7 @@ func (l *lowering) visit(p *point) {
 	l.attachHints(p)
 	for _, statement := range block.Statements {
 		l.moveTo(statement.Site)
+		l.parts = 0
 		l.statement(statement)
 		l.dropTemporaries(0)
 		if l.doomed == l.block {
@@ -184,5 +200,6 @@ func (l *lowering) visit(p *point) {
 		}
 	}
 	l.moveTo(block.Terminator.Site)
+	l.parts = 0
 	l.terminator(block.Terminator)
 }

@@ -102,3 +102,19 @@ pub unsafe extern "ptx-kernel" fn structs_that_end_in_a_slice(x: &[u32]) {
 pub unsafe extern "ptx-kernel" fn writes_to_an_input(n: u32) {
     asm!("add.u32 {0}, {0}, 1;", in(reg32) n); // unsupported: must be `inout`
 }
+
+#[derive(Clone, Copy)]
+pub struct Thousand<T>([T; 1000]);
+
+pub unsafe extern "ptx-kernel" fn nested_arrays_in_memory(from: &Thousand<Thousand<Thousand<u8>>>) {
+    let _billion = *from; // unsupported: fields and elements
+}
+
+pub unsafe extern "ptx-kernel" fn nested_arrays_in_locals() {
+    let _billion = Thousand([Thousand([Thousand([0u8; 1000]); 1000]); 1000]); // unsupported: a local array
+}
+
+pub unsafe extern "ptx-kernel" fn endless_arrays_of_nothing(from: &[[u8; 0]; 1 << 40]) {
+    let _made = [[0u8; 0]; 1 << 40];
+    let _read = *from; // unsupported: fields and elements
+}
