@@ -19,7 +19,7 @@ type Credit struct {
 	outline *outline.Outline
 }
 
-// OnCredit finds the outline that leaves a person the fewest goals to prove. Unless every property
+// OnCredit finds the outline that leaves a person the fewest goals to prove. Unless the properties
 // can do without them, it keeps each of the kernel's hints, and owes what it cannot show of them.
 func OnCredit(ctx context.Context, k *kernel.Kernel) *Credit {
 	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: kernel.Properties}
@@ -42,7 +42,7 @@ func OnCredit(ctx context.Context, k *kernel.Kernel) *Credit {
 	}
 	hinted := slices.ContainsFunc(k.Blocks, func(b kernel.Block) bool { return len(b.Invariants) > 0 })
 	if hinted && (len(best.Debts) > 0 || !best.coversAll()) {
-		if plain := Prove(ctx, k, Options{}).credit; plain.coversAll() {
+		if plain := Prove(ctx, k, Options{}).credit; plain.isBetterThan(best) {
 			return plain
 		}
 	}

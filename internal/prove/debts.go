@@ -104,6 +104,7 @@ func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...ke
 		return !h.Term.IsTrue() && (h.Origin == outline.Given || h.Origin == outline.Condition || h.Origin == outline.Asserted || h.Origin == outline.Lemma)
 	})
 	hypotheses := connected(slices.Concat(a.solver.contract.clausesFor(goal.Claim, own), own), goal.Claim)
+	hypotheses = a.aboutBoundedSymbols(hypotheses)
 	debt := Debt{Wanted: goal.Claim, Spans: spans, OfPair: len(goal.About) > 0}
 	for _, h := range hypotheses {
 		debt.Givens = append(debt.Givens, h.Term)
@@ -111,10 +112,9 @@ func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...ke
 	body := term.Implies(term.All(debt.Givens...), debt.Wanted)
 	debt.Symbols = body.Vars()
 	cited := outline.Reference{Kind: outline.ContractClause, Number: len(a.Clauses) + len(a.debts)}
-	limit := term.Pow2(number(256))
 	for _, symbol := range slices.Backward(debt.Symbols) {
 		cited.Values = slices.Insert(cited.Values, 0, term.Var(symbol))
-		body = term.Implies(term.Within(term.Sub(term.Zero, limit), term.Var(symbol), limit), body)
+		body = term.Implies(isWithinLimit(symbol), body)
 	}
 	hypotheses = append(hypotheses, outline.Hypothesis{Reference: cited})
 	found := arith.ProveByCases(a.solver.ctx, append(slices.Clip(debt.Givens), body), goal.Claim)
@@ -128,6 +128,32 @@ func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...ke
 	debt.why = why
 	a.debts = append(a.debts, debt)
 	return why
+}
+
+// isWithinLimit is the range over which [as_clause] lets a symbol go.
+func isWithinLimit(symbol int) *term.Term {
+	limit := term.Pow2(number(256))
+	return term.Within(term.Sub(term.Zero, limit), term.Var(symbol), limit)
+}
+
+// aboutBoundedSymbols drops the hypotheses on a symbol that they do not bound, such as the iterations
+// of a loop that waits. A clause ranges over finitely many values, so it could not be cited for that.
+func (a *attempt) aboutBoundedSymbols(hypotheses []outline.Hypothesis) []outline.Hypothesis {
+	for {
+		var givens []*term.Term
+		for _, h := range hypotheses {
+			givens = append(givens, h.Term)
+		}
+		unbounded := filter(term.All(givens...).Vars(), func(symbol int) bool {
+			return arith.ProveByCases(a.solver.ctx, givens, isWithinLimit(symbol)) == nil
+		})
+		if len(unbounded) == 0 {
+			return hypotheses
+		}
+		hypotheses = filter(hypotheses, func(h outline.Hypothesis) bool {
+			return !mentions(h.Term, func(symbol int) bool { return slices.Contains(unbounded, symbol) })
+		})
+	}
 }
 
 // connected keeps the hypotheses that share a number with the claim, directly or through others.
