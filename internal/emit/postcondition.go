@@ -86,6 +86,19 @@ func plan(p *spec.Plan) coq.Term {
 		return coq.App("Plan.ObserverProof", coq.ListOf(m.Lemmas, terms), Outline(m.Outline))
 	})
 	return coq.App("Plan.Plan", coq.App("Scope.Frontier", coq.Positive(p.Free.Input), coq.Int(p.Free.Allocation)),
-		coq.App("Observer.Setting", coq.ListOf(p.ReadOnly, coq.Int[int]), promises, coq.Bool(p.Recalls)), terms(p.Strides),
-		coq.Int(p.Result.Allocation), Name(p.Result.Type), Term(p.Result.Offset), terms(p.Owner[:]), coq.Lines(proofs...))
+		coq.App("Observer.Setting", coq.ListOf(p.ReadOnly, coq.Int[int]), promises, coq.Bool(p.Recalls), coq.Bool(p.Exclusive)), terms(p.Strides),
+		coq.Int(p.Result.Allocation), Name(p.Result.Type), Term(p.Result.Offset), method(p), coq.Lines(proofs...))
+}
+
+func method(p *spec.Plan) coq.Term {
+	switch s := p.Sharing; p.Method {
+	case spec.Moved:
+		return coq.App("Plan.Moved", coq.Ident("Observer."+p.Trend.String()), coq.Bool(p.ByLatest), terms(p.Owner[:]))
+	case spec.Added:
+		sharing := coq.App("Sharing.Sharing", Term(s.First), Term(s.Limit), Term(s.Value), Term(s.Running),
+			Term(s.Gives), Term(s.Steps), Term(s.Item), terms(s.Taker[:]), Term(s.TakerStep))
+		return coq.App("Plan.Added", sharing, coq.Lines(coq.Map(s.Outlines, Outline)...))
+	default:
+		return coq.App("Plan.Stored", terms(p.Owner[:]))
+	}
 }

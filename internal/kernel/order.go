@@ -58,7 +58,9 @@ type publication struct {
 	far  clock
 }
 
-func (o Ordering) acquires() bool { return o == Acquire || o == AcqRel || o == SeqCst }
+// Acquires mirrors [is_acquire].
+func (o Ordering) Acquires() bool { return o == Acquire || o == AcqRel || o == SeqCst }
+
 func (o Ordering) releases() bool { return o == Release || o == AcqRel || o == SeqCst }
 
 // observed lists the writes that a read takes a byte from and is morally strong with.
@@ -82,7 +84,7 @@ func (s *span) observed(r *Runner, a *Access) []*publication {
 // seenAfter is the thread's clock once it has read from these writes in this mode.
 func (r *Runner) seenAfter(observed []*publication, mode Mode) clock {
 	seen := r.seen
-	if mode.Ordering.acquires() {
+	if mode.Ordering.Acquires() {
 		for _, p := range observed {
 			seen = scoped{p.near[r.team], p.far}.into(seen, mode.Scope)
 		}
@@ -114,7 +116,7 @@ func (r *Runner) release(s scoped, scope Scope) scoped {
 }
 
 func (r *Runner) fence(fence Fence) {
-	if fence.Ordering.acquires() {
+	if fence.Ordering.Acquires() {
 		r.seen = r.pending.into(r.seen, fence.Scope)
 	}
 	if fence.Ordering.releases() {

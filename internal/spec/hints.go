@@ -16,8 +16,12 @@ type source struct {
 
 // sources lists the stores to the result's buffer, those in loops first, since a loop's first
 // iterations may stand apart.
-func (s *search) sources(result Element, p *prepared) (all []source) {
-	for _, a := range s.accesses {
+func (s *search) sources(result Element, p *prepared) []source {
+	return reaching(s.accesses, result, p)
+}
+
+func reaching(accesses []prove.Access, result Element, p *prepared) (all []source) {
+	for _, a := range accesses {
 		if a.Value != nil && a.Allocation == result.Allocation {
 			solver := prove.NewSolver(a, kernel.BlockZ)
 			solver.Match(a.Offset, result.Offset, p.chosen)
@@ -28,8 +32,8 @@ func (s *search) sources(result Element, p *prepared) (all []source) {
 	return all
 }
 
-func (s *search) owners(result Element, p *prepared) (all [][6]*term.Term) {
-	for _, from := range s.sources(result, p) {
+func owners(sources []source) (all [][6]*term.Term) {
+	for _, from := range sources {
 		var owner [6]*term.Term
 		for axis := range owner {
 			owner[axis] = from.At(term.Var(axis + 1))
@@ -48,8 +52,14 @@ func (s *search) owners(result Element, p *prepared) (all [][6]*term.Term) {
 func (s *search) hint(built *kernel.Kernel, o *observer, p *prepared) {
 	for _, l := range s.loops {
 		var guesses []*term.Term
-		if o.promise == nil {
+		switch {
+		case o.promise != nil:
+		case o.plan.Method == Stored:
 			guesses = s.totals(l, o, p)
+		case o.plan.Method == Moved:
+			guesses = s.extremes(l, o, p)
+		case o.plan.Method == Added:
+			guesses = s.partialShares(l, o)
 		}
 		if s.stores(l, func(a int) bool { return a == o.watched().Allocation }) {
 			guesses = append(guesses, s.progress(l, o, p)...)
@@ -92,7 +102,7 @@ func (s *search) cleanliness(o *observer) (guesses []*term.Term) {
 func (s *search) progress(l prove.Loop, o *observer, p *prepared) []*term.Term {
 	guesses := []*term.Term{term.Within(term.Zero, o.the(when), term.Add(o.nextRound(), term.One))}
 	sources, fresh, right := s.sources(o.watched(), p), o.wrote(), withValue(o.claim, o.watched().final(), o.the(current))
-	here := func(t *term.Term) *term.Term { return t }
+	here := itself
 	if o.promise != nil {
 		here = func(t *term.Term) *term.Term { return promisedAt(o.nextRound(), o.index, o.the(current), t) }
 		sources, fresh, right = o.promise.sources, term.Less(here(o.promise.Since), o.the(when)), here(o.promise.Says)
@@ -105,18 +115,23 @@ func (s *search) progress(l prove.Loop, o *observer, p *prepared) []*term.Term {
 		if depth < 0 {
 			continue
 		}
-		passed := term.Zero
-		for _, header := range slices.Backward(from.Loops[:depth+1]) {
-			wanted, trips := from.At(prove.Trips(header)), prove.Trips(header)
-			if o.promise != nil {
-				wanted = here(asPromised(wanted))
-			}
-			passed = term.Or(term.Less(wanted, trips), term.And(term.Equal(wanted, trips), passed))
-		}
+		passed := from.passed(depth, func(wanted *term.Term) *term.Term { return here(asPromised(wanted)) })
 		guesses = append(guesses, term.Implies(term.And(o.inCharge(), passed), fresh), term.Implies(o.wrote(), term.And(o.inCharge(), passed)),
 			term.Implies(term.And(o.inCharge(), passed), withValue(right, o.the(current), o.ownValue())))
 	}
 	return guesses
+}
+
+func itself(t *term.Term) *term.Term { return t }
+
+// passed holds, at the head of the loop at a depth, once the iteration that reaches the element is over.
+func (from source) passed(depth int, here func(*term.Term) *term.Term) *term.Term {
+	passed := term.Zero
+	for _, header := range slices.Backward(from.Loops[:depth+1]) {
+		wanted, trips := here(from.At(prove.Trips(header))), prove.Trips(header)
+		passed = term.Or(term.Less(wanted, trips), term.And(term.Equal(wanted, trips), passed))
+	}
+	return passed
 }
 
 // withValue is a claim about a value in place of an element. Floats with equal bits are equal, and that is easier.
@@ -196,19 +211,22 @@ func (s *search) accumulators(l prove.Loop, ty term.Type) (all []int) {
 		}
 	}
 	for local := kernel.FirstLocal; local < kernel.FirstLocal+len(s.kernel.Locals); local++ {
-		reached := slices.Clone(uses[local])
-		for i := 0; i < len(reached); i++ {
-			for _, used := range uses[reached[i]] {
-				if !slices.Contains(reached, used) {
-					reached = append(reached, used)
-				}
-			}
-		}
+		reached := reachable(uses, uses[local])
 		if s.kernel.Type(local) == ty && slices.Contains(reached, local) && slices.ContainsFunc(reached, func(x int) bool { return loaded[x] }) {
 			all = append(all, local)
 		}
 	}
 	return all
+}
+
+// reachable lists some locals, and those that they use in turn.
+func reachable(uses map[int][]int, from []int) (reached []int) {
+	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
+		if local := pending[0]; !slices.Contains(reached, local) {
+			reached, pending = append(reached, local), append(pending, uses[local]...)
+		}
+	}
+	return reached
 }
 
 // lemmas restates, after each barrier, what a thread has promised of a value that it still holds.

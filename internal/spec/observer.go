@@ -18,6 +18,10 @@ const (
 	when
 	current
 	loadOffset
+	synced
+	given
+	peak
+	latest
 )
 
 // The variables of a promise's terms. The block's index is as in a kernel.
@@ -30,6 +34,8 @@ type observer struct {
 	promise *Promise
 	// index is the watched element's, for a promise. claim is what the return asserts.
 	index, claim *term.Term
+	// shares is the table of the giver's partial sums, in a plan that adds.
+	shares table
 }
 
 func number(n int) *term.Term { return term.Int(int64(n)) }
@@ -59,12 +65,45 @@ func promisedAt(round, index, value, t *term.Term) *term.Term {
 	return t.Replace(map[*term.Term]*term.Term{roundVar: round, indexVar: index, valueVar: value})
 }
 
-func responsible(position []*term.Term) *term.Term {
-	var same, valid []*term.Term
-	for i, along := range position {
-		same, valid = append(same, term.Equal(term.Var(i+1), along)), append(valid, term.Within(term.Zero, along, term.Input(i+1)))
+func isAt(position []*term.Term) *term.Term {
+	var same []*term.Term
+	for axis, along := range position {
+		same = append(same, term.Equal(term.Var(axis+1), along))
 	}
-	return term.Or(term.All(same...), term.Not(term.All(valid...)))
+	return term.All(same...)
+}
+
+func isLaunched(position []*term.Term) *term.Term {
+	var valid []*term.Term
+	for axis, along := range position {
+		valid = append(valid, term.Within(term.Zero, along, term.Input(axis+1)))
+	}
+	return term.All(valid...)
+}
+
+func responsible(position []*term.Term) *term.Term {
+	return term.Or(isAt(position), term.Not(isLaunched(position)))
+}
+
+// isAboutUpdates reports whether only atomic updates may write the watched element.
+func (o *observer) isAboutUpdates() bool { return o.promise == nil && o.plan.Method != Stored }
+
+func (o *observer) trend() Trend {
+	if o.promise != nil {
+		return Wanders
+	}
+	return o.plan.Trend
+}
+
+func (o *observer) soleWriter() *term.Term {
+	return term.And(term.Truth(o.promise == nil && o.plan.Method == Stored && o.plan.Exclusive), o.isOwner())
+}
+
+func (o *observer) mayStore() *term.Term {
+	if o.isAboutUpdates() {
+		return term.Zero
+	}
+	return term.Or(term.Truth(o.promise != nil || !o.plan.Exclusive), o.soleWriter())
 }
 
 func (o *observer) isWatched(allocation, offset *term.Term, size int) *term.Term {
@@ -72,18 +111,39 @@ func (o *observer) isWatched(allocation, offset *term.Term, size int) *term.Term
 	return term.All(term.Truth(size == w.Type.Size()), term.Equal(allocation, number(w.Allocation)), term.Equal(offset, w.Offset))
 }
 
-func (o *observer) onStore(in kernel.Store) []kernel.Instruction {
-	w, allocation, offset, size := o.watched(), in.Address.Allocation, in.Address.Offset, in.Type.Size()
+func (o *observer) beforeWrite(ty term.Type, at kernel.Address, permitted *term.Term, otherwise string) []kernel.Instruction {
+	w, exact := o.watched(), o.isWatched(at.Allocation, at.Offset, ty.Size())
 	var writable []*term.Term
 	for _, a := range o.plan.ReadOnly {
-		writable = append(writable, term.Not(term.Equal(allocation, number(a))))
+		writable = append(writable, term.Not(term.Equal(at.Allocation, number(a))))
 	}
-	exact, value := o.isWatched(allocation, offset, size), term.Wrap(in.Type, in.Value)
-	overlaps := term.All(term.Equal(allocation, number(w.Allocation)),
-		term.Less(offset, term.Add(w.Offset, number(w.Type.Size()))), term.Less(w.Offset, term.Add(offset, number(size))))
+	overlaps := term.All(term.Equal(at.Allocation, number(w.Allocation)),
+		term.Less(at.Offset, term.Add(w.Offset, number(w.Type.Size()))), term.Less(w.Offset, term.Add(at.Offset, number(ty.Size()))))
 	return []kernel.Instruction{
 		assert(term.All(writable...), "writes a buffer that seems to be read-only"),
 		assert(term.Implies(overlaps, exact), "writes a part of an element"),
+		assert(term.Implies(exact, permitted), otherwise),
+	}
+}
+
+func (o *observer) onUpdate(in kernel.Update) []kernel.Instruction {
+	ty, got, old := o.kernel.Type(in.Target), term.Var(in.Target), o.watched().initial()
+	hit, put := term.And(o.isWatched(in.Address.Allocation, o.the(loadOffset), ty.Size()), in.Condition), term.Wrap(ty, in.Value)
+	book := func(account int, changes, value *term.Term) kernel.Instruction {
+		return o.set(account, term.If(hit, term.If(changes, value, o.the(account)), o.the(account)))
+	}
+	return append(o.beforeWrite(ty, in.Address, term.Truth(ty == o.watched().Type), "updates the element as another type"),
+		o.set(loadOffset, in.Address.Offset), kernel.Choose{Target: in.Target},
+		assert(term.Implies(hit, o.trend().towards(got, put)), "moves the element the other way"),
+		book(given, term.One, term.Wrap(ty, term.Add(o.the(given), term.Sub(in.Value, got)))),
+		book(peak, o.trend().towards(term.Add(old, o.the(peak)), put), term.Sub(put, old)),
+		book(latest, term.Not(term.Equal(put, got)), term.Sub(put, old)))
+}
+
+func (o *observer) onStore(in kernel.Store) []kernel.Instruction {
+	w, allocation, offset, size := o.watched(), in.Address.Allocation, in.Address.Offset, in.Type.Size()
+	exact, value := o.isWatched(allocation, offset, size), term.Wrap(in.Type, in.Value)
+	return []kernel.Instruction{
 		o.set(when, term.If(exact, o.nextRound(), o.the(when))),
 		o.set(current, term.If(exact, term.Wrap(w.Type, value), o.the(current))),
 		o.set(dirty, term.If(term.Or(term.Equal(o.the(dirty), term.Zero), term.Equal(o.the(dirty), allocation)), allocation, number(-1))),
@@ -91,9 +151,24 @@ func (o *observer) onStore(in kernel.Store) []kernel.Instruction {
 	}
 }
 
+func (o *observer) isWatchedLoad(allocation int, ty term.Type) *term.Term {
+	return term.And(term.Truth(ty == o.watched().Type), o.isWatched(number(allocation), o.the(loadOffset), ty.Size()))
+}
+
 func (o *observer) loadFacts(allocation int, ty term.Type, value *term.Term) []*term.Term {
+	if slices.Contains(contended(o.kernel), allocation) {
+		return nil
+	}
+	facts := []*term.Term{term.Implies(term.And(o.soleWriter(), o.isWatchedLoad(allocation, ty)), term.Equal(value, o.ownValue()))}
+	for _, fact := range o.barrierFacts(allocation, ty, value) {
+		facts = append(facts, term.Implies(term.Equal(o.the(synced), term.Zero), fact))
+	}
+	return facts
+}
+
+func (o *observer) barrierFacts(allocation int, ty term.Type, value *term.Term) []*term.Term {
 	size, a, offset := number(ty.Size()), number(allocation), o.the(loadOffset)
-	watched := term.And(term.Truth(ty == o.watched().Type), o.isWatched(a, offset, ty.Size()))
+	watched := o.isWatchedLoad(allocation, ty)
 	recent := term.Equal(o.the(when), o.nextRound())
 	untouched := term.Or(term.And(term.Not(term.Equal(o.the(dirty), a)), term.Not(term.Equal(o.the(dirty), number(-1)))), term.And(watched, term.Not(recent)))
 	facts := []*term.Term{
@@ -131,8 +206,7 @@ func (o *observer) onLoad(in kernel.Load) []kernel.Instruction {
 }
 
 func (o *observer) ownValue() *term.Term {
-	w := o.watched()
-	return term.If(term.Equal(o.the(when), term.Zero), term.Initial(w.Allocation, w.Type, w.Offset), o.the(current))
+	return term.If(term.Equal(o.the(when), term.Zero), o.watched().initial(), o.the(current))
 }
 
 func (o *observer) wrote() *term.Term { return term.Less(term.Zero, o.the(when)) }
@@ -162,28 +236,43 @@ func (o *observer) onBarrier() []kernel.Instruction {
 }
 
 func (o *observer) onReturn() []kernel.Instruction {
-	if o.promise != nil {
+	switch {
+	case o.promise != nil:
 		return nil
+	case o.plan.Method == Moved:
+		return []kernel.Instruction{assert(o.movedClaim(), "")}
+	case o.plan.Method == Added:
+		return []kernel.Instruction{assert(o.shareClaim(), "adds something else than its share of the sum")}
 	}
 	settled := term.Implies(term.Equal(o.ownValue(), o.watched().final()), o.claim)
 	return []kernel.Instruction{assert(term.Implies(term.Or(o.inCharge(), o.wrote()), settled), "")}
 }
 
 func (o *observer) observed(instruction kernel.Instruction) []kernel.Instruction {
+	var mark []kernel.Instruction
+	if mayAcquire(o.kernel, instruction) {
+		mark = append(mark, o.set(synced, term.One))
+	}
 	switch in := instruction.(type) {
 	case kernel.Require:
 		return []kernel.Instruction{kernel.Require{Otherwise: kernel.Memory, Condition: in.Condition}}
 	case kernel.Load:
-		return o.onLoad(in)
+		return append(o.onLoad(in), mark...)
 	case kernel.Store:
-		return o.onStore(in)
+		checks := o.beforeWrite(in.Type, in.Address, o.mayStore(), "stores to an element that others write too")
+		if in.Mode.Atomic {
+			return append(checks, mark...)
+		}
+		return append(checks, o.onStore(in)...)
+	case kernel.Update:
+		return append(o.onUpdate(in), mark...)
 	case kernel.Meet:
 		if in.Mask != nil {
-			return []kernel.Instruction{kernel.Choose{Target: in.Target}}
+			return append(mark, kernel.Choose{Target: in.Target})
 		}
 		return append(o.onBarrier(), kernel.Choose{Target: in.Target}, o.set(round, o.nextRound()), o.set(dirty, term.Zero))
 	case kernel.Fence:
-		return nil
+		return mark
 	default:
 		return []kernel.Instruction{instruction}
 	}
@@ -193,7 +282,7 @@ func (o *observer) observed(instruction kernel.Instruction) []kernel.Instruction
 func (o *observer) build(contract kernel.Contract, lemmas [][]*term.Term) *kernel.Kernel {
 	built := *o.kernel
 	built.Contract, built.Blocks = contract, slices.Clone(o.kernel.Blocks)
-	built.Locals = slices.Concat(built.Locals, slices.Repeat([]kernel.Local{{Type: term.Integer}}, loadOffset+1))
+	built.Locals = slices.Concat(built.Locals, slices.Repeat([]kernel.Local{{Type: term.Integer}}, latest+1))
 	for i, block := range built.Blocks {
 		var code []kernel.Statement
 		add := func(span kernel.Span, instructions ...kernel.Instruction) {

@@ -61,6 +61,10 @@ func prepare(plan *Plan, post kernel.Postcondition) (p *prepared, obstacle strin
 		p.reached.Input++
 	}
 	claim := post.Claim.Rewrite(func(t *term.Term) *term.Term { return thawed(plan.ReadOnly, t) })
+	strides := plan.Strides
+	if plan.Method == Added {
+		strides = nil // the tree is over one thread's share
+	}
 	for _, f := range claim.Folds {
 		switch {
 		case len(f.Next.Folds) > 0:
@@ -68,7 +72,7 @@ func prepare(plan *Plan, post kernel.Postcondition) (p *prepared, obstacle strin
 		case f.Type == term.Integer:
 			return nil, "its `sum` does not wrap as the kernel's does; write `sum(...) as u32`, with the kernel's type"
 		}
-		t := p.tabulate(f, vars, plan.Strides)
+		t := p.tabulate(f, vars, strides)
 		vars = vars.with(f.Total, t.entry(t.limit))
 	}
 	p.claim = claim.Value.Replace(vars)
@@ -97,6 +101,11 @@ func (p *prepared) tabulate(f kernel.Fold, vars bindings, strides []*term.Term) 
 	p.law(term.Equal(t.entry(t.low), term.Zero))
 	p.law(term.Implies(term.Less(t.limit, t.low), term.Equal(t.entry(t.limit), term.Zero)))
 	p.lawBetween(t.low, t.limit, term.Equal(t.entry(term.Add(lawVar, term.One)), term.Wrap(t.ty, t.next)))
+	if f.Type == term.Bool && next.Is(term.OpOr) && next.Args[0] == term.Var(f.Total) {
+		// Unlike the other laws, this one is wanted for what the hypotheses read too.
+		found := term.Implies(next.Args[1].Replace(vars.with(f.Index, lawVar)), t.entry(t.limit))
+		p.laws = append(p.laws, kernel.Clause{Binders: []kernel.Binder{{Var: lawVar.Index, Low: t.low, Limit: t.limit}}, Body: found})
+	}
 	if next.Is(term.OpAdd) && next.Args[0] == term.Var(f.Total) {
 		t.summand = next.Args[1].Replace(vars.with(f.Index, term.Add(t.low, lawVar)))
 		for level := range strides {

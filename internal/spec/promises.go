@@ -28,7 +28,7 @@ func (s *search) withPromises(base Plan, p *prepared) []Plan {
 	plans := []Plan{base}
 	for allocation := 1; allocation <= len(s.kernel.Allocations) && !s.kernel.Contract.EarlyExit; allocation++ {
 		b := s.buffer(allocation)
-		if b == nil {
+		if b == nil || slices.Contains(contended(s.kernel), allocation) || !b.shared && synchronises(s.kernel) {
 			continue
 		}
 		var extended []Plan

@@ -23,13 +23,30 @@ type Plan struct {
 	ReadOnly []int
 	Promises []Promise
 	Recalls  bool
-	Strides  []*term.Term
+	// Exclusive says that the owner alone writes the result.
+	Exclusive bool
+	Strides   []*term.Term
 	// Result is the element that the postcondition is about, and Owner the thread that answers for it.
 	Result Element
 	Owner  [6]*term.Term
+	Method Method
+	// Trend and ByLatest are for [Moved], and Sharing for [Added].
+	Trend    Trend
+	ByLatest bool
+	Sharing  Sharing
 	// Proofs are for the return, and then for each promise.
 	Proofs []ObserverProof
 }
+
+// Method mirrors [method]: how the result gets its value.
+type Method uint8
+
+// Plain stores write the result; atomic updates move it one way; atomic updates add to it.
+const (
+	Stored Method = iota
+	Moved
+	Added
+)
 
 // Frontier is the first input and the first allocation that a kernel does not use.
 type Frontier struct{ Input, Allocation int }
@@ -40,6 +57,8 @@ type Element struct {
 	Type       term.Type
 	Offset     *term.Term
 }
+
+func (e Element) initial() *term.Term { return term.Initial(e.Allocation, e.Type, e.Offset) }
 
 func (e Element) final() *term.Term { return term.Initial(-e.Allocation, e.Type, e.Offset) }
 
@@ -78,6 +97,9 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 		return nil, &Open{k.Contract.Ensures[0], reason, []kernel.Span{span}}
 	}
 	s := &search{kernel: k, accesses: prove.Accesses(ctx, k), loops: prove.Loops(k)}
+	if len(contended(k)) > 0 {
+		s.survey(ctx)
+	}
 	var plans []*Plan
 	for _, post := range k.Contract.Ensures {
 		plan, open := s.prove(ctx, post)
@@ -94,12 +116,8 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 func obstacle(k *kernel.Kernel) (reason string, at kernel.Span) {
 	for _, block := range k.Blocks {
 		for _, s := range block.Statements {
-			_, isFence := s.Instruction.(kernel.Fence)
-			if meet, ok := s.Instruction.(kernel.Meet); ok && meet.Mask != nil && meet.OrdersMemory() {
-				return "the kernel orders memory within a warp", s.Span
-			}
-			if kernel.IsAtomic(s.Instruction) && !isFence {
-				return "the kernel has atomics", s.Span
+			if at, accesses := outline.AddressOf(s.Instruction); accesses && kernel.IsAtomic(s.Instruction) && !at.Allocation.IsConst() {
+				return "an atomic may reach more than one buffer", s.Span
 			}
 		}
 	}
@@ -110,6 +128,8 @@ type search struct {
 	kernel   *kernel.Kernel
 	accesses []prove.Access
 	loops    []prove.Loop
+	// reads and updates are the loads from global memory and the atomic updates, in a kernel that has some.
+	reads, updates []prove.Access
 }
 
 // maxGuesses bounds the plans that are tried for one postcondition.
@@ -162,9 +182,21 @@ func finalReads(t *term.Term) (all []Element) {
 
 // guesses lists complete plans without their proofs, the likeliest first.
 func (s *search) guesses(base Plan, p *prepared) (all []Plan) {
-	for _, owner := range s.owners(base.Result, p) {
+	if slices.Contains(contended(s.kernel), base.Result.Allocation) {
+		if all = s.additions(base, p); len(all) > 0 {
+			return all
+		}
+		return s.movements(base, p)
+	}
+	for _, owner := range owners(s.sources(base.Result, p)) {
 		base.Owner = owner
 		all = append(all, s.withPromises(base, p)...)
+	}
+	if synchronises(s.kernel) {
+		for _, plan := range slices.Clone(all) {
+			plan.Exclusive = true
+			all = append(all, plan)
+		}
 	}
 	return all
 }
@@ -174,12 +206,22 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 	p, _ := prepare(plan, post)
 	contract := s.kernel.Contract
 	contract.Requires = slices.Concat(contract.Requires, p.laws)
+	if plan.Method == Added {
+		if open := s.proveSharing(ctx, plan, contract, p.claim, thorough); open != nil {
+			return open
+		}
+		p = plan.shared(p)
+		contract.Requires = slices.Concat(contract.Requires, p.laws)
+	}
 	plan.Proofs = make([]ObserverProof, 1+len(plan.Promises))
 	// A wrong promise fails sooner than the return that leans on it.
 	for i := range slices.Backward(plan.Proofs) {
 		o := &observer{kernel: s.kernel, plan: plan, index: term.Input(p.reached.Input), claim: p.claim}
 		if i > 0 {
 			o.promise = &plan.Promises[i-1]
+		}
+		if plan.Method == Added {
+			o.shares = p.tables[0]
 		}
 		lemmas := o.lemmas()
 		built := o.build(contract, lemmas)

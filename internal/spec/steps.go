@@ -12,9 +12,20 @@ type steps = map[kernel.Site][]*term.Term
 
 // guidance also sets apart the iteration in which the owner stores the element, ahead of its loads.
 func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
-	g := prove.Guidance{Cases: o.cases(), Splits: map[kernel.Site]*term.Term{}, Steps: s.steps(built, o, p)}
-	for _, from := range s.sources(o.watched(), p) {
-		if o.promise != nil || len(from.Loops) == 0 {
+	if o.isAboutUpdates() {
+		return s.updateGuidance(built, o, p)
+	}
+	g := prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}
+	if o.promise == nil {
+		s.splitAt(&g, o, s.sources(o.watched(), p))
+	}
+	return g
+}
+
+func (s *search) splitAt(g *prove.Guidance, o *observer, sources []source) {
+	g.Splits = map[kernel.Site]*term.Term{}
+	for _, from := range sources {
+		if len(from.Loops) == 0 {
 			continue
 		}
 		l := s.loops[slices.IndexFunc(s.loops, func(l prove.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
@@ -28,7 +39,6 @@ func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.
 			g.Steps[site] = slices.Insert(g.Steps[site], 0, term.Implies(o.isNow(from), equation))
 		}
 	}
-	return g
 }
 
 func accesses(block kernel.Block) bool {
@@ -102,14 +112,6 @@ func (o *observer) steadyWriter() (writer []*term.Term) {
 }
 
 func (o *observer) isOwner() *term.Term { return isAt(o.plan.Owner[:]) }
-
-func isAt(position []*term.Term) *term.Term {
-	var same []*term.Term
-	for axis, along := range position {
-		same = append(same, term.Equal(term.Var(axis+1), along))
-	}
-	return term.All(same...)
-}
 
 func (o *observer) aboutOwner(sources []source) (steps []*term.Term) {
 	for axis, along := range o.plan.Owner {

@@ -40,6 +40,10 @@ Definition summand (total index : positive) (next : term) : option term :=
   | _ => None
   end.
 
+(** What a fold looks for, if it says whether any index has it. *)
+Definition sought (total index : positive) (ty : type) (next : term) : option term :=
+  match ty, next with Bool, Apply OpOr a body c => summand total index (Apply OpAdd a body c) | _, _ => None end.
+
 Definition running_laws (table : Z) (ty : type) (low limit next : term) : list clause :=
   [ Holds (Equal (Entry table ty low) zero);
     Holds (Implies (Less limit low) (Equal (Entry table ty limit) zero));
@@ -61,6 +65,10 @@ Definition level_laws (table : Z) (ty : type) (low limit term : term) (stride : 
 Definition fold_laws (vars : positive -> term) (table : Z) (total index : positive) (ty : type) (low limit next : term) : list clause :=
   let (low, limit) := (at_terms vars low, at_terms vars limit) in
   running_laws table ty low limit (at_terms (binding (binding vars total (Entry table ty (Var 1))) index (Var 1)) next) ++
+  match sought total index ty next with
+  | Some body => [ForAll 1 low limit (Holds (Implies (at_terms (binding vars index (Var 1)) body) (Entry table ty limit)))]
+  | None => []
+  end ++
   match summand total index next with
   | Some body => flat_map (level_laws table ty low limit (at_terms (binding vars index (Add low (Var 1))) body) (fun n => at_terms vars (nth n strides zero)))
                           (seq 0 (length strides))
@@ -122,6 +130,16 @@ Lemma eval_binding {M : launch} {vars : positive -> term} {e env : valuation} {t
   (forall y, eval M e (vars y) = env y) -> eval M e t = n -> forall y, eval M e (binding vars x t y) = assign env x n y.
 Proof. intros denoted value y. unfold binding, assign. now destruct Pos.eqb. Qed.
 
+Lemma summand_apart {total index : positive} {a b c body : term} :
+  summand total index (Apply OpAdd a b c) = Some body ->
+  readable body = true /\ forall env i n (inner := assign (assign env total n) index i), eval A inner a = n /\ eval A inner b = eval A (assign env index i) body.
+Proof.
+  destruct a as [|x| |]; try discriminate. cbn [summand]. destruct (_ && _) eqn:checks; [|discriminate]. intros [= ->].
+  rewrite !andb_true_iff, negb_true_iff, Pos.eqb_eq in checks. destruct checks as [[[-> distinct] free] inside]. split; [easy|]. intros env i n.
+  split; [cbn [eval]; unfold assign; now rewrite distinct, Pos.eqb_refl|]. apply (eval_agree _ _ _ _ _ free).
+  intros y other%negb_true_iff. unfold assign. now rewrite other.
+Qed.
+
 Section Fold.
 Variables (env : valuation) (total index : positive) (ty : type) (low limit next : term).
 
@@ -149,21 +167,25 @@ Lemma fold_laws_hold :
   Forall (satisfies M (fun _ => 0)) (fold_laws vars table total index ty low limit next).
 Proof.
   intros low_ok limit_ok next_ok strides_ok. pose proof (fun t inside e => @eval_reading M vars t e env extends_A inside (denoted e)) as read.
-  pose proof (read _ low_ok) as its_low. pose proof (read _ limit_ok) as its_limit. apply Forall_app. split.
+  pose proof (read _ low_ok) as its_low. pose proof (read _ limit_ok) as its_limit.
+  unfold fold_laws. rewrite !Forall_app. repeat apply conj.
   - repeat apply Forall_cons; [..|constructor]; cbn [satisfies]; intros; rewrite ?holds_Implies, ?holds_Less, holds_Equal, eval_running, ?its_low, ?its_limit in *; unfold partial.
     + now rewrite Z.sub_diag.
     + intros empty. now replace (Z.to_nat _) with 0%nat by lia.
     + rewrite eval_Wrap, (eval_reading _ _ extends_A next_ok (eval_binding index (eval_binding total (denoted _) (eval_running _ _)) eq_refl)).
       change (eval M (assign _ 1 n) (Var 1)) with n. change (eval M _ (Add (Var 1) one)) with (n + 1).
       replace (Z.to_nat (n + 1 - _)) with (S (Z.to_nat (n - eval A env low))) by lia. cbn [fold_up]. do 3 f_equal. lia.
+  - destruct sought as [body|] eqn:seeks; repeat constructor. cbn [satisfies]. intros i. rewrite its_low, its_limit, holds_Implies. unfold holds.
+    rewrite eval_running, its_limit. unfold partial. destruct ty; try discriminate. destruct next as [| | |[] a b c]; try discriminate.
+    destruct (summand_apart seeks) as [body_ok parts]. rewrite (eval_reading _ _ extends_A body_ok (eval_binding index (denoted _) eq_refl)).
+    change (eval M (assign _ 1 i) (Var 1)) with i. intros within found. apply (fold_up_finds _ _ _ i); [lia|]. intros j n. cbn [eval compute].
+    destruct (parts env j n) as [-> ->]. intros [-> |earlier]; [destruct (eval A _ body)|]; now destruct n.
   - assert (levels : forall n e i, (n < length strides)%nat -> eval M e (Entry (table + Z.of_nat (S n)) ty i) = wrap ty (table_entries (S n) (eval M e i)))
       by (intros n e i inside; apply eval_Entry; auto).
     unfold table_entries in levels. destruct summand as [body|] eqn:adds; [|constructor].
     assert (readable body = true /\ forall i n, eval A (assign (assign env total n) index i) next = n + eval A (assign env index i) body) as [body_ok adding].
-    { unfold summand in adds. destruct next as [| | |[] [|x| |] b c]; try discriminate. destruct (_ && _) eqn:checks; [|discriminate]. injection adds as ->.
-      rewrite !andb_true_iff, negb_true_iff, Pos.eqb_eq in checks. destruct checks as [[[-> distinct] free] inside]. split; [easy|]. intros i n.
-      cbn [eval compute]. f_equal; [unfold assign; now rewrite distinct, Pos.eqb_refl|]. apply (eval_agree _ _ _ _ _ free).
-      intros y other%negb_true_iff. unfold assign. now rewrite other. }
+    { destruct next as [| | |[] a b c]; try discriminate. destruct (summand_apart adds) as [inside parts]. split; [easy|]. intros i n.
+      cbn [eval compute]. now destruct (parts env i n) as [-> ->]. }
     assert (its_stride : forall n e, (n < length strides)%nat -> eval M e (at_terms vars (nth n strides zero)) = eval A env (nth n strides zero))
       by (intros n e inside; apply read, (proj1 (forallb_forall _ _) strides_ok), nth_In, inside).
     apply Forall_flat_map, Forall_forall. intros level [_ inside]%in_seq. cbn [Nat.add] in inside. unfold level_laws.
@@ -199,6 +221,16 @@ Proof.
   - intros later still. apply Forall_app. split; [apply lawful, (alike_trans same beyond still)|auto].
 Qed.
 
+Lemma tables_added (M : launch) (f : frontier) (entries : nat -> Z -> Z) :
+  exists N, alike None f M N /\ forall later, alike None (past_tables f) N later -> forall level, (level <= length strides)%nat ->
+                                contents later (free_allocation f + Z.of_nat level) = table_bytes (entries level).
+Proof.
+  exists (Launch (input M) (fun a => if a <? free_allocation f then contents M a else table_bytes (entries (Z.to_nat (a - free_allocation f))))).
+  split; [split; [easy|]; intros a old%Z.ltb_lt _; cbn; now rewrite old|].
+  intros later [_ same] level inside. rewrite same by (cbn [past_tables free_allocation]; easy || lia). cbn [contents].
+  now rewrite (proj2 (Z.ltb_ge _ _)), Z.add_simpl_l, Nat2Z.id by lia.
+Qed.
+
 Lemma prepare_expression_sound (e : expression) :
   forall vars f p M env, prepare_expression vars f e = Some p -> denote M f vars env -> settles M f p -> unwritten /\ evaluate A env e <> 0.
 Proof.
@@ -209,14 +241,8 @@ Proof.
   destruct next as [next|]; [|easy]. destruct (_ && _) eqn:checks; [|easy]. rewrite !andb_true_iff, Z.ltb_lt in checks.
   destruct checks as [[[[sized low_ok] limit_ok] next_ok] strides_ok]. destruct prepare_expression as [q|] eqn:rest_done; [|easy].
   intros [= <-] [started denoted] settled.
-  set (N := Launch (input M) (fun a => if a <? free_allocation f then contents M a
-                                       else table_bytes (table_entries env total index ty low limit next (Z.to_nat (a - free_allocation f))))).
-  assert (grown : alike None f M N) by (split; [easy|]; intros a old%Z.ltb_lt _; cbn; now rewrite old).
+  destruct (tables_added M f (table_entries env total index ty low limit next)) as (N & grown & tabled).
   assert (wider : further f (past_tables f)) by (split; cbn [past_tables free_input free_allocation]; lia).
-  assert (tabled : forall later, alike None (past_tables f) N later -> forall level, (level <= length strides)%nat ->
-                   contents later (free_allocation f + Z.of_nat level) = table_bytes (table_entries env total index ty low limit next level)).
-  { intros later [_ same] level inside. rewrite same by (cbn [past_tables free_allocation]; easy || lia). cbn [N contents].
-    now rewrite (proj2 (Z.ltb_ge _ _)), Z.add_simpl_l, Nat2Z.id by lia. }
   apply (IH _ _ _ N _ rest_done).
   - split; [unfold further in *; lia|]. intros later still. destruct (denoted later (alike_trans grown wider still)) as [same values].
     split; [exact same|]. intros e. apply eval_binding; [apply values|].

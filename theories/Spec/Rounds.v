@@ -1,14 +1,14 @@
-(** * Memory that only barriers order
-    Not trusted. Without atomics and without faults, a read takes the latest write in the list of
-    events, and two threads share a written byte only within a block and across a barrier. *)
-From Coq Require Import ZArith List Bool Lia Relation_Operators.
-From Cuq Require Export Meetings Reads Observer.
+(** * Memory that barriers order
+    Not trusted. Without faults, a read of plain memory takes the latest write in the list of events.
+    Until a thread acquires, it shares a written byte with another only across a barrier. *)
+From Coq Require Import ZArith List Bool Lia Relation_Operators Operators_Properties.
+From Cuq Require Export Meetings Reads Meanings.
+From Cuq Require Digits Tracking.
 Import ListNotations.
 
-Definition calm (l : label) : Prop :=
+Definition calm (k : kernel) (l : label) : Prop :=
   match l with
-  | Accesses a => mode_of a = Plain /\ (0 < size a)%Z
-  | Leaves m _ _ => orders_memory m = true -> group_of m = WholeBlock
+  | Accesses a => (is_contended k (target a) = false -> mode_of a = Plain /\ (loaded a = None \/ stored a = None)) /\ (0 < size a)%Z
   | _ => True
   end.
 
@@ -19,18 +19,26 @@ Proof.
 Qed.
 
 Lemma tame_step {k : kernel} {f : frontier} {c : contract} {L : launch} {t : thread} {s next : state} {reply : Z} {l : label} :
-  tame k f = true -> tame_block k f (code s) = true -> step k c L t s reply = Some (l, next) -> calm l /\ tame_block k f (code next) = true.
+  tame k f = true -> tame_block k f (code s) = true -> step k c L t s reply = Some (l, next) ->
+  (calm k l /\ (acquires k l = true -> synchronises k = true)) /\ tame_block k f (code next) = true.
 Proof.
   intros all here. unfold step, run_terminator, run_instruction. destruct (instructions (code s)) as [|i rest] eqn:its_code.
-  { destruct (status_of s), (ending (code s)); try discriminate; intros [= <- <-]; cbn [code calm]; auto using tame_block_at. }
-  assert (finished : Some (finish k L t i rest s reply) = Some (l, next) -> calm l /\ tame_block k f (code next) = true).
-  { unfold tame_block in here. rewrite its_code in here. apply andb_prop in here as [[first others]%andb_prop last].
-    unfold finish. destruct effect as [what after] eqn:done. intros [= <- <-]. split; [|now apply andb_true_intro].
-    destruct i as [| | | | |x a m|ty a m v| | |x name kind mask vote source]; try discriminate; injection done as <- _; try exact I;
-      cbn [tame_instruction] in first; unfold tame_access in first; rewrite ?andb_true_iff, ?Z.ltb_lt in first.
-    1, 2: now destruct m. now destruct mask, kind. }
+  { destruct (status_of s), (ending (code s)); try discriminate; intros [= <- <-]; cbn [code calm]; (split; [easy|]); auto using tame_block_at. }
+  pose proof here as parts. unfold tame_block in parts. rewrite its_code in parts. apply andb_prop in parts as [[[first marked]%andb_prop others]%andb_prop last].
+  assert (declared : may_acquire k i = true -> synchronises k = true) by (intros may; now rewrite may in marked). clear marked.
+  assert (named : forall ty a m got put, tame_access k f ty a m = true -> (m = Plain -> got = None \/ put = None) ->
+                  calm k (Accesses (Access (value_in L t (values s) (at_allocation a)) (value_in L t (values s) (at_offset a)) (size_of ty) m got put))).
+  { unfold tame_access. intros ty a m got put. rewrite !andb_true_iff, Z.ltb_lt. intros [[[[listed sized] _] _] _] single. split; [|exact sized].
+    destruct m; [auto|]. destruct (at_allocation a); try discriminate. cbn [target value_in eval]. congruence. }
+  assert (finished : Some (finish k L t i rest s reply) = Some (l, next) ->
+                     (calm k l /\ (acquires k l = true -> synchronises k = true)) /\ tame_block k f (code next) = true).
+  { unfold finish. destruct effect as [what after] eqn:done. intros [= <- <-]. split; [|now apply andb_true_intro].
+    destruct i as [| | | | |x a m|ty a m v|x a success failure range condition v| |]; injection done as <- _; try easy;
+      cbn [tame_instruction] in first; apply andb_prop in first as [_ first].
+    1, 2: split; [apply named; auto|exact declared].
+    cbn [may_acquire] in declared. rewrite orb_true_iff in declared. destruct truthy; (split; [now apply named|auto]). }
   destruct (status_of s); [|exact finished|discriminate]. destruct find as [[]|]; [now intros [= <- <-]|].
-  destruct i; try exact finished. now intros [= <- <-].
+  destruct i as [| | | | | | | | |x name kind mask vote source]; try exact finished. intros [= <- <-]. now destruct kind, mask.
 Qed.
 
 Lemma last_or_none (test : nat -> bool) (n : nat) :
@@ -43,7 +51,8 @@ Qed.
 
 Class calm_run {run : clean_run} : Prop := {
   all_early : forall i t l, occurs G i t l -> i < horizon;
-  all_calm : forall i t l, occurs G i t l -> calm l }.
+  all_calm : forall i t l, occurs G i t l -> calm k l;
+  all_declared : forall i t l, occurs G i t l -> acquires k l = true -> synchronises k = true }.
 
 Section Rounds.
 Context {run : clean_run} {quiet : calm_run}.
@@ -63,63 +72,78 @@ Proof. intros happens. unfold round. rewrite (departed_event happens), how_many_
 Lemma whole_block {m : meeting} : in_group WholeBlock m = true -> group_of m = WholeBlock.
 Proof. apply group_eqb_eq. Qed.
 
-Lemma earlier_round {i j : nat} {t u : thread} {a : access} {l : label} :
-  occurs G i t (Accesses a) -> occurs G j u l -> same_block t u = true -> round t i < round u j -> i < j.
+Lemma earlier_round {i j : nat} {t u : thread} {m l : label} :
+  occurs G i t m -> not_leaving m -> occurs G j u l -> same_block t u = true -> round t i < round u j -> i < j.
 Proof.
-  intros first second together behind. rewrite <- (met_round i together), <- (met_round j (same_block_sym _ _ together)) in behind.
-  refine (proj1 (behind_happens_before _ _ first I second (Nat.lt_le_incl _ _ (all_early _ _ _ second)) behind)).
-  intros m whole%whole_block. unfold orders_memory. now rewrite whole.
+  intros first stays second together behind. rewrite <- (met_round i together), <- (met_round j (same_block_sym _ _ together)) in behind.
+  refine (proj1 (behind_happens_before _ _ first stays second (Nat.lt_le_incl _ _ (all_early _ _ _ second)) behind)).
+  intros n whole%whole_block. unfold orders_memory. now rewrite whole.
 Qed.
 
-Lemma never_strong (i j : nat) : ~ morally_strong G i j.
+Definition is_plain (x : location) : Prop := is_contended k (in_allocation x) = false.
+
+Lemma never_strong {i j : nat} {x : location} : is_plain x -> touches k G i x -> ~ morally_strong G i j.
 Proof.
-  intros [(t & l & o & s & u & m & p & r & here & atomic & _) (v & a & _ & _ & again & _)].
-  destruct (occurs_unique here again) as [_ ->]. apply all_calm in again as [plain _]. cbn in atomic. congruence.
+  intros plain (v & a & again & same_buffer & _) [(t & l & o & s & u & m & p & r & here & atomic & _) _]. unfold is_plain in plain. rewrite same_buffer in plain.
+  destruct (occurs_unique here again) as [_ ->]. destruct (proj1 (all_calm _ _ _ again) plain) as [its_mode _]. cbn in atomic. congruence.
 Qed.
 
-Lemma hb_rounds {i j : nat} :
-  hb k L G i j -> exists t l u m, occurs G i t l /\ occurs G j u m /\ (t = u /\ i < j \/ same_block t u = true /\ round t i < round u (S j)).
+Lemma strong_contended {i j : nat} : morally_strong G i j -> contended k <> [].
 Proof.
-  induction 1 as [i j [(before & t & l & m & first & second)|[(_ & _ & _ & w & r & _ & seen & _)|edge]]|i middle j _ early _ late].
-  - exists t, l, t, m. auto.
-  - exfalso. clear - seen quiet. induction seen as [w r [strong _]|]; [exact (never_strong _ _ strong)|assumption].
-  - destruct edge as (u & value & t & m & source & answer & waited & leaves & ordering).
-    pose proof (all_calm _ _ _ leaves ordering) as whole. destruct (awaited_by leaves waited) as (n & arrives & _ & _ & invited & number).
+  intros [(t & l & o & s & u & m & p & r & here & atomic & _) (v & a & _ & _ & again & _)] none. destruct (occurs_unique here again) as [_ ->].
+  destruct (proj1 (all_calm _ _ _ again)) as [its_mode _]; [unfold is_contended; now rewrite none|cbn in atomic; congruence].
+Qed.
+
+(** Before event [n], only barriers have ordered [t] after other threads. *)
+Definition aloof (t : thread) (n : nat) : Prop := forall i l, i < n -> occurs G i t l -> acquires k l = false.
+
+(** Event [i] of [u] comes before round [r] of the block of [t]. *)
+Record before_round (i : nat) (u t : thread) (r : nat) : Prop := {
+  not_first : 0 < r;
+  listed_before : forall j v l, occurs G j v l -> same_block t v = true -> r <= round v j -> i < j;
+  within_block : synchronises k = false -> same_block u t = true }.
+
+Lemma hb_rounds {i j : nat} {u : thread} {first : label} :
+  occurs G i u first -> hb k L G i j -> forall t l, occurs G j t l -> aloof t (S j) -> u = t \/ before_round i u t (round t (S j)).
+Proof.
+  intros starts ordered%clos_trans_tn1.
+  set (reaches j := forall t l, occurs G j t l -> aloof t (S j) -> u = t \/ before_round i u t (round t (S j))).
+  enough (onward : forall m j, i <= m -> reaches m -> po G m j \/ sw k G m j \/ barrier_edge L G m j -> reaches j).
+  { induction ordered as [j edge|m j edge so_far IH].
+    - apply (onward i j (le_n _)); [|exact edge]. intros t l again _. left. now destruct (occurs_unique starts again).
+    - exact (onward m j (Nat.lt_le_incl _ _ (Tracking.hb_forward (clos_tn1_trans _ _ _ _ so_far))) IH edge). }
+  clear j ordered. intros m j later IH [(before & v & n & o & previous & again)|[(_ & acquiring & _ & w & r & _ & seen & _)|edge]] t l happens apart.
+  - destruct (occurs_unique happens again) as [<- _]. destruct (IH t n previous) as [same|[begun earlier near]]; [intros e ? ?; apply apart; lia|now left|right].
+    pose proof (round_grows t (le_n_S _ _ (Nat.lt_le_incl _ _ before))). split; [lia| |exact near]. intros e v what also together beyond. apply (earlier e v what also together). lia.
+  - exfalso. destruct acquiring as (v & n & o & range & again & atomic & strong). destruct (occurs_unique happens again) as [<- <-].
+    assert (busy : contended k <> []) by (clear - seen quiet; induction seen as [w r [strong _]|]; [exact (strong_contended strong)|assumption]).
+    specialize (apart j l (le_n _) happens). destruct l; try discriminate; cbn [synchronisation acquires] in *; [rewrite atomic in apart; cbn in apart; congruence|].
+    unfold fence_acquires in apart. destruct (contended k); congruence.
+  - destruct edge as (v & value & t' & meet & source & answer & waited & leaves & ordering). destruct (occurs_unique happens leaves) as [<- ->].
+    assert (whole : group_of meet = WholeBlock).
+    { destruct (departure_waits leaves) as [(_ & e & vote & before & arrives & _) _]. specialize (apart e _ (Nat.lt_lt_succ_r _ _ before) arrives). now destruct meet as [? [] []]. }
+    destruct (awaited_by leaves waited) as (n & arrives & _ & _ & invited & number).
     pose proof (concerns_block invited) as together. pose proof (same_block_sym _ _ together) as back.
     rewrite (arrivals_at_departure leaves invited), whole, (arrivals_at_arrival (u := t) arrives), !met_round in number by (easy || now apply member_iff).
-    do 4 eexists. split; [exact arrives|]. split; [exact leaves|]. right. split; [exact back|]. rewrite (round_event leaves).
-    destruct m as [? ? []]; [lia|discriminate].
-  - destruct early as (t & l & v & n & first & between & early), late as (v' & n' & u & m & again & second & late).
-    destruct (occurs_unique between again) as [<- <-]. exists t, l, u, m. do 2 (split; [assumption|]).
-    assert (round v (S middle) <= S (round v middle)) by (rewrite (round_event between); destruct n as [| | | |[? ? []]| |]; lia).
-    destruct early as [[-> before]|[near fewer]], late as [[-> after]|[close more]]; [left; split; [easy|lia]|right..].
-    + pose proof (round_grows v (Nat.lt_le_incl _ _ before)). split; [easy|lia].
-    + pose proof (round_grows u (le_n_S _ _ (Nat.lt_le_incl _ _ after))). split; [easy|lia].
-    + split; [eauto using same_block_trans|lia].
+    assert (behind : round v m < round t (S j)) by (rewrite (round_event leaves); destruct meet as [? ? []]; [lia|discriminate]). right. split; [lia| |].
+    + intros e w what also near beyond. enough (m < e) by lia. apply (earlier_round arrives I also); [eauto using same_block_trans|lia].
+    + intros silent. destruct (IH v _ arrives) as [->|[_ _ near]]; [|exact back|eauto using same_block_trans].
+      intros e what _ also. pose proof (all_declared _ _ _ also) as declared. destruct (acquires k what); [now rewrite declared in silent|easy].
 Qed.
 
-Lemma conflict_ordered {i j : nat} : i < j -> conflict k G i j -> ~ ~ hb k L G i j.
+Lemma conflict_ordered {i j : nat} {x : location} :
+  is_plain x -> i < j -> touches k G i x -> touches k G j x -> is_write k G i x -> ~ ~ hb k L G i j.
 Proof.
-  intros before conflicting unordered. pose proof conflicting as (x & _ & (u & b & second & _) & _).
-  apply (is_clean Race j (all_early _ _ _ second)). right. exists i. repeat apply conj; auto using never_strong.
-Qed.
-
-Lemma conflict_rounds {i j : nat} {t u : thread} {a b : access} :
-  occurs G i t (Accesses a) -> occurs G j u (Accesses b) -> i < j -> conflict k G i j -> t = u \/ same_block t u = true /\ round t i < round u j.
-Proof.
-  intros first second before conflicting. destruct (same_thread_spec t u) as [same|other]; [now left|right].
-  assert (~ ~ (same_block t u = true /\ round t i < round u j)) as ordered.
-  { intros denied. apply (conflict_ordered before conflicting). intros (t' & l & u' & m & one & two & related)%hb_rounds.
-    destruct (occurs_unique first one) as [<- _], (occurs_unique second two) as [<- _]. rewrite (round_event second), Nat.add_0_r in related. tauto. }
-  destruct (same_block t u); [split; [easy|]; destruct (le_lt_dec (round u j) (round t i)); [|easy]|]; exfalso; apply ordered; intros []; easy || lia.
+  intros plain before first second writing unordered. pose proof second as (u & b & happens & _).
+  apply (is_clean Race j (all_early _ _ _ happens)). right. exists i. repeat apply conj; eauto using never_strong. exists x. auto.
 Qed.
 
 Lemma written_touched {w : nat} {x : location} : is_write k G w x -> touches k G w x.
 Proof. intros (b & t & a & value & happens & covering & _). now exists t, a. Qed.
 
-Lemma writes_follow_list {v w : nat} {x : location} : is_write k G v x -> is_write k G w x -> v < w -> ~ ~ co G v w.
+Lemma writes_follow_list {v w : nat} {x : location} : is_plain x -> is_write k G v x -> is_write k G w x -> v < w -> ~ ~ co G v w.
 Proof.
-  intros first second before denied. apply (conflict_ordered before); [exists x; auto using written_touched|]. intros ordered.
+  intros plain first second before denied. apply (conflict_ordered plain before); auto using written_touched. intros ordered.
   destruct (co_total _ _ _ _ is_consistent v w x first second) as [forward|backward]; [lia|auto|auto|].
   apply (coherence _ _ _ _ is_consistent _ _ x ordered), t_step. right. now left.
 Qed.
@@ -129,24 +153,29 @@ Definition holds_byte (n : nat) (x : location) (b : Z) : Prop :=
   (exists w, w < n /\ writes k G w x b /\ forall v, w < v < n -> ~ is_write k G v x) \/
   (forall v, v < n -> ~ is_write k G v x) /\ copy x = None /\ b = (contents L (in_allocation x) (byte x) mod 256)%Z.
 
-Lemma reads_held {r : nat} {x : location} {b : Z} : reads k G r x b -> holds_byte r x b.
+(** At [x], coherence order is the order of the list. *)
+Definition in_order (x : location) : Prop := forall v w, is_write k G v x -> is_write k G w x -> v < w -> ~ ~ co G v w.
+
+Lemma plain_in_order {x : location} : is_plain x -> in_order x.
+Proof. intros plain v w. now apply writes_follow_list. Qed.
+
+Lemma reads_held {r : nat} {x : location} {b : Z} :
+  in_order x -> (forall w, is_write k G w x -> w < r -> ~ match source_of G r (byte x) with Some v => co G v w | None => True end) ->
+  reads k G r x b -> holds_byte r x b.
 Proof.
-  intros reading. pose proof (reads_written _ _ _ _ is_consistent _ _ _ reading) as source. pose proof reading as (t & a & value & happens & covering & _).
-  assert (fresh : forall w, is_write k G w x -> w < r -> ~ match source_of G r (byte x) with Some v => co G v w | None => True end).
-  { intros w writing before stale. apply (conflict_ordered before); [exists x; split; [|split; [exists t, a|]]; auto using written_touched|].
-    intros ordered. exact (not_stale (ex_intro _ b reading) writing (conj before ordered) stale). }
+  intros orderly fresh reading. pose proof (reads_written _ _ _ _ is_consistent _ _ _ reading) as source. pose proof reading as (t & a & value & happens & covering & _).
   destruct (source_of G r (byte x)) as [w|] eqn:from; [left; exists w|right].
-  - split; [easy|]. split; [easy|]. intros v between writing. apply (writes_follow_list (ex_intro _ b (proj2 source)) writing); [lia|]. now apply fresh.
+  - split; [easy|]. split; [easy|]. intros v between writing. apply (orderly _ _ (ex_intro _ b (proj2 source)) writing); [lia|]. now apply fresh.
   - split; [intros v before writing; now apply (fresh v)|]. destruct (copy x) eqn:owned; [|auto].
     destruct (is_clean Memory r (all_early _ _ _ happens)). right. exists x. split; [now exists b|]. split; congruence.
 Qed.
 
 Lemma left_held {memory : Z -> Z -> Z} (allocation position : Z) :
-  leaves_behind k L G memory -> holds_byte horizon (Location allocation None position) (memory allocation position).
+  in_order (Location allocation None position) -> leaves_behind k L G memory -> holds_byte horizon (Location allocation None position) (memory allocation position).
 Proof.
-  intros behind. destruct (behind allocation position) as [(w & writing & last)|[unwritten initial]]; [left; exists w|right; auto].
+  intros orderly behind. destruct (behind allocation position) as [(w & writing & last)|[unwritten initial]]; [left; exists w|right; auto].
   split; [destruct writing as (t & a & v & happens%all_early & _); easy|]. split; [exact writing|]. intros v between later.
-  apply (writes_follow_list (ex_intro _ _ writing) later); [lia|]. intros ordered. apply (last v). repeat apply conj; auto. eexists. exact writing.
+  apply (orderly _ _ (ex_intro _ _ writing) later); [lia|]. intros ordered. apply (last v). repeat apply conj; auto. eexists. exact writing.
 Qed.
 
 (** Each thread of the block has arrived at the barrier that another has left. *)
@@ -242,23 +271,59 @@ Proof.
   destruct (write_strikes (w := w) clear ltac:(lia) inside). eexists. exact writing.
 Qed.
 
-Lemma load_holds {n : nat} {t : thread} {a : access} {v : Z} :
-  occurs G n t (Accesses a) -> loaded a = Some v -> holds_value n (Cell t (target a) (offset a) (size a)) v.
+Lemma load_holds {n : nat} {t : thread} {a : access} {v : Z} (e := Cell t (target a) (offset a) (size a)) :
+  occurs G n t (Accesses a) -> loaded a = Some v -> (forall i b, 0 <= i < size a -> reads k G n (byte_at e i) b -> holds_byte n (byte_at e i) b) ->
+  holds_value n e v.
 Proof.
-  intros happens gets i inside. cbn [cell_size] in inside. apply reads_held. exists t, a, v. split; [easy|].
-  split; [apply covers_cell; cbn; auto using same_block_refl with zarith|]. split; [easy|]. unfold byte_of. cbn [byte_at byte cell_start]. now rewrite Z.add_simpl_l.
+  intros happens gets held i inside. cbn [e cell_size] in inside. apply (held i _ inside). exists t, a, v. split; [easy|].
+  split; [apply covers_cell; cbn; auto using same_block_refl with zarith|]. split; [easy|]. unfold byte_of. cbn [e byte_at byte cell_start]. now rewrite Z.add_simpl_l.
 Qed.
 
-(** A store that strikes what a later access touches is the same thread's, or in an earlier round of its block. *)
-Lemma strike_rounds {w n : nat} {u t : thread} {a b : access} :
-  occurs G w u (Accesses a) -> occurs G n t (Accesses b) -> (w < n)%nat -> strikes (Cell t (target b) (offset b) (size b)) u a ->
-  u = t \/ same_block u t = true /\ (round u w < round t n)%nat.
+Lemma final_holds {memory : Z -> Z -> Z} (behind : leaves_behind k L G memory) (t : thread) (allocation position : Z) (ty : type) :
+  is_shared k allocation = false -> (forall i, 0 <= i < size_of ty -> in_order (Location allocation None (position + i))) ->
+  holds_value horizon (Cell t allocation position (size_of ty)) (little_endian (memory allocation) position (Z.to_nat (size_of ty))).
 Proof.
-  intros first second before (puts & overlap & together). apply (conflict_rounds first second before). cbn in overlap.
-  destruct (all_calm _ _ _ first) as [_ size_a], (all_calm _ _ _ second) as [_ size_b].
+  intros global orderly i inside. unfold byte_at. cbn [cell_buffer cell_start cell_size] in *. rewrite global.
+  fold (Digits.digit (little_endian (memory allocation) position (Z.to_nat (size_of ty))) i). rewrite Digits.digit_little_endian by lia.
+  pose proof (left_held allocation (position + i) (orderly i inside) behind) as held. rewrite Z.mod_small; [exact held|].
+  destruct held as [(w & _ & (u & a & v & _ & _ & _ & ->) & _)|(_ & _ & ->)]; now apply Z.mod_pos_bound.
+Qed.
+
+Lemma plain_held {r : nat} {x : location} {b : Z} : is_plain x -> reads k G r x b -> holds_byte r x b.
+Proof.
+  intros plain reading. apply (reads_held (plain_in_order plain)); [|exact reading]. intros w writing before stale.
+  apply (conflict_ordered plain before); auto using written_touched; [destruct reading as (t & a & v & happens & covering & _); now exists t, a|].
+  intros ordered. exact (not_stale (ex_intro _ b reading) writing (conj before ordered) stale).
+Qed.
+
+Lemma unwritten_held {r : nat} {x : location} {b : Z} : (forall w, (w < r)%nat -> ~ is_write k G w x) -> reads k G r x b -> holds_byte r x b.
+Proof.
+  intros none reading. pose proof (reads_written _ _ _ _ is_consistent _ _ _ reading) as source. pose proof reading as (t & a & value & happens & _).
+  destruct (source_of G r (byte x)) as [w|] eqn:from; [destruct (none w (proj1 source)); now exists b|right]. split; [exact none|].
+  destruct (copy x) eqn:owned; [|auto]. destruct (is_clean Memory r (all_early _ _ _ happens)). right. exists x. split; [now exists b|]. split; congruence.
+Qed.
+
+(** A store that strikes what a later access touches is the same thread's, or comes before a barrier. *)
+Lemma strike_rounds {w n : nat} {u t : thread} {a b : access} :
+  is_contended k (target b) = false -> aloof t n ->
+  occurs G w u (Accesses a) -> occurs G n t (Accesses b) -> (w < n)%nat -> strikes (Cell t (target b) (offset b) (size b)) u a ->
+  u = t \/ before_round w u t (round t n).
+Proof.
+  intros plain apart first second before (puts & overlap & together). cbn in overlap.
+  destruct (all_calm _ _ _ first) as [_ size_a], (all_calm _ _ _ second) as [its_mode size_b].
   set (x := byte_at (Cell t (target b) (offset b) (size b)) (Z.max 0 (offset a - offset b))).
   assert (in_a : covers k u a x) by (apply covers_cell; cbn; repeat split; auto; lia).
   assert (in_b : covers k t b x) by (apply covers_cell; cbn; repeat split; auto using same_block_refl; lia).
-  exists x. split; [now exists u, a|]. split; [now exists t, b|left]. destruct (stored a) as [v|] eqn:value; [|easy]. now eexists _, u, a, v.
+  destruct (same_thread_spec u t) as [same|other]; [now left|right].
+  assert (surely : ~ ~ before_round w u t (round t n)).
+  { intros denied. apply (conflict_ordered (x := x) plain before); [now exists u, a|now exists t, b|..].
+    { destruct (stored a) as [v|] eqn:value; [|easy]. now eexists _, u, a, v. }
+    intros ordered. destruct (hb_rounds first ordered t _ second) as [same|earlier]; [|easy|now rewrite (round_event second), Nat.add_0_r in earlier].
+    intros i l [sooner| ->]%Nat.lt_succ_r%Nat.lt_eq_cases also; [exact (apart i l sooner also)|]. destruct (occurs_unique second also) as [_ <-].
+    cbn [acquires]. now rewrite (proj1 (its_mode plain)). }
+  split.
+  - apply Nat.nle_gt. intros wrong. apply surely. intros []. lia.
+  - intros j v l happens near beyond. apply Nat.nle_gt. intros wrong. apply surely. intros [_ listed _]. specialize (listed j v l happens near beyond). lia.
+  - intros silent. apply not_false_is_true. intros far. apply surely. intros [_ _ near]. now rewrite near in far.
 Qed.
 End Rounds.

@@ -39,6 +39,10 @@ Lemma fold_up_wrapped (ty : type) (f : Z -> Z -> Z) (low : Z) (count : nat) :
   wrap ty (fold_up (fun i n => wrap ty (f i n)) low count) = fold_up (fun i n => wrap ty (f i n)) low count.
 Proof. destruct count; [apply wrap_zero|apply wrap_typed, wrap_has_type]. Qed.
 
+Lemma fold_up_finds (f : Z -> Z -> Z) (low : Z) (count : nat) (i : Z) :
+  low <= i < low + Z.of_nat count -> (forall j n, j = i \/ n <> 0 -> f j n <> 0) -> fold_up f low count <> 0.
+Proof. intros within keeps. induction count as [|fewer IH]; [lia|]. apply keeps. destruct (Z.eq_dec (low + Z.of_nat fewer) i); [now left|right; apply IH; lia]. Qed.
+
 (** The sum of those of the first [count] terms whose position is [p], modulo [stride]. *)
 Fixpoint strided (term : Z -> Z) (stride p : Z) (count : nat) : Z :=
   match count with

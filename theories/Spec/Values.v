@@ -22,6 +22,13 @@ Proof.
     split; [unfold launched; cbn [thread_x thread_y thread_z block_x block_y block_z]; tauto|left; repeat constructor].
 Qed.
 
+Lemma placed_alike {t u : thread} {position : list Z} : placed_at t 6 position -> placed_at u 6 position -> t = u.
+Proof. unfold placed_at. cbn [axes firstn]. rewrite !Forall_cons_iff. destruct t, u. cbn. intuition congruence. Qed.
+
+(** Only barriers order the threads that share the buffer of a promise. *)
+Definition may_promise (k : kernel) (c : contract) (beyond : frontier) (p : promise) : bool :=
+  forallb (stays None beyond) (says p :: since p :: writer p) && negb (early_exit c) && (is_shared k (buffer p) || negb (synchronises k)).
+
 Section Values.
 Context {run : clean_run} {quiet : calm_run}.
 Variables (s : setting) (f beyond : frontier) (c' : contract) (base : launch).
@@ -32,14 +39,11 @@ Definition duty_of (p : promise) : duty := AtBarriers p (Input (free_input beyon
 
 Definition passes (d : duty) : Prop := exists lemmas, panic_free (observer k s d lemmas) c'.
 
-Definition promise_stays (p : promise) : bool :=
-  forallb (stays None beyond) (says p :: since p :: writer p).
-
 Hypothesis is_tame : tame k f = true.
 Hypothesis has_shape : (7 <= free_input f)%positive.
 Hypothesis extends_L : forall index, alike (Some 0) f L (watching index).
 Hypothesis allowed_all : forall index, allowed c' (watching index).
-Hypothesis promises_pass : forall p, In p (promises s) -> passes (duty_of p) /\ promise_stays p = true /\ early_exit c = false.
+Hypothesis promises_pass : forall p, In p (promises s) -> passes (duty_of p) /\ may_promise k c beyond p = true.
 
 Lemma launched_alike (index : Z) (t : thread) : launched (watching index) t <-> launched L t.
 Proof. unfold launched. now rewrite !(proj1 (extends_L index)) by lia. Qed.
@@ -53,6 +57,10 @@ Qed.
 (** Before event [n], each thread has done its duty. *)
 Definition dutiful (d : duty) (M : launch) (n : nat) : Prop :=
   forall i t l, (i < n)%nat -> occurs G i t l -> exists g, tracks d M t i g /\ obliged s d M t g l.
+
+Lemma strike_stores {e : cell} {w : nat} {u : thread} {a : access} :
+  is_contended k (cell_buffer e) = false -> occurs G w u (Accesses a) -> strikes e u a -> stores u w a.
+Proof. intros plain happens (puts & [same_buffer _] & _). rewrite <- same_buffer in plain. now destruct (proj1 (all_calm _ _ _ happens) plain). Qed.
 
 Section Watched.
 Context {d : duty} {index : Z} {n : nat}.
@@ -80,14 +88,16 @@ Qed.
 
 (** The last thread to write the element still has its value, at any later point. *)
 Lemma last_writer_knows {t u : thread} {w i : nat} {a : access} {g : notes} {value : Z} :
+  is_contended k (watched_buffer d) = false ->
   holds_value n (watched_cell t) value -> occurs G w u (Accesses a) -> strikes (watched_cell t) u a -> spared (watched_cell t) (S w) n ->
   (w < i <= n)%nat -> tracks d M u i g -> g When = Z.of_nat (round u w) + 1 /\ g Current = wrap (watched_type d) value.
 Proof.
-  intros held happens struck clear between tracked. pose proof (strike_exact (w := w) ltac:(lia) happens struck) as hit.
+  intros plain held happens struck clear between tracked. pose proof (strike_stores (e := watched_cell t) plain happens struck) as storing.
+  pose proof (strike_exact (w := w) ltac:(lia) happens struck) as hit.
   destruct (tracks_watched _ _ _ _ _ tracked) as [[_ none]|(other & b & v & before & again & puts & also & at_round & current & last)].
-  { destruct (none w a); [easy|now split; [|apply struck]|exact hit]. }
+  { destruct (none w a); [easy|exact storing|exact hit]. }
   destruct (lt_eq_lt_dec other w) as [[older| ->]|newer].
-  - destruct (last w a); [lia|now split; [|apply struck]|exact hit].
+  - destruct (last w a); [lia|exact storing|exact hit].
   - destruct (occurs_unique happens again) as [_ [= <-]]. split; [exact at_round|]. rewrite current by apply (all_calm _ _ _ happens).
     apply exact_iff in hit. symmetry. apply (value_of_store _ held (w := w) ltac:(lia) happens struck clear); easy.
   - destruct (clear other u b); [lia|exact again|]. apply (exact_strikes again); [congruence|exact also|apply struck].
@@ -128,19 +138,47 @@ Hypothesis its_size : size a = size_of ty.
 Hypothesis real : 0 < target a < free_allocation f.
 Local Notation e := (Cell t (target a) (offset a) (size a)).
 
-Let held : holds_value n e v := load_holds happens gets.
 Let sized : 0 < size_of ty. Proof. rewrite <- its_size. apply (all_calm _ _ _ happens). Qed.
 
-(** Every write to the element is in an earlier round of this block. *)
-Definition settled_element : Prop :=
-  forall w u b, (w < n)%nat -> occurs G w u (Accesses b) -> strikes e u b -> same_block u t = true /\ (round u w < round t n)%nat.
+Lemma read_only_load (d : duty) (index : Z) :
+  dutiful d (watching index) n -> In (target a) (read_only s) -> wrap ty v = at_launch (watching index) (target a) ty (offset a).
+Proof.
+  intros done frozen. assert (clear : spared e 0 n).
+  { intros w u b between writing (puts & [same_target _] & _). destruct (done w u _ (proj2 between) writing) as (h & _ & kept). apply (kept puts). now rewrite same_target. }
+  apply (value_at_launch (n := n) (e := e)); cbn; try easy; [|lia]. apply (load_holds happens gets). intros i b inside. apply unwritten_held.
+  intros w before. apply (write_strikes clear); [lia|exact inside].
+Qed.
+
+Hypothesis plain : is_contended k (target a) = false.
+Let held : holds_value n e v := load_holds happens gets (fun i b _ => plain_held (x := byte_at e i) plain).
+
+Lemma sole_load (d : duty) (index : Z) (g : notes) :
+  dutiful d (watching index) n -> tracks d (watching index) t n g -> is_sole_writer s d (watching index) t ->
+  watches_load d (watching index) (target a) ty (offset a) -> wrap ty v = own d (watching index) g.
+Proof.
+  intros done tracked sole (same_type & same_buffer & same_start). pose proof held as held_here. pose proof plain as watched_plain. rewrite same_buffer in watched_plain.
+  replace e with (watched_cell (d := d) (index := index) t) in held_here by (unfold watched_cell; congruence). rewrite same_type.
+  destruct (last_strike (watched_cell (d := d) (index := index) t) n) as [clear|(w & u & b & early & writing & struck & clear)].
+  { symmetry. apply (unwritten_own held_here clear (le_n _) tracked); [auto using same_block_refl|now rewrite <- same_type|lia]. }
+  assert (u = t) as ->.
+  { destruct (done w u _ early writing) as (h & _ & kept). destruct (kept (proj1 struck)) as [_ storer]. specialize (storer (strike_exact done early writing struck)).
+    destruct (proj1 (all_calm _ _ _ writing)) as [_ [stores_only|loads_only]]; [destruct struck as (_ & [-> _] & _); exact watched_plain| |now destruct (proj1 struck)].
+    destruct b. cbn in stores_only. subst. cbn [change_by] in storer. destruct d; try easy. destruct sole as [only mine]. exact (placed_alike (proj2 (storer only)) mine). }
+  destruct (last_writer_knows done watched_plain held_here writing struck clear (conj early (le_n _)) tracked) as [at_round current].
+  unfold own. now rewrite (proj2 (Z.eqb_neq _ _)) by lia.
+Qed.
+
+Hypothesis apart : aloof t n.
+
+(** Every write to the element comes before this round of this block. *)
+Definition settled_element : Prop := forall w u b, (w < n)%nat -> occurs G w u (Accesses b) -> strikes e u b -> before_round w u t (round t n).
 
 Lemma promise_kept (p : promise) (index : Z) :
   In p (promises s) -> (forall index, dutiful (duty_of p) (watching index) n) -> buffer p = target a -> element_type p = ty ->
   settled_element -> (0 < round t n)%nat -> offset a mod size_of ty = 0 ->
   holds (watching index) (promise_values t (Z.of_nat (round t n)) (offset a / size_of ty) (wrap ty v)) (says p).
 Proof.
-  intros (_ & inside & strict)%promises_pass done same_buffer same_type settled later aligned. apply andb_prop in inside as [inside _].
+  intros [_ [[[inside _]%andb_prop strict%negb_true_iff]%andb_prop private%orb_prop]%andb_prop]%promises_pass done same_buffer same_type settled later aligned.
   set (i := offset a / size_of ty). unfold holds. rewrite (eval_watching index i _ inside). specialize (done i). set (M := watching i) in *.
   assert (its_index : fixed M (Input (free_input beyond)) = i) by (cbn; unfold assign; now rewrite Pos.eqb_refl).
   assert (its_cell : e = watched_cell (d := duty_of p) (index := i) t).
@@ -162,13 +200,15 @@ Proof.
   destruct (last_strike (watched_cell (d := duty_of p) (index := i) t) n) as [clear|(w & u & b & early & writing & struck & clear)].
   { change (element_type p) with (watched_type (duty_of p)). rewrite <- (unwritten_own held_here clear (Nat.lt_le_incl _ _ before) tracked); cbn [duty_of watched_type watched_buffer];
       [apply claimed; auto|easy|now rewrite same_type|lia]. }
-  destruct (settled w u b early writing struck) as [together%same_block_sym older].
+  destruct (settled w u b early writing struck) as [_ sooner_than near_by].
+  assert (together : same_block t u = true) by (destruct private as [shared|silent%negb_true_iff]; [now apply struck|auto using same_block_sym]).
+  assert (older : (round u w < S q)%nat) by (apply Nat.nle_gt; intros beyond_it%(sooner_than w u _ writing together); lia).
   destruct (vouched u (occurs_launched writing) together) as (m & h & sooner & follows & after & _ & stated).
-  destruct (last_writer_knows done (i := m) held_here writing struck clear (g := h)) as [at_round current]; [specialize (after w b writing); lia|exact follows|].
+  destruct (last_writer_knows done (i := m) (eq_trans (f_equal _ same_buffer) plain) held_here writing struck clear (g := h)) as [at_round current]; [specialize (after w b writing); lia|exact follows|].
   unfold own in stated. rewrite current, (proj2 (Z.eqb_neq _ _)) in stated by lia. apply stated. right. split; [lia|].
   destruct (writer_strikes (t := t) tracked (fun _ => near)) as [never|(x & z & prior & also & hit & its_round)]; [lia|].
   enough (round o x <= round u w)%nat by lia. apply Nat.nlt_ge. intros behind.
-  apply (earlier_round writing also) in behind; [|eauto using same_block_trans, same_block_sym]. apply (clear x o z); easy || lia.
+  apply (earlier_round writing I also) in behind; [|eauto using same_block_trans, same_block_sym]. apply (clear x o z); easy || lia.
 Qed.
 
 Lemma own_write_last {w : nat} {b : access} :
@@ -176,8 +216,8 @@ Lemma own_write_last {w : nat} {b : access} :
   (forall later x, (w < later < n)%nat -> occurs G later t (Accesses x) -> ~ strikes e t x) -> spared e (S w) n.
 Proof.
   intros writing before this_round struck last later u x between also hit.
-  destruct (strike_rounds also happens (proj2 between) hit) as [->|[together older]]; [now apply (last later x)|].
-  rewrite <- this_round in older. apply (earlier_round also writing together) in older. lia.
+  destruct (strike_rounds plain apart also happens (proj2 between) hit) as [->|[_ sooner _]]; [now apply (last later x)|].
+  specialize (sooner w t _ writing (same_block_refl t)). lia.
 Qed.
 
 Lemma load_known (d : duty) (index : Z) (g : notes) :
@@ -188,29 +228,31 @@ Proof.
   assert (its_cell : watches_load d (watching index) (target a) ty (offset a) -> e = watched_cell (d := d) (index := index) t).
   { intros (same_type & same_buffer & same_start). unfold watched_cell. congruence. }
   assert (settled : untouched d (watching index) g (target a) ty (offset a) -> settled_element).
-  { intros clean w u b before writing struck. destruct (strike_rounds writing happens before struck) as [->|other]; [|exact other].
-    split; [apply same_block_refl|]. pose proof (round_grows t (Nat.lt_le_incl _ _ before)) as grown. apply Nat.le_neq. split; [easy|]. intros this_round.
+  { intros clean w u b before writing struck. destruct (strike_rounds plain apart writing happens before struck) as [->|other]; [|exact other].
+    pose proof (strike_stores (e := e) plain writing struck) as storing. pose proof (round_grows t (Nat.lt_le_incl _ _ before)) as grown.
+    enough (round t w <> round t n).
+    { split; [lia| |auto using same_block_refl]. intros j u l also near beyond_it. apply (earlier_round writing I also near). lia. }
+    intros this_round.
     destruct clean as [clean|[same%its_cell stale]].
-    - destruct struck as (puts & [same_target _] & _). cbn in same_target. pose proof (tracks_dirty _ _ _ _ _ tracked w b before (conj writing puts) this_round). lia.
-    - rewrite same in struck. pose proof (strike_exact done before writing struck) as hit. pose proof (conj writing (proj1 struck)) as storing.
+    - destruct struck as (puts & [same_target _] & _). cbn in same_target. pose proof (tracks_dirty _ _ _ _ _ tracked w b before storing this_round). lia.
+    - rewrite same in struck. pose proof (strike_exact done before writing struck) as hit.
       destruct (tracks_watched _ _ _ _ _ tracked) as [[_ none]|(other & x & value & early & _ & _ & _ & at_round & _ & last)]; [now apply (none w b)|].
       destruct (le_lt_dec w other) as [older%(round_grows t)|newer]; [|now apply (last w b)]. pose proof (round_grows t (Nat.lt_le_incl _ _ early)). lia. }
   split.
-  - intros frozen. apply (value_at_launch ty held); cbn; try easy; [|lia]. intros w u b between writing (puts & [same_target _] & _).
-    destruct (done w u _ (proj2 between) writing) as (h & _ & kept). apply (kept puts). now rewrite same_target.
-  - intros watches recent. pose proof held as held_here. pose proof (@own_write_last) as own_last. rewrite (its_cell watches) in held_here, own_last.
+  - intros watches recent. pose proof plain as watched_plain. rewrite (proj1 (proj2 watches)) in watched_plain.
+    pose proof held as held_here. pose proof (@own_write_last) as own_last. rewrite (its_cell watches) in held_here, own_last.
     destruct (tracks_watched _ _ _ _ _ tracked) as [[never _]|(w & b & value & before & writing & puts & hit & at_round & _ & last)]; [lia|].
     assert (struck : strikes (watched_cell (d := d) (index := index) t) t b) by (apply (exact_strikes writing); auto using same_block_refl; congruence).
-    rewrite (proj1 watches). symmetry. refine (proj2 (last_writer_knows done held_here writing struck _ (conj before (le_n _)) tracked)).
+    rewrite (proj1 watches). symmetry. refine (proj2 (last_writer_knows done watched_plain held_here writing struck _ (conj before (le_n _)) tracked)).
     apply (own_last w b writing before); [lia|exact struck|]. intros later x between also strikes_x.
-    exact (last later x between (conj also (proj1 strikes_x)) (strike_exact done (proj2 between) also strikes_x)).
+    exact (last later x between (strike_stores (e := watched_cell t) watched_plain also strikes_x) (strike_exact done (proj2 between) also strikes_x)).
   - intros _ earlier%settled first. apply (value_at_launch ty held); cbn; try easy; [|lia]. intros w u b between writing struck.
     destruct (earlier w u b (proj2 between) writing struck). lia.
   - intros dirty same_offset same_size.
     destruct (tracks_last _ _ _ _ _ tracked) as (w & b & value & before & writing & puts & this_round & its_target & its_offset & bytes & raw & last); [lia|].
     assert (struck : strikes e t b) by (repeat split; cbn; auto using same_block_refl; congruence || lia).
     rewrite (raw ty) by (easy || lia). apply (value_of_store ty held before writing struck); cbn; try congruence.
-    apply (own_write_last writing before this_round struck). intros later x between also [storing _]. now apply (last later x).
+    apply (own_write_last writing before this_round struck). intros later x between also hit. exact (last later x between (strike_stores (e := e) plain also hit)).
   - intros p listed same_buffer same_type earlier%settled later aligned. rewrite its_round in *. apply promise_kept; auto. lia.
 Qed.
 End Load.
@@ -237,49 +279,32 @@ Proof.
   - intros i t l [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases; [now apply done|]. intros [reply (g & tracked & kept & _)%stepped]. eauto.
   - intros t exists_t. destruct (past_cases t n) as [(reply & l & found)|idle].
     + pose proof (ex_intro _ reply found : occurs G n t l) as happens. destruct (stepped _ _ _ found) as (g & tracked & _ & (after & changed & there)).
-      * destruct l; try exact I. intros v ty gets its_size real. apply (load_known happens gets its_size real); [exact done| |exact tracked].
+      * destruct l; try exact I. intros v ty gets its_size real. split; [exact (read_only_load happens gets its_size real _ _ done)|].
+        intros plain. split; [exact (sole_load happens gets its_size real plain _ _ _ done tracked)|]. intros apart%(tracks_synced _ _ _ _ _ tracked).
+        apply (load_known happens gets its_size real plain apart); [exact done| |exact tracked].
         intros p [[more passed_p] _]%promises_pass other. apply (IH _ other more passed_p).
       * exists after. split; [exact (tracks_event _ _ _ tracked happens changed)|exact there].
-    + destruct (following t exists_t) as (g & tracked & there). exists g. unfold state_at, round, departed. rewrite idle. split; [|exact there].
-      apply (tracks_unchanged _ _ _ tracked); [|unfold round, departed; now rewrite idle|easy].
-      intros a [[reply found] _]. rewrite (past_event found) in idle. apply (f_equal (@length _)) in idle. rewrite app_length in idle. cbn in idle. lia.
-Qed.
-
-Lemma little_endian_byte (memory : Z -> Z) (count : nat) :
-  forall first i, 0 <= i < Z.of_nat count -> (little_endian memory first count / 256 ^ i) mod 256 = memory (first + i) mod 256.
-Proof.
-  induction count as [|count IH]; intros first i inside; [lia|]. cbn [little_endian]. rewrite (Z.mul_comm 256).
-  destruct (Z.eq_dec i 0) as [->|later]; [now rewrite Z.div_1_r, Z.mod_add, Z.mod_mod, Z.add_0_r|].
-  replace i with (Z.succ (i - 1)) at 1 by lia. rewrite Z.pow_succ_r, <- Z.div_div, Z.div_add, (Z.div_small (_ mod _)), Z.add_0_l, IH by (lia || now apply Z.mod_pos_bound).
-  do 2 f_equal. lia.
+    + destruct (following t exists_t) as (g & tracked & there). exists g. unfold state_at. rewrite idle. split; [now apply tracks_idle|exact there].
 Qed.
 
 Variable memory : Z -> Z -> Z.
 Hypothesis behind : leaves_behind k L G memory.
 
-Lemma final_holds (t : thread) (allocation position : Z) (ty : type) :
-  is_shared k allocation = false ->
-  holds_value horizon (Cell t allocation position (size_of ty)) (little_endian (memory allocation) position (Z.to_nat (size_of ty))).
+Theorem read_only_kept {d : duty} {M : launch} (allocation position : Z) :
+  dutiful d M horizon -> In allocation (read_only s) -> memory allocation position = contents L allocation position mod 256.
 Proof.
-  intros global i inside. unfold byte_at. cbn [cell_buffer cell_start cell_size] in *. rewrite global, little_endian_byte by lia.
-  pose proof (left_held allocation (position + i) behind) as held. rewrite Z.mod_small; [exact held|].
-  destruct held as [(w & _ & (u & a & v & _ & _ & _ & ->) & _)|(_ & _ & ->)]; now apply Z.mod_pos_bound.
-Qed.
-
-Theorem read_only_kept {d : duty} (allocation position : Z) :
-  passes d -> In allocation (read_only s) -> memory allocation position = contents L allocation position mod 256.
-Proof.
-  intros passed frozen. destruct (behind allocation position) as [(w & (t & a & v & happens & [same_target _] & puts & _) & _)|[_ initial]]; [|exact initial].
-  destruct (all_dutiful (S w) d 0 passed w t _ (le_n _) happens) as (g & _ & kept). destruct kept as [[] _]; [congruence|now rewrite <- same_target].
+  intros done frozen. destruct (behind allocation position) as [(w & (t & a & v & happens & [same_target _] & puts & _) & _)|[_ initial]]; [|exact initial].
+  destruct (done w t _ (all_early _ _ _ happens) happens) as (g & _ & kept). destruct kept as [[[] _] _]; [congruence|now rewrite <- same_target].
 Qed.
 
 Theorem claim_holds (allocation : Z) (ty : type) (position claim : term) (owner : list term) (t : thread) :
-  passes (AtReturn allocation ty position owner claim) -> complete L G -> launched L t ->
-  is_shared k allocation = false -> 0 < allocation < free_allocation f -> 0 < size_of ty -> contents base (- allocation) = memory allocation ->
+  dutiful (AtReturn allocation ty position owner claim) (watching 0) horizon -> complete L G -> launched L t ->
+  is_contended k allocation = false -> is_shared k allocation = false -> 0 < allocation < free_allocation f -> 0 < size_of ty -> contents base (- allocation) = memory allocation ->
   fixed (watching 0) claim <> 0.
 Proof.
-  set (d := AtReturn _ _ _ _ _). intros done%(all_dutiful horizon d 0) ended exists_t global real sized final.
-  pose proof (final_holds t allocation (watched_start d (watching 0)) ty global) as held. change (Cell _ _ _ _) with (watched_cell (d := d) (index := 0) t) in held.
+  set (d := AtReturn _ _ _ _ _). intros done ended exists_t plain global real sized final.
+  pose proof (final_holds behind t allocation (watched_start d (watching 0)) ty global (fun i _ => plain_in_order (x := Location allocation None _) plain)) as held.
+  change (Cell _ _ _ _) with (watched_cell (d := d) (index := 0) t) in held.
   set (value := little_endian _ _ _) in held.
   assert (vouched : forall u, launched L u -> exists j g, occurs G j u Returns /\ tracks d (watching 0) u j g /\
             (in_charge (watching 0) u 6 (map (fixed (watching 0)) owner) \/ 0 < g When -> own d (watching 0) g = wrap ty value -> fixed (watching 0) claim <> 0)).
@@ -290,7 +315,7 @@ Proof.
     destruct (vouched o exists_o) as (j & g & before%all_early & tracked & claimed). apply claimed; [now left|].
     apply (unwritten_own held clear (Nat.lt_le_incl _ _ before) tracked); cbn; congruence || lia.
   - destruct (vouched u (occurs_launched writing)) as (j & g & returns & tracked & claimed).
-    destruct (last_writer_knows done (i := j) held writing struck clear (g := g)) as [at_round current]; [|exact tracked|].
+    destruct (last_writer_knows done (i := j) plain held writing struck clear (g := g)) as [at_round current]; [|exact tracked|].
     + pose proof (return_is_last returns writing). pose proof (all_early _ _ _ returns). enough (w <> j) by lia. intros ->. now destruct (occurs_unique returns writing).
     + apply claimed; [right; lia|]. unfold own. now rewrite (proj2 (Z.eqb_neq _ _)) by lia.
 Qed.

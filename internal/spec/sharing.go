@@ -1,0 +1,181 @@
+package spec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
+	"github.com/cuq-verifier/cuq/internal/prove"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// Sharing mirrors [sharing]: which thread adds which items of a total.
+type Sharing struct {
+	First, Limit *term.Term
+	// Value and Running are over an item: what it adds, and the sum of those before it.
+	Value, Running *term.Term
+	// Gives and Steps are over a thread's position, and Item is over a step as well.
+	Gives, Steps, Item *term.Term
+	// Taker and TakerStep are over an item.
+	Taker     [6]*term.Term
+	TakerStep *term.Term
+	// Outlines are for [total_goals].
+	Outlines []*outline.Outline
+
+	// done has, for a loop's header, the steps that are over when an iteration starts.
+	done map[int]*term.Term
+}
+
+// The variables of a sharing's terms. A thread's position is as in a kernel.
+var itemVar, stepVar = term.Var(1), term.Var(kernel.FirstLocal)
+
+func call(t *term.Term, arguments ...*term.Term) *term.Term {
+	return t.Substitute(func(leaf *term.Term) *term.Term {
+		switch {
+		case leaf.Kind != term.KindVar:
+			return nil
+		case leaf.Index >= 1 && leaf.Index <= len(arguments):
+			return arguments[leaf.Index-1]
+		default:
+			return term.Zero
+		}
+	})
+}
+
+func ownPosition() (position [6]*term.Term) {
+	for axis := range position {
+		position[axis] = term.Var(axis + 1)
+	}
+	return position
+}
+
+func (s Sharing) isItem(i *term.Term) *term.Term { return term.Within(s.First, i, s.Limit) }
+
+func (s Sharing) takes(who [6]*term.Term, step *term.Term) *term.Term {
+	return term.And(call(s.Gives, who[:]...), term.Within(term.Zero, step, call(s.Steps, who[:]...)))
+}
+
+func (s Sharing) itemAt(who [6]*term.Term, step *term.Term) *term.Term {
+	return call(s.Item, append(who[:], step)...)
+}
+
+func (s Sharing) taker(i *term.Term) (who [6]*term.Term) {
+	for axis, along := range s.Taker {
+		who[axis] = call(along, i)
+	}
+	return who
+}
+
+func (s Sharing) summand(who [6]*term.Term, step *term.Term) *term.Term {
+	i := s.itemAt(who, step)
+	return term.If(s.isItem(i), call(s.Value, i), term.Zero)
+}
+
+// goal is an implication over a thread's position and one number.
+type goal struct {
+	given, wanted *term.Term
+	steps         []*term.Term
+	otherwise     string
+}
+
+// goals mirrors [total_goals].
+func (s Sharing) goals(result Element, claim *term.Term) []goal {
+	n, ty := stepVar, result.Type
+	who, step, own := s.taker(n), call(s.TakerStep, n), s.itemAt(ownPosition(), n)
+	back := s.taker(own)
+	total := term.If(term.Less(s.Limit, s.First), term.Zero, term.Sub(call(s.Running, s.Limit), call(s.Running, s.First)))
+	all := []goal{{
+		given:  s.isItem(n),
+		wanted: term.Equal(term.Wrap(ty, term.Add(call(s.Running, n), call(s.Value, n))), term.Wrap(ty, call(s.Running, term.Add(n, term.One)))),
+	}, {
+		given:     s.isItem(n),
+		wanted:    term.And(isLaunched(who[:]), term.And(s.takes(who, step), term.Equal(s.itemAt(who, step), n))),
+		otherwise: "no thread adds one of the sum's terms",
+	}, {
+		given:     term.And(s.takes(ownPosition(), n), s.isItem(own)),
+		wanted:    term.And(isAt(back[:]), term.Equal(n, call(s.TakerStep, own))),
+		steps:     []*term.Term{term.Equal(n, call(s.TakerStep, own))},
+		otherwise: "one of the sum's terms is added twice",
+	}, {
+		given:  term.Equal(result.final(), term.Wrap(ty, term.Add(result.initial(), total))),
+		wanted: claim,
+	}}
+	return all
+}
+
+func (g goal) kernel(contract kernel.Contract) *kernel.Kernel {
+	return &kernel.Kernel{Locals: []kernel.Local{{Type: term.Integer}}, Contract: contract, Blocks: []kernel.Block{{
+		Statements: []kernel.Statement{
+			{Instruction: kernel.Choose{Target: stepVar.Index}},
+			{Instruction: kernel.Require{Otherwise: kernel.Memory, Condition: g.given}},
+			{Instruction: assert(g.wanted, "")},
+		},
+		Terminator: kernel.Return{},
+	}}}
+}
+
+// proveSharing fills in the outlines which show that the threads' shares add up to the claim.
+func (s *search) proveSharing(ctx context.Context, plan *Plan, contract kernel.Contract, claim *term.Term, thorough bool) *Open {
+	plan.Sharing.Outlines = nil
+	for _, g := range plan.Sharing.goals(plan.Result, claim) {
+		result := prove.Assertions(ctx, g.kernel(contract), prove.Guidance{Steps: steps{{Index: 2}: g.steps}}, thorough)
+		if len(result.Established) == 0 {
+			if g.otherwise == "" {
+				return explain(nil)
+			}
+			return &Open{Reason: "cuq could not rule out that " + g.otherwise}
+		}
+		plan.Sharing.Outlines = append(plan.Sharing.Outlines, result.Outline)
+	}
+	return nil
+}
+
+// giver is the thread that the observer of a total follows.
+func giver(p *prepared) (who [6]*term.Term) {
+	for axis := range who {
+		who[axis] = term.Input(p.reached.Input + axis)
+	}
+	return who
+}
+
+// shared continues p with the giver, and has only the laws and the table of that thread's share.
+func (plan *Plan) shared(p *prepared) *prepared {
+	const total, index = 1, 2
+	who := giver(p)
+	more := &prepared{claim: p.claim, chosen: p.chosen, reached: Frontier{p.reached.Input + len(who), p.reached.Allocation}}
+	more.tabulate(kernel.Fold{
+		Total: total, Index: index, Type: plan.Result.Type, Low: term.Zero, Limit: call(plan.Sharing.Steps, who[:]...),
+		Next: kernel.Expression{Value: term.Add(term.Var(total), plan.Sharing.summand(who, term.Var(index)))},
+	}, bindings{}, plan.Strides)
+	return more
+}
+
+func (o *observer) gives() *term.Term { return call(o.plan.Sharing.Gives, o.plan.Owner[:]...) }
+
+func (o *observer) shareClaim() *term.Term {
+	return term.Implies(o.isOwner(), term.Equal(o.the(given), term.If(o.gives(), o.shares.entry(o.shares.limit), term.Zero)))
+}
+
+// partialShares guesses that what the giver has added, or keeps to add later, goes through its table.
+func (s *search) partialShares(l prove.Loop, o *observer) []*term.Term {
+	t, giving := o.shares, term.And(o.isOwner(), o.gives())
+	guesses := []*term.Term{term.Implies(term.And(o.isOwner(), term.Not(o.gives())), term.Equal(o.the(given), term.Zero))}
+	done := o.plan.Sharing.done[l.Header]
+	if done == nil {
+		return guesses
+	}
+	guesses = append(guesses, term.Implies(giving, term.Or(term.AtMost(done, t.limit), term.Equal(done, term.Zero))),
+		term.Implies(giving, term.Equal(o.the(given), t.entry(done))))
+	for _, local := range slices.Concat(s.kept(l, t.ty)) {
+		guesses = append(guesses, term.Implies(giving, term.Equal(term.Var(local), t.entry(done))),
+			term.Implies(giving, term.Equal(term.Var(local), term.Wrap(t.ty, term.Sub(term.Zero, t.entry(done))))))
+	}
+	return guesses
+}
+
+func (s *search) shareGuidance(built *kernel.Kernel, o *observer) prove.Guidance {
+	g := prove.Guidance{Cases: []*term.Term{o.isOwner(), o.gives()}, Steps: steps{}}
+	_ = built
+	return g
+}
