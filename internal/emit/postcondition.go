@@ -96,7 +96,7 @@ func method(p *spec.Plan) coq.Term {
 		return coq.App("Plan.Moved", coq.Ident("Observer."+p.Trend.String()), coq.Bool(p.ByLatest), terms(p.Owner[:]))
 	case spec.Added:
 		sharing := coq.App("Sharing.Sharing", Term(s.First), Term(s.Limit), Term(s.Value), Term(s.Running),
-			Term(s.Gives), Term(s.Steps), Term(s.Item), terms(s.Taker[:]), Term(s.TakerStep))
+			Term(s.Gives), Term(s.Steps), Term(s.Item), Term(s.StepValue), terms(s.Taker[:]), Term(s.TakerStep))
 		return coq.App("Plan.Added", sharing, coq.Lines(coq.Map(s.Outlines, Outline)...))
 	default:
 		return coq.App("Plan.Stored", terms(p.Owner[:]))

@@ -17,6 +17,8 @@ const (
 	Supposition = "reads something else"
 	// Law is the text of a clause that is needed only for the elements that a goal itself reads.
 	Law = "a law"
+	// TableLaw is a [Law] for which only the elements of tables count.
+	TableLaw = "a law of a table"
 )
 
 var errAssertion = errors.New("an assertion stays open")
@@ -124,6 +126,13 @@ func (e *explorer) have(p *path, claim *term.Term, effort arith.Effort) bool {
 		p.Assume(claim, outline.Given)
 	}
 	return why != nil
+}
+
+// isAboutIndices reports whether a guess has nothing to do with what a loop reads. Of that, only hints say anything.
+func (g *probe) isAboutIndices(claim *term.Term) bool {
+	return !slices.ContainsFunc(g.variables, func(v *variable) bool {
+		return slices.Contains(claim.Vars(), v.symbol.Index) && !every(v.next, func(next *term.Term) bool { return isIndex(next) && g.atHeader(next) })
+	})
 }
 
 // asHint leaves out of a guess at an invariant what is settled on entry to its loop.

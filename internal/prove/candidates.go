@@ -38,6 +38,9 @@ func (e *explorer) candidates(l *loop, g *probe) []candidate {
 	claims = appendNew(claims, g.relations()...)
 	claims = appendNew(claims, g.recollections()...)
 	claims = appendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
+	if e.strategy.values {
+		claims = filter(claims, g.isAboutIndices)
+	}
 	var all []candidate
 	for _, claim := range claims {
 		all = append(all, candidate{claim: claim})

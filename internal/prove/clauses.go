@@ -58,7 +58,7 @@ func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trig
 		whole = term.And(whole, term.Less(other.Low, other.Limit))
 	}
 	for _, read := range c.readsIn(c.checker.Pin(whole)) {
-		if !slices.Equal(read.Args[0].Vars(), []int{binder.Var}) {
+		if !slices.Equal(read.Args[0].Vars(), []int{binder.Var}) || clause.Text == TableLaw && read.Op.Allocation <= len(c.checker.Kernel.Allocations) {
 			continue
 		}
 		at := func(value *term.Term) *term.Term {
@@ -93,7 +93,7 @@ func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis)
 	all := slices.Clone(c.plain)
 	for _, clause := range c.quantified {
 		wanted := reads
-		if c.checker.Clauses[clause.number].Text == Law {
+		if text := c.checker.Clauses[clause.number].Text; text == Law || text == TableLaw {
 			wanted = c.readsIn(claim)
 		}
 		for _, values := range clause.instances(wanted) {

@@ -255,7 +255,7 @@ func (w walk) sharing(sum Sharing, who givers) (_ Sharing, ok bool) {
 		sum.Taker[axis] = solver.At(term.Var(axis + 1)).Replace(parts)
 	}
 	digits, step := bindings{}, term.Zero
-	sum.Steps, sum.done = term.One, map[int]*term.Term{}
+	sum.Steps, sum.fixed, sum.done = term.One, who.fixed, map[int]*term.Term{}
 	for i, d := range slices.Backward(w.digits) {
 		if d.count == nil {
 			return sum, false
@@ -270,6 +270,7 @@ func (w walk) sharing(sum Sharing, who givers) (_ Sharing, ok bool) {
 		sum.done[-1-d.variable.Index], step = normal(step), step.Replace(bindings{d.variable: term.Zero})
 	}
 	sum.Gives, sum.Item = term.All(append(who.equations(), who.conditions...)...), normal(item.Replace(digits))
+	sum.StepValue = sum.summand(ownPosition(), stepVar)
 	return sum, isKnown(item) && isPositional(sum.Steps)
 }
 

@@ -96,7 +96,7 @@ func (o *observer) ifEndsAs(value *term.Term) *term.Term {
 func (s *search) extremes(l prove.Loop, o *observer, p *prepared) (guesses []*term.Term) {
 	old := o.watched().initial()
 	var kept []*term.Term
-	for _, local := range s.kept(l, o.watched().Type) {
+	for _, local := range s.kept(l) {
 		kept = append(kept, term.Var(local))
 	}
 	concerned := o.inCharge()
@@ -120,18 +120,24 @@ func (s *search) extremes(l prove.Loop, o *observer, p *prepared) (guesses []*te
 	return guesses
 }
 
-// kept lists the locals of a type that a loop assigns, and from which an update computes what it stores.
-func (s *search) kept(l prove.Loop, ty term.Type) []int {
-	uses, reached := map[int][]int{}, []int{}
-	for _, instruction := range instructions(s.kernel) {
-		switch in := instruction.(type) {
-		case kernel.Assign:
-			uses[in.Target] = append(uses[in.Target], in.Value.Vars()...)
-		case kernel.Update:
-			reached = append(reached, in.Value.Vars()...)
+// kept lists the locals that a loop assigns, and from which an update after it computes what it stores.
+func (s *search) kept(l prove.Loop) []int {
+	uses, stored := map[int][]int{}, []int{}
+	for b, block := range s.kernel.Blocks {
+		for _, statement := range block.Statements {
+			switch in := statement.Instruction.(type) {
+			case kernel.Assign:
+				if !slices.Contains(l.Blocks, b) {
+					uses[in.Target] = append(uses[in.Target], in.Value.Vars()...)
+				}
+			case kernel.Update:
+				if !slices.Contains(l.Blocks, b) {
+					stored = append(stored, in.Value.Vars()...)
+				}
+			}
 		}
 	}
-	return slices.DeleteFunc(reachable(uses, reached), func(x int) bool { return !l.Assigns[x] || s.kernel.Type(x) != ty })
+	return slices.DeleteFunc(reachable(uses, stored), func(x int) bool { return !l.Assigns[x] })
 }
 
 // extremeGuidance sets apart the owner, and the iteration in which it reads the claim's element.

@@ -94,6 +94,16 @@ func (p *prepared) lawBetween(low, limit, body *term.Term) {
 	p.laws = append(p.laws, kernel.Clause{Binders: []kernel.Binder{{Var: lawVar.Index, Low: low, Limit: limit}}, Body: body, Text: prove.Law})
 }
 
+// byTablesAlone keeps a read of the kernel's own memory from calling up the laws.
+func byTablesAlone(clauses []kernel.Clause) []kernel.Clause {
+	for i, clause := range clauses {
+		if clause.Text == prove.Law {
+			clauses[i].Text = prove.TableLaw
+		}
+	}
+	return clauses
+}
+
 func (p *prepared) tabulate(f kernel.Fold, vars bindings, strides []*term.Term) table {
 	t := table{allocation: p.reached.Allocation, ty: f.Type, low: f.Low.Replace(vars), limit: f.Limit.Replace(vars)}
 	next := f.Next.Value

@@ -1,8 +1,8 @@
 package spec
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
@@ -15,14 +15,16 @@ type Sharing struct {
 	First, Limit *term.Term
 	// Value and Running are over an item: what it adds, and the sum of those before it.
 	Value, Running *term.Term
-	// Gives and Steps are over a thread's position, and Item is over a step as well.
-	Gives, Steps, Item *term.Term
+	// Gives and Steps are over a thread's position, and Item and StepValue are over a step as well.
+	Gives, Steps, Item, StepValue *term.Term
 	// Taker and TakerStep are over an item.
 	Taker     [6]*term.Term
 	TakerStep *term.Term
 	// Outlines are for [total_goals].
 	Outlines []*outline.Outline
 
+	// fixed has the axes along which all that give have one place.
+	fixed bindings
 	// done has, for a loop's header, the steps that are over when an iteration starts.
 	done map[int]*term.Term
 }
@@ -85,7 +87,10 @@ func (s Sharing) goals(result Element, claim *term.Term) []goal {
 	who, step, own := s.taker(n), call(s.TakerStep, n), s.itemAt(ownPosition(), n)
 	back := s.taker(own)
 	total := term.If(term.Less(s.Limit, s.First), term.Zero, term.Sub(call(s.Running, s.Limit), call(s.Running, s.First)))
-	all := []goal{{
+	return []goal{{
+		given:  s.takes(ownPosition(), n),
+		wanted: term.Equal(s.StepValue, s.summand(ownPosition(), n)),
+	}, {
 		given:  s.isItem(n),
 		wanted: term.Equal(term.Wrap(ty, term.Add(call(s.Running, n), call(s.Value, n))), term.Wrap(ty, call(s.Running, term.Add(n, term.One)))),
 	}, {
@@ -101,11 +106,11 @@ func (s Sharing) goals(result Element, claim *term.Term) []goal {
 		given:  term.Equal(result.final(), term.Wrap(ty, term.Add(result.initial(), total))),
 		wanted: claim,
 	}}
-	return all
 }
 
-func (g goal) kernel(contract kernel.Contract) *kernel.Kernel {
-	return &kernel.Kernel{Locals: []kernel.Local{{Type: term.Integer}}, Contract: contract, Blocks: []kernel.Block{{
+// prove mirrors [implication].
+func (g goal) prove(ctx context.Context, contract kernel.Contract, thorough bool) *prove.Result {
+	k := &kernel.Kernel{Locals: []kernel.Local{{Type: term.Integer}}, Contract: contract, Blocks: []kernel.Block{{
 		Statements: []kernel.Statement{
 			{Instruction: kernel.Choose{Target: stepVar.Index}},
 			{Instruction: kernel.Require{Otherwise: kernel.Memory, Condition: g.given}},
@@ -113,13 +118,20 @@ func (g goal) kernel(contract kernel.Contract) *kernel.Kernel {
 		},
 		Terminator: kernel.Return{},
 	}}}
+	return prove.Assertions(ctx, k, prove.Guidance{Steps: steps{{Index: 2}: g.steps}}, thorough)
 }
 
 // proveSharing fills in the outlines which show that the threads' shares add up to the claim.
 func (s *search) proveSharing(ctx context.Context, plan *Plan, contract kernel.Contract, claim *term.Term, thorough bool) *Open {
 	plan.Sharing.Outlines = nil
-	for _, g := range plan.Sharing.goals(plan.Result, claim) {
-		result := prove.Assertions(ctx, g.kernel(contract), prove.Guidance{Steps: steps{{Index: 2}: g.steps}}, thorough)
+	// Where every step takes an item, the table's laws can do without the test.
+	plan.Sharing.StepValue = call(plan.Sharing.Value, plan.Sharing.Item)
+	for i, g := range plan.Sharing.goals(plan.Result, claim) {
+		result := g.prove(ctx, contract, thorough)
+		if i == 0 && len(result.Established) == 0 {
+			plan.Sharing.StepValue = plan.Sharing.summand(ownPosition(), stepVar)
+			result = plan.Sharing.goals(plan.Result, claim)[0].prove(ctx, contract, thorough)
+		}
 		if len(result.Established) == 0 {
 			if g.otherwise == "" {
 				return explain(nil)
@@ -146,7 +158,7 @@ func (plan *Plan) shared(p *prepared) *prepared {
 	more := &prepared{claim: p.claim, chosen: p.chosen, reached: Frontier{p.reached.Input + len(who), p.reached.Allocation}}
 	more.tabulate(kernel.Fold{
 		Total: total, Index: index, Type: plan.Result.Type, Low: term.Zero, Limit: call(plan.Sharing.Steps, who[:]...),
-		Next: kernel.Expression{Value: term.Add(term.Var(total), plan.Sharing.summand(who, term.Var(index)))},
+		Next: kernel.Expression{Value: term.Add(term.Var(total), call(plan.Sharing.StepValue, append(who[:], term.Var(index))...))},
 	}, bindings{}, plan.Strides)
 	return more
 }
@@ -167,15 +179,39 @@ func (s *search) partialShares(l prove.Loop, o *observer) []*term.Term {
 	}
 	guesses = append(guesses, term.Implies(giving, term.Or(term.AtMost(done, t.limit), term.Equal(done, term.Zero))),
 		term.Implies(giving, term.Equal(o.the(given), t.entry(done))))
-	for _, local := range slices.Concat(s.kept(l, t.ty)) {
+	for _, local := range s.kept(l) {
 		guesses = append(guesses, term.Implies(giving, term.Equal(term.Var(local), t.entry(done))),
 			term.Implies(giving, term.Equal(term.Var(local), term.Wrap(t.ty, term.Sub(term.Zero, t.entry(done))))))
 	}
 	return guesses
 }
 
+// aboutStep unfolds the giver's table by one step, which takes an item or else none.
+func (o *observer) aboutStep(done *term.Term) (all []*term.Term) {
+	t, sh := o.shares, o.plan.Sharing
+	item, before, after := sh.itemAt(o.plan.Owner, done), t.entry(done), t.entry(term.Add(done, term.One))
+	for _, step := range []*term.Term{
+		term.Less(done, t.limit),
+		term.Implies(sh.isItem(item), term.Equal(after, term.Wrap(t.ty, term.Add(before, call(sh.Value, item))))),
+		term.Implies(term.Not(sh.isItem(item)), term.Equal(after, before)),
+	} {
+		all = append(all, term.Implies(term.And(o.isOwner(), o.gives()), step))
+	}
+	return all
+}
+
 func (s *search) shareGuidance(built *kernel.Kernel, o *observer) prove.Guidance {
 	g := prove.Guidance{Cases: []*term.Term{o.isOwner(), o.gives()}, Steps: steps{}}
-	_ = built
+	giving, sh := term.And(o.isOwner(), o.gives()), o.plan.Sharing
+	for axis, own := range ownPosition() {
+		g.Steps[kernel.Site{}] = append(g.Steps[kernel.Site{}], term.Implies(giving, term.Equal(own, cmp.Or(sh.fixed[own], o.plan.Owner[axis]))))
+	}
+	for _, l := range s.loops {
+		for _, block := range l.Blocks {
+			if done := sh.done[l.Header]; done != nil && block != l.Header {
+				g.Steps[kernel.Site{Block: block}] = o.aboutStep(done)
+			}
+		}
+	}
 	return g
 }

@@ -211,7 +211,7 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 			return open
 		}
 		p = plan.shared(p)
-		contract.Requires = slices.Concat(contract.Requires, p.laws)
+		contract.Requires = byTablesAlone(slices.Concat(contract.Requires, p.laws))
 	}
 	plan.Proofs = make([]ObserverProof, 1+len(plan.Promises))
 	// A wrong promise fails sooner than the return that leans on it.

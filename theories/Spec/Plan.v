@@ -58,13 +58,13 @@ Definition moved_claim (way : trend) (by_latest : bool) (owner : list term) : te
 Variables (sh : sharing) (beyond : frontier).
 
 Definition total_goals : list (term * term) :=
-  [totals_run ty sh; all_taken sh; taken_once sh; (Equal new_value (Wrap ty (Add old_value (GrandTotal sh))), closed claim)].
+  [steps_add_items sh; totals_run ty sh; all_taken sh; taken_once sh; (Equal new_value (Wrap ty (Add old_value (GrandTotal sh))), closed claim)].
 
 (** The observer of a total follows the thread that six more inputs name. A table holds that thread's partial sums. *)
 Definition giver : list term := let i := free_input beyond in map Input [i; i + 1; i + 2; i + 3; i + 4; i + 5]%positive.
 Definition past_giver : frontier := Frontier (free_input beyond + 6) (free_allocation beyond).
 Definition giver_steps : term := Call (step_count sh) giver.
-Definition giver_next : term := Add (Var 1) (Summand sh giver (Var 2)).
+Definition giver_next : term := Add (Var 1) (Call (step_value sh) (giver ++ [Var 2])).
 
 Definition share_laws (strides : list term) : list clause :=
   fold_laws strides past_giver (fun _ => zero) (free_allocation beyond) 1 2 ty zero giver_steps giver_next.
@@ -73,7 +73,7 @@ Definition share_claim : term :=
   Implies (is_at 6 giver) (Equal (Var 7) (If (Call (gives sh) giver) (Entry (free_allocation beyond) ty giver_steps) zero)).
 
 Definition sharing_stays (strides : list term) : bool :=
-  forallb (stays None beyond) [closed position; first_item sh; item_limit sh; item_value sh; gives sh; step_count sh; item_at sh] &&
+  forallb (stays None beyond) [closed position; gives sh; step_count sh; step_value sh] &&
   readable past_giver giver_steps && readable past_giver giver_next && forallb (readable past_giver) strides.
 End Element.
 

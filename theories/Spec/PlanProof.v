@@ -114,10 +114,10 @@ Local Notation last := (past_tables strides (past_giver beyond)).
 (** A launch that names [t] as the giver, and has its table. *)
 Lemma giver_launch (t : thread) :
   exists N (M := watching last N 0), stands_for (with_clauses wider (share_laws ty sh beyond strides)) last N /\ alike None beyond base M /\
-    forall accounts, holds M (account_values t accounts) (share_claim ty sh beyond) -> accounts Given = wrap ty (share sh base (call base (item_limit sh) []) t).
+    forall accounts, holds M (account_values t accounts) (share_claim ty sh beyond) -> accounts Given = wrap ty (own_sum sh base t).
 Proof.
   unfold sharing_stays in inside. cbn [forallb] in inside. rewrite !andb_true_iff in inside.
-  destruct inside as [[[(_ & low_in & limit_in & value_in & gives_in & count_in & item_in & _) steps_ok] next_ok] strides_ok].
+  destruct inside as [[[(_ & gives_in & count_in & value_in & _) steps_ok] next_ok] strides_ok].
   set (A := Launch (fun i => if (i <? free_input beyond)%positive then input base i else nth (Z.to_nat (Zpos i - Zpos (free_input beyond))) (coordinates t) 0) (contents base)).
   assert (named : alike None beyond base A) by (split; [|easy]; intros i old%Pos.ltb_lt; cbn [A input]; now rewrite old).
   assert (is_giver : forall env, map (eval A env) (giver beyond) = coordinates t).
@@ -137,10 +137,11 @@ Proof.
     unfold share_claim. rewrite holds_Implies, holds_Equal, (holds_is_at M t), also_giver.
     2: intros x low; now assert (x = 1 \/ x = 2 \/ x = 3 \/ x = 4 \/ x = 5 \/ x = 6)%positive as [->|[->|[->|[->|[->| ->]]]]] by lia.
     intros claimed. change (accounts Given) with (eval M env (Var 7)). rewrite claimed by repeat constructor. cbn [If eval]. cbn [compute].
-    rewrite (eval_running strides (past_giver beyond) A _ _ _ _ _ _ _ M _ (tabled _ watched) sized). unfold giver_steps at 1, share. rewrite !eval_Call, also_giver.
+    rewrite (eval_running strides (past_giver beyond) A _ _ _ _ _ _ _ M _ (tabled _ watched) sized). unfold giver_steps at 1, own_sum. rewrite !eval_Call, also_giver.
     unfold Meaning.value_at at 1 2. rewrite !(eval_alike (extends_base _ watched)) by assumption. fold (call base (gives sh) (coordinates t)).
-    destruct truthy; [|symmetry; apply wrap_zero]. unfold partial. cbn [zero eval]. rewrite Z.sub_0_r, <- fold_up_total. apply fold_up_same. intros step so_far.
-    cbn [giver_next Add eval compute]. rewrite (eval_Summand sh A (is_giver _)). unfold summand_below, Meaning.value_at. now rewrite !(eval_alike named).
+    destruct truthy; [|symmetry; apply wrap_zero]. unfold partial. cbn [zero eval]. rewrite Z.sub_0_r, <- (fold_up_total ty (fun step => call base (step_value sh) (coordinates t ++ [step]))).
+    apply fold_up_same. intros step so_far.
+    cbn [giver_next Add eval compute]. rewrite eval_Call, map_app, is_giver. unfold Meaning.value_at. now rewrite !(eval_alike named).
 Qed.
 
 Lemma added_sound {outlines : list Outline.proof_outline} :
@@ -148,16 +149,16 @@ Lemma added_sound {outlines : list Outline.proof_outline} :
   duty_checked k (with_clauses wider (share_laws ty sh beyond strides)) s last d proofs = true -> is_frozen /\ holds base (fun _ => 0) claim.
 Proof.
   intros goals checked. destruct (proj2 (proj2 stands) base (alike_refl _ _ _)) as (real_launch & within & _).
-  apply (goals_pass _ base _ within) in goals. unfold total_goals in goals. rewrite !Forall_cons_iff in goals. destruct goals as (running & taken & once & concluded & _).
+  apply (goals_pass _ base _ within) in goals. unfold total_goals in goals. rewrite !Forall_cons_iff in goals. destruct goals as (stepwise & running & taken & once & concluded & _).
   assert (same_threads : forall t, launched base t <-> launched L t) by (intros t; unfold launched; now rewrite !(proj1 real_launch) by lia).
   assert (same_start : forall M, alike None beyond base M -> watched_start d M = watched_start d base).
   { intros M same. apply (eval_alike same). unfold sharing_stays in inside. cbn [forallb] in inside. rewrite !andb_true_iff in inside. apply inside. }
-  assert (shares : forall t, launched L t -> ledger d base t Given horizon = wrap ty (share sh base (call base (item_limit sh) []) t)).
+  assert (shares : forall t, launched L t -> ledger d base t Given horizon = wrap ty (own_sum sh base t)).
   { intros t exists_t. destruct (giver_launch t) as (N & also & same & its_share). rewrite <- (given_alike _ _ _ _ _ (same_start _ same)).
     exact (its_share _ (claimed_at_end (proj1 (duty_done also checked)) ended t exists_t)). }
   destruct (giver_launch (Thread 0 0 0 0 0 0)) as (N & also & same & _). destruct (duty_done also checked) as [done frozen]. split; [exact frozen|].
   pose proof (ends_as_total done ended memory _ (extends_real also) behind exists_first global real sized (ends_alike also)) as final.
-  rewrite (total_same _ (fun t => wrap ty (share sh base (call base (item_limit sh) []) t))) in final.
+  rewrite (total_same _ (fun t => wrap ty (own_sum sh base t))) in final.
   2: { intros t exists_t%(in_actors t ended). rewrite (given_alike _ _ _ _ _ (same_start _ same)). auto. }
   set (env := with_number (Thread 0 0 0 0 0 0) 0). unfold at_first, at_launch in final. cbn [compute watched_buffer watched_type] in final.
   rewrite <- wrap_add_right, total_wrapped, (shares_add_up ty sh base (actors G) (Thread 0 0 0 0 0 0)) with (env := env), wrap_add_right in final;

@@ -14,8 +14,8 @@ Record sharing : Set := Sharing {
   item_value : term; running_total : term;
   (** Over a thread's position: whether it takes part, and in how many steps. *)
   gives : term; step_count : term;
-  (** Over the position and variable 7, a step. A number that is no item adds nothing. *)
-  item_at : term;
+  (** Over the position and variable 7, a step: its item, and what it adds. That is nothing, for a number that is no item. *)
+  item_at : term; step_value : term;
   (** Over variable 1, an item: the position and the step that take it. *)
   taker : list term; taker_step : term }.
 
@@ -72,6 +72,9 @@ Definition taken_once : term * term :=
   let i := ItemAt who (Var 7) in
   (And (Takes who (Var 7)) (IsItem i), And (is_at 6 (Taker i)) (Equal (Var 7) (Call (taker_step sh) [i]))).
 
+Definition steps_add_items : term * term :=
+  let who := map Var (axes 6) in (Takes who (Var 7), Equal (Call (step_value sh) (who ++ [Var 7])) (Summand who (Var 7))).
+
 (** ** Soundness *)
 
 Variable M : launch.
@@ -87,6 +90,10 @@ Definition summand_below (bound : Z) (t : thread) (step : Z) : Z := if (low <=? 
 Definition share (bound : Z) (t : thread) : Z :=
   if truthy (call M (gives sh) (coordinates t))
   then total (fun step => summand_below bound t (Z.of_nat step)) (seq 0 (Z.to_nat (call M (step_count sh) (coordinates t)))) else 0.
+
+Definition own_sum (t : thread) : Z :=
+  if truthy (call M (gives sh) (coordinates t))
+  then total (fun step => call M (step_value sh) (coordinates t ++ [Z.of_nat step])) (seq 0 (Z.to_nat (call M (step_count sh) (coordinates t)))) else 0.
 
 Definition takes (t : thread) (step : Z) : Prop := call M (gives sh) (coordinates t) <> 0 /\ 0 <= step < call M (step_count sh) (coordinates t).
 
@@ -115,10 +122,20 @@ Lemma eval_Summand (step : term) : eval M env (Summand who step) = summand_below
 Proof. cbn [Summand IsItem Within If And AtMost Less eval compute]. rewrite !truthy_b2z, eval_ItemAt, !eval_Call. cbn [map]. now rewrite eval_ItemAt. Qed.
 End Terms.
 
+Lemma own_sum_is_share (t : thread) : is_implied M steps_add_items -> launched M t -> own_sum t = share limit t.
+Proof.
+  intros implied exists_t. unfold own_sum, share. destruct truthy eqn:giving; [|reflexivity]. apply total_same. intros n inside%in_seq.
+  specialize (implied t (Z.of_nat n) exists_t). cbn [steps_add_items fst snd] in implied.
+  assert (own : map (eval M (with_number t (Z.of_nat n))) (map Var (axes 6)) = coordinates t) by reflexivity.
+  rewrite (holds_Takes own), holds_Equal, (eval_Summand own), eval_Call, map_app, own in implied. apply implied.
+  change (takes t (Z.of_nat n)). split; [intros idle; now rewrite idle in giving|lia].
+Qed.
+
 Variables (threads : list thread) (someone : thread).
 Hypothesis distinct : NoDup threads.
 Hypothesis listed : forall t, In t threads <-> launched M t.
 Hypothesis exists_someone : launched M someone.
+Hypothesis steps_right : is_implied M steps_add_items.
 Hypothesis running_right : is_implied M totals_run.
 Hypothesis each_taken : is_implied M all_taken.
 Hypothesis none_twice : is_implied M taken_once.
@@ -156,8 +173,9 @@ Proof.
   - intros u exists_u%listed other. unfold share. destruct truthy eqn:giving; [|reflexivity]. apply total_same. intros n inside. now apply others.
 Qed.
 
-Theorem shares_add_up (env : valuation) : wrap ty (total (share limit) threads) = wrap ty (eval M env GrandTotal).
+Theorem shares_add_up (env : valuation) : wrap ty (total own_sum threads) = wrap ty (eval M env GrandTotal).
 Proof.
+  rewrite (total_same _ (share limit)) by (intros t exists_t%listed; now apply own_sum_is_share).
   assert (none : forall bound, bound <= low -> total (share bound) threads = 0).
   { intros bound empty. apply total_zero. intros t. unfold share. destruct truthy; [|reflexivity]. apply total_zero. intros n. unfold summand_below.
     destruct (_ && _) eqn:inside; [|reflexivity]. apply andb_prop in inside as [?%Z.leb_le ?%Z.ltb_lt]. lia. }
