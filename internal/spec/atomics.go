@@ -100,21 +100,3 @@ func (s *search) readsIn(t *term.Term, result Element) (all []Element) {
 	})
 	return all
 }
-
-// updateGuidance is [search.guidance] for the observer of a return, where updates write the result.
-func (s *search) updateGuidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
-	if o.plan.Method == Added {
-		return s.shareGuidance(built, o)
-	}
-	return s.extremeGuidance(built, o, p)
-}
-
-// returns lists the sites of an observer's last assertions.
-func returns(built *kernel.Kernel) (all []kernel.Site) {
-	for b, block := range built.Blocks {
-		if _, ends := block.Terminator.(kernel.Return); ends {
-			all = append(all, kernel.Site{Block: b, Index: len(block.Statements) - 1})
-		}
-	}
-	return all
-}

@@ -107,9 +107,6 @@ func (s *search) extremes(l prove.Loop, o *observer, p *prepared) (guesses []*te
 		}
 	}
 	for _, value := range append(kept, term.Add(old, o.the(peak))) {
-		if o.plan.ByLatest && len(o.ifBeyond(value).Vars()) == 0 {
-			continue
-		}
 		guesses = append(guesses, term.Implies(concerned, o.ifBeyond(value)))
 		for _, from := range s.readers(o.watched(), p) {
 			if depth := slices.Index(from.Loops, l.Header); depth >= 0 {
@@ -141,7 +138,7 @@ func (s *search) kept(l prove.Loop) []int {
 }
 
 // extremeGuidance sets apart the owner, and the iteration in which it reads the claim's element.
-func (s *search) extremeGuidance(_ *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
+func (s *search) extremeGuidance(o *observer, p *prepared) prove.Guidance {
 	readers := s.readers(o.watched(), p)
 	g := prove.Guidance{Cases: o.cases(), Steps: steps{{}: o.aboutOwner(readers)}}
 	s.splitAt(&g, o, readers)

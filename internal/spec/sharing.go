@@ -200,7 +200,7 @@ func (o *observer) aboutStep(done *term.Term) (all []*term.Term) {
 	return all
 }
 
-func (s *search) shareGuidance(built *kernel.Kernel, o *observer) prove.Guidance {
+func (s *search) shareGuidance(o *observer) prove.Guidance {
 	g := prove.Guidance{Cases: []*term.Term{o.isOwner(), o.gives()}, Steps: steps{}}
 	giving, sh := term.And(o.isOwner(), o.gives()), o.plan.Sharing
 	for axis, own := range ownPosition() {

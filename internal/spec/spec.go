@@ -146,6 +146,11 @@ func (s *search) prove(ctx context.Context, post kernel.Postcondition) (*Plan, *
 		return nil, &Open{Reason: reason}
 	}
 	results := finalReads(p.claim)
+	for _, t := range p.tables {
+		if len(results) == 0 {
+			results = slices.DeleteFunc(finalReads(t.next), func(e Element) bool { return len(e.Offset.Vars()) > 0 })
+		}
+	}
 	if len(results) > 1 {
 		return nil, &Open{Reason: fmt.Sprintf("it relates %d elements that the kernel may write, and a proof follows one", len(results))}
 	}

@@ -12,8 +12,12 @@ type steps = map[kernel.Site][]*term.Term
 
 // guidance also sets apart the iteration in which the owner stores the element, ahead of its loads.
 func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
-	if o.isAboutUpdates() {
-		return s.updateGuidance(built, o, p)
+	switch {
+	case o.promise != nil:
+	case o.plan.Method == Added:
+		return s.shareGuidance(o)
+	case o.plan.Method == Moved:
+		return s.extremeGuidance(o, p)
 	}
 	g := prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}
 	if o.promise == nil {
