@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -22,7 +21,7 @@ func instructions(k *kernel.Kernel) (all []kernel.Instruction) {
 // contended lists the allocations that atomics reach.
 func contended(k *kernel.Kernel) (all []int) {
 	for _, in := range instructions(k) {
-		if at, accesses := outline.AddressOf(in); accesses && kernel.IsAtomic(in) {
+		if at, accesses := kernel.AddressOf(in); accesses && kernel.IsAtomic(in) {
 			if allocation, fixed := at.Allocation.Small(); fixed {
 				all = append(all, allocation)
 			}

@@ -116,7 +116,7 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 func obstacle(k *kernel.Kernel) (reason string, at kernel.Span) {
 	for _, block := range k.Blocks {
 		for _, s := range block.Statements {
-			if at, accesses := outline.AddressOf(s.Instruction); accesses && kernel.IsAtomic(s.Instruction) && !at.Allocation.IsConst() {
+			if at, accesses := kernel.AddressOf(s.Instruction); accesses && kernel.IsAtomic(s.Instruction) && !at.Allocation.IsConst() {
 				return "an atomic may reach more than one buffer", s.Span
 			}
 		}
