@@ -7,7 +7,7 @@ SUITE ?= trixie
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 
-.PHONY: build setup demo test test-browser test-coq bench lint dist clean
+.PHONY: build setup demo test test-browser test-coq test-core soak fuzz bench lint dist clean
 
 build:
 	go build -o bin/cuq ./cmd/cuq
@@ -38,7 +38,11 @@ test-coq: setup
 # The random tests at length. SEED chooses other programs.
 SEED := 1
 soak: setup
-	go test ./internal/soundness -v -timeout 0 -seed $(SEED) -programs 5000 -kernels 1000 -mutants 1000
+	go test ./internal/soundness -v -timeout 0 -seed $(SEED) -programs 5000 -replays 3 -kernels 1000 -mutants 1000
+
+# Parses the MIR of every function of core.
+test-core: setup
+	go test -tags core -v -timeout 0 -run Core ./mir
 
 FUZZTIME := 60s
 fuzz:
@@ -48,7 +52,7 @@ fuzz:
 lint: $(filter bin/%,$(GOLANGCI_LINT)) bin/actionlint-$(ACTIONLINT_VERSION)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
-	$(GOLANGCI_LINT) run --build-tags browser
+	$(GOLANGCI_LINT) run --build-tags browser,core
 	scripts/lint-action.sh "$(CURDIR)/bin/actionlint-$(ACTIONLINT_VERSION)"
 
 # VERSION and PLATFORMS, such as "linux/amd64 darwin/arm64", may be set.

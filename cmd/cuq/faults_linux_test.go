@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -87,9 +88,13 @@ func TestAHangingSolverCostsOnlyItsFindings(t *testing.T) {
 
 func TestASignalLeavesNoOrphan(t *testing.T) {
 	t.Parallel()
-	for signal, script := range map[syscall.Signal]string{
+	scripts := map[syscall.Signal]string{
 		syscall.SIGINT: hang, syscall.SIGTERM: hang, syscall.SIGKILL: "echo $$ > starting; mv starting pid; exec sleep 600",
-	} {
+	}
+	if !signal.Ignored(syscall.SIGHUP) { // cuq would inherit that
+		scripts[syscall.SIGHUP] = hang
+	}
+	for signal, script := range scripts {
 		dir, environment := sabotage(t, safeKernel, "coqc", script)
 		command := exec.CommandContext(t.Context(), "cuq", "verify", "k.rs", "--no-cache")
 		command.Dir, command.Env = dir, append(os.Environ(), environment...)
@@ -101,6 +106,56 @@ func TestASignalLeavesNoOrphan(t *testing.T) {
 		}
 		assertEnds(t, pid)
 	}
+}
+
+// failingRustc makes a crate whose rustc runs a script if its arguments hold a word.
+func failingRustc(t *testing.T, source, word, script string) (dir string, environment []string) {
+	t.Helper()
+	genuine, err := exec.LookPath("rustc")
+	require.NoError(t, err)
+	dir, _ = sabotage(t, source, "rustc", fmt.Sprintf("case \"$*\" in *%s*) %s;; *) exec %s \"$@\";; esac", word, script, genuine))
+	manifest := "[package]\nname = \"k\"\nedition = \"2024\"\n[lib]\npath = \"k.rs\""
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "Cargo.toml"), []byte(manifest), 0o644))
+	return dir, []string{"RUSTC=" + filepath.Join(dir, "rustc")}
+}
+
+func TestAKilledRunLeavesNoCompilerBelowCargo(t *testing.T) {
+	t.Parallel()
+	dir, environment := failingRustc(t, safeKernel, "dep-info", "echo $$ > starting; mv starting pid; exec sleep 600")
+	command := exec.CommandContext(t.Context(), "cuq", "verify")
+	command.Dir, command.Env = dir, append(os.Environ(), environment...)
+	require.NoError(t, command.Start())
+	pid := awaitProcess(t, dir)
+	require.NoError(t, command.Process.Kill())
+	require.Error(t, command.Wait())
+	assertEnds(t, pid)
+	status, _, stderr := execute(t.Context(), dir, nil, "cuq", "verify")
+	assert.Zero(t, status, stderr)
+}
+
+func TestARustcThatIsKilledHalfwayGivesNoVerdict(t *testing.T) {
+	t.Parallel()
+	const source = "#![no_std]\npub struct Flagged(u8, bool);\n//@ requires !x.1\npub fn read(x: &Flagged) { assert!(!x.1) }\n"
+	for _, step := range []string{"unpretty=mir", "hir-tree", "llvm-ir"} {
+		dir, environment := failingRustc(t, source, step, "echo '// half'; kill -9 $$")
+		status, stdout, stderr := execute(t.Context(), dir, environment, "cuq", "verify")
+		assert.Contains(t, []int{2, 3}, status, step)
+		assert.Contains(t, stdout+stderr, "killed", step)
+		status, _, stderr = execute(t.Context(), dir, nil, "cuq", "verify")
+		assert.Zero(t, status, stderr)
+	}
+}
+
+func TestADiskThatFillsUpDamagesNothing(t *testing.T) {
+	t.Parallel()
+	dir, _ := failingRustc(t, safeKernel, "nothing", ":")
+	for _, blocks := range []string{"0", "4"} {
+		status, stdout, _ := execute(t.Context(), dir, nil, "sh", "-c", "ulimit -f "+blocks+"; exec cuq verify --no-cache --out bundle")
+		assert.NotZero(t, status)
+		assert.NotContains(t, stdout, "refuted")
+	}
+	status, _, stderr := execute(t.Context(), dir, nil, "cuq", "verify", "--out", "bundle")
+	assert.Zero(t, status, stderr)
 }
 
 func TestAFullDiskIsAnError(t *testing.T) {

@@ -37,7 +37,11 @@ func main() {
 }
 
 func run() status {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	err := cmp.Or(rootCommand().ExecuteContext(ctx), timing.Save())
 	if ctx.Err() != nil {

@@ -30,6 +30,9 @@ func verifyCommand() *cobra.Command {
 		Long: `Prove or refute every kernel under PATH: a crate or workspace folder (default .),
 a Cargo.toml, a .rs file, a .mir file or a mir_dump folder.
 
+Like cargo check, it runs a crate's build scripts and procedural macros. Coq runs the
+files in its proofs/ folder. Verify only code that you would build.
+
 Exit status: 0 all proved, or as cuq.toml expects; 1 something refuted; 2 a wrong call
 or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 		Example: `  cuq verify

@@ -17,6 +17,9 @@ func (p Pointer) load(layout Layout, offset *term.Term) Value {
 	case IntShape:
 		loaded := term.Initial(p.Allocation, layout.Type, offset)
 		if layout.Type == term.Bool {
+			if p.Element.Shape != IntShape && p.Allocation > 0 { // the same bit, as a kernel loads it from a struct
+				loaded = term.Wrap(term.Bool, term.Initial(p.Allocation, term.U8, offset))
+			}
 			return Bool{loaded}
 		}
 		return Int{loaded, layout.Type}

@@ -272,6 +272,7 @@ func (b *cargoBuild) load(metadata string) (*Crate, error) {
 	if err := json.Unmarshal(text, &u); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w; delete %s", stem+unitSuffix, err, b.dir)
 	}
+	u.Invocation.Program = b.rustc // the same version, which may have moved since
 	crate := &Crate{
 		Name: u.Name, Kind: CargoPackage, Dir: u.Dir, SourceRoot: u.Invocation.Dir,
 		OverflowChecks: u.OverflowChecks, OverflowChecksKnown: true,

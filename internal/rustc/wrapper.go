@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/process"
 )
 
 // Cargo runs every rustc through this program. That adds the recipe without
@@ -84,6 +86,7 @@ func wrap(configText, rustc string, args []string) error {
 func passThrough(program string, args []string) error {
 	cmd := exec.Command(program, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	process.Relay(cmd)
 	return cmd.Run()
 }
 
