@@ -109,6 +109,7 @@ func inputFlags(command *cobra.Command, options *verify.Options) {
 	flags.StringSliceVarP(&options.Build.Features, "features", "F", nil, "turn these cargo `FEATURES` on")
 	flags.BoolVar(&options.Build.AllFeatures, "all-features", false, "turn all cargo features on")
 	flags.BoolVar(&options.Build.NoDefaultFeatures, "no-default-features", false, "leave the default cargo features off")
+	flags.BoolVar(&options.Build.IgnoreLockfile, "ignore-lockfile", false, "prefer the versions of dependencies that are built already to those of Cargo.lock")
 	flags.StringVar(&options.Build.Toolchain, "toolchain", "", "build with this rustup `TOOLCHAIN`")
 	flags.StringVar(&options.Build.Arch, "arch", "sm_70", "the GPU `ARCHITECTURE` to compile for")
 	flags.IntVarP(&options.Jobs, "jobs", "j", runtime.NumCPU(), "work on `N` kernels at a time")

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/cache"
@@ -107,26 +106,9 @@ func (b *cargoBuild) configure(ctx context.Context) (err error) {
 		owner = "" // its host libraries take minutes to check, so workspaces share them
 	}
 	// Cargo does not track what a wrapper adds, so that is part of the folder's name.
-	key := cache.Key(slices.Concat([]string{owner, byContents, b.version, b.config.Sysroot}, b.config.Before, b.config.After)...)
+	key := cache.Key(slices.Concat([]string{owner, byContents, b.version, b.config.Sysroot}, b.config.Before, b.config.After, b.config.Uninlined)...)
 	b.dir = filepath.Join(b.opts.CacheDir, "cargo", key)
 	return b.addWrapper()
-}
-
-// claim forgets the members if another workspace has used the folder since. Cargo would take that
-// workspace's packages for ours where their names agree.
-func (b *cargoBuild) claim(ctx context.Context) error {
-	marker := filepath.Join(b.dir, "workspace")
-	last, err := os.ReadFile(marker)
-	if err == nil && string(last) != b.workspace.Root {
-		args := append([]string{"clean"}, b.commonArguments()...)
-		for _, p := range b.workspace.Packages {
-			args = append(args, "--package", p.Name)
-		}
-		if _, err := b.cargo.run(ctx, args...); err != nil {
-			return fmt.Errorf("cargo cannot read %s:\n%w", b.manifest, err)
-		}
-	}
-	return os.WriteFile(marker, []byte(b.workspace.Root), 0o644)
 }
 
 func (b *cargoBuild) addWrapper() error {
@@ -151,6 +133,9 @@ func (b *cargoBuild) copyLockFile() error {
 	if err := os.MkdirAll(b.dir, 0o755); err != nil {
 		return err
 	}
+	if b.opts.IgnoreLockfile && exists(b.lockFile()) {
+		return nil
+	}
 	text, err := os.ReadFile(filepath.Join(b.workspace.Root, "Cargo.lock"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -161,11 +146,9 @@ func (b *cargoBuild) copyLockFile() error {
 }
 
 func (b *cargoBuild) commonArguments() []string {
-	return []string{
-		"--release", "--quiet", "--target", b.config.Target,
-		"--manifest-path", b.manifest, "--target-dir", b.dir,
-		"-Zlockfile-path", "--config", "resolver.lockfile-path=" + strconv.Quote(b.lockFile()),
-	}
+	return append([]string{
+		"--release", "--quiet", "--target", b.config.Target, "--manifest-path", b.manifest, "--target-dir", b.dir,
+	}, b.lockfileFlags(b.lockFile())...)
 }
 
 func (b *cargoBuild) arguments() []string {
@@ -264,13 +247,9 @@ func (b *cargoBuild) load(metadata string) (*Crate, error) {
 	}
 	dir, file := filepath.Split(strings.TrimSuffix(metadata, ".rmeta"))
 	stem := filepath.Join(dir, strings.TrimPrefix(file, "lib"))
-	text, err := os.ReadFile(stem + unitSuffix)
+	u, err := readUnit(stem)
 	if err != nil {
 		return nil, err
-	}
-	var u unit
-	if err := json.Unmarshal(text, &u); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w; delete %s", stem+unitSuffix, err, b.dir)
 	}
 	u.Invocation.Program = b.rustc // the same version, which may have moved since
 	crate := &Crate{

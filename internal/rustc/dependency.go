@@ -20,7 +20,9 @@ const (
 	attributesSuffix   = ".cuq.attributes"
 )
 
-var keptSuffixes = []string{dumpSuffix, declarationsSuffix, attributesSuffix}
+func forgetPrinted(stem string) error {
+	return errors.Join(os.RemoveAll(stem+dumpSuffix), os.RemoveAll(stem+declarationsSuffix), os.RemoveAll(stem+attributesSuffix))
+}
 
 // printed returns what print yields, which is kept in a file if the crate has a place for one.
 func (c *Crate) printed(suffix string, print func() ([]byte, error)) ([]byte, error) {

@@ -26,6 +26,9 @@ const (
 	CUDAOxideLibrary = "cuda_device"
 )
 
+// MathLibrary is the crate whose functions both dialects' backends replace, so calls of them must stay.
+const MathLibrary = "libm"
+
 // hostRuntime lists cuda-oxide's crates that no kernel calls. Inlining them would only cost time.
 var hostRuntime = []string{"cuda_core", "cuda_host", "cuda_bindings", "cuda_async"}
 
@@ -65,15 +68,16 @@ func dialectOf(dependency string) Dialect {
 // wrapperConfig says how to compile a dialect's crates, and builds the libraries that they need.
 func (t *toolchain) wrapperConfig(ctx context.Context, dialect Dialect) (wrapperConfig, error) {
 	if dialect == CUDAOxide {
-		return wrapperConfig{Target: t.host(), Sysroot: t.home, After: append(slices.Clone(recipe), "-Cpanic=abort")}, nil
+		after := append(t.recipe(), "-Cpanic=abort")
+		return wrapperConfig{Target: t.host(), Sysroot: t.home, After: after, Uninlined: append([]string{MathLibrary}, hostRuntime...)}, nil
 	}
-	config := wrapperConfig{Target: Target, Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: recipe}
+	config := wrapperConfig{Target: Target, Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: t.recipe()}
 	if t.opts.Arch != "" {
-		config.After = slices.Concat(recipe, config.Before)
+		config.After = slices.Concat(t.recipe(), config.Before)
 	}
 	var err error
 	if dialect == RustCUDA {
-		config.After = slices.Concat(config.After, t.rustCUDAFlags())
+		config.After, config.Uninlined = slices.Concat(config.After, t.rustCUDAFlags()), []string{MathLibrary}
 		config.Sysroot, err = t.sysrootWithAlloc(ctx)
 	}
 	return config, err

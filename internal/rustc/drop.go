@@ -9,7 +9,11 @@ import (
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-// DropGlue returns the function that drops a value of type t, given a *mut t,
+// IsDropGlue reports whether a path within core names the function that rustc generates for each
+// type. It is drop_in_place up to 1.96, and drop_glue after.
+func IsDropGlue(name string) bool { return name == "ptr::drop_in_place" || name == "ptr::drop_glue" }
+
+// DropGlue returns the function that drops a value of type t, given a pointer to it,
 // or nil if dropping one does nothing.
 func (c *Crate) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) {
 	if c.Kind == SavedDump {
@@ -29,25 +33,27 @@ func (c *Crate) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) {
 		return nil, nil
 	}
 	for _, o := range v.near {
-		if glue, err := v.findGlue(ctx, o, t); glue != nil || err != nil {
-			return glue, err
+		for _, generate := range o.crate.generations() {
+			g, err := generate(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if glue, err := v.findGlue(o, g, t); glue != nil || err != nil {
+				return glue, err
+			}
 		}
 	}
 	return nil, unknown("rustc does not print what dropping a %s does", t)
 }
 
-func (v *view) findGlue(ctx context.Context, o *outline, t *mir.Type) (*Instance, error) {
-	g, err := o.crate.generate(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (v *view) findGlue(o *outline, g *generated, t *mir.Type) (*Instance, error) {
 	respell := v.rewriter(o, nil, nil)
 	for _, item := range g.shims.Items {
 		body, err := item.Body()
 		if err != nil {
 			return nil, err
 		}
-		if body.ArgCount == 1 && respell.Type(body.Locals[1].Type).String() == mir.PtrTo(t, true).String() {
+		if body.ArgCount == 1 && body.Locals[1].Type.Elem != nil && respell.Type(body.Locals[1].Type.Elem).String() == t.String() {
 			return &Instance{Body: respell.Body(body), Crate: o.crate}, nil
 		}
 	}

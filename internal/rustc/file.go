@@ -68,7 +68,7 @@ func (t *toolchain) loneFileArgs(name, file string) []string {
 		"--target", Target, t.archFlag(), "--sysroot", t.sysroot,
 		"-Zcrate-attr=no_std", // the target has no std, so the file need not say so
 	}
-	return slices.Concat(args, recipe, []string{file})
+	return slices.Concat(args, t.recipe(), []string{file})
 }
 
 // finalPasses are the points at which -Zdump-mir shows a finished body, latest first.

@@ -75,7 +75,7 @@ const stringLiteral = `"(?:[^"\\]|\\.)*"`
 
 // hirToken finds what matters in HIR printed as source, and passes over other
 // comments and strings.
-var hirToken = regexp.MustCompile(`(?s)#\[attr\s*=\s*LinkName\s*\{name:\s*(` + stringLiteral + `)` +
+var hirToken = regexp.MustCompile(`(?s)#\[(?:attr\s*=\s*LinkName\s*\{name:|link_name\s*=)\s*(` + stringLiteral + `)` +
 	`|\b(?:fn|static(?:\s+mut)?)\s+((?:r#)?[\pL\pN_]+)` +
 	`|/\*\s*hir_id: HirId\(DefId\(\d+:\d+ ~ \w+\[\w+\]::([^)]*)\)\.0\)\s*\*/` +
 	`|#\[nvvm_internal::addrspace\(\s*(\d+)` +
@@ -133,7 +133,7 @@ func (c *Crate) GlobalAsm(ctx context.Context) ([]string, error) {
 		if !slices.ContainsFunc(o.decls, func(d *decl) bool { return d.kind == "GlobalAsm" }) {
 			continue
 		}
-		g, err := crate.generate(ctx)
+		g, err := crate.generateAll(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package rustc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -68,7 +69,7 @@ func (c *Crate) ItemSpans(ctx context.Context) ([]mir.Span, error) {
 
 func (d *decl) function() Function {
 	f := Function{Item: d.item(), Name: d.displayName(), Span: d.span()}
-	f.ABI = d.body().at(0).get("header", "abi").text()
+	f.ABI = cmp.Or(d.body().get("sig"), d.body().at(0)).get("header", "abi").text()
 	if abi, ok := kernelABIs[f.ABI]; ok {
 		f.ABI = abi
 	}
@@ -103,7 +104,7 @@ func (d *decl) displayName() string {
 func dumpedFunctions(dump *mir.Dump) ([]Function, error) {
 	var functions []Function
 	for _, item := range dump.Items {
-		if item.Kind != mir.ItemFn || strings.HasSuffix(item.Name, "}") || strings.HasSuffix(item.Name, "ptr::drop_in_place") {
+		if item.Kind != mir.ItemFn || strings.HasSuffix(item.Name, "}") || IsDropGlue(strings.TrimPrefix(strings.TrimPrefix(item.Name, "core::"), "std::")) {
 			continue
 		}
 		body, err := item.Body()
@@ -136,7 +137,7 @@ func (c *Crate) IsCore(ctx context.Context) (bool, error) {
 	if c.Kind == SavedDump {
 		return !slices.ContainsFunc(c.Dump.Items, func(item *mir.Item) bool {
 			crate, rest, _ := strings.Cut(item.Name, "::")
-			return (crate == coreName || crate == stdName) && rest != "" && rest != "ptr::drop_in_place"
+			return (crate == coreName || crate == stdName) && rest != "" && !IsDropGlue(rest)
 		}), nil
 	}
 	o, err := c.declarations(ctx)

@@ -1,6 +1,7 @@
 package rustc
 
 import (
+	"cmp"
 	"math/big"
 	"strings"
 
@@ -13,12 +14,13 @@ var unreadable = mir.Named(pathOf("{unreadable}"))
 // hirType reads a type or const argument that is written in declaration d.
 func (v *view) hirType(d *decl, n *node) *mir.Type {
 	kind := n.get("kind")
-	pointee := kind.get("MutTy")
+	// Newer releases print the two parts of a MutTy without it.
+	pointee, mutable := cmp.Or(kind.get("MutTy", "ty"), kind.get("Ty")), cmp.Or(kind.get("MutTy", "mutbl"), kind.get("Mut")).text() == "Mut"
 	switch kind.text() {
 	case "Ref":
-		return mir.RefTo(v.hirType(d, pointee.get("ty")), pointee.get("mutbl").text() == "Mut")
+		return mir.RefTo(v.hirType(d, pointee), mutable)
 	case "Ptr":
-		return mir.PtrTo(v.hirType(d, pointee.get("ty")), pointee.get("mutbl").text() == "Mut")
+		return mir.PtrTo(v.hirType(d, pointee), mutable)
 	case "Slice":
 		return mir.SliceOf(v.hirType(d, kind.at(0)))
 	case "Array":
@@ -130,11 +132,11 @@ func (v *view) implSelf(impl *decl) *mir.Type {
 
 // implTrait returns the trait that an impl is for, or nil for an inherent impl.
 func (v *view) implTrait(impl *decl) *mir.Path {
-	path := impl.body().get("Impl", "of_trait", "TraitImplHeader", "trait_ref", "path")
-	if path == nil {
+	trait := impl.body().get("Impl", "of_trait")
+	if trait.text() == "None" {
 		return nil
 	}
-	return v.hirPath(impl, path).Path
+	return v.hirPath(impl, cmp.Or(trait.get("TraitImplHeader", "trait_ref"), trait.get("TraitRef")).get("path")).Path
 }
 
 // fieldTypes returns the types of all fields of a struct, or of an enum's variants.

@@ -66,12 +66,14 @@ func (c *Crate) searchLayout(ctx context.Context, t *mir.Type) (*Layout, error) 
 		return nil, err
 	}
 	for _, crate := range c.Near() {
-		g, err := crate.generate(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if layout, err := v.findLayout(g.module, t); layout != nil || err != nil {
-			return layout, err
+		for _, generate := range crate.generations() {
+			g, err := generate(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if layout, err := v.findLayout(g.module, t); layout != nil || err != nil {
+				return layout, err
+			}
 		}
 	}
 	return nil, unknown("rustc does not report the layout of %s", t)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,29 +15,51 @@ import (
 // generated holds what only code generation reveals.
 type generated struct {
 	module *llvmModule
-	shims  *mir.Dump // a drop_in_place for each type that is dropped
+	shims  *mir.Dump // a function for each type that is dropped
 }
 
-func (c *Crate) generate(ctx context.Context) (*generated, error) {
-	return c.generated.get(ctx, func(ctx context.Context) (*generated, error) {
-		dir, err := os.MkdirTemp("", "cuq-")
-		if err != nil {
-			return nil, err
+// generations lists ever wider runs of code generation. The host's code takes most of the time in
+// a crate of cuda-oxide, and only a generic kernel can need a type from there.
+func (c *Crate) generations() []func(context.Context) (*generated, error) {
+	if c.Dialect == CUDAOxide {
+		return []func(context.Context) (*generated, error){c.generateExported, c.generateAll}
+	}
+	return []func(context.Context) (*generated, error){c.generateAll}
+}
+
+func (c *Crate) generateAll(ctx context.Context) (*generated, error) {
+	return c.generated.get(ctx, func(ctx context.Context) (*generated, error) { return c.generate(ctx, "-Clink-dead-code") })
+}
+
+// generateExported compiles the crate as a library, which leaves out `main` and what only that calls.
+func (c *Crate) generateExported(ctx context.Context) (*generated, error) {
+	return c.exported.get(ctx, func(ctx context.Context) (*generated, error) {
+		library := *c.invocation
+		if at := slices.Index(library.Args, "--crate-type"); at >= 0 {
+			library.Args = slices.Replace(slices.Clone(library.Args), at+1, at+2, "lib")
 		}
-		defer func() { _ = os.RemoveAll(dir) }()
-		text, err := c.recompile(ctx, "type layouts", "--emit=llvm-ir=-", "--out-dir", dir,
-			"-Cdebuginfo=2", "-Cstrip=none", "-Cno-prepopulate-passes", "-Clink-dead-code", "-Ccodegen-units=1",
-			"-Zdump-mir=drop_in_place & runtime-optimized", "-Zdump-mir-dir="+dir)
-		if err != nil {
-			return nil, err
-		}
-		files, err := filepath.Glob(filepath.Join(dir, "core.ptr-drop_in_place.*.mir"))
-		if err != nil {
-			return nil, err
-		}
-		shims, err := parseFiles("drop glue", files)
-		return &generated{module: parseModule(string(text)), shims: shims}, err
+		return (&Crate{Name: c.Name, invocation: &library}).generate(ctx, "-Zinline-mir=no") // rustc would still inline into `main`
 	})
+}
+
+func (c *Crate) generate(ctx context.Context, flags ...string) (*generated, error) {
+	dir, err := os.MkdirTemp("", "cuq-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	text, err := c.recompile(ctx, "type layouts", append(flags, "--emit=llvm-ir=-", "--out-dir", dir,
+		"-Cdebuginfo=2", "-Cstrip=none", "-Cno-prepopulate-passes", "-Ccodegen-units=1",
+		"-Zdump-mir=drop_in_place & runtime-optimized | drop_glue & runtime-optimized", "-Zdump-mir-dir="+dir)...)
+	if err != nil {
+		return nil, err
+	}
+	files, err := filepath.Glob(filepath.Join(dir, "core.ptr-drop_*.mir"))
+	if err != nil {
+		return nil, err
+	}
+	shims, err := parseFiles("drop glue", files)
+	return &generated{module: parseModule(string(text)), shims: shims}, err
 }
 
 // llvmModule is the module-level assembly and the debug information of LLVM IR.
@@ -57,9 +80,11 @@ type metadata struct {
 func parseModule(text string) *llvmModule {
 	m := &llvmModule{nodes: map[string]*metadata{}}
 	var asm strings.Builder
+	inAsm := false // in newer releases, its lines follow one header
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if quoted, ok := strings.CutPrefix(line, "module asm "); ok {
+		inAsm = strings.HasPrefix(line, "module asm") || inAsm && strings.HasPrefix(line, `"`)
+		if quoted := strings.TrimPrefix(line, "module asm "); inAsm && strings.HasPrefix(quoted, `"`) {
 			asm.WriteString(unquoteLLVM(quoted) + "\n")
 		}
 		ref, value, ok := strings.Cut(line, " = ")

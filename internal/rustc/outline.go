@@ -92,9 +92,9 @@ func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
 		crate: c, dump: dump, byName: map[string][]*decl{},
 		byPath: map[string]*decl{}, twins: map[string][]*decl{}, items: map[string][]*mir.Item{},
 	}
-	owners := parseDebugTree(text)
+	owners := ownersIn(parseDebugTree(text))
 	if len(owners) == 0 || owners[0].get("node", "node").text() != "Crate" {
-		return nil, fmt.Errorf("cannot read the declarations that %s prints; cuq is tested with rustc 1.95", c.toolchain.release())
+		return nil, fmt.Errorf("cannot read the declarations that %s prints; %s", c.toolchain.release(), chooseTested())
 	}
 	for _, owner := range owners {
 		item := owner.get("node", "node")
@@ -123,6 +123,40 @@ func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
 		o.items[name] = append(o.items[name], item)
 	}
 	return o, nil
+}
+
+// ownersIn lists the items of HIR in the order of the source. Older releases print one value for the
+// whole crate, whose items are in the order in which macros were expanded.
+func ownersIn(values []*node) []*node {
+	if len(values) != 1 || values[0].get("owners") == nil {
+		return values
+	}
+	var printed, ordered []*node
+	byID, seen := map[string]*node{}, map[*node]bool{}
+	for _, owner := range values[0].get("owners").list() {
+		if nodes := owner.get("OwnerInfo", "nodes"); nodes != nil {
+			printed, byID[nodes.get("node", "node").at(0).get("owner_id").text()] = append(printed, nodes), nodes
+		}
+	}
+	var visit func(n *node)
+	visit = func(n *node) {
+		if n.key == "nodes" {
+			if seen[n] {
+				return
+			}
+			seen[n], ordered = true, append(ordered, n)
+		}
+		if member := byID[n.head]; n.key == "owner_id" && member != nil {
+			visit(member)
+		}
+		for _, child := range n.children {
+			visit(child)
+		}
+	}
+	for _, nodes := range printed { // the root comes first, and leads to all but the items in bodies
+		visit(nodes)
+	}
+	return ordered
 }
 
 func parentPath(path string) string { return path[:max(strings.LastIndex(path, "::"), 0)] }

@@ -19,7 +19,7 @@ func (c *Crate) PTX(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	release := *c.invocation
+	release, recipe := *c.invocation, c.toolchain.recipe()
 	release.Args = slices.Clone(release.Args)
 	for i := range release.Args {
 		if rest := release.Args[i:]; len(rest) >= len(recipe) && slices.Equal(rest[:len(recipe)], recipe) {

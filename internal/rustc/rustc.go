@@ -27,6 +27,7 @@ type Options struct {
 	Features          []string
 	AllFeatures       bool
 	NoDefaultFeatures bool
+	IgnoreLockfile    bool         // keep the versions of dependencies that the cache was last built with
 	Toolchain         string       // a rustup toolchain
 	Arch              string       // such as sm_70
 	CacheDir          string       // default: cache.Dir
@@ -69,6 +70,7 @@ type Crate struct {
 	outline    lazy[*outline]
 	attributes lazy[*attributes]
 	generated  lazy[*generated]
+	exported   lazy[*generated]
 	view       lazy[*view]
 	installed  lazy[*Crate]
 	uninlined  lazy[*Crate]

@@ -12,11 +12,6 @@ import (
 // Every crate links compiler_builtins, but no MIR calls it, so an empty one will do.
 const emptyBuiltins = "#![feature(compiler_builtins)]\n#![compiler_builtins]\n#![no_std]\n"
 
-// libraryFlags build core as it is shipped: optimised, which keeps what is inlined from it short.
-var libraryFlags = []string{
-	"--edition=2024", "--crate-type=rlib", "--target", Target, "-O", "--cap-lints=allow", "-Zalways-encode-mir",
-}
-
 func targetLibraries(sysroot string) string {
 	return filepath.Join(sysroot, "lib", "rustlib", Target, "lib")
 }
@@ -32,7 +27,7 @@ func (t *toolchain) hasSource() bool { return exists(t.coreSource()) }
 
 // libraryKey names the cache entries that are built from core's source.
 func (t *toolchain) libraryKey() string {
-	return cache.Key(append([]string{t.version, t.library}, libraryFlags...)...)
+	return cache.Key(append([]string{t.version, t.library}, t.libraryFlags()...)...)
 }
 
 // prepare sets t.sysroot.
@@ -58,7 +53,7 @@ func (t *toolchain) buildSysroot(ctx context.Context, dir string) error {
 		return err
 	}
 	for _, crate := range []struct{ name, source string }{{"core", t.coreSource()}, {"compiler_builtins", builtins}} {
-		build := t.command(dir, libraryFlags...)
+		build := t.command(dir, t.libraryFlags()...)
 		_, err := build.run(ctx, crate.source, "--crate-name", crate.name, "--sysroot", dir,
 			"--emit=metadata", "--out-dir", targetLibraries(dir))
 		if err != nil {
@@ -78,7 +73,7 @@ func (t *toolchain) sysrootWithAlloc(ctx context.Context) (string, error) {
 		if err := os.CopyFS(targetLibraries(dir), os.DirFS(targetLibraries(t.sysroot))); err != nil {
 			return err
 		}
-		_, err := t.command(dir, libraryFlags...).run(ctx, filepath.Join(t.library, "alloc", "src", "lib.rs"),
+		_, err := t.command(dir, t.libraryFlags()...).run(ctx, filepath.Join(t.library, "alloc", "src", "lib.rs"),
 			"--crate-name=alloc", "--sysroot", dir, "-Zforce-unstable-if-unmarked", "--emit=metadata", "--out-dir", targetLibraries(dir))
 		if err != nil {
 			return fmt.Errorf("cannot build alloc from %s:\n%w", t.library, err)

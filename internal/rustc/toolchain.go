@@ -14,21 +14,10 @@ import (
 
 const (
 	defaultArch   = "sm_70"
-	testedRelease = "rustc 1.95."
 	librarySource = "lib/rustlib/src/rust/library"
 	installRust   = "install Rust from https://rustup.rs"
 	installSource = "rustup component add rust-src"
 )
-
-// recipe makes rustc inline all it can and optimise nothing: optimisation
-// deletes faulty loads and merges loads across barriers.
-var recipe = []string{
-	"--cap-lints=allow",
-	"-Zmir-opt-level=0", "-Zmir-preserve-ub", "-Zub-checks=no", "-Zalways-encode-mir",
-	"-Zinline-mir=yes", "-Zcross-crate-inline-threshold=always", "-Zinline-mir-preserve-debug=yes",
-	"-Zinline-mir-threshold=100000", "-Zinline-mir-hint-threshold=100000", "-Zinline-mir-forwarder-threshold=100000",
-	"-Ztrim-diagnostic-paths=no", "-Zmir-include-spans=yes", "-Zspan-free-formats",
-}
 
 // toolchain is an installed Rust compiler.
 type toolchain struct {
@@ -112,9 +101,7 @@ func readyToolchain(ctx context.Context, dir string, opts Options) (*toolchain, 
 	if err := t.checkArch(ctx); err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(t.release(), testedRelease) {
-		opts.progress("%s has not been tested with cuq, which is developed with %sx; if a build fails, choose that with --toolchain", t.release(), testedRelease)
-	}
+	t.warnIfUntested()
 	return t, t.prepare(ctx)
 }
 

@@ -109,6 +109,14 @@ func (v *view) lookup(p *mir.Path) []*decl {
 	if len(defined) > 0 || len(names) < 2 {
 		return defined
 	}
+	// What a module defines hides whatever it imports.
+	module := names[len(names)-2]
+	own := slices.DeleteFunc(slices.Clone(reexported), func(d *decl) bool {
+		return d.parent == nil || d.parent.name() != module || len(d.outline.byName[module]) > 1
+	})
+	if len(names) > 2 && len(own) > 0 && !slices.ContainsFunc(reexported, func(d *decl) bool { return d.isValue() != own[0].isValue() }) {
+		return own
+	}
 	return reexported
 }
 

@@ -26,6 +26,7 @@ const (
 type wrapperConfig struct {
 	Target, Sysroot string
 	Before, After   []string // flags that the user's override, and flags that override the user's
+	Uninlined       []string // the crates whose functions stay calls
 	Inherited       []string // the names of the variables that cargo started with
 }
 
@@ -72,10 +73,9 @@ func wrap(configText, rustc string, args []string) error {
 	if len(outDirs) == 0 || os.Getenv("CARGO_CRATE_NAME") == "" {
 		return passThrough(rustc, args)
 	}
-	if config.Target != Target && slices.Contains(hostRuntime, os.Getenv("CARGO_CRATE_NAME")) {
-		args = append(args, "-Zalways-encode-mir", "-Cpanic=abort", "-Zinline-mir=no")
-	} else {
-		args = slices.Concat(config.Before, args, config.After)
+	args = slices.Concat(config.Before, args, config.After)
+	if slices.Contains(config.Uninlined, os.Getenv("CARGO_CRATE_NAME")) {
+		args = append(args, "-Zinline-mir=no", "-Zcross-crate-inline-threshold=never")
 	}
 	if err := passThrough(rustc, args); err != nil {
 		return err
@@ -116,16 +116,26 @@ func saveUnit(config wrapperConfig, rustc string, args []string, outDir string) 
 			stem += extra
 		}
 	}
-	for _, suffix := range keptSuffixes {
-		if err := os.RemoveAll(filepath.Join(outDir, stem+suffix)); err != nil {
-			return err
-		}
+	if err := forgetPrinted(filepath.Join(outDir, stem)); err != nil {
+		return err
 	}
 	text, err := json.Marshal(u)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(outDir, stem+unitSuffix), text, 0o644)
+}
+
+func readUnit(stem string) (*unit, error) {
+	text, err := os.ReadFile(stem + unitSuffix)
+	if err != nil {
+		return nil, err
+	}
+	var u unit
+	if err := json.Unmarshal(text, &u); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w; run `cuq clean`", stem+unitSuffix, err)
+	}
+	return &u, nil
 }
 
 // flagValues returns the values of `flag value` and `flag=value`.

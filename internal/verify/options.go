@@ -72,7 +72,7 @@ func PropertyNames() []string { return slices.Clone(propertyNames) }
 // meaning spells out the flags that change what a kernel or its contract is.
 func (o Options) meaning() string {
 	b := o.Build
-	return fmt.Sprintf("%t %q %t %t %q %q %s", o.Strict, b.Features, b.AllFeatures, b.NoDefaultFeatures, b.Toolchain, b.Arch, o.library.Digest())
+	return fmt.Sprintf("%t %q %t %t %t %q %q %s", o.Strict, b.Features, b.AllFeatures, b.NoDefaultFeatures, b.IgnoreLockfile, b.Toolchain, b.Arch, o.library.Digest())
 }
 
 // isPartial reports whether a property is left out that a plain run has.
