@@ -3,6 +3,7 @@ package lower
 import (
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -28,6 +29,9 @@ func (l *lowering) binary(op string, a, b value, t *mir.Type) value {
 	case isPointer(a.typ) && comparisons[op] != nil:
 		return l.scalar(t, l.comparePointers(l.pointer(a), l.pointer(b), op))
 	case a.typ.Kind == mir.TypeFloat:
+		if op == "Mul" && l.crate.Dialect != rustc.Stock {
+			l.assume("the backend fuses no float product with a sum, though by default it may")
+		}
 		return l.scalar(t, l.floatOperation(op, l.format(a.typ), l.bits(a), l.bits(b)))
 	}
 	ty, x, y := l.scalarType(a.typ), l.bits(a), l.bits(b)

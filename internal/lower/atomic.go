@@ -28,10 +28,10 @@ type update struct {
 	change func(old *term.Term) (condition, stored *term.Term)
 }
 
-// atomicIntrinsic lowers Rust's atomics, which hold among all threads of the system.
+// atomicIntrinsic lowers core's atomics.
 func (l *lowering) atomicIntrinsic(name string, c invocation) (value, bool) {
 	name, isAtomic := strings.CutPrefix(name, "atomic_")
-	var orders []kernel.Ordering
+	name, orders := orderingsInName(name)
 	for _, arg := range c.path.Last().Args {
 		if ordering, ok := orderings[strings.TrimPrefix(arg.String(), "core::intrinsics::AtomicOrdering::")]; ok {
 			orders = append(orders, ordering)
@@ -40,10 +40,11 @@ func (l *lowering) atomicIntrinsic(name string, c invocation) (value, bool) {
 	if !isAtomic || len(orders) == 0 {
 		return unit, false
 	}
-	mode := kernel.Mode{Atomic: true, Ordering: orders[0], Scope: kernel.Sys}
+	orders, scope := l.asEmitted(name, orders)
+	mode := kernel.Mode{Atomic: true, Ordering: orders[0], Scope: scope}
 	switch {
 	case name == "fence":
-		l.emit(kernel.Fence{Ordering: orders[0], Scope: kernel.Sys})
+		l.emit(kernel.Fence{Ordering: orders[0], Scope: scope})
 		return unit, true
 	case name == "singlethreadfence":
 		return unit, true // it orders nothing between threads
@@ -55,22 +56,38 @@ func (l *lowering) atomicIntrinsic(name string, c invocation) (value, bool) {
 		return unit, false // the name says how it compares, and here the type says otherwise
 	case atomicUpdates[name] != nil:
 		operand := l.bits(l.snapshot(c.args[1]))
-		u := update{orders[0], kernel.Relaxed, kernel.Sys, func(old *term.Term) (_, _ *term.Term) { return term.One, atomicUpdates[name](old, operand) }}
+		u := update{orders[0], kernel.Relaxed, scope, func(old *term.Term) (_, _ *term.Term) { return term.One, atomicUpdates[name](old, operand) }}
 		return l.behind(c.args[0], func(p place) value { return l.update(p, u) }), true
 	case (name == "cxchg" || name == "cxchgweak") && len(orders) == 2:
-		return l.compareExchange(c, orders, name == "cxchgweak"), true
+		return l.compareExchange(c, orders, scope, name == "cxchgweak"), true
 	default:
 		return unit, false
 	}
 }
 
-func (l *lowering) compareExchange(c invocation, orders []kernel.Ordering, weak bool) value {
+// orderingsInName splits a name such as cxchg_acquire_relaxed, which older releases of Rust have.
+func orderingsInName(name string) (operation string, orders []kernel.Ordering) {
+	words := strings.Split(name, "_")
+	for _, word := range words[1:] {
+		for spelling, ordering := range orderings {
+			if word == strings.ToLower(spelling) {
+				orders = append(orders, ordering)
+			}
+		}
+	}
+	if len(orders) != len(words)-1 {
+		return name, nil
+	}
+	return words[0], orders
+}
+
+func (l *lowering) compareExchange(c invocation, orders []kernel.Ordering, scope kernel.Scope, weak bool) value {
 	expected, stored, spurious := l.bits(l.snapshot(c.args[1])), l.bits(c.args[2]), term.Zero
 	if weak {
 		spurious = l.anyValue(term.Bool, "")
 	}
 	succeeds := func(old *term.Term) *term.Term { return term.And(term.Equal(old, expected), term.Not(spurious)) }
-	u := update{orders[0], orders[1], kernel.Sys, func(old *term.Term) (_, _ *term.Term) { return succeeds(old), stored }}
+	u := update{orders[0], orders[1], scope, func(old *term.Term) (_, _ *term.Term) { return succeeds(old), stored }}
 	old := l.behind(c.args[0], func(p place) value { return l.update(p, u) })
 	return tuple(old, l.scalar(boolType, succeeds(l.bits(old))))
 }

@@ -21,7 +21,7 @@ type invocation struct {
 }
 
 // panicFunctions matches the functions of core that never return because they panic.
-var panicFunctions = regexp.MustCompile(`panic|_fail(ed|ure)?\b|_fail_rt$|^intrinsics::abort$|^core_arch::nvptx::trap$`)
+var panicFunctions = regexp.MustCompile(`panic|_fail(ed|ure)?\b|_fail_rt$|^intrinsics::abort(_immediate)?$|^core_arch::nvptx::trap$`)
 
 func (l *lowering) call(t *mir.Call) {
 	callee := l.operand(t.Func)
@@ -71,7 +71,7 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 		l.end(kernel.Abort{Fault: kernel.Panic, Reason: panicReason(name)})
 		return
 	}
-	if inCore && name == "ptr::drop_in_place" && len(c.args) == 1 {
+	if inCore && rustc.IsDropGlue(name) && len(c.args) == 1 {
 		l.dropAt(c.args[0].typ.Elem, t.Target, func() value { return c.args[0] })
 		return
 	}
@@ -105,7 +105,7 @@ func panicReason(function string) string {
 		return "indexes out of bounds"
 	case strings.Contains(function, "assert_failed"):
 		return "fails an assertion"
-	case strings.HasSuffix(function, "abort"), strings.HasSuffix(function, "trap"):
+	case strings.Contains(function, "::abort"), strings.HasSuffix(function, "trap"):
 		return "traps"
 	default:
 		return "panics"
@@ -144,6 +144,9 @@ func (l *lowering) builtin(c invocation, coreName string, inCore bool) (value, b
 		return l.coreCall(coreName, c)
 	}
 	if result, ok := l.oxideCall(c); ok {
+		return result, true
+	}
+	if result, ok := l.libmCall(c); ok {
 		return result, true
 	}
 	if c.path.Self != nil {

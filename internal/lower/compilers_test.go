@@ -16,7 +16,7 @@ import (
 
 func TestDumpsOfOtherCompilers(t *testing.T) {
 	t.Parallel()
-	for _, dump := range []string{"1.85.mir", "1.97-nightly.mir"} {
+	for _, dump := range []string{"1.85.mir", "1.90.mir", "1.97-nightly.mir", "1.102-nightly.mir"} {
 		draft, err := lower.NewDraft(t.Context(), lowertest.Entries(t, filepath.Join("testdata", "compilers", dump))[0], lower.Options{})
 		require.NoError(t, err, dump)
 		faults := func(lengths string) []refute.SampledFault {
@@ -33,4 +33,28 @@ func TestDumpsOfOtherCompilers(t *testing.T) {
 		require.Len(t, short, 1, dump)
 		assert.Equal(t, kernel.Memory, short[0].Property, dump)
 	}
+}
+
+func TestOrderingsInAnIntrinsicsName(t *testing.T) {
+	t.Parallel()
+	lowered, err := lower.Lower(t.Context(), lowertest.Entries(t, filepath.Join("testdata", "compilers", "exchange-1.85.mir"))[0], lower.Options{})
+	require.NoError(t, err)
+	var orders []kernel.Ordering
+	for _, block := range lowered.Kernel.Blocks {
+		for _, statement := range block.Statements {
+			if update, ok := statement.Instruction.(kernel.Update); ok {
+				orders = append(orders, update.Success, update.Failure)
+			}
+		}
+	}
+	assert.Equal(t, []kernel.Ordering{kernel.Release, kernel.Acquire}, orders)
+}
+
+func TestIntrinsicsOfALaterRelease(t *testing.T) {
+	t.Parallel()
+	lowered, err := lower.Lower(t.Context(), lowertest.Entries(t, filepath.Join("testdata", "compilers", "renamed-1.102-nightly.mir"))[0], lower.Options{})
+	require.NoError(t, err)
+	sample := refute.Probe(t.Context(), lowered.Kernel)
+	require.True(t, sample.Ran)
+	assert.Empty(t, sample.Faults)
 }

@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,26 +28,19 @@ var (
 
 	shuffleSymbol = regexp.MustCompile(`^llvm\.nvvm\.shfl\.sync\.(up|down|bfly|idx)\.[if]32$`)
 	voteSymbol    = regexp.MustCompile(`^llvm\.nvvm\.vote\.(all|any|uni|ballot)\.sync$`)
-	// mathSymbol matches the functions of libdevice.
-	mathSymbol = regexp.MustCompile(`^__nv_(?:fast_)?(\w+)$`)
-	mathNames  = map[string]string{"fmin": "minnum", "fmax": "maxnum", "rint": "round_ties_even_"}
 
 	membarScopes = map[string]kernel.Scope{"llvm.nvvm.membar.cta": kernel.Cta, "llvm.nvvm.membar.gl": kernel.Gpu, "llvm.nvvm.membar.sys": kernel.Sys}
 )
 
 // foreignCall lowers a function that an extern block declares, by its link name.
 func (l *lowering) foreignCall(symbol string, c invocation) value {
-	if slices.ContainsFunc(c.args, func(v value) bool { return !isScalar(v.typ) }) {
+	if !allScalar(c.args) {
 		l.unsupported("the foreign function `%s`", symbol)
 	}
-	result := l.deviceFunction(symbol, l.allBits(c.args))
-	if match := mathSymbol.FindStringSubmatch(symbol); match != nil && c.result.Kind == mir.TypeFloat {
-		name := match[1]
-		if c.result.Bits == 32 {
-			name = strings.TrimSuffix(name, "f")
-		}
-		result = l.floatFunction(cmp.Or(mathNames[name], name), l.format(c.result), l.allBits(c.args))
+	if name, ok := strings.CutPrefix(symbol, libdevicePrefix); ok && c.result.Kind == mir.TypeFloat {
+		return l.libdevice(name, c)
 	}
+	result := l.deviceFunction(symbol, l.allBits(c.args))
 	switch {
 	case result == nil:
 		l.unsupported("the foreign function `%s`", symbol)

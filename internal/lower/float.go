@@ -16,7 +16,7 @@ var (
 	// exactFunctions have one right result, and go by the names of core's intrinsics.
 	exactFunctions = map[string]term.FloatOp{
 		"sqrt": term.FSqrt, "fma": term.FFma, "floor": term.FFloor, "ceil": term.FCeil, "trunc": term.FTrunc,
-		"round_ties_even_": term.FNearest,
+		"round_ties_even": term.FNearest,
 	}
 	// openFunctions have a precision that Rust does not fix.
 	openFunctions = regexp.MustCompile(`^(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p)?|powi?|cbrt|hypot|erfc?|rsqrt|fmuladd)$`)

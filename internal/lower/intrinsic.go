@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +12,9 @@ import (
 )
 
 var (
-	floatIntrinsic = regexp.MustCompile(`^(\w+)f(32|64)$`)
+	// floatWidth ends the name of an intrinsic that is not generic, as fewer are with each release of Rust.
+	floatWidth      = regexp.MustCompile(`_?f(32|64)$`)
+	laterFloatNames = map[string]string{"minimum_number_nsz": "minnum", "maximum_number_nsz": "maxnum"}
 	// messagePart matches the functions that only pack up the message of a panic.
 	messagePart        = regexp.MustCompile(`^fmt::(Arguments|rt::Argument)::(new|from_str)\w*$`)
 	algebraicIntrinsic = regexp.MustCompile(`^f(add|sub|mul|div|rem)_(algebraic|fast)$`)
@@ -31,8 +34,8 @@ func (l *lowering) coreCall(name string, c invocation) (value, bool) {
 		return l.foreignCall(nvptxSymbols[function], c), true
 	}
 	// The backend of cuda-oxide turns std's calls of the C library into calls of libdevice.
-	if function, ok := strings.CutPrefix(name, "sys::cmath::"); ok && l.crate.Dialect == rustc.CUDAOxide {
-		return l.foreignCall("__nv_"+function, c), true
+	if match := cLibraryCall.FindStringSubmatch(name); match != nil && l.crate.Dialect == rustc.CUDAOxide {
+		return l.foreignCall(libdevicePrefix+match[1], c), true
 	}
 	if messagePart.MatchString(name) {
 		return value{typ: c.result}, true
@@ -109,6 +112,10 @@ func (l *lowering) bitFunction(name string, ty term.Type, a *term.Term) *term.Te
 // integerFunction applies an intrinsic to two integers. It returns nil for a name that it does not know.
 func (l *lowering) integerFunction(name string, ty term.Type, a, b *term.Term) *term.Term {
 	switch name {
+	case "integer_min":
+		return minimum(a, b)
+	case "integer_max":
+		return maximum(a, b)
 	case "saturating_add":
 		return clamp(ty, term.Add(a, b))
 	case "saturating_sub":
@@ -134,14 +141,15 @@ func (l *lowering) floatIntrinsic(name string, c invocation) (value, bool) {
 		return unit, false
 	}
 	var result *term.Term
-	if match := floatIntrinsic.FindStringSubmatch(name); match != nil {
-		result = l.floatFunction(match[1], l.format(c.args[0].typ), l.allBits(c.args))
-	} else if match := algebraicIntrinsic.FindStringSubmatch(name); match != nil {
+	if match := algebraicIntrinsic.FindStringSubmatch(name); match != nil {
 		result = l.looseOperation(match[1], match[2] == "fast", l.format(c.result), l.allBits(c.args))
 	} else if name == "float_to_int_unchecked" {
 		f, a := l.format(c.args[0].typ), l.bits(c.args[0])
 		result = term.Float(term.FToInteger, f, a)
 		l.defined(term.And(term.Not(isNaN(f, a)), term.Fits(l.scalarType(c.result), result)), "converts a float that is out of range")
+	} else {
+		name = floatWidth.ReplaceAllString(name, "")
+		result = l.floatFunction(cmp.Or(laterFloatNames[name], name), l.format(c.args[0].typ), l.allBits(c.args))
 	}
 	if result == nil {
 		return unit, false

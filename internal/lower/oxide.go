@@ -57,6 +57,7 @@ var oxidePrimitives = []struct {
 	{regexp.MustCompile(`^__(launch_bounds|launch_contract|launch_contract_block|unchecked_indexing|unroll)_config$|^__dynamic_shared_alignment$`), (*lowering).launchAttribute},
 	{regexp.MustCompile(`^float::(add|mul|div|fma|sqrt|rcp)_rn_f(?:32|64)$`), (*lowering).roundedToNearest},
 	{regexp.MustCompile(`^float::([a-z0-9]+)_approx(?:_ftz)?_f(?:32|64)$`), (*lowering).approximate},
+	{regexp.MustCompile(`^(?:n?smid|gridid|warp::n?warpid|tcgen05::cvt_f32x2_bf16x2)$`), func(l *lowering, _ []string, c invocation) value { return l.unmodelled(c) }},
 	{regexp.MustCompile(`^debug::(?:trap|__gpu_assertfail)$`), (*lowering).trap},
 	{regexp.MustCompile(`^debug::__gpu_vprintf$`), (*lowering).print},
 }
@@ -114,7 +115,7 @@ func (l *lowering) oxideCall(c invocation) (value, bool) {
 	if err == nil && !isStub(instance.Body) && module != "cluster" { // some of its stubs return
 		return unit, false
 	}
-	onNumbers := isScalar(c.result) && !slices.ContainsFunc(c.args, func(v value) bool { return !isScalar(v.typ) })
+	onNumbers := isScalar(c.result) && allScalar(c.args)
 	switch {
 	case err == nil && slices.Contains(registerModules, module) && onNumbers:
 		return l.unmodelled(c), true

@@ -2,9 +2,11 @@ package lower
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 	"github.com/cuq-verifier/cuq/ptx"
@@ -135,6 +137,12 @@ func (l *lowering) launchAttribute(match []string, c invocation) value {
 		l.dynamicAlignment = max(l.dynamicAlignment, argument(0))
 	}
 	return unit
+}
+
+// dropsBoundsChecks reports whether cuda-oxide's backend does so, for this kernel or for the whole build.
+func (l *lowering) dropsBoundsChecks() bool {
+	setting := strings.ToLower(os.Getenv("CUDA_OXIDE_UNCHECKED_INDEXING"))
+	return l.uncheckedIndexing || l.crate.Dialect == rustc.CUDAOxide && (setting == "1" || setting == "true")
 }
 
 // inKernelItself reports whether the current statement is in the entry, or in the function that

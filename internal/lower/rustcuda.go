@@ -1,6 +1,10 @@
 package lower
 
 import (
+	"regexp"
+	"slices"
+	"strings"
+
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
@@ -27,6 +31,9 @@ var rustCUDASymbols = func() map[string]string {
 	return symbols
 }()
 
+// sineAndCosine matches the functions of libdevice that store both through pointers.
+var sineAndCosine = regexp.MustCompile(`^__nv_(?:fast_)?sincosf?$`)
+
 // shuffleModes are numbered as llvm.nvvm.shfl.sync.i32 numbers them.
 var shuffleModes = []string{"idx", "up", "down", "bfly"}
 
@@ -44,6 +51,12 @@ func (l *lowering) rustCUDACall(symbol string, c invocation) (value, bool) {
 		return l.foreignCall(rustCUDASymbols[symbol], c), true
 	case symbol == "__nvvm_trap", symbol == "__assertfail":
 		return l.trap(nil, c), true
+	case sineAndCosine.MatchString(symbol) && len(c.args) == 3:
+		for i, function := range []string{"sin", "cos"} {
+			result := l.libdevice(function, invocation{path: c.path, args: c.args[:1], result: c.args[0].typ})
+			l.behind(c.args[1+i], func(p place) value { return l.store(p, result) })
+		}
+		return unit, true
 	case symbol == "vprintf":
 		return l.print(nil, c), true
 	case symbol == "__nvvm_warp_shuffle" && len(c.args) == 5:
@@ -57,6 +70,24 @@ func (l *lowering) rustCUDACall(symbol string, c invocation) (value, bool) {
 		l.unsupported("a shuffle whose mode is no constant")
 	}
 	return unit, false
+}
+
+// asEmitted gives the orderings and the scope of one of core's atomic intrinsics. Rust-CUDA leaves
+// those to libNVVM, which makes each a bare `atom`.
+func (l *lowering) asEmitted(intrinsic string, orders []kernel.Ordering) ([]kernel.Ordering, kernel.Scope) {
+	if l.crate.Dialect != rustc.RustCUDA {
+		return orders, kernel.Sys
+	}
+	if intrinsic == "nand" || strings.HasSuffix(intrinsic, "fence") {
+		l.unsupported("core's atomic `%s`, which Rust-CUDA does not compile,", intrinsic)
+	}
+	if len(orders) == 2 && orders[1] != orders[0] && (orders[1] == kernel.SeqCst || orders[0] == kernel.Relaxed) {
+		l.require(kernel.Panic, term.Zero, "traps, as Rust-CUDA does where a failure's ordering is the stronger")
+	}
+	if slices.Max(orders) != kernel.Relaxed {
+		l.assume("core's atomics are relaxed whatever their ordering, as Rust-CUDA compiles them")
+	}
+	return slices.Repeat([]kernel.Ordering{kernel.Relaxed}, len(orders)), kernel.Gpu
 }
 
 // dialectStatic returns a pointer to a static that a dialect puts in shared or constant memory.

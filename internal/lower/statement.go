@@ -125,7 +125,7 @@ func (l *lowering) assert(t *mir.Assert) {
 	if !t.Expected {
 		condition = term.Not(condition)
 	}
-	if l.uncheckedIndexing && strings.HasPrefix(t.Message, "index out of bounds") {
+	if l.dropsBoundsChecks() && strings.HasPrefix(t.Message, "index out of bounds") {
 		l.defined(condition, check.reason)
 	} else if !check.optional || l.overflowChecksRun() {
 		l.require(kernel.Panic, condition, check.reason)
