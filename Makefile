@@ -70,8 +70,8 @@ bin/golangci-lint-$(GOLANGCI_LINT_VERSION):
 clean:
 	rm -rf bin dist
 
-# The Coq library on its own, and its coqdoc pages in theories/html.
+# The Coq library on its own, and its coqdoc pages, which start at theories/html/toc.html.
 .PHONY: theories theories-html
 theories theories-html:
-	cd theories && coq_makefile -f _CoqProject */*.v -o CoqMakefile
+	cd theories && $(if $(shell command -v coq_makefile),coq_makefile,rocq makefile) -f _CoqProject */*.v -o CoqMakefile
 	$(MAKE) -C theories -f CoqMakefile $(if $(findstring html,$@),html,all)

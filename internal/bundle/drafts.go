@@ -20,7 +20,7 @@ all html clean: CoqMakefile
 	$(MAKE) -f CoqMakefile $@
 
 CoqMakefile: _CoqProject
-	$(COQ_MAKEFILE) -f _CoqProject -o CoqMakefile
+	$(COQ_MAKEFILE) -f _CoqProject -docroot Cuq -o CoqMakefile
 
 .PHONY: all html clean always
 `
