@@ -11,20 +11,20 @@ if [ "$(id -u)" -ne 0 ] || ! command -v debootstrap >/dev/null; then
 	exit 1
 fi
 
-inside() { chroot "$tree" env -i PATH=/usr/bin:/usr/sbin HOME=/root DEBIAN_FRONTEND=noninteractive "$@"; }
+inside() { chroot "$tree" env -i PATH=/usr/bin:/usr/sbin HOME=/root "$@"; }
 
 if [ ! -x "$tree/usr/bin/coqc" ]; then
 	rm -rf "$tree"
-	debootstrap --variant=minbase "$suite" "$tree"
-	inside apt-get update -qq
-	inside apt-get install -y -qq --no-install-recommends coq libcoq-stdlib
+	# debootstrap cannot resolve OCaml's virtual packages, so it fails to configure Coq. Unpacked is enough.
+	debootstrap --variant=minbase --include=coq,libcoq-stdlib "$suite" "$tree" || inside coqc --version
 fi
 
 # The tree has no Rust, so the evidence is found here and checked there.
 rm -rf "$tree/work"
 mkdir "$tree/work"
 cp "$cuq" "$tree/work/cuq"
-"$cuq" verify --quiet examples/demo examples/reduce.rs examples/matmul.rs --out "$tree/work/bundle" >/dev/null || [ $? -eq 1 ]
+"$cuq" verify --quiet examples/demo examples/proved examples/matmul.rs testdata/kernels/sync/ticket_lock.rs \
+	testdata/kernels/spec/copy_drops_tail.rs --out "$tree/work/bundle" >/dev/null || [ $? -eq 1 ]
 inside /work/cuq --version
 inside /work/cuq check /work/bundle
 
