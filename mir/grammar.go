@@ -239,9 +239,11 @@ type asmOperandNode struct {
 	Static   string       `parser:"  'sym_static' @DefID"`
 	Keyword  string       `parser:"| @('const' | 'sym_fn')"`
 	Value    *operandNode `parser:"  @@"`
-	OutClass string       `parser:"| ('out' | 'lateout') '(' @(Ident | String) ')'"`
+	LateOut  bool         `parser:"| ('out' | @'lateout')"`
+	OutClass string       `parser:"  '(' @(Ident | String) ')'"`
 	Out      *placeNode   `parser:"  ('_' | @@)"`
-	InClass  string       `parser:"| ('in' | 'inout' | 'inlateout') '(' @(Ident | String) ')'"`
+	LateIn   bool         `parser:"| ('in' | 'inout' | @'inlateout')"`
+	InClass  string       `parser:"  '(' @(Ident | String) ')'"`
 	In       *operandNode `parser:"  @@"`
 	InOut    bool         `parser:"  ( @'=>'"`
 	InOutTo  *placeNode   `parser:"    ('_' | @@) )?"`

@@ -359,9 +359,9 @@ func (r *lineReader) asmOperand(n *asmOperandNode) AsmOperand {
 	case n.Keyword == "sym_fn":
 		return AsmOperand{Kind: AsmSymFn, In: r.operand(n.Value)}
 	case n.OutClass != "":
-		return AsmOperand{Kind: AsmOut, Register: n.OutClass, Out: r.optionalPlace(n.Out)}
+		return AsmOperand{Kind: AsmOut, Register: n.OutClass, Out: r.optionalPlace(n.Out), Late: n.LateOut}
 	case n.InOut:
-		return AsmOperand{Kind: AsmInOut, Register: n.InClass, In: r.operand(n.In), Out: r.optionalPlace(n.InOutTo)}
+		return AsmOperand{Kind: AsmInOut, Register: n.InClass, In: r.operand(n.In), Out: r.optionalPlace(n.InOutTo), Late: n.LateIn}
 	}
 	return AsmOperand{Kind: AsmIn, Register: n.InClass, In: r.operand(n.In)}
 }

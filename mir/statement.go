@@ -121,8 +121,8 @@ type AsmOperandKind uint8
 // The kinds of asm! operand.
 const (
 	AsmIn        AsmOperandKind = iota // Register, In
-	AsmOut                             // Register, Out; also lateout
-	AsmInOut                           // Register, In, Out; also inlateout
+	AsmOut                             // Register, Out, Late
+	AsmInOut                           // Register, In, Out, Late
 	AsmConst                           // In
 	AsmSymFn                           // In
 	AsmSymStatic                       // Symbol
@@ -135,6 +135,7 @@ type AsmOperand struct {
 	In       Operand
 	Out      *Place // nil if the output is discarded
 	Symbol   string // the static's path, starting with its crate's name
+	Late     bool   // the output may share its register with an input: lateout, inlateout
 }
 
 func (*Assign) statement()             {}

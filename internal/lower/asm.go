@@ -19,6 +19,8 @@ type assembly struct {
 	template  *ptx.Template
 	registers map[ptx.Operand]*register
 	current   ptx.Instruction
+	// wroteLate is set once a `lateout` or `inlateout` operand is written.
+	wroteLate bool
 }
 
 // register holds an unsigned number of some width, or a pointer.
@@ -40,7 +42,7 @@ func (l *lowering) inlineAsm(t *mir.InlineAsm) {
 	for i, instruction := range a.template.Instructions {
 		a.current, l.instruction = instruction, i
 		a.checkOptions()
-		a.checkResults()
+		a.checkRegisters()
 		a.guarded()
 	}
 	l.instruction = 0
@@ -241,12 +243,20 @@ func (a *assembly) guarded() {
 	}
 }
 
-// checkResults stops at a write to an input's register, where the compiler may go on keeping a variable.
-func (a *assembly) checkResults() {
+// checkRegisters stops where the result depends on which registers the compiler picks. It may go on
+// keeping a variable in that of an input, or give the same one to a late output.
+func (a *assembly) checkRegisters() {
+	in, wroteLate := a.current, a.wroteLate
 	for i, operand := range a.source.Operands {
-		if operand.Kind == mir.AsmIn && slices.Contains(a.current.Results, placeholder(i)) {
+		written := slices.Contains(in.Results, placeholder(i))
+		read := slices.Contains(in.Sources, placeholder(i)) || in.Address != nil && in.Address.Base == placeholder(i)
+		switch {
+		case operand.Kind == mir.AsmIn && written:
 			a.refuse("it writes to an `in` operand, which must be `inout`")
+		case operand.Kind == mir.AsmIn && read && wroteLate:
+			a.refuse("it reads an input after a late output is written; use `out` or `inout`")
 		}
+		a.wroteLate = a.wroteLate || written && operand.Late
 	}
 }
 

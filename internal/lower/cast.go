@@ -77,6 +77,7 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 	case isPointer(from.element) && l.interchangeable(from.element, to.element) && from.count == to.count && l.crate.InSysroot(l.site.Span):
 		return l.retype(v, t) // core turns only valid pointers into references
 	case from.count == to.count && from.element.String() == to.element.String() && !isScalar(to.element):
+		l.requireValidAs(v, from, to)
 		return l.retype(v, t)
 	case from.count == to.count && isScalar(from.element) && l.interchangeable(from.element, to.element):
 		return l.transmuteScalars(v, t)
@@ -123,26 +124,17 @@ func (l *lowering) transmutePointer(v value, from, to *mir.Type) value {
 		return l.byTarget(p, func(p pointer) value {
 			return l.borrow(l.pointee(p, mir.PtrTo(to.Elem, true)), to.Mutable).value(v.typ)
 		})
-	case v.typ.Kind != mir.TypePtr && from.Kind == mir.TypePtr:
-		if name := l.coreName(v.typ); name == "ptr::NonNull" || v.typ.Kind == mir.TypePattern || v.typ.Kind == mir.TypeFnPtr {
-			l.defined(term.Not(l.isNull(p)), "makes a null `"+v.typ.String()+"`")
-		}
+	case from.Kind == mir.TypePtr && l.strip(v.typ).leaf.Kind != mir.TypePtr:
+		l.defined(term.Not(l.isNull(p)), "makes a null `"+v.typ.String()+"`")
 	}
 	return v
 }
 
 // transmuteScalars converts between numbers, or arrays of them, of one width.
 func (l *lowering) transmuteScalars(v value, t *mir.Type) value {
-	v = l.reinterpret(l.retype(v, t), l.strip(t).element)
-	element := t
-	for element.Kind == mir.TypeArray {
-		element = element.Elem
-	}
-	c, _ := v.column("")
-	for _, number := range c.terms {
-		if number != nil {
-			l.defined(l.validity(element, number), "makes an invalid "+element.String())
-		}
+	to := l.strip(t)
+	if v = l.reinterpret(l.retype(v, t), to.element); !to.maybeUninit {
+		l.requireValidLeaves(v, to.leaf)
 	}
 	return v
 }

@@ -173,6 +173,9 @@ func (l *lowering) run(options Options) *Result {
 	if l.assumeLaunch(translation.Mentions, options.Strict); l.crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}
+	if iterationsMayDiffer(l.kernel) {
+		l.assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
+	}
 	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints()}
 }
 

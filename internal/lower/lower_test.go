@@ -138,6 +138,25 @@ func TestTheBitsOfANaNAreAssumedOnlyWhereTheyShow(t *testing.T) {
 	}
 }
 
+func TestIterationsAreAssumedEqualOnlyWhereTheyMayDiffer(t *testing.T) {
+	const kernel = "pub unsafe fn %s(x: *mut u32, n: u32) { let t = _thread_idx_x(); for i in 0..n { %s } }\n"
+	entries := lowertest.Entries(t, lowertest.Write(t, header+fmt.Sprintf(strings.Repeat(kernel, 7),
+		"differ_by_index", "if (t + i) % 2 == 0 { _syncthreads() }",
+		"differ_by_data", "if *x.add(t as usize) == i { continue } _syncthreads();",
+		"differ_by_inner_loop", "for _ in 0..(t ^ i) % 2 + 1 { _syncthreads() }",
+		"differ_by_flag", "let mut go = i; if t > i { *x = 1; go += 1 } if go % 2 == 0 { _syncthreads() }",
+		"same_after_a_branch", "if t < i { *x = 1 } if *x > i { _syncthreads() }",
+		"same_inner_loop", "for j in 0..i { if t < j { *x = 1 } _syncthreads() }",
+		"same_until_leaving", "if t + i > n { break } for _ in 0..t { *x = 1 } _syncthreads();",
+	)))
+	for _, entry := range entries {
+		result, err := lower.Lower(t.Context(), entry, lower.Options{})
+		require.NoError(t, err)
+		assumed := strings.Contains(strings.Join(result.Kernel.Contract.Assumptions, ""), "iteration")
+		assert.Equal(t, strings.HasPrefix(entry.Name, "differ"), assumed, entry.Name)
+	}
+}
+
 func TestAliasedBuffersShareAnAllocation(t *testing.T) {
 	const body = "pub unsafe fn k(a: *mut u32, b: &[u32], c: *mut u32) { *a = b[0] + *c; }"
 	result, err := lowerSource(t, "//@ may_alias a, b\n"+body, lower.Options{})

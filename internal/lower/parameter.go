@@ -254,6 +254,9 @@ func (l *lowering) parameter(name string, t *mir.Type) value {
 	case l.disjointElement(t) != nil:
 		return l.disjointParameter(name, t)
 	case l.unwrap(t) != nil:
+		if l.coreName(t) == "mem::MaybeUninit" {
+			l.assume("%s is initialised", name)
+		}
 		v := l.retype(l.parameter(name, l.unwrap(t)), t)
 		if c, ok := v.column(""); ok && len(c.terms) == 1 {
 			l.given(l.validity(t, c.terms[0]), name+" is a valid "+t.String())

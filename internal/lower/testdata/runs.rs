@@ -334,6 +334,18 @@ pub unsafe extern "ptx-kernel" fn null_assumed_to_be_nonnull() {
     let _unused = held.assume_init(); // fault: memory
 }
 
+pub unsafe extern "ptx-kernel" fn invalid_chars_in_a_wrapper(n: u32) {
+    let _unused: Cell<[char; 2]> = mem::transmute([n, 0xd800]); // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn null_in_a_wrapper() {
+    let _unused: Cell<ptr::NonNull<u32>> = mem::transmute(ptr::null::<u32>()); // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn null_in_an_array(x: *const u32) {
+    let _unused: [ptr::NonNull<u32>; 2] = mem::transmute([x, ptr::null()]); // fault: memory
+}
+
 // ---- References and addresses ----
 
 pub unsafe extern "ptx-kernel" fn struct_without_cells_as_atomic(pair: &(u32, u32)) {

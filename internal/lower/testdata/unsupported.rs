@@ -118,3 +118,8 @@ pub unsafe extern "ptx-kernel" fn endless_arrays_of_nothing(from: &[[u8; 0]; 1 <
     let _made = [[0u8; 0]; 1 << 40];
     let _read = *from; // unsupported: fields and elements
 }
+
+pub unsafe extern "ptx-kernel" fn reads_after_a_late_output(n: u32) {
+    asm!("add.u32 {0}, {1}, 1;", lateout(reg32) _, in(reg32) n);
+    asm!("mov.u32 {0}, 5; add.u32 {0}, {0}, {1};", lateout(reg32) _, in(reg32) n); // unsupported: after a late output
+}
