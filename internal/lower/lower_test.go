@@ -157,6 +157,12 @@ func TestIterationsAreAssumedEqualOnlyWhereTheyMayDiffer(t *testing.T) {
 	}
 }
 
+func TestAShiftStaysBehindTheBranchThatBoundsIt(t *testing.T) {
+	result, err := lowerSource(t, "pub unsafe fn k(out: *mut u64, a: u64, b: u32) { *out = a.checked_shl(b).unwrap_or(7); }", lower.Options{})
+	require.NoError(t, err)
+	assert.Contains(t, result.Kernel.String(), "Branch", "Coq evaluates both arms of an If")
+}
+
 func TestAliasedBuffersShareAnAllocation(t *testing.T) {
 	const body = "pub unsafe fn k(a: *mut u32, b: &[u32], c: *mut u32) { *a = b[0] + *c; }"
 	result, err := lowerSource(t, "//@ may_alias a, b\n"+body, lower.Options{})

@@ -1,6 +1,7 @@
 package tidy
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -102,11 +103,22 @@ func flattenDiamonds(k *kernel.Kernel) {
 func soleAssignment(k *kernel.Kernel, index int) (kernel.Assign, int) {
 	block := k.Blocks[index]
 	if jump, ok := block.Terminator.(kernel.Goto); ok && len(block.Statements) == 1 && len(block.Invariants) == 0 {
-		if in, ok := block.Statements[0].Instruction.(kernel.Assign); ok {
+		if in, ok := block.Statements[0].Instruction.(kernel.Assign); ok && isCheap(k, in.Value) {
 			return in, jump.Target
 		}
 	}
 	return kernel.Assign{}, 0
+}
+
+// isCheap reports whether a term can be evaluated where its branch is not taken, as the arms of an
+// If are. A shift that only the branch bounds could take gigabytes there.
+func isCheap(k *kernel.Kernel, t *term.Term) bool {
+	const widestShift = 255
+	cheap := true
+	t.Walk(func(part *term.Term) {
+		cheap = cheap && (!part.Is(term.OpPow2) || atMost((&facts{kernel: k}).bounds(part.Args[0]).high, big.NewInt(widestShift)))
+	})
+	return cheap
 }
 
 // dropImpliedRequires removes each check of a pointer that the check or the access right after it makes again.
