@@ -31,6 +31,11 @@ type Guidance struct {
 	Splits map[kernel.Site]*term.Term
 	// Steps are lemmas to try ahead of some statements, over locals and [Trips].
 	Steps map[kernel.Site][]*term.Term
+	// Results are locals in which loops gather their results.
+	Results []int
+	// Sure says that the steps about memory are likely to hold, and so worth a full effort. A thorough
+	// attempt then spends as much on the hints, in place of unrolling loops.
+	Sure bool
 }
 
 // assertions is what an explorer keeps while it follows values.
@@ -40,6 +45,8 @@ type assertions struct {
 	stuck     *kernel.Statement
 	// forks are the conditions that Splits has led to.
 	forks []*term.Term
+	// latestTrips lets a step after a loop speak of its iterations.
+	latestTrips map[*term.Term]*term.Term
 }
 
 // Assertions makes one attempt to rule out the panics of a kernel that has no memory and no
@@ -49,7 +56,7 @@ func Assertions(ctx context.Context, k *kernel.Kernel, guidance Guidance, thorou
 	s.needs = newNeeds(k, s.flow.whole.blocks, false)
 	s.solver.note("%v", k)
 	a := &attempt{explorer: s.explorer(strategy{thorough: thorough, values: true}, outline.Plan{}), wanted: s.wanted}
-	a.assertions = assertions{Guidance: guidance, undecided: map[[2]*term.Term]bool{}}
+	a.assertions = assertions{Guidance: guidance, undecided: map[[2]*term.Term]bool{}, latestTrips: map[*term.Term]*term.Term{}}
 	if a.run(); a.outline != nil {
 		a.discharge()
 	}
@@ -101,7 +108,7 @@ func (e *explorer) takeSteps(p *path) {
 		if claim == nil || e.probing {
 			continue
 		}
-		if claim = claim.Replace(e.trips); p.InScope(claim) && !mentions(claim, func(x int) bool { return x < 0 }) {
+		if claim = claim.Replace(e.trips).Replace(e.latestTrips); p.InScope(claim) && !mentions(claim, func(x int) bool { return x < 0 }) {
 			e.step(p, claim)
 		}
 	}
@@ -111,7 +118,9 @@ func (e *explorer) takeSteps(p *path) {
 func (e *explorer) step(p *path, claim *term.Term) {
 	if a, b := claim.Args[0], claim.Args[1]; claim.Is(term.OpOr) && b.Is(term.OpEqual) && isIndex(b) && e.plainly(p, a) == term.Zero {
 		e.have(p, b, arith.Full)
-	} else if claim = e.plainly(p, claim); claim != term.Zero {
+	} else if claim = e.plainly(p, claim); e.Sure && !isIndex(claim) {
+		e.have(p, claim, arith.Full)
+	} else if claim != term.Zero {
 		e.have(p, claim, arith.Normal)
 	}
 }
@@ -128,11 +137,25 @@ func (e *explorer) have(p *path, claim *term.Term, effort arith.Effort) bool {
 	return why != nil
 }
 
-// isAboutIndices reports whether a guess has nothing to do with what a loop reads. Of that, only hints say anything.
-func (g *probe) isAboutIndices(claim *term.Term) bool {
+// isAboutIndices reports whether a guess has nothing to do with what a loop reads or gathers. Of those, only hints say anything.
+func (e *explorer) isAboutIndices(g *probe, claim *term.Term) bool {
 	return !slices.ContainsFunc(g.variables, func(v *variable) bool {
-		return slices.Contains(claim.Vars(), v.symbol.Index) && !every(v.next, func(next *term.Term) bool { return isIndex(next) && g.atHeader(next) })
+		isResult := v.slot.Kind == outline.LocalSlot && slices.Contains(e.Results, v.slot.Local)
+		return slices.Contains(claim.Vars(), v.symbol.Index) &&
+			(isResult || !every(v.next, func(next *term.Term) bool { return isIndex(next) && g.atHeader(next) }))
 	})
+}
+
+// insistOnHints spends a full effort on a loop's hints. The solver remembers what it finds.
+func (e *explorer) insistOnHints(in *induction, p *path, j *outline.Junction, iterations *term.Term) {
+	if !e.Sure || !e.strategy.thorough {
+		return
+	}
+	for i, claim := range j.EntryClaims(p.Context, in.arguments(p, iterations))[len(in.variables):] {
+		if in.candidates[i].hint.Condition != nil {
+			e.shows(p, claim, arith.Full)
+		}
+	}
 }
 
 // asHint leaves out of a guess at an invariant what is settled on entry to its loop.
@@ -162,6 +185,34 @@ func withoutInnerWraps(t *term.Term) *term.Term {
 	return term.Mod(bare(t.Args[0]), t.Args[1])
 }
 
+// wrapEachChoice moves the wrap-around of a result inside the choice of what to add to it.
+func (e *explorer) wrapEachChoice(p *path, local int) {
+	value, ty := p.Store[outline.Local(local)], e.Kernel.Type(local)
+	var each func(*term.Term) *term.Term
+	each = func(t *term.Term) *term.Term {
+		if t.Is(term.OpIf) {
+			return term.If(t.Args[0], each(t.Args[1]), each(t.Args[2]))
+		}
+		return term.Wrap(ty, t)
+	}
+	if choice := Unwrapped(ty, value); choice != value && choice.Is(term.OpIf) && slices.Contains(e.Results, local) {
+		// The solver remembers this proof, which the path's facts would only get in the way of.
+		e.solver.from(nil, term.Equal(value, each(choice)), arith.Full)
+		e.rewrite(p, outline.Local(local), each(choice))
+	}
+}
+
+// Unwrapped is what t wraps to a type, or t itself if it is no such wrap-around.
+func Unwrapped(ty term.Type, t *term.Term) *term.Term {
+	inner := t
+	t.Walk(func(sub *term.Term) {
+		if term.Wrap(ty, sub) == t {
+			inner = sub
+		}
+	})
+	return inner
+}
+
 // beforeValue proves an assertion in its plainest form, from which the assertion itself then follows.
 func (e *explorer) beforeValue(p *path, s kernel.Statement) {
 	e.takeSteps(p)
@@ -184,6 +235,7 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 		if value := p.Store[outline.Local(in.Target)]; value != nil {
 			e.rewrite(p, outline.Local(in.Target), e.resolved(p, value))
 			e.rewrite(p, outline.Local(in.Target), withoutInnerWraps(p.Store[outline.Local(in.Target)]))
+			e.wrapEachChoice(p, in.Target)
 		}
 	case kernel.Require:
 		if len(p.Facts) == knownBefore || in.Otherwise != kernel.Panic && in.Reason != Supposition {

@@ -39,7 +39,7 @@ func (e *explorer) candidates(l *loop, g *probe) []candidate {
 	claims = appendNew(claims, g.recollections()...)
 	claims = appendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
 	if e.strategy.values {
-		claims = filter(claims, g.isAboutIndices)
+		claims = filter(claims, func(claim *term.Term) bool { return e.isAboutIndices(g, claim) })
 	}
 	var all []candidate
 	for _, claim := range claims {

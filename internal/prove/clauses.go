@@ -58,7 +58,7 @@ func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trig
 		whole = term.And(whole, term.Less(other.Low, other.Limit))
 	}
 	for _, read := range c.readsIn(c.checker.Pin(whole)) {
-		if !slices.Equal(read.Args[0].Vars(), []int{binder.Var}) || clause.Text == TableLaw && read.Op.Allocation <= len(c.checker.Kernel.Allocations) {
+		if !slices.Equal(read.Args[0].Vars(), []int{binder.Var}) || clause.Text == TableLaw && !c.isEntry(read) {
 			continue
 		}
 		at := func(value *term.Term) *term.Term {
@@ -67,6 +67,11 @@ func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trig
 		triggers = appendNew(triggers, trigger{read.Op, normal(at(term.Zero)), normal(term.Sub(at(term.One), at(term.Zero)))})
 	}
 	return triggers
+}
+
+// isEntry reports whether a read is from a table, at an index that a trigger can be solved for.
+func (c *contract) isEntry(read *term.Term) bool {
+	return read.Op.Allocation > len(c.checker.Kernel.Allocations) && !has(read, func(sub *term.Term) bool { return sub.Is(term.OpMod) })
 }
 
 func (c *contract) readsIn(t *term.Term) []*term.Term {

@@ -38,6 +38,7 @@ func (d Debt) isNeededFor(properties []kernel.Property) bool {
 // enterLoop is [explorer.entry] for a loop's header. On credit, a hint that fails is kept, and its
 // proof waits until the script is final.
 func (e *explorer) enterLoop(in *induction, p *path, j *outline.Junction, iterations *term.Term) (enter outline.Enter, failed []int) {
+	e.insistOnHints(in, p, j, iterations)
 	enter, unproved := e.entry(p, j, in.arguments(p, iterations))
 	if e.creditLimit == 0 {
 		return enter, unproved

@@ -19,6 +19,9 @@ type induction struct {
 func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed bool) {
 	e.trips[Trips(l.header)] = guess.counter
 	defer delete(e.trips, Trips(l.header))
+	if e.strategy.values {
+		e.latestTrips[Trips(l.header)] = guess.counter
+	}
 	in := &induction{probe: guess, loop: l, candidates: e.candidates(l, guess)}
 	for _, v := range guess.variables {
 		if len(v.forms) > 2 {

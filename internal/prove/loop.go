@@ -112,7 +112,7 @@ func (e *explorer) unrollingLimit(l *loop, guess *probe) int {
 		return 0
 	case guess.irregular && l.meets:
 		return maxUnrolled
-	case guess.irregular || e.strategy.thorough:
+	case guess.irregular || e.strategy.thorough && !e.Sure:
 		return maxUnrolledAlone
 	case guess.initialises && !l.meets:
 		return maxUnrolledEagerly

@@ -34,9 +34,16 @@ type ending struct {
 	*subject
 	kernel.Counterexample
 	machine   *kernel.Machine
-	backwards bool
+	turns     turns
 	vars      map[int]*big.Int
 	terms     int
+}
+
+// turns is an order in which a launch's threads run.
+type turns struct {
+	backwards bool
+	// lockstep has each thread take one step at a time, so that an atomic load and a store lose an update.
+	lockstep bool
 }
 
 // Ensures runs small launches to their end, and returns one that breaks a postcondition, or nil.
@@ -52,13 +59,19 @@ func Ensures(ctx context.Context, k *kernel.Kernel, work int) *WrongResult {
 	for allocation := range k.Allocations {
 		s.steersFrom[allocation+1] = true
 	}
+	storesAtomically := slices.ContainsFunc(k.Blocks, func(b kernel.Block) bool {
+		return slices.ContainsFunc(b.Statements, func(s kernel.Statement) bool {
+			store, ok := s.Instruction.(kernel.Store)
+			return ok && store.Mode.Atomic
+		})
+	})
 	var best *ending
 	for sa, found := s.newSampler(5), 0; s.work < work && found < rivals && ctx.Err() == nil; {
 		launch, ok := sa.draw(pick(sa, tiny, tiny, tiny, medium))
 		if !ok {
 			continue
 		}
-		if e := s.runToEnd(launch, sa.oneIn(3)); e != nil {
+		if e := s.runToEnd(launch, turns{sa.oneIn(3), storesAtomically && sa.oneIn(2)}); e != nil {
 			if found++; best == nil || e.cost() < best.cost() {
 				best = e
 			}
@@ -80,19 +93,22 @@ func (e *ending) cost() int {
 }
 
 // runToEnd returns nil unless the launch ends without a fault, and breaks a postcondition.
-func (s *subject) runToEnd(launch kernel.Launch, backwards bool) *ending {
+func (s *subject) runToEnd(launch kernel.Launch, order turns) *ending {
 	grid := launch.GridDim()
 	if blocks := kernel.Volume(grid); blocks > mostThreads || blocks*kernel.Volume(launch.BlockDim()) > mostThreads {
 		return nil
 	}
-	e := &ending{subject: s, backwards: backwards, vars: map[int]*big.Int{}}
+	e := &ending{subject: s, turns: order, vars: map[int]*big.Int{}}
 	e.Launch = launch.Clone()
 	e.machine = s.program.Start(&e.Launch)
 	plan := kernel.Plan{Budget: longestEnding, OnFault: func(*kernel.Fault) bool { return false }}
 	for block := range kernel.Volume(grid) {
 		plan.Threads = append(plan.Threads, launch.ThreadsOf(kernel.Point(grid, block))...)
 	}
-	if backwards {
+	if order.lockstep {
+		plan.Quantum = 1
+	}
+	if order.backwards {
 		slices.Reverse(plan.Threads)
 	}
 	e.machine.Run(plan)
@@ -160,7 +176,7 @@ func (e *ending) simplified() *ending {
 		if e.ctx.Err() != nil || slices.ContainsFunc(e.rules, func(r *rule) bool { return !e.obeys(&launch, r) }) {
 			return false
 		}
-		simpler := e.runToEnd(launch, e.backwards)
+		simpler := e.runToEnd(launch, e.turns)
 		if simpler != nil {
 			e = simpler
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -42,12 +43,7 @@ func addedBy(claim *term.Term, result Element) *term.Term {
 	if !claim.Is(term.OpEqual) || side < 0 {
 		return nil
 	}
-	value := claim.Args[1-side]
-	value.Walk(func(inner *term.Term) {
-		if term.Wrap(result.Type, inner) == claim.Args[1-side] {
-			value = inner
-		}
-	})
+	value := prove.Unwrapped(result.Type, claim.Args[1-side])
 	if value = value.Replace(bindings{result.initial(): term.Zero}); normal(value) == term.Zero {
 		return nil
 	}
@@ -139,6 +135,8 @@ type walk struct {
 	// item is over the thread's position and the digits.
 	item   *term.Term
 	digits []digit
+	// serial are the headers of loops that may each go through all the steps.
+	serial []int
 }
 
 type digit struct{ variable, count *term.Term }
@@ -156,18 +154,36 @@ func (s *search) walks(sum Sharing, result Element, update prove.Access, who giv
 		return nil
 	}
 	first := loads[0]
-	w := walk{item: first.Offset}
+	w, broken := walk{item: first.Offset}, walk{item: first.Offset}
 	for _, header := range first.Loops {
-		w.digits = append(w.digits, digit{prove.Trips(header), iterations(first, prove.Trips(header), sum.Limit)})
+		counts := iterations(first, prove.Trips(header), sum.Limit)
+		if len(counts) == 0 {
+			return nil
+		}
+		w.digits = append(w.digits, digit{prove.Trips(header), counts[0]})
+		if len(counts) > 1 {
+			counts[0] = term.If(term.Less(counts[1], counts[0]), counts[1], counts[0])
+		}
+		broken.digits = append(broken.digits, digit{prove.Trips(header), counts[0]})
 	}
-	if thread := term.Var(kernel.ThreadX); who.fixed[thread] != nil && update.Round != term.Zero && len(w.digits) == 0 {
-		all = append(all, walk{w.item.Replace(bindings{thread: sideBySide}), []digit{{sideBySide, term.Input(kernel.ThreadX)}}})
+	if thread := term.Var(kernel.ThreadX); who.fixed[thread] != nil && update.Round != term.Zero && len(w.digits) <= 1 {
+		whole := walk{item: w.item.Replace(bindings{thread: sideBySide}), digits: append(slices.Clip(w.digits), digit{sideBySide, s.pinned(term.Input(kernel.ThreadX))})}
+		for _, a := range s.accesses {
+			if a.Value == nil && a.Round == update.Round {
+				whole.serial = append(whole.serial, a.Loops...)
+			}
+		}
+		all = append(all, whole)
 	}
 	if len(loads) > 1 {
 		gap := normal(term.Sub(loads[1].Offset, first.Offset))
-		all = append(all, walk{term.Add(w.item, term.Mul(gap, sideBySide)), append(slices.Clip(w.digits), digit{sideBySide, number(len(loads))})})
+		all = append(all, walk{item: term.Add(w.item, term.Mul(gap, sideBySide)), digits: append(slices.Clip(w.digits), digit{sideBySide, number(len(loads))})})
 	}
-	return append(all, w)
+	return append(all, w, broken)
+}
+
+func (s *search) pinned(t *term.Term) *term.Term {
+	return outline.NewChecker(s.kernel, outline.Plan{}).Pin(t)
 }
 
 // itemLoads lists, with the item as its offset, a load for each item of which a thread reads all that the sum reads.
@@ -198,10 +214,16 @@ func itemsByPosition(sum Sharing, update prove.Access, who givers) []prove.Acces
 		update.Offset = term.Var(kernel.BlockX)
 	}
 	for _, guard := range update.Guards {
-		if !guard.Is(term.OpLess) {
+		if guard.Kind != term.KindApply {
 			continue
 		}
+		// The update is inside a loop over the items, or else after it.
 		item := normal(term.Add(term.Sub(guard.Args[0], guard.Args[1]), sum.Limit))
+		if guard.Is(term.OpAtMost) {
+			item = normal(term.Add(term.Sub(guard.Args[1], guard.Args[0]), sum.Limit))
+		} else if !guard.Is(term.OpLess) {
+			continue
+		}
 		if isKnown(item) && normal(call(item.Substitute(atFirstTrip))) == normal(sum.First) {
 			update.Offset = item
 			for _, x := range item.Vars() {
@@ -212,7 +234,7 @@ func itemsByPosition(sum Sharing, update prove.Access, who givers) []prove.Acces
 			break
 		}
 	}
-	return []prove.Access{update}
+	return []prove.Access{{Offset: update.Offset, Loops: update.Loops}}
 }
 
 func atFirstTrip(leaf *term.Term) *term.Term {
@@ -222,8 +244,9 @@ func atFirstTrip(leaf *term.Term) *term.Term {
 	return nil
 }
 
-// iterations counts those of a loop, from the first guard that ends it, or else from the limit of the items.
-func iterations(load prove.Access, trips, limit *term.Term) *term.Term {
+// iterations lists after how many of a loop's iterations each guard fails, and the items run out.
+// The first guard ends the loop, and the next may break out of it.
+func iterations(load prove.Access, trips, limit *term.Term) (counts []*term.Term) {
 	for _, guard := range append(slices.Clip(load.Guards), term.Less(load.Offset, limit)) {
 		if !guard.Is(term.OpLess) && !guard.Is(term.OpAtMost) || !slices.Contains(guard.Vars(), trips.Index) {
 			continue
@@ -231,10 +254,10 @@ func iterations(load prove.Access, trips, limit *term.Term) *term.Term {
 		room := term.Add(term.Sub(guard.Args[1], guard.Args[0]), term.Truth(guard.Is(term.OpAtMost)))
 		pace, room := slope(term.Sub(term.Zero, room), trips), room.Replace(bindings{trips: term.Zero})
 		if isPositional(pace) && !slices.ContainsFunc(room.Vars(), func(x int) bool { return x < 0 || x > kernel.BlockZ }) {
-			return normal(term.Div(normal(term.Add(room, term.Sub(pace, term.One))), pace))
+			counts = append(counts, normal(term.Div(normal(term.Add(room, term.Sub(pace, term.One))), pace)))
 		}
 	}
-	return nil
+	return slices.Compact(counts)
 }
 
 // While an item is solved for its taker, these stand for its row and its column.
@@ -257,9 +280,6 @@ func (w walk) sharing(sum Sharing, who givers) (_ Sharing, ok bool) {
 	digits, step := bindings{}, term.Zero
 	sum.Steps, sum.fixed, sum.done = term.One, who.fixed, map[int]*term.Term{}
 	for i, d := range slices.Backward(w.digits) {
-		if d.count == nil {
-			return sum, false
-		}
 		if digits[d.variable] = term.Div(stepVar, sum.Steps); i > 0 {
 			digits[d.variable] = term.Mod(digits[d.variable], d.count)
 		}
@@ -268,6 +288,9 @@ func (w walk) sharing(sum Sharing, who givers) (_ Sharing, ok bool) {
 	sum.TakerStep = normal(solver.At(step)).Replace(parts)
 	for _, d := range slices.Backward(w.digits) {
 		sum.done[-1-d.variable.Index], step = normal(step), step.Replace(bindings{d.variable: term.Zero})
+	}
+	for _, header := range w.serial {
+		sum.done[header] = prove.Trips(header)
 	}
 	sum.Gives, sum.Item = term.All(append(who.equations(), who.conditions...)...), normal(item.Replace(digits))
 	sum.StepValue = sum.summand(ownPosition(), stepVar)

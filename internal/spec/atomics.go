@@ -99,3 +99,17 @@ func (s *search) readsIn(t *term.Term, result Element) (all []Element) {
 	})
 	return all
 }
+
+// updateGuidance is [search.guidance] for the return, where updates write the result.
+func (s *search) updateGuidance(built *kernel.Kernel, o *observer, p *prepared) (g prove.Guidance) {
+	if o.plan.Method == Added {
+		g = s.shareGuidance(built, o)
+	} else {
+		g = s.extremeGuidance(built, o, p)
+	}
+	g.Sure, g.Results = true, []int{o.local(given), o.local(peak), o.local(latest)}
+	for _, l := range s.loops {
+		g.Results = append(g.Results, s.kept(l, o.plan.Result)...)
+	}
+	return g
+}

@@ -48,7 +48,7 @@ func (s *search) movements(base Plan, p *prepared) (all []Plan) {
 		trends = []Trend{Wanders}
 	}
 	base.Method = Moved
-	bounds := len(p.tables) == 0 && !p.claim.Is(term.OpEqual)
+	bounds := len(p.tables) == 0 && !isEquated(p.claim, base.Result.final())
 	for _, base.ByLatest = range []bool{!bounds, bounds} {
 		for _, base.Trend = range trends {
 			for _, base.Owner = range owners(s.readers(base.Result, p)) {
@@ -59,6 +59,14 @@ func (s *search) movements(base Plan, p *prepared) (all []Plan) {
 	return all
 }
 
+// isEquated reports whether a claim says anywhere that the value equals something.
+func isEquated(claim, value *term.Term) bool {
+	if claim.Is(term.OpOr) || claim.Is(term.OpAnd) {
+		return isEquated(claim.Args[0], value) || isEquated(claim.Args[1], value)
+	}
+	return claim.Is(term.OpEqual) && slices.Contains(claim.Args[:2], value)
+}
+
 // readers lists the loads of what a claim compares its result with, those in loops first. Of a
 // fold, that is the first element.
 func (s *search) readers(result Element, p *prepared) (all []source) {
@@ -67,7 +75,9 @@ func (s *search) readers(result Element, p *prepared) (all []source) {
 		wanted = append(wanted, s.readsIn(t.next.Replace(bindings{lawVar: t.low}), result)...)
 	}
 	for _, e := range wanted {
-		all = append(all, reaching(s.reads, e, p)...)
+		if len(finalReads(e.Offset)) == 0 {
+			all = append(all, reaching(s.reads, e, p)...)
+		}
 	}
 	return all
 }
@@ -96,7 +106,7 @@ func (o *observer) ifEndsAs(value *term.Term) *term.Term {
 func (s *search) extremes(l prove.Loop, o *observer, p *prepared) (guesses []*term.Term) {
 	old := o.watched().initial()
 	var kept []*term.Term
-	for _, local := range s.kept(l) {
+	for _, local := range s.kept(l, o.plan.Result) {
 		kept = append(kept, term.Var(local))
 	}
 	concerned := o.inCharge()
@@ -117,8 +127,8 @@ func (s *search) extremes(l prove.Loop, o *observer, p *prepared) (guesses []*te
 	return guesses
 }
 
-// kept lists the locals that a loop assigns, and from which an update after it computes what it stores.
-func (s *search) kept(l prove.Loop) []int {
+// kept lists the locals that a loop assigns, and from which an update of the result after it computes what it stores.
+func (s *search) kept(l prove.Loop, result Element) []int {
 	uses, stored := map[int][]int{}, []int{}
 	for b, block := range s.kernel.Blocks {
 		for _, statement := range block.Statements {
@@ -128,7 +138,7 @@ func (s *search) kept(l prove.Loop) []int {
 					uses[in.Target] = append(uses[in.Target], in.Value.Vars()...)
 				}
 			case kernel.Update:
-				if !slices.Contains(l.Blocks, b) {
+				if !slices.Contains(l.Blocks, b) && result.mayBeAt(in.Address) {
 					stored = append(stored, in.Value.Vars()...)
 				}
 			}
@@ -137,10 +147,33 @@ func (s *search) kept(l prove.Loop) []int {
 	return slices.DeleteFunc(reachable(uses, stored), func(x int) bool { return !l.Assigns[x] })
 }
 
+// extremes promises that what settles the claim stays in a tree that combines halves. The block's
+// first thread then answers for the owner.
+func (b *buffer) extremes(plan *Plan, p *prepared, levels []level) []Promise {
+	o, widths, place := &observer{plan: plan, claim: p.claim}, halves(levels), plan.Owner[0]
+	if plan.ByLatest {
+		return b.stepwise(levels, nil, func(n int) *term.Term {
+			return term.Implies(term.Within(term.Zero, indexVar, widths[n]), o.ifEndsAs(valueVar))
+		})
+	}
+	plan.Owner[0] = term.Zero
+	inBlock := term.All(isInBlockOf(plan.Owner)...)
+	return b.stepwise(levels, []*term.Term{inBlock}, func(n int) *term.Term {
+		return term.Implies(term.And(inBlock, term.Equal(indexVar, term.Mod(place, widths[n]))), o.ifBeyond(valueVar))
+	})
+}
+
 // extremeGuidance sets apart the owner, and the iteration in which it reads the claim's element.
-func (s *search) extremeGuidance(o *observer, p *prepared) prove.Guidance {
+func (s *search) extremeGuidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
 	readers := s.readers(o.watched(), p)
 	g := prove.Guidance{Cases: o.cases(), Steps: steps{{}: o.aboutOwner(readers)}}
 	s.splitAt(&g, o, readers)
+	for b, block := range built.Blocks {
+		for i, statement := range block.Statements {
+			if in, ok := statement.Instruction.(kernel.Assign); ok && in.Target == o.local(latest) && o.plan.ByLatest {
+				g.Steps[kernel.Site{Block: b, Index: i}] = []*term.Term{o.ifEndsAs(term.Add(o.watched().initial(), in.Value))}
+			}
+		}
+	}
 	return g
 }

@@ -54,6 +54,8 @@ func (s *search) hint(built *kernel.Kernel, o *observer, p *prepared) {
 		var guesses []*term.Term
 		switch {
 		case o.promise != nil:
+			guesses = s.laneTotals(l, o)
+		case o.hasTree():
 		case o.plan.Method == Stored:
 			guesses = s.totals(l, o, p)
 		case o.plan.Method == Moved:

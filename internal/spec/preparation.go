@@ -29,6 +29,7 @@ type table struct {
 	low, limit *term.Term
 	// next is a step of the fold at lawVar, and summand is set if that adds something to the total.
 	next, summand *term.Term
+	levels        int
 }
 
 var lawVar = term.Var(1)
@@ -39,6 +40,9 @@ func (t table) entry(index *term.Term) *term.Term { return t.level(-1, index) }
 func (t table) level(n int, index *term.Term) *term.Term {
 	return term.Initial(t.allocation+1+n, t.ty, term.Mul(index, number(entryBytes)))
 }
+
+// lane is the part of the widest level's sum that comes before a position.
+func (t table) lane(index *term.Term) *term.Term { return t.level(t.levels, index) }
 
 func (t table) count() *term.Term { return term.Sub(t.limit, t.low) }
 
@@ -105,7 +109,7 @@ func byTablesAlone(clauses []kernel.Clause) []kernel.Clause {
 }
 
 func (p *prepared) tabulate(f kernel.Fold, vars bindings, strides []*term.Term) table {
-	t := table{allocation: p.reached.Allocation, ty: f.Type, low: f.Low.Replace(vars), limit: f.Limit.Replace(vars)}
+	t := table{allocation: p.reached.Allocation, ty: f.Type, low: f.Low.Replace(vars), limit: f.Limit.Replace(vars), levels: len(strides)}
 	next := f.Next.Value
 	t.next = next.Replace(vars.with(f.Total, t.entry(lawVar)).with(f.Index, lawVar))
 	p.law(term.Equal(t.entry(t.low), term.Zero))
@@ -121,9 +125,21 @@ func (p *prepared) tabulate(f kernel.Fold, vars bindings, strides []*term.Term) 
 		for level := range strides {
 			p.levelLaws(t, strides, level)
 		}
+		if len(strides) > 0 {
+			p.laneLaws(t, strides[0])
+		}
 	}
-	p.tables, p.reached.Allocation = append(p.tables, t), p.reached.Allocation+1+len(strides)
+	p.tables, p.reached.Allocation = append(p.tables, t), p.reached.Allocation+2+len(strides)
 	return t
+}
+
+func (p *prepared) laneLaws(t table, stride *term.Term) {
+	first, here := len(p.laws), t.lane(lawVar)
+	p.lawBetween(term.Zero, stride, term.Equal(here, term.Zero))
+	p.lawBetween(term.Zero, t.count(),
+		term.Implies(term.Less(term.Zero, stride), term.Equal(t.lane(term.Add(lawVar, stride)), term.Wrap(t.ty, term.Add(here, t.summand)))))
+	p.lawBetween(t.count(), term.Add(t.count(), stride), term.Equal(here, t.level(0, term.Mod(lawVar, stride))))
+	byTablesAlone(p.laws[first:])
 }
 
 func (p *prepared) levelLaws(t table, strides []*term.Term, level int) {

@@ -85,12 +85,20 @@ func (b *buffer) guesses(plan Plan, p *prepared) (all []Plan) {
 	if !b.shared {
 		return []Plan{plan, with(plan, b.unchanged())}
 	}
-	if levels := b.levels(); len(levels) > 0 && len(p.tables) == 1 && p.tables[0].summand != nil && p.tables[0].ty == b.ty {
-		tree := plan
-		tree.Recalls = true
-		for _, promise := range b.sums(&tree, p.tables[0], levels) {
-			all = append(all, with(tree, promise))
-		}
+	levels, tree := b.levels(), plan
+	tree.Recalls = true
+	var promises []Promise
+	switch {
+	case len(levels) == 0:
+	case plan.Method == Moved:
+		promises = b.extremes(&tree, p, levels)
+	case len(p.tables) == 1 && p.tables[0].summand != nil && p.tables[0].ty == b.ty:
+		promises = b.sums(&tree, p.tables[0], levels)
+	}
+	for _, promise := range promises {
+		all = append(all, with(tree, promise))
+	}
+	if len(all) > 0 {
 		return all
 	}
 	if staged, ok := b.staged(); ok {
@@ -219,23 +227,41 @@ func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
 			return term.And(present, term.Equal(term.Mod(indexVar, width(n)), term.Zero)), term.Wrap(t.ty, term.Sub(sum, prefix(indexVar)))
 		}
 	default:
-		plan.Strides = []*term.Term{normal(term.Mul(number(2), first))}
-		for _, l := range levels {
-			plan.Strides = append(plan.Strides, l.distance)
-		}
+		plan.Strides = halves(levels)
 		part = func(n int) (_, _ *term.Term) {
 			return term.Within(term.Zero, indexVar, plan.Strides[n]), t.level(n, indexVar)
 		}
 	}
-	var inBlock []*term.Term
-	for axis := kernel.BlockX; axis <= kernel.BlockZ; axis++ {
-		inBlock = append(inBlock, term.Equal(term.Var(axis), plan.Owner[axis-1]))
-	}
-	// Either an element's first writer stays its only one, or each step names its own.
+	inBlock := isInBlockOf(plan.Owner)
 	scope := []*term.Term{term.All(inBlock...)}
 	if plan.Strides == nil {
 		scope = append(scope, present)
 	}
+	return b.stepwise(levels, scope, func(n int) *term.Term {
+		matters, value := part(n)
+		return term.Implies(term.All(append(slices.Clip(inBlock), matters)...), term.Equal(valueVar, value))
+	})
+}
+
+// halves lists how many elements matter before each level of a tree that combines halves, and after the last.
+func halves(levels []level) []*term.Term {
+	widths := []*term.Term{normal(term.Mul(number(2), levels[0].distance))}
+	for _, l := range levels {
+		widths = append(widths, l.distance)
+	}
+	return widths
+}
+
+func isInBlockOf(thread [6]*term.Term) (all []*term.Term) {
+	for axis := kernel.BlockX; axis <= kernel.BlockZ; axis++ {
+		all = append(all, term.Equal(term.Var(axis), thread[axis-1]))
+	}
+	return all
+}
+
+// stepwise makes promises of what an element holds before each level. Either an element's first
+// writer stays its only one, or each step names its own.
+func (b *buffer) stepwise(levels []level, scope []*term.Term, says func(level int) *term.Term) []Promise {
 	steady, moving := Promise{Says: term.One, scope: scope, carried: b.isCarried(levels)}, Promise{scope: scope}
 	for i, store := range b.stores() {
 		round, fixed := store.Round.Small()
@@ -246,9 +272,7 @@ func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
 		if step < 0 {
 			step = len(levels)
 		}
-		matters, value := part(step)
-		after := term.Less(store.Round, roundVar)
-		steady.Says = term.If(after, term.Implies(term.All(append(inBlock, matters)...), term.Equal(valueVar, value)), steady.Says)
+		steady.Says = term.If(term.Less(store.Round, roundVar), says(step), steady.Says)
 		from, reaches := b.solve(store)
 		if moving.answers(from, reaches); i == 0 || store.Round == steady.sources[0].Round {
 			steady.answers(from, reaches)

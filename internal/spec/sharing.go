@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -90,6 +89,7 @@ func (s Sharing) goals(result Element, claim *term.Term) []goal {
 	return []goal{{
 		given:  s.takes(ownPosition(), n),
 		wanted: term.Equal(s.StepValue, s.summand(ownPosition(), n)),
+		steps:  []*term.Term{s.isItem(own)},
 	}, {
 		given:  s.isItem(n),
 		wanted: term.Equal(term.Wrap(ty, term.Add(call(s.Running, n), call(s.Value, n))), term.Wrap(ty, call(s.Running, term.Add(n, term.One)))),
@@ -161,57 +161,4 @@ func (plan *Plan) shared(p *prepared) *prepared {
 		Next: kernel.Expression{Value: term.Add(term.Var(total), call(plan.Sharing.StepValue, append(who[:], term.Var(index))...))},
 	}, bindings{}, plan.Strides)
 	return more
-}
-
-func (o *observer) gives() *term.Term { return call(o.plan.Sharing.Gives, o.plan.Owner[:]...) }
-
-func (o *observer) shareClaim() *term.Term {
-	return term.Implies(o.isOwner(), term.Equal(o.the(given), term.If(o.gives(), o.shares.entry(o.shares.limit), term.Zero)))
-}
-
-// partialShares guesses that what the giver has added, or keeps to add later, goes through its table.
-func (s *search) partialShares(l prove.Loop, o *observer) []*term.Term {
-	t, giving := o.shares, term.And(o.isOwner(), o.gives())
-	guesses := []*term.Term{term.Implies(term.And(o.isOwner(), term.Not(o.gives())), term.Equal(o.the(given), term.Zero))}
-	done := o.plan.Sharing.done[l.Header]
-	if done == nil {
-		return guesses
-	}
-	guesses = append(guesses, term.Implies(giving, term.Or(term.AtMost(done, t.limit), term.Equal(done, term.Zero))),
-		term.Implies(giving, term.Equal(o.the(given), t.entry(done))))
-	for _, local := range s.kept(l) {
-		guesses = append(guesses, term.Implies(giving, term.Equal(term.Var(local), t.entry(done))),
-			term.Implies(giving, term.Equal(term.Var(local), term.Wrap(t.ty, term.Sub(term.Zero, t.entry(done))))))
-	}
-	return guesses
-}
-
-// aboutStep unfolds the giver's table by one step, which takes an item or else none.
-func (o *observer) aboutStep(done *term.Term) (all []*term.Term) {
-	t, sh := o.shares, o.plan.Sharing
-	item, before, after := sh.itemAt(o.plan.Owner, done), t.entry(done), t.entry(term.Add(done, term.One))
-	for _, step := range []*term.Term{
-		term.Less(done, t.limit),
-		term.Implies(sh.isItem(item), term.Equal(after, term.Wrap(t.ty, term.Add(before, call(sh.Value, item))))),
-		term.Implies(term.Not(sh.isItem(item)), term.Equal(after, before)),
-	} {
-		all = append(all, term.Implies(term.And(o.isOwner(), o.gives()), step))
-	}
-	return all
-}
-
-func (s *search) shareGuidance(o *observer) prove.Guidance {
-	g := prove.Guidance{Cases: []*term.Term{o.isOwner(), o.gives()}, Steps: steps{}}
-	giving, sh := term.And(o.isOwner(), o.gives()), o.plan.Sharing
-	for axis, own := range ownPosition() {
-		g.Steps[kernel.Site{}] = append(g.Steps[kernel.Site{}], term.Implies(giving, term.Equal(own, cmp.Or(sh.fixed[own], o.plan.Owner[axis]))))
-	}
-	for _, l := range s.loops {
-		for _, block := range l.Blocks {
-			if done := sh.done[l.Header]; done != nil && block != l.Header {
-				g.Steps[kernel.Site{Block: block}] = o.aboutStep(done)
-			}
-		}
-	}
-	return g
 }

@@ -58,6 +58,10 @@ type Element struct {
 	Offset     *term.Term
 }
 
+func (e Element) mayBeAt(at kernel.Address) bool {
+	return at.Allocation == number(e.Allocation) && (at.Offset == e.Offset || !at.Offset.IsConst() || !e.Offset.IsConst())
+}
+
 func (e Element) initial() *term.Term { return term.Initial(e.Allocation, e.Type, e.Offset) }
 
 func (e Element) final() *term.Term { return term.Initial(-e.Allocation, e.Type, e.Offset) }

@@ -12,16 +12,14 @@ type steps = map[kernel.Site][]*term.Term
 
 // guidance also sets apart the iteration in which the owner stores the element, ahead of its loads.
 func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
-	switch {
-	case o.promise != nil:
-	case o.plan.Method == Added:
-		return s.shareGuidance(o)
-	case o.plan.Method == Moved:
-		return s.extremeGuidance(o, p)
+	if o.isAboutUpdates() {
+		return s.updateGuidance(built, o, p)
 	}
 	g := prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}
 	if o.promise == nil {
 		s.splitAt(&g, o, s.sources(o.watched(), p))
+	} else if o.hasTree() {
+		s.guideLanes(&g, o)
 	}
 	return g
 }

@@ -62,6 +62,13 @@ Definition level_laws (table : Z) (ty : type) (low limit term : term) (stride : 
                                     (Equal (entry level (Var 1)) (Wrap ty (Add (entry wider (Var 1)) (entry wider (Add (Var 1) (stride level)))))))]
   end.
 
+(** The last table has the partial sums that lead to the widest level, for threads that each add many terms first. *)
+Definition lane_laws (table : Z) (ty : type) (count term stride : term) : list clause :=
+  let entry := Entry (table + Z.of_nat (S (length strides))) ty in
+  [ ForAll 1 zero stride (Holds (Equal (entry (Var 1)) zero));
+    ForAll 1 zero count (Holds (Implies (Less zero stride) (Equal (entry (Add (Var 1) stride)) (Wrap ty (Add (entry (Var 1)) term)))));
+    ForAll 1 count (Add count stride) (Holds (Equal (entry (Var 1)) (Entry (table + Z.of_nat 1) ty (Mod (Var 1) stride)))) ].
+
 Definition fold_laws (vars : positive -> term) (table : Z) (total index : positive) (ty : type) (low limit next : term) : list clause :=
   let (low, limit) := (at_terms vars low, at_terms vars limit) in
   running_laws table ty low limit (at_terms (binding (binding vars total (Entry table ty (Var 1))) index (Var 1)) next) ++
@@ -70,15 +77,17 @@ Definition fold_laws (vars : positive -> term) (table : Z) (total index : positi
   | None => []
   end ++
   match summand total index next with
-  | Some body => flat_map (level_laws table ty low limit (at_terms (binding vars index (Add low (Var 1))) body) (fun n => at_terms vars (nth n strides zero)))
-                          (seq 0 (length strides))
+  | Some body =>
+      let (term, stride) := (at_terms (binding vars index (Add low (Var 1))) body, fun n => at_terms vars (nth n strides zero)) in
+      flat_map (level_laws table ty low limit term stride) (seq 0 (length strides)) ++
+      if (0 <? length strides)%nat then lane_laws table ty (Sub limit low) term (stride 0%nat) else []
   | None => []
   end.
 
 Definition with_laws (more : list clause) (rest : option prepared) : option prepared :=
   option_map (fun p => Prepared (more ++ laws p) (remaining p) (reached p)) rest.
 
-Definition past_tables (f : frontier) : frontier := Frontier (free_input f) (free_allocation f + Z.of_nat (S (length strides))).
+Definition past_tables (f : frontier) : frontier := Frontier (free_input f) (free_allocation f + Z.of_nat (S (S (length strides)))).
 
 Fixpoint prepare_expression (vars : positive -> term) (f : frontier) (e : expression) : option prepared :=
   match e with
@@ -148,15 +157,17 @@ Definition partial (i : Z) : Z :=
 
 Definition table_entries (level : nat) : Z -> Z :=
   match level, summand total index next with
-  | S n, Some body => fun p => strided (fun i => eval A (assign env index (eval A env low + i)) body) (eval A env (nth n strides zero)) p
-                                       (Z.to_nat (eval A env limit - eval A env low))
+  | S n, Some body =>
+      let (term, count) := (fun i => eval A (assign env index (eval A env low + i)) body, eval A env limit - eval A env low) in
+      if (n <? length strides)%nat then fun p => strided term (eval A env (nth n strides zero)) p (Z.to_nat count)
+      else strided_before term (eval A env (nth 0 strides zero)) count
   | _, _ => partial
   end.
 
 Variables (M : launch) (vars : positive -> term) (table : Z).
 Hypothesis extends_A : alike None start A M.
 Hypothesis denoted : forall e x, eval M e (vars x) = env x.
-Hypothesis tabled : forall level, (level <= length strides)%nat -> contents M (table + Z.of_nat level) = table_bytes (table_entries level).
+Hypothesis tabled : forall level, (level <= S (length strides))%nat -> contents M (table + Z.of_nat level) = table_bytes (table_entries level).
 Hypothesis sized : 0 < size_of ty.
 
 Lemma eval_running (e : valuation) (i : term) : eval M e (Entry table ty i) = partial (eval M e i).
@@ -180,14 +191,25 @@ Proof.
     destruct (summand_apart seeks) as [body_ok parts]. rewrite (eval_reading _ _ extends_A body_ok (eval_binding index (denoted _) eq_refl)).
     change (eval M (assign _ 1 i) (Var 1)) with i. intros within found. apply (fold_up_finds _ _ _ i); [lia|]. intros j n. cbn [eval compute].
     destruct (parts env j n) as [-> ->]. intros [-> |earlier]; [destruct (eval A _ body)|]; now destruct n.
-  - assert (levels : forall n e i, (n < length strides)%nat -> eval M e (Entry (table + Z.of_nat (S n)) ty i) = wrap ty (table_entries (S n) (eval M e i)))
-      by (intros n e i inside; apply eval_Entry; auto).
-    unfold table_entries in levels. destruct summand as [body|] eqn:adds; [|constructor].
+  - assert (entries : forall n e i, (n <= length strides)%nat -> eval M e (Entry (table + Z.of_nat (S n)) ty i) = wrap ty (table_entries (S n) (eval M e i)))
+      by (intros n e i inside; apply eval_Entry; auto using le_n_S).
+    unfold table_entries in entries. destruct summand as [body|] eqn:adds; [|constructor].
+    pose proof (fun n e i inside => eq_trans (entries n e i (Nat.lt_le_incl _ _ inside))
+                                             (f_equal (fun b : bool => wrap ty ((if b then _ else _) (eval M e i))) (proj2 (Nat.ltb_lt _ _) inside))) as levels.
+    cbv beta iota in levels. pose proof (fun e i => entries _ e i (le_n _)) as lanes. rewrite Nat.ltb_irrefl in lanes. clear entries.
     assert (readable body = true /\ forall i n, eval A (assign (assign env total n) index i) next = n + eval A (assign env index i) body) as [body_ok adding].
     { destruct next as [| | |[] a b c]; try discriminate. destruct (summand_apart adds) as [inside parts]. split; [easy|]. intros i n.
       cbn [eval compute]. now destruct (parts env i n) as [-> ->]. }
     assert (its_stride : forall n e, (n < length strides)%nat -> eval M e (at_terms vars (nth n strides zero)) = eval A env (nth n strides zero))
       by (intros n e inside; apply read, (proj1 (forallb_forall _ _) strides_ok), nth_In, inside).
+    apply Forall_app, and_comm, conj.
+    { destruct (Nat.ltb_spec 0 (length strides)) as [some|_]; repeat constructor; cbn [satisfies]; intros m;
+        rewrite ?holds_Implies, ?holds_Less, holds_Equal, ?eval_Wrap; cbn [Add Sub eval compute zero]; rewrite !lanes, ?levels by easy;
+        cbn [Add Mod eval compute]; rewrite !its_stride, ?its_low, ?its_limit by easy; change (assign _ 1 m 1%positive) with m; intros within.
+      - unfold strided_before. rewrite Z.mod_small, strided_leaf, (proj2 (Z.ltb_ge _ _)) by lia. apply wrap_zero.
+      - intros wide. rewrite strided_next, wrap_add_left by lia. do 2 f_equal. symmetry. apply (eval_reading _ _ extends_A body_ok), eval_binding; [apply denoted|].
+        cbn [Add eval compute]. now rewrite its_low.
+      - unfold strided_before. now rewrite Z.min_r by lia. }
     apply Forall_flat_map, Forall_forall. intros level [_ inside]%in_seq. cbn [Nat.add] in inside. unfold level_laws.
     apply Forall_cons; [|apply Forall_cons; [|destruct level as [|wider]; repeat constructor]]; cbn [satisfies].
     + intros p. rewrite holds_Implies, holds_AtMost, holds_Equal, levels by easy. cbn [If Less Sub eval compute zero].
@@ -222,7 +244,7 @@ Proof.
 Qed.
 
 Lemma tables_added (M : launch) (f : frontier) (entries : nat -> Z -> Z) :
-  exists N, alike None f M N /\ forall later, alike None (past_tables f) N later -> forall level, (level <= length strides)%nat ->
+  exists N, alike None f M N /\ forall later, alike None (past_tables f) N later -> forall level, (level <= S (length strides))%nat ->
                                 contents later (free_allocation f + Z.of_nat level) = table_bytes (entries level).
 Proof.
   exists (Launch (input M) (fun a => if a <? free_allocation f then contents M a else table_bytes (entries (Z.to_nat (a - free_allocation f))))).

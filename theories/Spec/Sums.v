@@ -58,6 +58,20 @@ Proof.
     repeat match goal with |- context [?a <? ?b] => destruct (Z.ltb_spec a b) end; lia.
 Qed.
 
+(** The part of such a sum that comes before position [m], with [m] for the position. *)
+Definition strided_before (term : Z -> Z) (stride count m : Z) : Z := strided term stride (m mod stride) (Z.to_nat (Z.min m count)).
+
+Lemma strided_next (term : Z -> Z) (stride count m : Z) :
+  0 < stride -> 0 <= m < count -> strided_before term stride count (m + stride) = strided_before term stride count m + term m.
+Proof.
+  intros wide within. unfold strided_before. rewrite <- (Z.mul_1_l stride) at 2. rewrite Z.mod_add, (Z.min_l m) by lia.
+  enough (gap : forall n, Z.of_nat n < stride -> strided term stride (m mod stride) (S (n + Z.to_nat m)) = strided term stride (m mod stride) (Z.to_nat m) + term m).
+  { rewrite <- (gap (Z.to_nat (Z.min (m + stride) count - m - 1))) by lia. f_equal. lia. }
+  induction n as [|n IH]; intros near; [cbn [strided Nat.add]; now rewrite Z2Nat.id, Z.eqb_refl by lia|].
+  rewrite <- IH by lia. cbn [Nat.add]. set (next := S (n + Z.to_nat m)). cbn [strided]. destruct (Z.eqb_spec (Z.of_nat next mod stride) (m mod stride)) as [same|_]; [exfalso|lia].
+  assert (apart : (Z.of_nat next - m) mod stride = 0) by now rewrite Zminus_mod, same, Z.sub_diag. rewrite Z.mod_small in apart; lia.
+Qed.
+
 Lemma strided_halves (term : Z -> Z) (stride p : Z) (count : nat) :
   0 <= p < stride -> strided term stride p count = strided term (2 * stride) p count + strided term (2 * stride) (p + stride) count.
 Proof.

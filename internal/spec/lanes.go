@@ -1,0 +1,82 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/prove"
+	"github.com/cuq-verifier/cuq/internal/term"
+)
+
+// hasTree reports whether the giver's share is added up by its block, in a tree that adds halves.
+func (o *observer) hasTree() bool { return o.plan.Method == Added && len(o.plan.Strides) > 0 }
+
+// laneStep is the step of the block's share that the watched element's thread takes in an iteration,
+// if the loop feeds the tree. That element is its lane.
+func (o *observer) laneStep(l prove.Loop) *term.Term {
+	if done := o.plan.Sharing.done[l.Header]; o.hasTree() && done != nil {
+		return term.Add(done, o.index)
+	}
+	return nil
+}
+
+func (o *observer) isInLane() *term.Term {
+	return term.All(append(isInBlockOf(o.plan.Owner), term.Equal(term.Var(kernel.ThreadX), o.index))...)
+}
+
+// laneTotals guesses that a thread's accumulator goes through the partial sums of its lane.
+func (s *search) laneTotals(l prove.Loop, o *observer) (guesses []*term.Term) {
+	step := o.laneStep(l)
+	if step == nil {
+		return nil
+	}
+	guesses = []*term.Term{term.Implies(o.isInLane(), term.Less(step, term.Add(o.shares.limit, o.plan.Strides[0])))}
+	for _, local := range s.accumulators(l, o.shares.ty) {
+		guesses = append(guesses, term.Implies(o.isInLane(), term.Equal(term.Var(local), o.shares.lane(step))))
+	}
+	return guesses
+}
+
+// guideLanes unfolds a lane by a step in each iteration, and shows at the loop's exit that none of its items is left.
+func (s *search) guideLanes(g *prove.Guidance, o *observer) {
+	t, width := o.shares, o.plan.Strides[0]
+	for _, l := range s.loops {
+		step := o.laneStep(l)
+		if step == nil {
+			continue
+		}
+		g.Sure, g.Results, g.Steps = true, s.accumulators(l, t.ty), steps{}
+		add := func(block int, claims ...*term.Term) {
+			for _, claim := range claims {
+				g.Steps[kernel.Site{Block: block}] = append(g.Steps[kernel.Site{Block: block}], term.Implies(o.isInLane(), claim))
+			}
+		}
+		add(0, append(isInBlockOf(o.plan.Owner), term.Equal(term.Var(kernel.ThreadX), o.index))...)
+		item := normal(o.plan.Sharing.itemAt(o.plan.Owner, step))
+		plain := normal(item.Replace(bindings{normal(term.Div(o.index, width)): term.Zero, normal(term.Mod(o.index, width)): o.index}))
+		here, next, going := t.lane(step), t.lane(term.Add(step, width)), term.Less(step, t.limit)
+		for _, block := range l.Blocks {
+			if block != l.Header {
+				add(block, going, term.Equal(item, plain), term.Equal(next, term.Wrap(t.ty, term.Add(here, call(o.plan.Sharing.Value, plain)))))
+			}
+			for _, exit := range s.kernel.Blocks[block].Terminator.Successors() {
+				if !slices.Contains(l.Blocks, exit) {
+					add(s.firstWithCode(exit), term.AtMost(t.limit, term.Add(step, width)), term.Equal(item, plain), term.Implies(going, term.Equal(next, here)),
+						term.Implies(going, term.Equal(next, t.level(0, o.index))), term.Equal(here, t.level(0, o.index)))
+				}
+			}
+		}
+	}
+}
+
+// firstWithCode skips the blocks that only jump, since steps come ahead of a statement.
+func (s *search) firstWithCode(block int) int {
+	for range s.kernel.Blocks {
+		next := s.kernel.Blocks[block].Terminator.Successors()
+		if len(s.kernel.Blocks[block].Statements) > 0 || len(next) != 1 {
+			break
+		}
+		block = next[0]
+	}
+	return block
+}
