@@ -51,16 +51,17 @@ func TestInvariantsHaveCoqsPrecedences(t *testing.T) {
 
 func TestAMistakeInAnInvariantHasItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		`invariant_2 := True`:                      "no loop 2; it has 1",
-		`invariant_1 (c : Z) := True`:              "has no `c`; it has a, b, x, thread_x",
-		`invariant_1 a := a = b`:                   "`b` is no integer among",
-		`invariant_1 a x := x = a`:                 "`x` is no integer among",
-		`invariant_1 a := Z.gcd a a = a`:           "it applies `Z.gcd`",
-		`invariant_1 a := a ^ a = a`:               "a power needs",
-		`invariant_1 a := forall i, i < a`:         "from `forall i, i < a.` on",
-		`invariant_1 (a : nat) := True`:            "from `nat",
-		`invariant_1 a := a = 1 + (* open`:         "cannot read",
-		`invariant_1 a := a = 99999999999999 ^ 17`: "a power needs",
+		`invariant_2 := True`:                     "no loop 2; it has 1",
+		`invariant_1 (c : Z) := True`:             "has no `c`; it has a, b, x, thread_x",
+		`invariant_1 a := a = b`:                  "`b` is no integer among",
+		`invariant_1 a x := x = a`:                "`x` is no integer among",
+		`invariant_1 a := Z.gcd a a = a`:          "it applies `Z.gcd`",
+		`invariant_1 a := a ^ a = a`:              "a power needs",
+		`invariant_1 a := forall i, i < a`:        "from `forall i, i < a.` on",
+		`invariant_1 (a : nat) := True`:           "from `nat",
+		`invariant_1 a := a = 1 + (* open`:        "cannot read",
+		`invariant_1 a := a = 2 ^ 99999999999999`: "a power needs",
+		`invariant_1 a := a = (a ^ 16) ^ 16`:      "inside another",
 	} {
 		got, mistakes := hintsOf("(* Definition invariant_1 := False.\n*)\nDefinition " + text + ".")
 		assert.Empty(t, got, text)

@@ -19,6 +19,7 @@ const (
 	// longestInvariant, in bytes, also bounds how deep the parser goes.
 	longestInvariant = 1 << 14
 	highestPower     = 16
+	highestExponent  = 256
 )
 
 var invariantSentence = regexp.MustCompile(`\bDefinition\s+invariant_(\d+)\b(?:[^.]|\.\S)*`)
@@ -96,6 +97,7 @@ func (l loop) read(text string) (*term.Term, error) {
 // reader turns syntax into a term. It keeps the first error, and goes on with zero.
 type reader struct {
 	parameters map[string]variable
+	powers     int
 	err        error
 }
 
@@ -174,9 +176,14 @@ func (r *reader) product(p *product) *term.Term {
 }
 
 func (r *reader) power(p *power) *term.Term {
+	before := r.powers
 	value := r.application(p.Head, p.Arguments)
 	if p.Exponent != nil {
-		value = r.raise(value, r.power(p.Exponent))
+		exponent := r.power(p.Exponent)
+		if r.powers++; r.powers > before+1 {
+			return r.fail("a power cannot stand inside another")
+		}
+		value = r.raise(value, exponent)
 	}
 	for range p.Minuses {
 		value = term.Sub(term.Zero, value)
@@ -184,13 +191,18 @@ func (r *reader) power(p *power) *term.Term {
 	return value
 }
 
+// raise refuses what would take all memory to compute, once a loop's first values stand for the variables.
 func (r *reader) raise(base, exponent *term.Term) *term.Term {
-	if base == term.Int(2) {
+	tooLarge := false
+	exponent.Walk(func(t *term.Term) {
+		tooLarge = tooLarge || t.IsConst() && t.Value.CmpAbs(big.NewInt(highestExponent)) > 0
+	})
+	if base == term.Int(2) && !tooLarge {
 		return term.Pow2(exponent)
 	}
 	n, small := exponent.Small()
-	if !small || n < 1 || n > highestPower || base.IsConst() && base.Value.BitLen() > 256 {
-		return r.fail("a power needs the base 2, or a constant exponent from 1 to %d", highestPower)
+	if !small || n < 1 || n > highestPower {
+		return r.fail("a power needs the base 2 and no constant above %d in its exponent, or else an exponent from 1 to %d", highestExponent, highestPower)
 	}
 	value := base
 	for range n - 1 {
