@@ -55,9 +55,10 @@ func (b *cargoBuild) claim(ctx context.Context) error {
 	return os.WriteFile(file, text, 0o644)
 }
 
-// evict deletes what was compiled from a workspace. Each run reads the whole folder, so that must not grow.
+// evict deletes what was compiled from a workspace. Each run reads the whole folder, so that must not
+// grow. What another crate links stays, since a run that is still going may compile that again.
 func (b *cargoBuild) evict(root string) error {
-	var stems []string
+	var stems, linked []string
 	err := filepath.WalkDir(b.dir, func(file string, _ fs.DirEntry, err error) error {
 		stem, isUnit := strings.CutSuffix(file, unitSuffix)
 		if err != nil || !isUnit {
@@ -65,13 +66,15 @@ func (b *cargoBuild) evict(root string) error {
 		}
 		u, err := readUnit(stem)
 		if err == nil && u.Invocation.Dir == root { // cargo compiles a workspace's own packages from its root
-			stems = append(stems, stem)
+			stems, linked = append(stems, stem), append(linked, u.Externs...)
 		}
 		return err
 	})
 	for _, stem := range stems {
 		dir, name := filepath.Split(stem)
-		err = errors.Join(err, os.RemoveAll(dir+"lib"+name+".rmeta"), forgetPrinted(stem))
+		if metadata := dir + "lib" + name + ".rmeta"; !slices.Contains(linked, metadata) {
+			err = errors.Join(err, os.RemoveAll(metadata), forgetPrinted(stem))
+		}
 	}
 	return err
 }
