@@ -33,10 +33,10 @@ type WrongResult struct {
 type ending struct {
 	*subject
 	kernel.Counterexample
-	machine   *kernel.Machine
-	turns     turns
-	vars      map[int]*big.Int
-	terms     int
+	machine *kernel.Machine
+	turns   turns
+	vars    map[int]*big.Int
+	terms   int
 }
 
 // turns is an order in which a launch's threads run.
