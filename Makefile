@@ -1,8 +1,12 @@
-GOLANGCI_LINT_VERSION := 2.15.0
-ACTIONLINT_VERSION := 1.7.7
+GOLANGCI_LINT_VERSION := 2.12.2
+ACTIONLINT_VERSION := 1.7.12
 
 # The Debian suite whose Coq test-coq uses: trixie for Coq 8.20, sid for Rocq 9.
 SUITE ?= trixie
+
+# The flags of a release. With the same ones everywhere, no package is compiled twice.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
 
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
@@ -31,8 +35,7 @@ test-browser:
 	@scripts/setup.sh --browser
 	go test -tags browser -run Browser ./internal/report
 
-test-coq: setup
-	CGO_ENABLED=0 go build -o bin/cuq ./cmd/cuq
+test-coq: setup build
 	scripts/test-coq.sh bin/cuq $(SUITE) $(or $(TREE),$(HOME)/.cache/cuq-$(SUITE))
 
 # The random tests at length. SEED chooses other programs.
@@ -60,12 +63,10 @@ dist:
 	scripts/dist.sh dist
 
 bin/actionlint-$(ACTIONLINT_VERSION):
-	GOBIN="$(CURDIR)/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v$(ACTIONLINT_VERSION)
-	mv bin/actionlint $@
+	scripts/install-linter.sh actionlint $(ACTIONLINT_VERSION) github.com/rhysd/actionlint/cmd/actionlint
 
 bin/golangci-lint-$(GOLANGCI_LINT_VERSION):
-	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
-	mv bin/golangci-lint $@
+	scripts/install-linter.sh golangci-lint $(GOLANGCI_LINT_VERSION) github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 clean:
 	rm -rf bin dist

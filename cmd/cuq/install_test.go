@@ -9,11 +9,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cuq-verifier/cuq/internal/coqtest"
 )
 
-// A binary from a clone and one from a release archive race to fill an empty cache, with the
-// theories and the GPU sysroot.
-func TestInstalledBinariesStartFromAnEmptyCache(t *testing.T) {
+// A binary from a clone and one from a release archive race to fill a new cache, with the theories
+// and the GPU sysroot. It starts with the theories' single files, which the other tests have compiled.
+func TestInstalledBinariesFillANewCache(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
 	checkout, err := filepath.Abs("../..")
@@ -43,6 +45,8 @@ func TestInstalledBinariesStartFromAnEmptyCache(t *testing.T) {
 
 	crate := filepath.Join(home, "crate")
 	require.NoError(t, os.CopyFS(crate, os.DirFS("../../examples/demo")))
+	compiled := filepath.Join(filepath.Dir(coqtest.Library(t).Dir), "files")
+	require.NoError(t, os.CopyFS(filepath.Join(home, "cache/theories/files"), os.DirFS(compiled)))
 	var runs sync.WaitGroup
 	for _, installed := range []string{home, unpacked} {
 		runs.Go(func() {

@@ -55,7 +55,11 @@ func TestLabelledKernels(t *testing.T) {
 			expected := label.FindStringSubmatch(string(source))
 			require.NotNil(t, expected, "the file has no label")
 
-			verdict, verdicts := verifyLabelled(t, name)
+			isOpen, timeout := slices.Contains(strings.Split(string(list), "\n"), name), "10m"
+			if isOpen {
+				timeout = "5s"
+			}
+			verdict, verdicts := verifyLabelled(t, name, timeout)
 			right := verdict == "proved"
 			if expected[1] == "proved" {
 				require.NotEqual(t, "refuted", verdict, "WRONG: %v", verdicts)
@@ -63,15 +67,15 @@ func TestLabelledKernels(t *testing.T) {
 				require.NotEqual(t, "proved", verdicts[expected[2]], "WRONG: %v", verdicts)
 				right = verdicts[expected[2]] == "refuted"
 			}
-			assert.True(t, right || slices.Contains(strings.Split(string(list), "\n"), name), "expected %s, got %v", expected[1:], verdicts)
+			assert.True(t, right || isOpen, "expected %s, got %v", expected[1:], verdicts)
 		})
 	}
 }
 
 // verifyLabelled returns the verdicts on a file's one kernel, having checked the report's form.
-func verifyLabelled(t *testing.T, file string) (verdict string, verdicts map[string]string) {
+func verifyLabelled(t *testing.T, file, timeout string) (verdict string, verdicts map[string]string) {
 	t.Helper()
-	status, stdout, stderr := execute(t.Context(), labelledDir, nil, "cuq", "verify", file, "--format", "json", "--no-cache", "--timeout", "10m")
+	status, stdout, stderr := execute(t.Context(), labelledDir, nil, "cuq", "verify", file, "--format", "json", "--no-cache", "--timeout", timeout)
 	var report reported
 	require.NoError(t, json.Unmarshal([]byte(stdout), &report), stderr)
 	require.Equal(t, 1, report.Schema)

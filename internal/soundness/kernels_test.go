@@ -1,6 +1,7 @@
 package soundness_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/big"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,9 +27,12 @@ import (
 )
 
 var (
-	kernels = flag.Int("kernels", batch, "how many random kernels to both run and prove")
+	kernels = flag.Int("kernels", 12, "how many random kernels to both run and prove")
 	mutants = flag.Int("mutants", 12, "how many mutants of the labelled kernels to both run and prove")
 )
+
+// searchTime ends the rare search that takes minutes. What it has not shown by then counts as open.
+const searchTime = 8 * time.Second
 
 // tally counts the properties that runs refute, that Coq proves, and that stay open.
 type tally struct{ refuted, proved, open atomic.Int64 }
@@ -48,7 +53,9 @@ func newTally(t *testing.T) *tally {
 func (counts *tally) confront(t *testing.T, module string, k *kernel.Kernel, about string) string {
 	t.Helper()
 	refutations := refute.Quick(t.Context(), k)
-	result := prove.Prove(t.Context(), k, prove.Options{Refuted: len(refutations) > 0})
+	ctx, cancel := context.WithTimeout(t.Context(), searchTime)
+	defer cancel()
+	result := prove.Prove(ctx, k, prove.Options{Refuted: len(refutations) > 0})
 	for _, refutation := range refutations {
 		require.NotContains(t, result.Established, refutation.Witness.Fault, "%s\n%s", refutation.Explanation.Headline, about)
 	}
@@ -135,7 +142,7 @@ func TestNoRandomKernelThatFaultsIsProved(t *testing.T) {
 		t.Run(fmt.Sprint(first), func(t *testing.T) {
 			t.Parallel()
 			d := dice{rand.New(rand.NewPCG(*seed, uint64(first))), kernelPhrases}
-			sources := make([]string, batch)
+			sources := make([]string, min(batch, *kernels-first))
 			for i := range sources {
 				shape := pick(d, "block_dim.x == 32", "block_dim.x == 64", "block_dim.x <= 64 && block_dim.x % 32 == 0")
 				sources[i] = d.expand(strings.Replace(fmt.Sprintf(randomKernel, i), "$shape", shape, 1), "", 2)

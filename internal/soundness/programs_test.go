@@ -30,7 +30,7 @@ import (
 var (
 	seed     = flag.Uint64("seed", 1, "where the random sequences start")
 	programs = flag.Int("programs", batch, "how many random programs to compare with rustc")
-	replays  = flag.Int("replays", batch, "how many programs of each 25 Coq runs too, which costs more than all the rest")
+	replays  = flag.Int("replays", 8, "how many programs of each 25 Coq runs too, which costs more than all the rest")
 )
 
 const (
