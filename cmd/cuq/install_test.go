@@ -13,8 +13,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 )
 
-// A binary from a clone and one from a release archive race to fill a new cache, with the theories
-// and the GPU sysroot. It starts with the theories' single files, which the other tests have compiled.
+// A binary from a clone and one from a release archive race to fill a new cache, with the GPU
+// sysroot. It starts with the compiled theories, which take minutes.
 func TestInstalledBinariesFillANewCache(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
@@ -45,8 +45,8 @@ func TestInstalledBinariesFillANewCache(t *testing.T) {
 
 	crate := filepath.Join(home, "crate")
 	require.NoError(t, os.CopyFS(crate, os.DirFS("../../examples/demo")))
-	compiled := filepath.Join(filepath.Dir(coqtest.Library(t).Dir), "files")
-	require.NoError(t, os.CopyFS(filepath.Join(home, "cache/theories/files"), os.DirFS(compiled)))
+	compiled := coqtest.Library(t).Dir
+	require.NoError(t, os.CopyFS(filepath.Join(home, "cache/theories", filepath.Base(compiled)), os.DirFS(compiled)))
 	var runs sync.WaitGroup
 	for _, installed := range []string{home, unpacked} {
 		runs.Go(func() {
