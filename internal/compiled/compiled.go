@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/ptx"
 )
 
@@ -27,7 +28,7 @@ type Result struct {
 // Pairings lists those of all matches, each once.
 func (r *Result) Pairings() (all []Pairing) {
 	for _, m := range r.Matches {
-		all = append(all, filter(m.Pairings, func(p Pairing) bool { return !slices.Contains(all, p) })...)
+		all = append(all, lists.Filter(m.Pairings, func(p Pairing) bool { return !slices.Contains(all, p) })...)
 	}
 	return all
 }
@@ -127,7 +128,7 @@ func find(module *ptx.Module, file, name string) (*ptx.Function, error) {
 			return strings.Contains(f.Name, fmt.Sprint(len(last), last, "17h")) || strings.HasSuffix(f.Name, fmt.Sprint(len(last), last))
 		},
 	} {
-		if found := filter(module.Functions, fits); len(found) == 1 {
+		if found := lists.Filter(module.Functions, fits); len(found) == 1 {
 			return found[0], nil
 		}
 	}
@@ -168,16 +169,16 @@ func (c *checker) match() []link {
 // weak is a fault if the instruction is too weak for all that it may stand for, or if the operation has no better one.
 func (c *checker) weak(l link, links []link) {
 	asked := c.source.steps[l.operation].op
-	rivals := filter(links, func(other link) bool { return other.instruction == l.instruction })
+	rivals := lists.Filter(links, func(other link) bool { return other.instruction == l.instruction })
 	if asked.Kind == Fencing || slices.ContainsFunc(rivals, c.suffices) {
-		rivals = filter(links, func(other link) bool { return other.operation == l.operation })
+		rivals = lists.Filter(links, func(other link) bool { return other.operation == l.operation })
 	}
 	problem := tooWeak(asked, c.target.steps[l.instruction].op)
 	list := &c.Faults
 	if slices.ContainsFunc(rivals, c.suffices) {
 		problem, list = ambiguous(asked, c.target.steps[l.instruction].op), &c.Doubts
 	} else {
-		problem.Weak = filter(c.pairings(l), func(p Pairing) bool { return !p.Suffices() })
+		problem.Weak = lists.Filter(c.pairings(l), func(p Pairing) bool { return !p.Suffices() })
 	}
 	if !slices.ContainsFunc(*list, func(other Problem) bool { return other.Asked.Span == asked.Span }) {
 		*list = append(*list, problem)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 )
 
 // varying lists the variables that may differ between the threads of a block, and
@@ -42,7 +43,7 @@ func (p *program) escaping(branch int, live []map[int]bool) []int {
 	var escaping []int
 	if rejoin := p.rejoins[branch]; p.forks(branch) && rejoin != none {
 		for _, at := range p.region(branch) {
-			escaping = append(escaping, filter(p.steps[at].sets, func(v int) bool { return rejoin == stuck || live[rejoin][v] })...)
+			escaping = append(escaping, lists.Filter(p.steps[at].sets, func(v int) bool { return rejoin == stuck || live[rejoin][v] })...)
 		}
 	}
 	return escaping
@@ -59,7 +60,7 @@ func (p *program) liveness() []map[int]bool {
 			for pending := []int{use}; len(pending) > 0; pending = pending[1:] {
 				if at := pending[0]; !live[at][v] {
 					live[at][v] = true
-					pending = append(pending, filter(before[at], func(from int) bool { return !slices.Contains(p.steps[from].sets, v) })...)
+					pending = append(pending, lists.Filter(before[at], func(from int) bool { return !slices.Contains(p.steps[from].sets, v) })...)
 				}
 			}
 		}
@@ -84,7 +85,7 @@ type split struct {
 func (c *checker) splits(links []link) []split {
 	p := c.target
 	isBarrier := func(at int) bool { return p.steps[at].op != nil && p.steps[at].op.meetsBlock() }
-	if len(filter(p.operations(), isBarrier)) < 2 {
+	if len(lists.Filter(p.operations(), isBarrier)) < 2 {
 		return nil
 	}
 	copies := func(a, b int) bool {
@@ -101,7 +102,7 @@ func (c *checker) splits(links []link) []split {
 			continue
 		}
 		inside := p.region(at)
-		yes, no := filter(p.reach(s.next[:1], isBarrier), isBarrier), filter(p.reach(s.next[1:], isBarrier), isBarrier)
+		yes, no := lists.Filter(p.reach(s.next[:1], isBarrier), isBarrier), lists.Filter(p.reach(s.next[1:], isBarrier), isBarrier)
 		for _, a := range yes {
 			i := slices.IndexFunc(no, func(b int) bool {
 				return a != b && copies(a, b) && (slices.Contains(inside, a) || slices.Contains(inside, b))
@@ -113,8 +114,4 @@ func (c *checker) splits(links []link) []split {
 		}
 	}
 	return found
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }

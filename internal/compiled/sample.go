@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 )
 
 const (
@@ -103,7 +104,7 @@ func (p *program) synchronises(steps []int) bool {
 // busierSide is the one side of a branch that has operations, or none if both have or the branch ends a loop.
 func (p *program) busierSide(branch int, region []int) int {
 	rejoined := func(at int) bool { return at == p.rejoins[branch] }
-	busy := filter(p.steps[branch].next, func(side int) bool {
+	busy := lists.Filter(p.steps[branch].next, func(side int) bool {
 		return p.synchronises(slices.DeleteFunc(p.reach([]int{side}, rejoined), rejoined))
 	})
 	if len(busy) != 1 || slices.Contains(region, branch) || p.rejoins[branch] == stuck {
@@ -155,7 +156,7 @@ func sampleThreads(launch *kernel.Launch) [][]kernel.Thread {
 }
 
 func (p *program) count(r *run, kind Kind) int {
-	return len(filter(r.passed, func(at int) bool { return p.steps[at].op.Kind == kind }))
+	return len(lists.Filter(r.passed, func(at int) bool { return p.steps[at].op.Kind == kind }))
 }
 
 func (p *program) barriers(r *run) []int {
@@ -163,5 +164,5 @@ func (p *program) barriers(r *run) []int {
 	if r.stays != none {
 		sure = sure[:r.sure]
 	}
-	return filter(sure, func(at int) bool { return p.steps[at].op.meetsBlock() })
+	return lists.Filter(sure, func(at int) bool { return p.steps[at].op.meetsBlock() })
 }

@@ -342,11 +342,9 @@ func (t *translator) arrayElement(n *node, elements []Value, index *term.Term) (
 	}
 	chosen := elements[len(elements)-1]
 	for i, element := range slices.Backward(elements[:len(elements)-1]) {
-		if chosen = choose(term.Equal(index, number(i)), element, chosen); chosen == nil {
+		if chosen = choose(term.Equal(index, term.Int(i)), element, chosen); chosen == nil {
 			return nil, t.notBuilt("`" + n.text + "` needs a constant index, since the elements are not numbers")
 		}
 	}
 	return chosen, nil
 }
-
-func number(n int) *term.Term { return term.Int(int64(n)) }

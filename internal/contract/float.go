@@ -40,7 +40,7 @@ func onFloats(left, right Value, operation func(f term.Format, a, b *term.Term) 
 	return nil
 }
 
-func signBit(f term.Format) *term.Term { return term.Pow2(number(f.Type().Bits() - 1)) }
+func signBit(f term.Format) *term.Term { return term.Pow2(term.Int(f.Type().Bits() - 1)) }
 
 func negateFloat(f term.Format, a, _ *term.Term) *term.Term { return term.BitXor(a, signBit(f)) }
 

@@ -94,7 +94,7 @@ func (t *translator) sizeOf(n *node) (Value, error) {
 	if strings.TrimPrefix(withoutLibrary(n.word), "mem::") != "size_of" || !known || len(n.args) > 0 {
 		return nil, t.fail("a contract cannot call `%s`; the only generic function is `size_of` of a number type", n.text)
 	}
-	return Int{number(ty.Size()), term.U64}, nil
+	return Int{term.Int(ty.Size()), term.U64}, nil
 }
 
 func onIntegers(apply func(t *translator, a, b *term.Term) Value) *function {
@@ -136,7 +136,7 @@ func length(t *translator, args []Value) Value {
 	case storedArray:
 		return Int{Term: v.elements.Length}
 	case Array:
-		return Int{Term: number(len(v.Elements))}
+		return Int{Term: term.Int(len(v.Elements))}
 	default:
 		return nil
 	}
@@ -174,7 +174,7 @@ func powerOfTwo(x *term.Term) *term.Term {
 	}
 	var cases []*term.Term
 	for size := 1; size <= maxBlockSize; size *= 2 {
-		cases = append(cases, term.Equal(x, number(size)))
+		cases = append(cases, term.Equal(x, term.Int(size)))
 	}
 	return term.Any(cases...)
 }
@@ -192,7 +192,7 @@ func power(_ *translator, args []Value) Value {
 	if !ok {
 		return nil
 	}
-	if base.Term == number(2) && !exponent.Term.IsConst() {
+	if base.Term == term.Int(2) && !exponent.Term.IsConst() {
 		return Int{Term: term.Pow2(exponent.Term)}
 	}
 	count, small := exponent.Term.Small()

@@ -34,7 +34,7 @@ func (t *translator) intLiteral(text string) (Value, error) {
 		if err != nil {
 			return nil, t.fail("`%s` is no byte", text)
 		}
-		return Int{number(int(b)), term.U8}, nil
+		return Int{term.Int(int(b)), term.U8}, nil
 	}
 	parts := intParts.FindStringSubmatch(text)
 	if parts == nil {
@@ -94,7 +94,7 @@ func builtinConstant(path string) (Value, bool) {
 	case isInt && name == "MAX":
 		return Int{term.Sub(term.Const(ty.Limit()), term.One), ty}, true
 	case isInt && name == "BITS":
-		return Int{number(ty.Bits()), term.U32}, true
+		return Int{term.Int(ty.Bits()), term.U32}, true
 	default:
 		return nil, false
 	}

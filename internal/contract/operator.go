@@ -16,7 +16,7 @@ func (t *translator) unary(n *node, operand Value) (Value, error) {
 			return Int{Term: term.Sub(term.Zero, v.Term)}, nil
 		}
 		if n.word == "!" {
-			return Int{Term: term.Sub(number(-1), v.Term)}, nil
+			return Int{Term: term.Sub(term.Int(-1), v.Term)}, nil
 		}
 	case Bool:
 		if n.word == "!" {

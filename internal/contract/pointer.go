@@ -28,11 +28,11 @@ func (p Pointer) load(layout Layout, offset *term.Term) Value {
 	case StructShape:
 		fields := map[string]Value{}
 		for name, field := range layout.Fields {
-			fields[name] = p.load(field.Layout, plus(offset, number(field.Offset)))
+			fields[name] = p.load(field.Layout, plus(offset, term.Int(field.Offset)))
 		}
 		return Struct{fields}
 	case ArrayShape:
-		p.Offset, p.Length, p.Element = offset, number(layout.Count), *layout.Element
+		p.Offset, p.Length, p.Element = offset, term.Int(layout.Count), *layout.Element
 		return storedArray{p}
 	default:
 		return Opaque{"data in memory that is no number, struct or array"}
@@ -81,5 +81,5 @@ func times(factor int, a *term.Term) *term.Term {
 	if factor == 1 {
 		return a
 	}
-	return term.Mul(a, number(factor))
+	return term.Mul(a, term.Int(factor))
 }

@@ -55,7 +55,7 @@ func (l *lowering) noteReadOnly(allocation *term.Term) {
 // checkUsage stops at instructions that are weaker than the access that stands for them, where that can show.
 func (l *lowering) checkUsage() {
 	for i := range l.kernel.Allocations {
-		if span, ok := l.usage.readOnly[number(i+1)]; ok && l.usage.written[number(i+1)] {
+		if span, ok := l.usage.readOnly[term.Int(i+1)]; ok && l.usage.written[term.Int(i+1)] {
 			l.span = span
 			l.unsupported("`ld.global.nc` from a buffer that the kernel writes")
 		}

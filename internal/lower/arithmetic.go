@@ -40,7 +40,7 @@ func (l *lowering) binary(op string, a, b value, t *mir.Type) value {
 		return tuple(l.scalar(a.typ, exact), l.scalar(boolType, term.Not(term.Fits(ty, exact))))
 	}
 	if op == "Cmp" {
-		return value{typ: t}.tagged(l.hold(tagKind, term.If(term.Less(x, y), number(-1), term.If(term.Equal(x, y), term.Zero, term.One))))
+		return value{typ: t}.tagged(l.hold(tagKind, term.If(term.Less(x, y), term.Int(-1), term.If(term.Equal(x, y), term.Zero, term.One))))
 	}
 	return l.scalar(t, l.integerOperation(op, ty, x, y))
 }
@@ -63,9 +63,9 @@ func (l *lowering) integerOperation(op string, ty term.Type, a, b *term.Term) *t
 		return bitOperators[op](a, b)
 	case name == "Shl" || name == "Shr":
 		if unchecked {
-			l.defined(term.Within(term.Zero, b, number(ty.Bits())), "shifts by too many bits in an unchecked shift")
+			l.defined(term.Within(term.Zero, b, term.Int(ty.Bits())), "shifts by too many bits in an unchecked shift")
 		} else {
-			b = term.Mod(b, number(ty.Bits()))
+			b = term.Mod(b, term.Int(ty.Bits()))
 		}
 		if name == "Shl" {
 			return term.Mul(a, term.Pow2(b))
@@ -85,7 +85,7 @@ func (l *lowering) integerOperation(op string, ty term.Type, a, b *term.Term) *t
 func (l *lowering) requireDivisible(ty term.Type, a, b *term.Term) {
 	l.defined(notEqual(b, term.Zero), "divides by zero without a check")
 	if ty.Signed() {
-		l.defined(term.Not(term.And(term.Equal(b, number(-1)), term.Equal(a, term.Const(ty.Min())))), "overflows in an unchecked division")
+		l.defined(term.Not(term.And(term.Equal(b, term.Int(-1)), term.Equal(a, term.Const(ty.Min())))), "overflows in an unchecked division")
 	}
 }
 
@@ -111,7 +111,7 @@ func complement(ty term.Type, a *term.Term) *term.Term {
 	case ty == term.Bool:
 		return term.Not(a)
 	case ty.Signed():
-		return term.Sub(number(-1), a)
+		return term.Sub(term.Int(-1), a)
 	default:
 		return term.Sub(greatest(ty), a)
 	}
@@ -120,30 +120,30 @@ func complement(ty term.Type, a *term.Term) *term.Term {
 // The operations below take a bit pattern: a number that is not negative.
 
 func leadingZeros(bits int, a *term.Term) *term.Term {
-	return term.Sub(number(bits), term.BitLength(a))
+	return term.Sub(term.Int(bits), term.BitLength(a))
 }
 
 func trailingZeros(bits int, a *term.Term) *term.Term {
 	lowest := term.BitXor(a, term.Sub(a, term.One))
-	return term.If(term.Equal(a, term.Zero), number(bits), term.Sub(term.BitLength(lowest), term.One))
+	return term.If(term.Equal(a, term.Zero), term.Int(bits), term.Sub(term.BitLength(lowest), term.One))
 }
 
 // bitField is width bits of a number, from a position.
 func bitField(a *term.Term, position, width int) *term.Term {
-	return term.Mod(term.Div(a, term.Pow2(number(position))), term.Pow2(number(width)))
+	return term.Mod(term.Div(a, term.Pow2(term.Int(position))), term.Pow2(term.Int(width)))
 }
 
 // reversed reverses the order of the groups of bits in a pattern.
 func reversed(bits, group int, a *term.Term) *term.Term {
 	sum := term.Zero
 	for at := 0; at < bits; at += group {
-		sum = term.Add(sum, term.Mul(bitField(a, at, group), term.Pow2(number(bits-group-at))))
+		sum = term.Add(sum, term.Mul(bitField(a, at, group), term.Pow2(term.Int(bits-group-at))))
 	}
 	return sum
 }
 
 // rotatedLeft returns the result before it wraps.
 func rotatedLeft(bits int, a, count *term.Term) *term.Term {
-	count = term.Mod(count, number(bits))
-	return term.Add(term.Mul(a, term.Pow2(count)), term.Div(a, term.Pow2(term.Sub(number(bits), count))))
+	count = term.Mod(count, term.Int(bits))
+	return term.Add(term.Mul(a, term.Pow2(count)), term.Div(a, term.Pow2(term.Sub(term.Int(bits), count))))
 }

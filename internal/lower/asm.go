@@ -190,7 +190,7 @@ func (a *assembly) number(operand ptx.Operand, ty term.Type) *term.Term {
 // address reads an operand that holds a pointer, and reports whether it does.
 func (a *assembly) address(operand ptx.Operand) (p pointer, inWindow, ok bool) {
 	if operand.Kind == ptx.Symbol {
-		return pointer{allocation: number(a.sharedSymbol(operand.Name)), offset: term.Zero, access: writable}, true, true
+		return pointer{allocation: term.Int(a.sharedSymbol(operand.Name)), offset: term.Zero, access: writable}, true, true
 	}
 	if r := a.register(operand); r != nil {
 		if v, holdsPointer := a.held(r); holdsPointer {

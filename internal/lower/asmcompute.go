@@ -46,7 +46,7 @@ func (a *assembly) move() {
 	partBits := in.Type.Bits / len(in.Sources)
 	whole := term.Zero
 	for i, source := range in.Sources {
-		whole = term.Add(whole, term.Mul(term.Pow2(number(i*partBits)), a.number(source, integerType(partBits, false))))
+		whole = term.Add(whole, term.Mul(term.Pow2(term.Int(i*partBits)), a.number(source, integerType(partBits, false))))
 	}
 	partBits = in.Type.Bits / len(in.Results)
 	for i := range in.Results {
@@ -151,9 +151,9 @@ func (a *assembly) integerResult(source func(int) *term.Term) *term.Term {
 	case ptx.Not:
 		return complement(ty, x)
 	case ptx.Shl:
-		return term.Mul(x, term.Pow2(minimum(a.number(in.Sources[1], term.U32), number(ty.Bits()))))
+		return term.Mul(x, term.Pow2(minimum(a.number(in.Sources[1], term.U32), term.Int(ty.Bits()))))
 	case ptx.Shr:
-		return term.Div(x, term.Pow2(minimum(a.number(in.Sources[1], term.U32), number(ty.Bits()))))
+		return term.Div(x, term.Pow2(minimum(a.number(in.Sources[1], term.U32), term.Int(ty.Bits()))))
 	case ptx.Popc:
 		return term.CountOnes(x)
 	case ptx.Clz:

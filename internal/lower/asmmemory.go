@@ -128,7 +128,7 @@ func (a *assembly) element(index, count int) place {
 	p.offset = term.Add(p.offset, term.Int(in.Address.Offset))
 	at := a.pointee(p, mir.PtrTo(t, true))
 	at.align = size * count
-	return at.advance(size, number(index))
+	return at.advance(size, term.Int(index))
 }
 
 func (a *assembly) access() {

@@ -17,7 +17,7 @@ var atomicUpdates = map[string]operator{
 	"xadd": term.Add, "xsub": term.Sub, "and": term.BitAnd, "or": term.BitOr, "xor": term.BitXor,
 	"max": maximum, "umax": maximum, "min": minimum, "umin": minimum,
 	"xchg": func(_, operand *term.Term) *term.Term { return operand },
-	"nand": func(old, operand *term.Term) *term.Term { return term.Sub(number(-1), term.BitAnd(old, operand)) },
+	"nand": func(old, operand *term.Term) *term.Term { return term.Sub(term.Int(-1), term.BitAnd(old, operand)) },
 }
 
 // update describes an atomic read-modify-write.

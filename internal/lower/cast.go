@@ -61,7 +61,7 @@ func (l *lowering) unsize(v value, t *mir.Type) value {
 		l.unsupported("the conversion of `%s` to `%s`", v.typ, t)
 	}
 	p := l.pointer(v)
-	p.length = number(l.length(sized))
+	p.length = term.Int(l.length(sized))
 	return p.value(t)
 }
 

@@ -85,7 +85,7 @@ func (l *lowering) stringConstant(c *mir.StrConst) value {
 	v := l.remember(fmt.Sprintf("%q", c.Value), func() value {
 		bytes := make([]value, len(c.Value))
 		for i, b := range []byte(c.Value) {
-			bytes[i] = l.scalar(u8Type, number(int(b)))
+			bytes[i] = l.scalar(u8Type, term.Int(int(b)))
 		}
 		return l.pointerToConstant("a string", array(arrayType(u8Type, len(bytes)), bytes))
 	})
@@ -93,7 +93,7 @@ func (l *lowering) stringConstant(c *mir.StrConst) value {
 		return v
 	}
 	p := l.pointer(v)
-	p.length = number(len(c.Value))
+	p.length = term.Int(len(c.Value))
 	return p.value(mir.RefTo(mir.Primitive("str"), false))
 }
 

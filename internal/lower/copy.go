@@ -64,7 +64,7 @@ func (l *lowering) eachIndex(count *term.Term, body func(index *term.Term)) {
 		return
 	}
 	for i := range known {
-		body(number(i))
+		body(term.Int(i))
 	}
 }
 
@@ -82,7 +82,7 @@ func (l *lowering) requireAligned(v value) {
 func (l *lowering) requireApart(a, b value, count *term.Term) {
 	from, to := l.pointer(a), l.pointer(b)
 	l.byTarget(from, func(from pointer) value {
-		size := term.Mul(number(l.stride(from, a.typ.Elem)), count)
+		size := term.Mul(term.Int(l.stride(from, a.typ.Elem)), count)
 		apart := term.Or(term.AtMost(term.Add(from.offset, size), to.offset), term.AtMost(term.Add(to.offset, size), from.offset))
 		l.defined(term.Or(notEqual(from.allocation, to.allocation), apart), "copies between ranges that overlap")
 		return unit
@@ -123,7 +123,7 @@ func (l *lowering) copyAsBytes(source, destination value, count *term.Term) bool
 			continue
 		}
 		whole := arrayType(local.element, local.width)
-		if size, _ := l.sizeOf(whole); p.offset != term.Zero || count != number(size) || l.pointer(source).allocation == l.pointer(destination).allocation {
+		if size, _ := l.sizeOf(whole); p.offset != term.Zero || count != term.Int(size) || l.pointer(source).allocation == l.pointer(destination).allocation {
 			return false
 		}
 		v := l.unaligned(source, whole, l.load)
@@ -151,7 +151,7 @@ func (l *lowering) fill(destination value, byteValue, count *term.Term) {
 	destination = l.snapshot(destination)
 	l.requireAligned(destination)
 	element := l.snapshot(l.decode(t, 0, func(_ int, ty term.Type) *term.Term {
-		ones := term.Div(greatest(integerType(8*ty.Size(), false)), number(255))
+		ones := term.Div(greatest(integerType(8*ty.Size(), false)), term.Int(255))
 		return l.wrap(integerType(8*ty.Size(), ty.Signed()), term.Mul(ones, byteValue))
 	}))
 	l.eachIndex(count, func(index *term.Term) {
@@ -199,7 +199,7 @@ func (l *lowering) compareBytes(a, b value, count *term.Term) *term.Term {
 	}
 	order := l.temporary(kernel.Local{Type: term.I32})
 	l.set(order, term.Zero)
-	l.eachIndex(term.Div(count, number(ty.Size())), func(index *term.Term) {
+	l.eachIndex(term.Div(count, term.Int(ty.Size())), func(index *term.Term) {
 		bigEndian := func(v value) *term.Term {
 			at := l.offset(l.pointer(v), element, index).value(t)
 			return reversed(8*ty.Size(), 8, l.unsigned(ty, l.bits(l.unaligned(at, element, l.load))))

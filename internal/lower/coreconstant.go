@@ -85,7 +85,7 @@ func (l *lowering) corePromoted(path *mir.Path, t *mir.Type) value {
 	}
 	if t.Elem.Kind == mir.TypeArray && l.length(t.Elem) == 0 {
 		_, align := l.sizeOf(t.Elem)
-		return withoutProvenance(number(align)).value(t)
+		return withoutProvenance(term.Int(align)).value(t)
 	}
 	return l.opaquePointer("a constant of core, whose value rustc does not print,").value(t)
 }
@@ -97,13 +97,13 @@ func (l *lowering) sizeConstant(t *mir.Type, name string) (value, bool) {
 	size, align := l.sizeOf(t)
 	switch {
 	case name == "SIZE":
-		return l.scalar(usizeType, number(size)), true
+		return l.scalar(usizeType, term.Int(size)), true
 	case name == "ALIGN":
-		return l.scalar(usizeType, number(align)), true
+		return l.scalar(usizeType, term.Int(align)), true
 	case name == "MAX_SLICE_LEN" && size == 0:
 		return l.scalar(usizeType, greatest(term.U64)), true
 	case name == "MAX_SLICE_LEN":
-		return l.scalar(usizeType, term.Div(greatest(term.I64), number(size))), true
+		return l.scalar(usizeType, term.Div(greatest(term.I64), term.Int(size))), true
 	default:
 		return unit, false
 	}
@@ -126,7 +126,7 @@ func (l *lowering) integerLimit(t *mir.Type, name string) (value, bool) {
 	case "MAX":
 		return l.scalar(t, greatest(ty)), true
 	case "BITS":
-		return l.scalar(u32Type, number(t.Bits)), true
+		return l.scalar(u32Type, term.Int(t.Bits)), true
 	default:
 		return unit, false
 	}
@@ -140,7 +140,7 @@ func (l *lowering) floatLimit(t *mir.Type, name string) (value, bool) {
 		return l.scalar(t, encode(x)), true
 	}
 	floats := map[string]*term.Term{
-		"INFINITY": infinity, "NEG_INFINITY": negateFloat(f, infinity), "NAN": term.Add(infinity, term.Div(least, number(2))),
+		"INFINITY": infinity, "NEG_INFINITY": negateFloat(f, infinity), "NAN": term.Add(infinity, term.Div(least, term.Int(2))),
 		"MAX": term.Sub(infinity, term.One), "MIN": negateFloat(f, term.Sub(infinity, term.One)),
 		"MIN_POSITIVE": least, "EPSILON": encode(math.Ldexp(1, -fraction)),
 	}
@@ -155,7 +155,7 @@ func (l *lowering) floatLimit(t *mir.Type, name string) (value, bool) {
 	case masks[name] != nil:
 		return l.scalar(unsignedType(t.Bits), masks[name]), true
 	case name == "MANTISSA_DIGITS":
-		return l.scalar(u32Type, number(fraction+1)), true
+		return l.scalar(u32Type, term.Int(fraction+1)), true
 	default:
 		return unit, false
 	}

@@ -93,7 +93,7 @@ func (l *lowering) specialRegister(name string) *term.Term {
 	case "laneid":
 		return l.lane()
 	case "warpsize":
-		return number(kernel.WarpSize)
+		return term.Int(kernel.WarpSize)
 	case "dynamic_smem_size":
 		return term.Input(kernel.DynamicShared)
 	case "lanemask_eq":
@@ -120,7 +120,7 @@ func (l *lowering) lane() *term.Term {
 	if l.usesLanes = true; l.known.blockHasRows {
 		return kernel.Lane
 	}
-	return term.Mod(term.Var(kernel.ThreadX), number(kernel.WarpSize))
+	return term.Mod(term.Var(kernel.ThreadX), term.Int(kernel.WarpSize))
 }
 
 // meetingSite tells the meetings of a kernel apart: each inlined copy of a call is its own.
@@ -175,7 +175,7 @@ func (l *lowering) vote(mode string, vote, mask *term.Term) *term.Term {
 // shuffle follows the pseudocode of shfl.sync in the PTX ISA. It also says whether the source lane is in range.
 func (l *lowering) shuffle(mode string, contribution, operand, control, mask *term.Term) (received, inRange *term.Term) {
 	lane, amount, segment := l.lane(), bitField(operand, 0, 5), l.simplify(bitField(control, 8, 5))
-	within := term.Sub(number(kernel.WarpSize-1), segment)
+	within := term.Sub(term.Int(kernel.WarpSize-1), segment)
 	first := l.simplify(term.BitAnd(lane, segment))
 	bound := term.Add(first, term.BitAnd(bitField(control, 0, 5), within))
 	source := map[string]*term.Term{

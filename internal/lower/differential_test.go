@@ -6,8 +6,6 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,7 +44,7 @@ func TestPureFunctionsAgreeWithNativeCode(t *testing.T) {
 			require.NoError(t, err)
 			source := fmt.Sprintf(pureCrate, path)
 			names, inputs := publicCases(t, source), testInputs()
-			expected := runNatively(t, source, names, inputs)
+			expected := lowertest.RunNatively(t, source, names, inputs)
 			for i, name := range names {
 				source += fmt.Sprintf("pub unsafe extern \"ptx-kernel\" fn k%d(out: *mut u64, a: u64, b: u64, c: u64) { *out = %s(a, b, c); }\n", i, name)
 			}
@@ -99,33 +97,11 @@ func testInputs() [][3]uint64 {
 	return inputs
 }
 
-// runNatively returns, for each function and then each input, the result or "panic".
-func runNatively(t *testing.T, source string, names []string, inputs [][3]uint64) []string {
-	path := lowertest.Write(t, source+fmt.Sprintf(`fn main() {
-    std::panic::set_hook(Box::new(|_| {}));
-    let functions: &[fn(u64, u64, u64) -> u64] = &[%s];
-    let inputs: &[[u64; 3]] = &%s;
-    for f in functions {
-        for &[a, b, c] in inputs {
-            println!("{}", std::panic::catch_unwind(|| f(a, b, c)).map_or("panic".into(), |x| x.to_string()));
-        }
-    }
-}`, strings.Join(names, ", "), strings.ReplaceAll(fmt.Sprint(inputs), " ", ", ")))
-	program := strings.TrimSuffix(path, ".rs")
-	build := exec.CommandContext(t.Context(), "rustc", "--edition=2024", "-Coverflow-checks=no", "-Cdebug-assertions=no", "-o", program, path)
-	build.Env = append(os.Environ(), "RUSTC_BOOTSTRAP=1")
-	output, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	output, err = exec.CommandContext(t.Context(), program).Output()
-	require.NoError(t, err)
-	return strings.Fields(string(output))
-}
-
 func runLowered(k *kernel.Kernel, input [3]uint64) string {
 	launch := launchOf(k, 1, map[string]uint64{"a": input[0], "b": input[1], "c": input[2]})
 	machine, err := kernel.Run(k, launch)
 	if fault, ok := errors.AsType[*kernel.Fault](err); ok && fault.Property == kernel.Panic {
-		return "panic"
+		return lowertest.Panicked
 	}
 	if err != nil {
 		return err.Error()

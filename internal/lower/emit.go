@@ -170,12 +170,10 @@ func (l *lowering) repeat(count *term.Term, body func(index *term.Term)) {
 	l.block, l.state = after, entry
 }
 
-func number(n int) *term.Term { return term.Int(int64(n)) }
-
 func notEqual(a, b *term.Term) *term.Term { return term.Not(term.Equal(a, b)) }
 
 func isMultiple(t *term.Term, of int) *term.Term {
-	return term.Equal(term.Mod(t, number(of)), term.Zero)
+	return term.Equal(term.Mod(t, term.Int(of)), term.Zero)
 }
 
 func minimum(a, b *term.Term) *term.Term { return term.If(term.Less(b, a), b, a) }

@@ -70,7 +70,7 @@ func (l *lowering) floatFunction(name string, f term.Format, args []*term.Term) 
 	}
 }
 
-func signBit(f term.Format) *term.Term { return term.Pow2(number(f.Type().Bits() - 1)) }
+func signBit(f term.Format) *term.Term { return term.Pow2(term.Int(f.Type().Bits() - 1)) }
 
 func magnitude(f term.Format, a *term.Term) *term.Term { return term.Mod(a, signBit(f)) }
 

@@ -175,12 +175,12 @@ func (l *lowering) typeIntrinsic(name string, c invocation) (value, bool) {
 	case "size_of", "size_of_val":
 		size, _ := l.sizeOf(t)
 		if isUnsized(t) && len(c.args) == 1 {
-			return l.scalar(usizeType, term.Mul(number(size), l.part(c.args[0], lengthPath))), true
+			return l.scalar(usizeType, term.Mul(term.Int(size), l.part(c.args[0], lengthPath))), true
 		}
-		return l.scalar(usizeType, number(size)), true
+		return l.scalar(usizeType, term.Int(size)), true
 	case "align_of", "align_of_val":
 		_, align := l.sizeOf(t)
-		return l.scalar(usizeType, number(align)), true
+		return l.scalar(usizeType, term.Int(align)), true
 	case "offset_of":
 		return l.offsetOf(t, l.allBits(c.args))
 	case "needs_drop":
@@ -203,7 +203,7 @@ func (l *lowering) typeIntrinsic(name string, c invocation) (value, bool) {
 func (l *lowering) offsetOf(t *mir.Type, indices []*term.Term) (value, bool) {
 	fields := l.layout(t).Fields
 	if field, ok := indices[len(indices)-1].Small(); ok && field < len(fields) {
-		return l.scalar(usizeType, number(int(fields[field].Offset))), true
+		return l.scalar(usizeType, term.Int(int(fields[field].Offset))), true
 	}
 	return unit, false
 }

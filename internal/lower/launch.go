@@ -37,7 +37,7 @@ func (l *lowering) given(condition *term.Term, text string, binders ...kernel.Bi
 // allocate adds an allocation at any address that is aligned and not null, and returns its number.
 func (l *lowering) allocate(allocation kernel.Allocation, align int) int {
 	position := l.boundedInput(kernel.Input{Name: "address of " + allocation.Name, Type: term.U64, Role: kernel.Placement}, term.One, greatest(term.U64))
-	allocation.Base = l.simplify(term.Mul(number(align), position))
+	allocation.Base = l.simplify(term.Mul(term.Int(align), position))
 	l.kernel.Allocations = append(l.kernel.Allocations, allocation)
 	return len(l.kernel.Allocations)
 }
@@ -86,7 +86,7 @@ func (l *lowering) assumeLaunch(mentioned [3]bool, strict bool) {
 		l.found.blockHasRows = l.found.blockHasRows || axis > 0 && l.usesLanes
 		if !strict {
 			bounded = append(bounded, name)
-			l.given(term.AtMost(term.Mul(grid, block), term.Pow2(number(31))), fmt.Sprintf("grid_dim.%[1]s * block_dim.%[1]s <= 2^31", name))
+			l.given(term.AtMost(term.Mul(grid, block), term.Pow2(term.Int(31))), fmt.Sprintf("grid_dim.%[1]s * block_dim.%[1]s <= 2^31", name))
 		}
 	}
 	l.assume("the launch is within the hardware's limits")

@@ -176,7 +176,7 @@ func (l *lowering) checkWhole(p place) {
 		return
 	}
 	if p.raw && !isScalar(l.strip(p.typ).element) {
-		l.defined(spans(p.offset, number(size), l.extent(p.start.allocation)), "reaches out of bounds")
+		l.defined(spans(p.offset, term.Int(size), l.extent(p.start.allocation)), "reaches out of bounds")
 	}
 	if p.raw && p.offset != p.start.offset {
 		l.defined(term.AtMost(term.Zero, p.start.offset), "reaches out of bounds")
@@ -209,7 +209,7 @@ func (l *lowering) loadBool(at kernel.Address) *term.Term {
 	bits := l.loadScalar(term.U8, at, kernel.Mode{})
 	for _, option := range known {
 		if l.holdsOnlyBools(option) {
-			bits = term.If(term.Equal(at.Allocation, option), term.Mod(bits, number(2)), bits)
+			bits = term.If(term.Equal(at.Allocation, option), term.Mod(bits, term.Int(2)), bits)
 		}
 	}
 	return bits
@@ -251,9 +251,9 @@ func (l *lowering) piecesReader(pieces []piece) reader {
 			if from >= to {
 				continue
 			}
-			bits := term.Div(l.unsigned(p.ty, p.number), term.Pow2(number(8*(from-p.offset))))
-			bits = term.Mod(bits, term.Pow2(number(8*(to-from))))
-			sum, covered = term.Add(sum, term.Mul(bits, term.Pow2(number(8*(from-offset))))), covered+to-from
+			bits := term.Div(l.unsigned(p.ty, p.number), term.Pow2(term.Int(8*(from-p.offset))))
+			bits = term.Mod(bits, term.Pow2(term.Int(8*(to-from))))
+			sum, covered = term.Add(sum, term.Mul(bits, term.Pow2(term.Int(8*(from-offset))))), covered+to-from
 		}
 		if covered != ty.Size() {
 			l.unsupported("reading padding or uninitialised bytes as a number")

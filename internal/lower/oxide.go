@@ -165,7 +165,7 @@ func (l *lowering) unmodelled(c invocation) value {
 
 func (l *lowering) oxideShuffle(match []string, c invocation) value {
 	mode := map[string]string{"": "idx", "xor": "bfly", "up": "up", "down": "down"}[match[1]]
-	clamp := number(kernel.WarpSize - 1)
+	clamp := term.Int(kernel.WarpSize - 1)
 	if mode == "up" {
 		clamp = term.Zero
 	}

@@ -49,7 +49,7 @@ func (l *lowering) sharedStatic(name string, size, align, stride int) int {
 
 func (l *lowering) dynamicShared(align int) pointer {
 	allocation := l.allocateShared(dynamicKey{}, ptx.Shared{Extern: true, Align: align}, "dynamic_shared")
-	return pointer{allocation: number(allocation), offset: term.Zero, access: writable}
+	return pointer{allocation: term.Int(allocation), offset: term.Zero, access: writable}
 }
 
 // sharedElement lowers the methods of SharedArray. The backend checks no index.
@@ -64,7 +64,7 @@ func (l *lowering) sharedElement(match []string, c invocation) value {
 		return p.value(c.result)
 	}
 	size, _ := l.sizeOf(c.result.Elem)
-	p.offset = l.hold(offsetKind, term.Add(p.offset, term.Mul(number(size), l.bits(c.args[1]))))
+	p.offset = l.hold(offsetKind, term.Add(p.offset, term.Mul(term.Int(size), l.bits(c.args[1]))))
 	return l.behind(p.value(mir.PtrTo(c.result.Elem, true)), func(element place) value {
 		return l.borrow(element, c.result.Mutable).value(c.result)
 	})
@@ -116,7 +116,7 @@ func (l *lowering) launchAttribute(match []string, c invocation) value {
 	}
 	switch match[1] {
 	case "launch_bounds":
-		l.declared("launch_bounds", term.AtMost(kernel.BlockSize, number(argument(0))), "a block has at most %d threads", argument(0))
+		l.declared("launch_bounds", term.AtMost(kernel.BlockSize, term.Int(argument(0))), "a block has at most %d threads", argument(0))
 	case "launch_contract":
 		for axis := argument(0); axis > 0 && axis < len(axes); axis++ {
 			flat := term.And(term.Equal(term.Input(kernel.BlockDimX+axis), term.One), term.Equal(term.Input(kernel.GridDimX+axis), term.One))
@@ -128,7 +128,7 @@ func (l *lowering) launchAttribute(match []string, c invocation) value {
 		}
 	case "launch_contract_block":
 		for axis, name := range axes {
-			l.declared("launch_contract", term.Equal(term.Input(kernel.BlockDimX+axis), number(argument(axis))), "block_dim.%s == %d", name, argument(axis))
+			l.declared("launch_contract", term.Equal(term.Input(kernel.BlockDimX+axis), term.Int(argument(axis))), "block_dim.%s == %d", name, argument(axis))
 			l.sized[axis] = l.sized[axis] || argument(axis) != 1
 		}
 	case "unchecked_indexing":

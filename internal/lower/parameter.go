@@ -136,7 +136,7 @@ func (l *lowering) newBuffer(name string, t *mir.Type) *buffer {
 	case isUnsized(t.Elem):
 		b.element = sliceElement(t.Elem)
 	case t.Kind == mir.TypeRef && t.Elem.Kind == mir.TypeArray:
-		b.element, b.length = t.Elem.Elem, number(l.length(t.Elem))
+		b.element, b.length = t.Elem.Elem, term.Int(l.length(t.Elem))
 		return b
 	case t.Kind == mir.TypeRef:
 		return b
@@ -144,7 +144,7 @@ func (l *lowering) newBuffer(name string, t *mir.Type) *buffer {
 	size, _ := l.sizeOf(b.element)
 	most := greatest(term.U64)
 	if size > 0 {
-		most = term.Div(greatest(term.I64), number(size))
+		most = term.Div(greatest(term.I64), term.Int(size))
 	}
 	b.length = l.boundedInput(kernel.Input{Name: name + ".len()", Type: term.U64, Role: kernel.Length}, term.Zero, most)
 	return b
@@ -195,7 +195,7 @@ func (l *lowering) placeBuffers() {
 		}
 		b := group[0]
 		size, align := l.sizeOf(b.element)
-		extent := l.simplify(term.Mul(number(size), b.length))
+		extent := l.simplify(term.Mul(term.Int(size), b.length))
 		b.allocation, b.offset = l.allocate(kernel.Allocation{Extent: extent, Name: b.name, Stride: size}, align), term.Zero
 		l.keepValid(b.allocation, b.element)
 		separate = append(separate, b.name)
@@ -208,7 +208,7 @@ func (l *lowering) placeBuffers() {
 		l.assume("%s each start their own initialised, aligned allocation, so they do not overlap", listed(separate))
 	}
 	for _, b := range l.buffers {
-		if !l.holdsOnlyBools(number(b.allocation)) {
+		if !l.holdsOnlyBools(term.Int(b.allocation)) {
 			l.assumeValidElements(b.allocation, b.offset, b.length, b.element, b.name)
 		}
 	}
@@ -229,8 +229,8 @@ func (l *lowering) placeTogether(group []*buffer) {
 	for _, b := range group {
 		size, align := l.sizeOf(b.element)
 		position := l.boundedInput(kernel.Input{Name: "position of " + b.name, Type: term.U64, Role: kernel.Placement}, term.Zero, greatest(term.I64))
-		b.allocation, b.offset = allocation, l.simplify(term.Mul(number(align), position))
-		l.given(term.AtMost(term.Add(b.offset, term.Mul(number(size), b.length)), extent), b.name+" lies within its allocation")
+		b.allocation, b.offset = allocation, l.simplify(term.Mul(term.Int(align), position))
+		l.given(term.AtMost(term.Add(b.offset, term.Mul(term.Int(size), b.length)), extent), b.name+" lies within its allocation")
 	}
 	l.assume("%s point anywhere into one initialised allocation, and are aligned", listed(names))
 }
@@ -301,7 +301,7 @@ func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]v
 	slices.SortFunc(discriminants, func(a, b *term.Term) int { return a.Value.Cmp(b.Value) })
 	least, most := discriminants[0], discriminants[len(discriminants)-1]
 	tag := l.boundedInput(kernel.Input{Name: "discriminant of " + name, Type: term.I64}, least, most)
-	if term.Sub(most, least) != number(len(discriminants)-1) {
+	if term.Sub(most, least) != term.Int(len(discriminants)-1) {
 		var cases []*term.Term
 		for _, discriminant := range discriminants {
 			cases = append(cases, term.Equal(tag, discriminant))
@@ -320,7 +320,7 @@ func (l *lowering) bufferParameter(b *buffer, t *mir.Type) value {
 		shown.Type, shown.IsFloat = l.scalarType(b.element), parts.element.Kind == mir.TypeFloat
 	}
 	l.kernel.Parameters = append(l.kernel.Parameters, shown)
-	p := pointer{allocation: number(b.allocation), offset: b.offset, access: writable}
+	p := pointer{allocation: term.Int(b.allocation), offset: b.offset, access: writable}
 	if isUnsized(t.Elem) {
 		p.length = b.length
 	}

@@ -124,7 +124,7 @@ func (l *lowering) fieldOfSlot(p place, path string) place {
 			l.unsupported("a field of a MaybeUninit that may not be initialised")
 		}
 	}
-	l.defined(term.Within(term.Zero, outer.position, number(outer.width)), "reaches outside a local array")
+	l.defined(term.Within(term.Zero, outer.position, term.Int(outer.width)), "reaches outside a local array")
 	width := parts.count
 	if p.length != nil {
 		length, ok := p.length.Small()
@@ -143,7 +143,7 @@ func (l *lowering) fieldOfSlot(p place, path string) place {
 
 // advance moves a place in memory by count strides.
 func (p place) advance(stride int, count *term.Term) place {
-	p.offset = term.Add(p.offset, term.Mul(number(stride), count))
+	p.offset = term.Add(p.offset, term.Mul(term.Int(stride), count))
 	if known, ok := count.Small(); ok {
 		stride *= known
 	}
@@ -159,7 +159,7 @@ func (l *lowering) index(p place, step mir.Projection) place {
 		l.unsupported("indexing a `%s`", p.typ)
 	}
 	length, element := l.lengthOf(p), p.typ.Elem
-	first := number(int(step.From))
+	first := term.Int(int(step.From))
 	p.typ, p.length = step.Apply(p.typ), nil
 	switch {
 	case step.Kind == mir.Index:
@@ -167,7 +167,7 @@ func (l *lowering) index(p place, step mir.Projection) place {
 	case step.Kind == mir.ConstantIndex && step.FromEnd:
 		first = term.Sub(length, first)
 	case step.Kind == mir.Subslice && p.typ.Kind == mir.TypeSlice:
-		p.length = l.wrap(term.U64, term.Sub(length, number(int(step.From+step.To))))
+		p.length = l.wrap(term.U64, term.Sub(length, term.Int(int(step.From+step.To))))
 	}
 	if step.Kind == mir.Index {
 		l.defined(term.Less(first, length), "indexes out of bounds")
@@ -176,7 +176,7 @@ func (l *lowering) index(p place, step mir.Projection) place {
 		size, _ := l.sizeOf(element)
 		return p.advance(size, first)
 	}
-	p.slot.position = l.simplify(term.Add(p.slot.position, term.Mul(number(l.strip(element).count), first)))
+	p.slot.position = l.simplify(term.Add(p.slot.position, term.Mul(term.Int(l.strip(element).count), first)))
 	p.slot.count = l.strip(p.typ).count
 	return p
 }
@@ -184,7 +184,7 @@ func (l *lowering) index(p place, step mir.Projection) place {
 // lengthOf is the number of elements of an array or a slice.
 func (l *lowering) lengthOf(p place) *term.Term {
 	if p.typ.Kind == mir.TypeArray {
-		return number(l.length(p.typ))
+		return term.Int(l.length(p.typ))
 	}
 	if p.length == nil {
 		l.unsupported("a `%s` without a length", p.typ)
@@ -284,7 +284,7 @@ func (l *lowering) addressOf(p place) pointer {
 		return pointer{p.start.allocation, l.hold(offsetKind, p.offset), p.access, p.length}
 	}
 	p.slot.variable.borrowed = true
-	offset := term.Add(term.Mul(p.slot.row, number(p.slot.width+1)), p.slot.position)
+	offset := term.Add(term.Mul(p.slot.row, term.Int(p.slot.width+1)), p.slot.position)
 	return pointer{l.targetNumber(target{region: p.slot.region, stripped: p.declared}), l.hold(offsetKind, offset), p.access, p.length}
 }
 
@@ -322,15 +322,15 @@ func (l *lowering) requireReferable(p place) {
 		count = l.lengthOf(p)
 	}
 	if p.inVariable() {
-		size := term.Mul(number(p.slot.count), count)
-		l.defined(spans(p.slot.position, size, number(p.slot.width)), "makes a reference that reaches outside a local array")
+		size := term.Mul(term.Int(p.slot.count), count)
+		l.defined(spans(p.slot.position, size, term.Int(p.slot.width)), "makes a reference that reaches outside a local array")
 		return
 	}
 	if l.isDynamicMarker(p) {
 		return
 	}
 	stride, align := l.sizeOf(p.typ)
-	size, at := term.Mul(number(stride), count), p.start
+	size, at := term.Mul(term.Int(stride), count), p.start
 	at.offset = p.offset
 	empty := term.And(term.Equal(size, term.Zero), term.Not(l.isNull(at)))
 	l.defined(term.Or(empty, spans(p.offset, size, l.extent(at.allocation))), "makes a reference that reaches out of bounds")

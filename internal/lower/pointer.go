@@ -53,7 +53,7 @@ func (l *lowering) targetNumber(to target) *term.Term {
 	if index < 0 {
 		index, l.targets = len(l.targets), append(l.targets, to)
 	}
-	return number(-1 - index)
+	return term.Int(-1 - index)
 }
 
 func (l *lowering) targetOf(allocation *term.Term) (target, bool) {
@@ -145,7 +145,7 @@ func (r region) split(offset *term.Term) (row, position *term.Term) {
 	if r.rows == 1 {
 		return term.Zero, offset
 	}
-	return term.Div(offset, number(r.width+1)), term.Mod(offset, number(r.width+1))
+	return term.Div(offset, term.Int(r.width+1)), term.Mod(offset, term.Int(r.width+1))
 }
 
 // stride is by how much the offset of a pointer with one target grows from one pointee to the next.
@@ -164,11 +164,11 @@ func (l *lowering) offset(p pointer, pointee *mir.Type, count *term.Term) pointe
 		return p
 	}
 	return l.pointer(l.byTarget(p, func(p pointer) value {
-		step := term.Mul(number(l.stride(p, pointee)), count)
+		step := term.Mul(term.Int(l.stride(p, pointee)), count)
 		from, extent := p.offset, l.extent(p.allocation)
 		if to, ok := l.targetOf(p.allocation); ok {
 			_, from = to.split(p.offset)
-			extent = number(to.width)
+			extent = term.Int(to.width)
 		}
 		inside := term.And(spans(term.Add(from, step), term.Zero, extent), l.startsInside(from, extent))
 		l.defined(term.Or(term.Equal(step, term.Zero), inside), "moves a pointer out of its allocation")
@@ -193,7 +193,7 @@ func (l *lowering) wrappingOffset(p pointer, pointee *mir.Type, count *term.Term
 		if _, ok := l.targetOf(p.allocation); ok {
 			l.unsupported("wrapping arithmetic on a pointer to a local or a constant")
 		}
-		p.offset = l.wrap(term.I64, term.Add(p.offset, term.Mul(number(l.stride(p, pointee)), count)))
+		p.offset = l.wrap(term.I64, term.Add(p.offset, term.Mul(term.Int(l.stride(p, pointee)), count)))
 		if slices.Contains(l.optionsOf(p.allocation), term.Zero) {
 			p.offset = l.hold(offsetKind, term.If(p.allocation, p.offset, l.wrap(term.U64, p.offset)))
 		}
@@ -305,7 +305,7 @@ func (l *lowering) distance(a, b pointer, pointee *mir.Type) *term.Term {
 		}
 		stride := l.stride(a, pointee)
 		l.defined(isMultiple(difference, stride), "subtracts pointers that are no whole number of elements apart")
-		return value{isizeType, []column{single("", offsetKind, l.hold(offsetKind, term.Div(difference, number(stride))))}}
+		return value{isizeType, []column{single("", offsetKind, l.hold(offsetKind, term.Div(difference, term.Int(stride))))}}
 	}), "")
 }
 

@@ -62,7 +62,7 @@ func (l *lowering) rustCUDACall(symbol string, c invocation) (value, bool) {
 	case symbol == "__nvvm_warp_shuffle" && len(c.args) == 5:
 		word := func(i int) *term.Term { return l.wrap(term.U32, l.bits(c.args[i])) }
 		for code, mode := range shuffleModes {
-			if known := l.optionsOf(word(1)); len(known) == 1 && known[0] == number(code) {
+			if known := l.optionsOf(word(1)); len(known) == 1 && known[0] == term.Int(code) {
 				received, inRange := l.shuffle(mode, word(2), word(3), word(4), word(0))
 				return record(c.result, "", l.scalar(u32Type, received), l.scalar(u8Type, inRange)), true
 			}
@@ -95,7 +95,7 @@ func (l *lowering) dialectStatic(dump *mir.Dump, alloc *mir.Alloc, t *mir.Type) 
 	name := l.staticName(dump, alloc)
 	p = pointer{offset: term.Zero, access: writable}
 	if l.isSharedArray(t) {
-		p.allocation = number(l.sharedArray(name, t))
+		p.allocation = term.Int(l.sharedArray(name, t))
 		return p, true
 	}
 	if l.crate.Dialect != rustc.RustCUDA {
@@ -115,9 +115,9 @@ func (l *lowering) dialectStatic(dump *mir.Dump, alloc *mir.Alloc, t *mir.Type) 
 	case space == sharedSpace:
 		size, align := l.sizeOf(t)
 		stride, _ := l.sizeOf(l.strip(t).element)
-		p.allocation = number(l.sharedStatic(name, size, align, stride))
+		p.allocation = term.Int(l.sharedStatic(name, size, align, stride))
 	case space == constantSpace: // the host fills it
-		p.allocation, p.access = number(l.mutableStatic(name, t)), readOnly
+		p.allocation, p.access = term.Int(l.mutableStatic(name, t)), readOnly
 	default:
 		l.unsupported("the static `%s`, in address space %d,", name, space)
 	}
@@ -129,5 +129,5 @@ func (l *lowering) dialectStatic(dump *mir.Dump, alloc *mir.Alloc, t *mir.Type) 
 func (l *lowering) isDynamicMarker(p place) bool {
 	dynamic := l.allocations[dynamicKey{}]
 	return l.crate.Dialect == rustc.RustCUDA && p.typ.String() == "core::cell::UnsafeCell<u128>" &&
-		dynamic != 0 && p.start.allocation == number(dynamic) && l.isIn(p.start.allocation, kernel.Shared)
+		dynamic != 0 && p.start.allocation == term.Int(dynamic) && l.isIn(p.start.allocation, kernel.Shared)
 }

@@ -145,7 +145,7 @@ func partType(t *mir.Type, index int) *mir.Type {
 }
 
 func arrayType(element *mir.Type, length int) *mir.Type {
-	return mir.ArrayOf(element, mir.ConstArg(number(length).Value))
+	return mir.ArrayOf(element, mir.ConstArg(term.Int(length).Value))
 }
 
 func (l *lowering) withMetadata(p pointer, metadata value) pointer {

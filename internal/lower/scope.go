@@ -117,7 +117,7 @@ func (s scope) itemsEndingIn(suffix string) []string {
 func (s scope) itemValue(path *mir.Path, instance *rustc.Instance) value {
 	item, t := instance.Body.Item, instance.Body.Locals[0].Type
 	if item.Kind == mir.ItemStatic && (item.Mutable || s.holdsCell(t)) {
-		return pointer{allocation: number(s.mutableStatic(path.String(), t)), offset: term.Zero, access: writable}.value(mir.RefTo(t, true))
+		return pointer{allocation: term.Int(s.mutableStatic(path.String(), t)), offset: term.Zero, access: writable}.value(mir.RefTo(t, true))
 	}
 	return s.remember(path.String(), func() value { return s.evaluate(instance) })
 }
@@ -183,7 +183,7 @@ func (s scope) describePointer(v value) contract.Value {
 	case isUnsized(element):
 		element = sliceElement(element)
 	case v.typ.Kind == mir.TypeRef && element.Kind == mir.TypeArray:
-		p.length, element = number(s.length(element)), element.Elem
+		p.length, element = term.Int(s.length(element)), element.Elem
 	case v.typ.Kind == mir.TypeRef:
 		p.length = term.One
 	}
@@ -194,7 +194,7 @@ func (s scope) describePointer(v value) contract.Value {
 		}
 	}
 	if p.length == nil { // a pointer that the kernel has computed reaches to the end of its allocation
-		p.length = maximum(term.Zero, term.Div(term.Sub(s.extent(p.allocation), p.offset), number(layout.Size)))
+		p.length = maximum(term.Zero, term.Div(term.Sub(s.extent(p.allocation), p.offset), term.Int(layout.Size)))
 	}
 	return contract.Pointer{Allocation: allocation, Base: s.base(p.allocation), Offset: p.offset, Length: p.length, Element: layout}
 }

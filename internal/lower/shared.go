@@ -50,7 +50,7 @@ func (a *assembly) sharedSymbol(name string) int {
 
 func (l *lowering) allocateShared(key any, declared ptx.Shared, name string) int {
 	if l.allocations[key] == 0 {
-		allocation := kernel.Allocation{Space: kernel.Shared, Extent: number(declared.Size), Name: name, Stride: 1}
+		allocation := kernel.Allocation{Space: kernel.Shared, Extent: term.Int(declared.Size), Name: name, Stride: 1}
 		if declared.Extern {
 			allocation.Extent = term.Input(kernel.DynamicShared)
 		}

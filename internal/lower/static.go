@@ -23,7 +23,7 @@ func (l *lowering) alloc(dump *mir.Dump, id int) *mir.Alloc {
 func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) value {
 	if alloc := dump.Alloc(id); alloc != nil && alloc.Static != "" && l.crate.Dialect != rustc.Stock && isBuffer(t) {
 		if p, ok := l.dialectStatic(dump, alloc, t.Elem); ok {
-			if p.offset = number(offset); t.Kind == mir.TypeRef {
+			if p.offset = term.Int(offset); t.Kind == mir.TypeRef {
 				p.access = l.shared(p, t.Elem)
 			}
 			return p.value(t)
@@ -34,7 +34,7 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 		l.unsupported("a constant `%s`", t)
 	}
 	if alloc.Static != "" && (t.Kind == mir.TypePtr || l.holdsCell(t.Elem)) {
-		p := pointer{allocation: number(l.mutableStatic(l.staticName(dump, alloc), t.Elem)), offset: number(offset), access: writable}
+		p := pointer{allocation: term.Int(l.mutableStatic(l.staticName(dump, alloc), t.Elem)), offset: term.Int(offset), access: writable}
 		if t.Kind == mir.TypeRef {
 			p.access = l.shared(p, t.Elem)
 		}
@@ -90,7 +90,7 @@ func (l *lowering) mutableStatic(name string, t *mir.Type) int {
 	size, align := l.sizeOf(t)
 	element := l.strip(t).element
 	stride, _ := l.sizeOf(element)
-	allocation := l.allocate(kernel.Allocation{Space: kernel.Global, Extent: number(size), Name: name, Stride: stride}, align)
+	allocation := l.allocate(kernel.Allocation{Space: kernel.Global, Extent: term.Int(size), Name: name, Stride: stride}, align)
 	l.allocations[staticKey(name)] = allocation
 	l.keepValid(allocation, t)
 	l.assumeValidElements(allocation, term.Zero, term.One, t, name)

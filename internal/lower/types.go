@@ -302,9 +302,9 @@ func (l *lowering) validity(t *mir.Type, bits *term.Term) *term.Term {
 	case l.unwrap(t) != nil:
 		return l.validity(l.unwrap(t), bits)
 	case t.Kind == mir.TypeBool:
-		return term.Less(bits, number(2))
+		return term.Less(bits, term.Int(2))
 	case t.Kind == mir.TypeChar:
-		return term.And(term.Less(bits, number(0x110000)), term.Not(term.Within(number(0xd800), bits, number(0xe000))))
+		return term.And(term.Less(bits, term.Int(0x110000)), term.Not(term.Within(term.Int(0xd800), bits, term.Int(0xe000))))
 	default:
 		return term.One
 	}

@@ -12,11 +12,11 @@ import (
 // assumeValidElements says that memory which the launch initialises holds values of its type.
 func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term, t *mir.Type, name string) {
 	for t.Kind == mir.TypeArray {
-		length, t = term.Mul(number(l.length(t)), length), t.Elem
+		length, t = term.Mul(term.Int(l.length(t)), length), t.Elem
 	}
 	size, _ := l.sizeOf(t)
 	index := kernel.Binder{Var: kernel.FirstLocal, Low: term.Zero, Limit: length}
-	start := term.Mul(term.Var(index.Var), number(size))
+	start := term.Mul(term.Var(index.Var), term.Int(size))
 	if offset != term.Zero {
 		start = term.Add(offset, start)
 	}
@@ -24,7 +24,7 @@ func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term
 	// Where the type cannot be taken apart, no load of it can either.
 	if l.attempt(func() {
 		valid = l.storedValidity(t, 0, func(at int, ty term.Type) *term.Term {
-			return term.Initial(allocation, ty, term.Add(start, number(at)))
+			return term.Initial(allocation, ty, term.Add(start, term.Int(at)))
 		})
 	}) == nil && !valid.IsTrue() {
 		l.given(valid, "each element of "+name+" is a valid "+t.String(), index)
@@ -120,7 +120,7 @@ func (l *lowering) keepValid(allocation int, element *mir.Type) {
 	for i := range cells {
 		cells[i].stride, _ = l.sizeOf(element)
 	}
-	l.cells[number(allocation)] = cells
+	l.cells[term.Int(allocation)] = cells
 }
 
 func (l *lowering) cellsOf(t *mir.Type, offset int) []cell {
@@ -150,7 +150,7 @@ func (l *lowering) cellsOf(t *mir.Type, offset int) []cell {
 
 // past is how far an offset lies after the last start of the cell.
 func (c cell) past(offset *term.Term) *term.Term {
-	return term.Mod(term.Sub(offset, number(c.offset)), number(c.stride))
+	return term.Mod(term.Sub(offset, term.Int(c.offset)), term.Int(c.stride))
 }
 
 // requireValid checks a number that is about to become a value of a type, or its tag.
@@ -169,7 +169,7 @@ func (l *lowering) requireCellsKept(at kernel.Address, ty term.Type, stored *ter
 	for _, option := range l.optionsOf(at.Allocation) {
 		for _, c := range l.cells[option] {
 			past := c.past(at.Offset)
-			kept := term.And(term.AtMost(number(c.size), past), term.AtMost(past, number(c.stride-ty.Size())))
+			kept := term.And(term.AtMost(term.Int(c.size), past), term.AtMost(past, term.Int(c.stride-ty.Size())))
 			if stored != nil && ty.Size() == c.size {
 				kept = term.Or(kept, term.And(term.Equal(past, term.Zero), c.valid(term.Wrap(integerType(8*c.size, false), stored))))
 			}

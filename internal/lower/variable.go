@@ -52,7 +52,7 @@ func (v *variable) whole() slot {
 	return slot{region: region{variable: v, rows: 1, width: 1}, row: term.Zero, position: term.Zero, count: 1}
 }
 
-func (s slot) index() *term.Term { return term.Add(term.Mul(s.row, number(s.width)), s.position) }
+func (s slot) index() *term.Term { return term.Add(term.Mul(s.row, term.Int(s.width)), s.position) }
 
 func fieldPath(variant string, field int) string {
 	if variant == "" {
@@ -84,7 +84,7 @@ func (l *lowering) contents(r run, from, count int) []*term.Term {
 
 // checkSlot requires that a slot lies in its row, and returns its first element's index if that is known.
 func (l *lowering) checkSlot(s slot) (int, bool) {
-	inside := l.simplify(term.And(term.AtMost(term.Zero, s.position), term.AtMost(s.position, number(s.width-s.count))))
+	inside := l.simplify(term.And(term.AtMost(term.Zero, s.position), term.AtMost(s.position, term.Int(s.width-s.count))))
 	known, isKnown := l.simplify(s.index()).Small()
 	if s.rows > 1 || s.count > 1 || isKnown {
 		// Otherwise each Pick and Put makes the same check.
@@ -110,7 +110,7 @@ func (l *lowering) readColumns(s slot) []column {
 			c.terms = l.contents(r, start*each, len(c.terms))
 		} else {
 			for i := range c.terms {
-				c.terms[i] = l.pick(r, term.Add(term.Mul(s.index(), number(each)), number(i)))
+				c.terms[i] = l.pick(r, term.Add(term.Mul(s.index(), term.Int(each)), term.Int(i)))
 			}
 		}
 		if slices.ContainsFunc(c.terms, func(t *term.Term) bool { return t != nil }) {
@@ -132,7 +132,7 @@ func (l *lowering) pick(r run, index *term.Term) *term.Term {
 		}
 	}
 	if fixed {
-		l.defined(term.Within(term.Zero, index, number(r.count)), "reaches outside a local or constant array")
+		l.defined(term.Within(term.Zero, index, term.Int(r.count)), "reaches outside a local or constant array")
 	}
 	present = slices.Compact(present)
 	switch {
@@ -194,7 +194,7 @@ func (l *lowering) writeColumns(s slot, columns []column) {
 func (l *lowering) putColumns(s slot, columns []column) {
 	start := l.hold(offsetKind, s.index())
 	if len(columns) == 0 {
-		l.defined(term.Within(term.Zero, start, number(s.rows*s.width)), "reaches outside a local array")
+		l.defined(term.Within(term.Zero, start, term.Int(s.rows*s.width)), "reaches outside a local array")
 	}
 	for _, c := range columns {
 		r := l.runFor(s, c)
@@ -202,7 +202,7 @@ func (l *lowering) putColumns(s slot, columns []column) {
 			if t == nil {
 				continue
 			}
-			index := term.Add(term.Mul(start, number(len(c.terms)/s.count)), number(i))
+			index := term.Add(term.Mul(start, term.Int(len(c.terms)/s.count)), term.Int(i))
 			l.emit(kernel.Put{First: r.first, Count: r.count, Index: l.simplify(index), Value: t})
 			reached, stored := state{}, l.optionsOf(t)
 			for j := range r.count {

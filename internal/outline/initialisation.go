@@ -82,7 +82,7 @@ func (p *Pairs) ownerIsLate(l Level, position []*term.Term, a, b view) []*term.T
 		}
 		return term.One
 	}
-	remembers := []*term.Term{fieldIs(nameField, number(b.Meeting.Name))}
+	remembers := []*term.Term{fieldIs(nameField, term.Int(b.Meeting.Name))}
 	for i, value := range b.published() {
 		remembers = append(remembers, fieldIs(FirstPublished+i, value))
 	}

@@ -56,7 +56,7 @@ func (s *sight) pastCell(c Cells) *term.Term {
 }
 
 func (s *sight) reachesInto(allocation int) *term.Term {
-	return term.And(s.accessing, term.Equal(s.target, number(allocation)))
+	return term.And(s.accessing, term.Equal(s.target, term.Int(allocation)))
 }
 
 func (s *sight) onCell(c Cells) *term.Term {
@@ -65,7 +65,7 @@ func (s *sight) onCell(c Cells) *term.Term {
 
 func (s *sight) opened(c Cells) *term.Term {
 	if s.IsShared(c.Allocation) {
-		return term.AtMost(number(c.Opening), s.round)
+		return term.AtMost(term.Int(c.Opening), s.round)
 	}
 	return term.One
 }
@@ -93,7 +93,7 @@ func (s *sight) startsRight(c Cells) *term.Term {
 }
 
 func (s *sight) keepsCells(c Cells) *term.Term {
-	bytes, past := number(c.Type.Size()), s.pastCell(c)
+	bytes, past := term.Int(c.Type.Size()), s.pastCell(c)
 	return term.All(term.Truth(numeric(c.Type) && bytes.Value.Cmp(c.Spacing) <= 0),
 		term.Implies(term.And(s.onCell(c), term.Or(s.strong, s.stores)), term.And(term.Equal(s.size, bytes), s.startsRight(c))),
 		term.Implies(term.And(s.reachesInto(c.Allocation), s.stores),
@@ -120,7 +120,7 @@ func (s *sight) isThread(c Cells, thread NamedThread, key *term.Term) *term.Term
 }
 
 func (s *sight) lastTicket() *term.Term {
-	return term.Add(s.applied(s.Quota.Allowance), term.Mul(number(s.Quota.GreatestStep), term.Sub(s.applied(s.Quota.Supply), term.One)))
+	return term.Add(s.applied(s.Quota.Allowance), term.Mul(term.Int(s.Quota.GreatestStep), term.Sub(s.applied(s.Quota.Supply), term.One)))
 }
 
 func (s *sight) key() *term.Term {
@@ -138,7 +138,7 @@ func (s *sight) keepsQuota(c Cells) *term.Term {
 		term.Implies(s.draws(c), term.All(term.Within(term.Zero, key, keys), s.isThread(c, q.Drawer, key),
 			term.Less(term.Add(key, term.Mul(s.note(Spent), keys)), s.applied(q.Supply)),
 			term.Implies(term.Less(before, s.lastTicket()), term.And(
-				term.AtMost(term.Add(before, number(q.LeastStep)), after), term.AtMost(after, term.Add(before, number(q.GreatestStep))))))),
+				term.AtMost(term.Add(before, term.Int(q.LeastStep)), after), term.AtMost(after, term.Add(before, term.Int(q.GreatestStep))))))),
 		term.Implies(term.And(s.sets(c), term.Not(s.loads)), term.And(s.drewLast(s.offset), term.AtMost(after, s.lastTicket()))))
 }
 
@@ -199,7 +199,7 @@ func (s *sight) completes() *term.Term {
 }
 
 func (s *sight) releasedAfter(barriers int) *term.Term {
-	return term.If(s.releases, term.AtMost(number(barriers), s.round), term.Less(number(barriers), s.note(Sealed)))
+	return term.If(s.releases, term.AtMost(term.Int(barriers), s.round), term.Less(term.Int(barriers), s.note(Sealed)))
 }
 
 func (s *sight) acquired() *term.Term { return term.Equal(s.note(Stage), two) }
@@ -211,7 +211,7 @@ func (s *sight) hasAcquired(cell *term.Term) *term.Term {
 func (s *sight) relayed() *term.Term { return s.byBlock(s.Relay.Cell) }
 
 func (s *sight) fillsRelay() *term.Term {
-	return term.And(term.Equal(s.offset, number(s.Relay.Offset)), term.Equal(s.size, number(s.Relay.Size)))
+	return term.And(term.Equal(s.offset, term.Int(s.Relay.Offset)), term.Equal(s.size, term.Int(s.Relay.Size)))
 }
 
 func (s *sight) hears() *term.Term {
@@ -227,8 +227,8 @@ func (s *sight) keepsRelay() *term.Term {
 	if r == nil {
 		return term.One
 	}
-	tells := term.All(s.reachesInto(r.Allocation), s.stores, term.Less(s.offset, number(r.Offset+r.Size)),
-		term.Less(number(r.Offset), term.Add(s.offset, s.size)))
+	tells := term.All(s.reachesInto(r.Allocation), s.stores, term.Less(s.offset, term.Int(r.Offset+r.Size)),
+		term.Less(term.Int(r.Offset), term.Add(s.offset, s.size)))
 	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size > 0), term.Implies(tells, term.And(s.fillsRelay(),
 		term.Implies(s.applied(r.Announces, s.gave), term.And(s.hasAcquired(s.relayed()), s.drewLast(s.relayed()))))))
 }
@@ -237,7 +237,7 @@ func (s *sight) nextNotes() [noteCount]*term.Term {
 	takes, drawing, charged := s.takes(), term.Zero, term.Zero
 	if c, counts := s.counter(); counts {
 		drawing = s.draws(c)
-		charged = term.Less(s.applied(s.Quota.Allowance), term.Add(s.before(), number(s.Quota.GreatestStep)))
+		charged = term.Less(s.applied(s.Quota.Allowance), term.Add(s.before(), term.Int(s.Quota.GreatestStep)))
 	}
 	unseals := term.Or(s.guarded(), term.Or(takes, s.completes()))
 	marks, mark := s.marks()

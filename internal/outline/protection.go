@@ -38,7 +38,7 @@ func (s *sight) handedOver(other *sight, thread NamedThread, key, cell, notYet *
 		near = s.inOneBlock(other)
 	}
 	if !s.Kernel.Contract.EarlyExit && s.Barriers > 0 {
-		behind = term.Less(s.round, number(s.Barriers))
+		behind = term.Less(s.round, term.Int(s.Barriers))
 	}
 	return term.All(s.guarded(), near, term.Or(term.And(s.isAt(thread, key, cell, kernel.ThreadX), notYet), behind))
 }
@@ -72,7 +72,7 @@ func (s *sight) precedes(other *sight) *term.Term {
 }
 
 func (s *sight) isBriefed() *term.Term {
-	return term.All(term.Truth(!s.Kernel.Contract.EarlyExit), term.Less(number(s.Briefing.After), s.round), s.byBlock(s.Briefing.If))
+	return term.All(term.Truth(!s.Kernel.Contract.EarlyExit), term.Less(term.Int(s.Briefing.After), s.round), s.byBlock(s.Briefing.If))
 }
 
 // lock mirrors [under_lock] and [lock_held].
@@ -81,7 +81,7 @@ func (s *sight) lock() (under, cell *term.Term) {
 	if b == nil {
 		return term.And(s.guarded(), s.acquired()), s.note(Taken)
 	}
-	return term.And(s.guarded(), term.Or(s.acquired(), term.And(s.isBriefed(), term.Less(s.round, number(b.Dismissal))))),
+	return term.And(s.guarded(), term.Or(s.acquired(), term.And(s.isBriefed(), term.Less(s.round, term.Int(b.Dismissal))))),
 		term.If(s.acquired(), s.note(Taken), s.byBlock(b.Cell))
 }
 
@@ -126,7 +126,7 @@ func (p *Pairs) flagGoals(a view, unwritten []*term.Term) []Goal {
 		goals := p.never(false, []view{a}, slices.Insert(slices.Clone(unwritten), 0, term.Not(term.Equal(stage, two)))...)
 		for _, b := range p.neighbours {
 			if b.Touch != nil && b.Touch.Writes && b.Touch.Allocation == cells.Allocation {
-				late := []*term.Term{term.AtMost(number(cells.Opening), b.ghost(Count(OfBlock))),
+				late := []*term.Term{term.AtMost(term.Int(cells.Opening), b.ghost(Count(OfBlock))),
 					term.Equal(b.rename(b.Touch.Offset), a.ghost(Noted(protocol, Taken))), term.Not(b.symbol(Written))}
 				goals = append(goals, p.never(false, []view{a, b}, slices.Concat(late, unwritten)...)...)
 			}
@@ -137,7 +137,7 @@ func (p *Pairs) flagGoals(a view, unwritten []*term.Term) []Goal {
 }
 
 func (s *sight) drewEarlier(other *sight) *term.Term {
-	return term.All(term.AtMost(term.Add(s.note(DrawnFrom), number(s.Quota.LeastStep)), s.note(DrawnTo)),
+	return term.All(term.AtMost(term.Add(s.note(DrawnFrom), term.Int(s.Quota.LeastStep)), s.note(DrawnTo)),
 		term.AtMost(s.note(DrawnTo), other.note(DrawnFrom)), term.Less(s.note(DrawnFrom), s.lastTicket()))
 }
 

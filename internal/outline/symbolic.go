@@ -174,18 +174,16 @@ func (c *Checker) summarise(x *Context, statement kernel.Statement, focus *int) 
 
 // Watched holds when the access covers the watched byte.
 func (t *Touch) Watched(symbol func(int) *term.Term) *term.Term {
-	return term.And(term.Equal(symbol(WatchedAllocation), number(t.Allocation)),
-		term.Within(t.Offset, symbol(WatchedOffset), term.Add(t.Offset, number(t.Size))))
+	return term.And(term.Equal(symbol(WatchedAllocation), term.Int(t.Allocation)),
+		term.Within(t.Offset, symbol(WatchedOffset), term.Add(t.Offset, term.Int(t.Size))))
 }
-
-func number(n int) *term.Term { return term.Int(int64(n)) }
 
 func (c *Checker) noteLoad(x *Context, load *Touch) {
 	if !slices.Contains(c.Steady, load.Into) {
 		return
 	}
 	x.Store.update(Loaded(load.Into, roundField), plus(x.Store[Count(OfBlock)], term.One))
-	x.Store.update(Loaded(load.Into, allocationField), number(load.Allocation))
+	x.Store.update(Loaded(load.Into, allocationField), term.Int(load.Allocation))
 	x.Store.update(Loaded(load.Into, offsetField), load.Offset)
 	x.Store.update(Loaded(load.Into, valueField), x.Store[Local(load.Into)])
 }
@@ -206,7 +204,7 @@ func (c *Checker) noteMeeting(x *Context, target int, meeting *Meeting, source, 
 	if level == OfWarp && meeting.Mask != kernel.EveryLane {
 		counts = term.Bit(meeting.Mask, term.Var(Peer))
 	}
-	fields := append([]*term.Term{number(meeting.Name), source, answer}, meeting.Published...)
+	fields := append([]*term.Term{term.Int(meeting.Name), source, answer}, meeting.Published...)
 	for field := range c.Width {
 		value, old := term.Zero, x.Store[Last(level, field)]
 		if field < len(fields) {

@@ -54,7 +54,7 @@ func (c *Checker) sightOf(protocol int, position func(int) *term.Term, ghost fun
 }
 
 func (s *sight) place(allocation int, offset *term.Term) {
-	s.accessing, s.inGuards, s.target, s.offset = term.One, term.Truth(slices.Contains(s.Guards, allocation)), number(allocation), offset
+	s.accessing, s.inGuards, s.target, s.offset = term.One, term.Truth(slices.Contains(s.Guards, allocation)), term.Int(allocation), offset
 }
 
 func (s *sight) order(m kernel.Mode) {
@@ -79,7 +79,7 @@ func (s *sight) sense(x *Context, instruction kernel.Instruction, touch *Touch) 
 	if !t.IsKnown() {
 		return false
 	}
-	s.size, s.loads, s.stores, s.got, s.gave = number(touch.Size), t.Loads, t.Stores, t.Got, t.Gave
+	s.size, s.loads, s.stores, s.got, s.gave = term.Int(touch.Size), t.Loads, t.Stores, t.Got, t.Gave
 	s.order(touch.Mode)
 	if update, ok := instruction.(kernel.Update); ok {
 		s.order(kernel.Mode{Atomic: true, Ordering: update.Failure, Scope: update.Scope})

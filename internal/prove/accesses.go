@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -70,13 +71,13 @@ func Accesses(ctx context.Context, k *kernel.Kernel) []Access {
 func showingValues(k *kernel.Kernel) *kernel.Kernel {
 	shown := *k
 	shown.Blocks = slices.Clone(k.Blocks)
-	shown.Allocations = append(slices.Clip(k.Allocations), kernel.Allocation{Base: term.Zero, Extent: term.Pow2(number(256))})
+	shown.Allocations = append(slices.Clip(k.Allocations), kernel.Allocation{Base: term.Zero, Extent: term.Pow2(term.Int(256))})
 	for i, block := range k.Blocks {
 		var code []kernel.Statement
 		for _, s := range block.Statements {
 			switch in := s.Instruction.(type) {
 			case kernel.Store:
-				at := kernel.Address{Allocation: number(len(shown.Allocations)), Offset: in.Value, Align: 1}
+				at := kernel.Address{Allocation: term.Int(len(shown.Allocations)), Offset: in.Value, Align: 1}
 				code = append(code, kernel.Statement{Instruction: kernel.Store{Type: term.U8, Address: at, Value: term.Zero}})
 			case kernel.Load:
 				if a, fixed := in.Address.Allocation.Small(); fixed && a > 0 && a <= len(k.Allocations) && k.Allocations[a-1].Space == kernel.Global {
@@ -108,10 +109,10 @@ func (e *explorer) accessesBelow(n *node, trips map[*term.Term]*term.Term, loops
 		}
 		for _, fact := range s.Path {
 			if fact.Origin == outline.Condition {
-				a.Guards = appendNew(a.Guards, conjuncts(plain(fact.Term))...)
+				a.Guards = lists.AppendNew(a.Guards, conjuncts(plain(fact.Term))...)
 			}
 		}
-		a.Loops = filter(loops, func(header int) bool {
+		a.Loops = lists.Filter(loops, func(header int) bool {
 			return slices.Contains(term.And(term.Equal(a.Offset, term.Var(1)), term.Equal(orZero(a.Round), term.Var(1))).Vars(), Trips(header).Index)
 		})
 		all, value = append(all, a), nil
@@ -121,7 +122,7 @@ func (e *explorer) accessesBelow(n *node, trips map[*term.Term]*term.Term, loops
 		for _, label := range n.script.Labels {
 			j := label.Junction
 			if meaning, noted := e.meanings[j.FirstSymbol]; label.Body == &child.script && e.loops[j.Block] != nil && noted && meaning == nil && j.Arity > 0 {
-				trips[term.Var(j.FirstSymbol)], inner = Trips(j.Block), appendNew(slices.Clip(loops), j.Block)
+				trips[term.Var(j.FirstSymbol)], inner = Trips(j.Block), lists.AppendNew(slices.Clip(loops), j.Block)
 			}
 		}
 		all = append(all, e.accessesBelow(child, trips, inner)...)
@@ -176,7 +177,7 @@ func (s *Solver) Match(t, target *term.Term, digits []*term.Term) {
 			}
 		}
 	}
-	digits = filter(digits, func(digit *term.Term) bool { return weights[digit].Coefficient != nil })
+	digits = lists.Filter(digits, func(digit *term.Term) bool { return weights[digit].Coefficient != nil })
 	slices.SortStableFunc(digits, func(a, b *term.Term) int { return typical(weights[b].Term()).CmpAbs(typical(weights[a].Term())) })
 	for _, digit := range digits {
 		if part, rest := multiples(t, weights[digit]); mentions(part, s.unknown) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -92,7 +93,7 @@ func (e *explorer) splitHere(p *path) []*path {
 	if condition = e.plainly(p, condition); condition.IsConst() {
 		return nil
 	}
-	e.forks = appendNew(e.forks, condition)
+	e.forks = lists.AppendNew(e.forks, condition)
 	yes, no := e.fork(p, condition, true)
 	return []*path{yes, no}
 }
@@ -368,7 +369,7 @@ func (e *explorer) plainAtom(p *path, t *term.Term) *term.Term {
 	if t.IsConst() || !isIndex(t) {
 		return t
 	}
-	simple := filter(p.Goal(t).Hypotheses(), func(h outline.Hypothesis) bool {
+	simple := lists.Filter(p.Goal(t).Hypotheses(), func(h outline.Hypothesis) bool {
 		return h.Origin != outline.Checked && !h.Term.Is(term.OpOr) && isIndex(h.Term)
 	})
 	asked := [2]*term.Term{t, simple[len(simple)-1].Term}

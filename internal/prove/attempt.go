@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 )
 
@@ -53,7 +54,7 @@ func (a *attempt) leaveOpen(o Obligation) {
 }
 
 func (a *attempt) openGoals(property kernel.Property) int {
-	return len(filter(a.open, func(o Obligation) bool { return o.Property == property }))
+	return len(lists.Filter(a.open, func(o Obligation) bool { return o.Property == property }))
 }
 
 // stands reports whether a property is wanted, and none of its goals has failed.
@@ -131,7 +132,7 @@ func (a *attempt) proveAll(goals iter.Seq[outline.Goal], effort arith.Effort) (w
 func spansOf(goal *outline.Goal) []kernel.Span {
 	var spans []kernel.Span
 	for _, summary := range goal.About[:min(2, len(goal.About))] {
-		spans = appendNew(spans, summary.Span)
+		spans = lists.AppendNew(spans, summary.Span)
 	}
 	return spans
 }
@@ -139,12 +140,12 @@ func spansOf(goal *outline.Goal) []kernel.Span {
 func (a *attempt) isShown(goal outline.Goal) bool { return a.solver.prove(goal, arith.Full) != nil }
 
 func (a *attempt) result() *Result {
-	result := &Result{Established: filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}
+	result := &Result{Established: lists.Filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}
 	if result.credit = a.creditFor(result.Established); len(result.Established) > 0 {
 		result.Outline = a.outline
 	}
 	for _, block := range a.Kernel.Blocks {
-		result.FailedHints = appendNew(result.FailedHints, filter(block.Invariants, func(hint kernel.Invariant) bool { return a.failedHints[hint] })...)
+		result.FailedHints = lists.AppendNew(result.FailedHints, lists.Filter(block.Invariants, func(hint kernel.Invariant) bool { return a.failedHints[hint] })...)
 	}
 	return result
 }

@@ -2,13 +2,14 @@ package prove
 
 import (
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
 // hasAcquired holds if a thread has acquired a cell of the script's first protocol.
 func hasAcquired(s *outline.Summary) *term.Term {
-	return term.Equal(s.Ghosts[outline.Noted(0, outline.Stage)], number(2))
+	return term.Equal(s.Ghosts[outline.Noted(0, outline.Stage)], term.Int(2))
 }
 
 // overBlock renames a block's indices to the variables 1 to 3. It returns nil if t mentions anything else.
@@ -33,15 +34,15 @@ func (e *explorer) briefing(summaries []*outline.Summary) *outline.Briefing {
 			operations = append(operations, access{Summary: s})
 		}
 	}
-	barriers := filter(summaries, func(s *outline.Summary) bool { return s.Meeting != nil && s.Meeting.Mask == nil })
-	for _, poll := range filter(operations, func(a access) bool { return a.Touch.Reads }) {
+	barriers := lists.Filter(summaries, func(s *outline.Summary) bool { return s.Meeting != nil && s.Meeting.Mask == nil })
+	for _, poll := range lists.Filter(operations, func(a access) bool { return a.Touch.Reads }) {
 		after, known := poll.round()
 		cell := idealised(poll.Touch.Offset)
-		concerned := term.All(filter(conditionsOf([]access{poll}), func(t *term.Term) bool { return overBlock(t) != nil })...)
+		concerned := term.All(lists.Filter(conditionsOf([]access{poll}), func(t *term.Term) bool { return overBlock(t) != nil })...)
 		if !known || overBlock(cell) == nil {
 			continue
 		}
-		next := filter(barriers, func(s *outline.Summary) bool { return s.Ghosts[outline.Count(outline.OfBlock)] == number(after) })
+		next := lists.Filter(barriers, func(s *outline.Summary) bool { return s.Ghosts[outline.Count(outline.OfBlock)] == term.Int(after) })
 		leads := term.All(term.Equal(term.Var(kernel.ThreadX), term.Zero), term.Equal(term.Var(kernel.ThreadY), term.Zero),
 			term.Equal(term.Var(kernel.ThreadZ), term.Zero), concerned)
 		if len(next) > 0 && every(next, func(s *outline.Summary) bool {

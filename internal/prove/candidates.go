@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -31,15 +32,15 @@ func (e *explorer) candidates(l *loop, g *probe) []candidate {
 	}
 	claims := []*term.Term{term.AtMost(term.Zero, g.counter)}
 	for _, guard := range g.guards() {
-		claims = appendNew(claims, g.limitsOf(guard)...)
+		claims = lists.AppendNew(claims, g.limitsOf(guard)...)
 	}
-	claims = appendNew(claims, g.trends()...)
-	claims = appendNew(claims, e.boundsOnNotes(g)...)
-	claims = appendNew(claims, g.relations()...)
-	claims = appendNew(claims, g.recollections()...)
-	claims = appendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
+	claims = lists.AppendNew(claims, g.trends()...)
+	claims = lists.AppendNew(claims, e.boundsOnNotes(g)...)
+	claims = lists.AppendNew(claims, g.relations()...)
+	claims = lists.AppendNew(claims, g.recollections()...)
+	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
 	if e.strategy.values {
-		claims = filter(claims, func(claim *term.Term) bool { return e.isAboutIndices(g, claim) })
+		claims = lists.Filter(claims, func(claim *term.Term) bool { return e.isAboutIndices(g, claim) })
 	}
 	var all []candidate
 	for _, claim := range claims {
@@ -60,13 +61,13 @@ func (g *probe) guards() []*term.Term {
 		var own []*term.Term
 		for _, fact := range back.Facts[g.known:] {
 			if fact.Origin == outline.Condition && g.atHeader(fact.Term) {
-				own = appendNew(own, conjuncts(idealised(fact.Term))...)
+				own = lists.AppendNew(own, conjuncts(idealised(fact.Term))...)
 			}
 		}
 		if i == 0 {
 			guards = own
 		}
-		guards = filter(guards, func(guard *term.Term) bool { return slices.Contains(own, guard) && mentions(guard, g.changes) })
+		guards = lists.Filter(guards, func(guard *term.Term) bool { return slices.Contains(own, guard) && mentions(guard, g.changes) })
 	}
 	return guards
 }
@@ -113,7 +114,7 @@ func (g *probe) trends() []*term.Term {
 		if v.ty.Signed() {
 			claims = append(claims, term.AtMost(term.Zero, v.symbol))
 		}
-		for _, step := range filter(v.steps(), g.isInvariant) {
+		for _, step := range lists.Filter(v.steps(), g.isInvariant) {
 			if step == term.Zero {
 				continue
 			}
@@ -123,7 +124,7 @@ func (g *probe) trends() []*term.Term {
 				claims = append(claims, term.Equal(term.Mod(term.Sub(v.symbol, v.first), step), term.Zero))
 			}
 		}
-		for _, next := range filter(v.next, g.isInvariant) {
+		for _, next := range lists.Filter(v.next, g.isInvariant) {
 			claims = append(claims, term.AtMost(next, v.symbol), term.AtMost(v.symbol, next))
 		}
 	}
@@ -133,10 +134,10 @@ func (g *probe) trends() []*term.Term {
 // relations compares variables that have no closed form with the others.
 func (g *probe) relations() []*term.Term {
 	var claims []*term.Term
-	locals := filter(g.variables, func(v *variable) bool {
+	locals := lists.Filter(g.variables, func(v *variable) bool {
 		return v.slot.Kind == outline.LocalSlot && v.ty != term.Bool && !hasFloat(term.All(v.next...))
 	})
-	for _, v := range filter(g.variables, (*variable).isOpen) {
+	for _, v := range lists.Filter(g.variables, (*variable).isOpen) {
 		for _, w := range g.variables {
 			if v == w {
 				continue
@@ -154,7 +155,7 @@ func (g *probe) relations() []*term.Term {
 			}
 		}
 	}
-	return append(claims, g.conservedSums(filter(locals, (*variable).isOpen))...)
+	return append(claims, g.conservedSums(lists.Filter(locals, (*variable).isOpen))...)
 }
 
 // conservedSums guesses that where one of two variables advances in each iteration, as in a merge,
@@ -192,9 +193,9 @@ func (g *probe) borrowedChecks(thorough bool) []*term.Term {
 			switch {
 			case !g.atHeader(needed) || !g.moves(needed) || isAlignment(needed):
 			case g.mentionsOpen(needed):
-				claims = appendNew(claims, needed, term.Implies(guards, needed))
+				claims = lists.AppendNew(claims, needed, term.Implies(guards, needed))
 			case thorough || !g.moves(guards):
-				claims = appendNew(claims, needed)
+				claims = lists.AppendNew(claims, needed)
 			}
 		}
 	})

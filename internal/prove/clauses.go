@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -64,7 +65,7 @@ func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trig
 		at := func(value *term.Term) *term.Term {
 			return read.Args[0].Replace(map[*term.Term]*term.Term{term.Var(binder.Var): value})
 		}
-		triggers = appendNew(triggers, trigger{read.Op, normal(at(term.Zero)), normal(term.Sub(at(term.One), at(term.Zero)))})
+		triggers = lists.AppendNew(triggers, trigger{read.Op, normal(at(term.Zero)), normal(term.Sub(at(term.One), at(term.Zero)))})
 	}
 	return triggers
 }
@@ -93,7 +94,7 @@ func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis)
 	}
 	reads := slices.Clone(c.readsIn(claim))
 	for _, h := range slices.Backward(hypotheses) {
-		reads = appendNew(reads, c.readsIn(h.Term)...)
+		reads = lists.AppendNew(reads, c.readsIn(h.Term)...)
 	}
 	all := slices.Clone(c.plain)
 	for _, clause := range c.quantified {
@@ -115,7 +116,7 @@ func (q quantifiedClause) instances(reads []*term.Term) [][]*term.Term {
 		for _, read := range reads {
 			for _, t := range triggers {
 				if t.op == read.Op {
-					values = appendNew(values, arith.Normalize(term.Div(term.Sub(read.Args[0], t.start), t.stride)).Term())
+					values = lists.AppendNew(values, arith.Normalize(term.Div(term.Sub(read.Args[0], t.start), t.stride)).Term())
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -101,7 +102,7 @@ func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...ke
 	if why := a.solver.prove(goal, effort); why != nil || len(a.debts) >= a.creditLimit || a.solver.ctx.Err() != nil {
 		return why
 	}
-	own := filter(goal.Hypotheses(), func(h outline.Hypothesis) bool {
+	own := lists.Filter(goal.Hypotheses(), func(h outline.Hypothesis) bool {
 		return !h.Term.IsTrue() && (h.Origin == outline.Given || h.Origin == outline.Condition || h.Origin == outline.Asserted || h.Origin == outline.Lemma)
 	})
 	hypotheses := connected(slices.Concat(a.solver.contract.clausesFor(goal.Claim, own), own), goal.Claim)
@@ -133,7 +134,7 @@ func (a *attempt) proveOrOwe(goal outline.Goal, effort arith.Effort, spans ...ke
 
 // isWithinLimit is the range over which [as_clause] lets a symbol go.
 func isWithinLimit(symbol int) *term.Term {
-	limit := term.Pow2(number(256))
+	limit := term.Pow2(term.Int(256))
 	return term.Within(term.Sub(term.Zero, limit), term.Var(symbol), limit)
 }
 
@@ -145,13 +146,13 @@ func (a *attempt) aboutBoundedSymbols(hypotheses []outline.Hypothesis) []outline
 		for _, h := range hypotheses {
 			givens = append(givens, h.Term)
 		}
-		unbounded := filter(term.All(givens...).Vars(), func(symbol int) bool {
+		unbounded := lists.Filter(term.All(givens...).Vars(), func(symbol int) bool {
 			return arith.ProveByCases(a.solver.ctx, givens, isWithinLimit(symbol)) == nil
 		})
 		if len(unbounded) == 0 {
 			return hypotheses
 		}
-		hypotheses = filter(hypotheses, func(h outline.Hypothesis) bool {
+		hypotheses = lists.Filter(hypotheses, func(h outline.Hypothesis) bool {
 			return !mentions(h.Term, func(symbol int) bool { return slices.Contains(unbounded, symbol) })
 		})
 	}
@@ -169,7 +170,7 @@ func connected(all []outline.Hypothesis, claim *term.Term) []outline.Hypothesis 
 	}
 	note(claim)
 	for kept := []outline.Hypothesis{}; ; {
-		more := filter(all, func(h outline.Hypothesis) bool { return has(h.Term, func(sub *term.Term) bool { return leaves[sub] }) })
+		more := lists.Filter(all, func(h outline.Hypothesis) bool { return has(h.Term, func(sub *term.Term) bool { return leaves[sub] }) })
 		if len(more) == len(kept) {
 			return kept
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -305,10 +306,10 @@ func zeroed(k *kernel.Kernel, n needs, plan outline.Plan) []outline.Slot {
 	for _, meet := range instructions[kernel.Meet](k) {
 		level := outline.LevelOf(meet.Mask)
 		if level == outline.OfWarp {
-			slots = appendNew(slots, outline.Count(level), outline.WarpSyncs)
+			slots = lists.AppendNew(slots, outline.Count(level), outline.WarpSyncs)
 		}
 		for field := range plan.Width {
-			slots = appendNew(slots, outline.Last(level, field))
+			slots = lists.AppendNew(slots, outline.Last(level, field))
 		}
 	}
 	for _, local := range plan.Steady {

@@ -42,7 +42,7 @@ func frozenAllocations(k *kernel.Kernel) []int {
 	}
 	var frozen []int
 	for allocation := 1; allocation <= len(k.Allocations) && !anything; allocation++ {
-		if !seen[number(allocation)] {
+		if !seen[term.Int(allocation)] {
 			frozen = append(frozen, allocation)
 		}
 	}

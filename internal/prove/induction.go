@@ -3,6 +3,7 @@ package prove
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -78,8 +79,8 @@ func (e *explorer) closeBackEdges(in *induction, j *outline.Junction, backs []*p
 // forgetLost stops tracking the slots that a path does not know as the junction expects.
 func (e *explorer) forgetLost(in *induction, back *path) bool {
 	before := len(in.variables) + len(in.kept)
-	in.variables = filter(in.variables, func(v *variable) bool { return back.Store[v.slot] != nil })
-	in.kept = filter(in.kept, func(slot outline.Slot) bool { return back.Store[slot] == in.start[slot] })
+	in.variables = lists.Filter(in.variables, func(v *variable) bool { return back.Store[v.slot] != nil })
+	in.kept = lists.Filter(in.kept, func(slot outline.Slot) bool { return back.Store[slot] == in.start[slot] })
 	return len(in.variables)+len(in.kept) < before
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/arith"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -26,7 +27,7 @@ func invert(touch *outline.Touch, path []outline.Fact, plain func(*term.Term) *t
 	var guards []*term.Term
 	for _, fact := range path {
 		if fact.Origin == outline.Condition {
-			guards = appendNew(guards, conjuncts(plain(fact.Term))...)
+			guards = lists.AppendNew(guards, conjuncts(plain(fact.Term))...)
 		}
 	}
 	for _, guard := range guards {
@@ -102,7 +103,7 @@ func (v *inverse) digits(t *term.Term) numeral {
 func recombined(t *term.Term) *term.Term {
 	t = normal(t)
 	for _, m := range arith.Normalize(t).Monomials() {
-		for _, atom := range filter(m.Atoms, func(atom *term.Term) bool { return atom.Is(term.OpMod) }) {
+		for _, atom := range lists.Filter(m.Atoms, func(atom *term.Term) bool { return atom.Is(term.OpMod) }) {
 			quotient := term.Div(atom.Args[0], atom.Args[1])
 			other := normal(t.Replace(map[*term.Term]*term.Term{atom: term.Sub(atom.Args[0], term.Mul(atom.Args[1], quotient))}))
 			if !has(other, func(sub *term.Term) bool { return sub.Is(term.OpDiv) }) {
@@ -116,7 +117,7 @@ func recombined(t *term.Term) *term.Term {
 // typical is a weight's value where every input is fairly large. It serves to order weights.
 func typical(weight *term.Term) *big.Int {
 	const large = 1000
-	if value := weight.Substitute(func(*term.Term) *term.Term { return number(large) }); value.IsConst() {
+	if value := weight.Substitute(func(*term.Term) *term.Term { return term.Int(large) }); value.IsConst() {
 		return value.Value
 	}
 	return big.NewInt(large)
@@ -141,11 +142,11 @@ func (v *inverse) solve(t, target *term.Term, width int) {
 	}
 	rest := term.Sub(target, n.known)
 	if typical(n.places[0].weight).Sign() < 0 {
-		rest = term.Sub(number(width-1), rest)
+		rest = term.Sub(term.Int(width-1), rest)
 	}
 	rest = normal(term.Div(rest, term.Const(unit)))
 	for _, p := range n.places {
-		weight := normal(term.Div(term.Mul(p.weight, number(cmp.Or(typical(p.weight).Sign(), 1))), term.Const(unit)))
+		weight := normal(term.Div(term.Mul(p.weight, term.Int(cmp.Or(typical(p.weight).Sign(), 1))), term.Const(unit)))
 		v.values[p.digit], v.order = normal(term.Div(rest, weight)), append(v.order, p.digit)
 		rest = normal(term.Mod(rest, weight))
 	}

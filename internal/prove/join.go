@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/arith"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -67,7 +68,7 @@ type confluence struct {
 func (e *explorer) merge(paths []*path) *path {
 	top := commonAncestor(paths)
 	c := &confluence{paths, top.end, map[outline.Slot]*term.Term{}, map[*term.Term]bool{}}
-	slots := filter(e.slotsAt(paths[0].Block, paths[0].Store), func(slot outline.Slot) bool {
+	slots := lists.Filter(e.slotsAt(paths[0].Block, paths[0].Store), func(slot outline.Slot) bool {
 		return every(paths, func(p *path) bool { return p.Store[slot] != nil })
 	})
 	for _, slot := range slots {
@@ -75,7 +76,7 @@ func (e *explorer) merge(paths []*path) *path {
 	}
 	for !e.stopped() {
 		j, arguments := c.junction(slots, e.nextSymbol)
-		j.Invariants = filter(j.Invariants, func(f outline.Fact) bool { return !e.isKnown(c.base, f.Term) })
+		j.Invariants = lists.Filter(j.Invariants, func(f outline.Fact) bool { return !e.isKnown(c.base, f.Term) })
 		enters := make([]outline.Enter, len(paths))
 		var failures []int
 		for i, p := range paths {
@@ -129,7 +130,7 @@ func (c *confluence) since(p *path, keep func(outline.Fact) bool) []*term.Term {
 	var facts []*term.Term
 	for _, fact := range p.Facts[len(c.base.Facts):] {
 		if keep(fact) && !fact.Term.IsTrue() {
-			facts = appendNew(facts, fact.Term)
+			facts = lists.AppendNew(facts, fact.Term)
 		}
 	}
 	return facts
@@ -252,7 +253,7 @@ func (c *confluence) junction(slots []outline.Slot, first int) (j *outline.Junct
 			if leaf.Kind != term.KindVar || leaf.Index < c.base.NextSymbol || leaf.Index >= first {
 				return nil
 			}
-			borrowed = appendNew(borrowed, leaf)
+			borrowed = lists.AppendNew(borrowed, leaf)
 			return term.Var(first + len(open) + slices.Index(borrowed, leaf))
 		})
 		if !c.rejected[fact.Term] {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -13,7 +14,7 @@ import (
 // Divergence compares threads in pairs and would miss that, so the search does not claim `barrier`.
 // A ring needs masks that overlap without one containing the other.
 func (a *attempt) ringOfMasks() *outline.Summary {
-	partial := filter(a.summaries, func(s *outline.Summary) bool {
+	partial := lists.Filter(a.summaries, func(s *outline.Summary) bool {
 		return s.Meeting != nil && s.Meeting.Mask != nil && s.Meeting.Mask != kernel.EveryLane
 	})
 	for _, s := range partial {

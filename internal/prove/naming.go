@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -19,7 +20,7 @@ func conditionsOf(accesses []access) (conditions []*term.Term) {
 	for _, a := range accesses {
 		for _, fact := range a.Path {
 			if fact.Origin == outline.Condition || fact.Origin == outline.Lemma {
-				conditions = appendNew(conditions, conjuncts(idealised(fact.Term))...)
+				conditions = lists.AppendNew(conditions, conjuncts(idealised(fact.Term))...)
 			}
 		}
 	}
@@ -33,7 +34,7 @@ func (s *survey) fixedCoordinate(x int, c outline.Cells, accesses []access) *ter
 	for _, condition := range conditionsOf(accesses) {
 		if condition.Is(term.OpEqual) {
 			gap := term.Sub(condition.Args[0], condition.Args[1])
-			guesses = appendNew(guesses, filter([]*term.Term{normal(term.Sub(own, gap)), normal(term.Add(own, gap))}, isUniform)...)
+			guesses = lists.AppendNew(guesses, lists.Filter([]*term.Term{normal(term.Sub(own, gap)), normal(term.Add(own, gap))}, isUniform)...)
 		}
 	}
 	if c.Spacing != loneCell {
@@ -98,7 +99,7 @@ func (s *survey) ticketLimits(counter site) (limits []*term.Term) {
 	for _, condition := range conditionsOf(s.touches) {
 		if limit := condition.Args[1]; condition.Is(term.OpLess) && isUniform(limit) && len(condition.Args[0].Vars()) == 1 &&
 			slices.ContainsFunc(counter.operations, func(a access) bool { return slices.Equal(a.Got.Vars(), condition.Args[0].Vars()) }) {
-			limits = appendNew(limits, limit)
+			limits = lists.AppendNew(limits, limit)
 		}
 	}
 	return limits
@@ -106,7 +107,7 @@ func (s *survey) ticketLimits(counter site) (limits []*term.Term) {
 
 // quotas guesses how often a counter is drawn from, the tightest first. It finds none unless every update adds.
 func (s *survey) quotas(counter site) (all []outline.Quota) {
-	draws := filter(counter.operations, access.updates)
+	draws := lists.Filter(counter.operations, access.updates)
 	if len(draws) == 0 || !every(draws, func(a access) bool { return a.amount() != nil }) {
 		return nil
 	}
@@ -127,7 +128,7 @@ func (s *survey) quotas(counter site) (all []outline.Quota) {
 			greatest, fixed = s.stated.Step.Small()
 			least = 0
 		} else if !fixed {
-			least, greatest = 0, sort.Search(maxStep+1, func(n int) bool { return s.holds(a.Summary, term.AtMost(a.amount(), number(n))) })
+			least, greatest = 0, sort.Search(maxStep+1, func(n int) bool { return s.holds(a.Summary, term.AtMost(a.amount(), term.Int(n))) })
 		}
 		if least < 0 || !fixed && greatest > maxStep {
 			return nil
@@ -140,17 +141,17 @@ func (s *survey) quotas(counter site) (all []outline.Quota) {
 	var once, repeatedly []*term.Term
 	for _, condition := range slices.Backward(conditionsOf(draws)) {
 		if limit := condition.Args[1]; condition.Is(term.OpLess) && isUniform(limit) {
-			once = appendNew(once, term.If(term.Less(limit, q.Keys), limit, q.Keys))
-			repeatedly = appendNew(repeatedly, limit, term.Mul(limit, q.Keys))
+			once = lists.AppendNew(once, term.If(term.Less(limit, q.Keys), limit, q.Keys))
+			repeatedly = lists.AppendNew(repeatedly, limit, term.Mul(limit, q.Keys))
 		}
 	}
-	for _, q.Supply = range appendNew(append(once, q.Keys), append(repeatedly, term.Mul(number(len(draws)), q.Keys))...) {
+	for _, q.Supply = range lists.AppendNew(append(once, q.Keys), append(repeatedly, term.Mul(term.Int(len(draws)), q.Keys))...) {
 		all = append(all, q)
 	}
 	// In a work queue, a thread draws until its ticket is past a limit.
 	q.Supply = q.Keys
 	for _, limit := range s.ticketLimits(counter) {
-		q.Allowance = term.Add(limit, number(q.GreatestStep-1))
+		q.Allowance = term.Add(limit, term.Int(q.GreatestStep-1))
 		all = append(all, q)
 	}
 	return all

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -19,7 +20,7 @@ type writer struct {
 
 // initialisation shows that each read of shared memory comes after a write.
 func (a *attempt) initialisation() {
-	reads := filter(a.summaries, a.ReadsShared)
+	reads := lists.Filter(a.summaries, a.ReadsShared)
 	shown := map[*outline.Summary]handover{}
 	a.outline.Owners = map[int]outline.Owner{}
 	for _, group := range groupBy(reads, func(s *outline.Summary) int { return s.Touch.Allocation }) {
@@ -91,7 +92,7 @@ func (a *attempt) handover(read *outline.Summary, owner outline.Owner, effort ar
 
 // owners lists guesses at the first writer of each byte of an allocation. It is never empty.
 func (a *attempt) owners(allocation int) []outline.Owner {
-	stores := filter(a.summaries, func(s *outline.Summary) bool { return a.firstWrites[s] != 0 && s.Touch.Allocation == allocation })
+	stores := lists.Filter(a.summaries, func(s *outline.Summary) bool { return a.firstWrites[s] != 0 && s.Touch.Allocation == allocation })
 	slices.SortFunc(stores, func(s, t *outline.Summary) int { return cmp.Compare(a.firstWrites[s], a.firstWrites[t]) })
 	var writers []writer
 	for _, store := range stores {
@@ -116,7 +117,7 @@ func (a *attempt) ownersAmong(writers []writer) []outline.Owner {
 	if cyclic := a.cyclic(writers[0].position); len(writers) > 1 && every(writers, func(w writer) bool { return a.agrees(w, cyclic) }) {
 		return []outline.Owner{cyclic}
 	}
-	return appendNew(nil, firstOf(writers), writers[0].position, writers[len(writers)-1].position)
+	return lists.AppendNew(nil, firstOf(writers), writers[0].position, writers[len(writers)-1].position)
 }
 
 // cyclic extends an owner to stores that repeat its pattern after each block's worth of elements.
@@ -178,12 +179,12 @@ func (a *attempt) writerAt(store *outline.Summary) (writer, bool) {
 		func(symbol int) bool {
 			return symbol <= kernel.ThreadZ || !outline.OwnerMayMention(symbol) && symbol != outline.WatchedAllocation
 		})
-	allocation := map[*term.Term]*term.Term{term.Var(outline.WatchedAllocation): number(store.Touch.Allocation)}
+	allocation := map[*term.Term]*term.Term{term.Var(outline.WatchedAllocation): term.Int(store.Touch.Allocation)}
 	w := writer{condition: found.reaches.Replace(allocation)}
 	for axis := range w.position {
 		w.position[axis] = cmp.Or(found.values[term.Var(kernel.ThreadX+axis)], term.Zero)
 		w.condition = both(w.condition, term.Less(w.position[axis], a.dimension(axis)))
 	}
-	w.condition = term.All(filter(conjuncts(w.condition), func(part *term.Term) bool { return !a.holds(part) })...)
+	w.condition = term.All(lists.Filter(conjuncts(w.condition), func(part *term.Term) bool { return !a.holds(part) })...)
 	return w, !mentions(w.condition, func(symbol int) bool { return !outline.OwnerMayMention(symbol) })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/arith"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -48,7 +49,7 @@ func (v *variable) isOpen() bool { return len(v.forms) == 1 }
 func (v *variable) steps() []*term.Term {
 	var steps []*term.Term
 	for _, next := range v.next {
-		steps = appendNew(steps, signedStep(v.ty, normal(term.Sub(next, v.symbol))))
+		steps = lists.AppendNew(steps, signedStep(v.ty, normal(term.Sub(next, v.symbol))))
 	}
 	return steps
 }
@@ -86,13 +87,13 @@ func (e *explorer) probe(l *loop, p *path, held []outline.Binding) *probe {
 	g.arity, x.NextSymbol = 1+len(g.variables), e.nextSymbol
 	g.backs, _, g.drifts = e.around(l, &path{x, g.body}, held)
 
-	g.variables = filter(g.variables, func(v *variable) bool {
+	g.variables = lists.Filter(g.variables, func(v *variable) bool {
 		return every(g.backs, func(back *path) bool { return back.Store[v.slot] != nil })
 	})
 	for _, v := range g.variables {
 		for _, back := range g.backs {
-			v.whole = appendNew(v.whole, back.Store[v.slot])
-			v.next = appendNew(v.next, e.possibleValues(back, back.Store[v.slot])...)
+			v.whole = lists.AppendNew(v.whole, back.Store[v.slot])
+			v.next = lists.AppendNew(v.next, e.possibleValues(back, back.Store[v.slot])...)
 		}
 	}
 	g.guessForms()
@@ -142,7 +143,7 @@ func (g *probe) guessForms() {
 
 func (g *probe) closedForms(v *variable) []*term.Term {
 	ty, steps := v.ty, v.steps()
-	if even := filter(steps, g.isInvariant); len(even) == 1 || len(steps) == 0 {
+	if even := lists.Filter(steps, g.isInvariant); len(even) == 1 || len(steps) == 0 {
 		if len(even) == 0 || even[0] == term.Zero {
 			return []*term.Term{v.first}
 		}
@@ -164,7 +165,7 @@ func (g *probe) closedForms(v *variable) []*term.Term {
 	case second == v.next[0]:
 		return []*term.Term{term.If(term.Equal(g.counter, term.Zero), v.first, second)}
 	case normal(after(second)) == normal(v.first):
-		return []*term.Term{term.If(term.Equal(term.Mod(g.counter, number(2)), term.Zero), v.first, second)}
+		return []*term.Term{term.If(term.Equal(term.Mod(g.counter, term.Int(2)), term.Zero), v.first, second)}
 	default:
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -43,7 +44,7 @@ func (s *search) inferProtocols() []*outline.Protocol {
 		}
 	}
 	// A ticket lock does all that a protocol of its counter would.
-	return filter(i.found, func(p *outline.Protocol) bool {
+	return lists.Filter(i.found, func(p *outline.Protocol) bool {
 		return !slices.ContainsFunc(i.found, func(lock *outline.Protocol) bool {
 			return lock.Rule == kernel.TicketLock && lock.Tickets.Coincide(p.Cells)
 		})
@@ -129,7 +130,7 @@ func storedConstants(at site, operations []access) (numbers []*term.Term) {
 	for _, a := range operations {
 		idealised(a.Gave).Walk(func(sub *term.Term) {
 			if sub.IsConst() && sub != at.cells.Start && sub != term.Zero {
-				numbers = appendNew(numbers, sub)
+				numbers = lists.AppendNew(numbers, sub)
 			}
 		})
 	}
@@ -137,7 +138,7 @@ func storedConstants(at site, operations []access) (numbers []*term.Term) {
 }
 
 func (s *survey) spinLocks(p outline.Protocol, at site) (all []outline.Protocol) {
-	takes := filter(at.operations, func(a access) bool { return a.updates() && (a.amount() == nil || s.stated.Test != nil) })
+	takes := lists.Filter(at.operations, func(a access) bool { return a.updates() && (a.amount() == nil || s.stated.Test != nil) })
 	if len(takes) == 0 {
 		return nil
 	}
@@ -174,12 +175,12 @@ func barriersBefore(writes []access) []int {
 		round, _ := a.round()
 		fewest = min(fewest, round)
 	}
-	return appendNew(nil, fewest, max(fewest-1, 0), 0)
+	return lists.AppendNew(nil, fewest, max(fewest-1, 0), 0)
 }
 
 func (s *survey) flags(p outline.Protocol, at site) (all []outline.Protocol) {
 	start := at.cells.Start
-	writes := filter(at.operations, access.stores)
+	writes := lists.Filter(at.operations, access.stores)
 	if len(writes) == len(at.operations) && !slices.ContainsFunc(writes, access.updates) {
 		return nil
 	}
@@ -191,7 +192,7 @@ func (s *survey) flags(p outline.Protocol, at site) (all []outline.Protocol) {
 		passes := func(value *term.Term) *term.Term {
 			return p.Test.Replace(map[*term.Term]*term.Term{outline.Value: value})
 		}
-		raises := filter(writes, func(a access) bool {
+		raises := lists.Filter(writes, func(a access) bool {
 			return !s.holds(a.Summary, term.Implies(term.And(a.Stores, passes(a.Gave)), term.And(a.Loads, passes(a.Got))))
 		})
 		if len(raises) == 0 {
@@ -208,7 +209,7 @@ func (s *survey) flags(p outline.Protocol, at site) (all []outline.Protocol) {
 }
 
 func (s *survey) turns(p outline.Protocol, at site) []outline.Protocol {
-	polls := filter(at.operations, access.onlyLoads)
+	polls := lists.Filter(at.operations, access.onlyLoads)
 	if len(polls) == 0 {
 		return nil
 	}
@@ -217,7 +218,7 @@ func (s *survey) turns(p outline.Protocol, at site) []outline.Protocol {
 }
 
 func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) {
-	draws := filter(at.operations, access.updates)
+	draws := lists.Filter(at.operations, access.updates)
 	for _, p.Quota = range s.quotas(at) {
 		for _, p.Relay = range append(s.relays(draws[0], p.Quota), nil) {
 			for _, p.Barriers = range barriersBefore(draws) {
@@ -230,7 +231,7 @@ func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) 
 
 // relays lists the shared words into which a thread stores something that depends on its draw.
 func (s *survey) relays(draw access, q outline.Quota) (all []*outline.Relay) {
-	lastTicket := term.Add(q.Allowance, term.Mul(number(q.GreatestStep), term.Sub(q.Supply, term.One)))
+	lastTicket := term.Add(q.Allowance, term.Mul(term.Int(q.GreatestStep), term.Sub(q.Supply, term.One)))
 	cell := overBlock(draw.Touch.Offset)
 	if cell == nil {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 )
 
@@ -71,7 +72,7 @@ func (s *search) fallbacks() []strategy {
 	var all []strategy
 	meets := s.flow.whole.meets
 	if usesAtomics(s.kernel) || len(s.kernel.Contract.Protocols) > 0 {
-		all = appendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
+		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
 	}
 	if meets {
 		all = append(all, strategy{uniformValues: true})

@@ -42,7 +42,7 @@ func withoutCeiling(comparison *term.Term) *term.Term {
 		if m.Coefficient.Sign() < 0 {
 			return term.AtMost(dividend, normal(term.Mul(rest, divisor)))
 		}
-		return term.Less(normal(term.Mul(term.Sub(number(-1), rest), divisor)), dividend)
+		return term.Less(normal(term.Mul(term.Sub(term.Int(-1), rest), divisor)), dividend)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cuq-verifier/cuq/internal/arith"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -38,13 +39,13 @@ func newSolver(ctx context.Context, checker *outline.Checker) *solver {
 func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence {
 	all := goal.Hypotheses()
 	aboutWrites := s.aboutWrites(goal.Claim, len(goal.About) > 0)
-	lean := filter(all, func(h outline.Hypothesis) bool {
+	lean := lists.Filter(all, func(h outline.Hypothesis) bool {
 		return !h.Term.IsTrue() && h.Origin != outline.Checked && h.Origin != outline.Rewrote && (aboutWrites || h.Origin != outline.Wrote)
 	})
 	why := s.from(lean, goal.Claim, effort)
 	if why == nil && effort == arith.Full {
 		// Passed bounds checks are bulky, and seldom say anything new.
-		checked := filter(all, func(h outline.Hypothesis) bool { return h.Origin == outline.Checked })
+		checked := lists.Filter(all, func(h outline.Hypothesis) bool { return h.Origin == outline.Checked })
 		why = s.from(append(lean, checked...), goal.Claim, arith.Normal)
 	}
 	return why

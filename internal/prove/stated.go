@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -31,9 +32,9 @@ func (i *inference) followStated(stated kernel.Protocol) {
 	i.stated, i.breach, i.isIdle = stated, nil, false
 	defer func() { i.stated = kernel.Protocol{} }()
 	sites := i.sites()
-	own := filter(sites, func(at site) bool { return at.cells.Allocation == stated.Allocation })
+	own := lists.Filter(sites, func(at site) bool { return at.cells.Allocation == stated.Allocation })
 	for _, at := range own {
-		i.adopt(filter(i.guesses(stated.Rule, at, sites), func(p outline.Protocol) bool { return p.Rule == stated.Rule }))
+		i.adopt(lists.Filter(i.guesses(stated.Rule, at, sites), func(p outline.Protocol) bool { return p.Rule == stated.Rule }))
 	}
 	if len(i.found) > before {
 		return
@@ -74,7 +75,7 @@ func (s *survey) statedTerm(t *term.Term, c outline.Cells) *term.Term {
 	if c.Type.Signed() {
 		value = term.Wrap(c.Type, value)
 	}
-	index := term.Div(normal(term.Sub(outline.CellOffset, s.stated.Offset)), number(cmp.Or(s.stated.Stride, c.Type.Size())))
+	index := term.Div(normal(term.Sub(outline.CellOffset, s.stated.Offset)), term.Int(cmp.Or(s.stated.Stride, c.Type.Size())))
 	return s.Pin(t.Replace(map[*term.Term]*term.Term{kernel.CellValue: value, kernel.CellIndex: index}))
 }
 
@@ -93,7 +94,7 @@ func (s *survey) statedQuota(q outline.Quota, c outline.Cells) (bounded outline.
 		q.Supply = term.Mul(each, q.Keys)
 	}
 	if until := s.statedTerm(s.stated.Until, c); until != nil {
-		q.Allowance = term.Add(q.Rising(until), number(q.GreatestStep-1))
+		q.Allowance = term.Add(q.Rising(until), term.Int(q.GreatestStep-1))
 	}
 	return q, cmp.Or(s.stated.Draws, s.stated.DrawsEach, s.stated.Until) != nil
 }

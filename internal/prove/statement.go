@@ -48,7 +48,7 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 	e.require(p, s, step)
 	if focus != nil {
 		if t := e.Operand(p.Context, outline.Focused(s.Instruction)); !t.IsConst() {
-			step.Focus = &outline.Focus{Value: *focus, Why: e.shows(p, term.Equal(t, number(*focus)), arith.Full)}
+			step.Focus = &outline.Focus{Value: *focus, Why: e.shows(p, term.Equal(t, term.Int(*focus)), arith.Full)}
 			if step.Focus.Why == nil {
 				e.err = fmt.Errorf("it is unclear which buffer the pointer at %s points into", s.Span)
 			}
@@ -89,7 +89,7 @@ func (e *explorer) focus(p *path, instruction kernel.Instruction, needed bool) (
 		candidates = e.possibleAllocations(t)
 	}
 	for _, n := range candidates[:len(candidates)-1] {
-		is := term.Equal(t, number(n))
+		is := term.Equal(t, term.Int(n))
 		switch {
 		case p.knows(is):
 			return &n, nil
@@ -111,7 +111,7 @@ func (e *explorer) possibleAllocations(t *term.Term) []int {
 	options := alternatives(t)
 	possible := []int{}
 	for allocation := 1; allocation <= len(e.Kernel.Allocations); allocation++ {
-		if slices.ContainsFunc(options, func(o *term.Term) bool { return !o.IsConst() || o == number(allocation) }) {
+		if slices.ContainsFunc(options, func(o *term.Term) bool { return !o.IsConst() || o == term.Int(allocation) }) {
 			possible = append(possible, allocation)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -90,7 +91,7 @@ func newSurvey(e *explorer) *survey {
 			s.touches = append(s.touches, access{summary, e.transfers[summary]})
 		}
 	}
-	s.accesses = filter(s.touches, access.IsKnown)
+	s.accesses = lists.Filter(s.touches, access.IsKnown)
 	for goal := range e.Pairs(summaries).Races() {
 		if allocation := goal.About[0].Touch.Allocation; !slices.Contains(s.contested, allocation) && e.solver.prove(goal, arith.Normal) == nil {
 			s.contested = append(s.contested, allocation)
@@ -106,7 +107,7 @@ func (e *explorer) holds(at *outline.Summary, claim *term.Term) bool {
 
 // sites groups the atomic operations by the cells that they use, and leaves out cells with no known start.
 func (s *survey) sites() (all []site) {
-	atomics := filter(s.accesses, func(a access) bool { return a.Touch.Mode.Atomic })
+	atomics := lists.Filter(s.accesses, func(a access) bool { return a.Touch.Mode.Atomic })
 	for _, inAllocation := range groupBy(atomics, func(a access) int { return a.Touch.Allocation }) {
 		spacing := spacingOf(inAllocation)
 		first := func(a access) *big.Int {
@@ -147,7 +148,7 @@ func (s *survey) findOpening(found *site) bool {
 			c.Start, c.Opening = a.Gave, round+1
 		}
 	}
-	found.operations = filter(found.operations, func(a access) bool {
+	found.operations = lists.Filter(found.operations, func(a access) bool {
 		round, known := a.round()
 		return !known || round >= c.Opening
 	})
@@ -159,19 +160,19 @@ func (s *survey) findStart(found *site) bool {
 	c := &found.cells
 	numbers, types := []*term.Term{term.Zero}, []term.Type(nil)
 	for _, clause := range s.Kernel.Contract.Requires {
-		if reads := filter(s.solver.contract.readsIn(clause.Body), func(read *term.Term) bool { return read.Op.Allocation == c.Allocation }); len(reads) > 0 {
+		if reads := lists.Filter(s.solver.contract.readsIn(clause.Body), func(read *term.Term) bool { return read.Op.Allocation == c.Allocation }); len(reads) > 0 {
 			for _, read := range reads {
-				types = appendNew(types, read.Op.Type)
+				types = lists.AppendNew(types, read.Op.Type)
 			}
 			clause.Body.Walk(func(sub *term.Term) {
 				if sub.Is(term.OpEqual) {
-					numbers = appendNew(numbers, filter(sub.Args[:2], func(n *term.Term) bool { return isUniform(n) && !n.Is(term.OpInitial) })...)
+					numbers = lists.AppendNew(numbers, lists.Filter(sub.Args[:2], func(n *term.Term) bool { return isUniform(n) && !n.Is(term.OpInitial) })...)
 				}
 			})
 		}
 	}
 	if s.stated.Start != nil && s.stated.Allocation == c.Allocation {
-		numbers, types = []*term.Term{s.stated.Start}, appendNew(types, c.Type)
+		numbers, types = []*term.Term{s.stated.Start}, lists.AppendNew(types, c.Type)
 	}
 	for _, c.Type = range types {
 		for _, n := range numbers {

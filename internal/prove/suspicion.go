@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
 // suspect describes the launches in which a goal fails, for the search for a witness.
 func (a *attempt) suspect(property kernel.Property, goal outline.Goal) {
-	hypotheses := filter(goal.Hypotheses(), func(h outline.Hypothesis) bool { return h.Origin != outline.Rewrote })
+	hypotheses := lists.Filter(goal.Hypotheses(), func(h outline.Hypothesis) bool { return h.Origin != outline.Rewrote })
 	namings := goal.Symbols
 	if len(namings) == 0 {
 		namings = []func(int) *term.Term{term.Var}

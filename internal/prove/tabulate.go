@@ -4,6 +4,7 @@ import (
 	"math/big"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -44,7 +45,7 @@ func (a *attempt) tabulated(stores []*outline.Summary) (owner outline.Owner, ok 
 			for element := range entries {
 				entries[element] = big.NewInt(owners[element][axis])
 			}
-			owner[axis] = term.Lookup(entries, term.Div(term.Var(outline.WatchedOffset), number(size)))
+			owner[axis] = term.Lookup(entries, term.Div(term.Var(outline.WatchedOffset), term.Int(size)))
 		}
 	}
 	return owner, length > 0
@@ -52,7 +53,7 @@ func (a *attempt) tabulated(stores []*outline.Summary) (owner outline.Owner, ok 
 
 // offsetsOf lists the constant offsets at which one thread stores.
 func (a *attempt) offsetsOf(store *outline.Summary, position [3]int64) (offsets []int) {
-	counters := filter(store.Touch.Offset.Vars(), func(symbol int) bool {
+	counters := lists.Filter(store.Touch.Offset.Vars(), func(symbol int) bool {
 		meaning, known := a.meanings[symbol]
 		return known && meaning == nil
 	})
@@ -62,7 +63,7 @@ func (a *attempt) offsetsOf(store *outline.Summary, position [3]int64) (offsets 
 			values[term.Var(kernel.ThreadX+axis)] = term.Int(index)
 		}
 		if len(counters) == 1 {
-			values[term.Var(counters[0])] = number(trip)
+			values[term.Var(counters[0])] = term.Int(trip)
 		}
 		if offset, known := offsetAt(store, values); known {
 			offsets = append(offsets, offset)

@@ -8,8 +8,6 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-func number(n int) *term.Term { return term.Int(int64(n)) }
-
 func normal(t *term.Term) *term.Term { return arith.Normalize(t).Term() }
 
 func has(t *term.Term, wanted func(*term.Term) bool) (found bool) {
@@ -117,19 +115,6 @@ func both(a, b *term.Term) *term.Term {
 	default:
 		return term.And(a, b)
 	}
-}
-
-func appendNew[T comparable](all []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(all, item) {
-			all = append(all, item)
-		}
-	}
-	return all
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }
 
 func every[T any](all []T, holds func(T) bool) bool {

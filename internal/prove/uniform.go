@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -22,7 +23,7 @@ func (s *search) loadsThatMatter(frozen []int) []int {
 		for i, statement := range s.kernel.Blocks[index].Statements {
 			if load, ok := statement.Instruction.(kernel.Load); ok && s.needs.result[index][i] {
 				if allocation, _ := load.Address.Allocation.Small(); !slices.Contains(frozen, allocation) {
-					targets = appendNew(targets, load.Target)
+					targets = lists.AppendNew(targets, load.Target)
 				}
 			}
 		}
@@ -55,7 +56,7 @@ func (s *search) publications() map[int][]*term.Term {
 				}
 			}
 			if others, copied := publishes[meet.Name]; copied {
-				values = filter(values, func(t *term.Term) bool { return slices.Contains(others, t) })
+				values = lists.Filter(values, func(t *term.Term) bool { return slices.Contains(others, t) })
 			}
 			publishes[meet.Name] = values
 		}
@@ -87,7 +88,7 @@ func (a *attempt) withdraw(plan *outline.Plan) (changed bool) {
 		switch {
 		case subject.Touch != nil && slices.Contains(plan.Steady, subject.Touch.Into):
 			if !a.isShown(goal) {
-				plan.Steady, changed = filter(plan.Steady, func(local int) bool { return local != subject.Touch.Into }), true
+				plan.Steady, changed = lists.Filter(plan.Steady, func(local int) bool { return local != subject.Touch.Into }), true
 			}
 		case subject.Meeting != nil && len(plan.Publishes[subject.Meeting.Name]) > 0:
 			if !a.isShown(goal) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -86,7 +87,7 @@ func (e *explorer) decided(p *path, t *term.Term) *term.Term {
 // boundsOnNotes guesses that an iteration draws from a counter at most once, and that the flags
 // which it raises come after those of earlier iterations.
 func (e *explorer) boundsOnNotes(g *probe) (claims []*term.Term) {
-	for _, v := range filter(g.variables, func(v *variable) bool { return v.slot.Kind == outline.NotedSlot && v.isOpen() }) {
+	for _, v := range lists.Filter(g.variables, func(v *variable) bool { return v.slot.Kind == outline.NotedSlot && v.isOpen() }) {
 		protocol, note := v.slot.Note()
 		if note == outline.Spent {
 			claims = append(claims, term.AtMost(v.symbol, term.Add(v.first, g.counter)))

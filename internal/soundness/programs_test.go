@@ -9,8 +9,6 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -36,7 +34,6 @@ var (
 const (
 	batch         = 25
 	inputsPerCase = 12
-	panicked      = "panic"
 )
 
 //go:embed testdata/prelude.rs
@@ -61,12 +58,13 @@ func TestRandomProgramsAgreeWithRustc(t *testing.T) {
 		t.Run(fmt.Sprint(first), func(t *testing.T) {
 			t.Parallel()
 			d := dice{rand.New(rand.NewPCG(*seed, uint64(first))), programPhrases}
-			functions, kernels := make([]string, batch), ""
+			functions, calls, kernels := make([]string, batch), make([]string, batch), ""
 			for i := range functions {
 				functions[i], kernels = d.program(fmt.Sprint("f", i)), kernels+fmt.Sprintf(comparing, i)
+				calls[i] = fmt.Sprintf("|a, b, c| f%d(a, b, c, &mut unsafe { core::mem::zeroed() })", i)
 			}
 			source, inputs := prelude+strings.Join(functions, ""), d.inputs()
-			results := runNatively(t, source, inputs)
+			results := lowertest.RunNatively(t, source, calls, inputs)
 			file := emit.NewFile(emit.WitnessModule).String()
 			for i, entry := range lowertest.Entries(t, lowertest.Write(t, source+kernels)) {
 				lowered, err := lower.Lower(t.Context(), entry, lower.Options{})
@@ -100,32 +98,6 @@ func (d dice) inputs() [][3]uint64 {
 		inputs[i] = [3]uint64{draw(), draw(), draw()}
 	}
 	return inputs
-}
-
-// runNatively returns each function's result on each input.
-func runNatively(t *testing.T, source string, inputs [][3]uint64) []string {
-	t.Helper()
-	names := make([]string, batch)
-	for i := range names {
-		names[i] = fmt.Sprint("f", i)
-	}
-	path := lowertest.Write(t, source+fmt.Sprintf(`fn main() {
-    std::panic::set_hook(Box::new(|_| {}));
-    for f in [%s] {
-        for [a, b, c] in %s as [[u64; 3]; %d] {
-            let result = std::panic::catch_unwind(|| f(a, b, c, &mut unsafe { core::mem::zeroed() }));
-            println!("{}", result.map_or(%q.into(), |x| x.to_string()));
-        }
-    }
-}`, strings.Join(names, ", "), strings.ReplaceAll(fmt.Sprint(inputs), " ", ", "), len(inputs), panicked))
-	program := strings.TrimSuffix(path, ".rs")
-	build := exec.CommandContext(t.Context(), "rustc", "--edition=2024", "-Coverflow-checks=no", "-Cdebug-assertions=no", "-o", program, path)
-	build.Env = append(os.Environ(), "RUSTC_BOOTSTRAP=1")
-	output, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	output, err = exec.CommandContext(t.Context(), program).Output()
-	require.NoError(t, err)
-	return strings.Fields(string(output))
 }
 
 // interpret requires a kernel to end as its function did natively, and returns that run.

@@ -40,7 +40,7 @@ func trendOf(in kernel.Update) Trend {
 func (s *search) movements(base Plan, p *prepared) (all []Plan) {
 	var trends []Trend
 	for _, instruction := range instructions(s.kernel) {
-		if in, ok := instruction.(kernel.Update); ok && in.Address.Allocation == number(base.Result.Allocation) && !slices.Contains(trends, trendOf(in)) {
+		if in, ok := instruction.(kernel.Update); ok && in.Address.Allocation == term.Int(base.Result.Allocation) && !slices.Contains(trends, trendOf(in)) {
 			trends = append(trends, trendOf(in))
 		}
 	}

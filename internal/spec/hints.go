@@ -95,7 +95,7 @@ func (s *search) stores(l prove.Loop, into func(allocation int) bool) bool {
 // cleanliness guesses that a loop stores to none of the buffers whose promises it relies on.
 func (s *search) cleanliness(o *observer) (guesses []*term.Term) {
 	for _, p := range o.plan.Promises {
-		guesses = append(guesses, term.And(term.Not(term.Equal(o.the(dirty), number(p.Buffer))), term.Not(term.Equal(o.the(dirty), number(-1)))))
+		guesses = append(guesses, term.And(term.Not(term.Equal(o.the(dirty), term.Int(p.Buffer))), term.Not(term.Equal(o.the(dirty), term.Int(-1)))))
 	}
 	return guesses
 }
@@ -239,7 +239,7 @@ func (o *observer) lemmas() [][]*term.Term {
 			continue
 		}
 		lemma := term.Implies(term.Less(term.Zero, o.the(lastSize)),
-			promisedAt(o.the(round), term.Div(o.the(lastOffset), number(p.Type.Size())), o.the(lastValue), p.Says))
+			promisedAt(o.the(round), term.Div(o.the(lastOffset), term.Int(p.Type.Size())), o.the(lastValue), p.Says))
 		for _, block := range o.kernel.Blocks {
 			if !storesAndMeets(block, p.Buffer) {
 				continue
@@ -257,7 +257,7 @@ func storesAndMeets(block kernel.Block, allocation int) bool {
 	for _, s := range block.Statements {
 		switch in := s.Instruction.(type) {
 		case kernel.Store:
-			stored = in.Address.Allocation == number(allocation)
+			stored = in.Address.Allocation == term.Int(allocation)
 		case kernel.Meet:
 			if stored && in.Mask == nil {
 				return true

@@ -38,8 +38,6 @@ type observer struct {
 	shares table
 }
 
-func number(n int) *term.Term { return term.Int(int64(n)) }
-
 func (o *observer) local(ghost int) int { return kernel.FirstLocal + len(o.kernel.Locals) + ghost }
 
 func (o *observer) the(ghost int) *term.Term { return term.Var(o.local(ghost)) }
@@ -56,7 +54,7 @@ func assert(claim *term.Term, reason string) kernel.Instruction {
 
 func (o *observer) watched() Element {
 	if p := o.promise; p != nil {
-		return Element{p.Buffer, p.Type, term.Mul(o.index, number(p.Type.Size()))}
+		return Element{p.Buffer, p.Type, term.Mul(o.index, term.Int(p.Type.Size()))}
 	}
 	return o.plan.Result
 }
@@ -108,17 +106,17 @@ func (o *observer) mayStore() *term.Term {
 
 func (o *observer) isWatched(allocation, offset *term.Term, size int) *term.Term {
 	w := o.watched()
-	return term.All(term.Truth(size == w.Type.Size()), term.Equal(allocation, number(w.Allocation)), term.Equal(offset, w.Offset))
+	return term.All(term.Truth(size == w.Type.Size()), term.Equal(allocation, term.Int(w.Allocation)), term.Equal(offset, w.Offset))
 }
 
 func (o *observer) beforeWrite(ty term.Type, at kernel.Address, permitted *term.Term, otherwise string) []kernel.Instruction {
 	w, exact := o.watched(), o.isWatched(at.Allocation, at.Offset, ty.Size())
 	var writable []*term.Term
 	for _, a := range o.plan.ReadOnly {
-		writable = append(writable, term.Not(term.Equal(at.Allocation, number(a))))
+		writable = append(writable, term.Not(term.Equal(at.Allocation, term.Int(a))))
 	}
-	overlaps := term.All(term.Equal(at.Allocation, number(w.Allocation)),
-		term.Less(at.Offset, term.Add(w.Offset, number(w.Type.Size()))), term.Less(w.Offset, term.Add(at.Offset, number(ty.Size()))))
+	overlaps := term.All(term.Equal(at.Allocation, term.Int(w.Allocation)),
+		term.Less(at.Offset, term.Add(w.Offset, term.Int(w.Type.Size()))), term.Less(w.Offset, term.Add(at.Offset, term.Int(ty.Size()))))
 	return []kernel.Instruction{
 		assert(term.All(writable...), "writes a buffer that seems to be read-only"),
 		assert(term.Implies(overlaps, exact), "writes a part of an element"),
@@ -146,13 +144,13 @@ func (o *observer) onStore(in kernel.Store) []kernel.Instruction {
 	return []kernel.Instruction{
 		o.set(when, term.If(exact, o.nextRound(), o.the(when))),
 		o.set(current, term.If(exact, term.Wrap(w.Type, value), o.the(current))),
-		o.set(dirty, term.If(term.Or(term.Equal(o.the(dirty), term.Zero), term.Equal(o.the(dirty), allocation)), allocation, number(-1))),
-		o.set(lastOffset, offset), o.set(lastSize, number(size)), o.set(lastValue, value),
+		o.set(dirty, term.If(term.Or(term.Equal(o.the(dirty), term.Zero), term.Equal(o.the(dirty), allocation)), allocation, term.Int(-1))),
+		o.set(lastOffset, offset), o.set(lastSize, term.Int(size)), o.set(lastValue, value),
 	}
 }
 
 func (o *observer) isWatchedLoad(allocation int, ty term.Type) *term.Term {
-	return term.And(term.Truth(ty == o.watched().Type), o.isWatched(number(allocation), o.the(loadOffset), ty.Size()))
+	return term.And(term.Truth(ty == o.watched().Type), o.isWatched(term.Int(allocation), o.the(loadOffset), ty.Size()))
 }
 
 func (o *observer) loadFacts(allocation int, ty term.Type, value *term.Term) []*term.Term {
@@ -167,10 +165,10 @@ func (o *observer) loadFacts(allocation int, ty term.Type, value *term.Term) []*
 }
 
 func (o *observer) barrierFacts(allocation int, ty term.Type, value *term.Term) []*term.Term {
-	size, a, offset := number(ty.Size()), number(allocation), o.the(loadOffset)
+	size, a, offset := term.Int(ty.Size()), term.Int(allocation), o.the(loadOffset)
 	watched := o.isWatchedLoad(allocation, ty)
 	recent := term.Equal(o.the(when), o.nextRound())
-	untouched := term.Or(term.And(term.Not(term.Equal(o.the(dirty), a)), term.Not(term.Equal(o.the(dirty), number(-1)))), term.And(watched, term.Not(recent)))
+	untouched := term.Or(term.And(term.Not(term.Equal(o.the(dirty), a)), term.Not(term.Equal(o.the(dirty), term.Int(-1)))), term.And(watched, term.Not(recent)))
 	facts := []*term.Term{
 		term.Implies(term.And(watched, recent), term.Equal(value, o.the(current))),
 		term.Implies(term.All(term.Truth(!isShared(o.kernel, allocation)), untouched, term.Equal(o.the(round), term.Zero)),

@@ -38,7 +38,7 @@ func (t table) entry(index *term.Term) *term.Term { return t.level(-1, index) }
 
 // level is the sum of the terms whose position is index, modulo the stride of a tree's level.
 func (t table) level(n int, index *term.Term) *term.Term {
-	return term.Initial(t.allocation+1+n, t.ty, term.Mul(index, number(entryBytes)))
+	return term.Initial(t.allocation+1+n, t.ty, term.Mul(index, term.Int(entryBytes)))
 }
 
 // lane is the part of the widest level's sum that comes before a position.
@@ -149,6 +149,6 @@ func (p *prepared) levelLaws(t table, strides []*term.Term, level int) {
 	p.law(term.Implies(term.Equal(stride, term.One), term.Equal(t.level(level, term.Zero), t.entry(t.limit))))
 	if level > 0 {
 		halves := term.Add(t.level(level-1, lawVar), t.level(level-1, term.Add(lawVar, stride)))
-		p.lawBetween(term.Zero, stride, term.Implies(term.Equal(strides[level-1], term.Mul(number(2), stride)), term.Equal(here, term.Wrap(t.ty, halves))))
+		p.lawBetween(term.Zero, stride, term.Implies(term.Equal(strides[level-1], term.Mul(term.Int(2), stride)), term.Equal(here, term.Wrap(t.ty, halves))))
 	}
 }

@@ -20,7 +20,7 @@ func asPromised(t *term.Term) *term.Term {
 func normal(t *term.Term) *term.Term { return arith.Normalize(t).Term() }
 
 func elements(bytes *term.Term, size int) *term.Term {
-	return normal(term.Div(normal(bytes), number(size)))
+	return normal(term.Div(normal(bytes), term.Int(size)))
 }
 
 // withPromises completes a plan with guesses at what its shared buffers hold.
@@ -53,7 +53,7 @@ func (s *search) buffer(allocation int) *buffer {
 	b, meets := &buffer{allocation: allocation, shared: isShared(s.kernel, allocation)}, false
 	for _, block := range s.kernel.Blocks {
 		for _, statement := range block.Statements {
-			if load, ok := statement.Instruction.(kernel.Load); ok && load.Address.Allocation == number(allocation) {
+			if load, ok := statement.Instruction.(kernel.Load); ok && load.Address.Allocation == term.Int(allocation) {
 				b.ty = s.kernel.Type(load.Target)
 			}
 		}
@@ -109,8 +109,8 @@ func (b *buffer) guesses(plan Plan, p *prepared) (all []Plan) {
 
 // unchanged promises that a global buffer is written after the last barrier only.
 func (b *buffer) unchanged() Promise {
-	initial := term.Initial(b.allocation, b.ty, term.Mul(indexVar, number(b.ty.Size())))
-	return Promise{Says: term.Equal(valueVar, initial), Since: number(-1), Writer: [3]*term.Term{term.Zero, term.Zero, term.Zero}}
+	initial := term.Initial(b.allocation, b.ty, term.Mul(indexVar, term.Int(b.ty.Size())))
+	return Promise{Says: term.Equal(valueVar, initial), Since: term.Int(-1), Writer: [3]*term.Term{term.Zero, term.Zero, term.Zero}}
 }
 
 // solve finds the thread that a store needs to reach the element, and if it is in a loop with
@@ -122,7 +122,7 @@ func (b *buffer) solve(store prove.Access) (from source, reaches *term.Term) {
 		conditions[0] = term.Equal(term.Add(store.Round, term.One), someRound)
 		from.Equate(term.Add(store.Round, term.One), someRound)
 	}
-	position := term.Mul(someIndex, number(b.ty.Size()))
+	position := term.Mul(someIndex, term.Int(b.ty.Size()))
 	from.Equate(store.Offset, position)
 	conditions = append(conditions, term.Equal(store.Offset, position))
 	for axis := kernel.ThreadX; axis <= kernel.ThreadZ; axis++ {
@@ -147,7 +147,7 @@ func isKnown(t *term.Term) bool {
 // answers makes a store the one that the promise expects where a condition holds.
 func (p *Promise) answers(from source, condition *term.Term) {
 	if p.Since == nil {
-		p.Since, p.Writer = number(-1), [3]*term.Term{term.Zero, term.Zero, term.Zero}
+		p.Since, p.Writer = term.Int(-1), [3]*term.Term{term.Zero, term.Zero, term.Zero}
 	}
 	p.Since, p.sources = term.If(condition, asPromised(from.At(from.Round)), p.Since), append(p.sources, from)
 	for axis, otherwise := range p.Writer {
@@ -211,12 +211,12 @@ func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
 	var part func(n int) (matters, value *term.Term)
 	width := func(n int) *term.Term {
 		if n == len(levels) {
-			return normal(term.Mul(number(2), term.Mul(first, last)))
+			return normal(term.Mul(term.Int(2), term.Mul(first, last)))
 		}
 		return normal(term.Mul(first, levels[n].distance))
 	}
 	switch {
-	case first == number(-1):
+	case first == term.Int(-1):
 		part = func(n int) (_, _ *term.Term) {
 			return present, term.If(term.AtMost(through, width(n)), prefix(through), term.Wrap(t.ty, term.Sub(prefix(through), prefix(term.Sub(through, width(n))))))
 		}
@@ -245,7 +245,7 @@ func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
 
 // halves lists how many elements matter before each level of a tree that combines halves, and after the last.
 func halves(levels []level) []*term.Term {
-	widths := []*term.Term{normal(term.Mul(number(2), levels[0].distance))}
+	widths := []*term.Term{normal(term.Mul(term.Int(2), levels[0].distance))}
 	for _, l := range levels {
 		widths = append(widths, l.distance)
 	}
@@ -291,7 +291,7 @@ func (b *buffer) stepwise(levels []level, scope []*term.Term, says func(level in
 func (b *buffer) isCarried(levels []level) bool {
 	loads := 0
 	for _, a := range b.accesses {
-		if a.Value == nil && a.Round == number(levels[0].round) {
+		if a.Value == nil && a.Round == term.Int(levels[0].round) {
 			loads++
 		}
 	}

@@ -82,13 +82,13 @@ func (s *search) shareGuidance(built *kernel.Kernel, o *observer) prove.Guidance
 	}
 	sum := term.Zero
 	for n := range count {
-		sum = term.Add(sum, o.stepValue(number(n)))
+		sum = term.Add(sum, o.stepValue(term.Int(n)))
 		if sh.StepValue.Is(term.OpIf) {
-			g.Cases = append(g.Cases, sh.isItem(sh.itemAt(o.plan.Owner, number(n))))
+			g.Cases = append(g.Cases, sh.isItem(sh.itemAt(o.plan.Owner, term.Int(n))))
 		}
 		for b, block := range built.Blocks {
 			if _, returns := block.Terminator.(kernel.Return); returns {
-				add(kernel.Site{Block: b, Index: len(block.Statements) - 1}, term.Equal(o.shares.entry(number(n+1)), term.Wrap(o.shares.ty, sum)))
+				add(kernel.Site{Block: b, Index: len(block.Statements) - 1}, term.Equal(o.shares.entry(term.Int(n+1)), term.Wrap(o.shares.ty, sum)))
 			}
 		}
 	}

@@ -59,7 +59,7 @@ type Element struct {
 }
 
 func (e Element) mayBeAt(at kernel.Address) bool {
-	return at.Allocation == number(e.Allocation) && (at.Offset == e.Offset || !at.Offset.IsConst() || !e.Offset.IsConst())
+	return at.Allocation == term.Int(e.Allocation) && (at.Offset == e.Offset || !at.Offset.IsConst() || !e.Offset.IsConst())
 }
 
 func (e Element) initial() *term.Term { return term.Initial(e.Allocation, e.Type, e.Offset) }

@@ -57,7 +57,7 @@ func (s *search) walks(sum Sharing, result Element, update prove.Access, who giv
 	}
 	if len(loads) > 1 {
 		gap := normal(term.Sub(loads[1].Offset, first.Offset))
-		all = append(all, walk{item: term.Add(w.item, term.Mul(gap, sideBySide)), digits: append(slices.Clip(w.digits), digit{sideBySide, number(len(loads))})})
+		all = append(all, walk{item: term.Add(w.item, term.Mul(gap, sideBySide)), digits: append(slices.Clip(w.digits), digit{sideBySide, term.Int(len(loads))})})
 	}
 	return append(all, w, broken)
 }

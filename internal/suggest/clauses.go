@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -44,14 +45,14 @@ func (g *guesses) meet(d demand, part *term.Term) {
 	case part.Is(term.OpNot) && part.Args[0].Is(term.OpEqual) && part.Args[0].Args[1] == term.Zero && isFixed(part.Args[0].Args[0]):
 		g.bound(d, expand(part.Args[0].Args[0]).shifted(-1))
 	case isFixed(part) && d.access == nil:
-		g.conditions = appendNew(g.conditions, condition(g.kernel, part))
+		g.conditions = lists.AppendNew(g.conditions, condition(g.kernel, part))
 	}
 }
 
 func (g *guesses) align(at kernel.Address) {
 	allocation, _ := at.Allocation.Small()
 	if buffer := bufferOf(g.kernel, allocation); buffer != nil && at.Align > max(buffer.Stride, 1) {
-		g.conditions = appendNew(g.conditions, fmt.Sprintf("%s.is_aligned_to(%d)", buffer.Name, at.Align))
+		g.conditions = lists.AppendNew(g.conditions, fmt.Sprintf("%s.is_aligned_to(%d)", buffer.Name, at.Align))
 	}
 }
 
@@ -82,7 +83,7 @@ func (g *guesses) bound(d demand, goal polynomial) {
 	case best != nil:
 		g.bounds = strongest(g.bounds, best)
 	case length != nil && !d.wraps:
-		g.unbounded = appendNew(g.unbounded, length)
+		g.unbounded = lists.AppendNew(g.unbounded, length)
 	}
 }
 
@@ -190,7 +191,7 @@ func strongest(all []polynomial, p polynomial) []polynomial {
 func (g *guesses) texts(all []polynomial) []string {
 	var texts []string
 	for _, p := range all {
-		texts = appendNew(texts, inequality(g.kernel, p))
+		texts = lists.AppendNew(texts, inequality(g.kernel, p))
 	}
 	return texts
 }
@@ -218,13 +219,4 @@ func (g *guesses) usualLengths(length *term.Term) []string {
 		clauses = append(clauses, inputOf(g.kernel, length.Index).Name+" >= "+size)
 	}
 	return clauses
-}
-
-func appendNew[T comparable](all []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(all, item) {
-			all = append(all, item)
-		}
-	}
-	return all
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -68,7 +69,7 @@ func readsOf(k *kernel.Kernel) reads {
 
 func (r *reads) hint(size int) {
 	if size >= 4 && size <= 1024 && (size&(size-1) == 0 || size%kernel.WarpSize == 0) {
-		r.sizes = appendNew(r.sizes, size)
+		r.sizes = lists.AppendNew(r.sizes, size)
 	}
 }
 
@@ -117,7 +118,7 @@ func (r reads) flattenings(pins map[*term.Term]*term.Term) [][]string {
 	}
 	// A kernel that counts its threads along all three axes is also meant for a line of them.
 	if r.has(kernel.ThreadZ) && len(higher) > 0 {
-		all = append(all, appendNew(slices.Clone(unused), higher...))
+		all = append(all, lists.AppendNew(slices.Clone(unused), higher...))
 	}
 	return all
 }
@@ -177,7 +178,7 @@ func pitches(k *kernel.Kernel) []string {
 		for _, monomial := range offset.monomials() {
 			index := slices.IndexFunc(atoms(monomial), func(atom *term.Term) bool { return atom.Kind == term.KindInput && atom.Index >= kernel.FirstInput })
 			if index >= 0 {
-				rows = appendNew(rows, atoms(monomial)[index])
+				rows = lists.AppendNew(rows, atoms(monomial)[index])
 			} else {
 				within[monomial] = offset[monomial]
 			}
@@ -187,7 +188,7 @@ func pitches(k *kernel.Kernel) []string {
 		}
 		for _, room := range newEliminator(d.facts).lowerBounds(within.reduced().negated().plus(one, expand(rows[0])).shifted(-1), 0) {
 			if !room.isEvident() && room[rows[0]] != nil {
-				clauses = appendNew(clauses, inequality(k, room))
+				clauses = lists.AppendNew(clauses, inequality(k, room))
 			}
 		}
 	}

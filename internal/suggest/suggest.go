@@ -13,6 +13,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/lower"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/refute"
@@ -144,10 +145,10 @@ func (s *search) try(shape []string) candidate {
 		return candidate{}
 	}
 	g := guess(shaped)
-	c := candidate{clauses: s.readable(appendNew(slices.Clone(shape), slices.Concat(g.conditions, g.texts(g.bounds))...)), ranges: s.readable(g.texts(g.ranges))}
+	c := candidate{clauses: s.readable(lists.AppendNew(slices.Clone(shape), slices.Concat(g.conditions, g.texts(g.bounds))...)), ranges: s.readable(g.texts(g.ranges))}
 	c.sample = refute.Probe(s.ctx, s.under(c.clauses))
 	if len(c.ranges) > 0 && s.breaks(c.sample, c.ranges) {
-		c.clauses, c.ranges = appendNew(c.clauses, c.ranges...), nil
+		c.clauses, c.ranges = lists.AppendNew(c.clauses, c.ranges...), nil
 		c.sample = refute.Probe(s.ctx, s.under(c.clauses))
 	}
 	for _, length := range g.unbounded {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -77,7 +78,7 @@ func (o Outcome) remarks() []string {
 		if p.Verdict == o.Report.Verdict && len(p.Findings) > 0 {
 			finding := p.Findings[0]
 			finding.Help = ""
-			reasons = appendNew(reasons, "  "+finding.String())
+			reasons = lists.AppendNew(reasons, "  "+finding.String())
 		}
 	}
 	var cautions []string

@@ -84,7 +84,7 @@ var (
 func Const(n *big.Int) *Term { return intern(identity{kind: KindConst, value: n.Text(16)}, n) }
 
 // Int is the number n.
-func Int(n int64) *Term { return Const(big.NewInt(n)) }
+func Int[N int | int64](n N) *Term { return Const(big.NewInt(int64(n))) }
 
 // Truth is One or Zero.
 func Truth(holds bool) *Term {
