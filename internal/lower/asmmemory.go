@@ -124,7 +124,7 @@ func (a *assembly) element(index, count int) place {
 	}
 	size := in.Type.Bits / 8
 	p := a.addressIn(in.Address.Base, in.Space)
-	a.notePun(p.allocation)
+	a.notePun(p.allocation, t.String())
 	p.offset = term.Add(p.offset, term.Int(in.Address.Offset))
 	at := a.pointee(p, mir.PtrTo(t, true))
 	at.align = size * count

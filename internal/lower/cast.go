@@ -176,7 +176,7 @@ func (l *lowering) nicheFromOption(v value, t *mir.Type) value {
 // the allocations for which that has happened on some path.
 func (l *lowering) expose(p pointer) *term.Term {
 	address := l.address(p)
-	l.notePun(p.allocation)
+	l.notePun(p.allocation, "a number")
 	l.join(l.state, state{l.exposed: l.optionsOf(p.allocation)})
 	if !slices.Equal(l.optionsOf(p.access), options{writable}) {
 		l.join(l.state, state{l.exposedReadOnly: l.optionsOf(p.allocation)})

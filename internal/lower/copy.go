@@ -135,6 +135,7 @@ func (l *lowering) copyAsBytes(source, destination value, count *term.Term) bool
 
 // unaligned lowers work on a value of type t that lies at a pointer to bytes.
 func (l *lowering) unaligned(bytes value, t *mir.Type, work func(place) value) value {
+	l.noteCastTo(l.pointer(bytes).allocation, l.strip(t).element.String())
 	return l.behind(value{mir.PtrTo(t, true), bytes.columns}, func(p place) value {
 		p.align, p.startAlign = 1, 1
 		return work(p)

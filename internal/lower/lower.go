@@ -118,6 +118,7 @@ type lowering struct {
 	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
 	exposed, exposedReadOnly int
 	usage                    usage
+	views                    map[*term.Term]*views
 	missesCore               bool
 	updatesSharedRefs        bool
 	// What cuda-oxide's attributes say: sized marks the axes along which a block has several threads.
@@ -136,7 +137,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
 		kernel:   &kernel.Kernel{Name: entry.Name, Span: entry.Span},
 		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
-		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{},
+		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, views: map[*term.Term]*views{},
 		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
 		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
 		cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
@@ -167,6 +168,7 @@ func (l *lowering) run(options Options) *Result {
 	}
 	l.attachProtocols(translation.Protocols)
 	l.checkUsage()
+	l.checkPadding()
 	if l.separateAddresses(); nanBitsMatter(l.kernel) {
 		l.assume("every NaN that arithmetic yields has the same bits: all but the sign are set")
 	}

@@ -186,9 +186,16 @@ func (l *lowering) checkWhole(p place) {
 	}
 }
 
-func (l *lowering) loadMemory(p place) value {
+func (l *lowering) loadMemory(p place) (v value) {
 	l.checkWhole(p)
-	return l.decode(p.typ, 0, l.memoryReader(p))
+	read := l.memoryReader(p)
+	l.moving(p, func(accessed func(term.Type)) {
+		v = l.decode(p.typ, 0, func(offset int, ty term.Type) *term.Term {
+			accessed(ty)
+			return read(offset, ty)
+		})
+	})
+	return v
 }
 
 func (l *lowering) memoryReader(p place) reader {
@@ -225,8 +232,13 @@ func (l *lowering) loadScalar(ty term.Type, at kernel.Address, mode kernel.Mode)
 func (l *lowering) storeMemory(p place, v value) {
 	l.checkWhole(p)
 	v.typ = p.typ
-	l.encode(l.initialised(v), 0, func(offset int, ty term.Type, number *term.Term) {
-		l.emit(kernel.Store{Type: ty, Address: l.addressAt(p, offset), Value: number})
+	v = l.initialised(v)
+	l.noteStored(p)
+	l.moving(p, func(accessed func(term.Type)) {
+		l.encode(v, 0, func(offset int, ty term.Type, number *term.Term) {
+			accessed(ty)
+			l.emit(kernel.Store{Type: ty, Address: l.addressAt(p, offset), Value: number})
+		})
 	})
 }
 

@@ -198,6 +198,7 @@ func (l *lowering) placeBuffers() {
 		extent := l.simplify(term.Mul(term.Int(size), b.length))
 		b.allocation, b.offset = l.allocate(kernel.Allocation{Extent: extent, Name: b.name, Stride: size}, align), term.Zero
 		l.keepValid(b.allocation, b.element)
+		l.noteDeclared(term.Int(b.allocation), l.strip(b.element).element.String())
 		separate = append(separate, b.name)
 	}
 	switch len(separate) {
@@ -230,6 +231,7 @@ func (l *lowering) placeTogether(group []*buffer) {
 		size, align := l.sizeOf(b.element)
 		position := l.boundedInput(kernel.Input{Name: "position of " + b.name, Type: term.U64, Role: kernel.Placement}, term.Zero, greatest(term.I64))
 		b.allocation, b.offset = allocation, l.simplify(term.Mul(term.Int(align), position))
+		l.noteDeclared(term.Int(allocation), l.strip(b.element).element.String())
 		l.given(term.AtMost(term.Add(b.offset, term.Mul(term.Int(size), b.length)), extent), b.name+" lies within its allocation")
 	}
 	l.assume("%s point anywhere into one initialised allocation, and are aligned", listed(names))

@@ -180,7 +180,8 @@ func (l *lowering) requireCellsKept(at kernel.Address, ty term.Type, stored *ter
 
 // notePun records that a pointer is used at another type. Such code may write a cell in parts, so
 // it is checked at its loads.
-func (l *lowering) notePun(allocation *term.Term) {
+func (l *lowering) notePun(allocation *term.Term, name string) {
+	l.noteCastTo(allocation, name)
 	for _, option := range l.optionsOf(allocation) {
 		l.found.punsBuffers = l.found.punsBuffers || len(l.cells[option]) > 0
 	}
@@ -193,8 +194,9 @@ func (l *lowering) noteCast(v value, from, to *mir.Type) {
 	if len(c.terms) != 1 || c.terms[0] == nil || from.IsUnit() || to.IsUnit() || l.insideIsNull() {
 		return
 	}
-	if l.strip(from).element.String() != l.strip(to).element.String() {
-		l.notePun(c.terms[0])
+	if before, after := l.strip(from).element.String(), l.strip(to).element.String(); before != after {
+		l.noteDeclared(c.terms[0], before)
+		l.notePun(c.terms[0], after)
 	}
 }
 

@@ -225,8 +225,8 @@ pub unsafe extern "ptx-kernel" fn invalid_bool() {
 }
 
 pub unsafe extern "ptx-kernel" fn invalid_enum(x: *mut u64) {
-    *x.add(t()) = u64::MAX;
-    let _unused = *x.add(t()).cast::<Op>(); // fault: memory
+    *x.add(t()) = 7;
+    let _unused = *x.add(t()).cast::<core::cmp::Ordering>(); // fault: memory
 }
 
 pub unsafe extern "ptx-kernel" fn unchecked_overflow() {
@@ -378,3 +378,10 @@ macro_rules! same_spelling {
     };
 }
 same_spelling!(x);
+
+pub unsafe extern "ptx-kernel" fn padded_records_in_shared_words(records: &mut [Record]) {
+    let tile = shared!(u32; 192).cast::<Record>();
+    *tile.add(t()) = records[t()];
+    sync_threads();
+    records[t()] = *tile.add(63 - t());
+}

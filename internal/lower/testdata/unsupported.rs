@@ -123,3 +123,28 @@ pub unsafe extern "ptx-kernel" fn reads_after_a_late_output(n: u32) {
     asm!("add.u32 {0}, {1}, 1;", lateout(reg32) _, in(reg32) n);
     asm!("mov.u32 {0}, 5; add.u32 {0}, {0}, {1};", lateout(reg32) _, in(reg32) n); // unsupported: after a late output
 }
+
+pub unsafe extern "ptx-kernel" fn reads_stored_padding(x: *mut (u8, u32)) {
+    *x = (1, 2); // unsupported: a value with padding
+    let _word = x.cast::<u64>().read_unaligned();
+}
+
+pub unsafe extern "ptx-kernel" fn clobbers_words_with_padding(x: *mut u32, value: Option<u32>) {
+    x.cast::<Option<u32>>().write(value); // unsupported: a value with padding
+}
+
+pub unsafe extern "ptx-kernel" fn overlays_shared_words_with_padding(x: *mut u64) {
+    let word = gpu::shared!(u64; 1);
+    *word = 0;
+    *word.cast::<(u8, u32)>() = (1, 2); // unsupported: a value with padding
+    *x = *word;
+}
+
+pub unsafe extern "ptx-kernel" fn copies_padding_as_bytes(x: *mut u8) {
+    core::ptr::copy_nonoverlapping((&mut (1u8, 2u32) as *mut (u8, u32)).cast(), x, 8); // unsupported: a value with padding
+}
+
+pub unsafe extern "ptx-kernel" fn races_on_padding(x: *mut (u8, u32)) {
+    let _whole = *x; // unsupported: a value with padding
+    *x.cast::<u8>().add(7) = 0;
+}
