@@ -67,6 +67,7 @@ func Ensures(ctx context.Context, k *kernel.Kernel, work int) *WrongResult {
 	})
 	var best *ending
 	for sa, found := s.newSampler(5), 0; s.work < work && found < rivals && ctx.Err() == nil; {
+		sa.edgy = found == 0 && s.work > work/2 && sa.oneIn(4)
 		launch, ok := sa.draw(pick(sa, tiny, tiny, tiny, medium))
 		if !ok {
 			continue

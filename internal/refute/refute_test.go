@@ -50,3 +50,13 @@ func TestTheSolverBlamesTheClausesThatContradictEachOther(t *testing.T) {
 	require.ErrorAs(t, err, &unsatisfiable)
 	assert.Contains(t, err.Error(), "a % 6 == 2")
 }
+
+func TestAResultThatIsWrongAtTheEdgeOfATypeIsFound(t *testing.T) {
+	t.Parallel()
+	k := lowertest.File(t, lowertest.Write(t, `//@ requires out.len() == 1 && grid_dim.x * block_dim.x == 1
+//@ ensures out[0] == a.abs()
+pub fn magnitude(out: &mut [i32], a: i32) { out[0] = a.wrapping_abs() }`))[0]
+	wrong := refute.Ensures(t.Context(), k, refute.QuickEndings)
+	require.NotNil(t, wrong)
+	assert.Contains(t, wrong.Explanation.Headline, "-2147483648")
+}

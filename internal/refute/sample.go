@@ -26,6 +26,8 @@ type sampler struct {
 	sizes  [3][]int64
 	// roomy makes buffers long, so that accesses out of bounds hide no other fault.
 	roomy bool
+	// edgy puts scalars at the edges of their types, in a launch of any scale.
+	edgy bool
 
 	scale  scale
 	launch kernel.Launch
@@ -210,6 +212,8 @@ func (sa *sampler) drawInput(index int, input kernel.Input) *big.Int {
 		return sa.float(input.Type)
 	case input.Role == kernel.Length:
 		return sa.drawLength(index, steers)
+	case input.Role == kernel.Scalar && input.Type != term.Bool && sa.edgy && sa.oneIn(2):
+		return pick(sa, sa.extreme(input.Type), rangeOf(input.Type).low, rangeOf(input.Type).high)
 	case input.Role == kernel.Scalar && (steers || len(sa.rulesOf[index]) > 2):
 		sa.drawn = append(sa.drawn, sa.number(input.Type))
 		return sa.drawn[len(sa.drawn)-1]
