@@ -140,7 +140,7 @@ func orZero(t *term.Term) *term.Term {
 // Solver guesses values for unknown variables from equations, each a number whose digits they are.
 type Solver struct {
 	inverse
-	// Equations are those that it has been given.
+	// Equations are those that it has been given, and then those that put a quotient and its remainder together.
 	Equations []*term.Term
 }
 
@@ -158,17 +158,30 @@ func NewSolver(a Access, axes int) *Solver {
 
 // Equate solves t = target, where target has no unknowns.
 func (s *Solver) Equate(t, target *term.Term) {
-	first := len(s.order)
+	defer s.descendFrom(len(s.order))
+	s.split(t, target)
+}
+
+// split finds the digits of t, and leaves their operands to [Solver.descendFrom].
+func (s *Solver) split(t, target *term.Term) {
 	s.Equations = append(s.Equations, term.Equal(t, target))
 	s.solve(t, target, 1)
+}
+
+func (s *Solver) descendFrom(first int) {
 	for i := first; i < len(s.order); i++ {
-		s.descend(s.order[i])
+		digit := s.order[i]
+		if a, b := digit.Args[0], digit.Args[1]; digit.Is(term.OpDiv) && s.values[term.Mod(a, b)] != nil {
+			s.Equations = append(s.Equations, term.Equal(a, term.Add(term.Mul(s.values[digit], b), s.values[term.Mod(a, b)])))
+		}
+		s.descend(digit)
 	}
 }
 
 // Match is [Solver.Equate] for a target that is itself a number with some of these digits, as
 // `row * pitch + column` is. It pairs the parts of equal weight, which spares a proof the division.
 func (s *Solver) Match(t, target *term.Term, digits []*term.Term) {
+	defer s.descendFrom(len(s.order)) // a quotient and its remainder may be two parts
 	weights := map[*term.Term]arith.Monomial{}
 	for _, m := range arith.Normalize(target).Monomials() {
 		for _, digit := range digits {
@@ -182,12 +195,12 @@ func (s *Solver) Match(t, target *term.Term, digits []*term.Term) {
 	for _, digit := range digits {
 		if part, rest := multiples(t, weights[digit]); mentions(part, s.unknown) {
 			wanted, others := multiples(target, weights[digit])
-			s.Equate(part, wanted)
+			s.split(part, wanted)
 			t, target = rest, others
 		}
 	}
 	if mentions(t, s.unknown) {
-		s.Equate(t, target)
+		s.split(t, target)
 	}
 }
 

@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,10 +116,13 @@ func (e *explorer) takeSteps(p *path) {
 	}
 }
 
-// step keeps an equation even if it is evident, since [explorer.resolved] rewrites with it.
+// step keeps an equation even if it is evident, since [explorer.resolved] rewrites with it, and
+// likewise a digit's bound, which later steps would have to derive.
 func (e *explorer) step(p *path, claim *term.Term) {
 	if a, b := claim.Args[0], claim.Args[1]; claim.Is(term.OpOr) && b.Is(term.OpEqual) && isIndex(b) && e.plainly(p, a) == term.Zero {
 		e.have(p, b, arith.Full)
+	} else if claim.Is(term.OpLess) && isIndex(claim) {
+		e.have(p, claim, arith.Normal)
 	} else if claim = e.plainly(p, claim); e.Sure && !isIndex(claim) {
 		e.have(p, claim, arith.Full)
 	} else if claim != term.Zero {
@@ -271,7 +275,7 @@ func (e *explorer) substitute(p *path, fact *term.Term) {
 func (e *explorer) resolved(p *path, t *term.Term) *term.Term {
 	fixed := map[*term.Term]*term.Term{}
 	for _, fact := range p.Facts {
-		if a, b := fact.Term.Args[0], fact.Term.Args[1]; fact.Origin == outline.Given && fact.Term.Is(term.OpEqual) && isIndex(fact.Term) && len(b.Vars()) == 0 && len(a.Vars()) > 0 {
+		if a, b := fact.Term.Args[0], fact.Term.Args[1]; fact.Origin == outline.Given && fact.Term.Is(term.OpEqual) && isIndex(fact.Term) && len(b.Vars()) == 0 && (len(a.Vars()) > 0 || isDigit(a) && b.Kind == term.KindInput) {
 			fixed[normal(a)] = b
 		}
 	}
@@ -291,10 +295,17 @@ func (e *explorer) resolved(p *path, t *term.Term) *term.Term {
 		case t.Is(term.OpInitial):
 			return term.Apply(t.Op, normal(resolve(t.Args[0])))
 		default:
-			return term.Apply(t.Op, resolve(t.Args[0]), resolve(t.Args[1]), resolve(t.Args[2]))
+			if t = term.Apply(t.Op, resolve(t.Args[0]), resolve(t.Args[1]), resolve(t.Args[2])); isDigit(t) {
+				return cmp.Or(fixed[normal(t)], t)
+			}
+			return t
 		}
 	}
 	return resolve(t)
+}
+
+func isDigit(t *term.Term) bool {
+	return (t.Is(term.OpDiv) || t.Is(term.OpMod)) && !t.Args[1].IsConst()
 }
 
 // isIndex reports whether t has nothing to do with the contents of memory.

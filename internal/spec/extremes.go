@@ -152,13 +152,13 @@ func (s *search) kept(l prove.Loop, result Element) []int {
 func (b *buffer) extremes(plan *Plan, p *prepared, levels []level) []Promise {
 	o, widths, place := &observer{plan: plan, claim: p.claim}, halves(levels), plan.Owner[0]
 	if plan.ByLatest {
-		return b.stepwise(levels, nil, func(n int) *term.Term {
+		return b.stepwise(levels, nil, func(n int, _ prove.Access) *term.Term {
 			return term.Implies(term.Within(term.Zero, indexVar, widths[n]), o.ifEndsAs(valueVar))
 		})
 	}
 	plan.Owner[0] = term.Zero
 	inBlock := term.All(isInBlockOf(plan.Owner)...)
-	return b.stepwise(levels, []*term.Term{inBlock}, func(n int) *term.Term {
+	return b.stepwise(levels, []*term.Term{inBlock}, func(n int, _ prove.Access) *term.Term {
 		return term.Implies(term.And(inBlock, term.Equal(indexVar, term.Mod(place, widths[n]))), o.ifBeyond(valueVar))
 	})
 }

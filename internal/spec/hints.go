@@ -3,7 +3,9 @@ package spec
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -24,12 +26,26 @@ func reaching(accesses []prove.Access, result Element, p *prepared) (all []sourc
 	for _, a := range accesses {
 		if a.Value != nil && a.Allocation == result.Allocation {
 			solver := prove.NewSolver(a, kernel.BlockZ)
-			solver.Match(a.Offset, result.Offset, p.chosen)
+			solver.Match(peeled(a.Offset, result.Offset, p.chosen))
 			all = append(all, source{a, solver})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b source) int { return len(b.Loops) - len(a.Loops) })
 	return all
+}
+
+// peeled takes off two offsets what they have in common around a remainder or a lookup, as in
+// `(i + k) % n` and `slots[i]`, which no solver could undo.
+func peeled(offset, target *term.Term, digits []*term.Term) (_, _ *term.Term, _ []*term.Term) {
+	ours, theirs := arith.Normalize(offset).Monomials(), arith.Normalize(target).Monomials()
+	if len(ours) != 1 || len(theirs) != 1 || len(ours[0].Atoms) != 1 || len(theirs[0].Atoms) != 1 {
+		return offset, target, digits
+	}
+	a, b := ours[0].Atoms[0], theirs[0].Atoms[0]
+	if a.Kind == term.KindApply && a.Op == b.Op && (a.Is(term.OpInitial) || a.Args[1] == b.Args[1] && (a.Is(term.OpMod) || a.Is(term.OpRem))) {
+		return peeled(a.Args[0], b.Args[0], digits)
+	}
+	return offset, target, digits
 }
 
 func owners(sources []source) (all [][6]*term.Term) {
@@ -42,10 +58,24 @@ func owners(sources []source) (all [][6]*term.Term) {
 			all = append(all, owner)
 		}
 	}
+	if len(all) == 2 && len(sources) == 2 && len(sources[0].Loops) == 0 {
+		all = append(all, eitherOwner(sources[0], all[0], all[1]))
+	}
 	if len(all) == 0 {
 		return [][6]*term.Term{{term.Zero, term.Zero, term.Zero, term.Zero, term.Zero, term.Zero}}
 	}
 	return all
+}
+
+// eitherOwner is the first thread if its store reaches the element, and else the second.
+func eitherOwner(from source, first, second [6]*term.Term) (owner [6]*term.Term) {
+	reaches := from.At(term.All(slices.Concat(lists.Filter(from.Guards, isKnown), from.Equations)...))
+	for axis := range owner {
+		if owner[axis] = first[axis]; first[axis] != second[axis] {
+			owner[axis] = term.If(reaches, first[axis], second[axis])
+		}
+	}
+	return owner
 }
 
 // hint gives each loop of a built observer guesses at invariants. The search drops those that fail.
@@ -56,6 +86,8 @@ func (s *search) hint(built *kernel.Kernel, o *observer, p *prepared) {
 		case o.promise != nil:
 			guesses = s.laneTotals(l, o)
 		case o.hasTree():
+		case o.plan.Method == Stored && isChoice(p, o.plan.Result):
+			guesses = s.candidates(l, o, p)
 		case o.plan.Method == Stored:
 			guesses = s.totals(l, o, p)
 		case o.plan.Method == Moved:
@@ -148,18 +180,47 @@ func withValue(claim, element, value *term.Term) *term.Term {
 
 // totals guesses that the owner's accumulator goes through a fold's partial results.
 func (s *search) totals(l prove.Loop, o *observer, p *prepared) (guesses []*term.Term) {
+	now := s.concerns(l, o, p)
 	for _, t := range p.tables {
+		var running []*term.Term
 		for _, local := range s.accumulators(l, t.ty) {
+			running = append(running, term.Var(local))
+		}
+		if s.stores(l, func(a int) bool { return a == o.watched().Allocation }) {
+			// The element itself may be the accumulator, or the loop may go on after it has stored one.
+			trips := prove.Trips(l.Header)
+			for _, total := range running {
+				guesses = append(guesses, term.Implies(term.And(now, term.AtMost(trips, t.count())), term.Equal(total, t.entry(term.Add(t.low, trips)))))
+			}
+			if len(running) == 0 {
+				running = append(running, o.the(current))
+				guesses = append(guesses, term.Implies(now, term.Equal(o.the(when), o.nextRound())), term.Implies(o.wrote(), o.inCharge()))
+			}
+		}
+		for _, total := range running {
 			for _, done := range s.stepsDone(l) {
 				index := term.Add(t.low, done)
 				if done != prove.Trips(l.Header) {
 					index = term.If(term.Less(index, t.limit), index, t.limit)
 				}
-				guesses = append(guesses, term.Implies(o.inCharge(), term.Equal(term.Var(local), t.entry(index))))
+				guesses = append(guesses, term.Implies(now, term.Equal(total, t.entry(index))))
 			}
 		}
 	}
 	return guesses
+}
+
+// concerns holds of the owner, in those iterations of the loops around l that store the element.
+func (s *search) concerns(l prove.Loop, o *observer, p *prepared) *term.Term {
+	now := o.inCharge()
+	for _, from := range s.sources(o.watched(), p) {
+		for _, outer := range s.loops {
+			if outer.Header != l.Header && slices.Contains(outer.Blocks, l.Header) && slices.Contains(from.Loops, outer.Header) {
+				now = term.And(now, term.Equal(prove.Trips(outer.Header), from.At(prove.Trips(outer.Header))))
+			}
+		}
+	}
+	return now
 }
 
 // stepsDone guesses how many terms are added by the start of an iteration: one each time, or a

@@ -34,7 +34,7 @@ type observer struct {
 	promise *Promise
 	// index is the watched element's, for a promise. claim is what the return asserts.
 	index, claim *term.Term
-	// shares is the table of the giver's partial sums, in a plan that adds.
+	// shares is the table of the giver's partial sums, in a plan that adds, or else that of a tree's sum.
 	shares table
 }
 

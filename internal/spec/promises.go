@@ -33,7 +33,7 @@ func (s *search) withPromises(base Plan, p *prepared) []Plan {
 		}
 		var extended []Plan
 		for _, plan := range plans {
-			extended = append(extended, b.guesses(plan, p)...)
+			extended = append(extended, s.bufferGuesses(b, plan, p)...)
 		}
 		plans = extended
 	}
@@ -45,6 +45,8 @@ type buffer struct {
 	allocation int
 	ty         term.Type
 	shared     bool
+	// isFedByLoop says that threads may add up many terms before they store one.
+	isFedByLoop bool
 	// accesses are in the order of their rounds.
 	accesses []prove.Access
 }
@@ -69,6 +71,7 @@ func (s *search) buffer(allocation int) *buffer {
 	if len(b.stores()) == 0 || !meets {
 		return nil
 	}
+	b.isFedByLoop = slices.ContainsFunc(s.loops, func(l prove.Loop) bool { return s.feeds(l, b.ty) })
 	return b
 }
 
@@ -76,7 +79,7 @@ func (b *buffer) stores() []prove.Access {
 	return slices.DeleteFunc(slices.Clone(b.accesses), func(a prove.Access) bool { return a.Value == nil })
 }
 
-func (b *buffer) guesses(plan Plan, p *prepared) (all []Plan) {
+func (s *search) bufferGuesses(b *buffer, plan Plan, p *prepared) (all []Plan) {
 	with := func(plan Plan, promise Promise) Plan {
 		promise.Buffer, promise.Type = b.allocation, b.ty
 		plan.Promises = append(slices.Clip(plan.Promises), promise)
@@ -92,6 +95,8 @@ func (b *buffer) guesses(plan Plan, p *prepared) (all []Plan) {
 	case len(levels) == 0:
 	case plan.Method == Moved:
 		promises = b.extremes(&tree, p, levels)
+	case plan.Method == Stored && isChoice(p, plan.Result):
+		promises = b.choices(&tree, p, levels, owners(s.readers(plan.Result, p))[0])
 	case len(p.tables) == 1 && p.tables[0].summand != nil && p.tables[0].ty == b.ty:
 		promises = b.sums(&tree, p.tables[0], levels)
 	}
@@ -172,128 +177,4 @@ func (b *buffer) staged() (p Promise, ok bool) {
 		p.Says = term.If(reaches, holds, p.Says)
 	}
 	return p, ok
-}
-
-// level is a step of a tree or a scan, in which a thread reads an element at a distance from its own.
-type level struct {
-	round    int
-	distance *term.Term
-}
-
-// levels lists the steps in unrolled loops, in order.
-func (b *buffer) levels() (all []level) {
-	stores := b.stores()
-	for _, load := range b.accesses {
-		round, fixed := load.Round.Small()
-		if load.Value != nil || !fixed || len(all) > 0 && all[len(all)-1].round == round {
-			continue
-		}
-		own := stores[0]
-		for _, store := range stores {
-			if r, fixed := store.Round.Small(); fixed && r <= round {
-				own = store
-			}
-		}
-		if distance := elements(term.Sub(load.Offset, own.Offset), load.Size); distance != term.Zero && len(distance.Vars()) == 0 {
-			all = append(all, level{round, distance})
-		}
-	}
-	return all
-}
-
-// sums promises that each element holds a part of the table's sum: every so many terms, in a tree
-// that adds halves; the terms from its own on, in one that adds neighbours; those up to its own, in a scan.
-func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
-	first, last := levels[0].distance, levels[len(levels)-1].distance
-	prefix := func(count *term.Term) *term.Term { return t.entry(term.Add(t.low, count)) }
-	present, through := term.Within(term.Zero, indexVar, t.count()), term.Add(indexVar, term.One)
-	// part says what an element holds before step n, and when it matters.
-	var part func(n int) (matters, value *term.Term)
-	width := func(n int) *term.Term {
-		if n == len(levels) {
-			return normal(term.Mul(term.Int(2), term.Mul(first, last)))
-		}
-		return normal(term.Mul(first, levels[n].distance))
-	}
-	switch {
-	case first == term.Int(-1):
-		part = func(n int) (_, _ *term.Term) {
-			return present, term.If(term.AtMost(through, width(n)), prefix(through), term.Wrap(t.ty, term.Sub(prefix(through), prefix(term.Sub(through, width(n))))))
-		}
-	case first == term.One && len(levels) > 1:
-		part = func(n int) (_, _ *term.Term) {
-			end := term.Add(indexVar, width(n))
-			sum := term.If(term.Less(end, t.count()), prefix(end), t.entry(t.limit))
-			return term.And(present, term.Equal(term.Mod(indexVar, width(n)), term.Zero)), term.Wrap(t.ty, term.Sub(sum, prefix(indexVar)))
-		}
-	default:
-		plan.Strides = halves(levels)
-		part = func(n int) (_, _ *term.Term) {
-			return term.Within(term.Zero, indexVar, plan.Strides[n]), t.level(n, indexVar)
-		}
-	}
-	inBlock := isInBlockOf(plan.Owner)
-	scope := []*term.Term{term.All(inBlock...)}
-	if plan.Strides == nil {
-		scope = append(scope, present)
-	}
-	return b.stepwise(levels, scope, func(n int) *term.Term {
-		matters, value := part(n)
-		return term.Implies(term.All(append(slices.Clip(inBlock), matters)...), term.Equal(valueVar, value))
-	})
-}
-
-// halves lists how many elements matter before each level of a tree that combines halves, and after the last.
-func halves(levels []level) []*term.Term {
-	widths := []*term.Term{normal(term.Mul(term.Int(2), levels[0].distance))}
-	for _, l := range levels {
-		widths = append(widths, l.distance)
-	}
-	return widths
-}
-
-func isInBlockOf(thread [6]*term.Term) (all []*term.Term) {
-	for axis := kernel.BlockX; axis <= kernel.BlockZ; axis++ {
-		all = append(all, term.Equal(term.Var(axis), thread[axis-1]))
-	}
-	return all
-}
-
-// stepwise makes promises of what an element holds before each level. Either an element's first
-// writer stays its only one, or each step names its own.
-func (b *buffer) stepwise(levels []level, scope []*term.Term, says func(level int) *term.Term) []Promise {
-	steady, moving := Promise{Says: term.One, scope: scope, carried: b.isCarried(levels)}, Promise{scope: scope}
-	for i, store := range b.stores() {
-		round, fixed := store.Round.Small()
-		if !fixed {
-			continue
-		}
-		step := slices.IndexFunc(levels, func(l level) bool { return l.round > round })
-		if step < 0 {
-			step = len(levels)
-		}
-		steady.Says = term.If(term.Less(store.Round, roundVar), says(step), steady.Says)
-		from, reaches := b.solve(store)
-		if moving.answers(from, reaches); i == 0 || store.Round == steady.sources[0].Round {
-			steady.answers(from, reaches)
-		}
-	}
-	if moving.Says = steady.Says; moving.Since == nil || steady.Since == nil {
-		return nil
-	}
-	if moving.Writer == steady.Writer {
-		return []Promise{steady}
-	}
-	return []Promise{moving, steady}
-}
-
-// isCarried reports whether a step loads its neighbour's element alone.
-func (b *buffer) isCarried(levels []level) bool {
-	loads := 0
-	for _, a := range b.accesses {
-		if a.Value == nil && a.Round == term.Int(levels[0].round) {
-			loads++
-		}
-	}
-	return loads == 1
 }

@@ -101,9 +101,6 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 		return nil, &Open{k.Contract.Ensures[0], reason, []kernel.Span{span}}
 	}
 	s := &search{kernel: k, accesses: prove.Accesses(ctx, k), loops: prove.Loops(k)}
-	if len(contended(k)) > 0 {
-		s.survey(ctx)
-	}
 	var plans []*Plan
 	for _, post := range k.Contract.Ensures {
 		plan, open := s.prove(ctx, post)
@@ -132,7 +129,7 @@ type search struct {
 	kernel   *kernel.Kernel
 	accesses []prove.Access
 	loops    []prove.Loop
-	// reads and updates are the loads from global memory and the atomic updates, in a kernel that has some.
+	// reads and updates are the loads from global memory and the atomic updates, once a plan needs them.
 	reads, updates []prove.Access
 }
 
@@ -160,6 +157,9 @@ func (s *search) prove(ctx context.Context, post kernel.Postcondition) (*Plan, *
 	}
 	if len(results) == 1 {
 		base.Result = results[0]
+	}
+	if s.reads == nil && s.updates == nil && (len(contended(k)) > 0 || isChoice(p, base.Result)) {
+		s.survey(ctx)
 	}
 	var first *Open
 	guesses := s.guesses(base, p)
@@ -229,7 +229,7 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 		if i > 0 {
 			o.promise = &plan.Promises[i-1]
 		}
-		if plan.Method == Added {
+		if plan.Method == Added || o.hasTree() {
 			o.shares = p.tables[0]
 		}
 		lemmas := o.lemmas()

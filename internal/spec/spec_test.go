@@ -96,3 +96,15 @@ func TestNeitherTheSearchNorCoqAcceptsAWrongUpdate(t *testing.T) {
 		})
 	}
 }
+
+func TestCoqAcceptsThePlansForEachKindOfResult(t *testing.T) {
+	t.Parallel()
+	for _, k := range lowertest.File(t, "testdata/results.rs") {
+		t.Run(k.Name, func(t *testing.T) {
+			t.Parallel()
+			plans, open := spec.Prove(t.Context(), k)
+			require.Nil(t, open)
+			coqtest.Accepts(t, checking(k, plans, true))
+		})
+	}
+}

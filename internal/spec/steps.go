@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -31,7 +32,7 @@ func (s *search) splitAt(g *prove.Guidance, o *observer, sources []source) {
 			continue
 		}
 		l := s.loops[slices.IndexFunc(s.loops, func(l prove.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
-		first := slices.IndexFunc(l.Blocks, func(block int) bool { return accesses(s.kernel.Blocks[block]) })
+		first := slices.IndexFunc(l.Blocks, func(block int) bool { return accesses(s.kernel.Blocks[block]) || s.entersInner(l, block) })
 		site := kernel.Site{Block: l.Blocks[max(first, 0)]}
 		if g.Splits[site] != nil {
 			continue
@@ -41,6 +42,13 @@ func (s *search) splitAt(g *prove.Guidance, o *observer, sources []source) {
 			g.Steps[site] = slices.Insert(g.Steps[site], 0, term.Implies(o.isNow(from), equation))
 		}
 	}
+}
+
+// entersInner reports whether a block leads into a loop inside l.
+func (s *search) entersInner(l prove.Loop, block int) bool {
+	return slices.ContainsFunc(s.loops, func(inner prove.Loop) bool {
+		return inner.Header != l.Header && slices.Contains(l.Blocks, inner.Header) && slices.Contains(s.kernel.Blocks[block].Terminator.Successors(), inner.Header)
+	})
 }
 
 func accesses(block kernel.Block) bool {
@@ -66,7 +74,7 @@ func (s *search) steps(built *kernel.Kernel, o *observer, p *prepared) steps {
 		return nil
 	}
 	sources, right := s.sources(o.watched(), p), withValue(o.claim, o.watched().final(), o.the(current))
-	all := steps{{}: o.aboutOwner(sources)}
+	all := steps{{}: append(o.aboutOwner(sources), o.aboutDigits(sources, p)...)}
 	for b, block := range built.Blocks {
 		for i, statement := range block.Statements {
 			site := kernel.Site{Block: b, Index: i}
@@ -127,9 +135,27 @@ func (o *observer) aboutOwner(sources []source) (steps []*term.Term) {
 			wanted[prove.Trips(header)] = from.At(prove.Trips(header))
 			steps = append(steps, term.AtMost(term.Zero, from.At(prove.Trips(header))))
 		}
-		for _, equation := range from.Equations {
+		for _, equation := range slices.Backward(from.Equations) {
 			steps = append(steps, term.Implies(o.isOwner(), equation.Replace(wanted)))
 		}
+	}
+	return steps
+}
+
+// aboutDigits says which binders a store gets back, where it divides its index by the length of a row.
+func (o *observer) aboutDigits(sources []source, p *prepared) (steps []*term.Term) {
+	if len(p.chosen) != 2 {
+		return nil
+	}
+	index := elements(o.watched().Offset, o.watched().Type.Size())
+	for _, from := range sources {
+		from.Value.Walk(func(t *term.Term) {
+			if (t.Is(term.OpDiv) || t.Is(term.OpMod)) && t.Args[1].Kind == term.KindInput && isKnown(t) {
+				for _, binder := range p.chosen {
+					steps = lists.AppendNew(steps, term.Implies(o.isOwner(), term.Equal(term.Apply(t.Op, index, t.Args[1]), binder)))
+				}
+			}
+		})
 	}
 	return steps
 }
@@ -144,6 +170,9 @@ func (o *observer) aboutStore(sources []source, span kernel.Span, exact *term.Te
 		steps = append(steps, term.Implies(exact, equation))
 	}
 	for _, header := range from.Loops {
+		if wanted := from.At(prove.Trips(header)); wanted.Is(term.OpMod) && !wanted.Args[1].IsConst() {
+			steps = append(steps, term.Less(prove.Trips(header), wanted.Args[1]))
+		}
 		steps = append(steps, term.Implies(exact, term.Equal(prove.Trips(header), from.At(prove.Trips(header)))))
 	}
 	return append(steps, term.Implies(exact, o.isOwner()), term.Implies(o.isNow(from), exact))
