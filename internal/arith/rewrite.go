@@ -76,6 +76,15 @@ func (r *rewriting) ofFormula(f *formula) *formula {
 // rewritten applies the equations to f until none applies. That ends, since a replacement has no
 // atom that was replaced before it.
 func (s *state) rewritten(f *fact) *fact {
+	if next := s.rewrittenOnce(f); next != f {
+		return s.rewritten(next)
+	}
+	return f
+}
+
+// rewrittenOnce applies one equation. A certificate must split the result before the next if it is a
+// conjunction, since the checker keeps only the parts of one.
+func (s *state) rewrittenOnce(f *fact) *fact {
 	for _, equation := range s.rewritings {
 		r := equation.rewriting
 		if r.atom == f.defines || !f.mentions(r.atom) || s.budget.spent() {
@@ -86,7 +95,7 @@ func (s *state) rewritten(f *fact) *fact {
 		if result := r.ofFormula(f.formula); result != f.formula && !r.tooHeavy {
 			next := derived(byRewriting, result, equation, f)
 			next.owner, next.defines, next.distance = f.owner, f.defines, f.distance
-			return s.rewritten(next)
+			return next
 		}
 	}
 	return f

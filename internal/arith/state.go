@@ -220,7 +220,7 @@ func (s *state) assume(f *fact) {
 		}
 		return
 	}
-	if rewritten := s.rewritten(f); rewritten != f {
+	if rewritten := s.rewrittenOnce(f); rewritten != f {
 		s.assume(rewritten)
 		return
 	}
