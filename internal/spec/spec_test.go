@@ -1,6 +1,7 @@
 package spec_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -17,15 +18,17 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// checking states that Coq's checker gives this answer on the plans.
-func checking(k *kernel.Kernel, plans []*spec.Plan, answer bool) string {
-	file := emit.Claims{Ensures: emit.EnsuresProof}.NewFile()
+func header() *coq.File { return emit.Claims{Ensures: emit.EnsuresProof}.NewFile() }
+
+// checking is a module in which Coq's checker gives this answer on the plans.
+func checking(name string, k *kernel.Kernel, plans []*spec.Plan, answer bool) string {
+	file := &coq.File{Predefined: header().Predefined}
 	emit.DefineKernel(file, k, nil)
 	emit.DefinePostconditions(file, k.Contract.Ensures)
 	emit.DefinePlans(file, plans)
 	check := coq.App("Plan.check_plans", emit.KernelName, emit.ContractName, emit.PostconditionsName, emit.PlansName)
 	file.Theorem("checked", coq.App("eq", coq.App("Bool.eqb", check, coq.Bool(answer)), coq.Bool(true)), emit.ByComputation)
-	return file.String()
+	return fmt.Sprintf("Module %s.\n%s\nEnd %[1]s.\n", emit.ModuleName(name), file)
 }
 
 // updating changes each update of a kernel.
@@ -85,26 +88,26 @@ func TestNeitherTheSearchNorCoqAcceptsAWrongUpdate(t *testing.T) {
 			k.Contract.Ensures = k.Contract.Ensures[:1]
 			plans, open := spec.Prove(t.Context(), k)
 			require.Nil(t, open)
-			coqtest.Accepts(t, checking(k, plans, true))
+			text := header().String() + checking(file, k, plans, true)
 			for name, mutate := range mutants {
 				mutant := *k
 				mutate(&mutant)
 				_, open := spec.Prove(t.Context(), &mutant)
 				assert.NotNil(t, open, name)
-				coqtest.Accepts(t, checking(&mutant, plans, false))
+				text += checking(strings.ReplaceAll(name, " ", "_"), &mutant, plans, false)
 			}
+			coqtest.Accepts(t, text)
 		})
 	}
 }
 
 func TestCoqAcceptsThePlansForEachKindOfResult(t *testing.T) {
 	t.Parallel()
+	text := header().String()
 	for _, k := range lowertest.File(t, "testdata/results.rs") {
-		t.Run(k.Name, func(t *testing.T) {
-			t.Parallel()
-			plans, open := spec.Prove(t.Context(), k)
-			require.Nil(t, open)
-			coqtest.Accepts(t, checking(k, plans, true))
-		})
+		if plans, open := spec.Prove(t.Context(), k); assert.Nil(t, open, k.Name) {
+			text += checking(k.Name, k, plans, true)
+		}
 	}
+	coqtest.Accepts(t, text)
 }
