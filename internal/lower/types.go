@@ -21,6 +21,9 @@ func (l *lowering) coreName(t *mir.Type) string {
 	if !l.coreIsReal {
 		l.unsupported("the type `%s`, in a crate that has its own `core`,", t)
 	}
+	if name == "collections::Bound" { // as rustc prints it in a crate that links std
+		return "ops::Bound"
+	}
 	return name
 }
 
