@@ -286,7 +286,9 @@ func (l *lowering) invalidate(what string, ended func(target) bool) {
 		return ok && ended(to)
 	}
 	for local, known := range l.state {
-		if l.kernel.Locals[local-kernel.FirstLocal].Type == allocationKind.Type && slices.ContainsFunc(known, pointsIn) {
+		// An i32 of the source has the same type, and only Tag tells it from a pointer's allocation.
+		kind := l.kernel.Locals[local-kernel.FirstLocal]
+		if kind.Tag && kind.Type == allocationKind.Type && slices.ContainsFunc(known, pointsIn) {
 			others := slices.DeleteFunc(slices.Clone(known), pointsIn)
 			l.state[local] = others.union(options{l.opaque(what)})
 		}

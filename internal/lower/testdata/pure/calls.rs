@@ -141,3 +141,10 @@ fn sum_to<const DEPTH: u64>(level: u64, x: u64) -> u64 {
 pub fn bounded_recursion(a: u64, _: u64, _: u64) -> u64 {
     sum_to::<4>(0, a)
 }
+
+// Pointers to locals are small negative numbers inside the lowering.
+pub fn negative_constants_outlive_a_borrowed_local(a: u64, b: u64, _: u64) -> u64 {
+    let (first, second, third) = (-1i32, -2i32, -3i32);
+    let least = a.min(b);
+    super::mix([least, first as u64, second as u64, third as u64])
+}
