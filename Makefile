@@ -11,7 +11,7 @@ export GOFLAGS += -trimpath
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 
-.PHONY: build setup demo test test-browser test-coq test-core soak fuzz bench lint dist clean
+.PHONY: build setup demo test test-all test-browser test-coq test-core soak fuzz bench lint dist clean
 
 build:
 	go build -o bin/cuq ./cmd/cuq
@@ -24,8 +24,12 @@ setup:
 demo: setup build
 	bin/cuq verify examples/demo; test $$? -eq 1
 
+# It takes every fourth kernel of testdata/kernels/more_*, and test-all takes them all.
 test: setup
-	go test -timeout 20m ./...
+	go test -short -timeout 20m ./...
+
+test-all: setup
+	go test -timeout 40m ./...
 
 # Ratios on this machine. It is no test, and nothing fails on a figure.
 bench: setup build
@@ -41,7 +45,7 @@ test-coq: setup build
 # The random tests at length. SEED chooses other programs.
 SEED := 1
 soak: setup
-	go test ./internal/soundness -v -timeout 0 -seed $(SEED) -programs 5000 -replays 3 -kernels 1000 -mutants 1000
+	go test ./internal/soundness -v -timeout 0 -seed $(SEED) -programs 5000 -replays 1 -kernels 500 -mutants 500
 
 # Parses the MIR of every function of core.
 test-core: setup

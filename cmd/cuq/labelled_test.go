@@ -46,8 +46,11 @@ func TestLabelledKernels(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(labelledDir, "*", "*.rs"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	for _, file := range files {
+	for i, file := range files {
 		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
+		if testing.Short() && strings.HasPrefix(name, "more_") && i%4 != 0 {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			source, err := os.ReadFile(file)

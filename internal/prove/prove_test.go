@@ -25,7 +25,10 @@ func provable(t *testing.T) []string {
 	files, err := filepath.Glob(filepath.Join(kernelsDir, "*", "*.rs"))
 	require.NoError(t, err)
 	var names []string
-	for _, file := range files {
+	for i, file := range files {
+		if testing.Short() && strings.Contains(file, "/more_") && i%4 != 0 {
+			continue
+		}
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
 		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
