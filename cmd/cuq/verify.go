@@ -111,7 +111,7 @@ func inputFlags(command *cobra.Command, options *verify.Options) {
 	flags.BoolVar(&options.Build.NoDefaultFeatures, "no-default-features", false, "leave the default cargo features off")
 	flags.BoolVar(&options.Build.IgnoreLockfile, "ignore-lockfile", false, "prefer the versions of dependencies that are built already to those of Cargo.lock")
 	flags.StringVar(&options.Build.Toolchain, "toolchain", "", "build with this rustup `TOOLCHAIN`")
-	flags.StringVar(&options.Build.Arch, "arch", "sm_70", "the GPU `ARCHITECTURE` to compile for")
+	flags.StringVar(&options.Build.Arch, "arch", "", "the GPU `ARCHITECTURE` to compile for (default: the crate's own, or sm_70)")
 	flags.IntVarP(&options.Jobs, "jobs", "j", runtime.NumCPU(), "work on `N` kernels at a time")
 	flags.DurationVar(&options.Timeout, "timeout", defaultTimeout, "give each kernel this `DURATION`, such as 30s or 5m")
 }

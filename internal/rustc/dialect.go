@@ -1,7 +1,6 @@
 package rustc
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -31,9 +30,6 @@ const MathLibrary = "libm"
 
 // hostRuntime lists cuda-oxide's crates that no kernel calls. Inlining them would only cost time.
 var hostRuntime = []string{"cuda_core", "cuda_host", "cuda_bindings", "cuda_async"}
-
-// computeCapabilities are those for which Rust-CUDA's backend sets a `compute_*` feature, up to the chosen one.
-var computeCapabilities = []string{"50", "52", "53", "60", "61", "62", "70", "72", "75", "80", "86", "87", "89", "90", "100", "120"}
 
 const toolkitHint = `
 help: the kernels share their crate with host code, which needs CUDA's headers and libclang, but no GPU.
@@ -69,9 +65,9 @@ func dialectOf(dependency string) Dialect {
 func (t *toolchain) wrapperConfig(ctx context.Context, dialect Dialect) (wrapperConfig, error) {
 	if dialect == CUDAOxide {
 		after := append(t.recipe(), "-Cpanic=abort")
-		return wrapperConfig{Target: t.host(), Sysroot: t.home, After: after, Uninlined: append([]string{MathLibrary}, hostRuntime...)}, nil
+		return wrapperConfig{Dialect: dialect, Target: t.host(), Sysroot: t.home, After: after, Uninlined: append([]string{MathLibrary}, hostRuntime...)}, nil
 	}
-	config := wrapperConfig{Target: Target, Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: t.recipe()}
+	config := wrapperConfig{Dialect: dialect, Target: Target, Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: t.recipe()}
 	if t.opts.Arch != "" {
 		config.After = slices.Concat(t.recipe(), config.Before)
 	}
@@ -83,20 +79,9 @@ func (t *toolchain) wrapperConfig(ctx context.Context, dialect Dialect) (wrapper
 	return config, err
 }
 
-// rustCUDAFlags are those of cuda_builder and its backend. Without the features, cuda_std's atomics
-// would take their form for old GPUs.
+// rustCUDAFlags are those of cuda_builder.
 func (t *toolchain) rustCUDAFlags() []string {
-	flags := []string{
-		"-Zcrate-attr=no_std", "-Zcrate-attr=feature(register_tool)", "-Zcrate-attr=register_tool(nvvm_internal)",
-		"-Aexplicit_builtin_cfgs_in_flags",
-	}
-	chosen := strings.Trim(cmp.Or(t.opts.Arch, defaultArch), "sm_af")
-	for _, capability := range computeCapabilities {
-		if cmp.Or(cmp.Compare(len(capability), len(chosen)), cmp.Compare(capability, chosen)) <= 0 {
-			flags = append(flags, `--cfg=target_feature="compute_`+capability+`"`)
-		}
-	}
-	return flags
+	return []string{"-Zcrate-attr=no_std", "-Zcrate-attr=feature(register_tool)", "-Zcrate-attr=register_tool(nvvm_internal)"}
 }
 
 func (t *toolchain) host() string {

@@ -24,6 +24,7 @@ const (
 
 // wrapperConfig is what the wrapper is told, through wrapperVariable.
 type wrapperConfig struct {
+	Dialect         Dialect
 	Target, Sysroot string
 	Before, After   []string // flags that the user's override, and flags that override the user's
 	Uninlined       []string // the crates whose functions stay calls
@@ -74,6 +75,9 @@ func wrap(configText, rustc string, args []string) error {
 		return passThrough(rustc, args)
 	}
 	args = slices.Concat(config.Before, args, config.After)
+	if config.Dialect == RustCUDA {
+		args = append(args, computeFeatures(archIn(args))...)
+	}
 	if slices.Contains(config.Uninlined, os.Getenv("CARGO_CRATE_NAME")) {
 		args = append(args, "-Zinline-mir=no", "-Zcross-crate-inline-threshold=never")
 	}
@@ -111,7 +115,7 @@ func saveUnit(config wrapperConfig, rustc string, args []string, outDir string) 
 	}
 	u.OverflowChecks = slices.Contains(strings.Fields(string(cfg)), "overflow_checks")
 	stem := u.Name
-	for _, option := range flagValues(args, "-C") {
+	for _, option := range codegenOptions(args) {
 		if extra, ok := strings.CutPrefix(option, "extra-filename="); ok {
 			stem += extra
 		}
