@@ -17,7 +17,12 @@ import (
 
 const labelledDir = "../../testdata/kernels"
 
-var label = regexp.MustCompile(`(?m)^//! expect: (proved|refuted)(?: (\w+))?$`)
+var (
+	label     = regexp.MustCompile(`(?m)^//! expect: (proved|refuted|rejected)(?: (\w+))?$`)
+	archLabel = regexp.MustCompile(`(?m)^//! arch: (\w+)$`)
+	// safety lists the properties whose proofs hold up to each other's faults.
+	safety = []string{"race", "barrier", "memory", "panic"}
+)
 
 // reported is the part of the JSON report that scripts rely on.
 type reported struct {
@@ -62,32 +67,57 @@ func TestLabelledKernels(t *testing.T) {
 			if isOpen {
 				timeout = "5s"
 			}
-			verdict, verdicts := verifyLabelled(t, name, timeout)
-			right := verdict == "proved"
-			if expected[1] == "proved" {
-				require.NotEqual(t, "refuted", verdict, "WRONG: %v", verdicts)
-			} else {
-				require.NotEqual(t, "proved", verdicts[expected[2]], "WRONG: %v", verdicts)
-				right = verdicts[expected[2]] == "refuted"
+			arguments := []string{"verify", name, "--format", "json", "--no-cache", "--timeout", timeout}
+			if arch := archLabel.FindStringSubmatch(string(source)); arch != nil {
+				arguments = append(arguments, "--arch", arch[1])
 			}
+			status, stdout, stderr := execute(t.Context(), labelledDir, nil, "cuq", arguments...)
+			require.NotContains(t, stdout+stderr, "bug in cuq")
+			if expected[1] == "rejected" && status == 2 {
+				assert.Regexp(t, regexp.QuoteMeta(filepath.Base(file))+`:\d+`, stdout+stderr, "the error names no line")
+				return
+			}
+			verdicts := verdictsOf(t, status, stdout, stderr)
+			right, wrong := meets(expected[1], expected[2], verdicts)
+			require.False(t, wrong, "WRONG: %v", verdicts)
 			assert.True(t, right || isOpen, "expected %s, got %v", expected[1:], verdicts)
 		})
 	}
 }
 
-// verifyLabelled returns the verdicts on a file's one kernel, having checked the report's form.
-func verifyLabelled(t *testing.T, file, timeout string) (verdict string, verdicts map[string]string) {
+// meets compares verdicts with a label and the property that it names, if any. They may be neither right nor wrong.
+func meets(label, named string, verdicts map[string]string) (right, wrong bool) {
+	var all, needed []string
+	for name, verdict := range verdicts {
+		if all = append(all, verdict); name == named || name == "ensures" || slices.Contains(safety, name) {
+			needed = append(needed, verdict)
+		}
+	}
+	isUnproved := func(verdict string) bool { return verdict != "proved" }
+	passes := !slices.ContainsFunc(all, isUnproved)
+	switch {
+	case label == "proved":
+		return !slices.ContainsFunc(needed, isUnproved) && (named == "" || verdicts[named] != ""), slices.Contains(needed, "refuted")
+	case label == "rejected":
+		return !passes, passes
+	case named == "":
+		return slices.Contains(all, "refuted"), passes
+	default:
+		return verdicts[named] == "refuted", passes || verdicts[named] == "proved"
+	}
+}
+
+// verdictsOf returns the verdicts on a run's one kernel, having checked the report's form.
+func verdictsOf(t *testing.T, status int, stdout, stderr string) map[string]string {
 	t.Helper()
-	status, stdout, stderr := execute(t.Context(), labelledDir, nil, "cuq", "verify", file, "--format", "json", "--no-cache", "--timeout", timeout)
 	var report reported
 	require.NoError(t, json.Unmarshal([]byte(stdout), &report), stderr)
 	require.Equal(t, 1, report.Schema)
 	require.Len(t, report.Kernels, 1)
 	k := report.Kernels[0]
 	require.Equal(t, map[string]int{"proved": 0, "refuted": 1, "unknown": 3, "unsupported": 3}[k.Verdict], status, stderr)
-	require.NotContains(t, stdout, "bug in cuq")
 
-	verdicts = map[string]string{}
+	verdicts := map[string]string{}
 	var unproved []string
 	for _, p := range k.Properties {
 		if verdicts[p.Name] = p.Verdict; p.Verdict != "proved" {
@@ -95,14 +125,18 @@ func verifyLabelled(t *testing.T, file, timeout string) (verdict string, verdict
 			assert.NotEmpty(t, p.Locations, p.Name)
 		}
 	}
-	require.Len(t, verdicts, 4+strings.Count(stdout, `"name": "ensures"`))
+	require.Subset(t, verdicts, safety)
 	assert.Equal(t, k.Verdict == "proved", len(unproved) == 0)
+	faults := slices.DeleteFunc(unproved, func(name string) bool { return !slices.Contains(safety, name) })
 	for _, p := range k.Properties {
+		if !slices.Contains(safety, p.Name) && p.Name != "ensures" {
+			continue
+		}
 		assert.Equal(t, p.Verdict == "proved" || p.Verdict == "refuted", p.Theorem != "", p.Name)
 		assert.Equal(t, p.Verdict == "refuted", p.Witness != nil, p.Name)
 		if p.Verdict == "proved" {
-			assert.ElementsMatch(t, slices.DeleteFunc(slices.Clone(unproved), func(name string) bool { return name == "ensures" }), p.UpTo, p.Name)
+			assert.ElementsMatch(t, faults, p.UpTo, p.Name)
 		}
 	}
-	return k.Verdict, verdicts
+	return verdicts
 }

@@ -58,15 +58,45 @@ func (a *assemblies) of(ctx context.Context, crate *rustc.Crate) (*assembly, err
 	return build.(func() (*assembly, error))()
 }
 
-// judgePTX is the only source of verdicts on the emitted PTX.
-func (j *job) judgePTX(ctx context.Context, library *theories.Library, all *assemblies) Property {
-	open := func(verdict Verdict, reasons ...Finding) Property {
-		return Property{Name: ptxProperty, Verdict: verdict, Findings: reasons}
+// ptxOutcome is what the check of a kernel's PTX adds to its report.
+type ptxOutcome struct {
+	Property
+	claim *bundle.Compiled
+}
+
+// startPTX checks the PTX beside the search, and returns the function that ends the check.
+func (j *job) startPTX(ctx context.Context, t *tools) (stop func()) {
+	if !j.judges(ptxProperty) {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	side := *j // with a clock of its own, and nothing that the search changes
+	j.awaitPTX = sync.OnceValue(func() (outcome ptxOutcome) {
+		if err := catch(func() { outcome = side.checkPTX(ctx, t.library, t.code) }); err != nil {
+			outcome.Property = Property{Name: ptxProperty, Verdict: Unknown, Findings: []Finding{side.failure("checking the PTX of", err)}}
+		}
+		return outcome
+	})
+	go j.awaitPTX()
+	return func() { cancel(); j.awaitPTX(); j.badInput = side.badInput }
+}
+
+func (j *job) judgePTX(context.Context, *tools) (verdict Property, applies bool) {
+	outcome := j.awaitPTX()
+	j.report.Module.PTX = outcome.claim
+	return outcome.Property, true
+}
+
+// checkPTX is the only source of verdicts on the emitted PTX.
+func (j *job) checkPTX(ctx context.Context, library *theories.Library, all *assemblies) ptxOutcome {
+	open := func(verdict Verdict, reasons ...Finding) ptxOutcome {
+		return ptxOutcome{Property: Property{Name: ptxProperty, Verdict: verdict, Findings: reasons}}
 	}
 	code, err := all.of(ctx, j.sources.crate)
 	if err != nil {
 		return open(Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, abridge(err.Error())), Locations: j.header()})
 	}
+	j.clock = startClock(j.clock.limit)
 	result, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*compiled.Result, error) {
 		return compiled.Check(j.lowered.Kernel, code.file, code.module, refute.Samples(ctx, j.lowered.Kernel, compiled.Samples))
 	})
@@ -92,7 +122,7 @@ func (j *job) judgePTX(ctx context.Context, library *theories.Library, all *asse
 		verdict = Property{Name: ptxProperty, Verdict: Proved, Notes: result.Notes()}
 		pairings = result.Pairings()
 	} else if len(pairings) == 0 {
-		return verdict
+		return ptxOutcome{Property: verdict}
 	}
 	claim := &bundle.Compiled{Module: j.module, Compiled: emit.Compiled{Weak: verdict.Verdict == Refuted}}
 	if claim.Text, err = stage(ctx, j.clock, wholeShare, func(ctx context.Context) (string, error) {
@@ -101,8 +131,8 @@ func (j *job) judgePTX(ctx context.Context, library *theories.Library, all *asse
 	}); err != nil {
 		return open(Unknown, j.failure("checking the PTX of", err))
 	}
-	verdict.Theorem, j.report.Module.PTX = claim.Name()+"."+claim.Theorem(), claim
-	return verdict
+	verdict.Theorem = claim.Name() + "." + claim.Theorem()
+	return ptxOutcome{verdict, claim}
 }
 
 func (j *job) problems(all []compiled.Problem, onDisk bool) []Finding {

@@ -87,7 +87,7 @@ func (k *Kernel) compare(partial bool) {
 	if e == nil {
 		return
 	}
-	improved := slices.ContainsFunc(k.Properties, func(p Property) bool { return p.Verdict == Proved && e.Properties[p.Name] != Proved })
+	improved := slices.ContainsFunc(slices.Concat(k.Properties, k.vacuous), func(p Property) bool { return p.Verdict == Proved && e.Properties[p.Name] != Proved })
 	switch whole := len(e.Properties) == 0; {
 	case k.Error != nil, !whole && k.Gate() != Proved:
 		e.Standing = Changed

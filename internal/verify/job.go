@@ -37,10 +37,10 @@ type translation struct {
 type job struct {
 	entry   subject
 	sources *sources
-	// properties names those to report on, in order.
-	properties []string
-	module     string
-	clock      clock
+	// properties names those to report on, in order, and ifApplicable those that may join them.
+	properties, ifApplicable []string
+	module                   string
+	clock                    clock
 
 	lowered *translation
 	proofs  byhand.Sources
@@ -54,16 +54,14 @@ type job struct {
 	troubled bool
 	// badInput is a mistake in the PTX that the user gave.
 	badInput error
+	// awaitPTX waits for the check of the PTX, which runs beside the search.
+	awaitPTX func() ptxOutcome
 }
 
 func newJob(entry subject, files *sources, options Options) *job {
 	j := &job{entry: entry, sources: files, open: map[kernel.Property][]Finding{}}
 	clauses := contract.Merge(entry.Contract)
-	for _, name := range propertyNames {
-		if options.wants(name) && (name != ensuresProperty || len(clauses.Ensures) > 0) {
-			j.properties = append(j.properties, name)
-		}
-	}
+	j.chooseProperties(options, len(clauses.Ensures) > 0)
 	j.report = &Kernel{Name: entry.Name, Verdict: Unknown, Requires: []string{}, Assumptions: []string{}, Properties: []Property{}}
 	j.report.Module = bundle.Kernel{Name: entry.Name, Verdicts: map[string]string{}}
 	if at := j.header(); len(at) > 0 {
@@ -82,23 +80,16 @@ func (j *job) wanted() []kernel.Property {
 	return slices.DeleteFunc(slices.Clone(kernel.Properties), func(p kernel.Property) bool { return !slices.Contains(j.properties, p.String()) })
 }
 
-// settle completes the report of a lowered kernel, and says whether it comes from the cache. No
-// key covers the emitted PTX, so that is judged in every run.
-func (j *job) settle(ctx context.Context, t *tools, code *assemblies) (cached bool) {
+// settle completes the report of a lowered kernel, and says whether it comes from the cache.
+func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
+	defer j.startPTX(ctx, t)()
 	if len(j.ofMIR()) > 0 {
 		cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search) })
 		j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
 		j.finishByHand(ctx, t)
 	}
-	if j.report.Error == nil && slices.Contains(j.properties, ptxProperty) {
-		j.report.conclude(append(j.report.Properties, j.judgePTX(ctx, t.library, code)))
-	}
+	j.judgeOccasionals(ctx, t)
 	return cached
-}
-
-// ofMIR names the properties to report on that depend on the lowered kernel alone.
-func (j *job) ofMIR() []string {
-	return slices.DeleteFunc(slices.Clone(j.properties), func(name string) bool { return name == ptxProperty })
 }
 
 func (j *job) verify(ctx context.Context, library *theories.Library, search refute.Options) {

@@ -110,13 +110,12 @@ func (o Options) tell(update Update) {
 }
 
 func (o Options) wants(property string) bool {
-	if property == ptxProperty && o.PTX != "" {
-		return true
-	}
-	if len(o.Properties) == 0 {
-		return property != ptxProperty
-	}
-	return slices.Contains(o.Properties, property) || slices.Contains(o.Properties, "all")
+	return len(o.Properties) == 0 && property != ptxProperty || o.asksFor(property)
+}
+
+// asksFor reports whether a flag turns a property on.
+func (o Options) asksFor(property string) bool {
+	return slices.Contains(o.Properties, property) || slices.Contains(o.Properties, "all") || property == ptxProperty && o.PTX != ""
 }
 
 // selectKernels says which of names the patterns select. Each pattern has to select something.

@@ -76,6 +76,9 @@ type Kernel struct {
 	Listing  *Listing     `json:"listing,omitempty"`
 	// Module is the Coq file with the kernel and the theorems that coqc accepted.
 	Module bundle.Kernel `json:"-"`
+
+	// vacuous has the properties that hold, and are not listed because they do not apply.
+	vacuous []Property
 }
 
 // PTXModel is the theorem that carries a kernel's proofs over to the PTX memory model. It is about

@@ -24,6 +24,7 @@ type tools struct {
 	library *theories.Library
 	search  refute.Options
 	stored  *memory
+	code    *assemblies
 }
 
 func (t *tools) ready(ctx context.Context, options Options) (err error) {
@@ -48,7 +49,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	}
 	// Coq's side gets ready while rustc runs, and is abandoned if there turns out to be nothing to verify.
 	readying, abandon := context.WithCancel(ctx)
-	var t tools
+	t := tools{code: code}
 	var group errgroup.Group
 	group.Go(func() error { return t.ready(readying, options) })
 	defer func() { abandon(); _ = group.Wait() }()
@@ -71,7 +72,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
 		if j.amend(ctx, options); j.lower(ctx) {
-			update.Cached = j.settle(ctx, &t, code)
+			update.Cached = j.settle(ctx, &t)
 		}
 		update.Finished, update.Elapsed = j.report, time.Since(j.clock.start)
 		options.tell(update)

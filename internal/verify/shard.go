@@ -50,7 +50,7 @@ func split(jobs []*job, options Options) ([]*job, *Shard) {
 	})
 	run := []string{options.meaning()}
 	for i, j := range sorted {
-		run = append(run, fmt.Sprint(j.entry.Name, j.properties, j.report.Requires, j.report.Listing))
+		run = append(run, fmt.Sprint(j.entry.Name, j.properties, j.ifApplicable, j.report.Requires, j.report.Listing))
 		if i%shard.Count == shard.Index-1 {
 			shard.Positions = append(shard.Positions, slices.Index(jobs, j))
 		}

@@ -1,0 +1,60 @@
+package verify
+
+import (
+	"context"
+	"slices"
+)
+
+// occasional is a property that a plain run lists only for some kernels: those to which it applies,
+// and those of which it is refuted. If --property asks for it, every kernel lists it.
+type occasional struct {
+	name string
+	// judge runs once the other properties are in the report, and also if those come from the cache.
+	// It is not called for a kernel that is in error, or that could not be lowered.
+	judge func(j *job, ctx context.Context, t *tools) (verdict Property, applies bool)
+}
+
+// occasionals are in the order of propertyNames.
+func occasionals() []occasional {
+	return []occasional{
+		{ptxProperty, (*job).judgePTX},
+	}
+}
+
+func isOccasional(name string) bool {
+	return slices.ContainsFunc(occasionals(), func(o occasional) bool { return o.name == name })
+}
+
+// chooseProperties sorts the properties that a run wants into those that are sure to be listed, and the rest.
+func (j *job) chooseProperties(options Options, hasEnsures bool) {
+	for _, name := range propertyNames {
+		switch {
+		case !options.wants(name), name == ensuresProperty && !hasEnsures:
+		case isOccasional(name) && !options.asksFor(name):
+			j.ifApplicable = append(j.ifApplicable, name)
+		default:
+			j.properties = append(j.properties, name)
+		}
+	}
+}
+
+func (j *job) judges(name string) bool {
+	return slices.Contains(j.properties, name) || slices.Contains(j.ifApplicable, name)
+}
+
+// ofMIR names the properties to report on that the search settles, and the cache keeps.
+func (j *job) ofMIR() []string { return slices.DeleteFunc(slices.Clone(j.properties), isOccasional) }
+
+func (j *job) judgeOccasionals(ctx context.Context, t *tools) {
+	for _, o := range occasionals() {
+		if j.report.Error != nil || !j.judges(o.name) {
+			continue
+		}
+		switch verdict, applies := o.judge(j, ctx, t); {
+		case applies || verdict.Verdict == Refuted || slices.Contains(j.properties, o.name):
+			j.report.conclude(append(j.report.Properties, verdict))
+		case verdict.Verdict == Proved:
+			j.report.vacuous = append(j.report.vacuous, verdict)
+		}
+	}
+}
