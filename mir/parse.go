@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // Parse indexes the text of a dump: the output of --emit=mir, or files that
@@ -19,8 +21,6 @@ func Parse(file string, text []byte) (*Dump, error) {
 // Include indexes one more file of a dump that rustc split, as -Zdump-mir does.
 // Call it before the dump is used.
 func (d *Dump) Include(file string, text []byte) error { return d.index(file, text) }
-
-const byteOrderMark = "\uFEFF"
 
 // cursor walks over lines.
 type cursor struct {
@@ -61,7 +61,7 @@ func (c *cursor) errorf(format string, args ...any) *SyntaxError {
 var allocHeader = regexp.MustCompile(`^alloc(\d{1,9}) \((.*)\)( \{\}?)?$`)
 
 func (d *Dump) index(file string, text []byte) error {
-	c := &cursor{file: file, text: strings.TrimPrefix(string(text), byteOrderMark)}
+	c := &cursor{file: file, text: textfile.Decode(text)}
 	d.texts = append(d.texts, c.text)
 	forConstEval := false
 	for {

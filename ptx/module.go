@@ -1,13 +1,14 @@
 package ptx
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // Module is a whole PTX file, as a compiler emits it. [ParseModule] reads the form of every
@@ -63,7 +64,7 @@ func (e *SyntaxError) Error() string {
 }
 
 var moduleParser = participle.MustBuild[moduleSyntax](participle.UseLookahead(0), participle.Lexer(lexer.MustSimple([]lexer.SimpleRule{
-	{Name: "blank", Pattern: `[\s\x00\x{FEFF}]+|//[^\n]*|/\*(?s:.*?)\*/`},
+	{Name: "blank", Pattern: `[\s\x00]+|//[^\n]*|/\*(?s:.*?)\*/`},
 	{Name: "Line", Pattern: `\.(version|target|address_size|file|loc)\b[^\n]*|\.section\b[^{]*\{[^}]*\}`},
 	{Name: "Header", Pattern: `(\.(visible|extern|weak)\s+)*\.(entry|func)\b`},
 	{Name: "String", Pattern: `"[^"\n]*"`},
@@ -115,8 +116,8 @@ type argumentSyntax struct {
 }
 
 // ParseModule reads a PTX file. Its error is a [*SyntaxError].
-func ParseModule(file string, text []byte) (*Module, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+func ParseModule(file string, saved []byte) (*Module, error) {
+	text := []byte(textfile.Decode(saved))
 	syntax, err := moduleParser.ParseBytes(file, text)
 	if failure, ok := err.(participle.Error); ok { //nolint:errorlint // participle returns its errors unwrapped
 		return nil, &SyntaxError{file, failure.Position().Line, failure.Message()}

@@ -55,3 +55,22 @@ func TestABuildRefusesAnAxiomAndACycle(t *testing.T) {
 	_, err = build(t.Context(), Copy{"A.v": "From Cuq Require B.\n", "B.v": "From Cuq Require A.\n"}, "", nil)
 	assert.ErrorContains(t, err, "require each other")
 }
+
+func TestAChangeRecompilesOnlyWhatItReaches(t *testing.T) {
+	t.Setenv("CUQ_CACHE", t.TempDir())
+	sources := Copy{"A.v": "Definition a := 1.\n", "B.v": "From Cuq Require A.\n", "C.v": "From Cuq Require B.\n", "D.v": "Definition d := 1.\n"}
+	before, err := build(t.Context(), sources, "", nil)
+	require.NoError(t, err)
+	sources["B.v"] += "Definition b := 2.\n"
+	sources["Leaf.v"] = "From Cuq Require D.\n"
+	after, err := build(t.Context(), sources, "", nil)
+	require.NoError(t, err)
+	for file, reused := range map[string]bool{"A.vo": true, "B.vo": false, "C.vo": false, "D.vo": true} {
+		old, err := os.Stat(filepath.Join(before.Dir, file))
+		require.NoError(t, err)
+		now, err := os.Stat(filepath.Join(after.Dir, file))
+		require.NoError(t, err)
+		assert.Equal(t, reused, os.SameFile(old, now), file)
+	}
+	assert.True(t, isSigned(after.key, after.Dir), "cuq check can use it")
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/internal/trace"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
@@ -99,7 +100,7 @@ func (t *tracing) replay(ctx context.Context, path string) (*trace.Trace, error)
 		return nil, err
 	}
 	var report savedReport
-	if err := json.Unmarshal(text, &report); err != nil {
+	if err := json.Unmarshal([]byte(textfile.Decode(text)), &report); err != nil {
 		return nil, fmt.Errorf("%s is not a report from `cuq verify --format json`: %w", t.report, err)
 	}
 	var k *kernel.Kernel

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // Dir is the folder in which a crate, or a project, keeps people's proofs.
@@ -48,7 +49,7 @@ func Read(crate, name string) (Sources, error) {
 		if errors.Is(err, os.ErrNotExist) {
 			return nil
 		}
-		file := File{name, string(text)}
+		file := File{name, textfile.Decode(text)}
 		for _, need := range file.requires() {
 			err = errors.Join(err, visit(need))
 		}

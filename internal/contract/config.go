@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // Config is a cuq.toml.
@@ -45,7 +46,7 @@ const kernelsKey = "kernels"
 
 // ParseConfig reads a cuq.toml.
 func ParseConfig(file, text string) (*Config, error) {
-	text = strings.TrimPrefix(text, "\ufeff")
+	text = textfile.Decode(text)
 	var document struct {
 		Kernels map[string]configEntry `toml:"kernels"`
 		Proofs  proofsTable            `toml:"proofs"`

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 type tokenKind uint8
@@ -42,7 +43,7 @@ var (
 // on a lexer library because block comments nest and raw strings count their hashes.
 func lexRust(file, text string) ([]token, error) {
 	var tokens []token
-	text = strings.TrimPrefix(text, "\ufeff")
+	text = textfile.Decode(text)
 	text = text[len(shebang.FindString(text)):]
 	line, column := 1, 1
 	for text != "" {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // proofsTable is the `[proofs]` table of a cuq.toml.
@@ -41,7 +43,7 @@ func ProofLibraries(dir string) ([]Library, error) {
 	var document struct {
 		Proofs proofsTable `toml:"proofs"`
 	}
-	if err := toml.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), &document); err != nil {
+	if err := toml.Unmarshal([]byte(textfile.Decode(text)), &document); err != nil {
 		return nil, tomlError(file, err)
 	}
 	var all []Library

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/participle/v2"
+
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // mostParentheses bounds the parser's recursion.
@@ -23,7 +25,7 @@ var (
 // Parse reads a test in the syntax of Dat3M. Its error is a [*SyntaxError], or an [*Unsupported] if
 // the test is well formed but uses what the model lacks.
 func Parse(file, text string) (*Test, error) {
-	text = strings.NewReplacer("\ufeff", "", "\r\n", "\n").Replace(text)
+	text = strings.ReplaceAll(textfile.Decode(text), "\r\n", "\n")
 	if parts := strings.SplitN(text, "(", mostParentheses+2); len(parts) > mostParentheses+1 {
 		line := 1 + strings.Count(text, "\n") - strings.Count(parts[len(parts)-1], "\n")
 		return nil, &SyntaxError{file, line, fmt.Sprintf("a test may have at most %d pairs of parentheses", mostParentheses)}

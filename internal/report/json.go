@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -47,7 +48,7 @@ func writeJSON(w io.Writer, value any) error {
 // ReadJSON reads what [JSON] wrote.
 func ReadJSON(text []byte) (*verify.Result, error) {
 	d := document{Result: &verify.Result{}}
-	switch err := json.Unmarshal(text, &d); {
+	switch err := json.Unmarshal([]byte(textfile.Decode(text)), &d); {
 	case err != nil:
 		return nil, err
 	case d.Kernels == nil:

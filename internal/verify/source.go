@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/rustc"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
@@ -48,7 +49,7 @@ func (s *sources) lines(span kernel.Span) []string {
 	lines, known := s.files.Load(span.File)
 	if !known {
 		text, _ := os.ReadFile(s.path(span)) // a saved dump may name files that are not here
-		valid := strings.ToValidUTF8(strings.TrimPrefix(string(text), "\uFEFF"), "\uFFFD")
+		valid := strings.ToValidUTF8(textfile.Decode(text), "\uFFFD")
 		all := strings.Split(valid, "\n")
 		for i, line := range all {
 			all[i] = strings.TrimRight(line, " \t\r")
