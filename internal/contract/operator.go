@@ -2,6 +2,7 @@ package contract
 
 import (
 	"math/big"
+	"regexp"
 
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -85,6 +86,10 @@ func (t *translator) integerBinary(n *node, a, b *term.Term) (Value, error) {
 		return Int{Term: t.quotient(a, b)}, nil
 	case "%":
 		return Int{Term: t.remainder(a, b)}, nil
+	case "^":
+		if base, exponent, ok := meantAsPower(n, b); ok {
+			return nil, t.fail("`^` in `%s` is exclusive or; write `%s.pow(%s)` for a power, or a hexadecimal number if you mean it", n.text, base, exponent)
+		}
 	case "<<", ">>":
 		if amount, small := b.Small(); b.IsConst() && (!small || amount < 0 || amount > maxBits) {
 			return nil, t.fail("`%s` shifts by %s; shift by 0 to %d bits", n.text, b, maxBits)
@@ -99,6 +104,27 @@ func (t *translator) integerBinary(n *node, a, b *term.Term) (Value, error) {
 	}
 	return Bool{compareIntegers(n.word, a, b)}, nil
 }
+
+// meantAsPower recognises a `^` between decimal literals. The operator binds loosely, so in
+// `4 * 2 ^ 20 - 1` they are only the ends of its operands.
+func meantAsPower(n *node, right *term.Term) (base, exponent string, ok bool) {
+	before, after := n.args[0], n.args[1]
+	if before.isDecimal() && after.isDecimal() {
+		return before.text, after.text, true
+	}
+	for before.form == binaryForm {
+		before = before.args[1]
+	}
+	for after.form == binaryForm {
+		after = after.args[0]
+	}
+	isExponent := after.isDecimal() && after.text != "1" || after.form == nameForm && right.IsConst()
+	return before.text, after.text, (before.is(intForm, "2") || before.is(intForm, "10")) && isExponent
+}
+
+var decimal = regexp.MustCompile(`^[0-9][0-9_]*(?:[iu]\w+)?$`)
+
+func (n *node) isDecimal() bool { return n.form == intForm && decimal.MatchString(n.word) }
 
 func compareIntegers(operator string, a, b *term.Term) *term.Term {
 	switch operator {

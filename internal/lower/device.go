@@ -86,7 +86,7 @@ func (l *lowering) specialRegister(name string) *term.Term {
 	if axis := slices.Index(axes[:], suffix); axis >= 0 {
 		return map[string]*term.Term{
 			"tid": term.Var(kernel.ThreadX + axis), "ctaid": term.Var(kernel.BlockX + axis),
-			"ntid": term.Input(kernel.BlockDimX + axis), "nctaid": term.Input(kernel.GridDimX + axis),
+			"ntid": l.launchSize(kernel.BlockDimX, axis), "nctaid": l.launchSize(kernel.GridDimX, axis),
 		}[family]
 	}
 	switch name = strings.Replace(name, "lanemask.", "lanemask_", 1); name {
@@ -113,14 +113,6 @@ func (l *lowering) specialRegister(name string) *term.Term {
 	default:
 		return nil
 	}
-}
-
-// lane is the thread's lane. It leaves out the y and z indices until they are known to vary.
-func (l *lowering) lane() *term.Term {
-	if l.usesLanes = true; l.known.blockHasRows {
-		return kernel.Lane
-	}
-	return term.Mod(term.Var(kernel.ThreadX), term.Int(kernel.WarpSize))
 }
 
 // meetingSite tells the meetings of a kernel apart: each inlined copy of a call is its own.

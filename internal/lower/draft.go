@@ -9,7 +9,7 @@ import (
 )
 
 // Draft is a lowered kernel that takes further preconditions cheaply, for a search among contracts.
-// It keeps the implicit assumptions of the first contract, so no verdict may rest on it.
+// It keeps most implicit assumptions of the first contract, so no verdict may rest on it.
 type Draft struct {
 	Kernel *kernel.Kernel
 	// UpdatesSharedRefs is set if `allow shared_ref_writes` would change the kernel.
@@ -38,5 +38,12 @@ func (d *Draft) With(more *contract.Contract) (*kernel.Kernel, error) {
 	}
 	k := *d.Kernel
 	k.Contract.Requires = slices.Concat(k.Contract.Requires, translation.Requires)
+	for axis := range axes {
+		if overridesThreadBound(translation.Requires, axis) {
+			k.Contract.Requires = slices.DeleteFunc(k.Contract.Requires, func(c kernel.Clause) bool {
+				return c.Span == kernel.Span{} && c.Body == threadBound(axis)
+			})
+		}
+	}
 	return &k, nil
 }

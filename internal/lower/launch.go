@@ -3,10 +3,13 @@ package lower
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lower/tidy"
+	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -58,35 +61,29 @@ func (l *lowering) separateAddresses() {
 	}
 }
 
-// assumeLaunch adds what is assumed about the launch's shape. mentioned says which axes the contract speaks of.
-func (l *lowering) assumeLaunch(mentioned [3]bool, strict bool) {
+// assumeLaunch adds what is assumed about the launch's shape. It only fills what the contract and the code leave open.
+func (l *lowering) assumeLaunch(written *contract.Translation, strict bool) {
 	if l.kernel.Contract.EarlyExit = l.entry.Contract.EarlyExit; l.kernel.Contract.EarlyExit {
 		l.assume("allow early_exit: a thread that has returned holds no barrier up")
 	}
 	if l.entry.Contract.SharedRefWrites {
 		l.assume("allow shared_ref_writes: an atomic write through a shared reference is no fault")
 	}
-	used := map[int]bool{}
-	for _, block := range l.kernel.Blocks {
-		for _, t := range tidy.Terms(block) {
-			for _, local := range t.Vars() {
-				used[local] = true
-			}
-		}
-	}
+	read := leavesOf(l.kernel)
 	var flat, bounded []string
 	for axis, name := range axes {
 		block, grid := term.Input(kernel.BlockDimX+axis), term.Input(kernel.GridDimX+axis)
-		if axis > 0 && !strict && !mentioned[axis] && !l.sized[axis] && !used[kernel.ThreadX+axis] && !used[kernel.BlockX+axis] {
+		matters := read[block] || read[grid] || read[term.Var(kernel.ThreadX+axis)] || read[term.Var(kernel.BlockX+axis)]
+		if axis > 0 && !strict && !written.Mentions[axis] && !l.sized[axis] && !matters && !l.known.varies[axis] {
 			flat = append(flat, name)
 			l.given(term.Equal(block, term.One), "block_dim."+name+" == 1")
 			l.given(term.Equal(grid, term.One), "grid_dim."+name+" == 1")
 			continue
 		}
-		l.found.blockHasRows = l.found.blockHasRows || axis > 0 && l.usesLanes
-		if !strict {
+		l.found.varies[axis] = l.found.varies[axis] || l.tookFlat[axis]
+		if !strict && !overridesThreadBound(written.Requires, axis) {
 			bounded = append(bounded, name)
-			l.given(term.AtMost(term.Mul(grid, block), term.Pow2(term.Int(31))), fmt.Sprintf("grid_dim.%[1]s * block_dim.%[1]s <= 2^31", name))
+			l.given(threadBound(axis), fmt.Sprintf("grid_dim.%[1]s * block_dim.%[1]s <= 2^31", name))
 		}
 	}
 	l.assume("the launch is within the hardware's limits")
@@ -96,6 +93,62 @@ func (l *lowering) assumeLaunch(mentioned [3]bool, strict bool) {
 	if len(bounded) > 0 {
 		l.assume("grid_dim * block_dim is at most 2^31 along %s", listed(bounded))
 	}
+}
+
+// leavesOf holds the variables and the inputs that can influence a tidied kernel.
+func leavesOf(k *kernel.Kernel) map[*term.Term]bool {
+	leaves := map[*term.Term]bool{}
+	for _, block := range k.Blocks {
+		for _, t := range tidy.Terms(block) {
+			t.Walk(func(part *term.Term) { leaves[part] = part.Kind != term.KindApply })
+		}
+	}
+	return leaves
+}
+
+func threadBound(axis int) *term.Term {
+	return term.AtMost(term.Mul(term.Input(kernel.GridDimX+axis), term.Input(kernel.BlockDimX+axis)), mostThreads)
+}
+
+func overridesThreadBound(written []kernel.Clause, axis int) bool {
+	return slices.ContainsFunc(written, func(c kernel.Clause) bool { return sizesGrid(c, term.Input(kernel.GridDimX+axis)) })
+}
+
+// isFlat lets a primitive take the sizes of y or z to be 1, without its use counting as a read of
+// them. If something else makes them vary, the pass starts over.
+func (l *lowering) isFlat(axis int) bool {
+	l.tookFlat[axis] = true
+	return !l.known.varies[axis]
+}
+
+// lane is the thread's lane.
+func (l *lowering) lane() *term.Term {
+	rank, width := term.Var(kernel.ThreadX), term.Input(kernel.BlockDimX)
+	switch flatY, flatZ := l.isFlat(1), l.isFlat(2); {
+	case !flatY && !flatZ:
+		rank = kernel.Rank
+	case !flatY:
+		rank = term.Add(rank, term.Mul(width, term.Var(kernel.ThreadY)))
+	case !flatZ:
+		rank = term.Add(rank, term.Mul(width, term.Var(kernel.ThreadZ)))
+	}
+	return term.Mod(rank, term.Int(kernel.WarpSize))
+}
+
+// flatnessTest matches the functions by which cuda-oxide's index_1d and index_2d check that the
+// launch has no further dimension. They ask for what the default assumes.
+var flatnessTest = regexp.MustCompile(`^cuda_device::(?:\w+::)*(?:one|at_most_two)_dimensional_launch(?:::<|$)`)
+
+// launchSize reads the size of the block or the grid, whose x size is the input first, along an axis.
+func (l *lowering) launchSize(first, axis int) *term.Term {
+	inTest := flatnessTest.MatchString(l.frame.name)
+	for s := l.site.Scope; s > 0; s = l.frame.body.Scopes[s].Parent {
+		inTest = inTest || flatnessTest.MatchString(l.frame.body.Scopes[s].Inlined)
+	}
+	if axis > 0 && l.crate.Dialect == rustc.CUDAOxide && inTest && l.isFlat(axis) {
+		return term.One
+	}
+	return term.Input(first + axis)
 }
 
 // dropFlatAxes removes the tests of the y and z sizes that the dialects make, where the contract has them be 1.

@@ -80,8 +80,8 @@ type traits struct {
 	pointersWrap bool
 	// punsBuffers is set if a buffer with a [cell] is accessed at another type.
 	punsBuffers bool
-	// blockHasRows is set if lanes matter, and a block can be more than one row of threads.
-	blockHasRows bool
+	// varies marks the axes that a primitive took to be flat, and that are not. See [lowering.isFlat].
+	varies [3]bool
 }
 
 // lowering is the state of one kernel's translation.
@@ -121,11 +121,11 @@ type lowering struct {
 	views                    map[*term.Term]*views
 	missesCore               bool
 	updatesSharedRefs        bool
-	// What cuda-oxide's attributes say: sized marks the axes along which a block has several threads.
+	// What cuda-oxide's attributes say: sized marks the axes that they give more than one thread.
 	sized             [3]bool
 	uncheckedIndexing bool
 	dynamicAlignment  int
-	usesLanes         bool
+	tookFlat          [3]bool
 	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
 	cells       map[*term.Term][]cell
 	loadedFrom  map[*term.Term]kernel.Address
@@ -172,7 +172,7 @@ func (l *lowering) run(options Options) *Result {
 	if l.separateAddresses(); nanBitsMatter(l.kernel) {
 		l.assume("every NaN that arithmetic yields has the same bits: all but the sign are set")
 	}
-	if l.assumeLaunch(translation.Mentions, options.Strict); l.crate.Dialect != rustc.Stock {
+	if l.assumeLaunch(translation, options.Strict); l.crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}
 	if iterationsMayDiffer(l.kernel) {

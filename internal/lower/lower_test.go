@@ -178,24 +178,6 @@ func TestAliasedBuffersShareAnAllocation(t *testing.T) {
 	assert.Equal(t, 3, mistake.Span.Line)
 }
 
-func TestOnlyAxesThatCannotMatterAreAssumedFlat(t *testing.T) {
-	for _, c := range []struct {
-		source       string
-		strict, flat bool
-	}{
-		{source: "pub unsafe fn k(x: *mut u32) { let _dropped = _thread_idx_y(); *x = _block_dim_y(); }", flat: true},
-		{source: "pub unsafe fn k(x: *mut u32) { *x = _block_idx_y(); }"},
-		{source: "//@ requires block_dim.y <= 2\npub unsafe fn k(x: *mut u32) { *x = 1; }"},
-		{source: "pub unsafe fn k(x: *mut u32) { *x = 1; }", strict: true},
-	} {
-		result, err := lowerSource(t, c.source, lower.Options{Strict: c.strict})
-		require.NoError(t, err)
-		launch := launchOf(result.Kernel, 1, nil)
-		launch.Inputs[kernel.BlockDimY-1] = term.Int(2).Value
-		assert.Equal(t, !c.flat, allows(result.Kernel, launch), c.source)
-	}
-}
-
 func TestLanesFollowTheRankInABlockOfSeveralRows(t *testing.T) {
 	result, err := lowerSource(t, `pub unsafe fn k() {
     let lane: u32;

@@ -118,6 +118,9 @@ func (l *lowering) launchAttribute(match []string, c invocation) value {
 	case "launch_bounds":
 		l.declared("launch_bounds", term.AtMost(kernel.BlockSize, term.Int(argument(0))), "a block has at most %d threads", argument(0))
 	case "launch_contract":
+		for axis := range min(argument(0), len(axes)) {
+			l.sized[axis] = true
+		}
 		for axis := argument(0); axis > 0 && axis < len(axes); axis++ {
 			flat := term.And(term.Equal(term.Input(kernel.BlockDimX+axis), term.One), term.Equal(term.Input(kernel.GridDimX+axis), term.One))
 			l.declared("launch_contract", flat, "the %s sizes are 1", axes[axis])

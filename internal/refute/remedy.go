@@ -57,6 +57,7 @@ func (st *story) candidates() []kernel.Clause {
 	add := func(body *term.Term, format string, args ...any) {
 		all = append(all, kernel.Clause{Body: body, Text: fmt.Sprintf(format, args...)})
 	}
+	add(term.AtMost(term.Mul(term.Input(kernel.GridDimX), term.Input(kernel.BlockDimX)), term.Const(power(31))), "grid_dim.x * block_dim.x <= 1 << 31")
 	scalars, lengths := st.phrases(kernel.Scalar), st.phrases(kernel.Length)
 	for _, n := range slices.Concat(scalars, lengths) {
 		add(term.Less(term.Zero, n.term), "%s > 0", n.text)

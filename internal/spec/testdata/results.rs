@@ -18,6 +18,7 @@ fn threads() -> usize {
     gpu::grid_threads_x() as usize
 }
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires a.len() >= n && grid_dim.x * block_dim.x >= n / 2
 //@ ensures forall i in 0..n: a[i] == old(a[n - 1 - i])
 pub unsafe fn reverse_in_place(a: *mut u32, n: usize) {
@@ -27,6 +28,7 @@ pub unsafe fn reverse_in_place(a: *mut u32, n: usize) {
     }
 }
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires x.len() >= n && o.len() >= n && grid_dim.x * block_dim.x >= n && k < n
 //@ ensures forall i in 0..n: o[(i + k) % n] == x[i]
 pub unsafe fn rotate(x: &[u32], o: *mut u32, n: usize, k: usize) {
@@ -36,6 +38,7 @@ pub unsafe fn rotate(x: &[u32], o: *mut u32, n: usize, k: usize) {
     }
 }
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires idx.len() >= n && x.len() >= n && grid_dim.x * block_dim.x >= n && (forall i in 0..n: idx[i] < o.len()) && forall i in 0..n: forall j in 0..i: idx[i] != idx[j]
 //@ ensures forall i in 0..n: o[idx[i]] == x[i]
 pub unsafe fn scatter(x: &[f32], idx: &[u32], o: *mut f32, n: usize) {
@@ -45,6 +48,7 @@ pub unsafe fn scatter(x: &[f32], idx: &[u32], o: *mut f32, n: usize) {
     }
 }
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires o.len() >= n && grid_dim.x * block_dim.x * chunk >= n && chunk <= 1024
 //@ ensures forall i in 0..n: o[i] == i as u32
 pub unsafe fn number_in_chunks(o: *mut u32, n: usize, chunk: usize) {
@@ -77,6 +81,7 @@ pub unsafe fn convolve_by_grid_stride(x: &[f32], w: &[f32], o: *mut f32, n: usiz
     }
 }
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires a.len() >= n * k && o.len() >= n && grid_dim.x * block_dim.x >= n
 //@ ensures forall i in 0..n: o[i] == sum(j in 0..k: a[i * k + j])
 pub unsafe fn accumulate_in_the_result(a: &[f32], o: *mut f32, n: usize, k: usize) {
@@ -89,6 +94,7 @@ pub unsafe fn accumulate_in_the_result(a: &[f32], o: *mut f32, n: usize, k: usiz
     }
 }
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires x.len() >= rows * cols && o.len() >= rows * cols && grid_dim.x * block_dim.x >= rows
 //@ ensures forall r in 0..rows: forall c in 0..cols: o[r * cols + c] == sum(j in 0..c + 1: x[r * cols + j]) as u32
 pub unsafe fn scan_each_row(x: &[u32], o: *mut u32, rows: usize, cols: usize) {
@@ -102,6 +108,7 @@ pub unsafe fn scan_each_row(x: &[u32], o: *mut u32, rows: usize, cols: usize) {
     }
 }
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires m.len() >= rows * cols && o.len() >= rows && grid_dim.x * block_dim.x >= rows && cols >= 1
 //@ ensures forall r in 0..rows: forall c in 0..cols: o[r] <= m[r * cols + c]
 //@ ensures forall r in 0..rows: exists c in 0..cols: o[r] == m[r * cols + c]

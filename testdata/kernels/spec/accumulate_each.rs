@@ -9,6 +9,7 @@ mod gpu;
 
 use core::sync::atomic::{AtomicU32, Ordering};
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires y.len() == x.len() && grid_dim.x * block_dim.x >= x.len()
 //@ ensures forall i in 0..x.len(): y[i] == (old(y[i]) + x[i]) as u32
 #[allow(improper_ctypes_definitions)]

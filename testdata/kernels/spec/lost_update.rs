@@ -9,6 +9,7 @@ mod gpu;
 
 use core::sync::atomic::{AtomicU32, Ordering};
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires x.len() == grid_dim.x * block_dim.x
 //@ requires total.len() == 1
 //@ ensures total[0] == (old(total[0]) + sum(i in 0..x.len(): x[i])) as u32

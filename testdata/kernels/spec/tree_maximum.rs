@@ -9,6 +9,7 @@ mod gpu;
 
 use core::sync::atomic::{AtomicU32, Ordering};
 
+//@ requires grid_dim.x * block_dim.x <= 1 << 31
 //@ requires block_dim.x == 32 && x.len() == 32 * grid_dim.x && best.len() == 1
 //@ ensures forall i in 0..x.len(): best[0] >= x[i]
 #[allow(improper_ctypes_definitions)]
