@@ -42,6 +42,12 @@ func BuildOwn(ctx context.Context, progress func(string)) (*Library, error) {
 	return buildOwn(ctx, Embedded().audited(), progress)
 }
 
+// BuildReleased is [BuildOwn] for a copy that the caller has recognised as a release's. Its main
+// theorems may have other names than today's, so the caller audits what it takes from them.
+func (c Copy) BuildReleased(ctx context.Context, progress func(string)) (*Library, error) {
+	return buildOwn(ctx, c, progress)
+}
+
 func buildOwn(ctx context.Context, sources map[string]string, progress func(string)) (*Library, error) {
 	for _, owner := range []string{"", signer()} {
 		if library, err := build(ctx, sources, owner, progress); err != nil || isSigned(library.key, library.Dir) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/cache"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // Copy maps each file of the library, or of a modified library, to its source.
@@ -38,11 +39,11 @@ func Read(dir string) (Copy, error) {
 		if !libraryFile.MatchString(file) {
 			return nil, fmt.Errorf("%s cannot be a Coq module; rename it", filepath.Join(dir, file))
 		}
-		text, err := os.ReadFile(filepath.Join(dir, file))
+		text, err := textfile.Read(os.DirFS(dir), file)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", dir, err)
 		}
-		sources[file] = string(text)
+		sources[file] = text
 	}
 	if _, found := sources["Model/Properties.v"]; !found {
 		return nil, fmt.Errorf("%s has no Model/Properties.v; start from the theories/ that `cuq translate` writes", dir)

@@ -4,6 +4,8 @@ package theories
 import (
 	"embed"
 	"io/fs"
+
+	"github.com/cuq-verifier/cuq/internal/textfile"
 )
 
 // Name is the library's logical name in Coq.
@@ -41,8 +43,8 @@ func Files() []string {
 
 // Source is the text of one of [Files].
 func Source(file string) string {
-	text, _ := Sources.ReadFile(file) // empty for any other path
-	return string(text)
+	text, _ := textfile.Read(Sources, file) // empty for any other path
+	return text
 }
 
 // Digest identifies the library's contents.

@@ -15,7 +15,6 @@ import (
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/theories"
 )
 
 func checkCommand() *cobra.Command {
@@ -26,7 +25,8 @@ func checkCommand() *cobra.Command {
 		Short: "Check a bundle again, without rustc or a solver",
 		Long: `Check a bundle that cuq verify --out wrote. cuq states each theorem itself, against
 its own theories, and has coqc and then coqchk check it. No axiom is allowed, and
-no stored verdict or library from another machine is used.
+no stored verdict or library from another machine is used. A bundle of an earlier
+release is checked against that release's theories, and the output says so.
 
 If the bundle has a by_hand folder, coqc runs the Coq files in it, which can do
 whatever a build script can.
@@ -48,8 +48,7 @@ Exit status: 0 the bundle is valid, whatever its verdicts; 1 it is rejected;
 				}
 				options.Libraries = append(options.Libraries, library)
 			}
-			ctx := command.Context()
-			kernels, err := bundle.Check(ctx, dir, options, func() (*theories.Library, error) { return theories.BuildOwn(ctx, progress) })
+			checked, err := bundle.Check(command.Context(), dir, options)
 			if _, rejected := errors.AsType[*bundle.Rejected](err); rejected {
 				tell("rejected", fmt.Sprintf("%s: %s", dir, err))
 				return statusRefuted
@@ -57,8 +56,11 @@ Exit status: 0 the bundle is valid, whatever its verdicts; 1 it is rejected;
 			if err != nil {
 				return err
 			}
-			for _, k := range kernels {
+			for _, k := range checked.Kernels {
 				fmt.Printf("%s: %s\n", report.OneLine(k.Name), verdicts(k))
+			}
+			if checked.Release != "" {
+				fmt.Printf("these verdicts have the definitions of release %s, whose theories the bundle carries; verify again for today's\n", checked.Release)
 			}
 			fmt.Printf("%s is valid: coqc and coqchk accept its theorems, and they rest on no axiom\n", dir)
 			return nil

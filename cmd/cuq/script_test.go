@@ -34,6 +34,8 @@ func TestScripts(t *testing.T) {
 	require.NoError(t, err)
 	examples, err := filepath.Abs("../../examples")
 	require.NoError(t, err)
+	released, err := filepath.Abs("../../testdata/released")
+	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
@@ -50,6 +52,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CUQ_CACHE", cacheDir)
 			env.Setenv("SCRIPTS", scripts)
 			env.Setenv("EXAMPLES", examples)
+			env.Setenv("RELEASED", released)
 			return nil
 		},
 	})

@@ -2,7 +2,7 @@
 // again. Start with [Write] or [Check].
 //
 // [Check] takes nothing from a bundle but data, which is the kernels, their contracts and the evidence,
-// and people's proofs. It states each theorem itself, against the embedded theories.
+// and people's proofs. It states each theorem itself, against the embedded theories or a release's.
 package bundle
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -155,12 +156,12 @@ func digest(text []byte) string {
 }
 
 func readManifest(dir fs.FS) (*manifest, error) {
-	text, err := fs.ReadFile(dir, manifestFile)
+	text, err := textfile.Read(dir, manifestFile)
 	if err != nil {
 		return nil, err
 	}
 	var m manifest
-	if err := json.Unmarshal(text, &m); err != nil {
+	if err := json.Unmarshal([]byte(text), &m); err != nil {
 		return nil, fmt.Errorf("%s: %w", manifestFile, err)
 	}
 	return &m, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -70,9 +71,9 @@ func (h *ByHand) isWellFormed() bool {
 func (h *ByHand) read(dir fs.FS) error {
 	var failures []error
 	text := func(file string) string {
-		contents, err := fs.ReadFile(dir, path.Join(h.dir(), file))
+		contents, err := textfile.Read(dir, path.Join(h.dir(), file))
 		failures = append(failures, err)
-		return string(contents)
+		return contents
 	}
 	h.Statements, h.Text = text(h.statementsFile()), text(h.theoremsFile())
 	for i, source := range h.Sources {
@@ -82,9 +83,9 @@ func (h *ByHand) read(dir fs.FS) error {
 }
 
 // restate leaves only data, and the person's own files, as the bundle has them.
-func (h *ByHand) restate() (err error) {
-	if h.Statements, err = restate(path.Join(h.dir(), h.statementsFile()), h.Statements, h.Obligations); err == nil {
-		h.Text, err = restate(path.Join(h.dir(), h.theoremsFile()), h.Text, h.ByHand)
+func (h *ByHand) restate(state stater) (err error) {
+	if h.Statements, err = state.restate(path.Join(h.dir(), h.statementsFile()), h.Statements, h.Obligations); err == nil {
+		h.Text, err = state.restate(path.Join(h.dir(), h.theoremsFile()), h.Text, h.ByHand)
 	}
 	return err
 }
@@ -112,7 +113,7 @@ func (c checker) checkByHand(ctx context.Context, k Kernel) error {
 	if err := p.Add(ctx, hand.Sources); err != nil {
 		return err
 	}
-	if err := p.Accepts(ctx, hand.ByHand, hand.Text); err != nil {
+	if err := p.Accepts(ctx, hand.Name(), hand.Text, theoremsIn(hand.Text)); err != nil {
 		return err
 	}
 	return p.Recheck(ctx, hand.ByHand, c.Deep)

@@ -18,6 +18,7 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -36,22 +37,34 @@ type Options struct {
 	Deep bool
 	// Libraries are the compiled libraries that people's proofs may load.
 	Libraries []coq.Binding
-	// Progress, which may be nil, is told before a person's files are run.
+	// Progress, which may be nil, is told before a library is compiled, and before a person's files are run.
 	Progress func(string)
 }
 
-// Check has coqc and then coqchk check the theorems behind each verdict in dir, and returns the
-// bundle's kernels. It calls build only for a bundle that is well formed. Any error but a
+// Checked is what a valid bundle establishes.
+type Checked struct {
+	Kernels []Kernel
+	// Release names the version of cuq whose definitions the verdicts have. It is empty for this one.
+	Release string
+	// theories are those that the bundle carries, if it is a release's.
+	theories theories.Copy
+}
+
+// Check has coqc and then coqchk check the theorems behind each verdict in dir. Any error but a
 // [*Rejected] means that the check could not be made.
-func Check(ctx context.Context, dir string, options Options, build func() (*theories.Library, error)) ([]Kernel, error) {
-	kernels, err := read(os.DirFS(dir))
+func Check(ctx context.Context, dir string, options Options) (*Checked, error) {
+	found, err := read(os.DirFS(dir))
 	if err != nil {
 		return nil, &Rejected{err}
 	}
-	if err := options.provide(kernels); err != nil {
+	if err := options.provide(found.Kernels); err != nil {
 		return nil, err
 	}
-	library, err := build()
+	build := theories.BuildOwn
+	if found.Release != "" {
+		build = found.theories.BuildReleased
+	}
+	library, err := build(ctx, options.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -61,11 +74,11 @@ func Check(ctx context.Context, dir string, options Options, build func() (*theo
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	// The name is not that of the obligations, so that a kernel's two modules can be loaded together.
-	err = checker{options, library, coq.Binding{Dir: scratch, Name: "Searched"}}.check(ctx, kernels)
+	err = checker{options, library, coq.Binding{Dir: scratch, Name: "Searched"}}.check(ctx, found.Kernels)
 	if _, refused := errors.AsType[*coq.Rejection](err); refused {
 		return nil, &Rejected{err}
 	}
-	return kernels, err
+	return found, err
 }
 
 // provide fails if a proof loads a library that the options do not name.
@@ -84,7 +97,7 @@ func (o Options) provide(kernels []Kernel) error {
 }
 
 // read returns the kernels with their texts restated, once all else in the bundle is as cuq writes it.
-func read(dir fs.FS) ([]Kernel, error) {
+func read(dir fs.FS) (*Checked, error) {
 	m, err := readManifest(dir)
 	switch {
 	case err != nil:
@@ -96,23 +109,35 @@ func read(dir fs.FS) ([]Kernel, error) {
 	case m.Theories != theories.Digest() && len(m.Modified) > 0:
 		return nil, fmt.Errorf("it was made with --theories, from a copy that differs in %s, and check judges only against the theories in cuq itself; "+
 			"verify again without the flag, or check it with a cuq that is built with that copy", strings.Join(m.Modified, ", "))
-	case m.Theories != theories.Digest():
-		return nil, errors.New("it was made with other theories; check it with the cuq that wrote it, or verify again")
+	case m.Theories == theories.Digest():
+		return &Checked{Kernels: m.Kernels}, readKernels(dir, m.Kernels, theories.Embedded(), stateToday)
 	}
-	for i := range m.Kernels {
-		if err := readKernel(dir, &m.Kernels[i], m.Kernels[:i]); err != nil {
-			return nil, err
-		}
+	r, known := releases[m.Theories]
+	if !known {
+		return nil, errors.New("it was made with other theories than this cuq's or an earlier release's; check it with the cuq that wrote it, or verify again")
 	}
-	if err := compare(dir, contents(theories.Embedded(), m.Kernels)); err != nil {
+	carried, err := r.admit(dir)
+	if err != nil {
 		return nil, err
 	}
-	for i := range m.Kernels {
-		if err := m.Kernels[i].restate(); err != nil {
-			return nil, err
+	return &Checked{m.Kernels, string(r), carried}, readKernels(dir, m.Kernels, carried, r.state)
+}
+
+func readKernels(dir fs.FS, kernels []Kernel, library theories.Copy, state stater) error {
+	for i := range kernels {
+		if err := readKernel(dir, &kernels[i], kernels[:i]); err != nil {
+			return err
 		}
 	}
-	return m.Kernels, nil
+	if err := compare(dir, contents(library, kernels)); err != nil {
+		return err
+	}
+	for i := range kernels {
+		if err := kernels[i].restate(state); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // modules lists the kernel's module as each part of its entry names it.
@@ -142,12 +167,12 @@ func readKernel(dir fs.FS, k *Kernel, earlier []Kernel) error {
 	}
 	var failures []error
 	if k.Module != "" {
-		text, err := fs.ReadFile(dir, k.file())
-		k.Text, failures = string(text), append(failures, err)
+		text, err := textfile.Read(dir, k.file())
+		k.Text, failures = text, append(failures, err)
 	}
 	if k.PTX != nil {
-		text, err := fs.ReadFile(dir, k.PTX.file())
-		k.PTX.Text, failures = string(text), append(failures, err)
+		text, err := textfile.Read(dir, k.PTX.file())
+		k.PTX.Text, failures = text, append(failures, err)
 	}
 	if k.ByHand != nil {
 		failures = append(failures, k.ByHand.read(dir))
@@ -155,15 +180,15 @@ func readKernel(dir fs.FS, k *Kernel, earlier []Kernel) error {
 	return errors.Join(failures...)
 }
 
-func (k *Kernel) restate() (err error) {
+func (k *Kernel) restate(state stater) (err error) {
 	if k.Module != "" {
-		k.Text, err = restate(k.file(), k.Text, k.Claims())
+		k.Text, err = state.restate(k.file(), k.Text, k.Claims())
 	}
 	if k.PTX != nil && err == nil {
-		k.PTX.Text, err = restate(k.PTX.file(), k.PTX.Text, k.PTX.Compiled)
+		k.PTX.Text, err = state.restate(k.PTX.file(), k.PTX.Text, k.PTX.Compiled)
 	}
 	if k.ByHand != nil && err == nil {
-		err = k.ByHand.restate()
+		err = k.ByHand.restate(state)
 	}
 	return err
 }
@@ -171,7 +196,7 @@ func (k *Kernel) restate() (err error) {
 // compare fails unless dir has the wanted files, and no other Coq source among them.
 func compare(dir fs.FS, wanted map[string]string) error {
 	for _, file := range slices.Sorted(maps.Keys(wanted)) {
-		if text, err := fs.ReadFile(dir, file); err != nil || string(text) != wanted[file] {
+		if text, err := textfile.Read(dir, file); err != nil || text != wanted[file] {
 			return fmt.Errorf("%s is missing or differs from cuq's own", file)
 		}
 	}
@@ -207,19 +232,16 @@ func (c checker) check(ctx context.Context, kernels []Kernel) error {
 }
 
 // searched is a module that holds only data and cuq's own theorems.
-type searched struct {
-	file, module, text string
-	theorems           []string
-}
+type searched struct{ file, module, text string }
 
 func searchedModules(kernels []Kernel) (all []searched) {
 	for _, k := range kernels {
 		if k.Module != "" {
-			all = append(all, searched{k.file(), k.Module, k.Text, k.Claims().Theorems()})
+			all = append(all, searched{k.file(), k.Module, k.Text})
 		}
 		if k.PTX != nil {
 			// No kernel's module starts in lower case.
-			all = append(all, searched{k.PTX.file(), "ptx_" + k.PTX.Module, k.PTX.Text, []string{k.PTX.Theorem()}})
+			all = append(all, searched{k.PTX.file(), "ptx_" + k.PTX.Module, k.PTX.Text})
 		}
 	}
 	return all
@@ -233,7 +255,7 @@ func (c checker) checkSearched(ctx context.Context, kernels []Kernel) error {
 	group.SetLimit(runtime.NumCPU())
 	for i, m := range all {
 		modules = append(modules, c.scratch.Name+"."+m.module)
-		for _, theorem := range m.theorems {
+		for _, theorem := range theoremsIn(m.text) {
 			theorems = append(theorems, modules[i]+"."+theorem)
 		}
 		group.Go(func() error {

@@ -77,17 +77,30 @@ type module interface {
 	State(*coq.File)
 }
 
-// restate returns a module with cuq's own imports and theorems around the definitions of text.
-// It is an error if text says anything else.
-func restate(file, text string, m module) (string, error) {
+// statement is the text of a [module]: its imports, and its theorems.
+type statement struct{ header, footer string }
+
+// stater words a module for one version of the theories.
+type stater func(module) (statement, error)
+
+func stateToday(m module) (statement, error) {
 	theorems := &coq.File{}
 	m.State(theorems)
-	header, footer := m.NewFile().String(), theorems.String()
+	return statement{m.NewFile().String(), theorems.String()}, nil
+}
+
+// restate returns a module with cuq's own imports and theorems around the definitions of text.
+// It is an error if text says anything else.
+func (state stater) restate(file, text string, m module) (string, error) {
+	own, err := state(m)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file, err)
+	}
 	found, err := split(text)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", file, err)
 	}
-	if found, err = expect(file, found, header); err != nil {
+	if found, err = expect(file, found, own.header); err != nil {
 		return "", err
 	}
 	var definitions strings.Builder
@@ -95,13 +108,24 @@ func restate(file, text string, m module) (string, error) {
 		definitions.WriteString(found[0].text + "\n")
 		found = found[1:]
 	}
-	if found, err = expect(file, found, footer); err != nil {
+	if found, err = expect(file, found, own.footer); err != nil {
 		return "", err
 	}
 	if len(found) > 0 {
 		return "", fmt.Errorf("%s:%d: %s is neither plain data nor a theorem that the verdicts call for", file, found[0].line, found[0])
 	}
-	return header + definitions.String() + footer, nil
+	return own.header + definitions.String() + own.footer, nil
+}
+
+// theoremsIn names all that a restated module defines besides its data.
+func theoremsIn(restated string) (names []string) {
+	sentences, _ := split(restated) // each of its parts has been split before
+	for _, s := range sentences {
+		if words := strings.Fields(s.text); (words[0] == "Theorem" || words[0] == "Definition") && !isData(s) {
+			names = append(names, words[1])
+		}
+	}
+	return names
 }
 
 // expect takes the sentences of text off the front of found.

@@ -15,7 +15,7 @@ func restateWith(text string) (string, error) {
 	file := claims.NewFile()
 	file.Command(text)
 	claims.State(file)
-	return restate("K.v", file.String(), claims)
+	return stater(stateToday).restate("K.v", file.String(), claims)
 }
 
 func TestRestateKeepsDataAndDropsComments(t *testing.T) {

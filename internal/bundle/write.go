@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/byhand"
+	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -25,6 +26,7 @@ func Writable(dir string, kind Kind) error {
 // replaceable lists the files in dir that cuq wrote. Each has to be as it was, or else spare.
 func replaceable(dir string, isSpare func(file, text string) bool) ([]string, error) {
 	entries, err := os.ReadDir(dir)
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == stagingDir })
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil, nil
 	}
@@ -37,11 +39,13 @@ func replaceable(dir string, isSpare func(file, text string) bool) ([]string, er
 	}
 	var own []string
 	for _, file := range slices.Sorted(maps.Keys(earlier.Files)) {
-		text, err := fs.ReadFile(os.DirFS(dir), file)
+		saved, err := fs.ReadFile(os.DirFS(dir), file)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err != nil || digest(text) != earlier.Files[file] && !isSpare(file, string(text)) {
+		// A file's digest may be of CRLF, since releases copied a crate's proofs as they were.
+		text := textfile.Normalise(saved)
+		if err != nil || !slices.Contains([]string{digest(saved), digest([]byte(text))}, earlier.Files[file]) && !isSpare(file, text) {
 			remedy := "move it"
 			if path.Dir(file) == byhand.Dir {
 				remedy = "copy it to the crate's proofs/"
@@ -58,24 +62,17 @@ func replaceable(dir string, isSpare func(file, text string) bool) ([]string, er
 func Write(dir string, kind Kind, library theories.Copy, kernels []Kernel) error {
 	files := contents(library, kernels)
 	isSpare := func(file, text string) bool {
-		return isInCrate(kernels, file, text) || kind == Translated && files[file] == text
+		wanted, stays := files[file]
+		return isInCrate(kernels, file, text) || stays && wanted == text
 	}
 	own, err := replaceable(dir, isSpare)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
 	m := manifest{Format: Format, Kind: kind, Theories: library.Digest(), Modified: library.Changes(), Kernels: kernels, Files: map[string]string{}}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if _, err := root.Lstat(file); err == nil && !slices.Contains(own, file) {
-			if text, err := root.ReadFile(file); err != nil || !isSpare(file, string(text)) {
+		if _, err := fs.Lstat(os.DirFS(dir), file); err == nil && !slices.Contains(own, file) {
+			if text, err := textfile.Read(os.DirFS(dir), file); err != nil || !isSpare(file, text) {
 				return fmt.Errorf("cuq did not write %s; move it, or give --out another folder", path.Join(dir, file))
 			}
 			own = append(own, file)
@@ -87,29 +84,8 @@ func Write(dir string, kind Kind, library theories.Copy, kernels []Kernel) error
 		return err
 	}
 	files[manifestFile] = string(listing) + "\n"
-	return replace(root, own, files)
-}
-
-// replace does not touch a file that stays the same, so that make does not build it again.
-func replace(root *os.Root, old []string, files map[string]string) error {
-	for _, file := range old {
-		wanted, stays := files[file]
-		if text, err := root.ReadFile(file); err == nil && stays && string(text) == wanted {
-			delete(files, file)
-		} else if err := root.Remove(file); err != nil {
-			return err
-		}
+	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+		return create(dir, files)
 	}
-	if err := root.MkdirAll(byhand.Kernels.Dir, 0o755); err != nil {
-		return err
-	}
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if err := root.MkdirAll(path.Dir(file), 0o755); err != nil {
-			return err
-		}
-		if err := root.WriteFile(file, []byte(files[file]), 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
+	return replace(dir, own, files)
 }

@@ -60,9 +60,9 @@ func (p *Project) compile(ctx context.Context, folder coq.Binding, module, text 
 	return err
 }
 
-// Accepts fails unless the text of hand compiles, and Coq says that its theorems assume nothing.
-func (p *Project) Accepts(ctx context.Context, hand emit.ByHand, text string) error {
-	output, err := p.library.CompileText(ctx, filepath.Join(p.dir, Theorems.Dir), hand.Name(), text+coq.Audit(hand.Theorems()), p.bindings...)
+// Accepts fails unless a module of theorems compiles, and Coq says that its theorems assume nothing.
+func (p *Project) Accepts(ctx context.Context, module, text string, theorems []string) error {
+	output, err := p.library.CompileText(ctx, filepath.Join(p.dir, Theorems.Dir), module, text+coq.Audit(theorems), p.bindings...)
 	if err == nil && !coq.IsClosed(output) {
 		return &coq.Rejection{Tool: "coqc", Output: "it is unfinished, or rests on an assumption:\n" + output}
 	}

@@ -45,11 +45,11 @@ func Read(crate, name string) (Sources, error) {
 			return nil
 		}
 		seen[name] = true
-		text, err := os.ReadFile(Path(crate, name))
+		text, err := textfile.Read(os.DirFS(filepath.Join(crate, Dir)), name+".v")
 		if errors.Is(err, os.ErrNotExist) {
 			return nil
 		}
-		file := File{name, textfile.Decode(text)}
+		file := File{name, text}
 		for _, need := range file.requires() {
 			err = errors.Join(err, visit(need))
 		}

@@ -2,6 +2,9 @@
 package textfile
 
 import (
+	"io/fs"
+	"strings"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -10,4 +13,13 @@ import (
 func Decode[Contents string | []byte](saved Contents) string {
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(saved)) // a bad unit becomes U+FFFD, and no error
 	return text
+}
+
+// Normalise is [Decode], and also undoes what a checkout on Windows does to the ends of lines.
+func Normalise(saved []byte) string { return strings.ReplaceAll(Decode(saved), "\r\n", "\n") }
+
+// Read is [Normalise] of a file.
+func Read(dir fs.FS, file string) (string, error) {
+	saved, err := fs.ReadFile(dir, file)
+	return Normalise(saved), err
 }

@@ -176,7 +176,7 @@ func (f *finishing) try(ctx context.Context, ways ...way) error {
 	}
 	hand.State(file)
 	text := file.String()
-	if err := f.project.Accepts(ctx, hand, text); err != nil {
+	if err := f.project.Accepts(ctx, hand.Name(), text, hand.Theorems()); err != nil {
 		return err
 	}
 	f.accepted.ByHand, f.accepted.Text = hand, text
