@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -22,7 +23,9 @@ joined as they come, so this also turns one JSON report into any other format.
 Exit status: that of cuq verify for the joined report, or 2 if it cannot be made.`,
 		Example: `  cuq merge shard-*.json
   cuq merge shard-*.json --format github --report cuq.html`,
-		Args: cobra.MinimumNArgs(1),
+		Args: func(command *cobra.Command, files []string) error {
+			return cmp.Or(to.claim(files), cobra.MinimumNArgs(1)(command, files))
+		},
 		RunE: func(_ *cobra.Command, files []string) error {
 			if err := to.validate(); err != nil {
 				return err

@@ -1,14 +1,15 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/verify"
@@ -19,13 +20,8 @@ type output struct {
 	format, colour string
 	reports        []string
 	quiet, verbose bool
-	// destinations starts with standard output. It is set by validate.
+	// destinations gets the files from claim, and then standard output in front from validate.
 	destinations []destination
-}
-
-type destination struct {
-	report.Format
-	file string
 }
 
 var colourChoices = []string{"auto", "always", "never"}
@@ -46,6 +42,7 @@ func (o *output) addFlags(command *cobra.Command) {
 	flags.StringVar(&o.colour, "color", "auto", "`WHEN` to colour text: auto, always or never")
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "show no progress, proofs or expected verdicts")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show every open obligation, and the steps of each witness")
+	command.SetFlagErrorFunc(claimDespite)
 	complete(command, "format", formatNames()...)
 	complete(command, "color", colourChoices...)
 }
@@ -65,34 +62,46 @@ func (o *output) validate() error {
 	case o.quiet && o.verbose:
 		return fmt.Errorf("give either --quiet or --verbose")
 	}
-	o.destinations = []destination{{Format: report.Formats[format]}}
-	for _, text := range o.reports {
-		to, err := parseDestination(text)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(o.destinations, func(other destination) bool { return other.file == to.file }) {
-			return fmt.Errorf("--report names %s twice", to.file)
-		}
-		o.destinations = append(o.destinations, to)
-	}
+	o.destinations = slices.Insert(o.destinations, 0, destination{Format: report.Formats[format]})
 	return nil
 }
 
-func parseDestination(text string) (destination, error) {
-	name, file, named := strings.Cut(text, "=")
-	format := slices.Index(formatNames(), name)
-	if !named || format < 0 {
-		file = text
-		format = slices.IndexFunc(report.Formats, func(f report.Format) bool { return f.Extension != "" && f.Extension == filepath.Ext(text) })
+// claim removes the earlier reports in the files that the flags name, unless they are inputs. It
+// comes before all else that can fail.
+func (o *output) claim(inputs []string) (failure error) {
+	for _, text := range o.reports {
+		to, err := parseDestination(text)
+		if err == nil {
+			err = to.spare(inputs)
+		}
+		if err == nil && !to.isStream() && slices.ContainsFunc(o.destinations, func(other destination) bool { return other.target == to.target }) {
+			err = fmt.Errorf("--report names %s twice", to.file)
+		}
+		if err == nil {
+			o.destinations, err = append(o.destinations, to), to.withdraw()
+		}
+		failure = cmp.Or(failure, err)
 	}
-	if format < 0 || file == "" {
-		return destination{}, fmt.Errorf("--report %q is not FORMAT=FILE, with a format among %s", text, strings.Join(formatNames(), ", "))
+	return failure
+}
+
+// claimDespite is [output.claim] for a call whose flags cannot all be parsed. It returns the mistake in them.
+func claimDespite(command *cobra.Command, mistake error) error {
+	var o output
+	flags := pflag.NewFlagSet(command.Name(), pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.StringArrayVar(&o.reports, "report", nil, "")
+	_ = flags.Parse(os.Args[1:]) // the call fails either way
+	// Any argument may be meant as an input, so one that names a report keeps it.
+	inputs := slices.Clone(os.Args[1:])
+	for i := 1; i < len(inputs); i++ {
+		if inputs[i-1] == "--report" {
+			inputs[i] = ""
+		}
 	}
-	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		return destination{}, fmt.Errorf("--report %q names a folder; give it a file", text)
-	}
-	return destination{report.Formats[format], filepath.Clean(file)}, nil
+	_ = o.claim(inputs)
+	return command.Root().FlagErrorFunc()(command, mistake)
 }
 
 func (o *output) detail() report.Detail {
@@ -126,20 +135,6 @@ func (o *output) write(result *verify.Result) (failure error) {
 		progress(report.Summary(result))
 	}
 	return failure
-}
-
-func (d destination) write(result *verify.Result, options report.Options) error {
-	if d.file == "" {
-		return d.Write(os.Stdout, result, options)
-	}
-	var text bytes.Buffer
-	if err := d.Write(&text, result, options); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(d.file), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(d.file, text.Bytes(), 0o644)
 }
 
 // complain prints what concerns the run and not one kernel.

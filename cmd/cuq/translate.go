@@ -34,6 +34,7 @@ Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left o
 			if err := bundle.Writable(out, bundle.Translated); err != nil {
 				return err
 			}
+			options.Inspect = sparingInputs(out)
 			result, err := verify.Translate(command.Context(), paths, options)
 			if err != nil {
 				return err

@@ -40,6 +40,9 @@ or bad input; 3 nothing refuted, but something unknown or unsupported.`,
   cuq verify --kernel 'reduce_*' --format json --out bundle
   cuq verify --format github --report cuq.sarif --report cuq.html
   cuq verify --shard 2/3 --report shard-2.json`,
+		PreRunE: func(_ *cobra.Command, paths []string) error {
+			return v.claim(append([]string{v.options.PTX}, paths...))
+		},
 		RunE: func(command *cobra.Command, paths []string) (err error) {
 			if command.Flags().Changed("shard") {
 				if v.options.Shard, err = verify.ParseShare(v.shard); err != nil {
@@ -74,6 +77,7 @@ func (v *verification) run(ctx context.Context, paths []string) error {
 			return err
 		}
 	}
+	v.options.Inspect = sparingInputs(v.out, v.destinations...)
 	meter, stop := startMeter(v.quiet)
 	v.options.Progress, v.options.Watch = meter.step, meter.watch
 	result, err := verify.Run(ctx, paths, v.options)

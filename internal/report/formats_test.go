@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/xeipuuv/gojsonschema"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/verify"
@@ -188,4 +189,39 @@ func TestArrivalsAtOneBarrierShareARow(t *testing.T) {
 	assert.Equal(t, rows[0][1], rows[1][1])
 	assert.Equal(t, 2, strings.Count(out, ` faulty"`))
 	assert.Contains(t, out, `<path class="clash"`)
+}
+
+func TestSARIFEscapesBraces(t *testing.T) {
+	assert.Contains(t, render(t, "sarif", sample(" {0} }")), `"text": "unreadable {{0}} }}"`)
+}
+
+func TestEveryFormatIsRecognisedAndNothingElse(t *testing.T) {
+	results := []*verify.Result{sample(hostile), {Kernels: []*verify.Kernel{}, Shard: &verify.Shard{Share: verify.Share{Index: 2, Count: 2}}}}
+	for _, k := range sample("").Kernels {
+		results = append(results, &verify.Result{Kernels: []*verify.Kernel{k}})
+	}
+	for _, format := range report.Formats {
+		for _, result := range results {
+			for _, detail := range []report.Detail{report.Quiet, report.Normal} {
+				var out strings.Builder
+				require.NoError(t, format.Write(&out, result, report.Options{Detail: detail}))
+				assert.True(t, report.IsOwn([]byte(out.String())), out.String())
+				assert.False(t, report.IsOwn([]byte("my notes\n"+out.String())), format.Name)
+			}
+		}
+	}
+	for _, other := range []string{
+		"", "{}", `{"kernels": ["saxpy"]}`, `{"runs": [{"tool": {"driver": {"name": "clippy"}}}]}`, "error: mine\n", "3 kernels to write\n",
+		`<?xml version="1.0"?><testsuites name="unit" tests="1"/>`, "<!DOCTYPE html><title>cuq: my notes</title>",
+	} {
+		assert.False(t, report.IsOwn([]byte(other)), other)
+	}
+}
+
+func TestAReportIsReadAsPowerShellSavesIt(t *testing.T) {
+	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(render(t, "json", sample("é")))
+	require.NoError(t, err)
+	read, err := report.ReadJSON([]byte(saved))
+	require.NoError(t, err)
+	assert.Equal(t, sample("é"), read)
 }

@@ -105,9 +105,11 @@ func fingerprint(k *verify.Kernel, m message) string {
 	return cache.Key(append(lines, pathOf(k.Location), k.Name, m.title())...)
 }
 
-// sarifText breaks up what SARIF would read as a link.
+// sarifEscapes keep SARIF from reading text as a link or as a placeholder.
+var sarifEscapes = strings.NewReplacer("](", "] (", "{", "{{", "}", "}}")
+
 func sarifText(text string) object {
-	return object{"text": strings.ReplaceAll(Printable(text), "](", "] (")}
+	return object{"text": sarifEscapes.Replace(Printable(text))}
 }
 
 func sarifLocation(at verify.Location) object {

@@ -17,7 +17,7 @@ type Standing string
 // The standings. Only Changed fails the gate.
 const (
 	Met Standing = "met"
-	// Stale says that something is proved that the entry expects not to be, and nothing else differs.
+	// Stale says that a verdict improves on the entry, and nothing else differs.
 	Stale   Standing = "stale"
 	Changed Standing = "changed"
 )
@@ -45,15 +45,21 @@ func (e *Expectation) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Excuses reports whether cuq.toml expects this property to have its verdict, which is not proved.
+// improvesOn reports whether a better cuq could make this of an expected verdict, with no sign of a
+// fault. A refutation is news that the gate must pass on.
+func (v Verdict) improvesOn(expected Verdict) bool {
+	return v == Proved && expected != Proved || v == Unknown && expected == Unsupported
+}
+
+// Excuses reports whether cuq.toml accepts this property's verdict, which is not proved.
 func (k *Kernel) Excuses(p Property) bool {
 	switch e := k.Expected; {
 	case e == nil || k.Error != nil || p.Verdict == Proved:
 		return false
 	case len(e.Properties) > 0:
-		return e.Properties[p.Name] == p.Verdict
+		return e.Properties[p.Name] == p.Verdict || p.Verdict.improvesOn(e.Properties[p.Name])
 	default:
-		return e.Standing == Met
+		return e.Standing == Met || e.Standing == Stale
 	}
 }
 
@@ -87,7 +93,7 @@ func (k *Kernel) compare(partial bool) {
 	if e == nil {
 		return
 	}
-	improved := slices.ContainsFunc(slices.Concat(k.Properties, k.vacuous), func(p Property) bool { return p.Verdict == Proved && e.Properties[p.Name] != Proved })
+	improved := slices.ContainsFunc(slices.Concat(k.Properties, k.vacuous), func(p Property) bool { return p.Verdict.improvesOn(e.Properties[p.Name]) })
 	switch whole := len(e.Properties) == 0; {
 	case k.Error != nil, !whole && k.Gate() != Proved:
 		e.Standing = Changed
@@ -95,7 +101,7 @@ func (k *Kernel) compare(partial bool) {
 		e.Standing = Stale
 	case !whole, k.Verdict == e.Verdict, partial && k.Verdict < e.Verdict:
 		e.Standing = Met
-	case k.Verdict == Proved:
+	case k.Verdict.improvesOn(e.Verdict):
 		e.Standing = Stale
 	default:
 		e.Standing = Changed

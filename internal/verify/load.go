@@ -43,8 +43,12 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	if len(jobs) == 0 && len(result.Errors) == 0 {
 		return nil, nil, fmt.Errorf("found no kernel in %s; %s", strings.Join(paths, ", "), kernelHint)
 	}
+	inputs, err := inputFiles(ctx, jobs, options)
+	if err != nil {
+		return nil, nil, err
+	}
 	nameModules(jobs)
-	jobs, err := choose(jobs, options)
+	jobs, err = choose(jobs, options)
 	if err != nil {
 		result.Errors = append(result.Errors, err.Error())
 	}
@@ -52,7 +56,7 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 		return nil, nil, errors.New(strings.Join(result.Errors, "\nerror: "))
 	}
 	if options.Shard != (Share{}) {
-		jobs, result.Shard = split(jobs, options)
+		jobs, result.Shard = split(jobs, inputs, options)
 	}
 	for _, j := range jobs {
 		result.Kernels = append(result.Kernels, j.report)

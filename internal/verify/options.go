@@ -44,6 +44,8 @@ type Options struct {
 	Shard   Share
 	// Amend, if set, adds to each kernel's contract before it is verified.
 	Amend Amender
+	// Inspect, if set, is shown the files that the run depends on before any kernel is verified. Its error ends the run.
+	Inspect func(inputs []string) error
 	// NoCache neither reads nor stores verdicts.
 	NoCache bool
 	// Progress is told of each slow step, and Watch of each kernel as it starts and as it ends.

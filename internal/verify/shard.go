@@ -38,17 +38,17 @@ type Shard struct {
 	Total int `json:"total"`
 	// Positions has the place of each of this shard's kernels in the whole report, from 0.
 	Positions []int `json:"positions"`
-	// Run is a digest of all the kernels' names and source, and of what was asked about them.
+	// Run is a digest of all the kernels' names, of the files that they depend on, and of what was asked about them.
 	Run string `json:"run"`
 }
 
 // split deals the jobs out in the order of their names, so that the order of the inputs does not matter.
-func split(jobs []*job, options Options) ([]*job, *Shard) {
+func split(jobs []*job, inputs []string, options Options) ([]*job, *Shard) {
 	shard := &Shard{Share: options.Shard, Total: len(jobs), Positions: []int{}}
 	sorted := slices.SortedStableFunc(slices.Values(jobs), func(a, b *job) int {
 		return cmp.Or(cmp.Compare(a.entry.Name, b.entry.Name), cmp.Compare(a.report.Location.Path, b.report.Location.Path))
 	})
-	run := []string{options.meaning()}
+	run := []string{options.meaning(), digestInputs(inputs)}
 	for i, j := range sorted {
 		run = append(run, fmt.Sprint(j.entry.Name, j.properties, j.ifApplicable, j.report.Requires, j.report.Listing))
 		if i%shard.Count == shard.Index-1 {
@@ -89,6 +89,9 @@ func Merge(parts []Part) (*Result, error) {
 			}
 		}
 	}
+	if len(whole.Kernels)+len(whole.Errors) == 0 {
+		return nil, errors.New("the reports hold no kernel")
+	}
 	slices.SortStableFunc(whole.Kernels, func(a, b *Kernel) int { return cmp.Compare(positions[a], positions[b]) })
 	return whole, nil
 }
@@ -103,18 +106,18 @@ func sortShards(parts []Part) error {
 		case part.Shard.Count != first.Shard.Count:
 			return fmt.Errorf("%s is shard %s, but %s is shard %s", first.File, first.Shard.Share, part.File, part.Shard.Share)
 		case part.Shard.Run != first.Shard.Run:
-			return fmt.Errorf("%s and %s are of different runs: their kernels or flags differ", first.File, part.File)
+			return fmt.Errorf("%s and %s are of different runs: their kernels, input files or flags differ", first.File, part.File)
 		case part.Shard.Index < 1 || part.Shard.Index > part.Shard.Count || len(part.Shard.Positions) != len(part.Kernels):
 			return fmt.Errorf("%s does not hold the kernels of shard %s", part.File, part.Shard.Share)
 		}
 	}
 	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(a.Shard.Index, b.Shard.Index) })
-	kernels := 0
+	var positions []int
 	for i, part := range parts {
 		if i > 0 && part.Shard.Index == parts[i-1].Shard.Index {
 			return fmt.Errorf("%s and %s are both shard %s", parts[i-1].File, part.File, part.Shard.Share)
 		}
-		kernels += len(part.Kernels)
+		positions = append(positions, part.Shard.Positions...)
 	}
 	if len(parts) < first.Shard.Count {
 		gap := 0
@@ -123,7 +126,7 @@ func sortShards(parts []Part) error {
 		}
 		return fmt.Errorf("shard %s is missing; got %d of %d reports", Share{gap + 1, first.Shard.Count}, len(parts), first.Shard.Count)
 	}
-	if kernels != first.Shard.Total {
+	if slices.Sort(positions); len(positions) != first.Shard.Total || len(slices.Compact(positions)) != first.Shard.Total {
 		return errors.New("the shards do not hold all the kernels of their run")
 	}
 	return nil

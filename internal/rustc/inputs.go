@@ -1,0 +1,80 @@
+package rustc
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// downloaded matches the folders of packages that cargo has fetched.
+var downloaded = regexp.MustCompile(`/(registry/src|git/checkouts)/`)
+
+// Inputs lists the user's files that go into the crate: the sources and included data of it and of
+// its path dependencies, their manifests, and what their build scripts say they read. Some may be
+// folders, or not exist.
+func (c *Crate) Inputs(ctx context.Context) (files []string, err error) {
+	if c.invocation == nil {
+		dumps, _ := fs.Glob(os.DirFS(c.Dump.File), "*.mir") // the pattern is well formed
+		for _, name := range dumps {
+			files = append(files, filepath.Join(c.Dump.File, name))
+		}
+		if len(files) == 0 {
+			files = []string{c.Dump.File}
+		}
+		return files, nil
+	}
+	for _, crate := range c.withDeps() {
+		if crate != c && downloaded.MatchString(crate.Dir) {
+			continue
+		}
+		read, err := crate.filesRead(ctx)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, read...)
+	}
+	return files, nil
+}
+
+func (c *Crate) filesRead(ctx context.Context) (files []string, err error) {
+	var rules []byte
+	if c.stem == "" {
+		rules, err = c.recompile(ctx, "its source files", "--emit=dep-info=-")
+	} else {
+		rules, err = os.ReadFile(c.stem + ".d")
+		files = []string{filepath.Join(c.Dir, manifestName), filepath.Join(c.invocation.Dir, manifestName), filepath.Join(c.invocation.Dir, "Cargo.lock")}
+	}
+	// Each file has an empty rule of its own.
+	for line := range strings.Lines(string(rules)) {
+		if file, isRule := strings.CutSuffix(strings.TrimSpace(line), ":"); isRule && !strings.HasPrefix(line, "#") {
+			files = append(files, under(c.invocation.Dir, strings.ReplaceAll(file, `\ `, " ")))
+		}
+	}
+	return slices.Concat(files, c.buildScriptInputs()), err
+}
+
+func (c *Crate) buildScriptInputs() (files []string) {
+	for _, variable := range c.invocation.Env {
+		if out, found := strings.CutPrefix(variable, "OUT_DIR="); found {
+			printed, _ := os.ReadFile(filepath.Join(filepath.Dir(out), "output")) // where cargo keeps what the script printed
+			files = append(files, filepath.Join(c.Dir, "build.rs"))
+			for line := range strings.Lines(string(printed)) {
+				if _, file, found := strings.Cut(strings.TrimSpace(line), ":rerun-if-changed="); found {
+					files = append(files, under(c.Dir, file))
+				}
+			}
+		}
+	}
+	return files
+}
+
+func under(dir, file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(dir, file)
+}
