@@ -41,6 +41,9 @@ type Choose struct {
 	// operand. The result and the operands are floats of Target's width. Without a Function it is zero.
 	Function string
 	Operands []*term.Term
+	// MadeUp describes the value, such as "the result of `ex2`", if the compiled kernel has a fixed one
+	// that cuq does not compute. A fault that depends on it is no refutation.
+	MadeUp string
 }
 
 // Pick reads local First+Index, one of Count locals that hold an array.

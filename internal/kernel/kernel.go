@@ -77,6 +77,7 @@ const (
 	FloatBits             // the bit pattern of a float
 	Length                // a number of elements or bytes
 	Placement             // where an allocation starts, or where a pointer points within one
+	Backend               // a decision of the compiler; the name of a Bool says what it means to be true
 )
 
 // Input is a number that the launch chooses. The contract, not Type, bounds it in Coq.
@@ -84,6 +85,8 @@ type Input struct {
 	Name string // as a contract writes it: "n", "view.rows", "x.len()"
 	Type term.Type
 	Role Role
+	// MadeUp is as for a [Choose].
+	MadeUp string
 }
 
 // Parameter is a scalar or a pointer among the function's parameters and their fields.

@@ -108,3 +108,14 @@ func IsAtomic(instruction Instruction) bool {
 		return false
 	}
 }
+
+// AllocationsAt lists the allocations that an address may lie in.
+func (k *Kernel) AllocationsAt(at Address) []int {
+	var all []int
+	for i := range k.Allocations {
+		if number, known := at.Allocation.Small(); !known || number == i+1 {
+			all = append(all, i+1)
+		}
+	}
+	return all
+}

@@ -3,7 +3,6 @@ package lower
 import (
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -29,15 +28,12 @@ func (l *lowering) binary(op string, a, b value, t *mir.Type) value {
 	case isPointer(a.typ) && comparisons[op] != nil:
 		return l.scalar(t, l.comparePointers(l.pointer(a), l.pointer(b), op))
 	case a.typ.Kind == mir.TypeFloat:
-		if op == "Mul" && l.crate.Dialect != rustc.Stock {
-			l.assume("the backend fuses no float product with a sum, though by default it may")
-		}
-		return l.scalar(t, l.floatOperation(op, l.format(a.typ), l.bits(a), l.bits(b)))
+		return l.floatBinary(op, a, b, t)
 	}
 	ty, x, y := l.scalarType(a.typ), l.bits(a), l.bits(b)
 	if name, ok := strings.CutSuffix(op, "WithOverflow"); ok {
 		exact := l.integerOperation(name, ty, x, y)
-		return tuple(l.scalar(a.typ, exact), l.scalar(boolType, term.Not(term.Fits(ty, exact))))
+		return tuple(l.scalar(a.typ, exact), l.scalar(boolType, l.overflows(name, ty, x, y)))
 	}
 	if op == "Cmp" {
 		return value{typ: t}.tagged(l.hold(tagKind, term.If(term.Less(x, y), term.Int(-1), term.If(term.Equal(x, y), term.Zero, term.One))))

@@ -15,7 +15,7 @@ func (l *lowering) cast(kind string, v value, t *mir.Type) value {
 	case "IntToFloat":
 		return l.scalar(t, term.Float(term.FFromInteger, l.format(t), l.bits(v)))
 	case "FloatToInt":
-		return l.scalar(t, floatToInteger(l.format(v.typ), l.scalarType(t), l.bits(v)))
+		return l.castToInteger(v, t)
 	case "FloatToFloat":
 		if l.format(v.typ) == l.format(t) {
 			return v

@@ -101,8 +101,18 @@ func (l *lowering) wrap(ty term.Type, t *term.Term) *term.Term {
 
 // anyValue is a result that Rust or PTX leaves open. See [kernel.Choose].
 func (l *lowering) anyValue(ty term.Type, function string, operands ...*term.Term) *term.Term {
+	choose := kernel.Choose{Target: l.temporary(kernel.Local{Type: ty}), Function: function, Operands: operands}
+	if function != "" {
+		choose.MadeUp = "the result of `" + function + "`"
+	}
+	l.emit(choose)
+	return term.Var(choose.Target)
+}
+
+// madeUp is any value, in place of one that cuq does not compute.
+func (l *lowering) madeUp(ty term.Type, what string) *term.Term {
 	local := l.temporary(kernel.Local{Type: ty})
-	l.emit(kernel.Choose{Target: local, Function: function, Operands: operands})
+	l.emit(kernel.Choose{Target: local, MadeUp: what})
 	return term.Var(local)
 }
 

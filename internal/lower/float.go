@@ -2,7 +2,9 @@ package lower
 
 import (
 	"regexp"
+	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -54,6 +56,14 @@ func (l *lowering) floatFunction(name string, f term.Format, args []*term.Term) 
 		return nil
 	}
 	a, b := args[0], args[1]
+	switch l.crate.Dialect {
+	case rustc.RustCUDA: // its backend has only the functions that ignore a NaN
+		name = strings.Replace(name, "imum", "num", 1)
+	case rustc.CUDAOxide: // its backend compares and selects, so of two zeroes it takes the second
+		if beaten := map[string]*term.Term{"minnum": term.Float(term.FAtMost, f, b, a), "maxnum": term.Float(term.FAtMost, f, a, b)}[name]; beaten != nil {
+			return term.If(term.Or(isNaN(f, a), beaten), b, a)
+		}
+	}
 	switch name {
 	case "copysign":
 		return withSignOf(f, a, b)

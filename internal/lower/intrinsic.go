@@ -117,9 +117,9 @@ func (l *lowering) integerFunction(name string, ty term.Type, a, b *term.Term) *
 	case "integer_max":
 		return maximum(a, b)
 	case "saturating_add":
-		return clamp(ty, term.Add(a, b))
+		return l.saturating("Add", ty, a, b)
 	case "saturating_sub":
-		return clamp(ty, term.Sub(a, b))
+		return l.saturating("Sub", ty, a, b)
 	case "rotate_left":
 		return rotatedLeft(ty.Bits(), l.unsigned(ty, a), b)
 	case "rotate_right":

@@ -99,6 +99,7 @@ type lowering struct {
 	known, found traits
 
 	cursor
+	backendNotes
 	pending []*point
 	// failures holds what stopped a block, which matters if the block stays reachable.
 	failures map[int]error
@@ -142,6 +143,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
 		cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
 	}
+	l.backendNotes = newBackendNotes()
 	l.entry.Contract = contract.Merge(entry.Contract)
 	l.cursor = cursor{span: entry.Span, state: state{}, block: l.newBlock()}
 	l.exposed, l.exposedReadOnly = l.newLocals(allocationKind, 1), l.newLocals(allocationKind, 1)
@@ -162,6 +164,7 @@ func (l *lowering) run(options Options) *Result {
 	l.kernel.Contract.Ensures = translation.Ensures
 	l.jump(l.frame, 0)
 	l.walk()
+	l.openFloats()
 	l.span = l.entry.Span
 	if err := tidy.Kernel(l.kernel); err != nil {
 		l.unsupported("%v", err)
@@ -169,9 +172,7 @@ func (l *lowering) run(options Options) *Result {
 	l.attachProtocols(translation.Protocols)
 	l.checkUsage()
 	l.checkPadding()
-	if l.separateAddresses(); nanBitsMatter(l.kernel) {
-		l.assume("every NaN that arithmetic yields has the same bits: all but the sign are set")
-	}
+	l.separateAddresses()
 	if l.assumeLaunch(translation, options.Strict); l.crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}

@@ -118,23 +118,23 @@ pub mod inner {
 	assert.False(t, allows(k, launchOf(k, 1, map[string]uint64{"view.data.len()": 1 << 61})), "no buffer exceeds isize::MAX bytes")
 }
 
-func TestTheBitsOfANaNAreAssumedOnlyWhereTheyShow(t *testing.T) {
+func TestTheBitsOfANaNAreOpenOnlyWhereTheyShow(t *testing.T) {
 	const kernel = "pub unsafe fn %s(x: *mut f32, y: *mut u32, a: f32, b: f32) { %s }\n"
-	entries := lowertest.Entries(t, lowertest.Write(t, fmt.Sprintf(strings.Repeat(kernel, 8),
+	entries := lowertest.Entries(t, lowertest.Write(t, "#![feature(core_float_math)]\n"+fmt.Sprintf(strings.Repeat(kernel, 9),
 		"shown_constant", "let zero = 0f32; assert!((zero / zero).to_bits() == 0x7fff_ffff);",
 		"shown_by_sign", "if 1f32.copysign(a / b) > 0.0 { *y = 1 }",
 		"shown_by_order", "assert!((a + b).total_cmp(&a).is_le());",
 		"shown_through_memory", "*x = a * b; *y.add(*x.cast::<u32>() as usize) = 1;",
 		"hidden_in_inputs", "assert!(a.is_sign_negative() && (*x).to_bits() > 9);",
 		"hidden_by_comparison", "*x = -(a / b).abs(); assert!((*x).max(a).min(0.0) < b);",
+		"hidden_by_rounding", "*y.add(core::f32::math::round(a * b) as usize) = 1;",
 		"hidden_by_cast", "*y.add((a * b) as usize) = 1;",
 		"hidden_in_a_result", "*y = (a - b).to_bits() >> 16;",
 	)))
 	for _, entry := range entries {
 		result, err := lower.Lower(t.Context(), entry, lower.Options{})
 		require.NoError(t, err)
-		assumed := strings.Contains(strings.Join(result.Kernel.Contract.Assumptions, ""), "NaN")
-		assert.Equal(t, strings.HasPrefix(entry.Name, "shown"), assumed, entry.Name)
+		assert.Equal(t, strings.HasPrefix(entry.Name, "shown"), strings.Contains(result.Kernel.String(), "Choose"), entry.Name)
 	}
 }
 

@@ -160,7 +160,7 @@ func (l *lowering) oxideWrapped(t *mir.Type) *mir.Type {
 // unmodelled stands for an instruction whose result cuq does not compute, and says so in the report.
 func (l *lowering) unmodelled(c invocation) value {
 	l.assume("`%s` may return any value", c.path.Last().Name)
-	return l.scalar(c.result, l.anyValue(l.scalarType(c.result), ""))
+	return l.scalar(c.result, l.madeUp(l.scalarType(c.result), "the result of `"+c.path.Last().Name+"`"))
 }
 
 func (l *lowering) oxideShuffle(match []string, c invocation) value {
@@ -258,5 +258,5 @@ func (l *lowering) trap(_ []string, _ invocation) value {
 // print is vprintf, which writes nothing that a kernel can read.
 func (l *lowering) print(_ []string, c invocation) value {
 	l.assume("printing reads only valid strings")
-	return l.scalar(c.result, l.anyValue(l.scalarType(c.result), ""))
+	return l.scalar(c.result, l.madeUp(l.scalarType(c.result), "the result of `vprintf`"))
 }

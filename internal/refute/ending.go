@@ -1,6 +1,7 @@
 package refute
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/big"
@@ -27,6 +28,8 @@ const (
 type WrongResult struct {
 	kernel.Counterexample
 	Explanation Explanation
+	// RestsOn is as for a [Refutation].
+	RestsOn *Guess
 }
 
 // ending is a whole execution, and an evaluator over the memory that it leaves.
@@ -37,6 +40,10 @@ type ending struct {
 	turns   turns
 	vars    map[int]*big.Int
 	terms   int
+	// taint is set while failures that rest on a made-up value are passed over. reads is the one
+	// that the claim in hand has read, and restsOn is set if the counterexample has one.
+	taint          *taint
+	reads, restsOn *Guess
 }
 
 // turns is an order in which a launch's threads run.
@@ -65,24 +72,33 @@ func Ensures(ctx context.Context, k *kernel.Kernel, work int) *WrongResult {
 			return ok && store.Mode.Atomic
 		})
 	})
-	var best *ending
+	s.steeredByGuesses = len(Guesses(k)) > 0
+	var best, doubted *ending
 	for sa, found := s.newSampler(5), 0; s.work < work && found < rivals && ctx.Err() == nil; {
 		sa.edgy = found == 0 && s.work > work/2 && sa.oneIn(4)
 		launch, ok := sa.draw(pick(sa, tiny, tiny, tiny, medium))
 		if !ok {
 			continue
 		}
-		if e := s.runToEnd(launch, turns{sa.oneIn(3), storesAtomically && sa.oneIn(2)}); e != nil {
+		switch e := s.runToEnd(launch, turns{sa.oneIn(3), storesAtomically && sa.oneIn(2)}); {
+		case e == nil:
+		case e.restsOn != nil:
+			doubted = cmp.Or(doubted, e)
+		default:
 			if found++; best == nil || e.cost() < best.cost() {
 				best = e
 			}
 		}
 	}
-	if best == nil {
+	switch {
+	case best != nil:
+		best = best.simplified()
+		return &WrongResult{Counterexample: best.Counterexample, Explanation: best.explanation()}
+	case doubted != nil:
+		return &WrongResult{Counterexample: doubted.Counterexample, RestsOn: doubted.restsOn}
+	default:
 		return nil
 	}
-	best = best.simplified()
-	return &WrongResult{best.Counterexample, best.explanation()}
 }
 
 func (e *ending) cost() int {
@@ -117,19 +133,36 @@ func (s *subject) runToEnd(launch kernel.Launch, order turns) *ending {
 	if slices.ContainsFunc(plan.Threads, func(t kernel.Thread) bool { return !e.machine.Runner(t).Returned() }) {
 		return nil
 	}
-	for i, p := range s.kernel.Contract.Ensures {
-		if at, fails := e.failure(p, nil); fails {
-			e.Schedule, e.Broken, e.At = e.machine.Schedule(), i, at
-			return e
+	if !e.findFailure() {
+		return nil
+	}
+	if e.Schedule = e.machine.Schedule(); s.steeredByGuesses {
+		if e.taint = s.taintOf(&kernel.Witness{Launch: e.Launch, Schedule: e.Schedule}); e.findFailure() {
+			e.restsOn = nil
 		}
 	}
-	return nil
+	return e
+}
+
+func (e *ending) findFailure() bool {
+	e.terms = 0
+	for i, p := range e.kernel.Contract.Ensures {
+		if at, fails := e.failure(p, nil); fails {
+			e.Broken, e.At = i, at
+			return true
+		}
+	}
+	return false
 }
 
 // failure finds values for the binders after those chosen, at which p fails. It leaves them bound.
 func (e *ending) failure(p kernel.Postcondition, chosen []*big.Int) (at []*big.Int, fails bool) {
 	if len(chosen) == len(p.Binders) {
-		return chosen, e.evaluate(p.Claim).Sign() == 0 && e.terms < mostTerms
+		e.reads = nil
+		if fails = e.evaluate(p.Claim).Sign() == 0 && e.terms < mostTerms; fails {
+			e.restsOn = cmp.Or(e.restsOn, e.reads)
+		}
+		return chosen, fails && e.reads == nil
 	}
 	binder := p.Binders[len(chosen)]
 	limit := binder.Limit.Eval(e)
@@ -167,6 +200,9 @@ func (e *ending) InitialByte(allocation int, offset *big.Int) byte {
 	if allocation > 0 {
 		return e.Launch.Byte(allocation, offset.Int64())
 	}
+	if e.taint != nil {
+		e.reads = cmp.Or(e.reads, e.taint.read(memoryByte{allocation: -allocation, offset: offset.Int64()}, 1))
+	}
 	return byte(e.machine.Read(-allocation, offset.Int64(), term.U8).Uint64())
 }
 
@@ -178,10 +214,11 @@ func (e *ending) simplified() *ending {
 			return false
 		}
 		simpler := e.runToEnd(launch, e.turns)
-		if simpler != nil {
-			e = simpler
+		if simpler == nil || simpler.restsOn != nil {
+			return false
 		}
-		return simpler != nil
+		e = simpler
+		return true
 	}
 	for range 3 {
 		for i := range e.Launch.Inputs {
@@ -218,6 +255,7 @@ func (e *ending) explanation() Explanation {
 	if p := e.kernel.Contract.Ensures[e.Broken]; p.Equation != nil {
 		explanation.Help = e.advice(p)
 	}
+	explanation.Help = append(explanation.Help, e.decisions(&e.Launch)...)
 	return explanation
 }
 

@@ -32,6 +32,7 @@ func (s *subject) explain(found *finding) Explanation {
 	if clause := st.remedy(); clause != "" {
 		e.Help = append(e.Help, "if every caller meets it, add `//@ requires "+clause+"`")
 	}
+	e.Help = append(e.Help, s.decisions(&found.witness.Launch)...)
 	e.Launch, e.Timeline = s.summarise(found), st.timeline(&found.witness)
 	return e
 }
@@ -248,7 +249,7 @@ func (st *story) values() string {
 		st.fault.Condition.Walk(func(t *term.Term) {
 			name := ""
 			switch {
-			case t.Kind == term.KindInput && st.input(t.Index).Role != kernel.Placement && st.input(t.Index).Role != kernel.FloatBits:
+			case t.Kind == term.KindInput && (st.input(t.Index).Role == kernel.Scalar || st.input(t.Index).Role == kernel.Length):
 				name = st.input(t.Index).Name
 			case t.Kind == term.KindVar && t.Index >= kernel.FirstLocal && !st.kernel.Locals[t.Index-kernel.FirstLocal].Tag:
 				if name = st.kernel.Locals[t.Index-kernel.FirstLocal].Name; !variableName.MatchString(name) {

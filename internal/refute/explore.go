@@ -34,16 +34,33 @@ func (f *findings) add(more findings) {
 // threadCost is what starting a thread costs, in steps.
 const threadCost = 24
 
+// mostDoubts is the number of faults that rest on a made-up value after which a run ends.
+const mostDoubts = 4
+
+// vouched returns a finding, or sets it aside and returns nil if it rests on a made-up value.
+func (s *subject) vouched(found *finding) *finding {
+	guess := s.guessBehind(found)
+	if guess == nil {
+		return found
+	}
+	if p := found.witness.Fault; s.doubted[p] == nil {
+		s.doubted[p] = &Refutation{Witness: found.witness, RestsOn: guess}
+	}
+	return nil
+}
+
 // run follows a plan until it has shown each wanted property's fault, or ends.
 func (s *subject) run(launch *kernel.Launch, plan kernel.Plan, wanted []kernel.Property) findings {
 	var found findings
 	m := s.program.Start(launch)
-	watched := plan
+	watched, doubts := plan, 0
 	watched.OnFault = func(fault *kernel.Fault) bool {
-		if found[fault.Property] == nil {
-			found[fault.Property] = &finding{witness: m.Witness(fault), fault: fault, plan: plan, steps: m.Steps()}
+		if p := fault.Property; found[p] == nil && doubts < mostDoubts {
+			if found[p] = s.vouched(&finding{witness: m.Witness(fault), fault: fault, plan: plan, steps: m.Steps()}); found[p] == nil {
+				doubts++
+			}
 		}
-		return !found.hasAll(wanted)
+		return !found.hasAll(wanted) && doubts < mostDoubts
 	}
 	m.Run(watched)
 	s.work += m.Steps() + threadCost*min(len(plan.Threads), m.Steps()+1)

@@ -107,7 +107,7 @@ func (f *influence) require(r kernel.Require) {
 
 func (f *influence) load(at kernel.Address, target int, wanted bool) {
 	f.add(at.Allocation, at.Offset)
-	for _, allocation := range allocationsOf(f.kernel, at) {
+	for _, allocation := range f.kernel.AllocationsAt(at) {
 		if wanted {
 			f.steersFrom[allocation], f.loadedAs[allocation] = true, f.kernel.Type(target)
 		}
@@ -116,20 +116,9 @@ func (f *influence) load(at kernel.Address, target int, wanted bool) {
 
 func (f *influence) store(at kernel.Address, values ...*term.Term) {
 	f.add(at.Allocation, at.Offset)
-	if slices.ContainsFunc(allocationsOf(f.kernel, at), func(allocation int) bool { return f.steersFrom[allocation] }) {
+	if slices.ContainsFunc(f.kernel.AllocationsAt(at), func(allocation int) bool { return f.steersFrom[allocation] }) {
 		f.add(values...)
 	}
-}
-
-// allocationsOf lists the allocations that an address may lie in.
-func allocationsOf(k *kernel.Kernel, at kernel.Address) []int {
-	var all []int
-	for i := range k.Allocations {
-		if number, known := at.Allocation.Small(); !known || number == i+1 {
-			all = append(all, i+1)
-		}
-	}
-	return all
 }
 
 func (f *influence) add(terms ...*term.Term) {

@@ -21,6 +21,16 @@ type Options struct {
 type Refutation struct {
 	Witness     kernel.Witness
 	Explanation Explanation
+	// RestsOn is set if the fault depends on a made-up value. It then refutes the model and maybe not
+	// the kernel, has no explanation, and is only returned where no other was found.
+	RestsOn *Guess
+}
+
+// Guess is a value that a run made up, since cuq does not compute it.
+type Guess struct {
+	// What is a noun phrase: "the result of `ex2`".
+	What string
+	Span kernel.Span
 }
 
 // Explanation tells a witness in the terms of the user's source.

@@ -57,9 +57,13 @@ func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, optio
 func (s *subject) refutations(found findings, wanted []kernel.Property) []Refutation {
 	var all []Refutation
 	for _, p := range kernel.Properties {
-		if found[p] != nil && slices.Contains(wanted, p) {
+		switch {
+		case !slices.Contains(wanted, p):
+		case found[p] != nil:
 			small := s.shrink(found[p])
 			all = append(all, Refutation{Witness: small.witness, Explanation: s.explain(small)})
+		case s.doubted[p] != nil:
+			all = append(all, *s.doubted[p])
 		}
 	}
 	return all

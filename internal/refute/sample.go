@@ -52,7 +52,7 @@ func (sa *sampler) draw(scale scale) (kernel.Launch, bool) {
 	sa.scale, sa.launch, sa.drawn = scale, sa.smallest(), nil
 	sa.work += 20 * sa.inputCount()
 	sa.drawShape()
-	for _, role := range []kernel.Role{kernel.Scalar, kernel.FloatBits, kernel.Length, kernel.Placement} {
+	for _, role := range []kernel.Role{kernel.Scalar, kernel.FloatBits, kernel.Length, kernel.Placement, kernel.Backend} {
 		for index := kernel.DynamicShared; index <= sa.inputCount(); index++ {
 			if input := sa.input(index); input.Role == role {
 				sa.setInput(index, sa.drawInput(index, input))
@@ -208,6 +208,8 @@ func (sa *sampler) drawInput(index int, input kernel.Input) *big.Int {
 	switch {
 	case input.Role == kernel.Placement:
 		return big.NewInt(pick[int64](sa, 0, 0, 0, 1, 4, 8))
+	case input.Role == kernel.Backend && input.Type == term.Bool:
+		return pick(sa, zero, one)
 	case input.Role == kernel.FloatBits && steers:
 		return sa.float(input.Type)
 	case input.Role == kernel.Length:

@@ -28,7 +28,7 @@ func (s *subject) shrink(found *finding) *finding {
 	for input := kernel.BlockDimX; input <= kernel.GridDimZ; input++ {
 		sh.order = append(sh.order, input)
 	}
-	for _, role := range []kernel.Role{kernel.Scalar, kernel.Length, kernel.Placement, kernel.FloatBits} {
+	for _, role := range []kernel.Role{kernel.Scalar, kernel.Length, kernel.Placement, kernel.FloatBits, kernel.Backend} {
 		for input := kernel.DynamicShared; input <= s.inputCount(); input++ {
 			if s.input(input).Role == role {
 				sh.order = append(sh.order, input)
@@ -186,5 +186,5 @@ func (s *subject) replay(witness kernel.Witness, plan kernel.Plan) *finding {
 	if err != nil {
 		return nil
 	}
-	return &finding{witness: witness, fault: fault, plan: plan, steps: steps}
+	return s.vouched(&finding{witness: witness, fault: fault, plan: plan, steps: steps})
 }

@@ -22,6 +22,11 @@ type subject struct {
 	// bounds is nil if the rules contradict each other.
 	bounds bounds
 	influence
+	// steeredByGuesses says that a fault may depend on a made-up value, and doubted holds some that do.
+	steeredByGuesses bool
+	doubted          [4]*Refutation
+	branches         *branches
+	leaves           map[*term.Term][]*term.Term
 	// work counts the steps, and their like, that the search has spent.
 	work int
 }
@@ -36,6 +41,7 @@ type rule struct {
 
 func newSubject(ctx context.Context, k *kernel.Kernel) *subject {
 	s := &subject{ctx: ctx, kernel: k, program: kernel.Compile(k), eval: kernel.NewEvaluator(), influence: influenceIn(k)}
+	s.steeredByGuesses, s.leaves = len(s.guesses()) > 0, map[*term.Term][]*term.Term{}
 	s.setClauses(k.Contract.Requires)
 	return s
 }

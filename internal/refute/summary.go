@@ -34,6 +34,17 @@ func (s *subject) summarise(found *finding) LaunchSummary {
 	return summary
 }
 
+// decisions says what the compiler does in a launch that it need not do.
+func (s *subject) decisions(launch *kernel.Launch) []string {
+	var all []string
+	for i, input := range s.kernel.Inputs {
+		if input.Role == kernel.Backend && input.Type == term.Bool && launch.Inputs[kernel.FirstInput-1+i].Sign() != 0 {
+			all = append(all, "this happens if "+input.Name+", which it may")
+		}
+	}
+	return distinct(all)
+}
+
 // relativeTo says where a pointer lies from another into the same allocation: "src + 4 bytes".
 func (s *subject) relativeTo(alias, p kernel.Parameter) string {
 	switch gap := difference(s.eval.Eval(p.Offset), s.eval.Eval(alias.Offset)); gap.Sign() {

@@ -55,10 +55,14 @@ func (j *job) gatherResults(ctx context.Context, found *evidence) {
 		j.openEnsures = j.whyOpen(kernel.Race)
 		return
 	}
+	var guess *refute.Guess
 	refuted := func(work int) bool {
 		wrong, err := stage(ctx, j.clock, endingsShare, func(ctx context.Context) (*refute.WrongResult, error) { return refute.Ensures(ctx, k, work), nil })
 		if err != nil {
 			j.openEnsures = append(j.openEnsures, j.failure("searching for a wrong result of", err))
+		}
+		if wrong != nil && wrong.RestsOn != nil {
+			guess, wrong = wrong.RestsOn, nil
 		}
 		found.results.wrong = wrong
 		return wrong != nil
@@ -69,8 +73,11 @@ func (j *job) gatherResults(ctx context.Context, found *evidence) {
 		j.openEnsures = append(j.openEnsures, Finding{
 			Message: fmt.Sprintf("`%s` can fault, and a postcondition says nothing of such a launch", j.entry.Name), Locations: j.header(), Help: "mend the fault first",
 		})
-	case len(j.lowered.UnbuiltEnsures) > 0 || !j.proveResults(ctx, found):
+	case guess != nil || len(j.lowered.UnbuiltEnsures) > 0 || !j.proveResults(ctx, found):
 		refuted(refute.ThoroughEndings)
+	}
+	if len(found.refutations) == 0 {
+		j.openEnsures = j.withGuesses(j.openEnsures, "meets its postconditions", guess, refute.Guesses(k))
 	}
 }
 

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/emit"
@@ -18,6 +19,8 @@ type evidence struct {
 	// launch satisfies the contract. It is set if anything else is.
 	launch      *kernel.Launch
 	refutations map[kernel.Property]refute.Refutation
+	// doubts has the made-up value behind each fault that is no refutation.
+	doubts      map[kernel.Property]*refute.Guess
 	outline     *outline.Outline
 	established []kernel.Property
 	movement    emit.Movement
@@ -48,7 +51,7 @@ func (e evidence) unsettled(properties []kernel.Property) []kernel.Property {
 // so the only error is a [*refute.Unsatisfiable].
 func (j *job) gather(ctx context.Context, options refute.Options) (evidence, error) {
 	defer timing.Start("search")()
-	k, found := j.lowered.Kernel, evidence{refutations: map[kernel.Property]refute.Refutation{}}
+	k, found := j.lowered.Kernel, evidence{refutations: map[kernel.Property]refute.Refutation{}, doubts: map[kernel.Property]*refute.Guess{}}
 	launch, noLaunch := stage(ctx, j.clock, quickShare, func(ctx context.Context) (kernel.Launch, error) {
 		return refute.Launch(ctx, k, options)
 	})
@@ -67,6 +70,9 @@ func (j *job) gather(ctx context.Context, options refute.Options) (evidence, err
 	j.refute(ctx, &found, searchShare, func(ctx context.Context, open []kernel.Property) []refute.Refutation {
 		return refute.Search(ctx, k, open, options)
 	})
+	for _, p := range found.unsettled(j.wanted()) {
+		j.open[p] = j.withGuesses(j.open[p], "faults", found.doubts[p], refute.SteeringGuesses(k))
+	}
 	if found.launch == nil {
 		j.leaveOpen(kernel.Properties, j.noLaunch(noLaunch))
 	}
@@ -90,10 +96,33 @@ func (j *job) refute(ctx context.Context, found *evidence, share float64, search
 		if found.launch == nil {
 			found.launch = &refutation.Witness.Launch
 		}
-		if slices.Contains(open, refutation.Witness.Fault) {
-			found.refutations[refutation.Witness.Fault] = refutation
+		switch p := refutation.Witness.Fault; {
+		case refutation.RestsOn != nil:
+			found.doubts[p] = refutation.RestsOn
+		case slices.Contains(open, p):
+			found.refutations[p] = refutation
 		}
 	}
+}
+
+// withGuesses adds to the reasons for an open property the made-up value on which a bad run rests, or
+// else a note on those that may be in a proof's way.
+func (j *job) withGuesses(reasons []Finding, outcome string, culprit *refute.Guess, suspects []refute.Guess) []Finding {
+	switch {
+	case culprit != nil:
+		return slices.Insert(reasons, 0, Finding{
+			Message:   fmt.Sprintf("whether `%s` %s depends on %s", j.entry.Name, outcome, culprit.What),
+			Locations: j.orHeader(j.sources.locate(culprit.Span, "")),
+			Notes:     []string{"cuq does not compute that, so a proof has to hold for any value, and a run with a made-up one refutes nothing"},
+		})
+	case len(reasons) > 0:
+		for _, guess := range suspects {
+			if note := "a proof has to hold for any value in place of " + guess.What; !slices.Contains(reasons[0].Notes, note) {
+				reasons[0].Notes = append(reasons[0].Notes, note)
+			}
+		}
+	}
+	return reasons
 }
 
 // prove returns where it suspects faults.
