@@ -23,7 +23,8 @@ type translator struct {
 	sizes  map[*term.Term]int
 	// missing is set once a placeholder stands for something that no term expresses. The terms are
 	// then worthless, and the translation goes on only to check types.
-	missing *NotBuilt
+	missing  *NotBuilt
+	overlaps []Overlap
 	afterwards
 }
 

@@ -24,8 +24,9 @@ var (
 	functions = map[string]*function{
 		"min": minimum, "max": maximum,
 		"old": {"one value", 1, func(*translator, []Value) Value { return nil }}, // [translator.old] reads every proper call
-		"disjoint": {"two pointers", 2, func(_ *translator, args []Value) Value {
+		"disjoint": {"two pointers", 2, func(t *translator, args []Value) Value {
 			if p, q, ok := both[Pointer](args[0], args[1]); ok {
+				t.noteOverlap(p, q, false)
 				return Bool{disjoint(p, q)}
 			}
 			return nil
@@ -36,6 +37,7 @@ var (
 		"min": minimum, "max": maximum,
 		"len":             {"a pointer, a slice or an array", 1, length},
 		"is_empty":        {"a pointer, a slice or an array", 1, isEmpty},
+		"is_null":         {"a pointer", 1, isNull},
 		"is_aligned_to":   {"a pointer and a constant power of two", 2, isAlignedTo},
 		"is_power_of_two": {"one integer", 1, isPowerOfTwo},
 		"abs":             {"one number", 1, absolute},
@@ -145,6 +147,13 @@ func length(t *translator, args []Value) Value {
 func isEmpty(t *translator, args []Value) Value {
 	if count, ok := length(t, args).(Int); ok {
 		return Bool{term.Equal(count.Term, term.Zero)}
+	}
+	return nil
+}
+
+func isNull(_ *translator, args []Value) Value {
+	if p, ok := args[0].(Pointer); ok {
+		return Bool{p.Null}
 	}
 	return nil
 }

@@ -53,6 +53,20 @@ func disjoint(p, q Pointer) *term.Term {
 	)
 }
 
+// Overlap is a question that a precondition asks about two allocations, and that their being apart decided.
+type Overlap struct {
+	First, Second int
+	// OnlyEqual is set if it only asks whether two pointers are equal.
+	OnlyEqual bool
+}
+
+// noteOverlap leaves out a clause that only demands what holds anyway.
+func (t *translator) noteOverlap(p, q Pointer, onlyEqual bool) {
+	if root := t.source.root; p.Allocation != q.Allocation && !root.is(callForm, "disjoint") && !root.is(binaryForm, "!=") {
+		t.overlaps = append(t.overlaps, Overlap{p.Allocation, q.Allocation, onlyEqual})
+	}
+}
+
 func (t *translator) comparePointers(n *node, p, q Pointer) (Value, error) {
 	switch {
 	case n.word != "==" && n.word != "!=":
@@ -60,6 +74,7 @@ func (t *translator) comparePointers(n *node, p, q Pointer) (Value, error) {
 	case p.Allocation == q.Allocation:
 		return Bool{compareIntegers(n.word, p.Offset, q.Offset)}, nil
 	case n.word == "!=":
+		t.noteOverlap(p, q, true)
 		return Bool{term.One}, nil
 	default:
 		return nil, t.fail("`%s` never holds, since each pointer has its own allocation; add `may_alias %s, %s`", n.text, n.args[0].text, n.args[1].text)

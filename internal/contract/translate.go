@@ -20,6 +20,8 @@ type Translation struct {
 	Requires []kernel.Clause
 	// Mentions says whether any clause speaks of the launch's x, y and z sizes.
 	Mentions [3]bool
+	// Overlaps lists where a precondition allows for an overlap that the scope rules out.
+	Overlaps []Overlap
 	// UnbuiltRequires lists the preconditions that are missing from Requires.
 	UnbuiltRequires []NotBuilt
 	Ensures         []kernel.Postcondition
@@ -89,6 +91,7 @@ func (r *Translation) require(condition Condition, scope Scope) error {
 	case err != nil:
 		return err
 	}
+	r.Overlaps = append(r.Overlaps, t.overlaps...)
 	for _, clause := range clauses {
 		clause.Text, clause.Span = condition.Text, condition.Span
 		r.Requires = append(r.Requires, clause)

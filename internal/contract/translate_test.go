@@ -28,7 +28,7 @@ func newLaunch() *launch {
 		return contract.Layout{Shape: contract.IntShape, Type: ty, Size: ty.Size()}
 	}
 	pointer := func(allocation int, offset *term.Term, length int64, element contract.Layout) contract.Pointer {
-		return contract.Pointer{Allocation: allocation, Base: term.Int(4096), Offset: offset, Length: l.input(length), Element: element}
+		return contract.Pointer{Allocation: allocation, Base: term.Int(4096), Offset: offset, Length: l.input(length), Null: term.Truth(length == 0), Element: element}
 	}
 	u8 := integer(term.U8)
 	record := contract.Layout{Shape: contract.StructShape, Size: 8, Fields: map[string]contract.Field{
@@ -119,7 +119,7 @@ func TestTrueConditionsHoldAndTheirNegationsDoNot(t *testing.T) {
 		"block_dim.x.is_power_of_two() && (n + 4).is_power_of_two() && !n.is_power_of_two() && !(n - 12).is_power_of_two() && !(k - 1).is_power_of_two()",
 		"block_dim.y == 2 && grid_dim.x == 10 && grid_dim.y == 3 && dynamic_shared == 256",
 		"pair.0.1 == k && pair.rows == n && shape[1] == k && shape[n - 12] == n && shape[n - 11] == k && shape.len() == 2",
-		"x[3] == 3 && *x == 0 && dst[1] == 0x0f0e0d0c && !x.is_empty() && none.is_empty()",
+		"x[3] == 3 && *x == 0 && dst[1] == 0x0f0e0d0c && !x.is_empty() && none.is_empty()", "none.is_null() && !x.is_null()",
 		"records[1].key == 0x0b0a && records[1].tags[2] == 14 && records.key == 0x0302 && records[0].tags.len() == 3",
 		"src == wide && src != dst && x != src", "disjoint(src, dst) && disjoint(dst, src) && !disjoint(wide, dst) && disjoint(none, wide) && disjoint(x, src)",
 		"dst.is_aligned_to(8) && !dst.is_aligned_to(16)", "if n < 5 { 1 } else if flag { 2 } else { 3 } == 2", "flag ^ false & true | false",
@@ -223,6 +223,7 @@ func TestMistakesAreErrors(t *testing.T) {
 		{"requires x == src", "add `may_alias x, src`"},
 		{"requires src < dst", "use `==`, `!=` or `disjoint`"},
 		{"requires x.is_aligned_to(3)", "constant power of two"},
+		{"requires n.is_null()", "works on a pointer"},
 		{"requires old(n) > 0", "belongs in an `ensures`"},
 		{"requires f(n)", "cannot call `f`"},
 		{"requires n.f()", "cannot call the method `f`"},

@@ -38,7 +38,9 @@ type Float struct {
 type Pointer struct {
 	Allocation           int
 	Base, Offset, Length *term.Term
-	Element              Layout
+	// Null is the condition under which it is null, and has no elements.
+	Null    *term.Term
+	Element Layout
 	// Beside holds the fields of a wrapper around the pointer, such as a DisjointSlice's row_width.
 	Beside map[string]Value
 }

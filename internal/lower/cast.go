@@ -82,7 +82,7 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 	case from.count == to.count && isScalar(from.element) && l.interchangeable(from.element, to.element):
 		return l.transmuteScalars(v, t)
 	case isPointer(from.element) && t.Kind == mir.TypeInt && l.insideIsNull():
-		return l.scalar(t, term.Not(l.isNull(l.pointer(v))))
+		return l.scalar(t, term.Not(l.testNull(l.pointer(v))))
 	case isPointer(from.element) && t.Kind == mir.TypeInt:
 		return l.scalar(t, l.address(l.pointer(v)))
 	case v.typ.Kind == mir.TypeInt && isPointer(to.element) && to.count == 1:
@@ -154,7 +154,7 @@ func (l *lowering) nichePayload(t *mir.Type) *mir.Type {
 func (l *lowering) optionFromNiche(v value, t *mir.Type) value {
 	var isNone *term.Term
 	if isPointer(l.strip(v.typ).element) {
-		isNone = l.isNull(l.pointer(v))
+		isNone = l.testNull(l.pointer(v))
 	} else {
 		isNone = term.Equal(l.bits(v), term.Zero)
 	}
@@ -193,7 +193,7 @@ func (l *lowering) fromExposed(address *term.Term) pointer {
 	if len(candidates) == 0 {
 		l.unsupported("a pointer made from a number that was never a pointer")
 	}
-	l.found.pointersWrap = true
+	l.found.pointersWrap, l.ownArithmetic[l.span] = true, true
 	allocation := candidates[0]
 	for _, other := range candidates[1:] {
 		allocation = term.If(spans(term.Sub(address, l.base(other)), term.Zero, l.extent(other)), other, allocation)

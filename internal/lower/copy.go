@@ -102,6 +102,7 @@ func (l *lowering) copyElements(source, destination value, count *term.Term, may
 	}
 	backwards := term.Zero
 	if from, to := l.pointer(source), l.pointer(destination); mayOverlap {
+		l.ownArithmetic[l.span] = true
 		backwards = l.wrap(term.Bool, term.And(term.Equal(from.allocation, to.allocation), term.Less(from.offset, to.offset)))
 	} else {
 		l.requireApart(source, destination, count)

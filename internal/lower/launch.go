@@ -40,7 +40,11 @@ func (l *lowering) given(condition *term.Term, text string, binders ...kernel.Bi
 // allocate adds an allocation at any address that is aligned and not null, and returns its number.
 func (l *lowering) allocate(allocation kernel.Allocation, align int) int {
 	position := l.boundedInput(kernel.Input{Name: "address of " + allocation.Name, Type: term.U64, Role: kernel.Placement}, term.One, greatest(term.U64))
-	allocation.Base = l.simplify(term.Mul(term.Int(align), position))
+	return l.allocateAt(allocation, l.simplify(term.Mul(term.Int(align), position)))
+}
+
+func (l *lowering) allocateAt(allocation kernel.Allocation, base *term.Term) int {
+	allocation.Base = base
 	l.kernel.Allocations = append(l.kernel.Allocations, allocation)
 	return len(l.kernel.Allocations)
 }

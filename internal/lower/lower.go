@@ -82,6 +82,7 @@ type traits struct {
 	punsBuffers bool
 	// varies marks the axes that a primitive took to be flat, and that are not. See [lowering.isFlat].
 	varies [3]bool
+	tests  *pointerTests
 }
 
 // lowering is the state of one kernel's translation.
@@ -116,6 +117,8 @@ type lowering struct {
 	inputOptions map[*term.Term]options
 	// addressed holds the allocations whose addresses become numbers.
 	addressed map[int]bool
+	// ownArithmetic marks the places where the lowering compares addresses, and the source does not.
+	ownArithmetic map[kernel.Span]bool
 	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
 	exposed, exposedReadOnly int
 	usage                    usage
@@ -138,7 +141,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
 		kernel:   &kernel.Kernel{Name: entry.Name, Span: entry.Span},
 		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
-		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, views: map[*term.Term]*views{},
+		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, ownArithmetic: map[kernel.Span]bool{}, views: map[*term.Term]*views{},
 		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
 		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
 		cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
@@ -159,16 +162,13 @@ func (l *lowering) run(options Options) *Result {
 	l.frame = l.newFrame(l.entryInstance(), nil)
 	l.parameters = l.scopeOf(l.bindParameters())
 	translation, err := l.entry.Contract.Translate(l.parameters)
+	if err != nil { // `p == q` is no mistake once the code turns out to test it too
+		_ = l.attempt(func() { l.lowerBody(&contract.Translation{}) })
+	}
 	l.check(err)
 	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
 	l.kernel.Contract.Ensures = translation.Ensures
-	l.jump(l.frame, 0)
-	l.walk()
-	l.openFloats()
-	l.span = l.entry.Span
-	if err := tidy.Kernel(l.kernel); err != nil {
-		l.unsupported("%v", err)
-	}
+	l.lowerBody(translation)
 	l.attachProtocols(translation.Protocols)
 	l.checkUsage()
 	l.checkPadding()
@@ -180,6 +180,17 @@ func (l *lowering) run(options Options) *Result {
 		l.assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
 	}
 	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints()}
+}
+
+func (l *lowering) lowerBody(written *contract.Translation) {
+	l.jump(l.frame, 0)
+	l.walk()
+	l.openFloats()
+	l.span = l.entry.Span
+	if err := tidy.Kernel(l.kernel); err != nil {
+		l.unsupported("%v", err)
+	}
+	l.noteTests(written)
 }
 
 func (l *lowering) entryInstance() *rustc.Instance {

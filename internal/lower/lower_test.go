@@ -42,7 +42,10 @@ func TestKernelsRunAsTheirSourceSays(t *testing.T) {
 		t.Run(entry.Name, func(t *testing.T) {
 			result, err := lower.Lower(t.Context(), entry, lower.Options{})
 			require.NoError(t, err)
-			_, err = kernel.Run(result.Kernel, launchOf(result.Kernel, 64, map[string]uint64{"n": 64, "view.n": 64, "dynamic_shared": 256}))
+			_, err = kernel.Run(result.Kernel, launchOf(result.Kernel, 64, map[string]uint64{
+				"n": 64, "view.n": 64, "dynamic_shared": 256,
+				"size of x/y": 512, "address of x/y": 1, "position of x": 1, "position of y": 64,
+			}))
 			line, property := marked(t, entry, "fault: ")
 			if line == 0 {
 				require.NoError(t, err)

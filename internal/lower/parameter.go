@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
@@ -19,9 +18,14 @@ const maxParameterElements = 1024
 type buffer struct {
 	name    string
 	element *mir.Type
-	// allocation and offset are set once all buffers are known, since some may share an allocation.
-	allocation     int
-	offset, length *term.Term
+	align   int
+	// isRaw is set unless the type promises alignment, and admitsNull unless it rules out null.
+	isRaw, admitsNull bool
+	// isStatic marks what stands for a static in an [addressFlow].
+	isStatic bool
+	// These are set once all buffers are known, since some may share an allocation. See [lowering.place].
+	allocation               int
+	offset, length, position *term.Term
 }
 
 // bindParameters gives each parameter a value made of fresh inputs, and returns them by name.
@@ -117,12 +121,16 @@ func isBuffer(t *mir.Type) bool {
 func (l *lowering) findBuffers(name string, t *mir.Type) {
 	switch {
 	case isBuffer(t):
-		l.buffers = append(l.buffers, l.newBuffer(name, t))
+		b := l.newBuffer(name, t)
+		b.isRaw, b.admitsNull = t.Kind == mir.TypePtr, t.Kind == mir.TypePtr
+		l.buffers = append(l.buffers, b)
 	case isScalar(t) || isPointer(t):
 	case l.disjointElement(t) != nil:
 		l.buffers = append(l.buffers, l.newBuffer(name, mir.PtrTo(l.disjointElement(t), true)))
 	case l.unwrap(t) != nil:
-		l.findBuffers(name, l.unwrap(t))
+		if l.findBuffers(name, l.unwrap(t)); l.coreName(t) == "ptr::NonNull" && isBuffer(l.unwrap(t)) {
+			l.buffers[len(l.buffers)-1].admitsNull = false
+		}
 	default:
 		for _, m := range l.members(name, t) {
 			l.findBuffers(m.name, m.typ)
@@ -158,85 +166,6 @@ func (l *lowering) bufferNamed(name string) *buffer {
 	return l.buffers[index]
 }
 
-// aliasGroups puts the buffers that `may_alias` joins in one group.
-func (l *lowering) aliasGroups() [][]*buffer {
-	leader := map[*buffer]*buffer{}
-	for _, b := range l.buffers {
-		leader[b] = b
-	}
-	for _, alias := range l.entry.Contract.MayAlias {
-		for _, name := range []string{alias.First, alias.Second} {
-			if l.bufferNamed(name) == nil {
-				l.check(&contract.Error{Span: alias.Span, Message: fmt.Sprintf("`%s` is no pointer, reference or slice among the parameters", name)})
-			}
-		}
-		kept, replaced := leader[l.bufferNamed(alias.First)], leader[l.bufferNamed(alias.Second)]
-		for _, b := range l.buffers {
-			if leader[b] == replaced {
-				leader[b] = kept
-			}
-		}
-	}
-	var groups [][]*buffer
-	for _, b := range l.buffers {
-		if leader[b] == b {
-			groups = append(groups, slices.DeleteFunc(slices.Clone(l.buffers), func(other *buffer) bool { return leader[other] != b }))
-		}
-	}
-	return groups
-}
-
-func (l *lowering) placeBuffers() {
-	var separate []string
-	for _, group := range l.aliasGroups() {
-		if len(group) > 1 {
-			l.placeTogether(group)
-			continue
-		}
-		b := group[0]
-		size, align := l.sizeOf(b.element)
-		extent := l.simplify(term.Mul(term.Int(size), b.length))
-		b.allocation, b.offset = l.allocate(kernel.Allocation{Extent: extent, Name: b.name, Stride: size}, align), term.Zero
-		l.keepValid(b.allocation, b.element)
-		l.noteDeclared(term.Int(b.allocation), l.strip(b.element).element.String())
-		separate = append(separate, b.name)
-	}
-	switch len(separate) {
-	case 0:
-	case 1:
-		l.assume("%s starts its own initialised, aligned allocation", separate[0])
-	default:
-		l.assume("%s each start their own initialised, aligned allocation, so they do not overlap", listed(separate))
-	}
-	for _, b := range l.buffers {
-		if !l.holdsOnlyBools(term.Int(b.allocation)) {
-			l.assumeValidElements(b.allocation, b.offset, b.length, b.element, b.name)
-		}
-	}
-}
-
-// placeTogether lets each buffer start anywhere in one allocation.
-func (l *lowering) placeTogether(group []*buffer) {
-	var names []string
-	mostAligned := 1
-	for _, b := range group {
-		_, align := l.sizeOf(b.element)
-		names, mostAligned = append(names, b.name), max(mostAligned, align)
-	}
-	name := strings.Join(names, "/")
-	stride, _ := l.sizeOf(group[0].element)
-	extent := l.boundedInput(kernel.Input{Name: "size of " + name, Type: term.U64, Role: kernel.Length}, term.Zero, greatest(term.I64))
-	allocation := l.allocate(kernel.Allocation{Extent: extent, Name: name, Stride: stride}, mostAligned)
-	for _, b := range group {
-		size, align := l.sizeOf(b.element)
-		position := l.boundedInput(kernel.Input{Name: "position of " + b.name, Type: term.U64, Role: kernel.Placement}, term.Zero, greatest(term.I64))
-		b.allocation, b.offset = allocation, l.simplify(term.Mul(term.Int(align), position))
-		l.noteDeclared(term.Int(allocation), l.strip(b.element).element.String())
-		l.given(term.AtMost(term.Add(b.offset, term.Mul(term.Int(size), b.length)), extent), b.name+" lies within its allocation")
-	}
-	l.assume("%s point anywhere into one initialised allocation, and are aligned", listed(names))
-}
-
 func listed(names []string) string {
 	if len(names) == 1 {
 		return names[0]
@@ -260,8 +189,9 @@ func (l *lowering) parameter(name string, t *mir.Type) value {
 			l.assume("%s is initialised", name)
 		}
 		v := l.retype(l.parameter(name, l.unwrap(t)), t)
-		if c, ok := v.column(""); ok && len(c.terms) == 1 {
+		if c, ok := v.column(""); ok && len(c.terms) == 1 && !l.validity(t, c.terms[0]).IsTrue() {
 			l.given(l.validity(t, c.terms[0]), name+" is a valid "+t.String())
+			l.assumeValid(name, t)
 		}
 		return v
 	}
@@ -285,7 +215,9 @@ func (l *lowering) scalarParameter(name string, t *mir.Type) value {
 		input.Role = kernel.FloatBits
 	}
 	bits := l.boundedInput(input, term.Const(input.Type.Min()), greatest(input.Type))
-	l.given(l.simplify(l.validity(t, bits)), name+" is a valid "+t.String())
+	if l.given(l.simplify(l.validity(t, bits)), name+" is a valid "+t.String()); t.Kind == mir.TypeBool || t.Kind == mir.TypeChar {
+		l.assumeValid(name, t)
+	}
 	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: t.Kind == mir.TypeFloat, Value: bits})
 	return value{t, []column{single("", kernel.Local{Type: input.Type}, bits)}}
 }
@@ -312,6 +244,7 @@ func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]v
 	}
 	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: "discriminant of " + name, Type: term.I64, Value: tag})
 	l.inputOptions[tag] = discriminants
+	l.assumeValid(name, t)
 	return result.tagged(tag)
 }
 

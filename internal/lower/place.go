@@ -332,6 +332,7 @@ func (l *lowering) requireReferable(p place) {
 	stride, align := l.sizeOf(p.typ)
 	size, at := term.Mul(term.Int(stride), count), p.start
 	at.offset = p.offset
+	l.defined(term.Not(term.And(term.Equal(size, term.Zero), l.isNullBuffer(at, l.mayBeNull))), "makes a null reference")
 	empty := term.And(term.Equal(size, term.Zero), term.Not(l.isNull(at)))
 	l.defined(term.Or(empty, spans(p.offset, size, l.extent(at.allocation))), "makes a reference that reaches out of bounds")
 	l.defined(isMultiple(term.Add(l.base(at.allocation), p.offset), align), "makes a misaligned reference")

@@ -245,7 +245,7 @@ func (l *lowering) isNull(p pointer) *term.Term {
 		null = term.Zero
 	}
 	if !l.known.pointersWrap {
-		return null
+		return l.simplify(term.Or(null, l.isNullBuffer(p, l.mayBeNull)))
 	}
 	return l.bits(l.byTarget(p, func(p pointer) value {
 		if _, ok := l.targetOf(p.allocation); ok {
@@ -258,8 +258,11 @@ func (l *lowering) isNull(p pointer) *term.Term {
 // comparePointers applies a comparison of numbers to two pointers.
 func (l *lowering) comparePointers(a, b pointer, op string) *term.Term {
 	compare := comparisons[op]
-	if a.length != nil || b.length != nil {
-		l.unsupported("comparing two slice pointers")
+	if a.length != nil && b.length != nil {
+		// The lengths decide between equal addresses.
+		first, second := a, b
+		first.length, second.length = nil, nil
+		return term.If(l.comparePointers(first, second, "Eq"), compare(a.length, b.length), l.comparePointers(first, second, op))
 	}
 	ours, theirs := l.optionsOf(a.allocation), l.optionsOf(b.allocation)
 	related := slices.ContainsFunc(ours, func(option *term.Term) bool { return slices.Contains(theirs, option) })
@@ -277,9 +280,9 @@ func (l *lowering) comparePointers(a, b pointer, op string) *term.Term {
 	}, func() value {
 		switch {
 		case b.allocation == term.Zero && b.offset == term.Zero:
-			return l.scalar(boolType, compare(term.Not(l.isNull(a)), term.Zero))
+			return l.scalar(boolType, compare(term.Not(l.testNull(a)), term.Zero))
 		case a.allocation == term.Zero && a.offset == term.Zero:
-			return l.scalar(boolType, compare(term.Zero, term.Not(l.isNull(b))))
+			return l.scalar(boolType, compare(term.Zero, term.Not(l.testNull(b))))
 		case ours[0].Value.Sign() >= 0 && theirs[0].Value.Sign() >= 0:
 			return l.scalar(boolType, compare(l.address(a), l.address(b)))
 		case !related:
@@ -291,6 +294,7 @@ func (l *lowering) comparePointers(a, b pointer, op string) *term.Term {
 
 // distance is how many pointees a lies after b.
 func (l *lowering) distance(a, b pointer, pointee *mir.Type) *term.Term {
+	l.noteRelated(orderTest, l.optionsOf(a.allocation), l.optionsOf(b.allocation))
 	l.defined(term.Equal(a.allocation, b.allocation), "subtracts pointers into different allocations")
 	difference := term.Sub(a.offset, b.offset)
 	return l.part(l.byTarget(a, func(a pointer) value {

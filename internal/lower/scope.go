@@ -147,6 +147,9 @@ func (s scope) describe(v value) contract.Value {
 		}
 		return contract.Array{Elements: elements}
 	}
+	if payload := s.nichePayload(v.typ); payload != nil && isPointer(s.strip(payload).element) {
+		return s.describeOptional(v, payload)
+	}
 	if _, isEnum := v.column(tagPath); isEnum {
 		return contract.Opaque{What: "an enum"}
 	}
@@ -155,6 +158,18 @@ func (s scope) describe(v value) contract.Value {
 		fields[strings.TrimPrefix(m.name, ".")] = s.describe(v.field(fieldPath("", i), m.typ))
 	}
 	return contract.Struct{Fields: fields}
+}
+
+// describeOptional presents an Option of a reference or a NonNull as the pointer that it is stored as.
+func (s scope) describeOptional(v value, payload *mir.Type) contract.Value {
+	some := s.describe(v.field(fieldPath("Some", 0), payload))
+	p, isPointer := some.(contract.Pointer)
+	if !isPointer {
+		return some
+	}
+	p.Null = term.Equal(s.part(v, tagPath), term.Zero)
+	p.Length = term.If(p.Null, term.Zero, p.Length)
+	return p
 }
 
 // describeDisjoint presents a DisjointSlice as a slice, with its row width if it has one.
@@ -196,7 +211,8 @@ func (s scope) describePointer(v value) contract.Value {
 	if p.length == nil { // a pointer that the kernel has computed reaches to the end of its allocation
 		p.length = maximum(term.Zero, term.Div(term.Sub(s.extent(p.allocation), p.offset), term.Int(layout.Size)))
 	}
-	return contract.Pointer{Allocation: allocation, Base: s.base(p.allocation), Offset: p.offset, Length: p.length, Element: layout}
+	null := s.isNullBuffer(p, func(b *buffer) bool { return b.admitsNull })
+	return contract.Pointer{Allocation: allocation, Base: s.base(p.allocation), Offset: p.offset, Length: p.length, Null: null, Element: layout}
 }
 
 func (s scope) describeLayout(t *mir.Type) contract.Layout {

@@ -9,6 +9,11 @@ import (
 	"github.com/cuq-verifier/cuq/mir"
 )
 
+// assumeValid lists that the host passes one of a type's values, where not all its bit patterns are.
+func (l *lowering) assumeValid(what string, t *mir.Type) {
+	l.assume("%s is a valid %s at launch", what, t)
+}
+
 // assumeValidElements says that memory which the launch initialises holds values of its type.
 func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term, t *mir.Type, name string) {
 	for t.Kind == mir.TypeArray {
@@ -28,7 +33,7 @@ func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term
 		})
 	}) == nil && !valid.IsTrue() {
 		l.given(valid, "each element of "+name+" is a valid "+t.String(), index)
-		l.assume("each element of %s is a valid %s at launch", name, t)
+		l.assumeValid("each element of "+name, t)
 	}
 	l.takeApart(0) // a type that is only too large can still be loaded in parts
 }

@@ -23,6 +23,10 @@ func (s *subject) summarise(found *finding) LaunchSummary {
 			summary.Arguments = append(summary.Arguments, Argument{p.Name, p.Show(s.eval.Eval(p.Value))})
 			continue
 		}
+		if s.eval.Eval(term.Add(s.kernel.Allocations[p.Allocation-1].Base, p.Offset)).Sign() == 0 {
+			summary.Arguments = append(summary.Arguments, Argument{p.Name, "null"})
+			continue
+		}
 		if alias, ok := first[p.Allocation]; ok {
 			summary.Arguments = append(summary.Arguments, Argument{p.Name, s.relativeTo(alias, p)})
 			summary.Arguments = append(summary.Arguments, Argument{p.Name + ".len()", s.eval.Eval(p.Length).String()})

@@ -23,7 +23,7 @@ const (
 type Call struct {
 	Grid, Block   []int64
 	DynamicShared int64
-	// Arguments have the form NAME=VALUE, NAME=[A, B, ...] or NAME=[VALUE; COUNT].
+	// Arguments have the form NAME=VALUE, NAME=[A, B, ...], NAME=[VALUE; COUNT] or NAME=null.
 	Arguments []string
 }
 
@@ -32,7 +32,7 @@ func (c Call) Launch(k *kernel.Kernel) (*kernel.Launch, error) {
 	if len(c.Grid) > 3 || len(c.Block) > 3 {
 		return nil, errors.New("a grid or a block has at most three sizes")
 	}
-	l := &layout{Launch: &kernel.Launch{}, used: map[int]int64{}}
+	l := &layout{Launch: &kernel.Launch{}, used: map[int]int64{}, bases: map[*term.Term]*term.Term{}}
 	for _, sizes := range [][]int64{c.Block, c.Grid} {
 		for _, size := range slices.Concat(sizes, []int64{1, 1, 1})[:3] {
 			l.Inputs = append(l.Inputs, big.NewInt(size))
@@ -47,8 +47,20 @@ func (c Call) Launch(k *kernel.Kernel) (*kernel.Launch, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, allocation := range k.Allocations {
+		allocation.Base.Walk(func(t *term.Term) {
+			if t.Kind == term.KindInput {
+				l.Inputs[t.Index-1], l.bases[t] = big.NewInt(address), term.Int(address)
+			}
+		})
+	}
 	for _, p := range k.Parameters {
-		if err := l.place(p, given[p.Name]); err != nil {
+		if p.Value == nil && given[p.Name] == "null" {
+			err = l.placeNull(p, k.Allocations[p.Allocation-1].Base)
+		} else {
+			err = l.place(p, given[p.Name])
+		}
+		if err != nil {
 			return nil, fmt.Errorf("--arg %s: %w", p.Name, err)
 		}
 	}
@@ -56,11 +68,6 @@ func (c Call) Launch(k *kernel.Kernel) (*kernel.Launch, error) {
 		if used, isBuffer := l.used[i+1]; isBuffer {
 			l.solve(allocation.Extent, big.NewInt(used))
 		}
-		allocation.Base.Walk(func(t *term.Term) {
-			if t.Kind == term.KindInput {
-				l.Inputs[t.Index-1] = big.NewInt(address)
-			}
-		})
 	}
 	return l.Launch, nil
 }
@@ -97,22 +104,36 @@ type layout struct {
 	*kernel.Launch
 	// used is the number of bytes that each allocation has so far.
 	used map[int]int64
+	// bases has the values of the inputs that place the allocations.
+	bases map[*term.Term]*term.Term
 }
 
-// solve sets the input of which t is a multiple so that t has a value, and reports whether it has.
+// solve sets the input in which t is linear so that t has a value, and reports whether it has.
 func (l *layout) solve(t *term.Term, value *big.Int) bool {
 	at := func(n *big.Int) *term.Term { return t.Substitute(func(*term.Term) *term.Term { return term.Const(n) }) }
-	factor := at(big.NewInt(1)).Value
-	if factor.Sign() == 0 || t.IsConst() {
-		return factor.Cmp(value) == 0
+	start := at(new(big.Int)).Value
+	factor := new(big.Int).Sub(at(big.NewInt(1)).Value, start)
+	if factor.Sign() == 0 {
+		return start.Cmp(value) == 0
 	}
-	input := new(big.Int).Div(value, factor)
+	input := new(big.Int).Div(new(big.Int).Sub(value, start), factor)
 	t.Walk(func(leaf *term.Term) {
 		if leaf.Kind == term.KindInput {
 			l.Inputs[leaf.Index-1] = input
 		}
 	})
 	return at(input).Value.Cmp(value) == 0
+}
+
+// placeNull leaves the pointer's length at zero. Whether it may be null is for the contract to say.
+func (l *layout) placeNull(p kernel.Parameter, base *term.Term) error {
+	if p.Offset != term.Zero {
+		base = term.Add(base, p.Offset).Replace(l.bases)
+	}
+	if !l.solve(p.Length, new(big.Int)) || !l.solve(base, new(big.Int)) {
+		return errors.New("it cannot be null")
+	}
+	return nil
 }
 
 func (l *layout) place(p kernel.Parameter, text string) error {
@@ -137,7 +158,7 @@ func (l *layout) place(p kernel.Parameter, text string) error {
 	}
 	stride := max(p.Stride, 1)
 	start := (l.used[p.Allocation] + int64(stride) - 1) / int64(stride) * int64(stride)
-	if len(bytes)%stride != 0 || !l.solve(p.Length, big.NewInt(int64(len(bytes)/stride))) || !l.solve(p.Offset, big.NewInt(start)) {
+	if len(bytes)%stride != 0 || !l.solve(p.Length, big.NewInt(int64(len(bytes)/stride))) || !l.solve(p.Offset.Replace(l.bases), big.NewInt(start)) {
 		return fmt.Errorf("its type has no value of %d bytes", len(bytes))
 	}
 	l.used[p.Allocation] = start + int64(len(bytes))
