@@ -1,14 +1,17 @@
 package byhand
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -69,6 +72,35 @@ func TestAMistakeInAnInvariantHasItsLine(t *testing.T) {
 		assert.Contains(t, mistakes[0].Message, want)
 		assert.Equal(t, 3, mistakes[0].Span.Line)
 	}
+}
+
+func TestAnInvariantOutlivesAVariableThatItDoesNotUse(t *testing.T) {
+	got, mistakes := hintsOf("Definition invariant_1 (gone a b : Z) : Prop := a < b.")
+	assert.Equal(t, []*term.Term{term.Less(a, b)}, got)
+	require.Len(t, mistakes, 1)
+	assert.True(t, mistakes[0].Harmless)
+}
+
+func TestStoredProofsFollowTheirGoals(t *testing.T) {
+	lemma := func(number int, proof string) string {
+		return fmt.Sprintf("Lemma goal_%d : goal_%[1]d_obligation.\nProof. %s.\n", number, proof)
+	}
+	const header = "From Kernels Require Import K_2.\n"
+	first, second := lemma(1, "first. Qed"), lemma(2, "set (b := input L 8). second. Qed")
+	stored := "From Kernels Require Import K.\n" + lemma(1, "automatic. Qed") + lemma(2, "first. Qed") + lemma(3, "Admitted") +
+		lemma(4, "set (b := input L 9). second. Qed")
+	compiles := func(s Sources) bool {
+		return strings.TrimSpace(strings.NewReplacer(first, "", second, "").Replace(s.own().Text))+"\n" == header
+	}
+	credit := &prove.Credit{Debts: []prove.Debt{{Wanted: term.One}, {Wanted: term.Less(term.Zero, b)}}}
+	revised, changes := Sources{{"k", stored}}.Revise(spinning(), "K_2", credit, compiles)
+	assert.Equal(t, Sources{{"k", header + "\n\n" + first + "\n\n" + second}}, revised)
+	assert.Equal(t, []string{
+		"the kernel's module is K_2", "goal_1 is left out", "goal_2 proves what is now goal_1", "goal_3 is left out", "goal_4 proves what is now goal_2",
+	}, changes)
+
+	revised, _ = Sources{{"k", stored + "Broken."}}.Revise(spinning(), "K_2", credit, compiles)
+	assert.Nil(t, revised)
 }
 
 func FuzzInvariants(f *testing.F) {

@@ -1,6 +1,7 @@
 package byhand
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -24,10 +25,12 @@ const (
 
 var invariantSentence = regexp.MustCompile(`\bDefinition\s+invariant_(\d+)\b(?:[^.]|\.\S)*`)
 
-// Mistake is why a definition cannot serve as an invariant.
+// Mistake is what is wrong with an invariant's definition.
 type Mistake struct {
 	Span    kernel.Span
 	Message string
+	// Harmless says that it serves as an invariant all the same.
+	Harmless bool
 }
 
 // Invariants gives k's loops the definitions invariant_1, invariant_2, ... of the kernel's own
@@ -44,12 +47,14 @@ func (s Sources) Invariants(k *kernel.Kernel, path string) (mistakes []Mistake) 
 		span := kernel.Span{File: path, Line: line, EndLine: line}
 		number, _ := strconv.Atoi(code[at[2]:at[3]]) // one that is too large is no loop's
 		if number < 1 || number > len(all) {
-			mistakes = append(mistakes, Mistake{span, fmt.Sprintf("the kernel has no loop %s; it has %d", code[at[2]:at[3]], len(all))})
+			mistakes = append(mistakes, Mistake{Span: span, Message: fmt.Sprintf("the kernel has no loop %s; it has %d", code[at[2]:at[3]], len(all))})
 			continue
 		}
 		condition, err := all[number-1].read(text)
 		if err != nil {
-			mistakes = append(mistakes, Mistake{span, err.Error()})
+			mistakes = append(mistakes, Mistake{span, err.Error(), condition != nil})
+		}
+		if condition == nil {
 			continue
 		}
 		block := &k.Blocks[all[number-1].header]
@@ -71,6 +76,8 @@ func conjuncts(t *term.Term) []*term.Term {
 	}
 }
 
+// read returns a condition beside its error if only a parameter that it does not use is unknown. A
+// stub lists every variable of the loop, and a later cuq may have fewer.
 func (l loop) read(text string) (*term.Term, error) {
 	if len(text) > longestInvariant {
 		return nil, fmt.Errorf("it is longer than %d bytes", longestInvariant)
@@ -83,15 +90,18 @@ func (l loop) read(text string) (*term.Term, error) {
 		return nil, err
 	}
 	r, known := &reader{parameters: map[string]variable{}}, slices.Concat(l.own, l.shared)
+	var unknown error
 	for _, name := range d.Parameters {
-		i := slices.IndexFunc(known, func(v variable) bool { return v.name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("the loop at %s has no `%s`; it has %s", place(l.span), name, strings.Join(namesOf(known), ", "))
+		if i := slices.IndexFunc(known, func(v variable) bool { return v.name == name }); i >= 0 {
+			r.parameters[name] = known[i]
+		} else if unknown == nil {
+			unknown = fmt.Errorf("the loop at %s has no `%s`; it has %s", place(l.span), name, strings.Join(namesOf(known), ", "))
 		}
-		r.parameters[name] = known[i]
 	}
-	condition := r.implication(d.Body)
-	return condition, r.err
+	if condition := r.implication(d.Body); r.err == nil {
+		return condition, unknown
+	}
+	return nil, cmp.Or(unknown, r.err)
 }
 
 // reader turns syntax into a term. It keeps the first error, and goes on with zero.

@@ -25,6 +25,7 @@ type Project struct {
 	bindings []coq.Binding
 	// modules names those that are compiled.
 	modules []string
+	added   Sources
 }
 
 // NewProject compiles a kernel's module of obligations in dir, which has to be empty. Proofs may
@@ -44,12 +45,17 @@ func NewProject(ctx context.Context, library *theories.Library, others []coq.Bin
 // Bindings are the load path of the project's modules.
 func (p *Project) Bindings() []coq.Binding { return slices.Clip(p.bindings) }
 
-// Add has coqc run a person's files.
+// Add has coqc run a person's files, from the first that differs from those of the last call.
 func (p *Project) Add(ctx context.Context, sources Sources) error {
-	for _, file := range sources {
+	for i, file := range sources {
+		if i < len(p.added) && p.added[i] == file {
+			continue
+		}
+		p.added = p.added[:i]
 		if err := p.compile(ctx, Proofs, file.Name, file.Text); err != nil {
 			return err
 		}
+		p.added = append(p.added, file)
 	}
 	return nil
 }

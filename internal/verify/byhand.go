@@ -81,11 +81,30 @@ func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error
 	if f.project, err = byhand.NewProject(ctx, t.library, libraries, dir, f.module, f.accepted.Statements); err != nil {
 		return err
 	}
-	if err := f.project.Add(ctx, f.proofs); err != nil {
-		return err
+	if err = f.project.Add(ctx, f.proofs); err == nil {
+		f.takeTheorems(ctx, open)
+	} else {
+		f.takeRevised(ctx, open)
 	}
-	f.takeTheorems(ctx, open)
-	return nil
+	return err
+}
+
+// takeRevised saves what it can of proofs that were written for another version of cuq. The
+// error of the files as they are explains whatever stays open.
+func (f *finishing) takeRevised(ctx context.Context, open []string) {
+	compiles := func(sources byhand.Sources) bool { return f.project.Add(ctx, sources) == nil }
+	revised, changes := f.proofs.Revise(f.lowered.Kernel, f.module, f.credit, compiles)
+	if revised == nil || !compiles(revised) {
+		return
+	}
+	f.proofs, f.accepted.Sources = revised, revised
+	if f.takeTheorems(ctx, open); f.accepted.Text != "" {
+		f.report.Warnings = append(f.report.Warnings, Finding{
+			Message: fmt.Sprintf("%s is out of date, and Coq accepted it with these changes: %s",
+				byhand.Path("", emit.ProofFile(f.entry.Name)), strings.Join(changes, "; ")),
+			Locations: f.header(), Help: "`cuq verify --out DIR` writes the file as it was accepted, under DIR/by_hand",
+		})
+	}
 }
 
 // takeTheorems needs one run of Coq if the file is finished. If not, it adds the theorems one by one.

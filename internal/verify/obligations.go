@@ -21,8 +21,12 @@ func (j *job) readProofs() (err error) {
 		return err
 	}
 	for _, mistake := range j.proofs.Invariants(j.lowered.Kernel, j.proofPath(name)) {
+		fate := "is not used"
+		if mistake.Harmless {
+			fate = "has a parameter to delete"
+		}
 		j.unusedInvariants = append(j.unusedInvariants, Finding{
-			Message:   fmt.Sprintf("this invariant of `%s` is not used: %s", j.entry.Name, mistake.Message),
+			Message:   fmt.Sprintf("this invariant of `%s` %s: %s", j.entry.Name, fate, mistake.Message),
 			Locations: j.sources.locate(mistake.Span, ""), Help: "docs/proofs.md says what an invariant can hold",
 		})
 	}
