@@ -14,7 +14,7 @@ import (
 var downloaded = regexp.MustCompile(`/(registry/src|git/checkouts)/`)
 
 // Inputs lists the user's files that go into the crate: the sources and included data of it and of
-// its path dependencies, their manifests, and what their build scripts say they read. Some may be
+// its path dependencies, their manifests and settings, and what their build scripts say they read. Some may be
 // folders, or not exist.
 func (c *Crate) Inputs(ctx context.Context) (files []string, err error) {
 	if c.invocation == nil {
@@ -46,7 +46,9 @@ func (c *Crate) filesRead(ctx context.Context) (files []string, err error) {
 		rules, err = c.recompile(ctx, "its source files", "--emit=dep-info=-")
 	} else {
 		rules, err = os.ReadFile(c.stem + ".d")
-		files = []string{filepath.Join(c.Dir, manifestName), filepath.Join(c.invocation.Dir, manifestName), filepath.Join(c.invocation.Dir, "Cargo.lock")}
+		for _, name := range []string{manifestName, "Cargo.lock", ".cargo/config.toml", "rust-toolchain.toml"} {
+			files = append(files, filepath.Join(c.Dir, name), filepath.Join(c.invocation.Dir, name))
+		}
 	}
 	// Each file has an empty rule of its own.
 	for line := range strings.Lines(string(rules)) {
