@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -84,6 +85,8 @@ func verdicts(k bundle.Kernel) string {
 	var parts []string
 	add := func(property, theorem, otherwise string) {
 		switch verdict, searched := k.Verdicts[property]; {
+		case property == kernel.Memory.String() && verdict != "refuted" && k.CallsVerdict() != "proved":
+			parts = append(parts, property+" "+cmp.Or(k.CallsVerdict(), otherwise))
 		case searched:
 			parts = append(parts, property+" "+verdict)
 		case k.ByHand != nil && k.ByHand.Proves(theorem):

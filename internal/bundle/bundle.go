@@ -57,6 +57,8 @@ type Kernel struct {
 	// ByHand and PTX hold the theorems that have modules of their own.
 	ByHand *ByHand   `json:"by_hand,omitempty"`
 	PTX    *Compiled `json:"ptx,omitempty"`
+	// Calls has a kernel for each call that synchronises while it holds a reference. `memory` needs each to be free of races.
+	Calls []Kernel `json:"calls,omitempty"`
 	// Draft is set in a translation.
 	Draft *Draft `json:"-"`
 }
@@ -118,6 +120,25 @@ func (k Kernel) Claims() emit.Claims {
 	return claims
 }
 
+// CallsVerdict is the worst verdict on the races of the kernel's calls. It is empty if one has no theorem.
+func (k Kernel) CallsVerdict() string {
+	worst := "proved"
+	for _, call := range k.Calls {
+		if verdict := call.Verdicts[kernel.Race.String()]; verdict != "proved" && worst != "refuted" {
+			worst = verdict
+		}
+	}
+	return worst
+}
+
+// withCalls lists each kernel, followed by those of its calls.
+func withCalls(kernels []Kernel) (all []*Kernel) {
+	for i := range kernels {
+		all = append(append(all, &kernels[i]), withCalls(kernels[i].Calls)...)
+	}
+	return all
+}
+
 // Path is where the kernel's module lies in the bundle at dir.
 func (k Kernel) Path(dir string) string { return path.Join(dir, k.file()) }
 
@@ -130,7 +151,7 @@ func contents(library theories.Copy, kernels []Kernel) map[string]string {
 	for file, text := range library {
 		files[path.Join(theoriesDir, file)] = text
 	}
-	for _, k := range kernels {
+	for _, k := range withCalls(kernels) {
 		if k.Module != "" {
 			files[k.file()] = k.Text
 		}

@@ -124,16 +124,17 @@ func read(dir fs.FS) (*Checked, error) {
 }
 
 func readKernels(dir fs.FS, kernels []Kernel, library theories.Copy, state stater) error {
-	for i := range kernels {
-		if err := readKernel(dir, &kernels[i], kernels[:i]); err != nil {
+	all := withCalls(kernels)
+	for i, k := range all {
+		if err := readKernel(dir, k, all[:i]); err != nil {
 			return err
 		}
 	}
 	if err := compare(dir, contents(library, kernels)); err != nil {
 		return err
 	}
-	for i := range kernels {
-		if err := kernels[i].restate(state); err != nil {
+	for _, k := range all {
+		if err := k.restate(state); err != nil {
 			return err
 		}
 	}
@@ -154,14 +155,14 @@ func (k Kernel) modules() (names []string) {
 	return names
 }
 
-func readKernel(dir fs.FS, k *Kernel, earlier []Kernel) error {
+func readKernel(dir fs.FS, k *Kernel, earlier []*Kernel) error {
 	if !maps.Equal(k.Verdicts, Verdicts(k.Claims())) || !k.Claims().Movement.IsEmpty() && !k.Claims().ProvesAll() ||
 		k.ByHand != nil && !k.ByHand.isWellFormed() {
 		return fmt.Errorf("%s: `%s` has a verdict that no theorem can back", manifestFile, k.Name)
 	}
 	for _, name := range k.modules() {
 		if !moduleName.MatchString(name) || strings.Split(name, "_")[0] != emit.ModuleName(k.Name) || name != k.modules()[0] ||
-			slices.ContainsFunc(earlier, func(other Kernel) bool { return slices.Contains(other.modules(), name) }) {
+			slices.ContainsFunc(earlier, func(other *Kernel) bool { return slices.Contains(other.modules(), name) }) {
 			return fmt.Errorf("%s: %q is not the module of `%s`", manifestFile, name, k.Name)
 		}
 	}
@@ -235,7 +236,7 @@ func (c checker) check(ctx context.Context, kernels []Kernel) error {
 type searched struct{ file, module, text string }
 
 func searchedModules(kernels []Kernel) (all []searched) {
-	for _, k := range kernels {
+	for _, k := range withCalls(kernels) {
 		if k.Module != "" {
 			all = append(all, searched{k.file(), k.Module, k.Text})
 		}

@@ -66,6 +66,8 @@ type Require struct {
 	Condition *term.Term
 	// Reason completes "thread 0 ...", for reports: "divides by zero".
 	Reason string
+	// Help says what to do about it, if the reason alone tells.
+	Help string
 }
 
 // Load reads a value of its target's type.

@@ -45,31 +45,34 @@ func (k *Kernel) Requirements(instruction Instruction) []Require {
 }
 
 func elementRequirements(index *term.Term, count int) []Require {
-	return []Require{{Memory, term.Within(term.Zero, index, term.Int(int64(count))), "reaches outside a local array"}}
+	return []Require{{Otherwise: Memory, Condition: term.Within(term.Zero, index, term.Int(int64(count))), Reason: "reaches outside a local array"}}
 }
 
 func (k *Kernel) accessRequirements(at Address, ty term.Type, verb string) []Require {
 	end := term.Add(at.Offset, term.Int(int64(ty.Size())))
 	inBounds := term.And(term.AtMost(term.Zero, at.Offset), term.AtMost(end, k.Extent(at.Allocation)))
 	aligned := term.Equal(term.Mod(term.Add(k.Base(at.Allocation), at.Offset), term.Int(int64(at.Align))), term.Zero)
-	return []Require{{Memory, inBounds, verb + " out of bounds"}, {Memory, aligned, verb + " a misaligned address"}}
+	return []Require{
+		{Otherwise: Memory, Condition: inBounds, Reason: verb + " out of bounds"},
+		{Otherwise: Memory, Condition: aligned, Reason: verb + " a misaligned address"},
+	}
 }
 
 func (k *Kernel) meetingRequirements(meet Meet) []Require {
 	if meet.Mask == nil {
 		if meet.Kind == Shuffle {
-			return []Require{{Memory, term.Zero, "shuffles without a mask"}}
+			return []Require{{Otherwise: Memory, Condition: term.Zero, Reason: "shuffles without a mask"}}
 		}
 		return nil
 	}
-	all := []Require{{Memory, term.Bit(meet.Mask, Lane), "is not in the mask of its warp operation"}}
+	all := []Require{{Otherwise: Memory, Condition: term.Bit(meet.Mask, Lane), Reason: "is not in the mask of its warp operation"}}
 	if meet.Kind == Shuffle {
 		named := term.And(term.Within(term.Zero, meet.Source, term.Int(WarpSize)), term.Bit(meet.Mask, meet.Source))
-		all = append(all, Require{Memory, named, "reads a lane outside the mask of its shuffle"})
+		all = append(all, Require{Otherwise: Memory, Condition: named, Reason: "reads a lane outside the mask of its shuffle"})
 	}
 	if !k.Contract.EarlyExit {
 		last := term.Add(term.Mul(term.Int(WarpSize), Warp), term.BitLength(meet.Mask))
-		all = append(all, Require{Barrier, term.AtMost(last, BlockSize), "waits for a lane that its block does not have"})
+		all = append(all, Require{Otherwise: Barrier, Condition: term.AtMost(last, BlockSize), Reason: "waits for a lane that its block does not have"})
 	}
 	return all
 }

@@ -183,7 +183,7 @@ func (l *lowering) enter(name string, instance *rustc.Instance, args []value, re
 		l.unsupported("a call of `%s` with %d arguments", name, len(args))
 	}
 	for i, arg := range args {
-		l.store(l.variablePlace(callee.variable(i+1), callee.body.Locals[i+1].Type), arg)
+		l.store(l.variablePlace(callee.variable(i+1), callee.body.Locals[i+1].Type), l.protect(call{callee, 0}, i+1, arg))
 	}
 	l.jump(callee, 0)
 }

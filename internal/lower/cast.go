@@ -177,7 +177,7 @@ func (l *lowering) nicheFromOption(v value, t *mir.Type) value {
 func (l *lowering) expose(p pointer) *term.Term {
 	address := l.address(p)
 	l.notePun(p.allocation, "a number")
-	l.join(l.state, state{l.exposed: l.optionsOf(p.allocation)})
+	l.join(l.state, state{l.exposed: l.optionsOf(p.allocation), l.provenance.exposed: l.optionsOf(p.tagged())})
 	if !slices.Equal(l.optionsOf(p.access), options{writable}) {
 		l.join(l.state, state{l.exposedReadOnly: l.optionsOf(p.allocation)})
 	}
@@ -203,5 +203,5 @@ func (l *lowering) fromExposed(address *term.Term) pointer {
 	for _, other := range l.state[l.exposedReadOnly] {
 		access = term.If(term.Equal(allocation, other), doubtful, access)
 	}
-	return pointer{allocation: allocation, offset: l.wrap(term.I64, term.Sub(address, l.base(allocation))), access: l.hold(accessKind, access)}
+	return pointer{allocation: allocation, offset: l.wrap(term.I64, term.Sub(address, l.base(allocation))), access: l.hold(accessKind, access), tag: l.exposedTag()}
 }

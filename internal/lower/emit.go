@@ -15,6 +15,8 @@ type cursor struct {
 	span  kernel.Span
 	// instruction counts within an asm! block.
 	instruction int
+	// accessTag is that of the pointer which the latest address comes from.
+	accessTag *term.Term
 
 	block int
 	// doomed is the last block that got a check which always fails.
@@ -63,6 +65,7 @@ func (l *lowering) emit(instruction kernel.Instruction) {
 		return
 	}
 	l.note(instruction)
+	l.markInstruction(instruction)
 	block := &l.kernel.Blocks[l.block]
 	block.Statements = append(block.Statements, kernel.Statement{Instruction: instruction, Span: l.span})
 }
@@ -171,7 +174,8 @@ func (l *lowering) repeat(count *term.Term, body func(index *term.Term)) {
 	l.end(kernel.Branch{Condition: term.Less(index, count), Yes: first, No: after})
 	entry, outer := l.state, len(l.temporaries)
 	for again := true; again; again = l.join(entry, l.state) {
-		l.block, l.state, l.kernel.Blocks[first] = first, entry.clone(), kernel.Block{}
+		l.block, l.state = first, entry.clone()
+		l.clearBlock(first)
 		body(index)
 		l.emit(kernel.Assign{Target: counter, Value: term.Add(index, term.One)})
 		l.end(kernel.Goto{Target: head})

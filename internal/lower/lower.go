@@ -39,6 +39,8 @@ type Result struct {
 	UnbuiltEnsures []contract.NotBuilt
 	// UnusedHints are invariants that no loop could be given. They affect no verdict's truth.
 	UnusedHints []contract.NotBuilt
+	// SynchronisingCalls hold the part of `memory` that is no fault of Kernel.
+	SynchronisingCalls []SynchronisingCall
 }
 
 // Lower translates a kernel. The error is a [*kernel.Unsupported] for a construct without
@@ -105,6 +107,9 @@ type lowering struct {
 	// failures holds what stopped a block, which matters if the block stays reachable.
 	failures map[int]error
 
+	provenance provenance
+	// marks holds those of each block.
+	marks       map[int][]mark
 	targets     []target
 	constants   map[string]value
 	allocations map[any]int
@@ -150,6 +155,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 	l.entry.Contract = contract.Merge(entry.Contract)
 	l.cursor = cursor{span: entry.Span, state: state{}, block: l.newBlock()}
 	l.exposed, l.exposedReadOnly = l.newLocals(allocationKind, 1), l.newLocals(allocationKind, 1)
+	l.provenance, l.marks = newProvenance(l.newLocals(tagsKind, 1)), map[int][]mark{}
 	return l
 }
 
@@ -168,7 +174,7 @@ func (l *lowering) run(options Options) *Result {
 	l.check(err)
 	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
 	l.kernel.Contract.Ensures = translation.Ensures
-	l.lowerBody(translation)
+	calls := l.lowerBody(translation)
 	l.attachProtocols(translation.Protocols)
 	l.checkUsage()
 	l.checkPadding()
@@ -179,18 +185,22 @@ func (l *lowering) run(options Options) *Result {
 	if iterationsMayDiffer(l.kernel) {
 		l.assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
 	}
-	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints()}
+	l.finishCalls(calls)
+	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints(), calls}
 }
 
-func (l *lowering) lowerBody(written *contract.Translation) {
+func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall {
 	l.jump(l.frame, 0)
 	l.walk()
+	calls := l.enforceNoalias()
 	l.openFloats()
+	l.inCalls(calls, l.openFloats)
 	l.span = l.entry.Span
 	if err := tidy.Kernel(l.kernel); err != nil {
 		l.unsupported("%v", err)
 	}
 	l.noteTests(written)
+	return calls
 }
 
 func (l *lowering) entryInstance() *rustc.Instance {

@@ -164,7 +164,7 @@ func (l *lowering) encodeVariant(v value, layout *rustc.Layout, variant rustc.Va
 
 // addressAt is the address of the bytes at an offset of a place in memory.
 func (l *lowering) addressAt(p place, offset int) kernel.Address {
-	p = p.advance(offset, term.One)
+	p, l.accessTag = p.advance(offset, term.One), p.start.tagged()
 	return kernel.Address{Allocation: p.start.allocation, Offset: l.simplify(p.offset), Align: p.align}
 }
 

@@ -46,7 +46,7 @@ func (l *lowering) bindParameters() map[string]value {
 	for local := 1; local <= body.ArgCount; local++ {
 		t := body.Locals[local].Type
 		values[names[local]] = l.parameter(names[local], t)
-		l.store(l.variablePlace(l.frame.variable(local), t), values[names[local]])
+		l.store(l.variablePlace(l.frame.variable(local), t), l.protect(call{l.frame, 0}, local, values[names[local]]))
 	}
 	return values
 }

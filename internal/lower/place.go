@@ -23,7 +23,7 @@ type place struct {
 	// outer lists the structs in a variable that it is a field of.
 	outer []*mir.Type
 
-	// start is the pointer that a place in memory comes from, and startAlign what its type asks of it.
+	// start is the pointer that the place comes from, if any. In memory, startAlign is what its type asks of it.
 	start      pointer
 	startAlign int
 	// offset is the place's own, and align what follows for it from startAlign.
@@ -73,7 +73,7 @@ func (l *lowering) project(p place, steps []mir.Projection, work func(place) val
 
 // pointee is the place behind a pointer that has one target. t is the pointer's type.
 func (l *lowering) pointee(to pointer, t *mir.Type) place {
-	p := place{typ: t.Elem, access: to.access, length: to.length, raw: t.Kind == mir.TypePtr}
+	p := place{typ: t.Elem, access: to.access, length: to.length, start: to, raw: t.Kind == mir.TypePtr}
 	if found, ok := l.targetOf(to.allocation); ok {
 		p.slot.region, p.slot.count = l.regionOf(found, t.Elem, !p.raw)
 		p.slot.row, p.slot.position = found.split(to.offset)
@@ -81,7 +81,7 @@ func (l *lowering) pointee(to pointer, t *mir.Type) place {
 		return p
 	}
 	_, p.align = l.sizeOf(t.Elem)
-	p.start, p.startAlign, p.offset = to, p.align, to.offset
+	p.startAlign, p.offset = p.align, to.offset
 	return p
 }
 
@@ -195,6 +195,7 @@ func (l *lowering) lengthOf(p place) *term.Term {
 func (l *lowering) read(source mir.Place) value { return l.at(source, l.load) }
 
 func (l *lowering) write(destination mir.Place, v value) {
+	v = l.passed(destination, v)
 	l.at(destination, func(p place) value { return l.store(p, v) })
 }
 
@@ -205,6 +206,7 @@ func (l *lowering) load(p place) value {
 	if !p.inVariable() {
 		return l.loadMemory(p)
 	}
+	l.markVariable(p, false)
 	seen := l.strip(p.typ)
 	v := l.reinterpret(value{p.typ, l.readColumns(p.slot)}, seen.element)
 	l.requireValidAs(v, p.declared, seen)
@@ -217,6 +219,7 @@ func (l *lowering) store(p place, v value) value {
 		l.storeMemory(p, v)
 		return unit
 	}
+	l.markVariable(p, true)
 	v = l.reinterpret(v, p.declared.element)
 	l.requireValidAs(v, l.strip(p.typ), p.declared)
 	if _, flagged := v.column(initPath); p.slot.maybeUninit && !flagged {
@@ -281,11 +284,11 @@ func (l *lowering) checkProjection(p place) {
 func (l *lowering) addressOf(p place) pointer {
 	if !p.inVariable() {
 		l.checkProjection(p)
-		return pointer{p.start.allocation, l.hold(offsetKind, p.offset), p.access, p.length}
+		return pointer{p.start.allocation, l.hold(offsetKind, p.offset), p.access, p.length, p.start.tag}
 	}
 	p.slot.variable.borrowed = true
 	offset := term.Add(term.Mul(p.slot.row, term.Int(p.slot.width+1)), p.slot.position)
-	return pointer{l.targetNumber(target{region: p.slot.region, stripped: p.declared}), l.hold(offsetKind, offset), p.access, p.length}
+	return pointer{l.targetNumber(target{region: p.slot.region, stripped: p.declared}), l.hold(offsetKind, offset), p.access, p.length, p.start.tag}
 }
 
 // refusePacked stops at a raw pointer into a packed local. It may be misaligned, and a local has no address.

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -17,7 +18,11 @@ type pointer struct {
 	access *term.Term
 	// length is nil in a thin pointer.
 	length *term.Term
+	// tag numbers the protectors that it derives from, and is nil if there are none. See [provenance].
+	tag *term.Term
 }
+
+func (p pointer) tagged() *term.Term { return cmp.Or(p.tag, term.Zero) }
 
 // What may be written through a pointer.
 var (
@@ -70,6 +75,7 @@ func (l *lowering) opaque(what string) *term.Term { return l.targetNumber(target
 func (p pointer) value(t *mir.Type) value {
 	v := value{t, []column{
 		single(allocationPath, allocationKind, p.allocation), single(offsetPath, offsetKind, p.offset), single(accessPath, accessKind, p.access),
+		single(tagsPath, tagsKind, p.tagged()),
 	}}
 	if p.length != nil {
 		v.columns = append(v.columns, single(lengthPath, kernel.Local{Type: term.U64}, p.length))
@@ -78,7 +84,7 @@ func (p pointer) value(t *mir.Type) value {
 }
 
 func (l *lowering) pointer(v value) pointer {
-	p := pointer{allocation: l.part(v, allocationPath), offset: l.part(v, offsetPath), access: l.part(v, accessPath)}
+	p := pointer{allocation: l.part(v, allocationPath), offset: l.part(v, offsetPath), access: l.part(v, accessPath), tag: l.part(v, tagsPath)}
 	if _, ok := v.column(lengthPath); ok {
 		p.length = l.part(v, lengthPath)
 	}
@@ -275,7 +281,7 @@ func (l *lowering) comparePointers(a, b pointer, op string) *term.Term {
 			if _, ok := l.targetOf(a.allocation); ok {
 				return l.scalar(boolType, compare(a.offset, b.offset))
 			}
-			return l.scalar(boolType, compare(l.address(a), l.address(pointer{a.allocation, b.offset, b.access, nil})))
+			return l.scalar(boolType, compare(l.address(a), l.address(pointer{allocation: a.allocation, offset: b.offset})))
 		})
 	}, func() value {
 		switch {

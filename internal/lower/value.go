@@ -30,6 +30,7 @@ const (
 	allocationPath = "/@allocation"
 	offsetPath     = "/@offset"
 	accessPath     = "/@access"
+	tagsPath       = "/@protectors"
 	lengthPath     = "/@length"
 )
 

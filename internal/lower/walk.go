@@ -31,6 +31,8 @@ type frame struct {
 	result *mir.Place
 	next   int
 
+	// arguments maps the locals that are arguments of inlined calls to those calls' scopes.
+	arguments map[int]int
 	variables []*variable
 	points    []*point
 	// ranks orders the blocks so that only an edge which closes a loop leads to a lower or equal rank.
@@ -66,7 +68,7 @@ func (l *lowering) newFrame(instance *rustc.Instance, call *point) *frame {
 	}
 	body := instance.Body
 	f := &frame{body: body, call: call, points: make([]*point, len(body.Blocks)), ranks: rankBlocks(body)}
-	f.variables = make([]*variable, len(body.Locals))
+	f.variables, f.arguments = make([]*variable, len(body.Locals)), l.inlinedArguments(body)
 	for _, v := range body.Vars {
 		if v.Place != nil && len(v.Place.Projections) == 0 && !l.crate.InSysroot(v.Span) && f.variables[v.Place.Local] == nil {
 			f.variables[v.Place.Local] = &variable{name: v.Name}
@@ -168,7 +170,7 @@ func (l *lowering) walk() {
 		p := slices.MinFunc(l.pending, func(a, b *point) int { return slices.Compare(a.order, b.order) })
 		l.pending = slices.DeleteFunc(l.pending, func(other *point) bool { return other == p })
 		l.cursor = cursor{state: p.entry.clone(), span: p.span}
-		l.kernel.Blocks[p.block] = kernel.Block{}
+		l.clearBlock(p.block)
 		l.failures[p.block] = l.attempt(func() { l.visit(p) })
 	}
 	l.reportFailure(0, map[int]bool{})

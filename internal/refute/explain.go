@@ -69,7 +69,7 @@ func (st *story) deed(a *kernel.Access) string {
 	case a.Writes:
 		verb = "writes "
 	}
-	if a.Mode.Atomic {
+	if a.Mode.Atomic && !st.hidesModes {
 		verb = "atomically " + verb
 	}
 	return verb + st.placeOf(a)
@@ -224,6 +224,8 @@ func (st *story) unmet() Explanation {
 	} else if meet, ok := instruction.(kernel.Meet); ok {
 		deed = fmt.Sprintf("%s (mask %#x)", st.fault.Reason, meet.Mask.Eval(st.culprit))
 		help = "name in the mask exactly the lanes that take part"
+	} else if required, ok := instruction.(kernel.Require); ok && required.Help != "" {
+		deed, help = st.fault.Reason, required.Help
 	}
 	e.Labels, e.Help = []Label{st.blamed(deed)}, []string{help}
 	return e

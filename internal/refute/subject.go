@@ -29,6 +29,8 @@ type subject struct {
 	leaves           map[*term.Term][]*term.Term
 	// work counts the steps, and their like, that the search has spent.
 	work int
+	// hidesModes is set if the source does not have the kernel's atomic and plain accesses.
+	hidesModes bool
 }
 
 // rule is a clause, taken apart for repair.

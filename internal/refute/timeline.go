@@ -73,7 +73,7 @@ func (st *story) moment(r *kernel.Runner) Moment {
 	m := Moment{Span: st.kernel.SpanAt(r.Site()), Faulty: is(&st.fault.Step) || is(st.fault.Other)}
 	access := func(kind string, at kernel.Address, atomic bool) {
 		m.Kind, m.Text = kind, kind+"s "+st.place(int(at.Allocation.Eval(r).Int64()), at.Offset.Eval(r))
-		if atomic {
+		if atomic && !st.hidesModes {
 			m.Text = "atomically " + m.Text
 		}
 	}

@@ -31,6 +31,7 @@ type subject struct {
 type translation struct {
 	Kernel                                       *kernel.Kernel
 	UnbuiltRequires, UnbuiltEnsures, UnusedHints []contract.NotBuilt
+	SynchronisingCalls                           []lower.SynchronisingCall
 }
 
 // job is the work on one kernel.
@@ -87,6 +88,7 @@ func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 		cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search) })
 		j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
 		j.finishByHand(ctx, t)
+		j.judgeCalls(ctx, t)
 	}
 	j.judgeOccasionals(ctx, t)
 	return cached

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cuq-verifier/cuq/internal/coqtest"
+)
+
+const referencesDir = "../../testdata/references"
+
+func TestAReferenceIsTheOnlyWayToItsDataDuringACall(t *testing.T) {
+	t.Parallel()
+	coqtest.Library(t)
+	_, stdout, stderr := execute(t.Context(), referencesDir, nil, "cuq", "verify", "references.rs",
+		"--property", "race,memory", "--format", "json", "--timeout", "10m")
+	var report reported
+	require.NoError(t, json.Unmarshal([]byte(stdout), &report), stderr)
+	require.Len(t, report.Kernels, 20)
+	broken := 0
+	for _, k := range report.Kernels {
+		race, memory := k.Properties[0].Verdict, k.Properties[1].Verdict
+		switch {
+		case k.Name == "racy":
+			assert.Equal(t, []string{"refuted", "unknown"}, []string{race, memory})
+		case strings.HasPrefix(k.Name, "bad_"):
+			broken++
+			assert.Equal(t, []string{"proved", "refuted"}, []string{race, memory}, k.Name)
+		default:
+			assert.Equal(t, "proved", k.Verdict, k.Name)
+		}
+	}
+	assert.GreaterOrEqual(t, strings.Count(stdout, "pass a raw pointer"), broken)
+}
+
+func TestABundleHoldsTheTheoremsAboutCalls(t *testing.T) {
+	t.Parallel()
+	coqtest.Library(t)
+	bundle := t.TempDir()
+	execute(t.Context(), referencesDir, nil, "cuq", "verify", "references.rs", "--kernel", "own_element", "--kernel", "bad_reverse_in_place",
+		"--property", "memory", "--out", bundle, "--timeout", "10m")
+	status, stdout, stderr := execute(t.Context(), bundle, nil, "cuq", "check", ".")
+	require.Equal(t, 0, status, stderr)
+	assert.Regexp(t, `own_element: .*memory proved`, stdout)
+	assert.Regexp(t, `bad_reverse_in_place: .*memory refuted`, stdout)
+}
