@@ -64,6 +64,9 @@ func deliverTranslation(result *verify.Result, out string) error {
 			}
 		}
 	}
+	for _, n := range result.NotBuilt {
+		fmt.Println(report.OneLine(n.String()))
+	}
 	complain(result)
 	switch {
 	case result.HasErrors():

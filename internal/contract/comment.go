@@ -25,9 +25,11 @@ func (c commentClause) explain(err error) error {
 
 // clauses claims some `//@` lines, and joins each clause with its continuations.
 func (s *scanner) clauses(lines []int) ([]commentClause, error) {
-	var clauses []commentClause
 	for _, i := range lines {
 		s.claimed[i] = true
+	}
+	var clauses []commentClause
+	for _, i := range lines {
 		span := s.at(i).span(s.file)
 		text, remark, _ := strings.Cut(strings.TrimPrefix(s.at(i).text, "//@"), "//")
 		text = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), ";"))
@@ -47,6 +49,9 @@ func (s *scanner) clauses(lines []int) ([]commentClause, error) {
 			if last.suspicion == nil && similarClauseWord(word) != "" {
 				last.suspicion = unknownWord(text, span)
 			}
+		}
+		if len(clauses) > 0 {
+			s.note(s.wrappedLine(clauses[len(clauses)-1], i))
 		}
 	}
 	return clauses, nil

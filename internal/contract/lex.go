@@ -29,20 +29,21 @@ type token struct {
 	line, column int
 	// partner is the index of the bracket that closes this one, or zero.
 	partner int
+	// comments are the ordinary ones between this token and the next.
+	comments []commentLine
 }
 
 var (
 	rawStringStart = regexp.MustCompile(`^[bc]?r(#*)"`)
 	character      = regexp.MustCompile(`^'(\\.[^'\n]*|[^'\\\n])'`)
-	nearMiss       = regexp.MustCompile(`^/[/*][/*!]?[ \t]*@[ \t]*(\w+)`)
 	shebang        = regexp.MustCompile(`\A#![ \t]*/.*`)
 	closers        = map[string]string{"(": ")", "[": "]", "{": "}"}
 )
 
-// lexRust splits a file into tokens, and drops white space and ordinary comments. It is not built
-// on a lexer library because block comments nest and raw strings count their hashes.
+// lexRust splits a file into tokens, of which the first is empty and holds the opening comments. It is
+// not built on a lexer library because block comments nest and raw strings count their hashes.
 func lexRust(file, text string) ([]token, error) {
-	var tokens []token
+	tokens := []token{{kind: blankToken}}
 	text = textfile.Decode(text)
 	text = text[len(shebang.FindString(text)):]
 	line, column := 1, 1
@@ -51,11 +52,10 @@ func lexRust(file, text string) ([]token, error) {
 		if length < 0 {
 			return nil, errorAt(lineSpan(file, line), "a comment or a string starts here and never ends; close it")
 		}
-		if miss := nearMiss.FindStringSubmatch(text[:length]); kind == blankToken && miss != nil && isNearClauseWord(miss[1]) {
-			return nil, errorAt(lineSpan(file, line), "this comment is no contract; start the line with `//@ %s`, or take the `@` out", similarClauseWord(miss[1]))
-		}
-		if kind != blankToken {
+		if last := &tokens[len(tokens)-1]; kind != blankToken {
 			tokens = append(tokens, token{kind: kind, text: text[:length], line: line, column: column})
+		} else if text[0] == '/' {
+			last.comments = append(last.comments, commentLines(text[:length], line)...)
 		}
 		for _, r := range text[:length] {
 			column++

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,21 +12,24 @@ import (
 type Source struct {
 	// Functions lists every function that has a body, in the order of the file.
 	Functions  []*Function
+	Macros     []*Macro
 	Invariants []Invariant
 }
 
 // Function is a function as the source declares it.
 type Function struct {
-	// Name is the bare name. In a macro's definition it can be a metavariable: "$name".
+	// Name is the bare name. In a macro it can be a pattern, such as "$name" or "[<$name _f32>]".
 	Name string
 	// Header runs from the first word of the declaration, after its attributes, to the body's brace.
 	Header kernel.Span
 	// ABI is the text after `extern`, such as "ptx-kernel". It is empty without `extern`.
 	ABI string
-	// Public is set by a plain `pub`, and KernelAttribute by `#[kernel]`.
-	Public, KernelAttribute bool
+	// Public is set by a plain `pub`, and KernelAttribute by `#[kernel]`. Optional says that this
+	// stands in a `cfg_attr`.
+	Public, KernelAttribute, Optional bool
 	// Contract is nil if no clause stands above the function.
 	Contract *Contract
+	Setting
 
 	extent kernel.Span
 }
@@ -39,38 +43,46 @@ func (f *Function) IsKernel() bool {
 // nil. Column 0 stands for any column.
 func (s *Source) FunctionAt(line, column int) *Function {
 	for _, f := range slices.Backward(s.Functions) {
-		e := f.extent
-		before := line < e.Line || line == e.Line && column != 0 && column < e.Column
-		after := line > e.EndLine || line == e.EndLine && column >= e.EndColumn
-		if !before && !after {
+		if Side(f.extent, line, column) == 0 {
 			return f
 		}
 	}
 	return nil
 }
 
-// Scan finds the functions, contracts and invariants of a Rust file.
+// Side is negative for a position before a span, zero within it, and positive after it.
+func Side(span kernel.Span, line, column int) int {
+	switch {
+	case line < span.Line || line == span.Line && column != 0 && column < span.Column:
+		return -1
+	case line > span.EndLine || line == span.EndLine && column >= span.EndColumn:
+		return 1
+	}
+	return 0
+}
+
+// Scan finds the functions, contracts and invariants of a Rust file. Beside the first mistake, it
+// returns the functions that it could find, whose contracts may then be incomplete.
 func Scan(file, text string) (*Source, error) {
 	tokens, err := lexRust(file, text)
 	if err != nil {
-		return nil, err
+		return &Source{}, err
 	}
 	s := scanner{file: file, tokens: tokens, claimed: map[int]bool{}}
-	for i := 0; i < len(tokens); {
-		if i, err = s.item(i); err != nil {
-			return nil, err
-		}
+	s.note(s.markedComment())
+	for i := 1; i < len(tokens); {
+		i = s.item(i)
 	}
 	for i, t := range tokens {
 		switch {
 		case t.kind != clauseToken:
 		case !s.claimed[i]:
-			return nil, errorAt(t.span(file), "this `//@` line belongs to no function or loop; move it directly above one, or make it a `//` comment")
-		case i > 0 && tokens[i-1].line == t.line:
-			return nil, errorAt(t.span(file), "this `//@` comment follows code; put it on a line of its own, above its function or loop")
+			s.note(errorAt(t.span(file), "this `//@` line belongs to no function or loop; move it directly above one, or make it a `//` comment"))
+		case tokens[i-1].line == t.line:
+			s.note(errorAt(t.span(file), "this `//@` comment follows code; put it on a line of its own, above its function or loop"))
 		}
 	}
-	return &s.source, nil
+	return &s.source, s.mistake
 }
 
 type scanner struct {
@@ -79,7 +91,12 @@ type scanner struct {
 	source Source
 	// claimed holds the indices of the `//@` lines that belong to something.
 	claimed map[int]bool
+	// regions are those that are open, the outermost first.
+	regions []region
+	mistake error
 }
+
+func (s *scanner) note(err error) { s.mistake = cmp.Or(s.mistake, err) }
 
 func (s *scanner) at(i int) token {
 	if i < len(s.tokens) {
@@ -92,23 +109,31 @@ func (s *scanner) at(i int) token {
 type preamble struct {
 	start, end int
 	lines      []int
-	kernel     bool
-	declared   []attributeClause
+	// kernel is set by `#[kernel]`, and optional by a `cfg_attr` that holds it.
+	kernel, optional bool
+	declared         []attributeClause
 }
 
 // item reads what starts at a token, and returns where to go on.
-func (s *scanner) item(start int) (int, error) {
+func (s *scanner) item(start int) int {
+	if end, found := s.matcher(start); found {
+		return end
+	}
 	p := s.preamble(start)
-	f := &Function{KernelAttribute: p.kernel}
+	f := &Function{KernelAttribute: p.kernel || p.optional, Optional: !p.kernel && p.optional}
 	keyword := s.qualifiers(p.end, f)
-	if s.at(keyword).text == "fn" && s.at(keyword+1).kind == wordToken {
-		return keyword + 2, s.function(f, p, keyword+1)
+	s.enter(p, keyword)
+	if name, found := s.functionName(keyword); found {
+		s.note(s.function(f, p, name))
+		return name[1]
 	}
-	next := max(keyword, start+1)
 	if len(p.lines) > 0 && s.startsLoop(p.end) {
-		return next, s.loop(p)
+		s.note(s.loop(p))
 	}
-	return next, nil
+	if keyword > start {
+		s.noteKernel(f)
+	}
+	return max(keyword, start+1)
 }
 
 func (s *scanner) preamble(start int) preamble {
@@ -120,7 +145,11 @@ func (s *scanner) preamble(start int) preamble {
 			p.lines = append(p.lines, p.end)
 			p.end++
 		case t.text == "#" && next.text == "[":
-			p.kernel = p.kernel || s.marksKernel(p.end+2, next.partner)
+			if marks := s.marksKernel(p.end+2, next.partner); s.at(p.end+2).text == "cfg_attr" {
+				p.optional = p.optional || marks
+			} else {
+				p.kernel = p.kernel || marks
+			}
 			p.declared = append(p.declared, s.launchContract(p.end+2, next.partner)...)
 			p.end = next.partner + 1
 		case t.text == "$" && next.text == "(" && s.at(p.end+2).text == "#":
@@ -171,44 +200,60 @@ func (s *scanner) qualifiers(i int, f *Function) int {
 	}
 }
 
-func (s *scanner) function(f *Function, p preamble, name int) error {
-	f.Name = plainName(s.at(name).text)
-	clauses, err := s.clauses(p.lines)
-	if err != nil {
-		return err
+// functionName gives the range of tokens that names a function, if one starts at keyword.
+func (s *scanner) functionName(keyword int) (name [2]int, found bool) {
+	first, last := keyword+1, keyword+1
+	switch t := s.at(first); {
+	case s.at(keyword).text != "fn":
+		return name, false
+	case t.text == "[": // paste's `[<a b>]`
+		last = t.partner
+	case t.text == "$" && s.at(first+1).text == "{": // `${concat(a, b)}`
+		last = s.at(first + 1).partner
+	case t.kind != wordToken:
+		return name, false
 	}
-	body, found := s.body(name)
+	return [2]int{first, last + 1}, true
+}
+
+func (s *scanner) function(f *Function, p preamble, name [2]int) error {
+	f.Name, f.Setting = plainName(s.textOf(name)), s.setting()
+	clauses, err := s.clauses(p.lines)
+	body, found := s.body(name[1], f.InMacro)
 	if !found {
+		s.noteKernel(f)
 		if len(clauses) > 0 {
 			return errorAt(clauses[0].span, "`%s` has no body here; move the contract above its definition", f.Name)
 		}
-		return nil
+		return err
 	}
 	if len(clauses)+len(p.declared) > 0 {
 		f.Contract = &Contract{}
 	}
-	for _, c := range clauses {
-		if err := f.Contract.add(c.word, c.text, c.span); err != nil {
-			return c.explain(err)
-		}
-	}
-	for _, c := range p.declared {
-		if err := f.Contract.add(requiresWord, c.text, c.span); err != nil {
-			return err
-		}
-	}
 	f.Header = between(s.file, s.at(p.end), s.at(body))
 	f.extent = between(s.file, s.at(p.start), s.at(max(body, s.at(body).partner)))
 	s.source.Functions = append(s.source.Functions, f)
-	return nil
+	s.noteKernel(f)
+	if f.IsKernel() {
+		err = cmp.Or(err, s.unmarkedClause(p))
+	}
+	for _, c := range clauses {
+		if mistake := f.Contract.add(c.word, c.text, c.span); mistake != nil {
+			return cmp.Or(err, c.explain(mistake))
+		}
+	}
+	for _, c := range p.declared {
+		err = cmp.Or(err, f.Contract.add(requiresWord, c.text, c.span))
+	}
+	return err
 }
 
 // body finds the brace that opens a function's body. One between angle brackets holds a constant.
-func (s *scanner) body(name int) (int, bool) {
+func (s *scanner) body(from int, inMacro bool) (int, bool) {
 	angles := 0
-	for i := name; i < len(s.tokens); i = max(i, s.at(i).partner) + 1 {
-		if strings.HasPrefix(s.at(i).text, "$") && strings.HasPrefix(s.at(name).text, "$") && s.at(i+1).text == "}" {
-			return i, true // a macro's `$body`
+	for i := from; i < len(s.tokens); i = max(i, s.at(i).partner) + 1 {
+		if inMacro && angles == 0 && s.isBodyVariable(i) {
+			return i, true
 		}
 		switch s.at(i).text {
 		case "<":
@@ -224,6 +269,13 @@ func (s *scanner) body(name int) (int, bool) {
 		}
 	}
 	return 0, false
+}
+
+// isBodyVariable reports whether a token is a macro's `$body`: no part of a header follows it.
+func (s *scanner) isBodyVariable(i int) bool {
+	t, next := s.at(i), s.at(i+1)
+	follows := next.kind == clauseToken || slices.Contains([]string{"}", ")", "]", "#", "pub", "unsafe", "fn", "extern"}, next.text)
+	return len(t.text) > 1 && t.text[0] == '$' && follows
 }
 
 // startsLoop reports whether the line of a token has a loop's keyword before any block.

@@ -1,16 +1,11 @@
 package lower
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -32,49 +27,156 @@ type Entry struct {
 	instance *mir.Path
 	// genericBody is the function in which cuda-oxide keeps the code of a generic kernel.
 	genericBody *mir.Item
-	// marked is set if an ABI, an attribute or a contract makes the function a kernel.
+	// declarations are the places in the source that it is made from.
+	declarations []*contract.Function
+	// marked is set if the compiler, an attribute or a contract makes the function a kernel.
 	marked bool
 	hints  []contract.Invariant
 }
 
-// Discover lists a crate's kernels, in the order of its dump.
+// Listing is what one crate holds.
+type Listing struct {
+	Crate *rustc.Crate
+	// Kernels are in the order of the dump.
+	Kernels []Entry
+	// Configs are the cuq.toml files that apply.
+	Configs []*contract.Config
+	// Err is set if the kernels or their contracts cannot be read. There are no kernels then.
+	Err error
+
+	functions []Entry
+}
+
+// Discover lists one crate's kernels.
 func Discover(ctx context.Context, crate *rustc.Crate) ([]Entry, error) {
+	listings, _, err := Survey(ctx, []*rustc.Crate{crate})
+	return listings[0].Kernels, cmp.Or(listings[0].Err, err)
+}
+
+// Survey lists the kernels of the crates that one input has built, and then those of their local
+// dependencies, which ship with them. It also names each kernel that it sees and that is not built.
+func Survey(ctx context.Context, crates []*rustc.Crate) ([]*Listing, []NotBuilt, error) {
+	if len(crates) == 0 {
+		return nil, nil, nil
+	}
+	s := &survey{project: crates[0].Project, files: map[string]*sourceFile{}}
+	for _, crate := range crates {
+		s.list(ctx, crate)
+	}
+	err := s.addDependencies(ctx, crates)
+	for _, l := range s.listings {
+		if l.Err == nil {
+			l.Err = l.configure()
+		}
+		l.choose()
+	}
+	tree := s.tree()
+	s.findUnbuilt(ctx, tree)
+	s.checkEntries()
+	err = cmp.Or(err, s.findMisplacedConfig(tree))
+	if s.project != nil && s.project.File != "" {
+		s.narrow(s.project.File)
+	}
+	return s.listings, s.notBuilt, err
+}
+
+type survey struct {
+	project  *rustc.Project // nil without cargo
+	listings []*Listing
+	files    map[string]*sourceFile // by real path
+	notBuilt []NotBuilt
+}
+
+func (s *survey) list(ctx context.Context, crate *rustc.Crate) {
+	l := &Listing{Crate: crate}
+	s.listings = append(s.listings, l)
 	functions, err := crate.Functions(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		l.functions, err = s.readSources(ctx, crate, functions)
 	}
-	entries, err := readSources(ctx, crate, functions)
-	if err != nil {
-		return nil, err
-	}
-	if crate.Dialect == rustc.CUDAOxide {
-		if entries = oxideKernels(entries); len(entries) > 0 {
+	if l.Err = err; crate.Dialect == rustc.CUDAOxide {
+		if l.functions = oxideKernels(l.functions); len(l.functions) > 0 {
 			crate.Prepare(ctx)
 		}
 	}
-	if entries, err = applyConfig(crate, entries); err != nil {
-		return nil, err
-	}
-	if crate.Kind == rustc.CargoPackage || slices.ContainsFunc(entries, func(e Entry) bool { return e.marked }) {
-		return slices.DeleteFunc(entries, func(e Entry) bool { return !e.marked }), nil
-	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return !e.function.Public }), nil
 }
 
-// oxideKernels keeps the entry points that `#[kernel]` has made, under the names of the source.
-// The functions that launch them have those names too.
+// addDependencies lists the local dependencies that have kernels or contracts, and names the kernels of the others.
+func (s *survey) addDependencies(ctx context.Context, crates []*rustc.Crate) error {
+	seen := slices.Clone(crates)
+	for _, crate := range crates {
+		for _, dep := range crate.Near() {
+			if slices.ContainsFunc(seen, func(other *rustc.Crate) bool { return other.Dir == dep.Dir }) {
+				continue
+			}
+			seen = append(seen, dep)
+			functions, err := dep.DeclaredFunctions(ctx)
+			if err != nil {
+				return err
+			}
+			kernels := slices.DeleteFunc(functions, func(f rustc.Function) bool { return !f.Kernel })
+			switch {
+			case !dep.Local:
+				s.leaveOut(dep, kernels, "it is in the dependency `"+dep.Name+"`, which has no path")
+			case s.project.Narrowed || s.project.File != "":
+				s.leaveOut(dep, kernels, "it is in the dependency `"+dep.Name+"`, which is not selected")
+			case len(kernels) > 0 || mentionsKernels(ctx, dep):
+				if err := dep.Open(ctx); err != nil {
+					return err
+				}
+				s.list(ctx, dep)
+			}
+		}
+	}
+	return nil
+}
+
+// choose picks the kernels. In a lone file that marks none, the public functions count.
+func (l *Listing) choose() {
+	if l.Err != nil {
+		return
+	}
+	l.Kernels = slices.DeleteFunc(slices.Clone(l.functions), func(e Entry) bool { return !e.marked })
+	if len(l.Kernels) == 0 && l.Crate.Project == nil {
+		l.Kernels = slices.DeleteFunc(slices.Clone(l.functions), func(e Entry) bool { return !e.function.Public })
+	}
+}
+
+// narrow keeps what belongs to one file of the package, or to a module below it, and chooses as in a lone file.
+func (s *survey) narrow(file string) {
+	found := false
+	for _, l := range s.listings {
+		l.functions = slices.DeleteFunc(l.functions, func(e Entry) bool {
+			return !slices.Contains(e.function.Files, file) && sourcePath(e.Crate, e.Span.File) != file
+		})
+		l.choose()
+		found = found || len(l.Kernels) > 0 || l.Err != nil
+	}
+	for _, l := range s.listings {
+		if !found {
+			l.Kernels = slices.DeleteFunc(l.functions, func(e Entry) bool { return !e.function.Public })
+		}
+	}
+	below := strings.TrimSuffix(file, ".rs")
+	if slices.Contains([]string{"lib", "main", "mod"}, filepath.Base(below)) {
+		below = filepath.Dir(file)
+	}
+	s.notBuilt = slices.DeleteFunc(s.notBuilt, func(n NotBuilt) bool { return n.File != file && !rustc.Within(below, n.File) })
+}
+
+// oxideKernels keeps the entry points that `#[kernel]` has made, under the names of the source, and the
+// functions with a contract. The functions that launch the entry points have those names too.
 func oxideKernels(entries []Entry) []Entry {
 	var kernels []Entry
 	for _, entry := range entries {
-		if own := entry.Name[strings.LastIndex(entry.Name, ":")+1:]; rustc.SourceName(own) == own {
+		if !entry.marked {
 			continue
 		}
 		entry.Name = rustc.SourceName(entry.Name)
-		if index := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == entry.Name }); index >= 0 && len(entry.function.Generics) > 0 {
-			body := entries[index]
-			entry.genericBody, entry.Span, entry.Contract = body.function.Item, body.Span, body.Contract
+		index := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == entry.Name && !e.function.Kernel })
+		if index >= 0 && entry.function.Kernel && len(entry.function.Generics) > 0 {
+			entry.genericBody = entries[index].function.Item
 		}
-		entry.marked = true
 		kernels = append(kernels, entry)
 	}
 	return kernels
@@ -104,103 +206,4 @@ func plainName(name string) string { return strings.ReplaceAll(name, "r#", "") }
 
 func isSuffix(suffix, path string) bool {
 	return path == suffix || strings.HasSuffix(path, "::"+suffix)
-}
-
-// applyConfig adds the contracts of cuq.toml, and the instances of generic kernels that it names.
-func applyConfig(crate *rustc.Crate, entries []Entry) ([]Entry, error) {
-	if err := refuseWorkspaceConfig(crate); err != nil {
-		return nil, err
-	}
-	file := filepath.Join(crate.Dir, contract.ConfigName)
-	text, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return entries, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading contracts: %w", err)
-	}
-	config, err := contract.ParseConfig(file, string(text))
-	if err != nil {
-		return nil, err
-	}
-	var all []Entry
-	var names []string
-	for _, entry := range entries {
-		instances, err := instantiate(entry, config)
-		if err != nil {
-			return nil, err
-		}
-		for _, instance := range instances {
-			all, names = append(all, instance), append(names, instance.Name)
-		}
-	}
-	if crate.Kind != rustc.CargoPackage {
-		// The files of one folder share a cuq.toml, so an entry may be meant for another of them.
-		config.Entries = slices.DeleteFunc(config.Entries, func(e contract.Entry) bool {
-			return len(e.Matches(names)) == 0 && folderDeclares(crate, e.Name)
-		})
-	}
-	contracts, err := config.Match(names)
-	if err != nil {
-		return nil, err
-	}
-	for i, entry := range all {
-		if extra, ok := contracts[entry.Name]; ok {
-			all[i].Contract, all[i].marked = contract.Merge(entry.Contract, extra), true
-		}
-	}
-	return all, nil
-}
-
-var packageTable = regexp.MustCompile(`(?m)^\W*package\s*[\].]`)
-
-// refuseWorkspaceConfig stops at a cuq.toml that lies in a workspace's root and belongs to no package.
-func refuseWorkspaceConfig(crate *rustc.Crate) error {
-	file := filepath.Join(crate.SourceRoot, contract.ConfigName)
-	if _, err := os.Stat(file); crate.Kind == rustc.CargoPackage && err == nil {
-		if manifest, err := os.ReadFile(filepath.Join(crate.SourceRoot, "Cargo.toml")); err == nil && !packageTable.Match(manifest) {
-			return fmt.Errorf("%s:1: this file belongs to no package; move each entry to a %s beside its package's Cargo.toml", file, contract.ConfigName)
-		}
-	}
-	return nil
-}
-
-// folderDeclares reports whether the input's folder holds several inputs of its kind, of which one
-// has the last word of a kernel's path.
-func folderDeclares(crate *rustc.Crate, path string) bool {
-	extension := ".rs"
-	if crate.Kind == rustc.SavedDump {
-		extension = ".mir"
-	}
-	files, _ := os.ReadDir(crate.Dir) // an unreadable folder has none
-	files = slices.DeleteFunc(files, func(file fs.DirEntry) bool { return filepath.Ext(file.Name()) != extension })
-	path, _, _ = strings.Cut(path, "::<")
-	name := path[strings.LastIndex(path, ":")+1:]
-	return len(files) > 1 && slices.ContainsFunc(files, func(file fs.DirEntry) bool {
-		text, _ := os.ReadFile(filepath.Join(crate.Dir, file.Name()))
-		words := strings.FieldsFunc(string(text), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r) })
-		return slices.Contains(words, plainName(name))
-	})
-}
-
-// instantiate returns the instances of a function that cuq.toml names, or else the function itself.
-func instantiate(entry Entry, config *contract.Config) ([]Entry, error) {
-	var instances []Entry
-	for _, named := range config.Entries {
-		function, arguments, generic := strings.Cut(named.Name, "::<")
-		if !generic || len(entry.function.Generics) == 0 || !isSuffix(function, entry.Name) {
-			continue
-		}
-		instance := entry
-		instance.Name += "::<" + arguments
-		var err error
-		if instance.instance, err = mir.ParsePath(entry.function.Name + "::<" + arguments); err != nil {
-			return nil, &contract.Error{Span: named.Span, Message: fmt.Sprintf("`%s` is not a Rust path", named.Name)}
-		}
-		instances = append(instances, instance)
-	}
-	if len(instances) == 0 {
-		return []Entry{entry}, nil
-	}
-	return instances, nil
 }

@@ -1,106 +1,183 @@
 package lower
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-// sources holds what a crate's files say about its functions.
-type sources struct {
-	crate *rustc.Crate
-	files map[string]*contract.Source
-	hints []contract.Invariant
+// sourceFile is a Rust file that the survey has read.
+type sourceFile struct {
+	*contract.Source
+	path string
+	// crates are those that compile it.
+	crates []*rustc.Crate
 }
 
-// readSources makes an entry of each function, with what its source says about it.
-func readSources(ctx context.Context, crate *rustc.Crate, functions []rustc.Function) ([]Entry, error) {
-	s := sources{crate: crate, files: map[string]*contract.Source{}}
-	entries := make([]Entry, len(functions))
-	for i, function := range functions {
-		declared, err := s.declarations(function)
-		if err != nil {
-			return nil, err
-		}
-		entries[i] = newEntry(crate, function, declared)
+func sourcePath(crate *rustc.Crate, file string) string {
+	return crate.SourcePath(mir.Span{File: file})
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
-	// A file without functions can hold a misplaced contract too.
-	spans, err := crate.ItemSpans(ctx)
+	return path
+}
+
+// sources ties one crate's functions to what its files say about them.
+type sources struct {
+	survey *survey
+	crate  *rustc.Crate
+	files  map[string]*contract.Source // by the name in spans
+	hints  []contract.Invariant
+	claims map[*contract.Function][]claim
+	// met lists the keys of claims for each function, in the order of its spans.
+	met [][]*contract.Function
+}
+
+// claim says that a compiled function has code from a declaration. The best claims get its contract.
+type claim struct {
+	function int
+	grounds  grounds
+}
+
+type grounds uint8
+
+const (
+	isEntryPoint grounds = iota // a macro may make helpers from the same text
+	hasItsName
+	isMadeFromIt
+	noGrounds
+)
+
+// readSources makes an entry of each function, with what its source says about it.
+func (s *survey) readSources(ctx context.Context, crate *rustc.Crate, functions []rustc.Function) ([]Entry, error) {
+	r := sources{survey: s, crate: crate, files: map[string]*contract.Source{}, claims: map[*contract.Function][]claim{}}
+	files, err := crate.Files(ctx)
+	for _, file := range files {
+		_, mistake := r.scan(mir.Span{File: file})
+		err = cmp.Or(err, mistake)
+	}
+	for i, function := range functions {
+		err = cmp.Or(err, r.trace(i, function))
+	}
 	if err != nil {
 		return nil, err
 	}
-	for _, span := range spans {
-		if _, err := s.scan(span); err != nil {
-			return nil, err
-		}
+	entries := make([]Entry, len(functions))
+	for i, function := range functions {
+		entries[i] = newEntry(crate, function, r.declarations(i))
+		entries[i].hints = r.hints
 	}
-	for i := range entries {
-		entries[i].hints = s.hints
-	}
-	return entries, nil
+	return entries, r.lostContract(entries)
 }
 
 // scan reads the file of a span, once.
-func (s *sources) scan(span mir.Span) (*contract.Source, error) {
-	if known := s.files[span.File]; known != nil {
+func (r *sources) scan(span mir.Span) (*contract.Source, error) {
+	if known := r.files[span.File]; known != nil {
 		return known, nil
 	}
-	if span.File == "" || s.crate.InSysroot(span) {
+	if span.File == "" || r.crate.InSysroot(span) {
 		return &contract.Source{}, nil
 	}
-	text, err := os.ReadFile(s.crate.SourcePath(span))
-	if errors.Is(err, fs.ErrNotExist) && s.crate.Kind == rustc.SavedDump {
+	path := r.crate.SourcePath(span)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && r.crate.Kind == rustc.SavedDump {
 		return &contract.Source{}, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading contracts: %w", err)
 	}
 	source, err := contract.Scan(span.File, string(text))
-	if err != nil {
-		return nil, err
+	file := r.survey.files[realPath(path)]
+	if file == nil {
+		file = &sourceFile{Source: source, path: path}
+		r.survey.files[realPath(path)] = file
 	}
-	s.files[span.File], s.hints = source, append(s.hints, source.Invariants...)
-	return source, nil
+	file.crates = append(file.crates, r.crate)
+	r.files[span.File], r.hints = source, append(r.hints, source.Invariants...)
+	return source, err
 }
 
-// declarations finds a function in the source. One that a macro takes apart and builds again stands
-// there twice: in the macro, and where its body is written.
-func (s *sources) declarations(function rustc.Function) ([]*contract.Function, error) {
-	source, err := s.scan(function.Span)
-	if err != nil {
-		return nil, err
-	}
-	isNamed := func(declared *contract.Function) bool {
-		return declared != nil && isSuffix(plainName(rustc.SourceName(declared.Name)), plainName(rustc.SourceName(function.Name)))
-	}
-	declared := source.FunctionAt(function.Span.Line, function.Span.Col)
-	switch {
-	case declared == nil:
-		return nil, nil
-	case strings.HasPrefix(declared.Name, "$"):
-	// rustc normalises names, so an accented one may be spelt otherwise.
-	case isNamed(declared), declared.Header.Line == function.Span.Line && declared.Header.Column == function.Span.Col:
-		return []*contract.Function{declared}, nil
-	default:
-		return nil, nil
-	}
-	for _, span := range ownSpans(function.Item) {
-		if source, err = s.scan(span); err != nil {
-			return nil, err
+// trace follows a function's spans to the declarations that it comes from. One that a macro takes
+// apart and builds again stands in the source twice: in the macro, and where its body is written.
+func (r *sources) trace(index int, function rustc.Function) error {
+	r.met = append(r.met, nil)
+	for spans, i := []mir.Span{function.Span}, 0; i < len(spans); i++ {
+		source, err := r.scan(spans[i])
+		if err != nil {
+			return err
 		}
-		if written := source.FunctionAt(span.Line, span.Col); isNamed(written) {
-			return []*contract.Function{declared, written}, nil
+		declared := source.FunctionAt(spans[i].Line, spans[i].Col)
+		if why := groundsOf(function, declared, spans[i], i == 0); why != noGrounds {
+			if !slices.Contains(r.met[index], declared) {
+				r.met[index] = append(r.met[index], declared)
+			}
+			r.claims[declared] = append(r.claims[declared], claim{index, why})
+		}
+		if i == 0 && (declared == nil || declared.InMacro || !isNamed(function, declared) || function.Kernel) {
+			spans = append(spans, ownSpans(function.Item)...)
 		}
 	}
-	return []*contract.Function{declared}, nil
+	return nil
+}
+
+func isNamed(function rustc.Function, declared *contract.Function) bool {
+	return isSuffix(plainName(rustc.SourceName(declared.Name)), plainName(rustc.SourceName(function.Name)))
+}
+
+// groundsOf weighs a span of a function that lies in a declaration. What is only in the body of one
+// outside macros is nested in it, and what is only in its attributes is a helper that they add.
+func groundsOf(function rustc.Function, declared *contract.Function, span mir.Span, isStart bool) grounds {
+	if declared == nil {
+		return noGrounds
+	}
+	switch side := contract.Side(declared.Header, span.Line, span.Col); {
+	case function.Kernel && (side <= 0 || declared.InMacro):
+		return isEntryPoint
+	case isNamed(function, declared):
+		return hasItsName
+	case isStart && side == 0, declared.InMacro && side >= 0:
+		return isMadeFromIt
+	}
+	return noGrounds
+}
+
+// declarations lists those on which no other function has a better claim.
+func (r *sources) declarations(function int) []*contract.Function {
+	return slices.DeleteFunc(r.met[function], func(declared *contract.Function) bool {
+		best := slices.MinFunc(r.claims[declared], func(a, b claim) int { return cmp.Compare(a.grounds, b.grounds) })
+		return !slices.Contains(r.claims[declared], claim{function, best.grounds})
+	})
+}
+
+// lostContract finds a contract whose function seems to be compiled, although no span leads to it.
+func (r *sources) lostContract(entries []Entry) error {
+	for _, file := range slices.Sorted(maps.Keys(r.files)) {
+		for _, declared := range r.files[file].Functions {
+			if declared.Contract == nil || len(r.claims[declared]) > 0 || len(declared.Cfgs) > 0 || declared.Definition != nil {
+				continue
+			}
+			if slices.ContainsFunc(entries, func(e Entry) bool {
+				return isNamed(e.function, declared) && !slices.ContainsFunc(e.declarations, func(d *contract.Function) bool { return d.Definition == nil })
+			}) {
+				return &contract.Error{Span: declared.Header, Message: fmt.Sprintf(
+					"cannot tell whether the compiled `%s` comes from here; move its contract to %s", declared.Name, contract.ConfigName)}
+			}
+		}
+	}
+	return nil
 }
 
 // ownSpans lists the places of a function's variables and statements, without those of its callees.
@@ -134,12 +211,20 @@ func newEntry(crate *rustc.Crate, function rustc.Function, declarations []*contr
 	if function.Span.File == "" {
 		entry.Span = dumpSpan(crate, function.Item.Line)
 	}
-	entry.marked = function.ABI == "ptx-kernel" || function.ABI == "gpu-kernel"
+	entry.marked, entry.declarations = function.Kernel, declarations
 	for _, declared := range declarations {
 		if declared.Contract != nil {
 			entry.Contract = contract.Merge(entry.Contract, declared.Contract)
 		}
-		entry.Span, entry.marked = declared.Header, entry.marked || declared.IsKernel()
+		entry.Span, entry.marked = declared.Header, entry.marked || marks(crate, declared)
 	}
 	return entry
+}
+
+// marks reports whether the text makes a kernel of a function that the compiler does not take for one.
+func marks(crate *rustc.Crate, declared *contract.Function) bool {
+	if crate.Dialect == rustc.Stock { // where `#[kernel]` is anybody's macro, and a dump has no ABI
+		return declared.IsKernel()
+	}
+	return declared.Contract != nil || crate.Dialect == rustc.RustCUDA && declared.KernelAttribute && !declared.Optional
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -131,17 +130,4 @@ func (l *lowering) assert(t *mir.Assert) {
 		l.require(kernel.Panic, condition, check.reason)
 	}
 	l.jump(l.frame, t.Target)
-}
-
-// overflowChecksRun reports whether the optional check at the current site is compiled.
-func (l *lowering) overflowChecksRun() bool {
-	switch {
-	case !l.crate.OverflowChecksKnown:
-		l.assume("every overflow check that the dump shows is compiled")
-		return true
-	case !l.crate.OverflowChecks && l.evaluation == nil && !l.crate.InSysroot(l.site.Span) &&
-		slices.ContainsFunc(l.crate.Deps, func(dep *rustc.Crate) bool { return dep.OverflowChecks }):
-		l.unsupported("an overflow check of a dependency, in a crate that has none,")
-	}
-	return l.crate.OverflowChecks
 }

@@ -24,6 +24,9 @@ func GitHub(w io.Writer, result *verify.Result, _ Options) error {
 			}
 		}
 	}
+	for _, n := range result.NotBuilt {
+		annotate(&out, "notice", "cuq: not built", n.Location(), fmt.Sprintf("`%s` is not built: %s", n.Name, n.Why))
+	}
 	for _, text := range result.Errors {
 		annotate(&out, "error", "cuq", verify.Location{}, text)
 	}

@@ -57,6 +57,15 @@ func JUnit(w io.Writer, result *verify.Result, _ Options) error {
 		}
 		all.add(suite)
 	}
+	if len(result.NotBuilt) > 0 {
+		suite := junitSuite{junitCounts: junitCounts{Name: "not built"}}
+		for _, n := range result.NotBuilt {
+			suite.Cases = append(suite.Cases, junitCase{
+				Name: OneLine(n.Name), Class: suite.Name, File: OneLine(pathOf(n.Location())), Line: n.Line, Skipped: &junitOutcome{Message: OneLine(n.Why)},
+			})
+		}
+		all.add(suite)
+	}
 	if len(result.Errors) > 0 {
 		text := Printable(strings.Join(result.Errors, "\n"))
 		headline, _, _ := strings.Cut(text, "\n")

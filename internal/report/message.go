@@ -302,7 +302,7 @@ func runWarnings(result *verify.Result) []string {
 	return slices.Concat(modifiedTheories(result.Kernels...), result.Warnings)
 }
 
-// Summary is the result in one line: "3 kernels: 2 proved, 1 refuted (1 as expected)".
+// Summary is the result in one line: "3 kernels: 2 proved, 1 refuted (1 as expected); 1 not built".
 func Summary(result *verify.Result) string {
 	counts, expected := map[string]int{}, map[string]int{}
 	for _, k := range result.Kernels {
@@ -325,8 +325,11 @@ func Summary(result *verify.Result) string {
 	if result.Shard != nil {
 		text += " in shard " + result.Shard.String()
 	}
-	if len(parts) == 0 {
-		return text
+	if len(parts) > 0 {
+		text += ": " + strings.Join(parts, ", ")
 	}
-	return text + ": " + strings.Join(parts, ", ")
+	if len(result.NotBuilt) > 0 {
+		text += fmt.Sprintf("; %d not built", len(result.NotBuilt))
+	}
+	return text
 }

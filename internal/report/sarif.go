@@ -51,6 +51,9 @@ func SARIF(w io.Writer, result *verify.Result, options Options) error {
 	for _, text := range runWarnings(result) {
 		notifications = append(notifications, object{"level": "warning", "message": sarifText(text)})
 	}
+	for _, n := range result.NotBuilt {
+		notifications = append(notifications, object{"level": "note", "message": sarifText(n.String()), "locations": []object{sarifLocation(n.Location())}})
+	}
 	return writeJSON(w, object{"$schema": sarifSchema, "version": "2.1.0", "runs": []object{{
 		"tool":        object{"driver": object{"name": "cuq", "version": options.Version, "rules": descriptors}},
 		"invocations": []object{{"executionSuccessful": !result.HasErrors(), "toolExecutionNotifications": notifications}},

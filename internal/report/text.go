@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -25,6 +26,9 @@ func Text(w io.Writer, result *verify.Result, options Options) error {
 			}
 		}
 	}
+	if options.Detail != Quiet {
+		page.writeNotBuilt(result.NotBuilt, options.Detail)
+	}
 	settled := anyProperty(result, func(p verify.Property) bool { return p.Theorem != "" })
 	if settled && options.Detail != Quiet && !anyProperty(result, func(p verify.Property) bool { return p.Name == "ptx" }) {
 		page.WriteString("the compiled PTX was not checked; add `--property all` to check it\n")
@@ -37,6 +41,19 @@ func Text(w io.Writer, result *verify.Result, options Options) error {
 	}
 	_, err := io.WriteString(w, page.String())
 	return err
+}
+
+// shownNotBuilt is how many of the kernels that are not built the text names, unless it is verbose.
+const shownNotBuilt = 10
+
+func (p *page) writeNotBuilt(all []verify.NotBuilt, detail Detail) {
+	for i, n := range all {
+		if i == shownNotBuilt && detail != Verbose {
+			fmt.Fprintf(p, "not built: %d more, which --verbose lists\n", len(all)-i)
+			break
+		}
+		p.WriteString(OneLine(n.String()) + "\n")
+	}
 }
 
 func anyProperty(result *verify.Result, holds func(verify.Property) bool) bool {

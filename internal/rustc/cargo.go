@@ -27,22 +27,36 @@ type cargoBuild struct {
 	cargo     *invocation
 	manifest  string
 	workspace *workspace
+	project   *Project
 	packages  []cargoPackage
 	dialect   Dialect
 	config    wrapperConfig
 	dir       string
-	crates    map[string]*Crate // by metadata file
+	crates    map[string]*Crate       // by metadata file
+	artifacts map[string]cargoMessage // likewise
 }
 
-// buildCargo builds the selected packages of each dialect together.
 func buildCargo(ctx context.Context, manifest string, opts Options) ([]*Crate, error) {
-	plan, err := planCargo(ctx, manifest, opts)
+	b, err := planCargo(ctx, manifest, opts)
 	if err != nil {
 		return nil, err
 	}
+	if b.packages, err = b.workspace.selectPackages(b.project.Dir, opts); err != nil {
+		return nil, err
+	}
+	crates, err := b.buildDialects(ctx)
+	if err == nil && len(crates) == 0 && len(b.project.hostPrograms) > 0 {
+		return nil, fmt.Errorf("%s does not compile for %s, which has no `std`; a crate of kernels starts with `#![no_std]`", b.project.hostPrograms[0], Target)
+	}
+	return crates, err
+}
+
+// buildDialects builds the selected packages of each dialect together.
+func (b *cargoBuild) buildDialects(ctx context.Context) ([]*Crate, error) {
+	b.project.selected = b.packages
 	var all []*Crate
 	for _, dialect := range []Dialect{Stock, RustCUDA, CUDAOxide} {
-		b, cargo := *plan, *plan.cargo
+		b, cargo := *b, *b.cargo
 		b.dialect, b.cargo, cargo.Env = dialect, &cargo, slices.Clone(cargo.Env)
 		b.packages = slices.DeleteFunc(slices.Clone(b.packages), func(p cargoPackage) bool { return p.dialect() != dialect })
 		if len(b.packages) == 0 {
@@ -77,7 +91,7 @@ func (b *cargoBuild) build(ctx context.Context) ([]*Crate, error) {
 }
 
 func planCargo(ctx context.Context, manifest string, opts Options) (*cargoBuild, error) {
-	manifest, err := filepath.Abs(manifest)
+	manifest, err := inRealFolder(manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +107,8 @@ func planCargo(ctx context.Context, manifest string, opts Options) (*cargoBuild,
 	if b.workspace, err = readWorkspace(ctx, b.cargo, manifest); err != nil {
 		return nil, err
 	}
-	b.packages, err = b.workspace.selectPackages(filepath.Dir(manifest), opts)
-	return b, err
+	b.project = &Project{Dir: filepath.Dir(manifest), Narrowed: len(opts.Packages) > 0, workspace: b.workspace}
+	return b, nil
 }
 
 func (b *cargoBuild) configure(ctx context.Context) (err error) {
@@ -106,7 +120,7 @@ func (b *cargoBuild) configure(ctx context.Context) (err error) {
 		owner = "" // its host libraries take minutes to check, so workspaces share them
 	}
 	// Cargo does not track what a wrapper adds, so that is part of the folder's name.
-	key := cache.Key(slices.Concat([]string{owner, byContents, b.version, b.config.Sysroot}, b.config.Before, b.config.After, b.config.Uninlined)...)
+	key := cache.Key(slices.Concat([]string{owner, byContents, unitFormat, b.version, b.config.Sysroot}, b.config.Before, b.config.After, b.config.Uninlined)...)
 	b.dir = filepath.Join(b.opts.CacheDir, "cargo", key)
 	return b.addWrapper()
 }
@@ -153,16 +167,11 @@ func (b *cargoBuild) commonArguments() []string {
 
 func (b *cargoBuild) arguments() []string {
 	args := append([]string{"check", "--message-format=json", byContents}, b.commonArguments()...)
-	onlyLibraries := b.dialect != CUDAOxide // where a binary can hold kernels too
 	for _, p := range b.packages {
 		args = append(args, "--package", p.ID)
-		onlyLibraries = onlyLibraries && p.hasLibrary()
 	}
 	for _, feature := range b.opts.Features {
 		args = append(args, "--features", feature)
-	}
-	if onlyLibraries {
-		args = append(args, "--lib")
 	}
 	if b.opts.AllFeatures {
 		args = append(args, "--all-features")
@@ -175,8 +184,11 @@ func (b *cargoBuild) arguments() []string {
 
 // cargoMessage is a line of --message-format=json.
 type cargoMessage struct {
-	PackageID string   `json:"package_id"`
-	Filenames []string `json:"filenames"`
+	Reason    string      `json:"reason"`
+	PackageID string      `json:"package_id"`
+	Target    cargoTarget `json:"target"`
+	Filenames []string    `json:"filenames"`
+	OutDir    string      `json:"out_dir"` // of a build script that has run, now or earlier
 	Message   struct {
 		Level    string `json:"level"`
 		Rendered string `json:"rendered"`
@@ -190,6 +202,17 @@ func (b *cargoBuild) run(ctx context.Context) ([]*Crate, error) {
 	if err := b.claim(ctx); err != nil {
 		return nil, err
 	}
+	messages, err := b.checkAfresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return b.selectedCrates(ctx, messages)
+}
+
+func (m cargoMessage) isLocal() bool { return strings.HasPrefix(m.PackageID, "path+") }
+
+// check runs cargo once, and returns its messages also if it fails.
+func (b *cargoBuild) check(ctx context.Context) ([]cargoMessage, error) {
 	output, err := b.cargo.run(ctx, b.arguments()...)
 	var messages []cargoMessage
 	var diagnostics strings.Builder
@@ -207,46 +230,74 @@ func (b *cargoBuild) run(ctx context.Context) ([]*Crate, error) {
 		err = fmt.Errorf("%w%s", err, toolkitHint)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s does not compile for %s:\n%s%w", b.manifest, b.config.Target, &diagnostics, err)
+		err = fmt.Errorf("%s does not compile for %s:\n%s%w", b.manifest, b.config.Target, &diagnostics, err)
 	}
-	return b.selectedCrates(ctx, messages)
+	return messages, err
 }
 
 func (b *cargoBuild) selectedCrates(ctx context.Context, messages []cargoMessage) ([]*Crate, error) {
-	b.crates = map[string]*Crate{}
+	b.crates, b.artifacts = map[string]*Crate{}, map[string]cargoMessage{}
+	for _, m := range messages {
+		for _, file := range m.Filenames {
+			b.artifacts[file] = m
+		}
+	}
 	var crates []*Crate
 	for _, p := range b.packages {
-		var files []string
-		for _, m := range messages {
-			if m.PackageID == p.ID {
-				files = append(files, m.Filenames...)
+		for _, target := range slices.DeleteFunc(slices.Clone(p.Targets), func(t cargoTarget) bool { return !t.ships() }) {
+			for _, m := range messages {
+				if m.Reason != "compiler-artifact" || m.PackageID != p.ID || m.Target.Name != target.Name || !slices.Equal(m.Target.Kind, target.Kind) {
+					continue
+				}
+				if len(m.Filenames) == 0 {
+					b.project.hostPrograms = append(b.project.hostPrograms, target.Source)
+				}
+				if file := slices.IndexFunc(m.Filenames, b.isMetadata); file >= 0 {
+					crate, err := b.open(ctx, m.Filenames[file])
+					if err != nil {
+						return nil, err
+					}
+					crates = append(crates, crate)
+				}
 			}
-		}
-		slices.Sort(files)
-		for _, file := range files {
-			if filepath.Ext(file) != ".rmeta" || !strings.HasPrefix(file, filepath.Join(b.dir, b.config.Target)) {
-				continue
-			}
-			crate, err := b.load(file)
-			if err != nil {
-				return nil, err
-			}
-			if crate.Dump, err = crate.MIR(ctx); err != nil {
-				return nil, err
-			}
-			crates = append(crates, crate)
 		}
 	}
 	return crates, nil
 }
 
-// load reads the crate whose metadata is DIR/libNAME-HASH.rmeta, and its dependencies.
+// isMetadata is false for a crate that a build script or a procedural macro uses.
+func (b *cargoBuild) isMetadata(file string) bool {
+	return filepath.Ext(file) == ".rmeta" && Within(filepath.Join(b.dir, b.config.Target), file)
+}
+
+// open loads a crate with its dump.
+func (b *cargoBuild) open(ctx context.Context, metadata string) (*Crate, error) {
+	u, err := readUnit(stemOf(metadata))
+	if err == nil && u.UsesProcMacro { // which may read what it does not tell cargo of
+		err = forgetPrinted(stemOf(metadata))
+	}
+	if err != nil {
+		return nil, err
+	}
+	crate, err := b.load(metadata)
+	if err != nil {
+		return nil, err
+	}
+	return crate, crate.Open(ctx)
+}
+
+// stemOf turns DIR/libNAME-HASH.rmeta into DIR/NAME-HASH.
+func stemOf(metadata string) string {
+	dir, file := filepath.Split(strings.TrimSuffix(metadata, ".rmeta"))
+	return filepath.Join(dir, strings.TrimPrefix(file, "lib"))
+}
+
+// load reads a crate and its dependencies.
 func (b *cargoBuild) load(metadata string) (*Crate, error) {
 	if crate := b.crates[metadata]; crate != nil {
 		return crate, nil
 	}
-	dir, file := filepath.Split(strings.TrimSuffix(metadata, ".rmeta"))
-	stem := filepath.Join(dir, strings.TrimPrefix(file, "lib"))
+	stem, artifact := stemOf(metadata), b.artifacts[metadata]
 	u, err := readUnit(stem)
 	if err != nil {
 		return nil, err
@@ -256,6 +307,10 @@ func (b *cargoBuild) load(metadata string) (*Crate, error) {
 		Name: u.Name, Kind: CargoPackage, Dir: u.Dir, SourceRoot: u.Invocation.Dir,
 		OverflowChecks: u.OverflowChecks, OverflowChecksKnown: true,
 		Dialect: b.dialect, toolchain: b.toolchain, invocation: &u.Invocation, stem: stem,
+		Project: b.project, Local: artifact.isLocal(), rootFile: artifact.Target.Source,
+	}
+	if relative, err := filepath.Rel(b.workspace.Root, crate.rootFile); err == nil && slices.Contains(u.Invocation.Args, relative) {
+		crate.rootFile = relative
 	}
 	for _, extern := range u.Externs {
 		direct, err := b.load(extern)

@@ -67,6 +67,12 @@ func (c *Crate) MIR(ctx context.Context) (*mir.Dump, error) {
 	})
 }
 
+// Open sets the Dump of a dependency, so that its own kernels can be lowered. Call it before the crate is shared.
+func (c *Crate) Open(ctx context.Context) (err error) {
+	c.Dump, err = c.MIR(ctx)
+	return err
+}
+
 // Owner returns the dependency whose dump this is, or nil.
 func (c *Crate) Owner(dump *mir.Dump) *Crate {
 	if index := slices.IndexFunc(c.Deps, func(dep *Crate) bool { return dep.stem+dumpSuffix == dump.File }); index >= 0 {

@@ -35,6 +35,50 @@ func newCrate(input string, kind InputKind) (*Crate, error) {
 	return &Crate{Name: crateName(path), Kind: kind, Dir: filepath.Dir(path), SourceRoot: root}, err
 }
 
+// buildRust builds a file with its package, whose settings decide what it means, or else alone.
+func buildRust(ctx context.Context, file string, opts Options) ([]*Crate, error) {
+	path, err := inRealFolder(file)
+	if err != nil {
+		return nil, err
+	}
+	if dir := PackageOf(path); dir != "" {
+		if crates, err := buildPart(ctx, dir, path, opts); len(crates) > 0 || err != nil {
+			return crates, err
+		}
+	}
+	return only(buildFile(ctx, file, opts))
+}
+
+// buildPart builds the package in dir if file is a part of its code for the GPU, and else returns no crate.
+func buildPart(ctx context.Context, dir, file string, opts Options) ([]*Crate, error) {
+	opts.Packages = nil
+	b, err := planCargo(ctx, filepath.Join(dir, manifestName), opts)
+	if err != nil && !Within(filepath.Join(dir, "src"), file) {
+		return nil, ctx.Err() // nothing says that the file has to do with the manifest
+	} else if err != nil {
+		return nil, err
+	}
+	own := b.workspace.packageIn(dir)
+	if own == nil || own.needsStd() || !slices.ContainsFunc(own.Targets, func(t cargoTarget) bool { return t.ships() && Within(filepath.Dir(t.Source), file) }) {
+		return nil, nil
+	}
+	b.packages, b.project.File = []cargoPackage{*own}, file
+	crates, err := b.buildDialects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, crate := range crates {
+		files, err := crate.Files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(files, func(name string) bool { return crate.SourcePath(mir.Span{File: name}) == file }) {
+			return crates, nil
+		}
+	}
+	return nil, nil
+}
+
 func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	crate, err := newCrate(file, LoneFile)
 	if err != nil {
@@ -47,7 +91,7 @@ func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	if strings.HasPrefix(file, "-") {
 		file = "./" + file
 	}
-	crate.toolchain, crate.OverflowChecksKnown = t, true
+	crate.toolchain, crate.OverflowChecksKnown, crate.rootFile = t, true, file
 	crate.invocation = t.command(crate.SourceRoot, t.loneFileArgs(crate.Name, file)...)
 	// Every run needs the declarations too, and whoever asks for them gets their error.
 	var declarations sync.WaitGroup

@@ -18,6 +18,8 @@ type Function struct {
 	Public   bool     // declared pub; true in a saved dump
 	Generics []string // its type and const parameters, those of its impl first
 	Span     mir.Span // starts at its first keyword, below attributes and comments
+	Kernel   bool     // the dialect's backend makes an entry point of it; false in a saved dump
+	Files    []string // the absolute paths of its own file and of those of the modules around it
 }
 
 var kernelABIs = map[string]string{"PtxKernel": "ptx-kernel", "GpuKernel": "gpu-kernel"}
@@ -31,28 +33,62 @@ func (c *Crate) Functions(ctx context.Context) ([]Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	var functions []Function
 	for _, d := range o.decls {
 		if d.isADT() && mir.Primitive(strings.Join(printedNames(d.path), "::")) != nil {
 			return nil, fmt.Errorf("%s: MIR prints this type like the built-in %s; rename it", d.span(), d.name())
 		}
-		if d.kind != "Fn" || !d.hasBody() {
-			continue
+	}
+	declared, err := c.DeclaredFunctions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var functions []Function
+	for _, f := range declared {
+		switch {
+		case f.Item != nil:
+			functions = append(functions, f)
+		case c.Dialect != CUDAOxide || f.Kernel: // the host's code may be as it likes
+			return nil, fmt.Errorf("%s: cannot tell which MIR body is that of %s; give it a name of its own", f.Span, f.Name)
 		}
-		if d.item() == nil && c.Dialect == CUDAOxide && SourceName(d.name()) == d.name() {
-			continue // the host's code may be as it likes
-		}
-		if d.item() == nil {
-			return nil, fmt.Errorf("%s: cannot tell which MIR body is that of %s; give it a name of its own", d.span(), d.name())
-		}
-		functions = append(functions, d.function())
 	}
 	slices.SortFunc(functions, func(a, b Function) int { return a.Item.Line - b.Item.Line })
 	return functions, nil
 }
 
-// ItemSpans lists where the crate's items stand. A saved dump does not say.
-func (c *Crate) ItemSpans(ctx context.Context) ([]mir.Span, error) {
+// DeclaredFunctions lists the functions of a compiled crate, also those whose Item cannot be told.
+func (c *Crate) DeclaredFunctions(ctx context.Context) ([]Function, error) {
+	o, err := c.declarations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var functions []Function
+	for _, d := range o.decls {
+		if d.kind != "Fn" || !d.hasBody() {
+			continue
+		}
+		f := d.function()
+		if f.Kernel, err = c.isKernel(ctx, d, f.ABI); err != nil {
+			return nil, err
+		}
+		functions = append(functions, f)
+	}
+	return functions, nil
+}
+
+// isKernel decides as the backends do, once macros are expanded and conditions applied.
+func (c *Crate) isKernel(ctx context.Context, d *decl, abi string) (bool, error) {
+	switch {
+	case abi == "ptx-kernel" || abi == "gpu-kernel":
+		return true, nil
+	case c.Dialect == RustCUDA:
+		marks, err := c.functionMarks(ctx)
+		return marks[d.path].kernel, err
+	}
+	return c.Dialect == CUDAOxide && SourceName(d.name()) != d.name(), nil
+}
+
+// Files lists the files that hold the crate's modules and items, as spans name them. A saved dump does not say.
+func (c *Crate) Files(ctx context.Context) ([]string, error) {
 	if c.Kind == SavedDump {
 		return nil, nil
 	}
@@ -60,11 +96,28 @@ func (c *Crate) ItemSpans(ctx context.Context) ([]mir.Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	spans := make([]mir.Span, len(o.decls))
-	for i, d := range o.decls {
-		spans[i] = d.span()
+	files := []string{c.rootFile}
+	for _, d := range o.decls {
+		for _, span := range []mir.Span{d.span(), d.contents()} {
+			if span.File != "" && !slices.Contains(files, span.File) && !c.InSysroot(span) {
+				files = append(files, span.File)
+			}
+		}
 	}
-	return spans, nil
+	return files, nil
+}
+
+// contents is where a module's items stand, and zero for any other declaration.
+func (d *decl) contents() mir.Span {
+	return mir.ParseSpan(d.body().get("Mod", "spans", "inner_span").text())
+}
+
+// Cfg lists the options under which the crate is compiled, as `rustc --print cfg` does.
+func (c *Crate) Cfg(ctx context.Context) ([]string, error) {
+	return c.cfg.get(ctx, func(ctx context.Context) ([]string, error) {
+		text, err := c.recompile(ctx, "its configuration", "--print=cfg")
+		return strings.Split(strings.TrimSpace(string(text)), "\n"), err
+	})
 }
 
 func (d *decl) function() Function {
@@ -81,6 +134,13 @@ func (d *decl) function() Function {
 	f.Public = keyword.EndCol-keyword.Col == len("pub")
 	for _, p := range d.allParams() {
 		f.Generics = append(f.Generics, p.name)
+	}
+	crate := d.outline.crate
+	f.Files = []string{crate.SourcePath(f.Span), crate.SourcePath(mir.Span{File: crate.rootFile})}
+	for outer := d.parent; outer != nil; outer = outer.parent {
+		if outer.kind == "Mod" {
+			f.Files = append(f.Files, crate.SourcePath(outer.contents()))
+		}
 	}
 	return f
 }

@@ -62,13 +62,8 @@ func (c *Crate) filesRead(ctx context.Context) (files []string, err error) {
 func (c *Crate) buildScriptInputs() (files []string) {
 	for _, variable := range c.invocation.Env {
 		if out, found := strings.CutPrefix(variable, "OUT_DIR="); found {
-			printed, _ := os.ReadFile(filepath.Join(filepath.Dir(out), "output")) // where cargo keeps what the script printed
-			files = append(files, filepath.Join(c.Dir, "build.rs"))
-			for line := range strings.Lines(string(printed)) {
-				if _, file, found := strings.Cut(strings.TrimSpace(line), ":rerun-if-changed="); found {
-					files = append(files, under(c.Dir, file))
-				}
-			}
+			printed, _, _ := scriptOutput(filepath.Dir(out)) // the build has read it
+			files = append(declaredInputs(c.Dir, printed), filepath.Join(c.Dir, "build.rs"))
 		}
 	}
 	return files

@@ -54,8 +54,12 @@ type Crate struct {
 
 	Dialect Dialect
 
-	Dir        string // where its cuq.toml would be: the package's folder, or the input's
+	Dir        string // the package's folder, or the input's
 	SourceRoot string // the folder that relative spans start from
+	// Project is the cargo build that it is part of, or nil.
+	Project *Project
+	// Local is set for a package that has a path, and so comes from no registry or repository.
+	Local bool
 
 	OverflowChecks      bool
 	OverflowChecksKnown bool // false for a saved dump
@@ -64,11 +68,14 @@ type Crate struct {
 	toolchain  *toolchain
 	invocation *invocation // nil for a saved dump
 	stem       string      // starts the names of its files in cargo's folder
+	rootFile   string      // as spans name it
 
 	dump       lazy[*mir.Dump]
 	hirTree    lazy[[]byte]
 	outline    lazy[*outline]
 	attributes lazy[*attributes]
+	marks      lazy[map[string]marks]
+	cfg        lazy[[]string]
 	generated  lazy[*generated]
 	exported   lazy[*generated]
 	view       lazy[*view]
@@ -89,8 +96,8 @@ func unknown(format string, args ...any) error {
 }
 
 // Build compiles or reads input: a folder with a Cargo.toml, a Cargo.toml, a
-// .rs file, a .mir file or a mir_dump folder. It returns one crate for each
-// selected package. A program that calls it on a cargo package must call
+// .rs file, a .mir file or a mir_dump folder. It returns the library and the
+// binaries of each selected package, or those that a .rs file is part of. A program that calls it on a cargo package must call
 // [RunAsWrapper] first.
 func Build(ctx context.Context, input string, opts Options) ([]*Crate, error) {
 	info, err := os.Stat(input)
@@ -106,7 +113,7 @@ func Build(ctx context.Context, input string, opts Options) ([]*Crate, error) {
 	case filepath.Base(input) == manifestName:
 		return buildCargo(ctx, input, opts)
 	case filepath.Ext(input) == ".rs":
-		return only(buildFile(ctx, input, opts))
+		return buildRust(ctx, input, opts)
 	case filepath.Ext(input) == ".mir":
 		return only(readDump(input, []string{input}, opts))
 	}

@@ -1,12 +1,12 @@
 package rustc
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -43,22 +43,39 @@ func (p cargoPackage) dialect() Dialect {
 }
 
 type cargoTarget struct {
-	Kind   []string `json:"kind"`
-	Source string   `json:"src_path"`
+	Name     string   `json:"name"`
+	Kind     []string `json:"kind"`
+	Source   string   `json:"src_path"`
+	Features []string `json:"required-features"`
 }
+
+// ships reports whether a plain `cargo build` makes the target.
+func (t cargoTarget) ships() bool { return t.isLibrary() || slices.Contains(t.Kind, "bin") }
 
 func (t cargoTarget) isLibrary() bool {
 	return slices.ContainsFunc(t.Kind, func(kind string) bool { return strings.HasSuffix(kind, "lib") })
 }
 
-func (p cargoPackage) hasLibrary() bool { return slices.ContainsFunc(p.Targets, cargoTarget.isLibrary) }
+func (p cargoPackage) dir() string { return filepath.Dir(p.Manifest) }
 
-// needsStd reports whether the package is sure not to compile for a GPU, and to hold no kernel.
+// noStd also matches the attribute inside a `cfg_attr`, and not in a line's comment.
+var noStd = regexp.MustCompile(`(?m)^[^/\n]*#!\s*\[[^\]]*\bno_std\b`)
+
+// needsStd reports whether the package is taken for the host's. It has to be told before any build,
+// since a host's build script may need tools that cuq does not.
 func (p cargoPackage) needsStd() bool {
 	return p.dialect() == Stock && !slices.ContainsFunc(p.Targets, func(t cargoTarget) bool {
 		source, err := os.ReadFile(t.Source)
-		return err != nil || bytes.Contains(source, []byte("no_std"))
+		return t.ships() && (err != nil || noStd.Match(source))
 	})
+}
+
+// packageIn returns the member whose folder is dir, or nil.
+func (w *workspace) packageIn(dir string) *cargoPackage {
+	if i := slices.IndexFunc(w.Packages, func(p cargoPackage) bool { return p.dir() == dir }); i >= 0 {
+		return &w.Packages[i]
+	}
+	return nil
 }
 
 func readWorkspace(ctx context.Context, cargo *invocation, manifest string) (*workspace, error) {

@@ -1,10 +1,13 @@
 package rustc
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +23,8 @@ import (
 const (
 	wrapperVariable = "CUQ_RUSTC_WRAPPER"
 	unitSuffix      = ".cuq.json"
+	// unitFormat changes with what the wrapper does and records, which cargo does not track.
+	unitFormat = "2"
 )
 
 // wrapperConfig is what the wrapper is told, through wrapperVariable.
@@ -38,6 +43,7 @@ type unit struct {
 	Invocation     invocation
 	Externs        []string // the metadata files of its direct dependencies
 	OverflowChecks bool
+	UsesProcMacro  bool
 }
 
 // RunAsWrapper returns at once unless cargo started this process as its rustc
@@ -64,7 +70,7 @@ func wrap(configText, rustc string, args []string) error {
 		return err
 	}
 	if !slices.Contains(flagValues(args, "--target"), config.Target) {
-		return passThrough(rustc, args)
+		return passThrough(rustc, args, os.Stderr)
 	}
 	if len(flagValues(args, "--sysroot")) == 0 {
 		args = append(args, "--sysroot", config.Sysroot)
@@ -72,24 +78,42 @@ func wrap(configText, rustc string, args []string) error {
 	// Cargo and build scripts also run rustc to ask it questions.
 	outDirs := flagValues(args, "--out-dir")
 	if len(outDirs) == 0 || os.Getenv("CARGO_CRATE_NAME") == "" {
-		return passThrough(rustc, args)
+		return passThrough(rustc, args, os.Stderr)
 	}
-	args = slices.Concat(config.Before, args, config.After)
+	// Contracts and reports need the files that spans name.
+	args = slices.Concat(config.Before, withoutFlags(args, "--remap-path-prefix", "-Zremap-cwd-prefix"), config.After)
 	if config.Dialect == RustCUDA {
 		args = append(args, computeFeatures(archIn(args))...)
 	}
 	if slices.Contains(config.Uninlined, os.Getenv("CARGO_CRATE_NAME")) {
 		args = append(args, "-Zinline-mir=no", "-Zcross-crate-inline-threshold=never")
 	}
-	if err := passThrough(rustc, args); err != nil {
+	if config.Target == Target && os.Getenv("CARGO_BIN_NAME") != "" {
+		return compileBinary(config, rustc, args, outDirs[0])
+	}
+	if err := passThrough(rustc, args, os.Stderr); err != nil {
 		return err
 	}
 	return saveUnit(config, rustc, args, outDirs[0])
 }
 
-func passThrough(program string, args []string) error {
+// compileBinary lets a host program share a package with kernels: one that links std succeeds, without metadata.
+func compileBinary(config wrapperConfig, rustc string, args []string, outDir string) error {
+	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-Zcrate-attr=no_std" }) // cuda_builder builds only the library
+	var diagnostics bytes.Buffer
+	err := passThrough(rustc, args, &diagnostics)
+	if err != nil && strings.Contains(diagnostics.String(), `"message":"can't find crate for `+"`std`") {
+		return os.RemoveAll(filepath.Join(outDir, "lib"+stemIn(args)+".rmeta"))
+	}
+	if _, failure := diagnostics.WriteTo(os.Stderr); err != nil || failure != nil {
+		return cmp.Or(err, failure)
+	}
+	return saveUnit(config, rustc, args, outDir)
+}
+
+func passThrough(program string, args []string, stderr io.Writer) error {
 	cmd := exec.Command(program, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, stderr
 	process.Relay(cmd)
 	return cmd.Run()
 }
@@ -99,14 +123,14 @@ func saveUnit(config wrapperConfig, rustc string, args []string, outDir string) 
 	if err != nil {
 		return err
 	}
-	u := unit{
-		Name:       os.Getenv("CARGO_CRATE_NAME"),
-		Dir:        os.Getenv("CARGO_MANIFEST_DIR"),
-		Invocation: invocation{Program: rustc, Args: withoutOutputs(args), Dir: dir, Env: cargoVariables(config.Inherited)},
-	}
+	u := unit{Name: os.Getenv("CARGO_CRATE_NAME"), Dir: os.Getenv("CARGO_MANIFEST_DIR"), Invocation: invocation{
+		Program: rustc, Args: withoutFlags(args, "--emit", "--out-dir", "--error-format", "--json"), Dir: dir, Env: cargoVariables(config.Inherited),
+	}}
 	for _, extern := range flagValues(args, "--extern") {
 		if _, file, _ := strings.Cut(extern, "="); filepath.Ext(file) == ".rmeta" {
 			u.Externs = append(u.Externs, file)
+		} else if file != "" {
+			u.UsesProcMacro = true
 		}
 	}
 	cfg, err := u.Invocation.run(context.Background(), "--print=cfg")
@@ -114,12 +138,7 @@ func saveUnit(config wrapperConfig, rustc string, args []string, outDir string) 
 		return err
 	}
 	u.OverflowChecks = slices.Contains(strings.Fields(string(cfg)), "overflow_checks")
-	stem := u.Name
-	for _, option := range codegenOptions(args) {
-		if extra, ok := strings.CutPrefix(option, "extra-filename="); ok {
-			stem += extra
-		}
-	}
+	stem := stemIn(args)
 	if err := forgetPrinted(filepath.Join(outDir, stem)); err != nil {
 		return err
 	}
@@ -128,6 +147,17 @@ func saveUnit(config wrapperConfig, rustc string, args []string, outDir string) 
 		return err
 	}
 	return os.WriteFile(filepath.Join(outDir, stem+unitSuffix), text, 0o644)
+}
+
+// stemIn is how the names of a crate's output files start, but for "lib".
+func stemIn(args []string) string {
+	stem := os.Getenv("CARGO_CRATE_NAME")
+	for _, option := range codegenOptions(args) {
+		if extra, ok := strings.CutPrefix(option, "extra-filename="); ok {
+			stem += extra
+		}
+	}
+	return stem
 }
 
 func readUnit(stem string) (*unit, error) {
@@ -155,13 +185,19 @@ func flagValues(args []string, flag string) []string {
 	return values
 }
 
-func withoutOutputs(args []string) []string {
+// withoutFlags drops some flags with their values.
+func withoutFlags(args []string, flags ...string) []string {
 	var kept []string
 	for i := 0; i < len(args); i++ {
-		flag, _, joined := strings.Cut(args[i], "=")
+		arg := args[i]
+		if arg == "-Z" && i+1 < len(args) {
+			i++
+			arg += args[i]
+		}
+		flag, _, joined := strings.Cut(arg, "=")
 		switch {
-		case !slices.Contains([]string{"--emit", "--out-dir", "--error-format", "--json"}, flag):
-			kept = append(kept, args[i])
+		case !slices.Contains(flags, flag):
+			kept = append(kept, arg)
 		case !joined:
 			i++
 		}

@@ -3,8 +3,6 @@ package verify
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -110,18 +108,7 @@ func (k *Kernel) compare(partial bool) {
 
 // attachExpectations gives the jobs of one crate their entries. The lowering has already reported
 // any mistake in the file, and any entry that names no kernel.
-func attachExpectations(files *sources, jobs []*job) error {
-	file := filepath.Join(files.crate.Dir, "cuq.toml")
-	text, err := os.ReadFile(file)
-	if os.IsNotExist(err) || len(jobs) == 0 {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	config, err := contract.ParseConfig(file, string(text))
-	if err != nil {
-		return err
-	}
+func attachExpectations(files *sources, config *contract.Config, jobs []*job) (err error) {
 	names := namesOf(jobs)
 	for _, entry := range config.Entries {
 		matches := entry.Matches(names)

@@ -26,7 +26,7 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	result := &Result{Kernels: []*Kernel{}}
 	var jobs []*job
 	for _, path := range distinct(paths) {
-		found, problems := discover(ctx, path, options)
+		found, notBuilt, problems := discover(ctx, path, options)
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
@@ -38,10 +38,13 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 				result.Errors = append(result.Errors, problem.Error())
 			}
 		}
-		jobs = append(jobs, found...)
+		jobs, result.NotBuilt = append(jobs, found...), union(result.NotBuilt, notBuilt)
+	}
+	for _, j := range jobs {
+		result.forgetBuilt(j.report)
 	}
 	if len(jobs) == 0 && len(result.Errors) == 0 {
-		return nil, nil, fmt.Errorf("found no kernel in %s; %s", strings.Join(paths, ", "), kernelHint)
+		return nil, nil, fmt.Errorf("found no kernel in %s; %s%s", strings.Join(paths, ", "), kernelHint, lines(result.NotBuilt))
 	}
 	inputs, err := inputFiles(ctx, jobs, options)
 	if err != nil {
@@ -76,29 +79,49 @@ func distinct(paths []string) []string {
 	})
 }
 
-func discover(ctx context.Context, path string, options Options) (jobs []*job, problems []error) {
-	crates, err := guard(ctx, func(ctx context.Context) ([]*rustc.Crate, error) { return rustc.Build(ctx, path, options.Build) })
+func lines(notBuilt []NotBuilt) (text string) {
+	for _, n := range notBuilt {
+		text += "\n" + n.String()
+	}
+	return text
+}
+
+func discover(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
+	type inventory struct {
+		listings []*lower.Listing
+		notBuilt []lower.NotBuilt
+	}
+	found, err := guard(ctx, func(ctx context.Context) (found inventory, err error) {
+		crates, err := rustc.Build(ctx, path, options.Build)
+		if err == nil {
+			found.listings, found.notBuilt, err = lower.Survey(ctx, crates)
+		}
+		return found, err
+	})
 	if err != nil {
-		return nil, []error{unreadable(path, err)}
+		return nil, nil, []error{unreadable(path, err)}
 	}
-	for _, crate := range crates {
-		files := newSources(crate)
-		entries, err := guard(ctx, func(ctx context.Context) ([]subject, error) { return subjects(ctx, crate, options.Strict) })
-		if mistake, ok := errors.AsType[*contract.Error](err); ok {
-			err = errors.New(contractMistake(files, mistake).String())
+	for _, listing := range found.listings {
+		files, first := newSources(listing.Crate), len(jobs)
+		if mistake, ok := errors.AsType[*contract.Error](listing.Err); ok {
+			problems = append(problems, errors.New(contractMistake(files, mistake).String()))
+		} else if listing.Err != nil {
+			problems = append(problems, listing.Err)
 		}
-		if err != nil {
-			problems = append(problems, unreadable(path, err))
+		for _, entry := range listing.Kernels {
+			jobs = append(jobs, newJob(newSubject(entry, options.Strict), files, options))
 		}
-		first := len(jobs)
-		for _, entry := range entries {
-			jobs = append(jobs, newJob(entry, files, options))
-		}
-		if err := attachExpectations(files, jobs[first:]); err != nil {
-			problems = append(problems, err)
+		for _, config := range listing.Configs {
+			if err := attachExpectations(files, config, jobs[first:]); err != nil {
+				problems = append(problems, err)
+			}
 		}
 	}
-	return jobs, problems
+	for _, n := range found.notBuilt {
+		files := newSources(found.listings[0].Crate)
+		notBuilt = append(notBuilt, NotBuilt{Name: n.Name, File: files.fromHere(n.File), Path: files.fromRoot(n.File), Line: n.Line, Why: n.Why})
+	}
+	return jobs, notBuilt, problems
 }
 
 func unreadable(path string, err error) error {
@@ -142,16 +165,6 @@ func nameModules(jobs []*job) {
 			j.module = fmt.Sprint(j.module, "_", uses[key])
 		}
 	}
-}
-
-// subjects lists a crate's kernels.
-func subjects(ctx context.Context, crate *rustc.Crate, strict bool) ([]subject, error) {
-	entries, err := lower.Discover(ctx, crate)
-	all := make([]subject, len(entries))
-	for i, entry := range entries {
-		all[i] = newSubject(entry, strict)
-	}
-	return all, err
 }
 
 func newSubject(entry lower.Entry, strict bool) subject {

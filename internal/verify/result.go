@@ -7,6 +7,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
 	"github.com/cuq-verifier/cuq/theories"
@@ -43,6 +44,8 @@ func (v *Verdict) UnmarshalText(text []byte) error {
 // Result is all that a run found. It is plain data, which every report format renders.
 type Result struct {
 	Kernels []*Kernel `json:"kernels"`
+	// NotBuilt has no bearing on the exit status.
+	NotBuilt []NotBuilt `json:"not_built,omitempty"`
 	// Errors are about inputs that could not be read. Other inputs still have their kernels listed.
 	Errors   []string `json:"errors,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -51,6 +54,22 @@ type Result struct {
 	// Library is the theories that the kernels' modules need.
 	Library theories.Copy `json:"-"`
 }
+
+// NotBuilt is a kernel or a contract that the run saw and did not build. File and Path are as in a [Location].
+type NotBuilt struct {
+	Name string `json:"name"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+	Why  string `json:"why"`
+	Path string `json:"path"`
+}
+
+func (n NotBuilt) String() string {
+	return fmt.Sprintf("not built: `%s` at %s:%d: %s", n.Name, n.File, n.Line, n.Why)
+}
+
+// Location is the line on which it stands.
+func (n NotBuilt) Location() Location { return Location{File: n.File, Path: n.Path, Line: n.Line} }
 
 // Kernel is what was found about one kernel.
 type Kernel struct {
@@ -212,6 +231,15 @@ type Turn struct {
 // HasErrors reports whether an input or a contract has to be mended.
 func (r *Result) HasErrors() bool {
 	return len(r.Errors) > 0 || slices.ContainsFunc(r.Kernels, func(k *Kernel) bool { return k.Error != nil })
+}
+
+// forgetBuilt takes kernels off NotBuilt: one input or run may build what another leaves out.
+func (r *Result) forgetBuilt(kernels ...*Kernel) {
+	r.NotBuilt = slices.DeleteFunc(r.NotBuilt, func(n NotBuilt) bool {
+		return slices.ContainsFunc(kernels, func(k *Kernel) bool {
+			return k.Location.Path == n.Path && k.Location.Line == n.Line && strings.HasSuffix("::"+k.Name, "::"+n.Name)
+		})
+	})
 }
 
 // Modules lists the kernels as a bundle holds them.

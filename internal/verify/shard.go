@@ -83,6 +83,7 @@ func Merge(parts []Part) (*Result, error) {
 	for _, part := range parts {
 		whole.Kernels = append(whole.Kernels, part.Kernels...)
 		whole.Errors, whole.Warnings = union(whole.Errors, part.Errors), union(whole.Warnings, part.Warnings)
+		whole.NotBuilt = union(whole.NotBuilt, part.NotBuilt)
 		for i, k := range part.Kernels {
 			if part.Shard != nil {
 				positions[k] = part.Shard.Positions[i]
@@ -92,6 +93,7 @@ func Merge(parts []Part) (*Result, error) {
 	if len(whole.Kernels)+len(whole.Errors) == 0 {
 		return nil, errors.New("the reports hold no kernel")
 	}
+	whole.forgetBuilt(whole.Kernels...)
 	slices.SortStableFunc(whole.Kernels, func(a, b *Kernel) int { return cmp.Compare(positions[a], positions[b]) })
 	return whole, nil
 }
@@ -132,10 +134,10 @@ func sortShards(parts []Part) error {
 	return nil
 }
 
-func union(known, more []string) []string {
-	for _, text := range more {
-		if !slices.Contains(known, text) {
-			known = append(known, text)
+func union[T comparable](known, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(known, item) {
+			known = append(known, item)
 		}
 	}
 	return known

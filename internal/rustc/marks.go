@@ -1,0 +1,70 @@
+package rustc
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// marks is what a function's attributes tell the backend.
+type marks struct {
+	kernel bool // Rust-CUDA's mark of an entry point
+	inline bool // `#[inline]` or `#[inline(always)]`
+}
+
+// markToken finds those attributes in HIR printed as source, and passes over other comments and strings.
+var markToken = regexp.MustCompile(`(?s)(#\[nvvm_internal::kernel\b)` +
+	`|(#\[(?:inline(?:\(always\))?\]|attr\s*=\s*Inline\((?:Hint|Always|Force)))` +
+	`|\bfn\s+(?:r#)?([\pL\pN\pM_]+)` +
+	`|/\*[^*]*?DefId\(\d+:\d+ ~ \w+\[\w+\]::([^)]*)\).*?\*/` +
+	`|/\*.*?\*/|//[^\n]*|'(?:\\.|")'|\b[bc]?r"[^"]*"|\b[bc]?r#".*?"#|\b[bc]?r##".*?"##|` + stringLiteral)
+
+// functionMarks has an entry for each function, by rustc's own path.
+func (c *Crate) functionMarks(ctx context.Context) (map[string]marks, error) {
+	return c.marks.get(ctx, func(ctx context.Context) (map[string]marks, error) {
+		text, err := c.printed(attributesSuffix, func() ([]byte, error) { return c.recompile(ctx, "its attributes", "-Zunpretty=hir,identified") })
+		return parseMarks(string(text)), err
+	})
+}
+
+// IsCompiledAlone reports whether a body with a check in it becomes code in its own crate, and not in each
+// caller's: it is a function that is neither generic nor `#[inline]`. Only a leaf is inlined unasked.
+func (c *Crate) IsCompiledAlone(ctx context.Context, item *mir.Item) (bool, error) {
+	o, err := c.declarations(ctx)
+	if err != nil {
+		return false, err
+	}
+	index := slices.IndexFunc(o.decls, func(d *decl) bool { return d.kind == "Fn" && d.hasBody() && d.item() == item })
+	if index < 0 || len(o.decls[index].allParams()) > 0 {
+		return false, nil
+	}
+	all, err := c.functionMarks(ctx)
+	return err == nil && !all[o.decls[index].path].inline, err
+}
+
+// parseMarks pairs each `fn` with the first new owner of that name in a later comment. What a macro's
+// definition holds has no such comment, and stays below the real functions on its name's stack.
+func parseMarks(text string) map[string]marks {
+	byPath, open := map[string]marks{}, map[string][]marks{}
+	var pending marks
+	for _, m := range markToken.FindAllStringSubmatch(text, -1) {
+		switch name, owner := m[3], m[4]; {
+		case m[1] != "":
+			pending.kernel = true
+		case m[2] != "":
+			pending.inline = true
+		case name != "":
+			open[name], pending = append(open[name], pending), marks{}
+		case owner != "":
+			pending, name = marks{}, strings.TrimPrefix((&decl{path: owner}).name(), "r#")
+			if _, known := byPath[owner]; !known && len(open[name]) > 0 {
+				last := len(open[name]) - 1
+				byPath[owner], open[name] = open[name][last], open[name][:last]
+			}
+		}
+	}
+	return byPath
+}
