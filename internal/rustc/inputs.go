@@ -14,8 +14,8 @@ import (
 var downloaded = regexp.MustCompile(`/(registry/src|git/checkouts)/`)
 
 // Inputs lists the user's files that go into the crate: the sources and included data of it and of
-// its path dependencies, their manifests and settings, and what their build scripts say they read. Some may be
-// folders, or not exist.
+// its path dependencies and macros, their manifests and settings, and what their build scripts say
+// they read. Some may be folders, or not exist.
 func (c *Crate) Inputs(ctx context.Context) (files []string, err error) {
 	if c.invocation == nil {
 		dumps, _ := fs.Glob(os.DirFS(c.Dump.File), "*.mir") // the pattern is well formed
@@ -50,9 +50,17 @@ func (c *Crate) filesRead(ctx context.Context) (files []string, err error) {
 			files = append(files, filepath.Join(c.Dir, name), filepath.Join(c.invocation.Dir, name))
 		}
 	}
+	for _, extern := range flagValues(c.invocation.Args, "--extern") {
+		// A procedural macro is no [Crate], since it is built for the host.
+		if _, library, _ := strings.Cut(extern, "="); filepath.Ext(library) == ".so" || filepath.Ext(library) == ".dylib" {
+			dir, name := filepath.Split(strings.TrimSuffix(library, filepath.Ext(library)))
+			more, _ := os.ReadFile(dir + strings.TrimPrefix(name, "lib") + ".d") // one that cargo did not build has none
+			rules = append(rules, more...)
+		}
+	}
 	// Each file has an empty rule of its own.
 	for line := range strings.Lines(string(rules)) {
-		if file, isRule := strings.CutSuffix(strings.TrimSpace(line), ":"); isRule && !strings.HasPrefix(line, "#") {
+		if file, isRule := strings.CutSuffix(strings.TrimSpace(line), ":"); isRule && !strings.HasPrefix(line, "#") && !downloaded.MatchString(file) {
 			files = append(files, under(c.invocation.Dir, strings.ReplaceAll(file, `\ `, " ")))
 		}
 	}
