@@ -2,6 +2,7 @@ package lower
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
@@ -14,6 +15,10 @@ type Draft struct {
 	Kernel *kernel.Kernel
 	// UpdatesSharedRefs is set if `allow shared_ref_writes` would change the kernel.
 	UpdatesSharedRefs bool
+	// Nullable names the pointers that may be null.
+	Nullable []string
+	// PointerDefaults has, for each test of a pointer, the clause that restores what the test lifts.
+	PointerDefaults []string
 
 	scope scope
 }
@@ -24,7 +29,24 @@ func NewDraft(ctx context.Context, entry Entry, options Options) (*Draft, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Draft{Kernel: l.kernel, UpdatesSharedRefs: l.updatesSharedRefs, scope: l.parameters}, nil
+	d := &Draft{Kernel: l.kernel, UpdatesSharedRefs: l.updatesSharedRefs, scope: l.parameters}
+	for i, a := range l.buffers {
+		restore := func(kind testKind, b *buffer, clause string) {
+			if l.known.tests.has(kind, a, b) {
+				d.PointerDefaults = append(d.PointerDefaults, clause)
+			}
+		}
+		if l.mayBeNull(a) {
+			d.Nullable = append(d.Nullable, a.name)
+		}
+		restore(nullTest, a, "!"+a.name+".is_null()")
+		restore(alignmentTest, a, fmt.Sprintf("%s.is_aligned_to(%d)", a.name, a.align))
+		for _, b := range l.buffers[i+1:] {
+			restore(equalityTest, b, a.name+" != "+b.name)
+			restore(orderTest, b, fmt.Sprintf("disjoint(%s, %s)", a.name, b.name))
+		}
+	}
+	return d, nil
 }
 
 // With returns the kernel under more preconditions, which speak of its parameters only.

@@ -25,7 +25,7 @@ type guesses struct {
 func guess(k *kernel.Kernel) *guesses {
 	g := &guesses{kernel: k}
 	for _, d := range demandsOf(k) {
-		g.meet(d, d.condition)
+		g.meet(d, asIfApart(k, d.condition))
 		if d.access != nil {
 			g.align(*d.access)
 		}
@@ -118,12 +118,18 @@ func (g *guesses) isGiven(p polynomial) bool {
 			}
 		}
 		if coefficient.Sign() < 0 && len(factors) == 2 && factors[0].Kind == term.KindInput && factors[0].Index <= kernel.GridDimZ &&
-			factors[0].Index > kernel.BlockDimZ && factors[1] == term.Input(factors[0].Index-3) {
+			factors[0].Index > kernel.BlockDimZ && factors[1] == term.Input(factors[0].Index-3) && g.boundsThreads(factors[0], factors[1]) {
 			size.SetInt64(1 << 31)
 		}
 		least.Add(least, size.Mul(size, coefficient))
 	}
 	return least.Sign() >= 0
+}
+
+// boundsThreads reports whether the default bound on the threads along a dimension is in force.
+func (g *guesses) boundsThreads(grid, block *term.Term) bool {
+	bound := term.AtMost(term.Mul(grid, block), term.Int(int64(1<<31)))
+	return slices.ContainsFunc(g.kernel.Contract.Requires, func(c kernel.Clause) bool { return c.Body == bound })
 }
 
 func (g *guesses) greatest(atom *term.Term) *big.Int {

@@ -17,6 +17,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/lower"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/refute"
+	"github.com/cuq-verifier/cuq/internal/vacuity"
 )
 
 const (
@@ -103,7 +104,7 @@ func (s *search) run() (clauses []string, proved bool) {
 	attempts := 0
 	s.closestFaults = -1
 	for _, shape := range shapes(s.draft.Kernel) {
-		c := s.try(shape)
+		c := s.substantial(s.try(shape))
 		if s.note(c); s.ctx.Err() != nil {
 			break
 		}
@@ -113,7 +114,7 @@ func (s *search) run() (clauses []string, proved bool) {
 		if s.proves(c.clauses, 0) {
 			return s.weaken(c.clauses), true
 		}
-		if wider := slices.Concat(c.clauses, c.ranges); len(c.ranges) > 0 && s.proves(wider, 0) {
+		if wider := slices.Concat(c.clauses, c.ranges); len(c.ranges) > 0 && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
 			return s.weaken(wider), true
 		}
 		if attempts++; attempts == maxAttempts {
@@ -121,6 +122,22 @@ func (s *search) run() (clauses []string, proved bool) {
 		}
 	}
 	return s.closest, false
+}
+
+// substantial drops the clauses that avoid faults by leaving nothing to prove, which verify would reject.
+func (s *search) substantial(c candidate) candidate {
+	for c.isClean() {
+		r := vacuity.Check(s.ctx, s.under(c.clauses))
+		blamed := slices.Concat(r.DeadBecause, r.EmptyBecause)
+		kept := lists.Filter(c.clauses, func(text string) bool {
+			return !slices.ContainsFunc(blamed, func(clause kernel.Clause) bool { return strings.Contains(text, clause.Text) })
+		})
+		if !r.IsError() || len(kept) == len(c.clauses) {
+			break
+		}
+		c.clauses, c.sample = kept, refute.Probe(s.ctx, s.under(kept))
+	}
+	return c
 }
 
 // note keeps the first contract whose faults are fewest. One thread's own fault weighs most, since a
@@ -145,16 +162,16 @@ func (s *search) try(shape []string) candidate {
 		return candidate{}
 	}
 	g := guess(shaped)
-	c := candidate{clauses: s.readable(lists.AppendNew(slices.Clone(shape), slices.Concat(g.conditions, g.texts(g.bounds))...)), ranges: s.readable(g.texts(g.ranges))}
+	c := candidate{clauses: s.readable(lists.AppendNew(slices.Clone(shape), slices.Concat(g.conditions, s.orNull(g.texts(g.bounds)))...)), ranges: s.readable(g.texts(g.ranges))}
 	c.sample = refute.Probe(s.ctx, s.under(c.clauses))
 	if len(c.ranges) > 0 && s.breaks(c.sample, c.ranges) {
 		c.clauses, c.ranges = lists.AppendNew(c.clauses, c.ranges...), nil
 		c.sample = refute.Probe(s.ctx, s.under(c.clauses))
 	}
 	for _, length := range g.unbounded {
-		c = s.lengthen(c, g.usualLengths(length), inputOf(shaped, length.Index).Name)
+		c = s.lengthen(c, s.orNull(g.usualLengths(length)), inputOf(shaped, length.Index).Name)
 	}
-	return c
+	return s.meetAssertions(c)
 }
 
 // lengthen adds the first of the clauses under which no sampled thread overruns a length.
@@ -186,7 +203,7 @@ func (s *search) overrun(clauses []string, length string) *kernel.Launch {
 		if fault.Condition == nil {
 			continue
 		}
-		if strings.Contains(fault.Condition.Show((&phraser{kernel: k}).name), length) {
+		if strings.Contains(asIfApart(k, fault.Condition).Show((&phraser{kernel: k}).name), length) {
 			return &fault.Launch
 		}
 	}

@@ -100,6 +100,9 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 		j.reject(j.contradiction(unsatisfiable))
 		return
 	}
+	if j.isVacuous(ctx, found) {
+		return
+	}
 	accepted, text := j.certify(ctx, library, found)
 	if claims := accepted.claims(); !claims.IsEmpty() {
 		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Movement: claims.Movement, Text: text}
