@@ -61,6 +61,7 @@ var (
 	defIDToken    = regexp.MustCompile(`^DefId\(\d+:\d+ ~ [^()]*\)`)
 	numberToken   = regexp.MustCompile(`^(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:[Ee][+-]?\d+)?(?:_?[iuf](?:\d+|size))?)`)
 	patternToken  = regexp.MustCompile(`^is (?:!null|\([^()]*\)|` + boundPattern + `\.\.=?` + boundPattern + `)`)
+	twinNumber    = regexp.MustCompile(`^#\d+`)
 	charToken     = regexp.MustCompile(`^` + charPattern)
 	lifetimeToken = regexp.MustCompile(`^'(?:\{\w+\}|[\pL\pN_#^?]+)`)
 )
@@ -194,6 +195,9 @@ func scanWord(rest string) (lexer.TokenType, int) {
 	size := len(rest)
 	if end := strings.IndexFunc(rest[start:], func(r rune) bool { return !isWordRune(r) }); end >= 0 {
 		size = start + end
+	}
+	if strings.HasPrefix(rest[size:], "#") {
+		size += len(twinNumber.FindString(rest[size:]))
 	}
 	word, after := rest[:size], rest[size:]
 	_, isLocal := numbered(word, "_")

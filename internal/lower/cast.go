@@ -76,7 +76,7 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 		return l.transmutePointer(l.retype(v, t), from.element, to.element)
 	case isPointer(from.element) && l.interchangeable(from.element, to.element) && from.count == to.count && l.crate.InSysroot(l.site.Span):
 		return l.retype(v, t) // core turns only valid pointers into references
-	case from.count == to.count && from.element.String() == to.element.String() && !isScalar(to.element):
+	case from.count == to.count && !isScalar(to.element) && (l.crate.SameType(l.ctx, from.element, to.element) || from.element.String() == to.element.String() && l.crate.InSysroot(l.site.Span)):
 		l.requireValidAs(v, from, to)
 		return l.retype(v, t)
 	case from.count == to.count && isScalar(from.element) && l.interchangeable(from.element, to.element):

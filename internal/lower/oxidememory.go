@@ -41,8 +41,7 @@ func (l *lowering) sharedArray(name string, t *mir.Type) int {
 }
 
 func (l *lowering) sharedStatic(name string, size, align, stride int) int {
-	name = l.canonicalStatic(name)
-	allocation := l.allocateShared(staticKey(name), ptx.Shared{Size: size, Align: align}, name[strings.LastIndex(name, ":")+1:])
+	allocation := l.allocateShared(l.identifyStatic(name), ptx.Shared{Size: size, Align: align}, name[strings.LastIndex(name, ":")+1:])
 	l.kernel.Allocations[allocation-1].Stride = stride
 	return allocation
 }

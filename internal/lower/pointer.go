@@ -141,7 +141,7 @@ func (l *lowering) interchangeable(a, b *mir.Type) bool {
 	case isPointer(a) && isPointer(b):
 		return isUnsized(a.Elem) == isUnsized(b.Elem)
 	default:
-		return a.String() == b.String() || isUnsized(b) && a.Name() == b.Name()
+		return l.crate.SameType(l.ctx, a, b) || isUnsized(b) && a.Name() == b.Name()
 	}
 }
 

@@ -56,49 +56,49 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 	return value{t, v.columns}
 }
 
-// staticName is a static's path as the kernel's crate writes it. It identifies the static.
+// staticName is a static's path as the kernel's crate writes it.
 func (l *lowering) staticName(dump *mir.Dump, alloc *mir.Alloc) string {
-	if len(dump.Lookup(alloc.Static)) > 1 {
-		l.unsupported("two statics with the path `%s`", alloc.Static)
-	}
-	if dep := l.crate.Owner(dump); dep != nil && len(dump.Lookup(alloc.Static)) > 0 {
-		return dep.Name + "::" + alloc.Static
-	}
-	return alloc.Static
+	path, err := l.crate.StaticPath(l.ctx, dump, alloc)
+	l.check(err)
+	return path.String()
 }
 
-// canonicalStatic is the same for all of a static's paths, of which one in a dependency can have several.
-func (l *lowering) canonicalStatic(name string) string {
+// staticKey identifies a static: by its body, or in a saved dump, which may lack that, by its name.
+type staticKey struct {
+	item *mir.Item
+	name string
+}
+
+// identifyStatic gives the same key for all of a static's paths, of which one in a dependency can
+// have several.
+func (l *lowering) identifyStatic(name string) staticKey {
+	if l.crate.Kind == rustc.SavedDump {
+		return staticKey{name: name}
+	}
 	path, err := mir.ParsePath(name)
-	if err != nil || l.crate.Kind == rustc.SavedDump {
-		return name
-	}
+	l.check(err)
 	instance, err := l.crate.Resolve(l.ctx, path)
-	if l.check(err); instance.Crate != l.crate {
-		return instance.Crate.Name + "::" + instance.Body.Item.Name
-	}
-	return instance.Body.Item.Name
+	l.check(err)
+	return staticKey{item: instance.Body.Item}
 }
 
 // mutableStatic returns the allocation of a static that can change. An earlier launch or the host
 // may have changed it, so it can hold anything at first.
 func (l *lowering) mutableStatic(name string, t *mir.Type) int {
-	name = l.canonicalStatic(name)
-	if known := l.allocations[staticKey(name)]; known != 0 {
+	key := l.identifyStatic(name)
+	if known := l.allocations[key]; known != 0 {
 		return known
 	}
 	size, align := l.sizeOf(t)
 	element := l.strip(t).element
 	stride, _ := l.sizeOf(element)
 	allocation := l.allocate(kernel.Allocation{Space: kernel.Global, Extent: term.Int(size), Name: name, Stride: stride}, align)
-	l.allocations[staticKey(name)] = allocation
+	l.allocations[key] = allocation
 	l.keepValid(allocation, t)
 	l.assumeValidElements(allocation, term.Zero, term.One, t, name)
 	l.assume("the static %s holds any value at launch that the contract allows", name)
 	return allocation
 }
-
-type staticKey string
 
 // holdsCell reports whether a type can change behind a shared reference.
 func (l *lowering) holdsCell(t *mir.Type) bool {

@@ -83,6 +83,18 @@ func (n *node) get(path ...string) *node {
 	return n
 }
 
+// all returns the outermost values with the given head, at any depth.
+func (n *node) all(head string) []*node {
+	if n.text() == head {
+		return []*node{n}
+	}
+	var found []*node
+	for _, child := range n.list() {
+		found = append(found, child.all(head)...)
+	}
+	return found
+}
+
 // fieldFilter keeps the text that is written to it, less some fields and the lines that only close a value.
 // It indents by one space for each level.
 type fieldFilter struct {

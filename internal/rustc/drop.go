@@ -26,7 +26,7 @@ func (c *Crate) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.hasTwins(t, nil) {
+	if v.hasTwins(t, nil) && !v.nothingDrops() {
 		return nil, ambiguous(t.String())
 	}
 	if (&dropCheck{view: v}).isInert(ctx, t) {

@@ -41,7 +41,24 @@ func (c *Crate) LinkName(ctx context.Context, path string) (string, error) {
 	if !ok {
 		return "", unknown("cannot find the link name of %s", path)
 	}
-	return name, nil
+	return name, c.refuseDefinition(ctx, name)
+}
+
+// refuseDefinition fails if a crate exports the symbol, since a call then runs that code and no library's.
+func (c *Crate) refuseDefinition(ctx context.Context, symbol string) error {
+	if strings.HasPrefix(symbol, "llvm.") { // no crate can define these
+		return nil
+	}
+	for _, crate := range c.Near() {
+		found, err := crate.attributes.get(ctx, crate.readAttributes)
+		if err != nil {
+			return err
+		}
+		if found.exports[symbol] {
+			return unknown("%s defines the symbol %s itself; call that function by its path", crate.Name, symbol)
+		}
+	}
+	return nil
 }
 
 // AddressSpace returns the number that Rust-CUDA's `#[address_space]` gives a static, or zero.
@@ -63,7 +80,7 @@ func (c *Crate) AddressSpace(ctx context.Context, static string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, d := range o.byName[path.Last().Name] {
+	for _, d := range o.named(path.Last().Name) {
 		if space, known := found.spaces[d.path]; known && d.kind == "Static" && d.item() == instance.Body.Item {
 			return space, nil
 		}
@@ -79,12 +96,15 @@ var hirToken = regexp.MustCompile(`(?s)#\[(?:attr\s*=\s*LinkName\s*\{name:|link_
 	`|\b(?:fn|static(?:\s+mut)?)\s+((?:r#)?[\pL\pN_]+)` +
 	`|/\*\s*hir_id: HirId\(DefId\(\d+:\d+ ~ \w+\[\w+\]::([^)]*)\)\.0\)\s*\*/` +
 	`|#\[nvvm_internal::addrspace\(\s*(\d+)` +
+	`|#\[(?:attr\s*=\s*|unsafe\()?(NoMangle|no_mangle)\b` +
+	`|(?:#\[(?:attr\s*=\s*ExportName\s*\{name:|(?:unsafe\()?export_name\s*=)\s*(` + stringLiteral + `))` +
 	`|/\*.*?\*/|//[^\n]*|'(?:\\.|")'|` + stringLiteral)
 
 // attributes holds what a crate's attributes say, by rustc's own paths.
 type attributes struct {
 	linkNames map[string]string // of foreign items
 	spaces    map[string]int    // of the statics that Rust-CUDA gives an address space
+	exports   map[string]bool   // the symbols that the crate defines under a fixed name
 }
 
 // readAttributes reads the crate's HIR printed as source. Only this
@@ -96,13 +116,20 @@ func (c *Crate) readAttributes(ctx context.Context) (*attributes, error) {
 	}
 	names, pending, attribute := map[string]string{}, map[string]string{}, ""
 	spaces, pendingSpaces, space := map[string]int{}, map[string]int{}, 0
+	exports, unmangled := map[string]bool{}, false
 	for _, m := range hirToken.FindAllStringSubmatch(string(text), -1) {
 		switch literal, item, owner := m[1], m[2], m[3]; {
 		case literal != "":
 			attribute = literal
 		case m[4] != "":
 			space, _ = strconv.Atoi(m[4]) // it has only digits
+		case m[5] != "":
+			unmangled = true
+		case m[6] != "":
+			symbol, _ := mir.Unquote(m[6])
+			exports[symbol] = true
 		case item != "":
+			exports[plainName(item)], unmangled = exports[plainName(item)] || unmangled, false
 			pendingSpaces[strings.TrimPrefix(item, "r#")], space = space, 0
 			pending[item] = strings.TrimPrefix(item, "r#")
 			if attribute != "" {
@@ -118,7 +145,7 @@ func (c *Crate) readAttributes(ctx context.Context) (*attributes, error) {
 			spaces[owner] = pendingSpaces[(&decl{path: owner}).name()]
 		}
 	}
-	return &attributes{linkNames: names, spaces: spaces}, nil
+	return &attributes{linkNames: names, spaces: spaces, exports: exports}, nil
 }
 
 // GlobalAsm returns the global_asm! text of the crate and of each dependency

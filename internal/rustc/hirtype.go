@@ -100,16 +100,15 @@ func (v *view) hirPath(d *decl, n *node) *mir.Type {
 			args = append(args, v.hirType(d, arg.at(0)))
 		}
 	}
-	names := append([]string{id[2]}, printedNames(id[3])...)
 	switch res.at(0).text() {
 	case "TyParam", "ConstParam":
 		return mir.Named(pathOf(paramName(last.get("ident").text())))
 	case "Struct", "Enum", "Union", "Trait":
 		if !strings.Contains(id[3], "{impl#") {
-			return mir.Named(v.spellQualified(withArgs(pathOf(names...), args)))
+			return mir.Named(v.spellDefinition(d, id, args))
 		}
 	case "TyAlias":
-		return v.expandAlias(v.spellQualified(withArgs(pathOf(names...), args)))
+		return v.expandAlias(v.spellDefinition(d, id, args))
 	}
 	return unreadable
 }

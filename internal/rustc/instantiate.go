@@ -21,6 +21,9 @@ func (v *view) instantiate(t target) (*Instance, error) {
 		}
 		return nil, nil
 	}
+	if primitive := d.outline.primitive; primitive != nil {
+		return nil, ambiguous(primitive.name())
+	}
 	body, err := item.Body()
 	if err != nil {
 		return nil, err
@@ -59,7 +62,7 @@ func checkParams(d *decl, args bindings) error {
 		if args[p.name] == nil {
 			return unknown("cannot tell what %s is in this use of %s", p.name, d.displayName())
 		}
-		if slices.ContainsFunc(d.outline.topLevel(p.name), func(other *decl) bool {
+		if mir.Primitive(p.name) != nil || slices.ContainsFunc(d.outline.topLevel(p.name), func(other *decl) bool {
 			return other.isADT() || other.kind == "Const" && p.isConst
 		}) {
 			return unknown("the parameter %s of %s prints like the item %s in MIR; rename one", p.name, d.displayName(), p.name)
@@ -92,14 +95,7 @@ func (v *view) rewriter(o *outline, args, constTypes bindings) *mir.Rewriter {
 		return &mir.IntConst{Type: t, Value: arg.Value}
 	}
 	if o != v.root {
-		r.Rename = func(p *mir.Path) *mir.Path {
-			if first := p.Segments[0]; p.Self == nil && (first.ImplSelf != nil || len(o.topLevel(first.Name)) > 0) {
-				p = &mir.Path{Segments: append(pathOf(o.crate.Name).Segments, p.Segments...)}
-			} else if isLibraryPath(p) {
-				return p
-			}
-			return v.spell(p)
-		}
+		r.Rename = func(p *mir.Path) *mir.Path { return v.spellFrom(o, p) }
 	}
 	return r
 }

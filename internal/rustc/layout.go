@@ -1,6 +1,7 @@
 package rustc
 
 import (
+	"cmp"
 	"context"
 	"math/big"
 	"reflect"
@@ -81,7 +82,7 @@ func (c *Crate) searchLayout(ctx context.Context, t *mir.Type) (*Layout, error) 
 
 func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
 	var found *Layout
-	key, prefix := v.debugKey(t), debugNamePrefix(t)
+	key, prefix, count := v.debugKey(t), v.debugNamePrefix(t), 0
 	for _, n := range module.order {
 		isVariant := n.kind == "DICompositeType" && n.ref("scope").tag() != ""
 		if n.kind != "DICompositeType" || isVariant || !strings.HasPrefix(n.name(), prefix) {
@@ -94,7 +95,11 @@ func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
 		if found != nil && !reflect.DeepEqual(found, layout) {
 			return nil, ambiguous(t.String())
 		}
-		found = layout
+		found, count = layout, count+1
+	}
+	// Only types that some variable has are described, so one description may be that of a twin.
+	if found != nil && count < v.spellings(t) {
+		return nil, ambiguous(t.String())
 	}
 	if found != nil && found.Kind == Enum && found.Tag == nil && v.hasExplicitDiscriminant(t, found) {
 		return nil, unknown("rustc does not report the discriminant of %s", t)
@@ -102,9 +107,12 @@ func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
 	return found, nil
 }
 
-func debugNamePrefix(t *mir.Type) string {
+func (v *view) debugNamePrefix(t *mir.Type) string {
 	switch t.Kind {
 	case mir.TypeNamed:
+		if d := v.lookupType(t.Path); d != nil {
+			return plainName(d.name())
+		}
 		return strings.TrimPrefix(t.Path.Last().Name, "r#")
 	case mir.TypeClosure:
 		return "{closure_env#"
@@ -113,9 +121,9 @@ func debugNamePrefix(t *mir.Type) string {
 }
 
 func (v *view) hasExplicitDiscriminant(t *mir.Type, layout *Layout) bool {
-	for _, d := range v.lookup(t.Path) {
+	for _, named := range v.typesNamed(t.Path) {
 		for _, variant := range layout.Variants {
-			if len(d.outline.items[d.itemName()+"::"+variant.Name+"::{constant#0}"]) > 0 {
+			if d := named.decl; len(d.outline.items[d.itemName()+"::"+variant.Name+"::{constant#0}"]) > 0 {
 				return true
 			}
 		}
@@ -216,10 +224,23 @@ func withTupleCommas(name string) string {
 }
 
 // debugKey returns text that a type shares with its description in debug
-// information. That writes closures and impls otherwise, so the key leaves out
-// what differs, and two types may share it.
+// information, which writes closures and impls otherwise. It names the declaration where the crates
+// have one. For the closures of core it leaves out what differs, so two may share it.
 func (v *view) debugKey(t *mir.Type) string {
 	var keys mir.Rewriter
+	keys.Replace = func(t *mir.Type) *mir.Type {
+		if t.Path == nil || t.Kind == mir.TypeFnDef {
+			return nil
+		}
+		if named := v.typesNamed(t.Path); len(named) > 0 {
+			path := v.debugPath(named[0])
+			for i, arg := range path.Last().Args {
+				path.Last().Args[i] = keys.Type(arg)
+			}
+			return mir.Named(path)
+		}
+		return nil
+	}
 	keys.Finish = func(t *mir.Type) *mir.Type {
 		if t.Kind == mir.TypeClosure && t.Path != nil {
 			return mir.Named(t.Path)
@@ -241,6 +262,25 @@ func (v *view) debugKey(t *mir.Type) string {
 		return p
 	}
 	return strings.ReplaceAll(keys.Type(t).String(), "r#", "")
+}
+
+// debugPath is the path of a type's or closure's definition, with all its arguments at the end.
+func (v *view) debugPath(t target) *mir.Path {
+	path := pathOf(slices.Concat(v.definedAt(t.decl), namesOf(t.rest[1:]))...)
+	last := &path.Segments[len(path.Segments)-1]
+	switch {
+	case len(t.rest) == 1:
+		last.Args = v.defaultsOf(t.decl, t.rest[0].Args, nil)
+	case strings.HasPrefix(last.Name, "{closure_env#"):
+		last.Name, last.Args = strings.Replace(last.Name, "_env", "", 1), slices.Clone(t.rest[len(t.rest)-1].Args)
+	default:
+		params := t.decl.allParams()
+		for _, p := range params[:len(params)-len(t.decl.params())] {
+			last.Args = append(last.Args, cmp.Or(t.args[p.name], unreadable))
+		}
+		last.Args = append(last.Args, t.rest[0].Args...)
+	}
+	return path
 }
 
 func isImplSegment(s mir.Segment) bool {
@@ -270,8 +310,9 @@ func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
 		return false, err
 	}
 	// Any union of that name counts, since a type inside a function prints under several paths.
-	return slices.ContainsFunc(v.around(t, nil), func(o *outline) bool {
-		return slices.ContainsFunc(o.byName[t.Path.Last().Name], func(d *decl) bool { return d.kind == "Union" })
+	isUnion := func(d *decl) bool { return d.kind == "Union" }
+	return slices.ContainsFunc(v.lookup(t.Path), isUnion) || slices.ContainsFunc(v.around(t, nil), func(o *outline) bool {
+		return slices.ContainsFunc(o.named(t.Path.Last().Name), isUnion)
 	}), nil
 }
 

@@ -22,6 +22,9 @@ type outline struct {
 	byPath map[string]*decl   // by rustc's own path, such as a::{impl#0}::f#1
 	twins  map[string][]*decl
 	items  map[string][]*mir.Item // by name, with the spans of impls cut to their start
+
+	reexports map[string][]reexport // by the path of their module
+	primitive *decl                 // a type that prints like a built-in one, or nil
 }
 
 // decl is an item, or a member of a trait, an impl or an extern block.
@@ -56,7 +59,11 @@ func (c *Crate) declarations(ctx context.Context) (*outline, error) {
 		if err != nil {
 			return nil, err
 		}
-		return newOutline(c, dump, text)
+		o, err := newOutline(c, dump, text)
+		if err != nil || c.Dump == nil {
+			return o, err
+		}
+		return o, o.distinguish(ctx)
 	})
 }
 
@@ -89,8 +96,8 @@ func (c *Crate) recompileTo(ctx context.Context, output io.Writer, wanted string
 
 func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
 	o := &outline{
-		crate: c, dump: dump, byName: map[string][]*decl{},
-		byPath: map[string]*decl{}, twins: map[string][]*decl{}, items: map[string][]*mir.Item{},
+		crate: c, byName: map[string][]*decl{},
+		byPath: map[string]*decl{}, twins: map[string][]*decl{}, reexports: map[string][]reexport{},
 	}
 	owners := ownersIn(parseDebugTree(text))
 	if len(owners) == 0 || owners[0].get("node", "node").text() != "Crate" {
@@ -100,11 +107,14 @@ func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
 		item := owner.get("node", "node")
 		id := defID.FindStringSubmatch(item.at(0).get("owner_id").text())
 		kind := item.at(0).get("kind").text()
+		if visibility := mir.ParseSpan(item.at(0).get("vis_span").text()); id != nil && kind == "Use" && visibility.Col != visibility.EndCol {
+			o.reexports[parentPath(id[3])] = append(o.reexports[parentPath(id[3])], reexportsIn(item.at(0), item.at(0).get("kind"))...)
+		}
 		if id == nil || kind == "Use" || kind == "ExternCrate" || kind == "Macro" {
 			continue
 		}
 		d := &decl{outline: o, path: id[3], node: item.at(0), kind: kind, foreign: item.text() == "ForeignItem"}
-		o.decls, o.byName[d.name()] = append(o.decls, d), append(o.byName[d.name()], d)
+		o.decls, o.byName[plainName(d.name())] = append(o.decls, d), append(o.named(d.name()), d)
 		// A type and a value can share a path. Only the type can have members.
 		if other := o.byPath[d.path]; other == nil || other.isValue() {
 			o.byPath[d.path] = d
@@ -117,13 +127,26 @@ func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
 		if d.hasBody() {
 			o.twins[d.itemName()] = append(o.twins[d.itemName()], d)
 		}
+		if d.isADT() && mir.Primitive(strings.Join(printedNames(d.path), "::")) != nil {
+			o.primitive = d
+		}
 	}
-	for _, item := range dump.Items {
-		name := implSpanEnd.ReplaceAllString(item.Name, "$1>")
-		o.items[name] = append(o.items[name], item)
-	}
+	o.index(dump)
 	return o, nil
 }
+
+func (o *outline) index(dump *mir.Dump) {
+	o.dump, o.items = dump, map[string][]*mir.Item{}
+	for _, item := range dump.Items {
+		name := strings.Join(printedNames(implSpanEnd.ReplaceAllString(item.Name, "$1>")), "::")
+		o.items[name] = append(o.items[name], item)
+	}
+}
+
+// named returns the declarations whose last name prints so.
+func (o *outline) named(name string) []*decl { return o.byName[plainName(name)] }
+
+func plainName(name string) string { return strings.TrimPrefix(mir.Unnumbered(name), "r#") }
 
 // ownersIn lists the items of HIR in the order of the source. Older releases print one value for the
 // whole crate, whose items are in the order in which macros were expanded.
@@ -161,13 +184,16 @@ func ownersIn(values []*node) []*node {
 
 func parentPath(path string) string { return path[:max(strings.LastIndex(path, "::"), 0)] }
 
-// printedNames splits one of rustc's own paths into the names that MIR prints.
+// ownNames splits one of rustc's own paths into the segments that MIR prints.
+func ownNames(path string) []string {
+	return slices.DeleteFunc(strings.Split(path, "::"), func(name string) bool { return strings.HasPrefix(name, "{extern#") })
+}
+
+// printedNames is [ownNames] without the numbers of twins.
 func printedNames(path string) []string {
-	var names []string
-	for name := range strings.SplitSeq(path, "::") {
-		if !strings.HasPrefix(name, "{extern#") {
-			names = append(names, disambiguator.ReplaceAllString(name, ""))
-		}
+	names := ownNames(path)
+	for i, name := range names {
+		names[i] = mir.Unnumbered(name)
 	}
 	return names
 }
@@ -214,6 +240,8 @@ func (d *decl) item(suffix ...string) *mir.Item {
 	twins := d.outline.twins[d.itemName()]
 	items := d.outline.items[strings.Join(append([]string{d.itemName()}, suffix...), "::")]
 	switch index := slices.Index(twins, d); {
+	case slices.ContainsFunc(twins, func(twin *decl) bool { return (twin.container() == nil) != (d.container() == nil) }):
+		// The outline lists the members of traits after all items.
 	case index >= 0 && len(items) == len(twins):
 		return items[index]
 	case len(twins) == 0 && len(suffix) > 0 && len(items) == 1:
@@ -276,7 +304,7 @@ func (d *decl) allParams() []param {
 // topLevel returns the declarations in the crate's root that have the given name.
 func (o *outline) topLevel(name string) []*decl {
 	var found []*decl
-	for _, d := range o.byName[name] {
+	for _, d := range o.named(name) {
 		if d.parent == nil || d.parent.kind == "ForeignMod" && d.parent.parent == nil {
 			found = append(found, d)
 		}

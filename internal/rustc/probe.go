@@ -122,7 +122,11 @@ func (p *probe) bound(t *mir.Type) string {
 			return p.signature(trait, params[1:], closure.Body.Locals[0].Type)
 		}
 	case t.Kind == mir.TypeNamed:
-		next := &mir.Path{Self: t, Trait: pathOf(coreName, "iter", "Iterator"), Segments: pathOf("next").Segments}
+		// As an iterator it would get core's IntoIterator in the probe, where its own may apply.
+		if v, err := p.crate.namespace(p.ctx); err != nil || v.mayImplement(t, intoIteratorPath) {
+			break
+		}
+		next := &mir.Path{Self: t, Trait: iteratorPath, Segments: pathOf("next").Segments}
 		if method, err := p.crate.Resolve(p.ctx, next); err == nil && len(method.Body.Locals[0].Type.Args()) == 1 {
 			return fmt.Sprintf("Iterator<Item = %s>", p.generalise.Type(method.Body.Locals[0].Type.Args()[0]))
 		}

@@ -2,6 +2,7 @@ package rustc
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,20 +71,18 @@ type target struct {
 }
 
 func (v *view) resolve(_ context.Context, path *mir.Path) (*Instance, error) {
-	targets, err := v.targets(path)
+	targets, err := v.candidates(path)
 	if err != nil {
 		return nil, err
 	}
 	var found []*Instance
 	for _, t := range targets {
-		for _, inner := range v.innermost(t) {
-			instance, err := v.instantiate(inner)
-			if err != nil {
-				return nil, err
-			}
-			if instance != nil {
-				found = append(found, instance)
-			}
+		instance, err := v.instantiate(t)
+		if err != nil {
+			return nil, err
+		}
+		if instance != nil {
+			found = append(found, instance)
 		}
 	}
 	switch len(found) {
@@ -136,9 +135,9 @@ func (v *view) innermost(t target) []target {
 		return []target{t}
 	}
 	var inner []target
-	for _, d := range t.decl.outline.byName[t.rest[last].Name] {
+	for _, d := range t.decl.outline.named(t.rest[last].Name) {
 		below, ok := strings.CutPrefix(d.path, t.decl.path+"::")
-		if ok && d.container() == nil && slices.Equal(printedNames(below), namesOf(t.rest[1:last+1])) {
+		if ok && (d.container() == nil || last < len(t.rest)-1) && printsAs(below, namesOf(t.rest[1:last+1])) {
 			inner = append(inner, target{d, bindings{}, t.rest[last:]})
 		}
 	}
@@ -194,28 +193,52 @@ func (v *view) selectImpl(self *mir.Type, trait *mir.Path, member string) (*decl
 	switch {
 	case len(fitting) == 0:
 		return nil, nil, nil
-	case len(fitting) > 1 || fitting[0].decl == nil || self.Kind == mir.TypeDyn || mayYieldToCore(fitting[0].decl, trait) || v.hasTwins(self, trait):
+	case len(fitting) > 1 || fitting[0].decl == nil || self.Kind == mir.TypeDyn || v.mayYieldToCore(fitting[0].decl, self, trait) || v.hasTwins(self, trait):
 		return nil, nil, unknown("cannot tell which impl provides %s for %s", member, self)
 	}
 	return fitting[0].decl, fitting[0].args, nil
 }
 
-// hasTwins reports whether the trait, or a type in the header, shares its name with another.
-func (v *view) hasTwins(self *mir.Type, trait *mir.Path) bool {
-	twins := false
-	visit := mir.Rewriter{Rename: func(p *mir.Path) *mir.Path {
-		types := slices.DeleteFunc(v.lookup(p), func(d *decl) bool { return !d.isADT() && d.kind != "Trait" })
-		twins = twins || len(types) > 1
-		return p
-	}}
-	visit.Type(self)
-	visit.Path(trait)
-	return twins
+// coreBlankets matches the traits that core implements for every type that meets a bound.
+var coreBlankets = regexp.MustCompile(`^core::(convert|borrow|any|future|str::pattern)::`)
+
+// mayYieldToCore reports whether a bound may leave the case to an impl of core whose header fits too.
+func (v *view) mayYieldToCore(impl *decl, self *mir.Type, trait *mir.Path) bool {
+	if trait == nil || !isLibraryPath(trait) || len(impl.generics().get("predicates").list()) == 0 {
+		return false
+	}
+	isOwn := func(t *mir.Type) bool { return t.Kind == mir.TypeNamed && !isLibraryPath(t.Path) }
+	switch name := trait.Name(); {
+	case name == intoIteratorPath.Name():
+		for self.Kind == mir.TypeRef && self.Mutable {
+			self = self.Elem
+		}
+		return self.Kind != mir.TypeRef && (!isOwn(self) || v.mayImplement(self, iteratorPath))
+	case coreBlankets.MatchString(name):
+		return true
+	case isOwn(self):
+		return false
+	}
+	// Core has generic impls for references, slices and its own types, but its arithmetic is on numbers alone.
+	return !arithmetic.MatchString(trait.Name()) && !isScalar(self)
 }
 
-// mayYieldToCore reports whether a where clause may leave the case to one of
-// core's blanket impls, such as From<T> for T.
-func mayYieldToCore(impl *decl, trait *mir.Path) bool {
-	return trait != nil && len(impl.generics().get("predicates").list()) > 0 &&
-		(strings.HasPrefix(trait.Name(), "core::convert::") || strings.HasPrefix(trait.Name(), "core::borrow::"))
+var (
+	iteratorPath, intoIteratorPath = pathOf(coreName, "iter", "Iterator"), pathOf(coreName, "iter", "IntoIterator")
+	arithmetic                     = regexp.MustCompile(`^core::ops::(Add|Sub|Mul|Div|Rem|Neg|Not|Bit\w+|Sh[lr])(Assign)?$`)
+)
+
+func isScalar(t *mir.Type) bool { return t.Kind == mir.TypeInt || t.Kind == mir.TypeFloat }
+
+// mayImplement reports whether the header of some impl of the crates fits.
+func (v *view) mayImplement(self *mir.Type, trait *mir.Path) bool {
+	return slices.ContainsFunc(v.around(self, trait), func(o *outline) bool {
+		return slices.ContainsFunc(o.decls, func(impl *decl) bool {
+			if impl.kind != "Impl" {
+				return false
+			}
+			_, result := v.unifyImpl(impl, self, trait)
+			return result != mismatch
+		})
+	})
 }

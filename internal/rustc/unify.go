@@ -74,7 +74,7 @@ func (v *view) unify(b bindings, pattern, t *mir.Type) match {
 	case mir.TypeTuple:
 		return v.unifyAll(b, pattern.Elems, t.Elems)
 	case mir.TypeNamed:
-		if pattern.Name() != t.Name() {
+		if !v.mayBeOne(pattern.Path, t.Path) {
 			return mismatch
 		}
 		return v.unifyAll(b, v.withDefaults(pattern.Path, nil).Last().Args, v.withDefaults(t.Path, nil).Last().Args)
@@ -102,7 +102,7 @@ func (v *view) unifyAll(b bindings, patterns, types []*mir.Type) match {
 // unifyImpl matches an impl's header against `trait for self`. Trait is nil for an inherent impl.
 func (v *view) unifyImpl(impl *decl, self *mir.Type, trait *mir.Path) (bindings, match) {
 	b, header := unbound(impl.params()), v.implTrait(impl)
-	if (header == nil) != (trait == nil) || trait != nil && header.Name() != trait.Name() && header != unreadable.Path {
+	if (header == nil) != (trait == nil) || trait != nil && header != unreadable.Path && !v.mayBeOne(header, trait) {
 		return nil, mismatch
 	}
 	result := v.unify(b, v.implSelf(impl), self)

@@ -23,7 +23,8 @@ type view struct {
 	ctx     context.Context     // for reading the other dependencies, which outlives the kernel that first needs one
 	printed map[string][]string // by last name, the paths of other crates in root's dump
 
-	instances sync.Map // by path
+	// What [view.resolve], [view.lookup] and [view.spellings] have found, by path or type.
+	instances, lookups, counts sync.Map
 
 	dropsOnce sync.Once
 	drops     bool // see nothingDrops
@@ -73,10 +74,6 @@ func isLibraryPath(p *mir.Path) bool {
 	return p.Self == nil && len(p.Segments) > 1 && first == coreName
 }
 
-func ambiguous(name string) error {
-	return unknown("several items print as %s in MIR; give each a name of its own", name)
-}
-
 // definedAt returns the path of d's definition, as seen from the root.
 func (v *view) definedAt(d *decl) []string {
 	if d.outline == v.root {
@@ -85,65 +82,53 @@ func (v *view) definedAt(d *decl) []string {
 	return append([]string{d.outline.crate.Name}, printedNames(d.path)...)
 }
 
-// lookup returns the declarations that a path without impls may name.
-func (v *view) lookup(p *mir.Path) []*decl {
-	if p.Self != nil {
-		return nil
-	}
-	names := namesOf(p.Segments)
-	var defined, reexported []*decl
-	candidates := slices.Clone(v.root.byName[p.Last().Name])
-	if len(names) > 1 {
-		for _, o := range v.outlinesOf(names[0]) {
-			candidates = append(candidates, o.byName[p.Last().Name]...)
-		}
-	}
-	for _, d := range candidates {
-		switch {
-		case slices.Equal(v.definedAt(d), names):
-			defined = append(defined, d)
-		case d.outline != v.root && d.outline.crate.Name == names[0] && d.inModule() && v.areModules(d.outline, names[1:len(names)-1]):
-			reexported = append(reexported, d)
-		}
-	}
-	if len(defined) > 0 || len(names) < 2 {
-		return defined
-	}
-	// What a module defines hides whatever it imports.
-	module := names[len(names)-2]
-	own := slices.DeleteFunc(slices.Clone(reexported), func(d *decl) bool {
-		return d.parent == nil || d.parent.name() != module || len(d.outline.byName[module]) > 1
-	})
-	if len(names) > 2 && len(own) > 0 && !slices.ContainsFunc(reexported, func(d *decl) bool { return d.isValue() != own[0].isValue() }) {
-		return own
-	}
-	return reexported
-}
-
 // inModule reports whether d can be re-exported.
 func (d *decl) inModule() bool {
 	return d.parent == nil || (d.parent.kind == "Mod" || d.parent.kind == "ForeignMod") && d.parent.inModule()
 }
 
-func (v *view) areModules(o *outline, names []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(o.byName[name], func(d *decl) bool { return d.kind == "Mod" })
-	})
-}
-
-// lookupType returns the one type or trait that a path names, or nil.
-func (v *view) lookupType(p *mir.Path) *decl {
-	found := slices.DeleteFunc(v.lookup(p), func(d *decl) bool { return d.isValue() || d.kind == "Mod" })
-	if len(found) != 1 {
-		return nil
-	}
-	return found[0]
-}
-
-// spellQualified rewrites a path that starts with the name of its crate.
+// spellQualified rewrites a path of debug information, which starts with the name of its crate. A
+// binary can have the name of its library.
 func (v *view) spellQualified(p *mir.Path) *mir.Path {
-	if p.Self == nil && len(p.Segments) > 1 && p.Segments[0].Name == v.root.crate.Name {
-		return &mir.Path{Segments: p.Segments[1:]}
+	if p.Self != nil || len(p.Segments) < 2 || p.Segments[0].Name != v.root.crate.Name {
+		return v.spell(p)
+	}
+	own := &mir.Path{Segments: p.Segments[1:]}
+	switch {
+	case len(v.outlinesOf(v.root.crate.Name)) == 0 || len(v.typesNamed(p)) == 0:
+		return own
+	case len(v.typesNamed(own)) == 0:
+		return v.spell(p)
+	}
+	return unreadable.Path
+}
+
+// spellDefinition rewrites a path of HIR in d, which is the DefId of an item of d's crate or of another.
+func (v *view) spellDefinition(d *decl, id []string, args []*mir.Type) *mir.Path {
+	if d.outline == v.root && id[1] == "0" {
+		return withArgs(pathOf(printedNames(id[3])...), args)
+	}
+	return v.spell(withArgs(pathOf(append([]string{id[2]}, printedNames(id[3])...)...), args))
+}
+
+// spellFrom rewrites a path of o's dump, where o's own items lack the name of their crate.
+func (v *view) spellFrom(o *outline, p *mir.Path) *mir.Path {
+	first := p.Segments[0]
+	isOwn := p.Self == nil && (first.ImplSelf != nil || len(o.topLevel(first.Name)) > 0)
+	own := &mir.Path{Segments: append(pathOf(o.crate.Name).Segments, p.Segments...)}
+	// One of its items can have the name of a crate that it uses.
+	if isOwn && len(p.Segments) > 1 && (first.Name == coreName || slices.ContainsFunc(o.crate.Deps, func(dep *Crate) bool { return dep.Name == first.Name })) {
+		ours, _ := v.candidates(own)
+		theirs, _ := v.candidates(p)
+		if isOwn = len(ours) > 0; isOwn && len(theirs) > 0 {
+			return pathOf(p.Name(), "{ambiguous}")
+		}
+	}
+	switch {
+	case isOwn:
+		return v.spell(own)
+	case isLibraryPath(p):
+		return p
 	}
 	return v.spell(p)
 }
@@ -205,17 +190,23 @@ func (v *view) withDefaults(p *mir.Path, self *mir.Type) *mir.Path {
 		args = append(args, mir.TupleOf())
 	}
 	if d := v.lookupType(p); d != nil {
-		known := bindings{"Self": self}
-		for i, param := range d.params() {
-			if i == len(args) && param.fallback != nil {
-				args = append(args, known.apply(v.hirType(d, param.fallback)))
-			}
-			if i < len(args) {
-				known[param.name] = args[i]
-			}
-		}
+		args = v.defaultsOf(d, args, self)
 	}
 	return withArgs(p, args)
+}
+
+func (v *view) defaultsOf(d *decl, args []*mir.Type, self *mir.Type) []*mir.Type {
+	args = slices.Clone(args)
+	known := bindings{"Self": self}
+	for i, param := range d.params() {
+		if i == len(args) && param.fallback != nil {
+			args = append(args, known.apply(v.hirType(d, param.fallback)))
+		}
+		if i < len(args) {
+			known[param.name] = args[i]
+		}
+	}
+	return args
 }
 
 func withArgs(p *mir.Path, args []*mir.Type) *mir.Path {
