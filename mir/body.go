@@ -3,6 +3,7 @@ package mir
 import (
 	"fmt"
 	"math/big"
+	"sync"
 )
 
 // Span is a range of Rust source. Lines and columns count from 1. The zero
@@ -52,6 +53,21 @@ type Scope struct {
 	Inlined  string // the inlined callee as printed, or ""
 	CallSite Span   // where Inlined was called
 }
+
+// Callee returns the path of the inlined function. One that is no path, such as a shim's, is a single segment.
+func (s Scope) Callee() *Path {
+	if known, ok := callees.Load(s.Inlined); ok {
+		return known.(*Path)
+	}
+	path, err := ParsePath(s.Inlined)
+	if err != nil {
+		path = &Path{Segments: []Segment{{Name: s.Inlined}}}
+	}
+	callees.Store(s.Inlined, path)
+	return path
+}
+
+var callees sync.Map
 
 // Var is a source variable: a `debug` line.
 type Var struct {

@@ -99,31 +99,34 @@ func (l *lowering) atomicType(t *mir.Type) term.Type {
 	return l.scalarType(t)
 }
 
-// loadWith, storeWith and update access a number. No other thread can reach a local, so there the
-// ordering has no effect, except for the total order of SeqCst operations, which is left out.
-func (l *lowering) loadWith(p place, mode kernel.Mode) value {
+// refuseLocal stops at an atomic access to a thread's stack. PTX defines none there, and rustc emits
+// them all the same unless it can keep the variable in a register.
+func (l *lowering) refuseLocal(p place) {
 	if p.inVariable() {
+		l.unsupported("an atomic operation on a local or a constant, which PTX does not define,")
+	}
+}
+
+func (l *lowering) loadWith(p place, mode kernel.Mode) value {
+	if p.inVariable() && !mode.Atomic {
 		return l.load(p)
 	}
+	l.refuseLocal(p)
 	return l.scalar(p.typ, l.loadScalar(l.atomicType(p.typ), l.addressAt(p, 0), mode))
 }
 
 func (l *lowering) storeWith(p place, mode kernel.Mode, v value) value {
-	if p.inVariable() {
+	if p.inVariable() && !mode.Atomic {
 		return l.store(p, v)
 	}
+	l.refuseLocal(p)
 	l.requireWritable(p.access, mode.Atomic)
 	l.emit(kernel.Store{Type: l.atomicType(p.typ), Address: l.addressAt(p, 0), Mode: mode, Value: l.bits(v)})
 	return unit
 }
 
 func (l *lowering) update(p place, u update) value {
-	if p.inVariable() {
-		old := l.snapshot(l.load(p))
-		condition, stored := u.change(l.bits(old))
-		l.store(p, l.scalar(p.typ, term.If(condition, stored, l.bits(old))))
-		return old
-	}
+	l.refuseLocal(p)
 	l.requireWritable(p.access, true)
 	old := l.temporary(kernel.Local{Type: l.atomicType(p.typ)})
 	condition, stored := u.change(term.Var(old))

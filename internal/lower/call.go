@@ -135,9 +135,7 @@ func (l *lowering) builtin(c invocation, coreName string, inCore bool) (value, b
 	if l.isVariant(c.result, c.path) || inCore && c.result.Name() == c.path.Name() {
 		return l.construct(c.result, c.path, c.args), true
 	}
-	if c.path.Last().Name == "precondition_check" && len(c.args) == 3 && uncheckedRange.MatchString(c.path.String()) {
-		start, end, length := l.bits(c.args[0]), l.bits(c.args[1]), l.bits(c.args[2])
-		l.defined(term.And(term.AtMost(start, end), term.AtMost(end, length)), "takes a range that leaves its slice, without a check")
+	if l.checkPrecondition(c) {
 		return unit, true
 	}
 	if inCore {

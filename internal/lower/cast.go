@@ -11,6 +11,7 @@ import (
 func (l *lowering) cast(kind string, v value, t *mir.Type) value {
 	switch kind {
 	case "IntToInt":
+		l.checkBackwardCount(v, t)
 		return l.scalar(t, l.bits(v))
 	case "IntToFloat":
 		return l.scalar(t, term.Float(term.FFromInteger, l.format(t), l.bits(v)))

@@ -32,6 +32,8 @@ var (
 	cellsOnly = term.Int(2)
 	// doubtful comes from an address in an allocation that some shared reference has exposed.
 	doubtful = term.Int(3)
+	// immutable comes from a variable that is not `mut`.
+	immutable = term.Int(4)
 )
 
 var (
@@ -359,6 +361,9 @@ func (l *lowering) requireWritable(access *term.Term, atomic bool) {
 	}
 	if slices.Contains(known, doubtful) {
 		l.unsupported("a write through an address that may come from a shared reference")
+	}
+	if slices.Contains(known, immutable) {
+		l.defined(notEqual(access, immutable), "writes to a variable that is not `mut`")
 	}
 	if slices.Contains(known, readOnly) {
 		l.defined(term.Equal(access, writable), "writes through a shared reference")

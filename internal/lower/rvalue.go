@@ -2,9 +2,7 @@ package lower
 
 import (
 	"errors"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/term"
@@ -27,31 +25,10 @@ func (l *lowering) operandOf(operand mir.Operand, t *mir.Type) value {
 	}
 }
 
-// runtimeCheck answers a question about the build. core's checks for undefined behaviour stay off
-// where the operation after them is checked itself.
+// runtimeCheck answers a question about the build.
 func (l *lowering) runtimeCheck(name string) value {
-	return l.scalar(boolType, term.Truth(name == "OverflowChecks" && l.overflowChecksRun() || name == "UbChecks" && l.insideUncheckedRange()))
+	return l.scalar(boolType, term.Truth(name == "OverflowChecks" && l.overflowChecksRun() || name == "UbChecks" && l.needsPreconditionCheck()))
 }
-
-// insideUncheckedRange reports whether the statement is part of the user's call of get_unchecked on a
-// range. Its result can leave the slice and still lie in the allocation, which only core's check shows.
-func (l *lowering) insideUncheckedRange() bool {
-	scopes, found := l.frame.body.Scopes, false
-	for s := l.site.Scope; s > 0 && l.coreIsReal; s = scopes[s].Parent {
-		switch name := scopes[s].Inlined; {
-		case name == "":
-		case !strings.Contains(name, "::get_unchecked"), !found && !uncheckedRange.MatchString(name):
-			return false
-		case !l.crate.InSysroot(scopes[s].CallSite):
-			return true
-		default:
-			found = true
-		}
-	}
-	return false
-}
-
-var uncheckedRange = regexp.MustCompile(`<core::ops::Range<usize> as core::slice::SliceIndex<\[.*\]>>::get_unchecked(_mut)?(::precondition_check)?$`)
 
 func (l *lowering) rvalue(rvalue mir.Rvalue, t *mir.Type) value {
 	switch r := rvalue.(type) {
@@ -62,7 +39,7 @@ func (l *lowering) rvalue(rvalue mir.Rvalue, t *mir.Type) value {
 	case *mir.Ref:
 		return l.at(r.Place, func(p place) value { return l.borrow(p, r.Mutable).value(t) })
 	case *mir.RawPtr:
-		return l.at(r.Place, func(p place) value { l.refusePacked(p); return l.addressOf(p).value(t) })
+		return l.at(r.Place, func(p place) value { return l.rawPointer(r, p).value(t) })
 	case *mir.Cast:
 		return l.cast(r.Kind, l.operand(r.Operand), r.Type)
 	case *mir.BinaryOp:

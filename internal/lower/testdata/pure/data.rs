@@ -130,7 +130,9 @@ pub fn transmutes(a: u64, b: u64, _: u64) -> u64 {
 
 pub fn cells(a: u64, b: u64, _: u64) -> u64 {
     use core::sync::atomic::{AtomicI32, Ordering::*};
-    let (cell, atomic) = (core::cell::Cell::new(a), AtomicI32::new(a as i32));
+    static ATOMIC: AtomicI32 = AtomicI32::new(0);
+    let (cell, atomic) = (core::cell::Cell::new(a), &ATOMIC);
+    atomic.store(a as i32, Relaxed);
     let bump = || cell.set(cell.get() + 1);
     bump();
     bump();
