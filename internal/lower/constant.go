@@ -98,6 +98,9 @@ func (l *lowering) stringConstant(c *mir.StrConst) value {
 }
 
 func (l *lowering) pointerToConstant(name string, v value) value {
+	if l.known.flat.has(v.typ) {
+		v.columns = l.words(v, v.typ)
+	}
 	p := l.addressOf(l.variablePlace(constantVariable(name, v), v.typ))
 	p.access = readOnly
 	return p.value(mir.RefTo(v.typ, false))

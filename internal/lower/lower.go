@@ -82,6 +82,8 @@ type traits struct {
 	pointersWrap bool
 	// punsBuffers is set if a buffer with a [cell] is accessed at another type.
 	punsBuffers bool
+	// flat holds the types of the variables in which a pointer moves from field to field.
+	flat typeSet
 	// varies marks the axes that a primitive took to be flat, and that are not. See [lowering.isFlat].
 	varies [3]bool
 	tests  *pointerTests

@@ -35,6 +35,8 @@ type place struct {
 
 func (p place) inVariable() bool { return p.slot.variable != nil }
 
+func (p place) inWords() bool { return p.inVariable() && p.slot.variable.word != 0 }
+
 // at lowers work on a MIR place.
 func (l *lowering) at(source mir.Place, work func(place) value) value {
 	t := l.frame.body.Locals[source.Local].Type
@@ -42,6 +44,9 @@ func (l *lowering) at(source mir.Place, work func(place) value) value {
 }
 
 func (l *lowering) variablePlace(v *variable, t *mir.Type) place {
+	if v.typ = t; l.known.flat.has(t) {
+		return l.flatPlace(v)
+	}
 	parts := l.strip(t)
 	whole := v.whole()
 	whole.width, whole.count, whole.maybeUninit = parts.count, parts.count, parts.maybeUninit
@@ -77,7 +82,9 @@ func (l *lowering) pointee(to pointer, t *mir.Type) place {
 	if found, ok := l.targetOf(to.allocation); ok {
 		p.slot.region, p.slot.count = l.regionOf(found, t.Elem, !p.raw)
 		p.slot.row, p.slot.position = found.split(to.offset)
-		p.declared = found.stripped
+		if p.declared = found.stripped; p.raw && p.inWords() {
+			l.requireAlignedWords(p)
+		}
 		return p
 	}
 	_, p.align = l.sizeOf(t.Elem)
@@ -101,7 +108,9 @@ func (l *lowering) field(p place, step mir.Projection) place {
 		return p
 	case p.inVariable():
 		l.refuseUnion(parent)
-		p.outer = append(slices.Clip(p.outer), parent)
+		if p.outer = append(slices.Clip(p.outer), parent); p.inWords() {
+			return l.fieldOfWords(p, parent, step.Field)
+		}
 		return l.fieldOfSlot(p, fieldPath(plainName(variant), step.Field))
 	}
 	layout := l.layout(parent)
@@ -176,8 +185,8 @@ func (l *lowering) index(p place, step mir.Projection) place {
 		size, _ := l.sizeOf(element)
 		return p.advance(size, first)
 	}
-	p.slot.position = l.simplify(term.Add(p.slot.position, term.Mul(term.Int(l.strip(element).count), first)))
-	p.slot.count = l.strip(p.typ).count
+	p.slot.position = l.simplify(term.Add(p.slot.position, term.Mul(term.Int(l.elementsIn(p.slot.variable, element)), first)))
+	p.slot.count = l.elementsIn(p.slot.variable, p.typ)
 	return p
 }
 
@@ -207,6 +216,9 @@ func (l *lowering) load(p place) value {
 		return l.loadMemory(p)
 	}
 	l.markVariable(p, false)
+	if p.inWords() {
+		return l.loadWords(p)
+	}
 	seen := l.strip(p.typ)
 	v := l.reinterpret(value{p.typ, l.readColumns(p.slot)}, seen.element)
 	l.requireValidAs(v, p.declared, seen)
@@ -220,6 +232,10 @@ func (l *lowering) store(p place, v value) value {
 		return unit
 	}
 	l.markVariable(p, true)
+	if p.inWords() {
+		l.writeColumns(p.slot, l.words(v, p.typ))
+		return unit
+	}
 	v = l.reinterpret(v, p.declared.element)
 	l.requireValidAs(v, l.strip(p.typ), p.declared)
 	if _, flagged := v.column(initPath); p.slot.maybeUninit && !flagged {

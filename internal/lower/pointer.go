@@ -127,10 +127,16 @@ func (l *lowering) regionOf(to target, pointee *mir.Type, typeIsTrusted bool) (r
 		l.unsupported("reading through a function pointer")
 	case to.variable == nil:
 		l.unsupported("the use of a pointer to %s", to.opaque)
+	case to.variable.word != 0:
+		return to.region, l.elementsIn(to.variable, pointee)
 	}
 	parts := l.strip(pointee)
 	if a, b := to.element, parts.element; !l.interchangeable(a, b) && (!typeIsTrusted || isScalar(a) || isScalar(b)) {
+		l.flatten(to.variable)
 		l.unsupported("the use of a local or constant `%s` as a `%s`", a, b)
+	}
+	if isUnsized(pointee) || parts.count > to.width {
+		l.mayLeaveField(to)
 	}
 	return to.region, parts.count
 }
@@ -175,6 +181,7 @@ func (l *lowering) offset(p pointer, pointee *mir.Type, count *term.Term) pointe
 		step := term.Mul(term.Int(l.stride(p, pointee)), count)
 		from, extent := p.offset, l.extent(p.allocation)
 		if to, ok := l.targetOf(p.allocation); ok {
+			l.mayLeaveField(to)
 			_, from = to.split(p.offset)
 			extent = term.Int(to.width)
 		}

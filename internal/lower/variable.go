@@ -8,6 +8,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/mir"
 )
 
 // maxElements is the most scalars in one column of a local array or a constant.
@@ -16,11 +17,16 @@ const maxElements = 1 << 14
 // variable stores a MIR local or a constant. It gains a run whenever a new column is written.
 type variable struct {
 	name string
+	typ  *mir.Type
 	runs []run
 	// temporary is set if it lives for one MIR statement, and constant if its runs are fixed.
 	temporary, constant bool
 	// borrowed is set once a pointer to it exists.
 	borrowed bool
+	// walked is set once the user has a raw pointer to one of its fields, which may move on to others.
+	walked bool
+	// word is the size of its elements if it is flat, and zero otherwise.
+	word int
 }
 
 // run stores a column in consecutive locals, or as fixed numbers.

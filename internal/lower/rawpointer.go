@@ -11,6 +11,9 @@ import (
 func (l *lowering) rawPointer(r *mir.RawPtr, p place) pointer {
 	l.refusePacked(p)
 	to := l.addressOf(p)
+	if p.inVariable() && p.slot.path != "" && (len(p.outer) > 0 || p.slot.width == 1) && !l.crate.InSysroot(l.site.Span) {
+		p.slot.variable.walked = true
+	}
 	isDeref := func(step mir.Projection) bool { return step.Kind == mir.Deref }
 	if r.Mutable || slices.ContainsFunc(r.Place.Projections, isDeref) || !l.isImmutableBinding(r.Place.Local) {
 		return to
