@@ -28,6 +28,8 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Witness", "check_witness_sound"},
 	{"PlanProof", "check_plans_sound"},
 	{"Ending", "check_counterexample_sound"},
+	{"Resources", "check_fit_sound"},
+	{"Resources", "check_excess_sound"},
 	{"Goals", "goals_suffice"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},

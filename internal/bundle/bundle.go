@@ -87,7 +87,10 @@ type manifest struct {
 	Files map[string]string `json:"files"`
 }
 
-var ensuresTheorems = map[string]emit.Ensures{"proved": emit.EnsuresProof, "refuted": emit.EnsuresRefutation}
+var (
+	ensuresTheorems   = map[string]emit.Ensures{"proved": emit.EnsuresProof, "refuted": emit.EnsuresRefutation}
+	resourcesTheorems = map[string]emit.Resources{"proved": emit.ResourcesProof, "refuted": emit.ResourcesRefutation}
+)
 
 // Verdicts spells claims as a manifest does.
 func Verdicts(claims emit.Claims) map[string]string {
@@ -102,13 +105,16 @@ func Verdicts(claims emit.Claims) map[string]string {
 		if claims.Ensures == theorem {
 			verdicts["ensures"] = verdict
 		}
+		if claims.Resources == resourcesTheorems[verdict] {
+			verdicts["resources"] = verdict
+		}
 	}
 	return verdicts
 }
 
 // Claims are the theorems that the kernel's verdicts stand for.
 func (k Kernel) Claims() emit.Claims {
-	claims := emit.Claims{Movement: k.Movement, Ensures: ensuresTheorems[k.Verdicts["ensures"]]}
+	claims := emit.Claims{Movement: k.Movement, Ensures: ensuresTheorems[k.Verdicts["ensures"]], Resources: resourcesTheorems[k.Verdicts["resources"]]}
 	for _, p := range kernel.Properties {
 		switch k.Verdicts[p.String()] {
 		case "proved":

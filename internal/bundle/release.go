@@ -81,6 +81,9 @@ func releasedProperties(wanted func(releasedProperty) bool) []releasedProperty {
 func (r release) state(m module) (statement, error) {
 	switch m := m.(type) {
 	case emit.Claims:
+		if m.Resources != "" {
+			return statement{}, fmt.Errorf("cuq %s had no theorem about resources", r)
+		}
 		verdicts := Verdicts(m)
 		with := func(verdict string) []releasedProperty {
 			return releasedProperties(func(p releasedProperty) bool { return verdicts[p.Name] == verdict })

@@ -56,12 +56,15 @@ func ModuleName(path string) string {
 type Claims struct {
 	Proved, Refuted []kernel.Property
 	// Movement is empty unless all four properties are proved.
-	Movement Movement
-	Ensures  Ensures
+	Movement  Movement
+	Ensures   Ensures
+	Resources Resources
 }
 
 // IsEmpty reports whether nothing is claimed.
-func (c Claims) IsEmpty() bool { return len(c.Proved)+len(c.Refuted) == 0 && c.Ensures == "" }
+func (c Claims) IsEmpty() bool {
+	return len(c.Proved)+len(c.Refuted) == 0 && c.Ensures == "" && c.Resources == ""
+}
 
 // ProvesAll reports whether all four properties hold, which is what [PTXTheorem] needs.
 func (c Claims) ProvesAll() bool { return len(c.Proved) == len(kernel.Properties) }
@@ -81,6 +84,9 @@ func (c Claims) Theorems() []string {
 	if c.Ensures != "" {
 		names = append(names, string(c.Ensures))
 	}
+	if c.Resources != "" {
+		names = append(names, string(c.Resources))
+	}
 	if c.ProvesAll() {
 		names = append(names, PTXTheorem)
 	}
@@ -94,6 +100,7 @@ func (c Claims) Theorems() []string {
 func (c Claims) NewFile() *coq.File {
 	file := c.newSafetyFile()
 	c.Ensures.require(file)
+	c.Resources.require(file)
 	return file
 }
 
@@ -123,6 +130,7 @@ func (c Claims) State(file *coq.File) {
 			apply("check_witness_sound", KernelName, ContractName, WitnessName(p), Property(p)), ByComputation)
 	}
 	c.Ensures.state(file)
+	c.Resources.state(file)
 	if len(c.Proved) == 0 {
 		return
 	}

@@ -40,6 +40,8 @@ type Kernel struct {
 	// Blocks[0] is the entry.
 	Blocks   []Block
 	Contract Contract
+	// Footprint is no part of the kernel in Coq, but a record of its own.
+	Footprint Footprint
 
 	// Name is the Rust path within the crate, for reports.
 	Name string

@@ -132,7 +132,7 @@ func (l *lowering) checkByteCasts(d *demand) {
 	l.rewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
 		if in, ok := instruction.(kernel.Assign); ok && l.byteCasts[in.Target] != nil && d.of(in.Target) != 0 {
 			harmless := l.madeUp(term.Bool, "a cast to 8 bits of a float out of range, which Rust-CUDA can leave wider than its type")
-			l.defined(term.Or(l.byteCasts[in.Target], harmless), "casts a float that is out of range")
+			l.defined(term.Or(l.byteCasts[in.Target], harmless), "casts a float that is out of range to 8 bits, where `(x as u32).min(255)` is safe")
 		}
 		return instruction
 	})
@@ -141,8 +141,12 @@ func (l *lowering) checkByteCasts(d *demand) {
 // overflows says whether checked arithmetic reports an overflow. Rust-CUDA extends the signs of 8-bit
 // operands and asks about 16 bits, so it misses every overflow of an i8, and some of a product of u8.
 func (l *lowering) overflows(op string, ty term.Type, a, b *term.Term) *term.Term {
+	miscompiled := l.crate.Dialect == rustc.RustCUDA && (!a.IsConst() || !b.IsConst())
+	if miscompiled && ty == term.I128 && op == "Mul" {
+		l.unsupported("a checked product of `i128`, whose overflow Rust-CUDA tests as if it were unsigned,")
+	}
 	switch {
-	case l.crate.Dialect != rustc.RustCUDA || ty.Bits() != 8 || a.IsConst() && b.IsConst() || ty == term.U8 && op != "Mul":
+	case !miscompiled || ty.Bits() != 8 || ty == term.U8 && op != "Mul":
 		return term.Not(term.Fits(ty, ringOperators[op](a, b)))
 	case ty == term.I8:
 		return term.Zero

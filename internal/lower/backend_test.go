@@ -50,3 +50,12 @@ func TestArithmeticIsTheBackends(t *testing.T) {
 		})
 	}
 }
+
+func TestLocalArraysFitAThread(t *testing.T) {
+	_, err := lowerSource(t, `pub unsafe fn k(i: usize, out: *mut u128) {
+    let (mut a, mut b, mut c) = ([0; 16384], [0; 16384], [0; 2]);
+    (a[i], b[i], c[i]) = (1, 2, 3);
+    *out = a[i / 2] + b[i / 2] + c[i / 2];
+}`, lower.Options{})
+	assert.ErrorContains(t, err, "524320 bytes of local arrays")
+}

@@ -46,7 +46,10 @@ type Result struct {
 // Lower translates a kernel. The error is a [*kernel.Unsupported] for a construct without
 // semantics, and a [*contract.Error] for a mistake in the contract.
 func Lower(ctx context.Context, entry Entry, options Options) (*Result, error) {
-	_, result, err := lowerFully(ctx, entry, options)
+	l, result, err := lowerFully(ctx, entry, options)
+	if err != nil && !l.kernel.Footprint.Assembles() {
+		err = &Oversized{err, l.kernel.Footprint}
+	}
 	return result, err
 }
 
@@ -168,6 +171,7 @@ func (l *lowering) run(options Options) *Result {
 		l.assume("the dump shows every access of the source, although optimisation can remove some")
 	}
 	l.frame = l.newFrame(l.entryInstance(), nil)
+	l.measureParameters()
 	l.parameters = l.scopeOf(l.bindParameters())
 	translation, err := l.entry.Contract.Translate(l.parameters)
 	if err != nil { // `p == q` is no mistake once the code turns out to test it too
@@ -180,6 +184,7 @@ func (l *lowering) run(options Options) *Result {
 	l.attachProtocols(translation.Protocols)
 	l.checkUsage()
 	l.checkPadding()
+	l.measureMemory()
 	l.separateAddresses()
 	if l.assumeLaunch(translation, options.Strict); l.crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()

@@ -243,7 +243,7 @@ func isProved(properties []Property, name string) bool {
 // noteLimits takes what is now proved out of what the proofs hold up to.
 func noteLimits(properties []Property) {
 	for i, p := range properties {
-		if p.Verdict != Proved {
+		if p.Verdict != Proved || p.Name == resourcesProperty {
 			continue
 		}
 		properties[i].UpTo = nil

@@ -35,6 +35,9 @@ func (j *job) certify(ctx context.Context, library *theories.Library, found evid
 			if claims.Ensures != "" {
 				j.openEnsures = []Finding{j.failure("checking the evidence on", err)}
 			}
+			if claims.Resources != "" {
+				j.openResources = []Finding{j.failure("checking the evidence on", err)}
+			}
 			continue
 		}
 		accepted, text = both, longer
@@ -54,6 +57,9 @@ func (e evidence) pieces() []evidence {
 	if e.results.claim() != "" {
 		pieces = append(pieces, evidence{launch: e.launch, results: e.results})
 	}
+	if e.resources.claim() != "" {
+		pieces = append(pieces, evidence{launch: e.launch, resources: e.resources})
+	}
 	return pieces
 }
 
@@ -61,6 +67,10 @@ func (e evidence) pieces() []evidence {
 func (e evidence) with(piece evidence) evidence {
 	if piece.results.claim() != "" {
 		e.launch, e.results = piece.launch, piece.results
+		return e
+	}
+	if piece.resources.claim() != "" {
+		e.launch, e.resources = piece.launch, piece.resources
 		return e
 	}
 	refutations := map[kernel.Property]refute.Refutation{}
@@ -93,6 +103,7 @@ func (j *job) write(e evidence) string {
 		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(e.outline))
 	}
 	e.results.define(file)
+	e.resources.define(file, j.lowered.Kernel.Footprint)
 	claims.State(file)
 	return file.String()
 }

@@ -48,9 +48,11 @@ type job struct {
 	// unusedInvariants are warnings about the proofs, which the key of a stored verdict does not cover.
 	unusedInvariants []Finding
 	// open says why a property has no theorem, if it gets none.
-	open        map[kernel.Property][]Finding
-	openEnsures []Finding
-	report      *Kernel
+	open                       map[kernel.Property][]Finding
+	openEnsures, openResources []Finding
+	// oversized is set if the kernel could not be lowered, and its parameters exceed their limit.
+	oversized *kernel.Footprint
+	report    *Kernel
 	// troubled says that a stage crashed, failed or ran out of time, so another run may find more.
 	troubled bool
 	// badInput is a mistake in the PTX that the user gave.
@@ -84,7 +86,7 @@ func (j *job) wanted() []kernel.Property {
 // settle completes the report of a lowered kernel, and says whether it comes from the cache.
 func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 	defer j.startPTX(ctx, t)()
-	if len(j.ofMIR()) > 0 {
+	if j.listApplicable(); len(j.ofMIR()) > 0 {
 		cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search) })
 		j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
 		j.finishByHand(ctx, t)
@@ -122,6 +124,9 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 func (j *job) lower(ctx context.Context) bool {
 	defer timing.Start("lower")()
 	lowered, err := stage(ctx, j.clock, wholeShare, j.entry.lower)
+	if oversized, ok := errors.AsType[*lower.Oversized](err); ok {
+		j.oversized = &oversized.Footprint
+	}
 	if unsupported, ok := errors.AsType[*kernel.Unsupported](err); ok {
 		j.abandon(Unsupported, j.unsupported(unsupported))
 		return false
@@ -177,6 +182,8 @@ func (j *job) judge(name string, accepted evidence) Property {
 	switch name {
 	case ensuresProperty:
 		return j.judgeEnsures(accepted)
+	case resourcesProperty:
+		return j.judgeResources(accepted)
 	}
 	p := kernel.Properties[slices.Index(propertyNames, name)]
 	if refutation, ok := accepted.refutations[p]; ok {

@@ -12,12 +12,16 @@ type occasional struct {
 	// judge runs once the other properties are in the report, and also if those come from the cache.
 	// It is not called for a kernel that is in error, or that could not be lowered.
 	judge func(j *job, ctx context.Context, t *tools) (verdict Property, applies bool)
+	// applies takes the place of judge if the lowered kernel decides it. The property then joins those
+	// that the search settles. It must hold wherever it does not apply.
+	applies func(*job) bool
 }
 
 // occasionals are in the order of propertyNames.
 func occasionals() []occasional {
 	return []occasional{
-		{ptxProperty, (*job).judgePTX},
+		{name: resourcesProperty, applies: (*job).usesResources},
+		{name: ptxProperty, judge: (*job).judgePTX},
 	}
 }
 
@@ -43,11 +47,30 @@ func (j *job) judges(name string) bool {
 }
 
 // ofMIR names the properties to report on that the search settles, and the cache keeps.
-func (j *job) ofMIR() []string { return slices.DeleteFunc(slices.Clone(j.properties), isOccasional) }
+func (j *job) ofMIR() []string {
+	return slices.DeleteFunc(slices.Clone(j.properties), func(name string) bool {
+		return slices.ContainsFunc(occasionals(), func(o occasional) bool { return o.name == name && o.judge != nil })
+	})
+}
+
+// listApplicable comes before the search.
+func (j *job) listApplicable() {
+	for _, o := range occasionals() {
+		if o.applies != nil && slices.Contains(j.ifApplicable, o.name) && o.applies(j) {
+			j.properties = append(j.properties, o.name)
+		}
+	}
+}
 
 func (j *job) judgeOccasionals(ctx context.Context, t *tools) {
 	for _, o := range occasionals() {
 		if j.report.Error != nil || !j.judges(o.name) {
+			continue
+		}
+		if o.judge == nil {
+			if !slices.Contains(j.properties, o.name) {
+				j.report.vacuous = append(j.report.vacuous, Property{Name: o.name, Verdict: Proved})
+			}
 			continue
 		}
 		switch verdict, applies := o.judge(j, ctx, t); {

@@ -15,13 +15,14 @@ import (
 
 // The properties beyond the four kinds of fault.
 const (
-	ensuresProperty = "ensures"
-	ptxProperty     = "ptx"
+	ensuresProperty   = "ensures"
+	resourcesProperty = "resources"
+	ptxProperty       = "ptx"
 )
 
 var (
 	// propertyNames starts with those of [kernel.Properties], in the same order.
-	propertyNames = []string{"race", "barrier", "memory", "panic", ensuresProperty, ptxProperty}
+	propertyNames = []string{"race", "barrier", "memory", "panic", ensuresProperty, resourcesProperty, ptxProperty}
 	architecture  = regexp.MustCompile(`^sm_\d+[a-z]?$`)
 )
 

@@ -73,6 +73,8 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		options.tell(update)
 		if j.amend(ctx, options); j.lower(ctx) {
 			update.Cached = j.settle(ctx, &t)
+		} else {
+			j.refuteOversized(ctx, &t)
 		}
 		update.Finished, update.Elapsed = j.report, time.Since(j.clock.start)
 		options.tell(update)

@@ -25,10 +25,11 @@ type evidence struct {
 	established []kernel.Property
 	movement    emit.Movement
 	results     results
+	resources   resources
 }
 
 func (e evidence) claims() emit.Claims {
-	claims := emit.Claims{Movement: e.movement, Ensures: e.results.claim()}
+	claims := emit.Claims{Movement: e.movement, Ensures: e.results.claim(), Resources: e.resources.claim()}
 	for _, p := range kernel.Properties {
 		if _, refuted := e.refutations[p]; refuted {
 			claims.Refuted = append(claims.Refuted, p)
@@ -65,7 +66,10 @@ func (j *job) gather(ctx context.Context, options refute.Options) (evidence, err
 		return refute.Quick(ctx, k)
 	})
 	if found.launch != nil {
+		j.gatherResources(ctx, &found, options)
 		options.Suspicions = j.prove(ctx, &found)
+	} else {
+		j.openResources = []Finding{j.noLaunch(noLaunch)}
 	}
 	j.refute(ctx, &found, searchShare, func(ctx context.Context, open []kernel.Property) []refute.Refutation {
 		return refute.Search(ctx, k, open, options)
