@@ -17,6 +17,9 @@ type usage struct {
 
 // note records and checks an instruction that is about to be emitted.
 func (l *lowering) note(instruction kernel.Instruction) {
+	if orders(instruction) {
+		l.outdateVariants()
+	}
 	switch in := instruction.(type) {
 	case kernel.Load:
 		l.noteStride(in.Address, l.kernel.Type(in.Target))

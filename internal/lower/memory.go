@@ -240,6 +240,7 @@ func (l *lowering) storeMemory(p place, v value) {
 			l.emit(kernel.Store{Type: ty, Address: l.addressAt(p, offset), Value: number})
 		})
 	})
+	l.noteVariantsStored(p, v)
 }
 
 func (l *lowering) isIn(allocation *term.Term, space kernel.Space) bool {

@@ -25,6 +25,7 @@ func (l *lowering) enforceNoalias() []SynchronisingCall {
 	for _, block := range l.kernel.ReversePostorder() {
 		marks = append(marks, l.marks[block]...)
 	}
+	l.refuseFormerVariants(marks)
 	all, checks := l.protections(marks), newEdits()
 	calls := l.synchronisingCalls(all, marks)
 	for _, p := range all {
@@ -175,7 +176,7 @@ func (l *lowering) referent(entry mark, t *mir.Type) []interval {
 	}
 	s := slot{region: to.region}
 	s.row, s.position = to.split(p.offset)
-	return localsOf(s, term.Mul(term.Int(l.strip(t.Elem).count), count))
+	return localsOf(s, term.Mul(term.Int(l.elementsIn(to.variable, t.Elem)), count))
 }
 
 // monitor checks the rule within a thread. Each run of the call watches one byte, which may be any,

@@ -20,6 +20,8 @@ type views struct {
 	stored   []string
 	// padded is a place at which a value with padding is moved.
 	padded *kernel.Span
+	// storesVariants is set if an enum is stored.
+	storesVariants bool
 }
 
 func (l *lowering) noteViews(allocation *term.Term, note func(*views)) {

@@ -117,6 +117,7 @@ func (l *lowering) field(p place, step mir.Projection) place {
 	fields := layout.Fields
 	if variant != "" {
 		fields = l.variantNamed(parent, layout.Variants, variant).Fields
+		p.start.tag = l.enterVariant(p.start.tagged())
 	}
 	if step.Field >= len(fields) {
 		l.unsupported("field %d of `%s` in memory", step.Field, parent)

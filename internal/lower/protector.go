@@ -195,16 +195,22 @@ func (l *lowering) protect(callee call, local int, argument value) value {
 	return argument
 }
 
-// forget ends what an earlier run of a call left behind: pointers that derive from its argument.
-func (l *lowering) forget(protector int, except *term.Term) {
+// tagsDerivedFrom lists the locals that hold the tag of a pointer which may derive from a protector.
+func (l *lowering) tagsDerivedFrom(protector int) []int {
 	derives := func(option *term.Term) bool { return slices.Contains(l.provenance.setOf(option), protector) }
-	stale := map[int]bool{}
+	var locals []int
 	for local, known := range l.state {
 		if kind := l.kernel.Locals[local-kernel.FirstLocal]; kind.Tag && kind.Type == tagsKind.Type && slices.ContainsFunc(known, derives) {
-			stale[local] = true
+			locals = append(locals, local)
 		}
 	}
-	for _, local := range slices.Sorted(maps.Keys(stale)) {
+	slices.Sort(locals)
+	return locals
+}
+
+// forget ends what an earlier run of a call left behind: pointers that derive from its argument.
+func (l *lowering) forget(protector int, except *term.Term) {
+	for _, local := range l.tagsDerivedFrom(protector) {
 		if term.Var(local) != except && local != l.provenance.exposed {
 			l.set(local, l.retag(l.get(local), func(other int) bool { return other != protector }))
 		}

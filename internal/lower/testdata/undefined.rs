@@ -1,5 +1,6 @@
 //! Undefined operations that stay inside their allocation. The kernels run as those of identity.rs do.
-#![feature(abi_ptx, slice_swap_unchecked, ascii_char)]
+#![feature(abi_ptx, stdarch_nvptx, slice_swap_unchecked, ascii_char)]
+use core::arch::nvptx::{_syncthreads, _thread_idx_x};
 use core::cell::Cell;
 use core::num::NonZeroU32;
 use core::ptr::{self, NonNull};
@@ -137,4 +138,29 @@ pub unsafe extern "ptx-kernel" fn update_of_a_local() {
 
 pub unsafe extern "ptx-kernel" fn load_of_a_local() {
     AtomicU32::new(0).load(Acquire); // unsupported: an atomic operation on a local
+}
+
+pub unsafe extern "ptx-kernel" fn field_of_a_former_variant(x: *mut Option<u32>) {
+    let Some(field) = &mut *x else { return };
+    let field: *const u32 = field;
+    *x = None;
+    field.read(); // unsupported: may have been overwritten
+}
+
+pub unsafe extern "ptx-kernel" fn variant_that_another_thread_replaces(x: *mut Option<u32>) {
+    let field = (*x).as_ref().map(ptr::from_ref);
+    _syncthreads();
+    if _thread_idx_x() == 0 { *x = None }
+    _syncthreads();
+    field.map(|p| p.read()); // unsupported: may have been overwritten
+}
+
+pub unsafe extern "ptx-kernel" fn fields_of_current_variants(x: *mut Option<u32>, fixed: &[Option<u32>]) {
+    let (own, other) = (&mut *x.add(_thread_idx_x() as usize), fixed[0].as_ref());
+    for _ in 0..2 {
+        match own { Some(field) => *field += 1, None => *own = Some(1) }
+        _syncthreads();
+    }
+    *own.get_or_insert(9) += other.map_or(1, |field| *field);
+    assert!(*own == Some(3));
 }
