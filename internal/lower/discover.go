@@ -158,7 +158,10 @@ func (s *survey) narrow(file string) {
 		}
 	}
 	below := strings.TrimSuffix(file, ".rs")
-	if slices.Contains([]string{"lib", "main", "mod"}, filepath.Base(below)) {
+	switch filepath.Base(below) {
+	case "lib":
+		return // it stands for the package
+	case "main", "mod":
 		below = filepath.Dir(file)
 	}
 	s.notBuilt = slices.DeleteFunc(s.notBuilt, func(n NotBuilt) bool { return n.File != file && !rustc.Within(below, n.File) })

@@ -31,12 +31,12 @@ func (s *survey) findMisplacedConfig(tree []string) error {
 	}
 	for _, file := range slices.DeleteFunc(candidates, func(file string) bool { return !isConfigName(file) }) {
 		dir := filepath.Dir(file)
-		isRead, isInside := slices.Contains(read, dir), slices.Contains(tree, file)
+		isRead, isRoot := slices.Contains(read, dir), s.project != nil && dir == s.project.Root()
 		switch {
-		case filepath.Base(file) != contract.ConfigName && (isRead || isInside):
+		case filepath.Base(file) != contract.ConfigName && (isRead || isRoot || slices.Contains(tree, file)):
 			return fmt.Errorf("%s:1: this file is not read; name it %s", file, contract.ConfigName)
 		case isRead:
-		case s.project != nil && (isInside || dir == s.project.Root()) && !s.project.IsPackage(dir) && !s.holdsOtherInputs(dir):
+		case s.project != nil && !s.project.IsPackage(dir) && (isRoot || slices.Contains(tree, file) && slices.ContainsFunc(filesIn(dir), s.compiles)):
 			return fmt.Errorf("%s:1: this file belongs to no package; move each entry to a %s beside its package's Cargo.toml", file, contract.ConfigName)
 		default:
 			if err := s.findStrayEntry(dir); err != nil {
@@ -45,13 +45,6 @@ func (s *survey) findMisplacedConfig(tree []string) error {
 		}
 	}
 	return nil
-}
-
-// holdsOtherInputs reports whether a folder has files to verify alone, and none that this run compiles.
-func (s *survey) holdsOtherInputs(dir string) bool {
-	files := filesIn(dir)
-	return dir != s.project.Root() && !slices.ContainsFunc(files, s.compiles) &&
-		slices.ContainsFunc(files, func(file string) bool { return slices.Contains(inputExtensions, filepath.Ext(file)) })
 }
 
 func (s *survey) compiles(path string) bool {
@@ -69,7 +62,11 @@ func (s *survey) findStrayEntry(dir string) error {
 		function := entry
 		function.Name, _, _ = strings.Cut(entry.Name, "::<")
 		for _, l := range s.listings {
-			if len(function.Matches(namesOf(l.Kernels))) > 0 && !s.othersDeclare(dir, entry.Name) {
+			candidates := l.Kernels
+			if s.project != nil && !s.project.IsPackage(dir) {
+				candidates = l.functions // which the entry may be meant to make kernels
+			}
+			if len(function.Matches(namesOf(candidates))) > 0 && !s.othersDeclare(dir, entry.Name) {
 				return fmt.Errorf("%s: this entry is not read for `%s`; move it to %s", entry.Span, entry.Name, filepath.Join(l.Crate.Dir, contract.ConfigName))
 			}
 		}

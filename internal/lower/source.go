@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/rustc"
@@ -56,6 +57,7 @@ type grounds uint8
 
 const (
 	isEntryPoint grounds = iota // a macro may make helpers from the same text
+	isRenamed                   // by cuda-oxide, which gives the name to a wrapper
 	hasItsName
 	isMadeFromIt
 	noGrounds
@@ -77,7 +79,7 @@ func (s *survey) readSources(ctx context.Context, crate *rustc.Crate, functions 
 	}
 	entries := make([]Entry, len(functions))
 	for i, function := range functions {
-		entries[i] = newEntry(crate, function, r.declarations(i))
+		entries[i] = newEntry(crate, function, r.declarations(i, functions))
 		entries[i].hints = r.hints
 	}
 	return entries, r.lostContract(entries)
@@ -116,7 +118,9 @@ func (r *sources) trace(index int, function rustc.Function) error {
 	r.met = append(r.met, nil)
 	for spans, i := []mir.Span{function.Span}, 0; i < len(spans); i++ {
 		source, err := r.scan(spans[i])
-		if err != nil {
+		if i > 0 && errors.Is(err, fs.ErrNotExist) {
+			continue // code of a procedural macro, whose own source may have a remapped path
+		} else if err != nil {
 			return err
 		}
 		declared := source.FunctionAt(spans[i].Line, spans[i].Col)
@@ -124,7 +128,9 @@ func (r *sources) trace(index int, function rustc.Function) error {
 			if !slices.Contains(r.met[index], declared) {
 				r.met[index] = append(r.met[index], declared)
 			}
-			r.claims[declared] = append(r.claims[declared], claim{index, why})
+			if !slices.Contains(r.claims[declared], claim{index, why}) {
+				r.claims[declared] = append(r.claims[declared], claim{index, why})
+			}
 		}
 		if i == 0 && (declared == nil || declared.InMacro || !isNamed(function, declared) || function.Kernel) {
 			spans = append(spans, ownSpans(function.Item)...)
@@ -144,8 +150,11 @@ func groundsOf(function rustc.Function, declared *contract.Function, span mir.Sp
 		return noGrounds
 	}
 	switch side := contract.Side(declared.Header, span.Line, span.Col); {
-	case function.Kernel && (side <= 0 || declared.InMacro):
+	// The span of a procedural macro's own header can turn up in what it makes.
+	case function.Kernel && (declared.InMacro || side <= 0 && (isStart || declared.IsKernel() || isNamed(function, declared))):
 		return isEntryPoint
+	case isNamed(function, declared) && !isSuffix(plainName(declared.Name), plainName(function.Name)):
+		return isRenamed
 	case isNamed(function, declared):
 		return hasItsName
 	case isStart && side == 0, declared.InMacro && side >= 0:
@@ -154,11 +163,14 @@ func groundsOf(function rustc.Function, declared *contract.Function, span mir.Sp
 	return noGrounds
 }
 
-// declarations lists those on which no other function has a better claim.
-func (r *sources) declarations(function int) []*contract.Function {
-	return slices.DeleteFunc(r.met[function], func(declared *contract.Function) bool {
-		best := slices.MinFunc(r.claims[declared], func(a, b claim) int { return cmp.Compare(a.grounds, b.grounds) })
-		return !slices.Contains(r.claims[declared], claim{function, best.grounds})
+// declarations lists those on which no function has a better claim, or one from further out.
+func (r *sources) declarations(index int, functions []rustc.Function) []*contract.Function {
+	return slices.DeleteFunc(r.met[index], func(declared *contract.Function) bool {
+		claims := r.claims[declared]
+		best := slices.MinFunc(claims, func(a, b claim) int { return cmp.Compare(a.grounds, b.grounds) }).grounds
+		return !slices.Contains(claims, claim{index, best}) || slices.ContainsFunc(claims, func(c claim) bool {
+			return c.grounds == best && strings.HasPrefix(functions[index].Name, functions[c.function].Name+"::")
+		})
 	})
 }
 
@@ -212,11 +224,14 @@ func newEntry(crate *rustc.Crate, function rustc.Function, declarations []*contr
 		entry.Span = dumpSpan(crate, function.Item.Line)
 	}
 	entry.marked, entry.declarations = function.Kernel, declarations
-	for _, declared := range declarations {
+	for i, declared := range declarations {
 		if declared.Contract != nil {
 			entry.Contract = contract.Merge(entry.Contract, declared.Contract)
 		}
-		entry.Span, entry.marked = declared.Header, entry.marked || marks(crate, declared)
+		entry.marked = entry.marked || marks(crate, declared)
+		if i == 0 || declared.Definition == nil { // where it is written says more than the macro
+			entry.Span = declared.Header
+		}
 	}
 	return entry
 }

@@ -68,6 +68,12 @@ macro_rules! fill { ($kind:ident) => {
     pub extern "ptx-kernel" fn ${concat(fill_, $kind)}(n: u32) { fn helper() {} }
 } }
 fill!(narrow);
+macro_rules! helper { ($t:ty) => { fn helper(_: $t) {} } }
+macro_rules! plain { ($name:ident) => {
+    //@ requires n > 3
+    pub fn $name(n: u32) { helper!(u8); }
+} }
+plain!(by_contract);
 #[cfg(any(test, feature = "fast"))] fill!(wide);`,
 		"src/extra.rs":      entryPoint("in_module"),
 		"src/inner.rs":      entryPoint("nested"),
@@ -81,7 +87,7 @@ fill!(narrow);
 	})
 	kernels, notBuilt, err := survey(t, dir, rustc.Options{})
 	require.NoError(t, err)
-	assert.Equal(t, map[string][]string{"by_arch": nil, "inner::nested": nil, "fill_narrow": {"n > 2"}, "in_binary": {"n > 1"}, "in_used": nil}, kernels)
+	assert.Equal(t, map[string][]string{"by_arch": nil, "inner::nested": nil, "fill_narrow": {"n > 2"}, "by_contract": {"n > 3"}, "in_binary": {"n > 1"}, "in_used": nil}, kernels)
 	assert.Equal(t, map[string]string{
 		"by_feature":  "`cfg(feature = \"fast\")` is off",
 		"fill!(wide)": "`cfg(any(test, feature = \"fast\"))` is off",
@@ -100,7 +106,7 @@ fill!(narrow);
 
 	for file, expected := range map[string]map[string][]string{
 		"src/inner.rs": {"inner::nested": nil}, "src/bin/device.rs": {"in_binary": {"n > 1"}},
-		"src/lib.rs": {"by_arch": nil, "inner::nested": nil, "fill_narrow": {"n > 2"}},
+		"src/lib.rs": {"by_arch": nil, "inner::nested": nil, "fill_narrow": {"n > 2"}, "by_contract": {"n > 3"}},
 	} {
 		kernels, _, err = survey(t, filepath.Join(dir, file), rustc.Options{})
 		require.NoError(t, err, file)
@@ -163,7 +169,7 @@ func TestACuqTomlThatWouldNotBeReadIsAnError(t *testing.T) {
 		{"device/cuq.toml", ".", ""},
 		{"device/Cuq.toml", ".", "Cuq.toml:1: this file is not read; name it cuq.toml"},
 		{"device/src/cuq.toml", "device/src/lib.rs", "src/cuq.toml:1: this file belongs to no package"},
-		{"device/.cargo/cuq.toml", "device", ".cargo/cuq.toml:1: this file belongs to no package"},
+		{"device/.cargo/cuq.toml", "device", ".cargo/cuq.toml:1: this entry is not read for `k`"},
 		{"cuq.toml", "device", "cuq.toml:1: this entry is not read for `k`"},
 		{"device/samples/CUQ.TOML", "device/samples/other.rs", "CUQ.TOML:1: this file is not read"},
 	} {

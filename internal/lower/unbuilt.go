@@ -128,9 +128,9 @@ func (s *survey) findUnbuilt(ctx context.Context, tree []string) {
 		}
 	}
 	named := s.findUnusedMacros(ctx, files)
-	for _, file := range files {
+	for _, file := range slices.DeleteFunc(files, s.isForeign) {
 		for _, f := range file.Functions {
-			if !f.IsKernel() || built[positionOf(file.path, f.Header)] || f.Definition != nil && (named[f.Definition.Name] || !s.owns(file)) {
+			if !f.IsKernel() || built[positionOf(file.path, f.Header)] || f.Definition != nil && named[f.Definition.Name] {
 				continue
 			}
 			n := NotBuilt{Name: strings.Join(append(slices.Clone(f.Modules), f.Name), "::"), File: file.path, Line: f.Header.Line, modules: f.Modules}
@@ -149,9 +149,13 @@ func (s *survey) findUnbuilt(ctx context.Context, tree []string) {
 	slices.SortStableFunc(s.notBuilt, func(a, b NotBuilt) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 }
 
-// owns reports whether a file is the input's, and not that of a library whose macros it uses.
-func (s *survey) owns(file *sourceFile) bool {
-	return s.project == nil || rustc.Within(s.project.Dir, file.path)
+// isForeign reports whether a file is that of a library, into which only the spans of its macros lead.
+func (s *survey) isForeign(file *sourceFile) bool {
+	if s.project == nil || rustc.Within(s.project.Dir, file.path) {
+		return false
+	}
+	owner := rustc.PackageOf(file.path)
+	return owner != "" && !slices.ContainsFunc(s.listings, func(l *Listing) bool { return l.Crate.Dir == owner })
 }
 
 // findUnusedMacros names the uses of macros that would make kernels, and returns the macros that those lead to.
@@ -165,7 +169,7 @@ func (s *survey) findUnusedMacros(ctx context.Context, files []*sourceFile) (nam
 		}
 	}
 	named = map[string]bool{}
-	for _, file := range files {
+	for _, file := range slices.DeleteFunc(slices.Clone(files), s.isForeign) {
 		for _, use := range file.Macros {
 			if use.Defines || use.Definition != nil || holdsKernel(file.Source, use) {
 				continue

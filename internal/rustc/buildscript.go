@@ -12,13 +12,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cuq-verifier/cuq/internal/cache"
 )
 
 // Cargo runs a build script again only if an input is newer than the last run, even under
-// [byContents]. So the digest of each local script's inputs is kept beside its output.
+// [byContents]. So the digest of each script's inputs is kept beside its output.
 
 const (
 	inputsName = "inputs.cuq"
@@ -53,23 +54,23 @@ func (b *cargoBuild) checkAfresh(ctx context.Context) ([]cargoMessage, error) {
 // the others whose inputs have changed.
 func recordInputs(messages []cargoMessage, hasJustRun func(id string, ran time.Time) bool) (stale []string, err error) {
 	for _, m := range messages {
-		if m.OutDir == "" || !m.isLocal() {
+		if m.OutDir == "" {
 			continue
 		}
-		id, err := url.Parse(m.PackageID)
-		if err != nil {
-			return nil, err
+		dir := "" // for a downloaded package, of whose inputs only those outside it can change
+		if id, err := url.Parse(m.PackageID); err == nil && m.isLocal() {
+			dir = filepath.FromSlash(id.Path)
 		}
 		printed, ran, err := scriptOutput(filepath.Dir(m.OutDir))
 		if err != nil {
 			return nil, err
 		}
-		record, digest := filepath.Join(filepath.Dir(m.OutDir), inputsName), digestInputs(filepath.FromSlash(id.Path), printed)
+		record, digest := filepath.Join(filepath.Dir(m.OutDir), inputsName), digestInputs(dir, printed)
 		if hasJustRun(m.PackageID, ran) {
 			if err := os.WriteFile(record, []byte(digest), 0o644); err != nil {
 				return nil, err
 			}
-		} else if recorded, _ := os.ReadFile(record); string(recorded) != digest { // a missing record agrees with nothing
+		} else if recorded, _ := os.ReadFile(record); string(recorded) != digest { // a missing record is that of no inputs
 			stale = append(stale, m.PackageID)
 		}
 	}
@@ -103,15 +104,19 @@ func declaredInputs(dir string, printed []byte) (paths []string) {
 func digestInputs(dir string, printed []byte) string {
 	var files []string
 	for _, path := range declaredInputs(dir, printed) {
-		files = append(append(files, path), SourceTree(path)...)
+		if filepath.IsAbs(path) {
+			files = append(append(files, path), SourceTree(path)...)
+		}
+	}
+	if len(files) == 0 && dir != "" {
+		files = slices.DeleteFunc(SourceTree(dir), func(file string) bool { return PackageOf(file) != dir })
 	}
 	if len(files) == 0 {
-		files = slices.DeleteFunc(SourceTree(dir), func(file string) bool { return PackageOf(file) != dir })
+		return ""
 	}
 	var parts []string
 	for _, file := range files {
-		name, _ := filepath.Rel(dir, file) // both are absolute
-		parts = append(parts, name, digestFile(file))
+		parts = append(parts, strings.TrimPrefix(file, dir), digestFile(file))
 	}
 	return cache.Key(parts...)
 }

@@ -2,6 +2,7 @@ package rustc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,25 +45,28 @@ func buildCargo(ctx context.Context, manifest string, opts Options) ([]*Crate, e
 	if b.packages, err = b.workspace.selectPackages(b.project.Dir, opts); err != nil {
 		return nil, err
 	}
-	crates, err := b.buildDialects(ctx)
+	crates, err := b.buildGroups(ctx)
 	if err == nil && len(crates) == 0 && len(b.project.hostPrograms) > 0 {
 		return nil, fmt.Errorf("%s does not compile for %s, which has no `std`; a crate of kernels starts with `#![no_std]`", b.project.hostPrograms[0], Target)
 	}
 	return crates, err
 }
 
-// buildDialects builds the selected packages of each dialect together.
-func (b *cargoBuild) buildDialects(ctx context.Context) ([]*Crate, error) {
+// buildGroups builds together the selected packages that have one dialect and one cargo configuration.
+func (b *cargoBuild) buildGroups(ctx context.Context) ([]*Crate, error) {
 	b.project.selected = b.packages
+	left := slices.SortedStableFunc(slices.Values(b.packages), func(p, q cargoPackage) int { return cmp.Compare(p.dialect(), q.dialect()) })
 	var all []*Crate
-	for _, dialect := range []Dialect{Stock, RustCUDA, CUDAOxide} {
-		b, cargo := *b, *b.cargo
-		b.dialect, b.cargo, cargo.Env = dialect, &cargo, slices.Clone(cargo.Env)
-		b.packages = slices.DeleteFunc(slices.Clone(b.packages), func(p cargoPackage) bool { return p.dialect() != dialect })
-		if len(b.packages) == 0 {
-			continue
+	for len(left) > 0 {
+		group, cargo := *b, *b.cargo
+		group.dialect, group.cargo = left[0].dialect(), &cargo
+		cargo.Dir, cargo.Env = left[0].configuredFrom(b.project.Dir), slices.Clone(cargo.Env)
+		belongs := func(p cargoPackage) bool {
+			return p.dialect() == group.dialect && p.configuredFrom(b.project.Dir) == cargo.Dir
 		}
-		crates, err := b.build(ctx)
+		group.packages = slices.DeleteFunc(slices.Clone(left), func(p cargoPackage) bool { return !belongs(p) })
+		left = slices.DeleteFunc(left, belongs)
+		crates, err := group.build(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -116,6 +120,9 @@ func (b *cargoBuild) configure(ctx context.Context) (err error) {
 		return err
 	}
 	owner := b.workspace.Root
+	if b.cargo.Dir != b.project.Dir {
+		owner = b.cargo.Dir // so that one group's build replaces no dependency of another
+	}
 	if b.dialect == CUDAOxide {
 		owner = "" // its host libraries take minutes to check, so workspaces share them
 	}

@@ -38,10 +38,15 @@ help: the kernels share their crate with host code, which needs CUDA's headers a
 
 var missingToolkit = regexp.MustCompile(`(?i)could not find cuda\.h|unable to find libclang|failed to generate CUDA bindings`)
 
-var entryPrefix = regexp.MustCompile(`\b(cuda_oxide_codegen_v1_)?cuda_oxide_kernel_246e25db_`)
+var reservedPrefix = regexp.MustCompile(`\b(?:cuda_oxide_codegen_v1_)?cuda_oxide_(kernel|device)_246e25db_`)
 
-// SourceName removes from a path the prefix that cuda-oxide's `#[kernel]` gives an entry point.
-func SourceName(path string) string { return entryPrefix.ReplaceAllString(path, "") }
+// SourceName removes from a path the prefixes that cuda-oxide's `#[kernel]` and `#[device]` give a function.
+func SourceName(path string) string { return reservedPrefix.ReplaceAllString(path, "") }
+
+func isOxideEntry(name string) bool {
+	match := reservedPrefix.FindStringSubmatch(name)
+	return match != nil && match[1] == "kernel"
+}
 
 // Prepare reads ahead what nearly every kernel of cuda-oxide needs, so that it counts against no
 // kernel's time. A failure is reported when a kernel meets it.

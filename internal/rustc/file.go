@@ -63,7 +63,7 @@ func buildPart(ctx context.Context, dir, file string, opts Options) ([]*Crate, e
 		return nil, nil
 	}
 	b.packages, b.project.File = []cargoPackage{*own}, file
-	crates, err := b.buildDialects(ctx)
+	crates, err := b.buildGroups(ctx)
 	if err != nil {
 		return nil, err
 	}

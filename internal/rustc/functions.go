@@ -84,7 +84,7 @@ func (c *Crate) isKernel(ctx context.Context, d *decl, abi string) (bool, error)
 		marks, err := c.functionMarks(ctx)
 		return marks[d.path].kernel, err
 	}
-	return c.Dialect == CUDAOxide && SourceName(d.name()) != d.name(), nil
+	return c.Dialect == CUDAOxide && isOxideEntry(d.name()), nil
 }
 
 // Files lists the files that hold the crate's modules and items, as spans name them. A saved dump does not say.

@@ -58,6 +58,17 @@ func (t cargoTarget) isLibrary() bool {
 
 func (p cargoPackage) dir() string { return filepath.Dir(p.Manifest) }
 
+// configuredFrom returns the folder to run cargo in. That is top, unless the package has a configuration
+// of its own further down, which cargo would not read from there.
+func (p cargoPackage) configuredFrom(top string) string {
+	for dir := p.dir(); dir != top && Within(top, dir); dir = filepath.Dir(dir) {
+		if exists(filepath.Join(dir, ".cargo", "config.toml")) || exists(filepath.Join(dir, ".cargo", "config")) {
+			return dir
+		}
+	}
+	return top
+}
+
 // noStd also matches the attribute inside a `cfg_attr`, and not in a line's comment.
 var noStd = regexp.MustCompile(`(?m)^[^/\n]*#!\s*\[[^\]]*\bno_std\b`)
 
