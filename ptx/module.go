@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 type Module struct {
 	// Functions lists those that have a body.
 	Functions []*Function
+	// Target is the number of its architecture, such as 70, or zero if it names none.
+	Target int
 }
 
 // Function is a kernel or a device function.
@@ -26,6 +29,8 @@ type Function struct {
 	Body                []Statement
 	// Labels gives the position in Body of the statement after each label.
 	Labels map[string]int
+	// Targets gives the labels of each `.branchtargets` list, by the list's own label.
+	Targets map[string][]string
 }
 
 // Parameter is a `.param` or a `.reg` of Size bytes in a function's header.
@@ -50,6 +55,8 @@ type Statement struct {
 type Argument struct {
 	Parts     []string
 	IsAddress bool
+	// IsList is set for braces and parentheses.
+	IsList bool
 }
 
 // SyntaxError is a malformed module.
@@ -86,6 +93,7 @@ type itemSyntax struct {
 	Mark        string           `parser:"  @(Line | '{' | '}' | ';')"`
 	Header      *headerSyntax    `parser:"| @@"`
 	Label       string           `parser:"| @Label"`
+	Targets     []string         `parser:"| '.branchtargets' @Word (',' @Word)* ';'"`
 	Declaration string           `parser:"| @Directive (~';')* ';'"`
 	Operation   *operationSyntax `parser:"| @@ ';'"`
 }
@@ -112,7 +120,8 @@ type operationSyntax struct {
 
 type argumentSyntax struct {
 	Address []string `parser:"  '[' (@(Word | Number) | '+' | ',' | '{' | '}')+ ']'"`
-	Parts   []string `parser:"| ('{' | '(') (@(Word | Number) | ',')* ('}' | ')') ('|' @Word)? | @(Word | Number) (('|' | '+') @(Word | Number))?"`
+	List    []string `parser:"| ('{' | '(') (@(Word | Number) | ',')* ('}' | ')') ('|' @Word)?"`
+	Parts   []string `parser:"| @(Word | Number) (('|' | '+') @(Word | Number))?"`
 }
 
 // ParseModule reads a PTX file. Its error is a [*SyntaxError].
@@ -144,11 +153,12 @@ type moduleReader struct {
 	text     []byte
 	function *Function
 	depth    int
+	label    string // the latest
 }
 
 // read returns what is wrong with an item, if anything.
 func (r *moduleReader) read(item *itemSyntax) string {
-	inBody := item.Operation != nil || item.Label != "" || item.Mark == "{" || item.Mark == "}"
+	inBody := item.Operation != nil || item.Targets != nil || item.Mark == "{" || item.Mark == "}"
 	switch {
 	case inBody && r.depth == 0:
 		return "this belongs inside a function"
@@ -156,19 +166,23 @@ func (r *moduleReader) read(item *itemSyntax) string {
 		return "the body of " + r.function.Name + " does not end"
 	case item.Header != nil && item.Header.Defined:
 		h := item.Header
-		r.function = &Function{h.Name, strings.HasSuffix(h.Kind, "entry"), parameters(h.Results), parameters(h.Parameters), nil, map[string]int{}}
+		r.function = &Function{h.Name, strings.HasSuffix(h.Kind, "entry"), parameters(h.Results), parameters(h.Parameters), nil, map[string]int{}, map[string][]string{}}
 		r.module.Functions, r.depth = append(r.module.Functions, r.function), 1
 	case item.Mark == "{":
 		r.depth++
 	case item.Mark == "}":
 		r.depth--
-	case item.Label != "":
-		name := strings.TrimRight(item.Label, ": \t\r\n")
-		if _, repeated := r.function.Labels[name]; repeated {
-			r.function.Labels[name] = Ambiguous
+	case item.Label != "" && r.depth > 0: // any other marks debug information
+		r.label = strings.TrimRight(item.Label, ": \t\r\n")
+		if _, repeated := r.function.Labels[r.label]; repeated {
+			r.function.Labels[r.label] = Ambiguous
 		} else {
-			r.function.Labels[name] = len(r.function.Body)
+			r.function.Labels[r.label] = len(r.function.Body)
 		}
+	case item.Targets != nil:
+		r.function.Targets[r.label] = item.Targets
+	case strings.HasPrefix(item.Mark, ".target"):
+		_, _ = fmt.Sscanf(item.Mark, ".target sm_%d", &r.module.Target) // any other form leaves zero
 	case item.Operation != nil:
 		r.function.Body = append(r.function.Body, r.statement(item))
 	}
@@ -183,7 +197,7 @@ func (r *moduleReader) statement(item *itemSyntax) Statement {
 	words := strings.Split(item.Operation.Opcode, ".")
 	s := Statement{Line: item.Pos.Line, Text: strings.Join(strings.Fields(written), " "), Guard: item.Operation.Guard, Opcode: words[0], Modifiers: words[1:]}
 	for _, argument := range item.Operation.Arguments {
-		s.Arguments = append(s.Arguments, Argument{append(argument.Address, argument.Parts...), argument.Address != nil})
+		s.Arguments = append(s.Arguments, Argument{slices.Concat(argument.Address, argument.List, argument.Parts), argument.Address != nil, argument.Address == nil && argument.Parts == nil})
 	}
 	return s
 }

@@ -7,7 +7,6 @@ package compiled
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lists"
@@ -77,20 +76,6 @@ type Problem struct {
 	Help string
 }
 
-// NotFound says that a module lacks a kernel.
-type NotFound struct {
-	File, Kernel string
-	Found        []string
-}
-
-func (e *NotFound) Error() string {
-	found := "no function"
-	if len(e.Found) > 0 {
-		found = strings.Join(e.Found, ", ")
-	}
-	return fmt.Sprintf("%s does not define the kernel `%s` exactly once; it has %s", e.File, e.Kernel, found)
-}
-
 type checker struct {
 	Result
 	kernel         *kernel.Kernel
@@ -100,43 +85,33 @@ type checker struct {
 	slots          map[[2]int]int
 }
 
+// Applies reports whether a kernel relies on something that a compiler is known to break: it has a barrier,
+// a warp operation, a fence or an atomic stronger than relaxed, or it mixes sizes once it is compiled.
+func Applies(k *kernel.Kernel) bool {
+	all := operationsOf(k)
+	return slices.ContainsFunc(all, func(op *Operation) bool {
+		return op.Kind >= Fencing || op.Mode.Ordering != kernel.Relaxed || op.failure != kernel.Relaxed ||
+			op.isNarrowUpdate() && len(narrowAccesses(k, op)) > 0
+	})
+}
+
 // Check compares a kernel with its function in a module. The launches serve as samples.
-// Its error is a [*NotFound], a [*ptx.SyntaxError] or a [*kernel.Unsupported].
-func Check(k *kernel.Kernel, file string, module *ptx.Module, launches []kernel.Launch) (*Result, error) {
-	entry, err := find(module, file, k.Name)
+// Its error is a [*ptx.SyntaxError] or a [*kernel.Unsupported].
+func Check(k *kernel.Kernel, code Code, launches []kernel.Launch) (*Result, error) {
+	t, err := fromPTX(code)
 	if err != nil {
 		return nil, err
 	}
-	t, err := fromPTX(file, module, entry)
-	if err != nil {
-		return nil, err
-	}
-	c := &checker{kernel: k, entry: entry, source: fromKernel(k), target: t.program, before: t.predecessors(), slots: t.arguments}
+	c := &checker{kernel: k, entry: code.Function, source: fromKernel(k), target: t.program, before: t.predecessors(), slots: t.arguments}
 	if links := c.match(); len(c.Doubts) == 0 {
 		c.compareRuns(links, launches)
 	}
-	return &c.Result, nil
-}
-
-// find takes the function with the kernel's own name, or else the one whose mangled name ends in it.
-func find(module *ptx.Module, file, name string) (*ptx.Function, error) {
-	segments := strings.Split(name, "::")
-	last := segments[len(segments)-1]
-	for _, fits := range []func(*ptx.Function) bool{
-		func(f *ptx.Function) bool { return f.Name == last },
-		func(f *ptx.Function) bool {
-			return strings.Contains(f.Name, fmt.Sprint(len(last), last, "17h")) || strings.HasSuffix(f.Name, fmt.Sprint(len(last), last))
-		},
-	} {
-		if found := lists.Filter(module.Functions, fits); len(found) == 1 {
-			return found[0], nil
+	for _, m := range c.Matches {
+		if m.Asked.size != m.Emitted.size {
+			c.noteWidened(k, m.Asked, m.Emitted)
 		}
 	}
-	missing := &NotFound{File: file, Kernel: name}
-	for _, f := range module.Functions {
-		missing.Found = append(missing.Found, f.Name)
-	}
-	return nil, missing
+	return &c.Result, nil
 }
 
 // match relates operations to instructions. A fence may stand for nothing, so one that is strong
@@ -180,9 +155,7 @@ func (c *checker) weak(l link, links []link) {
 	} else {
 		problem.Weak = lists.Filter(c.pairings(l), func(p Pairing) bool { return !p.Suffices() })
 	}
-	if !slices.ContainsFunc(*list, func(other Problem) bool { return other.Asked.Span == asked.Span }) {
-		*list = append(*list, problem)
-	}
+	addOnce(list, problem)
 }
 
 // compareRuns looks for two threads at different copies of a barrier, and for a thread that does less than the kernel says.

@@ -43,7 +43,9 @@ func (s subject) check(t *testing.T, text string) *compiled.Result {
 	t.Helper()
 	module, err := ptx.ParseModule("test.ptx", []byte(text))
 	require.NoError(t, err)
-	result, err := compiled.Check(s.kernel, "test.ptx", module, s.launches)
+	code, err := (&compiled.Module{File: "test.ptx", Module: module}).Find(s.kernel.Name)
+	require.NoError(t, err)
+	result, err := compiled.Check(s.kernel, code, s.launches)
 	require.NoError(t, err)
 	return result
 }
@@ -170,8 +172,8 @@ func FuzzCheck(f *testing.F) {
 	k := &kernel.Kernel{Name: "k", Blocks: []kernel.Block{{Statements: []kernel.Statement{barrier}, Terminator: kernel.Return{}}}}
 	launches := refute.Samples(f.Context(), k, 2)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if module, err := ptx.ParseModule("k.ptx", text); err == nil {
-			result, err := compiled.Check(k, "k.ptx", module, launches)
+		if module, err := ptx.ParseModule("k.ptx", text); err == nil && len(module.Functions) > 0 {
+			result, err := compiled.Check(k, compiled.Code{Module: &compiled.Module{Module: module}, Function: module.Functions[0]}, launches)
 			assert.NotEqual(t, result == nil, err == nil)
 		}
 	})

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
 // maxStates limits the sets of kernel steps that following the PTX may reach.
@@ -35,7 +37,7 @@ func (m *matcher) following(p *program, at int) []int {
 
 // alike reports whether an instruction does what an operation does, however weakly.
 func alike(operation, instruction *Operation) bool {
-	widened := operation.Kind == Updating && operation.size < 4 && instruction.size == 4
+	widened := operation.isNarrowUpdate() && instruction.size == wordSize
 	return operation.Kind == instruction.Kind && (operation.size == instruction.size || widened) && (instruction.compares || !operation.compares)
 }
 
@@ -182,6 +184,7 @@ func unserved(source *program, links []link) int {
 	seated := map[Operation]bool{}
 	for _, operation := range source.operations() {
 		op := *source.steps[operation].op
+		op.address = kernel.Address{}
 		if !seated[op] && !seat(operation, map[int]bool{}) {
 			return operation
 		}

@@ -78,3 +78,10 @@ func (c *checker) splitBarrier(barriers [2]int, links []link, note string) Probl
 	}
 	return problem
 }
+
+// addOnce keeps one problem for each place in the source.
+func addOnce(list *[]Problem, problem Problem) {
+	if !slices.ContainsFunc(*list, func(other Problem) bool { return other.Asked != nil && other.Asked.Span == problem.Asked.Span }) {
+		*list = append(*list, problem)
+	}
+}

@@ -42,6 +42,8 @@ type Operation struct {
 	Text string
 
 	size int
+	// address is that of an access in the source.
+	address kernel.Address
 	// failure is the ordering of a conditional update that stores nothing.
 	failure kernel.Ordering
 	// compares marks a conditional update, and discards a `red`, whose read acquires nothing.
@@ -52,6 +54,8 @@ type Operation struct {
 	aligned bool
 	name    int
 }
+
+func (op *Operation) synchronises() bool { return op.Mode.Atomic || op.Kind > Fencing }
 
 func (op *Operation) meetsBlock() bool { return op.Kind == BlockBarrier || op.Kind == BlockVote }
 

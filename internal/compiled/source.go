@@ -13,10 +13,8 @@ func fromKernel(k *kernel.Kernel) *program {
 	p := &program{}
 	for _, block := range k.Blocks {
 		for _, statement := range block.Statements {
-			s := sourceStep(k, statement.Instruction)
-			if s.next = []int{len(p.steps) + 1}; s.op != nil {
-				s.op.Span = statement.Span
-			}
+			s := sourceStep(k, statement)
+			s.next = []int{len(p.steps) + 1}
 			p.add(s)
 		}
 		var end step
@@ -33,34 +31,56 @@ func fromKernel(k *kernel.Kernel) *program {
 	return p
 }
 
-func sourceStep(k *kernel.Kernel, instruction kernel.Instruction) step {
+func sourceStep(k *kernel.Kernel, statement kernel.Statement) step {
 	var s step
-	if target, ok := kernel.Target(instruction); ok {
+	if target, ok := kernel.Target(statement.Instruction); ok {
 		s.sets = []int{target}
 	}
-	switch in := instruction.(type) {
+	switch in := statement.Instruction.(type) {
 	case kernel.Assign:
 		s.value, s.uses = term.Wrap(k.Type(in.Target), in.Value), in.Value.Vars()
 	case kernel.Put:
 		for i := range in.Count {
 			s.sets = append(s.sets, in.First+i)
 		}
-	case kernel.Load:
-		s.op = &Operation{Kind: Loading, Mode: in.Mode, size: k.Type(in.Target).Size()}
-	case kernel.Store:
-		s.op = &Operation{Kind: Storing, Mode: in.Mode, size: in.Type.Size()}
-	case kernel.Update:
-		s.op = &Operation{Kind: Updating, Mode: atomic(in.Success, in.Scope), size: k.Type(in.Target).Size()}
-		s.op.failure, s.op.compares = in.Failure, !in.Condition.IsTrue()
-	case kernel.Fence:
-		s.op = &Operation{Kind: Fencing, Mode: atomic(in.Ordering, in.Scope)}
-	case kernel.Meet:
-		s.op = &Operation{Kind: meetingKind(in), name: in.Name}
 	}
-	if s.op != nil && s.op.Kind <= Storing && !s.op.Mode.Atomic {
-		s.op = nil
+	if op := describeInstruction(k, statement); op != nil && op.synchronises() {
+		s.op = op
 	}
 	return s
+}
+
+// describeInstruction is nil unless a statement is an access, plain or atomic, a fence or a meeting.
+func describeInstruction(k *kernel.Kernel, statement kernel.Statement) *Operation {
+	op := &Operation{Span: statement.Span}
+	switch in := statement.Instruction.(type) {
+	case kernel.Load:
+		op.Kind, op.Mode, op.size, op.address = Loading, in.Mode, k.Type(in.Target).Size(), in.Address
+	case kernel.Store:
+		op.Kind, op.Mode, op.size, op.address = Storing, in.Mode, in.Type.Size(), in.Address
+	case kernel.Update:
+		op.Kind, op.Mode, op.size, op.address = Updating, atomic(in.Success, in.Scope), k.Type(in.Target).Size(), in.Address
+		op.failure, op.compares = in.Failure, !in.Condition.IsTrue()
+	case kernel.Fence:
+		op.Kind, op.Mode = Fencing, atomic(in.Ordering, in.Scope)
+	case kernel.Meet:
+		op.Kind, op.name = meetingKind(in), in.Name
+	default:
+		return nil
+	}
+	return op
+}
+
+// operationsOf lists a kernel's plain accesses too.
+func operationsOf(k *kernel.Kernel) (all []*Operation) {
+	for _, block := range k.Blocks {
+		for _, statement := range block.Statements {
+			if op := describeInstruction(k, statement); op != nil {
+				all = append(all, op)
+			}
+		}
+	}
+	return all
 }
 
 func atomic(ordering kernel.Ordering, scope kernel.Scope) kernel.Mode {

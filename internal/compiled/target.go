@@ -2,7 +2,6 @@ package compiled
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,8 +16,8 @@ const maxSteps = 1 << 20
 // translator turns a PTX function, with the functions that it calls, into a program.
 type translator struct {
 	*program
-	file      string
-	module    *ptx.Module
+	// module is that of the current function.
+	module    *Module
 	variables map[string]int
 	calls     []*ptx.Function
 	// scope tells the registers of one inlined call from those of another.
@@ -30,9 +29,9 @@ type translator struct {
 	err       error
 }
 
-func fromPTX(file string, module *ptx.Module, entry *ptx.Function) (*translator, error) {
-	t := &translator{program: &program{}, file: file, module: module, variables: map[string]int{}, arguments: map[[2]int]int{}}
-	for _, exit := range t.function(entry) {
+func fromPTX(entry Code) (*translator, error) {
+	t := &translator{program: &program{}, module: entry.Module, variables: map[string]int{}, arguments: map[[2]int]int{}}
+	for _, exit := range t.function(entry.Function) {
 		t.steps[exit].returns = true
 	}
 	if t.err == nil {
@@ -43,7 +42,7 @@ func fromPTX(file string, module *ptx.Module, entry *ptx.Function) (*translator,
 
 func (t *translator) refuse(s ptx.Statement, format string, arguments ...any) {
 	if t.err == nil {
-		t.err = &kernel.Unsupported{What: fmt.Sprintf(format, arguments...), Span: kernel.Span{File: t.file, Line: s.Line}}
+		t.err = &kernel.Unsupported{What: fmt.Sprintf(format, arguments...), Span: kernel.Span{File: t.module.File, Line: s.Line}}
 	}
 }
 
@@ -68,12 +67,22 @@ func (t *translator) function(f *ptx.Function) (exits []int) {
 		case "ret":
 			exits = append(exits, t.add(step{}))
 		case "exit":
-			// LLVM puts an exit after a call that does not return, such as a panic.
-			t.add(step{returns: i == 0 || f.Body[i-1].Opcode != "call" || slices.Contains(slices.Collect(maps.Values(f.Labels)), i)})
+			t.add(step{returns: endsThread(f, i)})
 		case "trap":
 			t.add(step{})
-		case "bra", "brx":
-			goTo(t.add(step{}), t.label(f, s))
+		case "bra":
+			goTo(t.add(step{}), t.label(f, s, lastName(s)))
+		case "brx":
+			cases := f.Targets[lastName(s)]
+			if len(cases) == 0 || len(s.Arguments[0].Parts) != 1 {
+				t.refuse(s, "the jump `%s`", s.Text)
+				return nil
+			}
+			for n, label := range cases[:len(cases)-1] {
+				other := term.Not(term.Equal(t.operand(s.Arguments[0].Parts[0], word), term.Int(n)))
+				goTo(t.add(step{condition: other, uses: other.Vars(), next: []int{len(t.steps) + 1}, line: s.Line}), t.label(f, s, label))
+			}
+			goTo(t.add(step{}), t.label(f, s, cases[len(cases)-1]))
 		case "call":
 			for _, exit := range t.call(s) {
 				goTo(exit, i+1)
@@ -89,32 +98,66 @@ func (t *translator) function(f *ptx.Function) (exits []int) {
 	return append(exits, starts[len(f.Body)])
 }
 
-func (t *translator) label(f *ptx.Function, s ptx.Statement) int {
-	if s.Opcode == "bra" && len(s.Arguments) == 1 && len(s.Arguments[0].Parts) == 1 {
-		position, known := f.Labels[s.Arguments[0].Parts[0]]
-		if !known && t.err == nil {
-			t.err = &ptx.SyntaxError{File: t.file, Line: s.Line, Reason: "there is no label " + s.Arguments[0].Parts[0]}
-		}
-		if position != ptx.Ambiguous {
-			return position
-		}
+func lastName(s ptx.Statement) string {
+	if len(s.Arguments) == 0 {
+		return ""
 	}
-	t.refuse(s, "the jump `%s`", s.Text)
-	return 0
+	return strings.Join(s.Arguments[len(s.Arguments)-1].Parts, ", ")
 }
 
-// call inlines a function of the module. Any other is taken not to synchronise: if it does, some
-// operation of the kernel finds no match.
-func (t *translator) call(s ptx.Statement) (exits []int) {
-	named := slices.IndexFunc(s.Arguments, func(a ptx.Argument) bool {
-		return slices.ContainsFunc(t.module.Functions, func(f *ptx.Function) bool { return slices.Equal(a.Parts, []string{f.Name}) })
-	})
-	if named < 0 {
-		return t.foreignCall(s)
+func (t *translator) label(f *ptx.Function, s ptx.Statement, name string) int {
+	position, known := f.Labels[name]
+	if !known && t.err == nil {
+		t.err = &ptx.SyntaxError{File: t.module.File, Line: s.Line, Reason: "there is no label " + name}
 	}
-	callee := t.module.Functions[slices.IndexFunc(t.module.Functions, func(f *ptx.Function) bool { return f.Name == s.Arguments[named].Parts[0] })]
-	if slices.Contains(t.calls, callee) || len(t.steps) > maxSteps {
-		t.refuse(s, "the recursive or very large function `%s`", callee.Name)
+	if position == ptx.Ambiguous {
+		t.refuse(s, "the jump `%s`", s.Text)
+		return 0
+	}
+	return position
+}
+
+// endsThread tells a real `exit` from the one that LLVM puts after a trap or a call that does not return.
+func endsThread(f *ptx.Function, exit int) bool {
+	if exit == 0 || f.Body[exit].Guard != "" || f.Body[exit-1].Guard != "" || f.Body[exit-1].Opcode != "call" && f.Body[exit-1].Opcode != "trap" {
+		return true
+	}
+	return slices.ContainsFunc(f.Body, func(s ptx.Statement) bool {
+		return slices.ContainsFunc(append([]string{lastName(s)}, f.Targets[lastName(s)]...), func(label string) bool { return f.Labels[label] == exit })
+	})
+}
+
+// neverReturns holds of a panic, whatever its handler goes on to do.
+func neverReturns(f *ptx.Function) bool {
+	for i, s := range f.Body {
+		if s.Opcode == "ret" || s.Opcode == "exit" && endsThread(f, i) || operationOf(s) != nil {
+			return false
+		}
+	}
+	return len(f.Body) > 0 && f.Body[len(f.Body)-1].Opcode == "exit"
+}
+
+// call inlines a function whose body can be had. Any other, and a recursive call, is taken not to
+// synchronise: if it does, some operation of the kernel finds no match.
+func (t *translator) call(s ptx.Statement) (exits []int) {
+	named := slices.IndexFunc(s.Arguments, func(a ptx.Argument) bool { return !a.IsList && len(a.Parts) == 1 })
+	if named < 0 {
+		t.refuse(s, "the call `%s`", s.Text)
+		return nil
+	}
+	code, found := t.module.Lookup(s.Arguments[named].Parts[0])
+	if !found && t.module.Link != nil {
+		code, found = t.module.Link(s.Arguments[named].Parts[0])
+	}
+	callee := code.Function
+	switch {
+	case !found || slices.Contains(t.calls, callee):
+		return t.foreignCall(s)
+	case neverReturns(callee):
+		t.add(step{})
+		return nil
+	case len(t.steps) > maxSteps:
+		t.refuse(s, "the very large function `%s`", callee.Name)
 		return nil
 	}
 	bound := map[string]string{}
@@ -125,10 +168,10 @@ func (t *translator) call(s ptx.Statement) (exits []int) {
 			}
 		}
 	}
-	outerScope, outerBound := t.scope, t.bound
+	outerScope, outerBound, outerModule := t.scope, t.bound, t.module
 	t.scopes++
-	t.scope, t.bound = t.scopes, bound
-	defer func() { t.scope, t.bound = outerScope, outerBound }()
+	t.scope, t.bound, t.module = t.scopes, bound, code.Module
+	defer func() { t.scope, t.bound, t.module = outerScope, outerBound, outerModule }()
 	return t.function(callee)
 }
 
@@ -163,7 +206,7 @@ func (t *translator) variable(qualified string) int {
 func (t *translator) instruction(s ptx.Statement) step {
 	result := step{op: operationOf(s), line: s.Line}
 	if result.op != nil {
-		result.op.Span, result.op.Text = kernel.Span{File: t.file, Line: s.Line}, s.Text
+		result.op.Span, result.op.Text = kernel.Span{File: t.module.File, Line: s.Line}, s.Text
 	}
 	if (s.Opcode == "ld" || s.Opcode == "st") && len(s.Arguments) == 2 &&
 		slices.ContainsFunc(s.Modifiers, func(m string) bool { return strings.HasPrefix(m, "param") }) {

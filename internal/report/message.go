@@ -196,7 +196,7 @@ func describe(k *verify.Kernel, group []verify.Property, detail Detail) []messag
 		m.note("up to", upTo(first.UpTo))
 		m.note("note", first.Notes...)
 		m.note("checked", checked+movementTheorem(k))
-		if k.PTXModel != nil {
+		if k.PTXModel != nil && slices.Contains(names, "race") {
 			m.note("PTX model", k.PTXModel.Theorem+" carries this over, if compiled as the ABI says and without load buffering (docs/ptx-model.md has all hypotheses)")
 		}
 		return []message{m}

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/fatih/color"
 
@@ -29,10 +28,6 @@ func Text(w io.Writer, result *verify.Result, options Options) error {
 	if options.Detail != Quiet {
 		page.writeNotBuilt(result.NotBuilt, options.Detail)
 	}
-	settled := anyProperty(result, func(p verify.Property) bool { return p.Theorem != "" })
-	if settled && options.Detail != Quiet && !anyProperty(result, func(p verify.Property) bool { return p.Name == "ptx" }) {
-		page.WriteString("the compiled PTX was not checked; add `--property all` to check it\n")
-	}
 	for _, notice := range modifiedTheories(result.Kernels...) {
 		page.WriteString(page.paint(notice, colours[warningKind]) + "\n")
 	}
@@ -54,8 +49,4 @@ func (p *page) writeNotBuilt(all []verify.NotBuilt, detail Detail) {
 		}
 		p.WriteString(OneLine(n.String()) + "\n")
 	}
-}
-
-func anyProperty(result *verify.Result, holds func(verify.Property) bool) bool {
-	return slices.ContainsFunc(result.Kernels, func(k *verify.Kernel) bool { return slices.ContainsFunc(k.Properties, holds) })
 }

@@ -18,10 +18,13 @@ const (
 	dumpSuffix         = ".mir"
 	declarationsSuffix = ".cuq.outline"
 	attributesSuffix   = ".cuq.attributes"
+	ptxSuffix          = ".cuq.ptx"
+	releaseSuffix      = ".cuq.release"
 )
 
 func forgetPrinted(stem string) error {
-	return errors.Join(os.RemoveAll(stem+dumpSuffix), os.RemoveAll(stem+declarationsSuffix), os.RemoveAll(stem+attributesSuffix))
+	return errors.Join(os.RemoveAll(stem+dumpSuffix), os.RemoveAll(stem+declarationsSuffix), os.RemoveAll(stem+attributesSuffix),
+		os.RemoveAll(stem+ptxSuffix), os.RemoveAll(stem+releaseSuffix))
 }
 
 // printed returns what print yields, which is kept in a file if the crate has a place for one.

@@ -20,6 +20,7 @@ type invocation struct {
 	Args    []string
 	Dir     string
 	Env     []string // added to the inherited environment
+	stdin   string
 }
 
 // run returns the standard output, also on failure. The error is the standard error.
@@ -34,7 +35,7 @@ func (in *invocation) stream(ctx context.Context, stdout io.Writer, extra ...str
 	var stderr bytes.Buffer
 	cmd := process.Command(ctx, in.Program, slices.Concat(in.Args, extra)...)
 	cmd.Dir, cmd.Env = in.Dir, append(os.Environ(), in.Env...)
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(in.stdin), stdout, &stderr
 	err := cmd.Run()
 	switch message := strings.TrimSpace(stderr.String()); {
 	case err != nil && ctx.Err() != nil:

@@ -78,6 +78,7 @@ type Crate struct {
 	cfg        lazy[[]string]
 	generated  lazy[*generated]
 	exported   lazy[*generated]
+	released   lazy[[]byte]
 	view       lazy[*view]
 	installed  lazy[*Crate]
 	uninlined  lazy[*Crate]

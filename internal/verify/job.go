@@ -93,6 +93,7 @@ func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 		j.judgeCalls(ctx, t)
 	}
 	j.judgeOccasionals(ctx, t)
+	j.limitPTXModel()
 	return cached
 }
 

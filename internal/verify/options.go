@@ -31,7 +31,7 @@ type Options struct {
 	Build rustc.Options
 	// Kernels holds names, unique suffixes and globs. Empty means all.
 	Kernels []string
-	// Properties holds names, or "all". Empty means all but ptx.
+	// Properties holds names, or "all". Empty means those that apply.
 	Properties []string
 	// PTX names a file to check in place of the release build's. It turns the property ptx on.
 	PTX string
@@ -113,7 +113,7 @@ func (o Options) tell(update Update) {
 }
 
 func (o Options) wants(property string) bool {
-	return len(o.Properties) == 0 && property != ptxProperty || o.asksFor(property)
+	return len(o.Properties) == 0 || o.asksFor(property)
 }
 
 // asksFor reports whether a flag turns a property on.

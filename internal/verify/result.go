@@ -83,7 +83,7 @@ type Kernel struct {
 	Properties  []Property `json:"properties"`
 	// Theories is set if the verdicts are about a modified copy of the library.
 	Theories *Theories `json:"theories,omitempty"`
-	// PTXModel is set if all four properties are proved.
+	// PTXModel is set if all four properties are proved, and its hypotheses can hold.
 	PTXModel *PTXModel `json:"ptx_model,omitempty"`
 	// Error is a mistake in the kernel's contract. It leaves every property unknown.
 	Error *Finding `json:"error,omitempty"`
