@@ -44,28 +44,17 @@ func edited(files fstest.MapFS, edit func(file, text string) string) fstest.MapF
 	return changed
 }
 
-func readAsReleased(dir fs.FS) ([]Kernel, error) {
-	m, err := readManifest(dir)
-	if err != nil {
-		return nil, err
-	}
-	carried, err := firstRelease.admit(dir)
-	if err != nil {
-		return nil, err
-	}
-	return m.Kernels, readKernels(dir, m.Kernels, carried, firstRelease.state)
-}
-
 func TestReleasedBundlesAreReadAlsoFromAWindowsCheckout(t *testing.T) {
 	for name, files := range releasedBundles(t) {
-		plain, err := readAsReleased(files)
+		plain, err := read(files)
 		require.NoError(t, err, name)
-		saved, err := readAsReleased(edited(files, func(_, text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }))
+		saved, err := read(edited(files, func(_, text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }))
 		require.NoError(t, err, name)
 		assert.Equal(t, plain, saved, name)
+		assert.EqualValues(t, firstRelease, plain.Release, name)
 		if name == "by_hand" {
-			assert.Subset(t, theoremsIn(plain[1].Text), []string{"contract_satisfiable", "race_refuted", "memory_safe"})
-			assert.Subset(t, theoremsIn(plain[2].ByHand.Text), []string{"contract_satisfiable", "race_free", "ptx_model_safe"})
+			assert.Subset(t, theoremsIn(plain.Kernels[1].Text), []string{"contract_satisfiable", "race_refuted", "memory_safe"})
+			assert.Subset(t, theoremsIn(plain.Kernels[2].ByHand.Text), []string{"contract_satisfiable", "race_free", "ptx_model_safe"})
 		}
 	}
 }
@@ -77,10 +66,12 @@ func TestATamperedReleasedBundleIsRejected(t *testing.T) {
 		{manifestFile, `"race": "refuted"`, `"race": "proved"`, "where cuq writes"},
 		{manifestFile, `"race": "refuted"`, `"race": "refuted", "termination": "proved"`, `unknown field "termination"`},
 		{manifestFile, `"goals": 2`, `"goals": 2, "later": true`, `unknown field "later"`},
+		{manifestFile, `"race": "refuted"`, `"race": "refuted", "resources": "proved"`, `unknown field "resources"`},
+		{manifestFile, `"theories": "b`, `"theories": "c`, "made with other theories"},
 		{"kernels/Saxpy.v", "free_of Race", "free_of Panic", "where cuq writes"},
 		{"by_hand/Scatter/kernels/Scatter.v", "free_of Race the_kernel the_contract", "True", "where cuq writes"},
 	} {
-		_, err := readAsReleased(edited(files, func(file, text string) string {
+		_, err := read(edited(files, func(file, text string) string {
 			if file == c.file {
 				return strings.Replace(text, c.old, c.new, 1)
 			}
@@ -89,7 +80,7 @@ func TestATamperedReleasedBundleIsRejected(t *testing.T) {
 		assert.ErrorContains(t, err, c.reason, c.new)
 	}
 	files["theories/Model/Extra.v"] = &fstest.MapFile{}
-	_, err := readAsReleased(files)
+	_, err := read(files)
 	assert.ErrorContains(t, err, "is not that of cuq 2560476")
 }
 

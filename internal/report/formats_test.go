@@ -197,6 +197,7 @@ func TestSARIFEscapesBraces(t *testing.T) {
 
 func TestEveryFormatIsRecognisedAndNothingElse(t *testing.T) {
 	results := []*verify.Result{sample(hostile), {Kernels: []*verify.Kernel{}, Shard: &verify.Shard{Share: verify.Share{Index: 2, Count: 2}}}}
+	results = append(results, &verify.Result{Kernels: []*verify.Kernel{}, Shard: results[1].Shard, NotBuilt: []verify.NotBuilt{{Name: "k", File: "a.rs", Line: 1, Why: "off"}}})
 	for _, k := range sample("").Kernels {
 		results = append(results, &verify.Result{Kernels: []*verify.Kernel{k}})
 	}

@@ -12,7 +12,7 @@ const summaryLine = `\d+ kernels?( in shard \d+/\d+)?([:;,] .*)?\n*\z`
 
 // ownText matches the formats that are not JSON: JUnit, HTML, and those that end in a summary.
 var ownText = regexp.MustCompile(`\A(<\?xml [^>]*>\s*<testsuites name="cuq" |<!DOCTYPE html>\s*<html lang="en">\s*<head>(\s*<meta [^>]*>)*\s*<title>cuq: |` + summaryLine +
-	`|((proved|refuted|unknown|unsupported)\[|(error|warning|note): |::(error|warning|notice) |verdicts are about )(?s:.*)\n` + summaryLine + `)`)
+	`|((proved|refuted|unknown|unsupported)\[|(error|warning|not built): |::(error|warning|notice) |verdicts are about )(?s:.*)\n` + summaryLine + `)`)
 
 // IsOwn reports whether a file's contents are a report of cuq's, in any format.
 func IsOwn(saved []byte) bool {
