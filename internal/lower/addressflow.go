@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
@@ -153,14 +152,14 @@ func (f *addressFlow) result(t *term.Term, parts map[*term.Term]addresses) addre
 	case both && (t.Is(term.OpEqual) || t.Is(term.OpBitXor)):
 		f.relate(equalityTest, left, right)
 	case both && (isComparison(t) || t.Is(term.OpSub)):
-		// The two ends of one buffer have the same origins, whichever buffer that is.
-		if !maps.EqualFunc(left, right, func(_, _ *term.Term) bool { return true }) {
-			f.relate(orderTest, left, right)
-		}
+		f.relate(orderTest, left, right)
 	case isComparison(t) || t.Is(term.OpNot):
 		if slices.ContainsFunc(t.Args[:2], func(side *term.Term) bool { return side == term.Zero || side == term.One }) {
 			f.test(nullTest, left)
 			f.test(nullTest, right)
+		}
+		if t.Is(term.OpEqual) && y.IsConst() && y != term.Zero { // a sentinel, such as usize::MAX
+			f.testLowBits(left, term.BitAnd(y, term.Sub(term.Zero, y)))
 		}
 	case (t.Is(term.OpMod) || t.Is(term.OpRem)) && !isWide(y):
 		f.testLowBits(left, term.Sub(y, term.One))

@@ -84,10 +84,10 @@ func (l *lowering) deviceFunction(symbol string, args []*term.Term) *term.Term {
 func (l *lowering) specialRegister(name string) *term.Term {
 	family, suffix, _ := strings.Cut(name, ".")
 	if axis := slices.Index(axes[:], suffix); axis >= 0 {
-		return map[string]*term.Term{
-			"tid": term.Var(kernel.ThreadX + axis), "ctaid": term.Var(kernel.BlockX + axis),
-			"ntid": l.launchSize(kernel.BlockDimX, axis), "nctaid": l.launchSize(kernel.GridDimX, axis),
-		}[family]
+		if first, isSize := map[string]int{"ntid": kernel.BlockDimX, "nctaid": kernel.GridDimX}[family]; isSize {
+			return l.launchSize(first + axis)
+		}
+		return map[string]*term.Term{"tid": term.Var(kernel.ThreadX + axis), "ctaid": term.Var(kernel.BlockX + axis)}[family]
 	}
 	switch name = strings.Replace(name, "lanemask.", "lanemask_", 1); name {
 	case "laneid":

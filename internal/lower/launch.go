@@ -74,6 +74,9 @@ func (l *lowering) assumeLaunch(written *contract.Translation, strict bool) {
 		l.assume("allow shared_ref_writes: an atomic write through a shared reference is no fault")
 	}
 	read := leavesOf(l.kernel)
+	for input, onlyTested := range l.onlyTested {
+		read[term.Input(input)] = read[term.Input(input)] && !onlyTested
+	}
 	var flat, bounded []string
 	for axis, name := range axes {
 		block, grid := term.Input(kernel.BlockDimX+axis), term.Input(kernel.GridDimX+axis)
@@ -118,7 +121,7 @@ func overridesThreadBound(written []kernel.Clause, axis int) bool {
 	return slices.ContainsFunc(written, func(c kernel.Clause) bool { return sizesGrid(c, term.Input(kernel.GridDimX+axis)) })
 }
 
-// isFlat lets a primitive take the sizes of y or z to be 1, without its use counting as a read of
+// isFlat lets a lane take the sizes of y or z to be 1, without its use counting as a read of
 // them. If something else makes them vary, the pass starts over.
 func (l *lowering) isFlat(axis int) bool {
 	l.tookFlat[axis] = true
@@ -143,16 +146,15 @@ func (l *lowering) lane() *term.Term {
 // launch has no further dimension. They ask for what the default assumes.
 var flatnessTest = regexp.MustCompile(`^cuda_device::(?:\w+::)*(?:one|at_most_two)_dimensional_launch(?:::<|$)`)
 
-// launchSize reads the size of the block or the grid, whose x size is the input first, along an axis.
-func (l *lowering) launchSize(first, axis int) *term.Term {
+// launchSize reads a size of the block or the grid.
+func (l *lowering) launchSize(input int) *term.Term {
 	inTest := flatnessTest.MatchString(l.frame.name)
 	for s := l.site.Scope; s > 0; s = l.frame.body.Scopes[s].Parent {
 		inTest = inTest || flatnessTest.MatchString(l.frame.body.Scopes[s].Inlined)
 	}
-	if axis > 0 && l.crate.Dialect == rustc.CUDAOxide && inTest && l.isFlat(axis) {
-		return term.One
-	}
-	return term.Input(first + axis)
+	onlyTested, seen := l.onlyTested[input]
+	l.onlyTested[input] = inTest && l.crate.Dialect == rustc.CUDAOxide && (onlyTested || !seen)
+	return term.Input(input)
 }
 
 // dropFlatAxes removes the tests of the y and z sizes that the dialects make, where the contract has them be 1.

@@ -87,7 +87,7 @@ type traits struct {
 	punsBuffers bool
 	// flat holds the types of the variables in which a pointer moves from field to field.
 	flat typeSet
-	// varies marks the axes that a primitive took to be flat, and that are not. See [lowering.isFlat].
+	// varies marks the axes that a lane took to be flat, and that are not. See [lowering.isFlat].
 	varies [3]bool
 	tests  *pointerTests
 }
@@ -140,6 +140,8 @@ type lowering struct {
 	uncheckedIndexing bool
 	dynamicAlignment  int
 	tookFlat          [3]bool
+	// onlyTested marks the sizes of the launch that nothing reads but a [flatnessTest].
+	onlyTested map[int]bool
 	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
 	cells       map[*term.Term][]cell
 	loadedFrom  map[*term.Term]kernel.Address
@@ -151,7 +153,8 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
 		kernel:   &kernel.Kernel{Name: entry.Name, Span: entry.Span},
 		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
-		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, ownArithmetic: map[kernel.Span]bool{}, views: map[*term.Term]*views{},
+		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, ownArithmetic: map[kernel.Span]bool{},
+		onlyTested: map[int]bool{}, views: map[*term.Term]*views{},
 		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
 		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
 		cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},

@@ -40,8 +40,8 @@ func TestAPointerThatIsTestedForNullMayBeNull(t *testing.T) {
 }
 
 func TestAPointerWhoseAlignmentIsTestedMayBeMisaligned(t *testing.T) {
-	cases := branchingOn(";b may be misaligned", "b.is_aligned()", "b as usize % 4 != 0", "b.addr() & 1 == 0")
-	checkAssumed(t, pointerPrelude, pointerParameters, append(cases, branchingOn(asDefault, "s.as_ptr().is_aligned()", "b.cast::<u64>().is_aligned()")...))
+	cases := branchingOn(";b may be misaligned", "b.is_aligned()", "b as usize % 4 != 0", "b.addr() & 1 == 0", "b as usize == usize::MAX", "b == ptr::without_provenance_mut(2)")
+	checkAssumed(t, pointerPrelude, pointerParameters, append(cases, branchingOn(asDefault, "s.as_ptr().is_aligned()", "b.cast::<u64>().is_aligned()", "b == ptr::without_provenance_mut(4)")...))
 }
 
 func TestPointersThatAreComparedMayOverlap(t *testing.T) {
@@ -54,6 +54,7 @@ func TestPointersThatAreComparedMayOverlap(t *testing.T) {
 	cases = append(cases, branchingOn(anywhere,
 		"a < b", "a.cmp(&b).is_ge()", "(a as usize) + 4 * n <= b as usize", "a.offset_from(b) > 1", "b.byte_offset_from(a) > 1", "a.add(1) == b",
 		"a.addr().abs_diff(b.addr()) < n", "(a as usize).wrapping_sub(b as usize) < n", "a.min(b).read() > 0", "a == b || a.offset_from(b) > 1",
+		"{ let (mut x, mut y) = (a, b); for _ in 0..n { (x, y) = (y, x) } x < y }",
 	)...)
 	cases = append(cases, branchingOn("s and t are equal or", "s.as_ptr() == t.as_ptr()", "ptr::eq(s, t)")...)
 	cases = append(cases, branchingOn("s and t point anywhere", "s.as_ptr_range().contains(&t.as_ptr())")...)
@@ -62,6 +63,7 @@ func TestPointersThatAreComparedMayOverlap(t *testing.T) {
 		"(if n > 3 { s } else { t }).iter().any(|x| *x > 0)",
 		"{ let (mut x, mut y) = (s, &*t); let mut sum = 0; for _ in 0..n { for v in x { sum += v } (x, y) = (y, x) } sum > 0 }",
 		"{ let from = if n > 3 { a } else { b }; let (mut p, end) = (from, from.add(n)); while p != end { *p = 0; p = p.add(1) } true }",
+		"{ let from = if n > 3 { a } else { b }; let (mut p, end) = (from, from.add(n)); while p < end { *p = 0; p = p.add(1) } true }",
 		"*((a as usize + 4) as *const u32) > *((b as usize + 4) as *const u32)",
 	)...)
 	checkAssumed(t, pointerPrelude, pointerParameters, append(cases,
