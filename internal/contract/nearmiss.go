@@ -21,6 +21,7 @@ var (
 	commentOpening = regexp.MustCompile(`^(?://+|/\*+)!?`)
 	blockMargin    = regexp.MustCompile(`^\s*\*+(?:\s|$|(@))`)
 	markedClause   = regexp.MustCompile(`^[@＠][@\s]*(\w*)(.*)`)
+	laterClause    = regexp.MustCompile(`^[^/]*\s@([a-z_]+)\b(.*)`)
 	bareClause     = regexp.MustCompile(`^[^\pL\pN/` + "`" + `]*([a-z_]+)\b:?(.*)`)
 	// A dash or a star that stands twice is a rule, and no operator.
 	leadingOperator = regexp.MustCompile(`^(?:[&|=<>^+%,]|!=|/[^/]|-[^-]|\*[^*]|\.+[\pL\pN=]|as\s+[iuf](?:\d|size))`)
@@ -55,16 +56,7 @@ func (c commentLine) code() string {
 func (s *scanner) markedComment() error {
 	for _, t := range s.tokens {
 		for _, c := range t.comments {
-			text := c.text
-			if c.marked {
-				text = "@" + text
-			}
-			m := markedClause.FindStringSubmatch(text)
-			if m == nil {
-				continue
-			}
-			word, rest := similarClauseWord(m[1]), commentLine{text: m[2]}.code()
-			if isNearClauseWord(m[1]) || word != "" && isFormal(word, rest) {
+			if word := c.markedWord(); word != "" {
 				return errorAt(lineSpan(s.file, c.line), "this comment is no contract; start the line with `//@ %s`, or disable it with `// //@`", word)
 			}
 		}
@@ -72,18 +64,51 @@ func (s *scanner) markedComment() error {
 	return nil
 }
 
+// markedWord is the clause word that a line has after an `@`, or "". A whole clause has to follow
+// one that is misspelt, or that does not start the line.
+func (c commentLine) markedWord() string {
+	if !c.marked && !strings.ContainsAny(c.text, "@＠") {
+		return ""
+	} else if c.marked {
+		c.text = "@" + c.text
+	}
+	if m := markedClause.FindStringSubmatch(c.text); m != nil {
+		if word := similarClauseWord(m[1]); isNearClauseWord(m[1]) || isFormal(word, commentLine{text: m[2]}.code()) {
+			return word
+		}
+	}
+	if m := laterClause.FindStringSubmatch(c.text); m != nil && isFormal(m[1], commentLine{text: m[2]}.code()) {
+		return m[1]
+	}
+	return ""
+}
+
 // unmarkedClause finds a comment above a kernel that is a clause but for its `@`. Code that knows
 // nothing of contracts may note a precondition that way, and no proof is wrong without that.
 func (s *scanner) unmarkedClause(p preamble) error {
 	for _, t := range s.tokens[p.start-1 : p.end] {
-		for _, c := range t.comments {
+		for i, c := range t.comments {
 			m := bareClause.FindStringSubmatch(c.code())
-			if m != nil && (m[1] == ensuresWord || len(p.lines) > 0) && isFormal(m[1], m[2]) {
+			if m == nil || !slices.Contains(clauseWords, m[1]) || m[1] != ensuresWord && len(p.lines) == 0 {
+				continue
+			}
+			if slices.ContainsFunc(extensions(m[2], t.comments[i+1:]), func(text string) bool { return isFormal(m[1], text) }) {
 				return errorAt(lineSpan(s.file, c.line), "this comment reads as a clause; start the line with `//@ %s`, or disable it with `// //@`", m[1])
 			}
 		}
 	}
 	return nil
+}
+
+// extensions lists text, and then text with ever more of the comments that follow it.
+func extensions(text string, comments []commentLine) []string {
+	const mostLines = 16
+	all := []string{text}
+	for _, c := range comments[:min(len(comments), mostLines)] {
+		text += " " + c.code()
+		all = append(all, text)
+	}
+	return all
 }
 
 // isFormal reports whether text is what a clause word takes, and more than a word of prose.
@@ -124,12 +149,9 @@ func (c commentClause) isContinuedBy(comments []commentLine, next token) bool {
 	case !leadingOperator.MatchString(first) && reads(c.word, c.text):
 		return false
 	}
-	text := c.text
-	for _, comment := range comments {
-		if text += " " + comment.code(); reads(c.word, text) {
-			return true
-		}
+	texts := extensions(c.text, comments)[1:]
+	if next.kind == clauseToken {
+		texts = append(texts, texts[len(texts)-1]+" "+commentLine{text: strings.TrimPrefix(next.text, "//")}.code())
 	}
-	last := commentLine{text: strings.TrimPrefix(next.text, "//")}
-	return next.kind == clauseToken && reads(c.word, text+" "+last.code())
+	return slices.ContainsFunc(texts, func(text string) bool { return reads(c.word, text) })
 }

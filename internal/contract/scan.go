@@ -68,7 +68,7 @@ func Scan(file, text string) (*Source, error) {
 	if err != nil {
 		return &Source{}, err
 	}
-	s := scanner{file: file, tokens: tokens, claimed: map[int]bool{}}
+	s := scanner{file: file, tokens: tokens, claimed: map[int]bool{}, kernelNames: kernelNames(tokens)}
 	s.note(s.markedComment())
 	for i := 1; i < len(tokens); {
 		i = s.item(i)
@@ -92,8 +92,9 @@ type scanner struct {
 	// claimed holds the indices of the `//@` lines that belong to something.
 	claimed map[int]bool
 	// regions are those that are open, the outermost first.
-	regions []region
-	mistake error
+	regions     []region
+	mistake     error
+	kernelNames []string
 }
 
 func (s *scanner) note(err error) { s.mistake = cmp.Or(s.mistake, err) }
@@ -174,7 +175,18 @@ func (s *scanner) marksKernel(from, to int) bool {
 	for i := from; i < to && (s.at(i).kind == wordToken || s.at(i).text == ":"); i++ {
 		last = s.at(i).text
 	}
-	return last == "kernel"
+	return slices.Contains(s.kernelNames, last)
+}
+
+// kernelNames lists the attribute `kernel`, and the names under which the file imports it.
+func kernelNames(tokens []token) []string {
+	names := []string{"kernel"}
+	for i := 2; i < len(tokens); i++ {
+		if tokens[i-2].text == "kernel" && tokens[i-1].text == "as" {
+			names = append(names, tokens[i].text)
+		}
+	}
+	return names
 }
 
 var plainQualifiers = []string{"default", "const", "async", "unsafe", "safe"}

@@ -130,6 +130,7 @@ use cuda_std::{kernel, kernel as entry};
 #[entry] fn aliased() { fn aliased() {} }
 #[cfg_attr(target_os = "cuda", entry)] fn on() {}
 #[cfg_attr(windows, kernel)] fn off() {}
+#[cfg(windows)] #[entry] fn absent() {}
 macro_rules! passed { ($(#[$m:meta])* $name:ident) => { $(#[$m])* fn $name() {} } }
 passed!(#[kernel] with_attribute);
 passed!(without_attribute);
@@ -155,7 +156,7 @@ twice! {
 	assert.Equal(t, map[string][]string{
 		"aliased": nil, "on": nil, "with_attribute": nil, "item": {"n > 1"}, "written": {"block_dim.x == 1", "n > 2"}, "written_again": {"n > 2"},
 	}, kernels)
-	assert.Equal(t, map[string]string{"off": "the condition of its `cfg_attr` is off"}, notBuilt)
+	assert.Equal(t, map[string]string{"off": "the condition of its `cfg_attr` is off", "absent": "`cfg(windows)` is off"}, notBuilt)
 }
 
 func TestACuqTomlThatWouldNotBeReadIsAnError(t *testing.T) {

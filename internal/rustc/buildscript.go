@@ -27,7 +27,11 @@ const (
 	largestDigested = 16 << 20
 )
 
-var declaredInput = regexp.MustCompile(`(?m)^cargo::?rerun-if-changed=(.*?)\s*$`)
+var (
+	declaredInput = regexp.MustCompile(`(?m)^cargo::?rerun-if-changed=(.*?)\s*$`)
+	// notData matches what people edit between two runs of cuq.
+	notData = regexp.MustCompile(`(\.rs|\.v|\bcuq\.toml)$`)
+)
 
 // checkAfresh repeats check, each time without the packages whose build scripts cargo wrongly passed over.
 func (b *cargoBuild) checkAfresh(ctx context.Context) ([]cargoMessage, error) {
@@ -100,16 +104,20 @@ func declaredInputs(dir string, printed []byte) (paths []string) {
 	return paths
 }
 
-// digestInputs covers the paths that a script declares, or like cargo its whole package if it declares none.
+// digestInputs covers the paths that a script declares and the data in its package, which it may read
+// without saying so. Like cargo, it covers the whole package if the script declares nothing.
 func digestInputs(dir string, printed []byte) string {
 	var files []string
-	for _, path := range declaredInputs(dir, printed) {
+	declared := declaredInputs(dir, printed)
+	for _, path := range declared {
 		if filepath.IsAbs(path) {
 			files = append(append(files, path), SourceTree(path)...)
 		}
 	}
-	if len(files) == 0 && dir != "" {
-		files = slices.DeleteFunc(SourceTree(dir), func(file string) bool { return PackageOf(file) != dir })
+	if dir != "" {
+		files = append(files, slices.DeleteFunc(SourceTree(dir), func(file string) bool {
+			return PackageOf(file) != dir || len(declared) > 0 && notData.MatchString(file)
+		})...)
 	}
 	if len(files) == 0 {
 		return ""

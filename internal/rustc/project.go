@@ -90,11 +90,13 @@ func Within(dir, path string) bool {
 func SourceTree(root string) []string {
 	var files []string
 	// The separator has a root that is a symbolic link followed.
-	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, _ error) error {
 		switch path = filepath.Clean(path); {
 		case entry == nil, entry.IsDir() && path == root:
 		case !entry.IsDir():
-			files = append(files, path)
+			if entry.Type()&^fs.ModeSymlink == 0 { // reading a pipe would never end
+				files = append(files, path)
+			}
 		case entry.Name()[0] == '.' && entry.Name() != ".cargo" && entry.Name() != ".config",
 			exists(filepath.Join(path, "CACHEDIR.TAG")), exists(filepath.Join(path, ".cargo-checksum.json")):
 			return fs.SkipDir
