@@ -120,6 +120,7 @@ type lowering struct {
 	allocations map[any]int
 	// sharedOwners holds the one copy of each function that declares shared memory.
 	sharedOwners map[string]functionCopy
+	sharedUses   []sharedUse
 	meetings     map[meetingSite]int
 	parameters   scope
 	buffers      []*buffer
@@ -202,6 +203,7 @@ func (l *lowering) run(options Options) *Result {
 func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall {
 	l.jump(l.frame, 0)
 	l.walk()
+	l.checkSharedPlacement()
 	calls := l.enforceNoalias()
 	l.openFloats()
 	l.inCalls(calls, l.openFloats)

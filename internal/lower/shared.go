@@ -34,7 +34,11 @@ func (a *assembly) sharedSymbol(name string) int {
 	isNamed := func(s ptx.Shared) bool { return s.Name == name }
 	if index := slices.IndexFunc(a.template.Shared, isNamed); index >= 0 && !a.template.Shared[index].Extern {
 		a.refuseSecondCopy()
-		return a.allocateShared(sharedSite{a.point, name}, a.template.Shared[index], a.outputName(name))
+		use := sharedUse{sharedSite{a.point, name}, a.instruction, a.source.Template, a.span}
+		if !slices.ContainsFunc(a.sharedUses, func(u sharedUse) bool { return u.sharedSite == use.sharedSite && u.instruction == use.instruction }) {
+			a.sharedUses = append(a.sharedUses, use)
+		}
+		return a.allocateShared(use.sharedSite, a.template.Shared[index], a.outputName(name))
 	}
 	declared := append(a.moduleDeclarations(), a.template.Shared...)
 	index := slices.IndexFunc(declared, isNamed)

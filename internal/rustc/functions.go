@@ -33,10 +33,8 @@ func (c *Crate) Functions(ctx context.Context) ([]Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range o.decls {
-		if d.isADT() && mir.Primitive(strings.Join(printedNames(d.path), "::")) != nil {
-			return nil, fmt.Errorf("%s: MIR prints this type like the built-in %s; rename it", d.span(), d.name())
-		}
+	if d := o.primitive; d != nil {
+		return nil, fmt.Errorf("%s: MIR prints this type like the built-in %s; rename it", d.span(), d.name())
 	}
 	declared, err := c.DeclaredFunctions(ctx)
 	if err != nil {

@@ -83,6 +83,7 @@ type Crate struct {
 	installed  lazy[*Crate]
 	uninlined  lazy[*Crate]
 	layouts    sync.Map // a *lazy[*Layout] for each type
+	emitted    sync.Map // a *lazy[[]*ptx.Function] for each kernel
 	probes     sync.Map // a *lazy[*mir.Body] for each source
 }
 
