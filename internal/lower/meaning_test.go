@@ -38,7 +38,7 @@ func behavesAsMarked(t *testing.T, entry lower.Entry) {
 }
 
 func TestSourceMeansWhatTheCompilerMakesOfIt(t *testing.T) {
-	for _, file := range []string{"identity", "undefined", "fields"} {
+	for _, file := range []string{"identity", "undefined", "fields", "placement"} {
 		for _, entry := range lowertest.Entries(t, "testdata/"+file+".rs") {
 			t.Run(file+"/"+entry.Name, func(t *testing.T) { behavesAsMarked(t, entry) })
 		}

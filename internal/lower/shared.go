@@ -34,7 +34,7 @@ func (a *assembly) sharedSymbol(name string) int {
 	isNamed := func(s ptx.Shared) bool { return s.Name == name }
 	if index := slices.IndexFunc(a.template.Shared, isNamed); index >= 0 && !a.template.Shared[index].Extern {
 		a.refuseSecondCopy()
-		use := sharedUse{sharedSite{a.point, name}, a.instruction, a.source.Template, a.span}
+		use := sharedUse{sharedSite{a.point, name}, a.instruction, a.source.Template, a.useSpan()}
 		if !slices.ContainsFunc(a.sharedUses, func(u sharedUse) bool { return u.sharedSite == use.sharedSite && u.instruction == use.instruction }) {
 			a.sharedUses = append(a.sharedUses, use)
 		}
@@ -130,6 +130,26 @@ func (l *lowering) alwaysInlined(function string) bool {
 		}
 	}
 	return false
+}
+
+// useSpan is where the kernel's file gets the result of an asm! block, which may lie in another file's macro.
+func (a *assembly) useSpan() kernel.Span {
+	if a.span.File == a.entry.Span.File || a.source.Target == mir.NoBlock {
+		return a.span
+	}
+	var spans []mir.Span
+	next := a.frame.body.Blocks[a.source.Target]
+	for _, statement := range next.Statements {
+		if assign, ok := statement.Kind.(*mir.Assign); ok {
+			spans = append(spans, a.frame.body.Locals[assign.Place.Local].Span)
+		}
+	}
+	for _, span := range append(spans, next.Terminator.Span) {
+		if span.File == a.entry.Span.File {
+			return spanOf(span)
+		}
+	}
+	return a.span
 }
 
 // outputName names a shared array after the first source variable that its address is moved to at once.

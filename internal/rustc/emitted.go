@@ -1,10 +1,12 @@
 package rustc
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/ptx"
 )
 
@@ -12,11 +14,7 @@ import (
 func (c *Crate) Emitted(ctx context.Context, kernel string) ([]*ptx.Function, error) {
 	known, _ := c.emitted.LoadOrStore(kernel, &lazy[[]*ptx.Function]{})
 	return known.(*lazy[[]*ptx.Function]).get(ctx, func(ctx context.Context) ([]*ptx.Function, error) {
-		text, symbol, err := c.ptxOf(ctx, kernel)
-		if err != nil {
-			return nil, err
-		}
-		module, err := ptx.ParseModule(c.Name+".ptx", text)
+		module, symbol, err := c.ptxOf(ctx, kernel)
 		if err != nil {
 			return nil, err
 		}
@@ -42,9 +40,24 @@ func (c *Crate) Emitted(ctx context.Context, kernel string) ([]*ptx.Function, er
 	})
 }
 
-// ptxOf returns PTX that holds a function, and its symbol there.
-func (c *Crate) ptxOf(ctx context.Context, function string) (text []byte, symbol string, err error) {
+// ptxOf returns PTX that holds a function, and its symbol there. Unless that is its name, and no other
+// function has that name, rustc says which it is.
+func (c *Crate) ptxOf(ctx context.Context, function string) (module *ptx.Module, symbol string, err error) {
+	text, err := c.PTX(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	o, err := c.declarations(ctx)
+	if err != nil {
+		return nil, "", err
+	}
 	symbol = plainName(function[strings.LastIndex(function, ":")+1:])
-	text, err = c.PTX(ctx)
-	return text, symbol, err
+	namesakes := lists.Filter(o.named(symbol), func(d *decl) bool { return d.kind == "Fn" })
+	if len(namesakes) != 1 || !bytes.Contains(text, []byte(" "+symbol+"(")) {
+		if text, symbol, err = c.PTXWith(ctx, function); err != nil {
+			return nil, "", err
+		}
+	}
+	module, err = ptx.ParseModule(c.Name+".ptx", text)
+	return module, symbol, err
 }

@@ -189,11 +189,11 @@ func ownNames(path string) []string {
 	return slices.DeleteFunc(strings.Split(path, "::"), func(name string) bool { return strings.HasPrefix(name, "{extern#") })
 }
 
-// printedNames is [ownNames] without the numbers of twins.
+// printedNames is [ownNames] without the numbers of twins, and without `r#`.
 func printedNames(path string) []string {
 	names := ownNames(path)
 	for i, name := range names {
-		names[i] = mir.Unnumbered(name)
+		names[i] = plainName(name)
 	}
 	return names
 }

@@ -148,7 +148,7 @@ func isAnonymous(name string) bool {
 	return strings.HasPrefix(name, "{") || strings.HasPrefix(name, "promoted[")
 }
 
-func (d *decl) member(name string) *decl { return d.outline.byPath[d.path+"::"+name] }
+func (d *decl) member(name string) *decl { return d.outline.byPath[d.path+"::"+plainName(name)] }
 
 // members finds rest[0] in the impls of trait for self, or in self's own if trait is nil.
 func (v *view) members(self *mir.Type, trait *mir.Path, rest []mir.Segment) ([]target, error) {

@@ -107,3 +107,10 @@ pub unsafe extern "ptx-kernel" fn symbol_by_attribute(x: *mut f32) {
 pub unsafe extern "ptx-kernel" fn name_that_is_no_symbol(x: *const f32) {
     __nv_expf(*x);
 }
+
+pub unsafe extern "ptx-kernel" fn raw_identifiers() {
+    struct Gear;
+    impl Gear { #[inline(never)] fn r#match() -> u32 { r#loop::r#type() } }
+    mod r#loop { #[inline(never)] pub fn r#type() -> u32 { 3 } }
+    assert!(Gear::r#match() == 3);
+}
