@@ -124,14 +124,17 @@ func (s *survey) isForAnother(crate *rustc.Crate, entry contract.Entry) bool {
 	if crate.Project != nil {
 		return false
 	}
-	if crate.Kind == rustc.LoneFile && rustc.PackageOf(entry.Span.File) == dir {
-		return anyMentions(rustc.SourceTree(dir), ".rs", entry.Name)
-	}
-	extension := ".rs"
+	files, extension := filesIn(dir), ".rs"
 	if crate.Kind == rustc.SavedDump {
 		extension = ".mir"
+	} else if rustc.PackageOf(entry.Span.File) == dir {
+		files = rustc.SourceTree(dir)
 	}
-	return anyMentions(filesIn(dir), extension, entry.Name)
+	_, name := splitPath(entry.Name)
+	return slices.ContainsFunc(files, func(file string) bool {
+		isOwn := s.compiles(file) || crate.Kind == rustc.SavedDump && filepath.Base(file) == filepath.Base(crate.Dump.File)
+		return filepath.Ext(file) == extension && !isOwn && mentions(file, name)
+	})
 }
 
 // filesIn lists a folder. One that cannot be read has nothing.
@@ -142,13 +145,6 @@ func filesIn(dir string) []string {
 		files[i] = filepath.Join(dir, entry.Name())
 	}
 	return files
-}
-
-// anyMentions reports whether there are several files of a kind, of which one has the last word of a kernel's path.
-func anyMentions(files []string, extension, path string) bool {
-	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Ext(file) != extension })
-	_, name := splitPath(path)
-	return len(files) > 1 && slices.ContainsFunc(files, func(file string) bool { return mentions(file, name) })
 }
 
 func mentions(file, word string) bool {

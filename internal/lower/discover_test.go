@@ -47,6 +47,9 @@ func TestAContractThatReachesNothingIsAnError(t *testing.T) {
 	})
 	assert.ErrorContains(t, err, "cuq.toml:2: no kernel is named `frist`")
 
+	_, err = discover(t, "k.rs", map[string]string{"k.rs": "pub fn first() {}", "other.rs": "", "cuq.toml": "[kernels.\"absent::first\"]"})
+	assert.ErrorContains(t, err, "cuq.toml:1: no kernel is named `absent::first`")
+
 	_, err = discover(t, ".", map[string]string{
 		"Cargo.toml": "[workspace]\nmembers = [\"k\"]\nresolver = \"3\"\n[workspace.package]\nedition = \"2024\"", "cuq.toml": "[kernels.k]",
 		"k/Cargo.toml": "[package]\nname = \"k\"\nedition = \"2024\"", "k/src/lib.rs": "#![no_std]\npub fn k() {}",
