@@ -78,5 +78,5 @@ clean:
 # The Coq library on its own, and its coqdoc pages, which start at theories/html/toc.html.
 .PHONY: theories theories-html
 theories theories-html:
-	cd theories && $(if $(shell command -v coq_makefile),coq_makefile,rocq makefile) -f _CoqProject */*.v -o CoqMakefile
+	cd theories && $(if $(shell command -v coq_makefile),coq_makefile,rocq makefile) -f _CoqProject */*.v Proofs/*/*.v -o CoqMakefile
 	$(MAKE) -C theories -f CoqMakefile $(if $(findstring html,$@),html,all)

@@ -3,7 +3,6 @@ package theories
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,7 +16,7 @@ import (
 // Copy maps each file of the library, or of a modified library, to its source.
 type Copy map[string]string
 
-var libraryFile = regexp.MustCompile(`^[A-Za-z]\w*/[A-Za-z]\w*\.v$`)
+var libraryFile = regexp.MustCompile(`^([A-Za-z]\w*/)+[A-Za-z]\w*\.v$`)
 
 // Embedded is the library in this binary.
 func Embedded() Copy {
@@ -33,9 +32,8 @@ func Read(dir string) (Copy, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, err
 	}
-	files, _ := fs.Glob(os.DirFS(dir), "*/[^.]*.v") // the pattern is well formed
 	sources := Copy{}
-	for _, file := range files {
+	for _, file := range filesIn(os.DirFS(dir)) {
 		if !libraryFile.MatchString(file) {
 			return nil, fmt.Errorf("%s cannot be a Coq module; rename it", filepath.Join(dir, file))
 		}
@@ -45,8 +43,8 @@ func Read(dir string) (Copy, error) {
 		}
 		sources[file] = text
 	}
-	if _, found := sources["Model/Properties.v"]; !found {
-		return nil, fmt.Errorf("%s has no Model/Properties.v; start from the theories/ that `cuq translate` writes", dir)
+	if _, found := sources["Trusted/Properties.v"]; !found {
+		return nil, fmt.Errorf("%s has no Trusted/Properties.v; start from the theories/ that `cuq translate` writes", dir)
 	}
 	return sources, nil
 }

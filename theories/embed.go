@@ -4,6 +4,7 @@ package theories
 import (
 	"embed"
 	"io/fs"
+	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/textfile"
 )
@@ -13,7 +14,7 @@ const Name = "Cuq"
 
 // Sources holds the library's .v files.
 //
-//go:embed */*.v
+//go:embed */*.v Proofs/*/*.v
 var Sources embed.FS
 
 // mainTheorems are those that verdicts rest on, by module. [Build] fails if one needs an axiom.
@@ -28,8 +29,8 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Witness", "check_witness_sound"},
 	{"PlanProof", "check_plans_sound"},
 	{"Ending", "check_counterexample_sound"},
-	{"Resources", "check_fit_sound"},
-	{"Resources", "check_excess_sound"},
+	{"Fitting", "check_fit_sound"},
+	{"Fitting", "check_excess_sound"},
 	{"Goals", "goals_suffice"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
@@ -38,9 +39,13 @@ var mainTheorems = []struct{ module, theorem string }{
 }
 
 // Files lists the paths in [Sources], sorted.
-func Files() []string {
-	files, _ := fs.Glob(Sources, "*/*.v") // the pattern is well formed
-	return files
+func Files() []string { return filesIn(Sources) }
+
+func filesIn(dir fs.FS) []string {
+	// The patterns are well formed. They leave out an editor's hidden files, and PTX/examples.
+	files, _ := fs.Glob(dir, "*/[^.]*.v")
+	proofs, _ := fs.Glob(dir, "Proofs/*/[^.]*.v")
+	return slices.Sorted(slices.Values(append(files, proofs...)))
 }
 
 // Source is the text of one of [Files].

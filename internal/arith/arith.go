@@ -1,5 +1,5 @@
 // Package arith proves formulas over the integers. Start with [Prove], which searches for a
-// certificate that [proves] in theories/Check/Arith.v accepts.
+// certificate that [proves] in theories/Checker/Arith.v accepts.
 //
 // The search refutes the goal's negation. A simplex solves the facts with each monomial as a free
 // variable. While that solution is no true counterexample, a tactic adds a fact that rules it out,

@@ -5,7 +5,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// Certificate is a tree of the constructors in theories/Check/Arith.v.
+// Certificate is a tree of the constructors in theories/Checker/Arith.v.
 type Certificate struct {
 	rule     coq.Ident
 	operands []*Certificate

@@ -16,7 +16,7 @@ const (
 	shapeEither
 )
 
-// formula mirrors [formula] in theories/Check/ArithPolynomial.v. Certificates name a formula's
+// formula mirrors [formula] in theories/Checker/ArithPolynomial.v. Certificates name a formula's
 // parts by position, so both sides must simplify alike.
 type formula struct {
 	shape shape

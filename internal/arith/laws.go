@@ -8,7 +8,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// law is an instance of a constructor of [law] in theories/Check/ArithLaws.v, whose statements
+// law is an instance of a constructor of [law] in theories/Checker/ArithLaws.v, whose statements
 // this file mirrors. Laws are interned.
 type law struct {
 	name      coq.Ident

@@ -29,7 +29,7 @@ func Normalize(t *term.Term) Poly {
 	})
 }
 
-// apply mirrors [combine] in theories/Check/ArithPolynomial.v.
+// apply mirrors [combine] in theories/Checker/ArithPolynomial.v.
 func apply(op term.Op, operands ...Poly) Poly {
 	a := operands[0]
 	switch op.Code {

@@ -229,7 +229,7 @@ func (w *writer) unrounded(f *fact) *Certificate {
 
 var landmarkLists memo[*term.Term, []*term.Term]
 
-// landmarksOf mirrors [landmarks] in theories/Check/Arith.v.
+// landmarksOf mirrors [landmarks] in theories/Checker/Arith.v.
 func landmarksOf(t *term.Term) []*term.Term {
 	return landmarkLists.get(t, func() (found []*term.Term) {
 		plain := []term.Code{

@@ -92,14 +92,14 @@ func TestStoredProofsFollowTheirGoals(t *testing.T) {
 	compiles := func(s Sources) bool {
 		return strings.TrimSpace(strings.NewReplacer(first, "", second, "").Replace(s.own().Text))+"\n" == header
 	}
-	credit := &prove.Credit{Debts: []prove.Debt{{Wanted: term.One}, {Wanted: term.Less(term.Zero, b)}}}
-	revised, changes := Sources{{"k", stored}}.Revise(spinning(), "K_2", credit, compiles)
+	conditional := &prove.ConditionalProof{OpenGoals: []prove.OpenGoal{{Wanted: term.One}, {Wanted: term.Less(term.Zero, b)}}}
+	revised, changes := Sources{{"k", stored}}.Revise(spinning(), "K_2", conditional, compiles)
 	assert.Equal(t, Sources{{"k", header + "\n\n" + first + "\n\n" + second}}, revised)
 	assert.Equal(t, []string{
 		"the kernel's module is K_2", "goal_1 is left out", "goal_2 proves what is now goal_1", "goal_3 is left out", "goal_4 proves what is now goal_2",
 	}, changes)
 
-	revised, _ = Sources{{"k", stored + "Broken."}}.Revise(spinning(), "K_2", credit, compiles)
+	revised, _ = Sources{{"k", stored + "Broken."}}.Revise(spinning(), "K_2", conditional, compiles)
 	assert.Nil(t, revised)
 }
 

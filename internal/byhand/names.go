@@ -42,7 +42,7 @@ func inputName(k *kernel.Kernel, input int) string {
 	return k.Inputs[input-kernel.FirstInput].Name
 }
 
-// symbolName follows first_copy and stranger_copy in theories/Check/Pairs.v, for a goal about two threads.
+// symbolName follows first_copy and stranger_copy in theories/Checker/Pairs.v, for a goal about two threads.
 func symbolName(symbol int, ofPair bool, known map[int]string) string {
 	prefix := ""
 	if ofPair {

@@ -32,7 +32,7 @@ type lemma struct {
 // leaves fewer goals, so that later ones move up, and another lowering numbers inputs and symbols
 // otherwise. It keeps each lemma for which it finds a goal, and lists what it changed. Lines keep
 // their numbers. The result is nil if no revision compiles.
-func (s Sources) Revise(k *kernel.Kernel, module string, credit *prove.Credit, compiles func(Sources) bool) (revised Sources, changes []string) {
+func (s Sources) Revise(k *kernel.Kernel, module string, conditional *prove.ConditionalProof, compiles func(Sources) bool) (revised Sources, changes []string) {
 	base := slices.Clone(s)
 	for i, file := range base {
 		base[i].Text = kernelModule.ReplaceAllString(file.Text, "${1}"+module)
@@ -47,14 +47,14 @@ func (s Sources) Revise(k *kernel.Kernel, module string, credit *prove.Credit, c
 	// The file may leave out the last goals, so one more may be gone than it shows.
 	gone, taken := 1, map[int]bool{}
 	for _, l := range lemmas {
-		gone = max(gone, l.position+1-len(credit.Debts))
+		gone = max(gone, l.position+1-len(conditional.OpenGoals))
 	}
 	for i := range lemmas {
 		l := &lemmas[i]
 		fits := func(text string) bool { l.text = text; return compiles(base.with(lemmas)) }
-		goal := min(l.position, len(credit.Debts)-1)
+		goal := min(l.position, len(conditional.OpenGoals)-1)
 		for ; l.finished && goal >= max(0, l.position-gone); goal-- {
-			if !taken[goal] && slices.ContainsFunc(l.versions(goal, naming(k, credit.Debts[goal], credit.Names)), fits) {
+			if !taken[goal] && slices.ContainsFunc(l.versions(goal, naming(k, conditional.OpenGoals[goal], conditional.Names)), fits) {
 				taken[goal] = true
 				break
 			}

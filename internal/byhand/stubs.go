@@ -20,18 +20,18 @@ var untouchedStub = regexp.MustCompile(`(?m)(?:^\(\* Rules? out .* \*\)\n)?^(?:L
 
 // WithStubs is the kernel's own file, or a new one, with an unfinished proof of each open goal and
 // each of the theorems that it lacks. Stubs that nobody has touched are written afresh.
-func (s Sources) WithStubs(k *kernel.Kernel, module string, credit *prove.Credit, theorems []string) string {
-	owed := credit.Owed(credit.Established...)
+func (s Sources) WithStubs(k *kernel.Kernel, module string, conditional *prove.ConditionalProof, theorems []string) string {
+	needed := conditional.GoalsOf(conditional.Established...)
 	kept := File{Text: untouchedStub.ReplaceAllString(s.own().Text, "")}
 	if len(s) == 0 {
-		kept.Text = opening(k, module, len(owed)+len(theorems) > 0)
+		kept.Text = opening(k, module, len(needed)+len(theorems) > 0)
 	}
 	file := &coq.File{}
 	file.Command(strings.TrimRight(kept.Text, "\n") + "\n")
-	for _, i := range owed {
-		if d := credit.Debts[i]; !kept.has(emit.GoalName(i)) {
+	for _, i := range needed {
+		if d := conditional.OpenGoals[i]; !kept.has(emit.GoalName(i)) {
 			file.Comment(purpose(d))
-			file.Command(fmt.Sprintf("Lemma %s : %[1]s_obligation.\nProof.\n  show_goal L env.\n%sAdmitted.\n", emit.GoalName(i), naming(k, d, credit.Names)))
+			file.Command(fmt.Sprintf("Lemma %s : %[1]s_obligation.\nProof.\n  show_goal L env.\n%sAdmitted.\n", emit.GoalName(i), naming(k, d, conditional.Names)))
 		}
 	}
 	for _, theorem := range theorems {
@@ -68,7 +68,7 @@ func opening(k *kernel.Kernel, module string, isOpen bool) string {
 
 func place(span kernel.Span) string { return fmt.Sprintf("%s:%d", filepath.Base(span.File), span.Line) }
 
-func purpose(d prove.Debt) string {
+func purpose(d prove.OpenGoal) string {
 	what := "that " + d.What
 	switch {
 	case d.What != "":
@@ -87,7 +87,7 @@ func purpose(d prove.Debt) string {
 }
 
 // naming gives the numbers in a goal the names that they have in the source.
-func naming(k *kernel.Kernel, d prove.Debt, known map[int]string) string {
+func naming(k *kernel.Kernel, d prove.OpenGoal, known map[int]string) string {
 	var tactics strings.Builder
 	names := namer{}
 	term.All(append(slices.Clip(d.Givens), term.Equal(d.Wanted, term.One))...).Walk(func(leaf *term.Term) {

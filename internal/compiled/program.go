@@ -13,7 +13,7 @@ import (
 // Kind tells synchronising operations apart.
 type Kind uint8
 
-// The kinds. The first four are in the order of [operation] in theories/PTX/Compiled.v.
+// The kinds. The first four are in the order of [operation] in theories/Trusted/Compiled.v.
 const (
 	Loading Kind = iota
 	Storing

@@ -6,7 +6,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
-// Pairing mirrors [pairing] in theories/PTX/Compiled.v.
+// Pairing mirrors [pairing] in theories/Trusted/Compiled.v.
 type Pairing struct {
 	Performs                      Kind
 	Asked, Before, Emitted, After kernel.Mode

@@ -60,8 +60,8 @@ func (o Obligations) State(file *coq.File) {
 }
 
 // DefineGoals defines the goals that an outline cites without a proof.
-func DefineGoals(file *coq.File, debts []prove.Debt) {
-	for i, d := range debts {
+func DefineGoals(file *coq.File, openGoals []prove.OpenGoal) {
+	for i, d := range openGoals {
 		file.Define(coq.Ident("the_"+GoalName(i)), coq.Ident("Goals.open_goal"),
 			coq.App("Goals.OpenGoal", coq.ListOf(d.Symbols, coq.Positive), terms(d.Givens), Term(d.Wanted)))
 	}

@@ -111,15 +111,15 @@ func move(m outline.Move) coq.Term {
 	}
 }
 
-func junction(j *outline.Junction) coq.Term {
+func cutPoint(j *outline.CutPoint) coq.Term {
 	binds := coq.ListOf(j.Binds, func(b outline.Binding) coq.Term { return coq.Pair(slot(b.Slot), Term(b.Value)) })
 	invariants := coq.ListOf(j.Invariants, func(f outline.Fact) coq.Term { return Term(f.Term) })
-	return coq.App("Junction", coq.Nat(j.Block), coq.Positive(j.FirstSymbol), coq.Nat(j.Arity),
+	return coq.App("CutPoint", coq.Nat(j.Block), coq.Positive(j.FirstSymbol), coq.Nat(j.Arity),
 		coq.ListOf(j.Keeps, slot), binds, invariants)
 }
 
-// script writes s where these junctions are visible, outermost first.
-func script(s *outline.Script, visible []*outline.Junction) coq.Term {
+// script writes s where these cut points are visible, outermost first.
+func script(s *outline.Script, visible []*outline.CutPoint) coq.Term {
 	return coq.Shared{Key: s, Type: "script", Build: func() coq.Term {
 		rest := labelled(s.Labels, s.Ending, visible)
 		if len(s.Moves) == 0 {
@@ -129,15 +129,15 @@ func script(s *outline.Script, visible []*outline.Junction) coq.Term {
 	}}
 }
 
-func labelled(labels []outline.Label, end outline.Ending, visible []*outline.Junction) coq.Term {
+func labelled(labels []outline.Label, end outline.Ending, visible []*outline.CutPoint) coq.Term {
 	if len(labels) == 0 {
 		return ending(end, visible)
 	}
-	visible = append(slices.Clip(visible), labels[0].Junction)
-	return coq.App("Label", junction(labels[0].Junction), script(labels[0].Body, visible), labelled(labels[1:], end, visible))
+	visible = append(slices.Clip(visible), labels[0].CutPoint)
+	return coq.App("Label", cutPoint(labels[0].CutPoint), script(labels[0].Body, visible), labelled(labels[1:], end, visible))
 }
 
-func ending(end outline.Ending, visible []*outline.Junction) coq.Term {
+func ending(end outline.Ending, visible []*outline.CutPoint) coq.Term {
 	switch end := end.(type) {
 	case outline.Fork:
 		if end.Condition != nil {
@@ -147,7 +147,7 @@ func ending(end outline.Ending, visible []*outline.Junction) coq.Term {
 	case outline.Absurd:
 		return coq.App("Absurd", evidence(end.Why))
 	case outline.Enter:
-		depth := len(visible) - 1 - slices.Index(visible, end.Junction)
+		depth := len(visible) - 1 - slices.Index(visible, end.CutPoint)
 		return coq.App("Enter", coq.Nat(depth), coq.ListOf[*term.Term](end.Values, Term), coq.ListOf(end.Whys, evidence))
 	default:
 		return coq.Ident("Stop")

@@ -12,7 +12,7 @@ const (
 	movementChecked = "movement_checked"
 )
 
-// Movement lists allocations by number, as [leaves_alone] in theories/Model/Movement.v does.
+// Movement lists allocations by number, as [leaves_alone] in theories/Trusted/Movement.v does.
 type Movement struct {
 	Unread    []int `json:"never_read,omitempty"`
 	Unwritten []int `json:"never_written,omitempty"`

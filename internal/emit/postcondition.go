@@ -79,21 +79,21 @@ func DefinePlans(file *coq.File, plans []*spec.Plan) {
 func terms(all []*term.Term) coq.Term { return coq.ListOf(all, Term) }
 
 func plan(p *spec.Plan) coq.Term {
-	promises := coq.ListOf(p.Promises, func(q spec.Promise) coq.Term {
-		return coq.App("Observer.Promise", coq.Int(q.Buffer), Name(q.Type), Term(q.Says), Term(q.Since), terms(q.Writer[:]))
+	invariants := coq.ListOf(p.Invariants, func(q spec.BarrierInvariant) coq.Term {
+		return coq.App("GhostProgram.BarrierInvariant", coq.Int(q.Buffer), Name(q.Type), Term(q.Says), Term(q.Since), terms(q.Writer[:]))
 	})
-	proofs := coq.Map(p.Proofs, func(m spec.ObserverProof) coq.Term {
-		return coq.App("Plan.ObserverProof", coq.ListOf(m.Lemmas, terms), Outline(m.Outline))
+	proofs := coq.Map(p.Proofs, func(m spec.GhostProof) coq.Term {
+		return coq.App("Plan.GhostProof", coq.ListOf(m.Lemmas, terms), Outline(m.Outline))
 	})
 	return coq.App("Plan.Plan", coq.App("Scope.Frontier", coq.Positive(p.Free.Input), coq.Int(p.Free.Allocation)),
-		coq.App("Observer.Setting", coq.ListOf(p.ReadOnly, coq.Int[int]), promises, coq.Bool(p.Recalls), coq.Bool(p.Exclusive)), terms(p.Strides),
+		coq.App("GhostProgram.Setting", coq.ListOf(p.ReadOnly, coq.Int[int]), invariants, coq.Bool(p.Recalls), coq.Bool(p.Exclusive)), terms(p.Strides),
 		coq.Int(p.Result.Allocation), Name(p.Result.Type), Term(p.Result.Offset), method(p), coq.Lines(proofs...))
 }
 
 func method(p *spec.Plan) coq.Term {
 	switch s := p.Sharing; p.Method {
 	case spec.Moved:
-		return coq.App("Plan.Moved", coq.Ident("Observer."+p.Trend.String()), coq.Bool(p.ByLatest), terms(p.Owner[:]))
+		return coq.App("Plan.Moved", coq.Ident("GhostProgram."+p.Trend.String()), coq.Bool(p.ByLatest), terms(p.Owner[:]))
 	case spec.Added:
 		sharing := coq.App("Sharing.Sharing", Term(s.First), Term(s.Limit), Term(s.Value), Term(s.Running),
 			Term(s.Gives), Term(s.Steps), Term(s.Item), Term(s.StepValue), terms(s.Taker[:]), Term(s.TakerStep))

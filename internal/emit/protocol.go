@@ -8,7 +8,7 @@ import (
 
 func protocol(p *outline.Protocol) coq.Term {
 	return coq.App("Protocol.Protocol", cells(p.Cells), discipline(p), coq.ListOf(p.Guards, coq.Int[int]), coq.Bool(p.Confined),
-		briefing(p.Briefing))
+		leaderAcquire(p.LeaderAcquire))
 }
 
 func cells(c outline.Cells) coq.Term {
@@ -40,11 +40,11 @@ func quota(q outline.Quota) coq.Term {
 		coq.Int(q.LeastStep), coq.Int(q.GreatestStep), coq.Bool(q.Descending))
 }
 
-func briefing(b *outline.Briefing) coq.Term {
+func leaderAcquire(b *outline.LeaderAcquire) coq.Term {
 	if b == nil {
 		return coq.None
 	}
-	return coq.Some(coq.App("Briefing", coq.Nat(b.After), coq.Nat(b.Dismissal), Term(b.If), Term(b.Cell)))
+	return coq.Some(coq.App("LeaderAcquire", coq.Nat(b.After), coq.Nat(b.ReleaseRound), Term(b.If), Term(b.Cell)))
 }
 
 func relay(r *outline.Relay) coq.Term {

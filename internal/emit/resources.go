@@ -25,7 +25,7 @@ func (r Resources) require(file *coq.File) {
 		file.Command("From Cuq Require Import Arith.\n")
 	}
 	if r != "" {
-		file.Command("From Cuq Require Resources.\n")
+		file.Command("From Cuq Require Resources Fitting.\n")
 	}
 }
 
@@ -34,9 +34,9 @@ func (r Resources) state(file *coq.File) {
 	fits := coq.App("Resources.fits", footprintName, ContractName)
 	switch r {
 	case ResourcesProof:
-		file.Theorem(coq.Ident(r), fits, apply("Resources.check_fit_sound", footprintName, ContractName, LaunchName), ByComputation)
+		file.Theorem(coq.Ident(r), fits, apply("Fitting.check_fit_sound", footprintName, ContractName, LaunchName), ByComputation)
 	case ResourcesRefutation:
-		file.Theorem(coq.Ident(r), coq.App("not", fits), apply("Resources.check_excess_sound", footprintName, ContractName, excessName), ByComputation)
+		file.Theorem(coq.Ident(r), coq.App("not", fits), apply("Fitting.check_excess_sound", footprintName, ContractName, excessName), ByComputation)
 	}
 }
 
@@ -54,5 +54,5 @@ func DefineFootprint(file *coq.File, f kernel.Footprint) {
 // DefineExcess defines the evidence for a refutation. The proof's hypotheses are the hardware's limits
 // and then the contract's clauses.
 func DefineExcess(file *coq.File, proof *arith.Proof) {
-	file.Define(excessName, coq.Ident("Resources.excess"), coq.App("Resources.Excess", coq.ListOf(proof.Uses, coq.Nat), proof.Certificate.Coq(Term)))
+	file.Define(excessName, coq.Ident("Fitting.excess"), coq.App("Fitting.Excess", coq.ListOf(proof.Uses, coq.Nat), proof.Certificate.Coq(Term)))
 }

@@ -41,7 +41,7 @@ func TestCoqJudgesResourcesAtTheirLimits(t *testing.T) {
 		"parameters": resourcesModule(t, emit.ResourcesProof, kernel.Footprint{Arch: "sm_86", Parameters: padded(4097)}, 0),
 		"refutation": resourcesModule(t, emit.ResourcesRefutation, full, 0),
 	} {
-		assert.Contains(t, coqtest.Rejects(t, module), "Resources.check_", name)
+		assert.Contains(t, coqtest.Rejects(t, module), "Fitting.check_", name)
 	}
 }
 

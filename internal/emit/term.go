@@ -13,10 +13,10 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// shippedNumerals bounds the numbers that theories/Check/Numerals.v names.
+// shippedNumerals bounds the numbers that theories/Trusted/Numerals.v names.
 const shippedNumerals = 256
 
-// shapeNames are the names that theories/Model/Launch.v gives to the first inputs.
+// shapeNames are the names that theories/Trusted/Launch.v gives to the first inputs.
 var shapeNames = [...]coq.Ident{
 	"block_dim_x", "block_dim_y", "block_dim_z", "grid_dim_x", "grid_dim_y", "grid_dim_z", "dynamic_shared",
 }

@@ -34,7 +34,7 @@ type Binder struct {
 	Low, Limit *term.Term
 }
 
-// Limits mirrors [hardware_limits] in theories/Model/Launch.v.
+// Limits mirrors [hardware_limits] in theories/Trusted/Launch.v.
 var Limits = []*term.Term{
 	limit(BlockDimX, 1024), limit(BlockDimY, 1024), limit(BlockDimZ, 64),
 	limit(GridDimX, 1<<31-1), limit(GridDimY, 65535), limit(GridDimZ, 65535),

@@ -9,7 +9,7 @@ import (
 // StaticSharedLimit is the most bytes of shared memory that a kernel can declare.
 const StaticSharedLimit = 48 << 10
 
-// Footprint mirrors theories/Model/Resources.v: what a kernel asks of the architecture.
+// Footprint mirrors theories/Trusted/Resources.v: what a kernel asks of the architecture.
 type Footprint struct {
 	// Arch is such as sm_80.
 	Arch string

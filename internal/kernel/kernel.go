@@ -1,4 +1,4 @@
-// Package kernel mirrors theories/MIR/Syntax.v: MIR after calls are inlined, constants folded and
+// Package kernel mirrors theories/Trusted/Syntax.v: MIR after calls are inlined, constants folded and
 // aggregates split into scalar locals. Fields marked "for reports" never reach Coq.
 package kernel
 

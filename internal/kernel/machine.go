@@ -7,10 +7,10 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// Machine runs a launch one step at a time, as theories/MIR/Semantics.v does, with each load
+// Machine runs a launch one step at a time, as theories/Trusted/Semantics.v does, with each load
 // reading the latest write. It never takes a faulty step: it reports the fault and stays as it
 // was. So its execution is always clean, and every fault that it reports is a first fault in the
-// sense of theories/Model/Properties.v, however many it has reported before.
+// sense of theories/Trusted/Properties.v, however many it has reported before.
 type Machine struct {
 	program *Program
 	launch  *Launch

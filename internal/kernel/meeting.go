@@ -8,8 +8,8 @@ type team struct {
 	// members has the threads that have started, by rank.
 	members  []*Runner
 	returned int
-	// agenda has each appointment with the whole block, as the first thread to get there kept it.
-	agenda []appointment
+	// trace has each synchronisation point with the whole block, as the first thread to get there kept it.
+	trace []syncPoint
 	// open has the latest meeting of each group.
 	open map[group]*gathering
 }
@@ -32,16 +32,16 @@ type place struct {
 	group group
 }
 
-type appointment struct {
+type syncPoint struct {
 	place place
 	step  Step
 }
 
-// diary is a thread's record of its appointments.
+// diary is a thread's record of its synchronisation points.
 type diary struct {
 	withBlock int
 	withLane  *[WarpSize]int32
-	latest    appointment
+	latest    syncPoint
 }
 
 // gathering is one meeting of a group.
@@ -102,16 +102,16 @@ func (m *Machine) finish(r *Runner) *Fault {
 	return nil
 }
 
-// keep records the thread's next appointment, unless another thread went elsewhere for it.
+// keep records the thread's next synchronisation point, unless another thread went elsewhere for it.
 func (m *Machine) keep(r *Runner, at place) *Fault {
 	if other := m.disagreement(r, at); other != nil {
 		step := other.step
 		return &Fault{Property: Barrier, Cause: Diverged, Step: r.step(), Other: &step}
 	}
-	r.latest = appointment{at, r.step()}
+	r.latest = syncPoint{at, r.step()}
 	if !at.group.ofWarp {
-		if r.withBlock == len(r.team.agenda) {
-			r.team.agenda = append(r.team.agenda, r.latest)
+		if r.withBlock == len(r.team.trace) {
+			r.team.trace = append(r.team.trace, r.latest)
 		}
 		r.withBlock++
 	}
@@ -128,11 +128,11 @@ func (m *Machine) keep(r *Runner, at place) *Fault {
 	return nil
 }
 
-// disagreement relies on this: a thread cannot pass an appointment until the other thread has kept
-// it too, so one that is ahead is still at its latest appointment.
-func (m *Machine) disagreement(r *Runner, at place) *appointment {
-	if agenda := r.team.agenda; !at.group.ofWarp && r.withBlock < len(agenda) && agenda[r.withBlock].place != at {
-		return &agenda[r.withBlock]
+// disagreement relies on this: a thread cannot pass a synchronisation point until the other thread has kept
+// it too, so one that is ahead is still at its latest synchronisation point.
+func (m *Machine) disagreement(r *Runner, at place) *syncPoint {
+	if trace := r.team.trace; !at.group.ofWarp && r.withBlock < len(trace) && trace[r.withBlock].place != at {
+		return &trace[r.withBlock]
 	}
 	if !m.program.usesWarps {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// Postcondition mirrors theories/Model/Postcondition.v: Claim holds for all values of the binders.
+// Postcondition mirrors theories/Trusted/Postcondition.v: Claim holds for all values of the binders.
 // Its terms read allocation a after the launch as allocation -a.
 type Postcondition struct {
 	Binders []Binder

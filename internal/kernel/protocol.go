@@ -2,7 +2,7 @@ package kernel
 
 import "github.com/cuq-verifier/cuq/internal/term"
 
-// Discipline tells the constructors of [discipline] in theories/Check/Protocol.v apart.
+// Discipline tells the constructors of [discipline] in theories/Checker/Protocol.v apart.
 type Discipline uint8
 
 // The disciplines.

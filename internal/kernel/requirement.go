@@ -21,7 +21,7 @@ var (
 	Lane = term.Mod(Rank, term.Int(WarpSize))
 )
 
-// Requirements mirrors [requirements] in theories/MIR/Semantics.v: what must hold for an
+// Requirements mirrors [requirements] in theories/Trusted/Semantics.v: what must hold for an
 // instruction to run. The first one that fails is the thread's fault.
 func (k *Kernel) Requirements(instruction Instruction) []Require {
 	switch in := instruction.(type) {

@@ -114,8 +114,8 @@ func (x *Context) Goal(claim *term.Term) Goal {
 	return Goal{Claim: claim, Hypotheses: func() []Hypothesis { return cite(OwnFact, facts) }}
 }
 
-// Inside is the context of the body of a junction that is declared at x.
-func (x *Context) Inside(j *Junction) *Context {
+// Inside is the context of the body of a cut point that is declared at x.
+func (x *Context) Inside(j *CutPoint) *Context {
 	inside := &Context{Block: j.Block, Store: Store{}, NextSymbol: j.FirstSymbol + j.Arity}
 	inside.Facts = slices.Concat(x.Facts, j.Invariants)
 	for _, slot := range j.Keeps {
@@ -127,8 +127,8 @@ func (x *Context) Inside(j *Junction) *Context {
 	return inside
 }
 
-// WithArguments is t with these values for the junction's symbols.
-func (j *Junction) WithArguments(values []*term.Term, t *term.Term) *term.Term {
+// WithArguments is t with these values for the cut point's symbols.
+func (j *CutPoint) WithArguments(values []*term.Term, t *term.Term) *term.Term {
 	return t.Substitute(func(leaf *term.Term) *term.Term {
 		if at := leaf.Index - j.FirstSymbol; leaf.Kind == term.KindVar && at >= 0 && at < j.Arity {
 			return values[at]
@@ -137,8 +137,8 @@ func (j *Junction) WithArguments(values []*term.Term, t *term.Term) *term.Term {
 	})
 }
 
-// EntryClaims are what must hold to enter a junction from x: one for each binding, then one for each invariant.
-func (j *Junction) EntryClaims(x *Context, values []*term.Term) []*term.Term {
+// EntryClaims are what must hold to enter a cut point from x: one for each binding, then one for each invariant.
+func (j *CutPoint) EntryClaims(x *Context, values []*term.Term) []*term.Term {
 	var claims []*term.Term
 	for _, bound := range j.Binds {
 		claim := term.Zero

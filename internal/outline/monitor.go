@@ -274,8 +274,8 @@ func (s *sight) keepsRule() *term.Term {
 
 func (s *sight) legal() *term.Term {
 	counted, heldUntil := term.One, 0
-	if s.Briefing != nil {
-		heldUntil = s.Briefing.Dismissal
+	if s.LeaderAcquire != nil {
+		heldUntil = s.LeaderAcquire.ReleaseRound
 	}
 	if c, counts := s.counter(); counts {
 		counted = term.And(s.keepsCells(c), s.keepsQuota(c))
@@ -284,7 +284,7 @@ func (s *sight) legal() *term.Term {
 		term.Implies(s.unlocks(), term.And(s.hasAcquired(s.offset), s.releasedAfter(heldUntil))), s.keepsRule())
 }
 
-func (s *sight) promised() *term.Term {
+func (s *sight) guarantee() *term.Term {
 	if c, counts := s.counter(); counts {
 		return term.Implies(s.draws(c), term.AtMost(s.before(), s.lastTicket()))
 	}

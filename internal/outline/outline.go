@@ -200,8 +200,8 @@ type Binding struct {
 	Value *term.Term
 }
 
-// Junction mirrors [junction].
-type Junction struct {
+// CutPoint mirrors [cut_point].
+type CutPoint struct {
 	Block, FirstSymbol, Arity int
 	Keeps                     []Slot
 	Binds                     []Binding
@@ -215,9 +215,9 @@ type Script struct {
 	Ending Ending
 }
 
-// Label declares a junction, with the script that goes on from it.
+// Label declares a cut point, with the script that goes on from it.
 type Label struct {
-	Junction *Junction
+	CutPoint *CutPoint
 	Body     *Script
 }
 
@@ -236,9 +236,9 @@ type Absurd struct{ Why *Evidence }
 // Stop ends a path at a Return or an Abort.
 type Stop struct{}
 
-// Enter ends a path at a junction.
+// Enter ends a path at a cut point.
 type Enter struct {
-	Junction *Junction
+	CutPoint *CutPoint
 	Values   []*term.Term
 	Whys     []*Evidence
 }

@@ -106,7 +106,7 @@ func (p *Pairs) clash(inOneBlock bool, a, b view) *term.Term {
 	return p.despiteProtocols(a, b, overlapping(a, b))
 }
 
-// Races mirrors [briefing_goals] and then [race_goals].
+// Races mirrors [leader_goals] and then [race_goals].
 func (p *Pairs) Races() iter.Seq[Goal] {
 	inOneBlock := func(a, b view) []Goal {
 		sameCount := agree(Count(OfBlock), a, b)
@@ -126,7 +126,7 @@ func (p *Pairs) Races() iter.Seq[Goal] {
 	}
 	return func(yield func(Goal) bool) {
 		for _, a := range p.firsts {
-			for _, goal := range p.missedBriefings(a) {
+			for _, goal := range p.leaderFailures(a) {
 				if !yield(goal) {
 					return
 				}
@@ -146,8 +146,8 @@ func (p *Pairs) raceAfterExit(a, b view) (goals []Goal) {
 	return goals
 }
 
-// atOneAppointment is the goal that a condition fails where two threads come to meet each other.
-func (p *Pairs) atOneAppointment(a, b view, condition *term.Term) []Goal {
+// atOneSyncPoint is the goal that a condition fails where two threads come to meet each other.
+func (p *Pairs) atOneSyncPoint(a, b view, condition *term.Term) []Goal {
 	if condition == term.Zero {
 		return nil
 	}
@@ -176,7 +176,7 @@ func (p *Pairs) mismatch(a, b view) *term.Term {
 
 // Divergences mirrors [barrier_goals].
 func (p *Pairs) Divergences() iter.Seq[Goal] {
-	return p.goals(round{func(a, b view) []Goal { return p.atOneAppointment(a, b, p.mismatch(a, b)) }, p.neighbours, false})
+	return p.goals(round{func(a, b view) []Goal { return p.atOneSyncPoint(a, b, p.mismatch(a, b)) }, p.neighbours, false})
 }
 
 // Agreements mirrors [agreement_goals].
@@ -199,7 +199,7 @@ func (p *Pairs) disagreement(a, b view) []Goal {
 	if a.Meeting == nil || b.Meeting == nil || a.Meeting.Name != b.Meeting.Name || len(a.Meeting.Published) == 0 {
 		return nil
 	}
-	return p.atOneAppointment(a, b, term.Not(pairwiseEqual(a.published(), b.published())))
+	return p.atOneSyncPoint(a, b, term.Not(pairwiseEqual(a.published(), b.published())))
 }
 
 // Overtakings is the part of [agreement_goals] about steady loads.

@@ -10,14 +10,14 @@ import (
 // despiteProtocols mirrors [despite_protocols], and the rest of this file the terms of Monitor.v about two accesses.
 func (c *Checker) despiteProtocols(a, b view, clashing *term.Term) *term.Term {
 	for protocol := range slices.Backward(c.Protocols) {
-		first, second := c.glance(protocol, a), c.glance(protocol, b)
+		first, second := c.protocolView(protocol, a), c.protocolView(protocol, b)
 		clashing = term.And(clashing, term.All(term.Not(first.precedes(second)), term.Not(second.precedes(first)),
 			term.Not(first.bothHoldLock(second)), term.Not(first.bothClaimed(second)), first.ticketsDiffer(second), first.oneBlockIsTold(second)))
 	}
 	return clashing
 }
 
-func (c *Checker) glance(protocol int, v view) *sight {
+func (c *Checker) protocolView(protocol int, v view) *sight {
 	s := c.sightOf(protocol, v.symbol, v.ghost)
 	s.place(v.Touch.Allocation, v.rename(v.Touch.Offset))
 	return s
@@ -65,23 +65,23 @@ func (s *sight) precedes(other *sight) *term.Term {
 	if s.Relay != nil {
 		told = term.And(other.note(Told), s.owedTo(other, other.relayed()))
 	}
-	if s.Briefing != nil {
-		led = term.And(other.isBriefed(), s.owedTo(other, other.byBlock(s.Briefing.Cell)))
+	if s.LeaderAcquire != nil {
+		led = term.And(other.followsLeader(), s.owedTo(other, other.byBlock(s.LeaderAcquire.Cell)))
 	}
 	return term.Or(term.And(other.acquired(), s.owedTo(other, other.note(Taken))), term.Or(told, led))
 }
 
-func (s *sight) isBriefed() *term.Term {
-	return term.All(term.Truth(!s.Kernel.Contract.EarlyExit), term.Less(term.Int(s.Briefing.After), s.round), s.byBlock(s.Briefing.If))
+func (s *sight) followsLeader() *term.Term {
+	return term.All(term.Truth(!s.Kernel.Contract.EarlyExit), term.Less(term.Int(s.LeaderAcquire.After), s.round), s.byBlock(s.LeaderAcquire.If))
 }
 
 // lock mirrors [under_lock] and [lock_held].
 func (s *sight) lock() (under, cell *term.Term) {
-	b := s.Briefing
+	b := s.LeaderAcquire
 	if b == nil {
 		return term.And(s.guarded(), s.acquired()), s.note(Taken)
 	}
-	return term.And(s.guarded(), term.Or(s.acquired(), term.And(s.isBriefed(), term.Less(s.round, term.Int(b.Dismissal))))),
+	return term.And(s.guarded(), term.Or(s.acquired(), term.And(s.followsLeader(), term.Less(s.round, term.Int(b.ReleaseRound))))),
 		term.If(s.acquired(), s.note(Taken), s.byBlock(b.Cell))
 }
 
@@ -102,10 +102,10 @@ func (s *sight) bothClaimed(other *sight) *term.Term {
 	return term.All(s.note(Stage), other.note(Stage), term.Equal(s.note(Taken), other.note(Taken)), s.sameCopy(s.Cells, other))
 }
 
-// missedBriefings mirrors [missed_briefings].
-func (p *Pairs) missedBriefings(a view) (goals []Goal) {
+// leaderFailures mirrors [leader_failures].
+func (p *Pairs) leaderFailures(a view) (goals []Goal) {
 	for number, protocol := range p.Protocols {
-		if b := protocol.Briefing; b != nil && a.Meeting != nil && a.Meeting.Mask == nil {
+		if b := protocol.LeaderAcquire; b != nil && a.Meeting != nil && a.Meeting.Mask == nil {
 			s := p.sightOf(number, a.symbol, a.ghost)
 			leads := term.All(term.Equal(s.position(kernel.ThreadX), term.Zero), term.Equal(s.position(kernel.ThreadY), term.Zero),
 				term.Equal(s.position(kernel.ThreadZ), term.Zero), term.Equal(s.round, term.Int(int64(b.After))), s.byBlock(b.If))

@@ -10,11 +10,11 @@ import (
 // Protocol mirrors [protocol] and [discipline] of Protocol.v, which explains the fields.
 // Each discipline uses some of those after Rule.
 type Protocol struct {
-	Cells    Cells
-	Guards   []int
-	Confined bool
-	Briefing *Briefing
-	Rule     kernel.Discipline
+	Cells         Cells
+	Guards        []int
+	Confined      bool
+	LeaderAcquire *LeaderAcquire
+	Rule          kernel.Discipline
 
 	// Test is a flag's `raised`, or the `free` of a spin lock or a claim.
 	Test *term.Term
@@ -74,10 +74,10 @@ type Relay struct {
 	Cell                     *term.Term
 }
 
-// Briefing mirrors [briefing].
-type Briefing struct {
-	After, Dismissal int
-	If, Cell         *term.Term
+// LeaderAcquire mirrors [leader_acquire].
+type LeaderAcquire struct {
+	After, ReleaseRound int
+	If, Cell            *term.Term
 }
 
 // Note mirrors [note].

@@ -93,20 +93,20 @@ func (s *sight) sense(x *Context, instruction kernel.Instruction, touch *Touch) 
 // Watch mirrors [watch]. It follows [Checker.Perform] of a fence, or of an access with this touch,
 // and returns the goal that the step was legal.
 func (c *Checker) Watch(x *Context, instruction kernel.Instruction, touch *Touch) Goal {
-	var duties, promises []*term.Term
+	var duties, guarantees []*term.Term
 	for protocol := range c.Protocols {
 		s := c.sightOf(protocol, term.Var, func(slot Slot) *term.Term { return x.Store[slot] })
 		if !s.sense(x, instruction, touch) {
 			return x.Goal(term.Zero)
 		}
-		duties, promises = append(duties, s.legal()), append(promises, s.promised())
+		duties, guarantees = append(duties, s.legal()), append(guarantees, s.guarantee())
 		for n, value := range s.nextNotes() {
 			x.Store[Noted(protocol, Note(n))] = value
 		}
 	}
 	legal := x.Goal(term.All(duties...))
-	if promise := term.All(promises...); !Trivial(promise) {
-		x.Assume(promise, Given)
+	if guaranteed := term.All(guarantees...); !Trivial(guaranteed) {
+		x.Assume(guaranteed, Given)
 	}
 	return legal
 }

@@ -120,7 +120,7 @@ func (e *explorer) accessesBelow(n *node, trips map[*term.Term]*term.Term, loops
 	for _, child := range n.children {
 		inner := loops
 		for _, label := range n.script.Labels {
-			j := label.Junction
+			j := label.CutPoint
 			if meaning, noted := e.meanings[j.FirstSymbol]; label.Body == &child.script && e.loops[j.Block] != nil && noted && meaning == nil && j.Arity > 0 {
 				trips[term.Var(j.FirstSymbol)], inner = Trips(j.Block), lists.AppendNew(slices.Clip(loops), j.Block)
 			}

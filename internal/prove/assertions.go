@@ -151,7 +151,7 @@ func (e *explorer) isAboutIndices(g *probe, claim *term.Term) bool {
 }
 
 // insistOnHints spends a full effort on a loop's hints. The solver remembers what it finds.
-func (e *explorer) insistOnHints(in *induction, p *path, j *outline.Junction, iterations *term.Term) {
+func (e *explorer) insistOnHints(in *induction, p *path, j *outline.CutPoint, iterations *term.Term) {
 	if !e.Sure || !e.strategy.thorough {
 		return
 	}

@@ -23,7 +23,7 @@ type attempt struct {
 	pairs      *outline.Pairs
 	open       []Obligation
 	suspicions []kernel.Suspicion
-	debts      []Debt
+	openGoals  []OpenGoal
 }
 
 func (a *attempt) run() {
@@ -53,13 +53,13 @@ func (a *attempt) leaveOpen(o Obligation) {
 	}
 }
 
-func (a *attempt) openGoals(property kernel.Property) int {
+func (a *attempt) failures(property kernel.Property) int {
 	return len(lists.Filter(a.open, func(o Obligation) bool { return o.Property == property }))
 }
 
 // stands reports whether a property is wanted, and none of its goals has failed.
 func (a *attempt) stands(property kernel.Property) bool {
-	return slices.Contains(a.wanted, property) && a.openGoals(property) == 0
+	return slices.Contains(a.wanted, property) && a.failures(property) == 0
 }
 
 // discharge proves the goals of the wanted properties.
@@ -99,17 +99,17 @@ func (a *attempt) discharge() {
 		}
 	}
 	if a.stands(kernel.Memory) {
-		a.creditLast(kernel.Memory, a.initialisation)
+		a.unconditionalFirst(kernel.Memory, a.initialisation)
 	}
 }
 
 func (a *attempt) dischargeDuty(d duty) {
-	if !slices.Contains(a.wanted, d.property) || a.openGoals(d.property) >= maxOpen {
+	if !slices.Contains(a.wanted, d.property) || a.failures(d.property) >= maxOpen {
 		return
 	}
-	if why := a.proveOrOwe(d.goal, arith.Full, d.span); why != nil {
+	if why := a.proveOrLeaveOpen(d.goal, arith.Full, d.span); why != nil {
 		d.settle(why)
-		a.describeDebt(why, "a thread "+d.reason, []kernel.Property{d.property}, d.settle)
+		a.describeOpenGoal(why, "a thread "+d.reason, []kernel.Property{d.property}, d.settle)
 		return
 	}
 	a.suspect(d.property, d.goal)
@@ -120,7 +120,7 @@ func (a *attempt) dischargeDuty(d duty) {
 // proveAll returns evidence for every goal, or else the first that fails.
 func (a *attempt) proveAll(goals iter.Seq[outline.Goal], effort arith.Effort) (whys []*outline.Evidence, stuck *outline.Goal) {
 	for goal := range goals {
-		why := a.proveOrOwe(goal, effort, spansOf(&goal)...)
+		why := a.proveOrLeaveOpen(goal, effort, spansOf(&goal)...)
 		if why == nil {
 			return nil, &goal
 		}
@@ -141,7 +141,7 @@ func (a *attempt) isShown(goal outline.Goal) bool { return a.solver.prove(goal, 
 
 func (a *attempt) result() *Result {
 	result := &Result{Established: lists.Filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}
-	if result.credit = a.creditFor(result.Established); len(result.Established) > 0 {
+	if result.conditional = a.conditionalProof(result.Established); len(result.Established) > 0 {
 		result.Outline = a.outline
 	}
 	for _, block := range a.Kernel.Blocks {

@@ -24,9 +24,9 @@ type explorer struct {
 	needs
 	solver   *solver
 	strategy strategy
-	// creditLimit is how many goals without a proof may become debts.
-	creditLimit int
-	// names has the source variable that a symbol stands for, for a person who reads a debt.
+	// openGoalLimit is how many goals without a proof may stay open.
+	openGoalLimit int
+	// names has the source variable that a symbol stands for, for a person who reads an open goal.
 	names map[int]string
 
 	nextSymbol     int
@@ -284,9 +284,9 @@ func (e *explorer) rewrite(p *path, slot outline.Slot, value *term.Term) bool {
 	return why != nil
 }
 
-// entry finds the evidence with which p enters a junction, or the positions of the claims that fail.
-func (e *explorer) entry(p *path, j *outline.Junction, values []*term.Term) (enter outline.Enter, failed []int) {
-	enter = outline.Enter{Junction: j, Values: values}
+// entry finds the evidence with which p enters a cut point, or the positions of the claims that fail.
+func (e *explorer) entry(p *path, j *outline.CutPoint, values []*term.Term) (enter outline.Enter, failed []int) {
+	enter = outline.Enter{CutPoint: j, Values: values}
 	for i, claim := range j.EntryClaims(p.Context, values) {
 		if outline.Trivial(claim) {
 			continue

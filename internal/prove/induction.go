@@ -31,7 +31,7 @@ func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed
 	}
 	restore := e.checkpoint(p)
 	for ; !e.stopped(); restore() {
-		j := in.junction()
+		j := in.cutPoint()
 		enter, failed := e.enterLoop(in, p, j, term.Zero)
 		if e.weaken(in, failed) {
 			continue
@@ -63,7 +63,7 @@ func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed
 }
 
 // closeBackEdges enters the header from each path, or else weakens the induction.
-func (e *explorer) closeBackEdges(in *induction, j *outline.Junction, backs []*path) bool {
+func (e *explorer) closeBackEdges(in *induction, j *outline.CutPoint, backs []*path) bool {
 	var failures []int
 	for _, back := range backs {
 		if e.forgetLost(in, back) {
@@ -76,7 +76,7 @@ func (e *explorer) closeBackEdges(in *induction, j *outline.Junction, backs []*p
 	return !e.weaken(in, failures)
 }
 
-// forgetLost stops tracking the slots that a path does not know as the junction expects.
+// forgetLost stops tracking the slots that a path does not know as the cut point expects.
 func (e *explorer) forgetLost(in *induction, back *path) bool {
 	before := len(in.variables) + len(in.kept)
 	in.variables = lists.Filter(in.variables, func(v *variable) bool { return back.Store[v.slot] != nil })
@@ -115,8 +115,8 @@ func (g *probe) inForms(t *term.Term) *term.Term {
 	return t.Replace(forms)
 }
 
-func (in *induction) junction() *outline.Junction {
-	j := &outline.Junction{Block: in.loop.header, FirstSymbol: in.counter.Index, Arity: in.arity, Keeps: in.kept}
+func (in *induction) cutPoint() *outline.CutPoint {
+	j := &outline.CutPoint{Block: in.loop.header, FirstSymbol: in.counter.Index, Arity: in.arity, Keeps: in.kept}
 	for _, v := range in.variables {
 		j.Binds = append(j.Binds, outline.Binding{Slot: v.slot, Value: v.forms[0]})
 	}

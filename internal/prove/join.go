@@ -75,7 +75,7 @@ func (e *explorer) merge(paths []*path) *path {
 		c.chosen[slot] = c.conditional(slot)
 	}
 	for !e.stopped() {
-		j, arguments := c.junction(slots, e.nextSymbol)
+		j, arguments := c.cutPoint(slots, e.nextSymbol)
 		j.Invariants = lists.Filter(j.Invariants, func(f outline.Fact) bool { return !e.isKnown(c.base, f.Term) })
 		enters := make([]outline.Enter, len(paths))
 		var failures []int
@@ -110,7 +110,7 @@ func (e *explorer) isKnown(x *outline.Context, fact *term.Term) bool {
 }
 
 // giveUp drops the claims that failed. Bindings go first, since the invariants' symbols depend on them.
-func (c *confluence) giveUp(j *outline.Junction, failures []int) {
+func (c *confluence) giveUp(j *outline.CutPoint, failures []int) {
 	for _, position := range failures {
 		if position < len(j.Binds) {
 			c.chosen[j.Binds[position].Slot] = nil
@@ -231,10 +231,10 @@ func disjunction(trails []trail) *term.Term {
 	return term.Any(cases...)
 }
 
-// junction has a symbol for each slot that is not chosen, and then one for each symbol of a single
+// cutPoint has a symbol for each slot that is not chosen, and then one for each symbol of a single
 // path that its invariants mention.
-func (c *confluence) junction(slots []outline.Slot, first int) (j *outline.Junction, arguments func(*path) []*term.Term) {
-	j = &outline.Junction{Block: c.paths[0].Block, FirstSymbol: first}
+func (c *confluence) cutPoint(slots []outline.Slot, first int) (j *outline.CutPoint, arguments func(*path) []*term.Term) {
+	j = &outline.CutPoint{Block: c.paths[0].Block, FirstSymbol: first}
 	var open []outline.Binding
 	for _, slot := range slots {
 		switch value := c.chosen[slot]; {

@@ -87,11 +87,11 @@ func (i *inference) adopt(guesses []outline.Protocol) (settled bool) {
 			}
 			continue
 		}
-		if guess.Briefing = e.briefing(summaries); guess.Briefing != nil {
+		if guess.LeaderAcquire = e.leaderAcquire(summaries); guess.LeaderAcquire != nil {
 			// A lock must now be held for longer.
 			again := i.search.follower(&guess)
 			if again.explore(); again.stopped() {
-				guess.Briefing = nil
+				guess.LeaderAcquire = nil
 			}
 		}
 		if maybe, surely := e.profits(summaries); maybe {
@@ -106,7 +106,7 @@ func (i *inference) adopt(guesses []outline.Protocol) (settled bool) {
 // profits reports whether a script reaches some guarded access with what its one protocol gives.
 func (e *explorer) profits(summaries []*outline.Summary) (maybe, surely bool) {
 	p := e.Protocols[0]
-	if p.Rule == kernel.Counter || p.Briefing != nil {
+	if p.Rule == kernel.Counter || p.LeaderAcquire != nil {
 		return true, true
 	}
 	for _, s := range summaries {

@@ -37,8 +37,8 @@ type search struct {
 	// protocols are inferred when an attempt first asks for them.
 	protocols       func() []*outline.Protocol
 	failedProtocols []FailedProtocol
-	// creditLimit is how many goals without a proof may become debts.
-	creditLimit int
+	// openGoalLimit is how many goals without a proof may stay open.
+	openGoalLimit int
 }
 
 // Prove establishes as many of the wanted properties as it can before its context ends.
@@ -93,7 +93,7 @@ func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
 		needs = newNeeds(s.kernel, s.flow.whole.blocks, true)
 	}
 	plan.Zeroed = append(zeroed(s.kernel, needs, plan), plan.Notes()...)
-	return &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: needs, solver: s.solver, strategy: how, creditLimit: s.creditLimit}
+	return &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
 }
 
 func (s *search) try(how strategy) *Result {

@@ -28,7 +28,7 @@ type Result struct {
 	// FailedProtocols is empty if the proof needs no protocol.
 	FailedProtocols []FailedProtocol
 
-	credit *Credit
+	conditional *ConditionalProof
 }
 
 // Obligation is a goal that stayed open.

@@ -50,10 +50,10 @@ func (n *node) adopt(x *outline.Context) *path {
 	return &path{x, child}
 }
 
-// label declares a junction around all that n has so far, and returns the start of its body.
-func (n *node) label(j *outline.Junction) *path {
+// label declares a cut point around all that n has so far, and returns the start of its body.
+func (n *node) label(j *outline.CutPoint) *path {
 	body := n.adopt(n.end.Inside(j))
-	n.script.Labels = slices.Insert(slices.Clone(n.script.Labels), 0, outline.Label{Junction: j, Body: &body.node.script})
+	n.script.Labels = slices.Insert(slices.Clone(n.script.Labels), 0, outline.Label{CutPoint: j, Body: &body.node.script})
 	return body
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
-// These keep a launch within what [check_launch] in theories/Check/WitnessContract.v accepts.
+// These keep a launch within what [check_launch] in theories/Replay/Preconditions.v accepts.
 const (
 	maxCases        = 40_000
 	longestEstimate = 64

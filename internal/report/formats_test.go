@@ -87,9 +87,9 @@ func TestEveryFormatSaysThatTheTheoriesAreModified(t *testing.T) {
 	proved := &verify.Result{Kernels: sample("").Kernels[1:2]}
 	for _, format := range report.Formats {
 		proved.Kernels[0].Theories = nil
-		assert.NotContains(t, render(t, format.Name, proved), "Model/Event.v", format.Name)
-		proved.Kernels[0].Theories = &verify.Theories{Folder: "mine", Changed: []string{"Model/Event.v"}}
-		assert.Contains(t, render(t, format.Name, proved), "Model/Event.v", format.Name)
+		assert.NotContains(t, render(t, format.Name, proved), "Trusted/Event.v", format.Name)
+		proved.Kernels[0].Theories = &verify.Theories{Folder: "mine", Changed: []string{"Trusted/Event.v"}}
+		assert.Contains(t, render(t, format.Name, proved), "Trusted/Event.v", format.Name)
 	}
 }
 

@@ -26,7 +26,7 @@ func (s *search) additions(base Plan, p *prepared) (all []Plan) {
 		who := giversOf(update, base.Result)
 		for _, w := range s.walks(sum, base.Result, update, who) {
 			if base.Sharing, ok = w.sharing(sum, who); ok && !slices.ContainsFunc(all, base.sharesAlike) {
-				all = append(all, s.withPromises(base, base.shared(p))...)
+				all = append(all, s.withInvariants(base, base.shared(p))...)
 			}
 		}
 	}

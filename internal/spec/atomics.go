@@ -101,7 +101,7 @@ func (s *search) readsIn(t *term.Term, result Element) (all []Element) {
 }
 
 // updateGuidance is [search.guidance] for the return, where updates write the result.
-func (s *search) updateGuidance(built *kernel.Kernel, o *observer, p *prepared) (g prove.Guidance) {
+func (s *search) updateGuidance(built *kernel.Kernel, o *ghostProgram, p *prepared) (g prove.Guidance) {
 	if o.plan.Method == Added {
 		g = s.shareGuidance(built, o)
 	} else {

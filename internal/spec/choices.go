@@ -27,9 +27,9 @@ func settles(p *prepared, result Element, value *term.Term) *term.Term {
 	return withValue(p.claim, result.final(), value)
 }
 
-// choices promises that a tree which combines halves keeps a value that settles the claim: in
+// choices is the invariant that a tree which combines halves keeps a value that settles the claim: in
 // every element, or for a bound, in the one that descends from the thread that has read the value.
-func (b *buffer) choices(plan *Plan, p *prepared, levels []level, reader [6]*term.Term) []Promise {
+func (b *buffer) choices(plan *Plan, p *prepared, levels []level, reader [6]*term.Term) []BarrierInvariant {
 	widths, inBlock := halves(levels), term.All(isInBlockOf(plan.Owner)...)
 	return b.stepwise(levels, []*term.Term{inBlock}, func(n int, _ prove.Access) *term.Term {
 		matters := term.Equal(indexVar, term.Mod(reader[kernel.ThreadX-1], widths[n]))
@@ -41,7 +41,7 @@ func (b *buffer) choices(plan *Plan, p *prepared, levels []level, reader [6]*ter
 }
 
 // candidates guesses that the owner's best value so far settles the claim, for a bound once it has read the value.
-func (s *search) candidates(l prove.Loop, o *observer, p *prepared) (guesses []*term.Term) {
+func (s *search) candidates(l prove.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
 	now := s.concerns(l, o, p)
 	for _, local := range s.accumulators(l, o.plan.Result.Type) {
 		settled := settles(p, o.plan.Result, term.Var(local))

@@ -52,7 +52,7 @@ func (s *search) movements(base Plan, p *prepared) (all []Plan) {
 	for _, base.ByLatest = range []bool{!bounds, bounds} {
 		for _, base.Trend = range trends {
 			for _, base.Owner = range owners(s.readers(base.Result, p)) {
-				all = append(all, s.withPromises(base, p)...)
+				all = append(all, s.withInvariants(base, p)...)
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func (s *search) readers(result Element, p *prepared) (all []source) {
 	return all
 }
 
-func (o *observer) movedClaim() *term.Term {
+func (o *ghostProgram) movedClaim() *term.Term {
 	old, final, concerned := o.watched().initial(), o.watched().final(), o.inCharge()
 	if o.plan.ByLatest {
 		concerned = term.If(term.Equal(final, old), concerned, term.Equal(term.Add(old, o.the(latest)), final))
@@ -91,19 +91,19 @@ func (o *observer) movedClaim() *term.Term {
 }
 
 // ifBeyond says that the claim holds if the result ends at or beyond a value.
-func (o *observer) ifBeyond(value *term.Term) *term.Term {
+func (o *ghostProgram) ifBeyond(value *term.Term) *term.Term {
 	final := o.watched().final()
 	return term.Implies(term.And(o.plan.Trend.towards(o.watched().initial(), final), o.plan.Trend.towards(value, final)), o.claim)
 }
 
 // ifEndsAs says that the claim holds if the result changes, and ends as a value.
-func (o *observer) ifEndsAs(value *term.Term) *term.Term {
+func (o *ghostProgram) ifEndsAs(value *term.Term) *term.Term {
 	old, final := o.watched().initial(), o.watched().final()
 	return term.Implies(term.All(term.Equal(value, final), term.Not(term.Equal(final, old)), o.plan.Trend.towards(old, final)), o.claim)
 }
 
 // extremes guesses that what a thread has stored, or keeps to store later, settles the claim.
-func (s *search) extremes(l prove.Loop, o *observer, p *prepared) (guesses []*term.Term) {
+func (s *search) extremes(l prove.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
 	old := o.watched().initial()
 	var kept []*term.Term
 	for _, local := range s.kept(l, o.plan.Result) {
@@ -147,10 +147,10 @@ func (s *search) kept(l prove.Loop, result Element) []int {
 	return slices.DeleteFunc(reachable(uses, stored), func(x int) bool { return !l.Assigns[x] })
 }
 
-// extremes promises that what settles the claim stays in a tree that combines halves. The block's
+// extremes is the invariant that what settles the claim stays in a tree that combines halves. The block's
 // first thread then answers for the owner.
-func (b *buffer) extremes(plan *Plan, p *prepared, levels []level) []Promise {
-	o, widths, place := &observer{plan: plan, claim: p.claim}, halves(levels), plan.Owner[0]
+func (b *buffer) extremes(plan *Plan, p *prepared, levels []level) []BarrierInvariant {
+	o, widths, place := &ghostProgram{plan: plan, claim: p.claim}, halves(levels), plan.Owner[0]
 	if plan.ByLatest {
 		return b.stepwise(levels, nil, func(n int, _ prove.Access) *term.Term {
 			return term.Implies(term.Within(term.Zero, indexVar, widths[n]), o.ifEndsAs(valueVar))
@@ -164,7 +164,7 @@ func (b *buffer) extremes(plan *Plan, p *prepared, levels []level) []Promise {
 }
 
 // extremeGuidance sets apart the owner, and the iteration in which it reads the claim's element.
-func (s *search) extremeGuidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
+func (s *search) extremeGuidance(built *kernel.Kernel, o *ghostProgram, p *prepared) prove.Guidance {
 	readers := s.readers(o.watched(), p)
 	g := prove.Guidance{Cases: o.cases(), Steps: steps{{}: o.aboutOwner(readers)}}
 	s.splitAt(&g, o, readers)

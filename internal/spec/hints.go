@@ -78,12 +78,12 @@ func eitherOwner(from source, first, second [6]*term.Term) (owner [6]*term.Term)
 	return owner
 }
 
-// hint gives each loop of a built observer guesses at invariants. The search drops those that fail.
-func (s *search) hint(built *kernel.Kernel, o *observer, p *prepared) {
+// hint gives each loop of a built ghost program guesses at invariants. The search drops those that fail.
+func (s *search) hint(built *kernel.Kernel, o *ghostProgram, p *prepared) {
 	for _, l := range s.loops {
 		var guesses []*term.Term
 		switch {
-		case o.promise != nil:
+		case o.invariant != nil:
 			guesses = s.laneTotals(l, o)
 		case o.hasTree():
 		case o.plan.Method == Stored && isChoice(p, o.plan.Result):
@@ -124,22 +124,22 @@ func (s *search) stores(l prove.Loop, into func(allocation int) bool) bool {
 	})
 }
 
-// cleanliness guesses that a loop stores to none of the buffers whose promises it relies on.
-func (s *search) cleanliness(o *observer) (guesses []*term.Term) {
-	for _, p := range o.plan.Promises {
+// cleanliness guesses that a loop stores to none of the buffers whose barrier invariants it relies on.
+func (s *search) cleanliness(o *ghostProgram) (guesses []*term.Term) {
+	for _, p := range o.plan.Invariants {
 		guesses = append(guesses, term.And(term.Not(term.Equal(o.the(dirty), term.Int(p.Buffer))), term.Not(term.Equal(o.the(dirty), term.Int(-1)))))
 	}
 	return guesses
 }
 
 // progress guesses that the watched element is written in one iteration, and has its value from then on.
-func (s *search) progress(l prove.Loop, o *observer, p *prepared) []*term.Term {
+func (s *search) progress(l prove.Loop, o *ghostProgram, p *prepared) []*term.Term {
 	guesses := []*term.Term{term.Within(term.Zero, o.the(when), term.Add(o.nextRound(), term.One))}
 	sources, fresh, right := s.sources(o.watched(), p), o.wrote(), withValue(o.claim, o.watched().final(), o.the(current))
 	here := itself
-	if o.promise != nil {
-		here = func(t *term.Term) *term.Term { return promisedAt(o.nextRound(), o.index, o.the(current), t) }
-		sources, fresh, right = o.promise.sources, term.Less(here(o.promise.Since), o.the(when)), here(o.promise.Says)
+	if o.invariant != nil {
+		here = func(t *term.Term) *term.Term { return invariantAt(o.nextRound(), o.index, o.the(current), t) }
+		sources, fresh, right = o.invariant.sources, term.Less(here(o.invariant.Since), o.the(when)), here(o.invariant.Says)
 		guesses = append(guesses, term.Implies(term.And(o.wrote(), fresh), right))
 	} else {
 		guesses = append(guesses, term.Implies(fresh, right))
@@ -149,7 +149,7 @@ func (s *search) progress(l prove.Loop, o *observer, p *prepared) []*term.Term {
 		if depth < 0 {
 			continue
 		}
-		passed := from.passed(depth, func(wanted *term.Term) *term.Term { return here(asPromised(wanted)) })
+		passed := from.passed(depth, func(wanted *term.Term) *term.Term { return here(asInvariant(wanted)) })
 		guesses = append(guesses, term.Implies(term.And(o.inCharge(), passed), fresh), term.Implies(o.wrote(), term.And(o.inCharge(), passed)),
 			term.Implies(term.And(o.inCharge(), passed), withValue(right, o.the(current), o.ownValue())))
 	}
@@ -179,7 +179,7 @@ func withValue(claim, element, value *term.Term) *term.Term {
 }
 
 // totals guesses that the owner's accumulator goes through a fold's partial results.
-func (s *search) totals(l prove.Loop, o *observer, p *prepared) (guesses []*term.Term) {
+func (s *search) totals(l prove.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
 	now := s.concerns(l, o, p)
 	for _, t := range p.tables {
 		var running []*term.Term
@@ -211,7 +211,7 @@ func (s *search) totals(l prove.Loop, o *observer, p *prepared) (guesses []*term
 }
 
 // concerns holds of the owner, in those iterations of the loops around l that store the element.
-func (s *search) concerns(l prove.Loop, o *observer, p *prepared) *term.Term {
+func (s *search) concerns(l prove.Loop, o *ghostProgram, p *prepared) *term.Term {
 	now := o.inCharge()
 	for _, from := range s.sources(o.watched(), p) {
 		for _, outer := range s.loops {
@@ -292,15 +292,15 @@ func reachable(uses map[int][]int, from []int) (reached []int) {
 	return reached
 }
 
-// lemmas restates, after each barrier, what a thread has promised of a value that it still holds.
-func (o *observer) lemmas() [][]*term.Term {
+// lemmas restates, after each barrier, what a thread has asserted of a value that it still holds.
+func (o *ghostProgram) lemmas() [][]*term.Term {
 	all := make([][]*term.Term, len(o.kernel.Blocks))
-	for _, p := range o.plan.Promises {
+	for _, p := range o.plan.Invariants {
 		if !p.carried {
 			continue
 		}
 		lemma := term.Implies(term.Less(term.Zero, o.the(lastSize)),
-			promisedAt(o.the(round), term.Div(o.the(lastOffset), term.Int(p.Type.Size())), o.the(lastValue), p.Says))
+			invariantAt(o.the(round), term.Div(o.the(lastOffset), term.Int(p.Type.Size())), o.the(lastValue), p.Says))
 		for _, block := range o.kernel.Blocks {
 			if !storesAndMeets(block, p.Buffer) {
 				continue

@@ -9,7 +9,7 @@ import (
 )
 
 // hasTree reports whether the sum, or the giver's share of it, is added up by a block, in a tree that adds halves.
-func (o *observer) hasTree() bool { return len(o.plan.Strides) > 0 }
+func (o *ghostProgram) hasTree() bool { return len(o.plan.Strides) > 0 }
 
 // feeds reports whether a loop only adds up terms of a type.
 func (s *search) feeds(l prove.Loop, ty term.Type) bool {
@@ -18,7 +18,7 @@ func (s *search) feeds(l prove.Loop, ty term.Type) bool {
 
 // laneStep is the step of the block's share that the watched element's thread takes in an iteration,
 // if the loop feeds the tree. That element is its lane.
-func (s *search) laneStep(l prove.Loop, o *observer) *term.Term {
+func (s *search) laneStep(l prove.Loop, o *ghostProgram) *term.Term {
 	switch done := o.plan.Sharing.done[l.Header]; {
 	case !o.hasTree():
 		return nil
@@ -31,19 +31,19 @@ func (s *search) laneStep(l prove.Loop, o *observer) *term.Term {
 	}
 }
 
-func (o *observer) laneCount() *term.Term {
+func (o *ghostProgram) laneCount() *term.Term {
 	if o.shares.low == term.Zero {
 		return o.shares.limit
 	}
 	return o.shares.count()
 }
 
-func (o *observer) isInLane() *term.Term {
+func (o *ghostProgram) isInLane() *term.Term {
 	return term.All(append(isInBlockOf(o.plan.Owner), term.Equal(term.Var(kernel.ThreadX), o.index))...)
 }
 
 // laneTotals guesses that a thread's accumulator goes through the partial sums of its lane.
-func (s *search) laneTotals(l prove.Loop, o *observer) (guesses []*term.Term) {
+func (s *search) laneTotals(l prove.Loop, o *ghostProgram) (guesses []*term.Term) {
 	step := s.laneStep(l, o)
 	if step == nil {
 		return nil
@@ -56,7 +56,7 @@ func (s *search) laneTotals(l prove.Loop, o *observer) (guesses []*term.Term) {
 }
 
 // guideLanes unfolds a lane by a step in each iteration, and shows at the loop's exit that none of its items is left.
-func (s *search) guideLanes(g *prove.Guidance, o *observer) {
+func (s *search) guideLanes(g *prove.Guidance, o *ghostProgram) {
 	t, width := o.shares, o.plan.Strides[0]
 	for _, l := range s.loops {
 		step := s.laneStep(l, o)

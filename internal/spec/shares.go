@@ -12,20 +12,20 @@ import (
 // maxUnfolded is the most steps of a share that a proof spells out.
 const maxUnfolded = 16
 
-func (o *observer) gives() *term.Term { return call(o.plan.Sharing.Gives, o.plan.Owner[:]...) }
+func (o *ghostProgram) gives() *term.Term { return call(o.plan.Sharing.Gives, o.plan.Owner[:]...) }
 
-func (o *observer) isGiving() *term.Term { return term.And(o.isOwner(), o.gives()) }
+func (o *ghostProgram) isGiving() *term.Term { return term.And(o.isOwner(), o.gives()) }
 
-func (o *observer) shareClaim() *term.Term {
+func (o *ghostProgram) shareClaim() *term.Term {
 	return term.Implies(o.isOwner(), term.Equal(o.the(given), term.If(o.gives(), o.shares.entry(o.shares.limit), term.Zero)))
 }
 
-func (o *observer) stepValue(step *term.Term) *term.Term {
+func (o *ghostProgram) stepValue(step *term.Term) *term.Term {
 	return call(o.plan.Sharing.StepValue, append(o.plan.Owner[:], step)...)
 }
 
 // partialShares guesses that what the giver has added, or keeps to add later, goes through its table.
-func (s *search) partialShares(l prove.Loop, o *observer) []*term.Term {
+func (s *search) partialShares(l prove.Loop, o *ghostProgram) []*term.Term {
 	t, done := o.shares, o.plan.Sharing.done[l.Header]
 	guesses := []*term.Term{term.Implies(term.And(o.isOwner(), term.Not(o.gives())), term.Equal(o.the(given), term.Zero))}
 	if done == nil {
@@ -57,7 +57,7 @@ func (s *search) subtracts() bool {
 }
 
 // shareGuidance sets the giver apart, and unfolds its table as it goes.
-func (s *search) shareGuidance(built *kernel.Kernel, o *observer) prove.Guidance {
+func (s *search) shareGuidance(built *kernel.Kernel, o *ghostProgram) prove.Guidance {
 	g, sh := prove.Guidance{Cases: []*term.Term{o.isOwner(), o.gives()}, Steps: steps{}}, o.plan.Sharing
 	add := func(site kernel.Site, claims ...*term.Term) {
 		for _, claim := range claims {
@@ -96,7 +96,7 @@ func (s *search) shareGuidance(built *kernel.Kernel, o *observer) prove.Guidance
 }
 
 // aboutStep unfolds the giver's table by one step, in each case of what that adds.
-func (o *observer) aboutStep(done *term.Term) []*term.Term {
+func (o *ghostProgram) aboutStep(done *term.Term) []*term.Term {
 	t := o.shares
 	all, before, after := []*term.Term{term.Less(done, t.limit)}, t.entry(done), t.entry(term.Add(done, term.One))
 	for _, c := range casesOf(o.stepValue(done), all[0], maxConditions) {

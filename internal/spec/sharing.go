@@ -143,7 +143,7 @@ func (s *search) proveSharing(ctx context.Context, plan *Plan, contract kernel.C
 	return nil
 }
 
-// giver is the thread that the observer of a total follows.
+// giver is the thread that the ghost program of a total follows.
 func giver(p *prepared) (who [6]*term.Term) {
 	for axis := range who {
 		who[axis] = term.Input(p.reached.Input + axis)

@@ -1,7 +1,7 @@
 // Package spec searches for proofs of postconditions. Start with [Prove].
 //
 // It guesses which thread writes an element, and what shared memory holds at each barrier. From a
-// guess it builds observers, which are kernels that assert it, and package prove rules out their panics.
+// guess it builds ghost programs, which are kernels that assert it, and package prove rules out their panics.
 //
 // Nothing here is trusted: a wrong plan only fails its check in theories/Spec/Plan.v.
 package spec
@@ -19,10 +19,10 @@ import (
 
 // Plan mirrors [plan]: the proof of one postcondition.
 type Plan struct {
-	Free     Frontier
-	ReadOnly []int
-	Promises []Promise
-	Recalls  bool
+	Free       Frontier
+	ReadOnly   []int
+	Invariants []BarrierInvariant
+	Recalls    bool
 	// Exclusive says that the owner alone writes the result.
 	Exclusive bool
 	Strides   []*term.Term
@@ -34,8 +34,8 @@ type Plan struct {
 	Trend    Trend
 	ByLatest bool
 	Sharing  Sharing
-	// Proofs are for the return, and then for each promise.
-	Proofs []ObserverProof
+	// Proofs are for the return, and then for each barrier invariant.
+	Proofs []GhostProof
 }
 
 // Method mirrors [method]: how the result gets its value.
@@ -66,8 +66,8 @@ func (e Element) initial() *term.Term { return term.Initial(e.Allocation, e.Type
 
 func (e Element) final() *term.Term { return term.Initial(-e.Allocation, e.Type, e.Offset) }
 
-// Promise mirrors [promise]: what a buffer's elements hold after each barrier.
-type Promise struct {
+// BarrierInvariant mirrors [barrier_invariant]: what a buffer's elements hold after each barrier.
+type BarrierInvariant struct {
 	Buffer      int
 	Type        term.Type
 	Says, Since *term.Term
@@ -81,8 +81,8 @@ type Promise struct {
 	carried bool
 }
 
-// ObserverProof mirrors [observer_proof].
-type ObserverProof struct {
+// GhostProof mirrors [ghost_proof].
+type GhostProof struct {
 	Lemmas  [][]*term.Term
 	Outline *outline.Outline
 }
@@ -113,7 +113,7 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 	return plans, nil
 }
 
-// obstacle finds an instruction that no observer follows.
+// obstacle finds an instruction that no ghost program follows.
 func obstacle(k *kernel.Kernel) (reason string, at kernel.Span) {
 	for _, block := range k.Blocks {
 		for _, s := range block.Statements {
@@ -199,7 +199,7 @@ func (s *search) guesses(base Plan, p *prepared) (all []Plan) {
 	}
 	for _, owner := range owners(s.sources(base.Result, p)) {
 		base.Owner = owner
-		all = append(all, s.withPromises(base, p)...)
+		all = append(all, s.withInvariants(base, p)...)
 	}
 	if synchronises(s.kernel) {
 		for _, plan := range slices.Clone(all) {
@@ -222,12 +222,12 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 		p = plan.shared(p)
 		contract.Requires = byTablesAlone(slices.Concat(contract.Requires, p.laws))
 	}
-	plan.Proofs = make([]ObserverProof, 1+len(plan.Promises))
-	// A wrong promise fails sooner than the return that leans on it.
+	plan.Proofs = make([]GhostProof, 1+len(plan.Invariants))
+	// A wrong barrier invariant fails sooner than the return that leans on it.
 	for i := range slices.Backward(plan.Proofs) {
-		o := &observer{kernel: s.kernel, plan: plan, index: term.Input(p.reached.Input), claim: p.claim}
+		o := &ghostProgram{kernel: s.kernel, plan: plan, index: term.Input(p.reached.Input), claim: p.claim}
 		if i > 0 {
-			o.promise = &plan.Promises[i-1]
+			o.invariant = &plan.Invariants[i-1]
 		}
 		if plan.Method == Added || o.hasTree() {
 			o.shares = p.tables[0]
@@ -239,7 +239,7 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 		if len(result.Established) == 0 {
 			return explain(result.Open)
 		}
-		plan.Proofs[i] = ObserverProof{lemmas, result.Outline}
+		plan.Proofs[i] = GhostProof{lemmas, result.Outline}
 	}
 	return nil
 }

@@ -12,12 +12,12 @@ import (
 type steps = map[kernel.Site][]*term.Term
 
 // guidance also sets apart the iteration in which the owner stores the element, ahead of its loads.
-func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.Guidance {
+func (s *search) guidance(built *kernel.Kernel, o *ghostProgram, p *prepared) prove.Guidance {
 	if o.isAboutUpdates() {
 		return s.updateGuidance(built, o, p)
 	}
 	g := prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}
-	if o.promise == nil {
+	if o.invariant == nil {
 		s.splitAt(&g, o, s.sources(o.watched(), p))
 	} else if o.hasTree() {
 		s.guideLanes(&g, o)
@@ -25,7 +25,7 @@ func (s *search) guidance(built *kernel.Kernel, o *observer, p *prepared) prove.
 	return g
 }
 
-func (s *search) splitAt(g *prove.Guidance, o *observer, sources []source) {
+func (s *search) splitAt(g *prove.Guidance, o *ghostProgram, sources []source) {
 	g.Splits = map[kernel.Site]*term.Term{}
 	for _, from := range sources {
 		if len(from.Loops) == 0 {
@@ -59,7 +59,7 @@ func accesses(block kernel.Block) bool {
 }
 
 // isNow holds of the owner, in the iteration in which a store reaches the element.
-func (o *observer) isNow(from source) *term.Term {
+func (o *ghostProgram) isNow(from source) *term.Term {
 	now := []*term.Term{o.isOwner()}
 	for _, header := range from.Loops {
 		now = append(now, term.Equal(prove.Trips(header), from.At(prove.Trips(header))))
@@ -69,8 +69,8 @@ func (o *observer) isNow(from source) *term.Term {
 
 // steps takes the return's assertion apart: the owner exists; a store reaches the element just
 // when the owner is in the right iteration; it stores the right value.
-func (s *search) steps(built *kernel.Kernel, o *observer, p *prepared) steps {
-	if o.promise != nil {
+func (s *search) steps(built *kernel.Kernel, o *ghostProgram, p *prepared) steps {
+	if o.invariant != nil {
 		return nil
 	}
 	sources, right := s.sources(o.watched(), p), withValue(o.claim, o.watched().final(), o.the(current))
@@ -97,12 +97,12 @@ func (s *search) steps(built *kernel.Kernel, o *observer, p *prepared) steps {
 }
 
 // cases sets apart the one thread that answers for the watched element, where it is the same throughout.
-func (o *observer) cases() (all []*term.Term) {
-	if o.promise == nil {
+func (o *ghostProgram) cases() (all []*term.Term) {
+	if o.invariant == nil {
 		return []*term.Term{isAt(o.plan.Owner[:])}
 	}
-	for _, condition := range o.promise.scope {
-		all = append(all, promisedAt(term.Zero, o.index, term.Zero, condition))
+	for _, condition := range o.invariant.scope {
+		all = append(all, invariantAt(term.Zero, o.index, term.Zero, condition))
 	}
 	if writer := o.steadyWriter(); writer != nil {
 		all = append(all, isAt(writer))
@@ -110,20 +110,20 @@ func (o *observer) cases() (all []*term.Term) {
 	return all
 }
 
-// steadyWriter is nil if the promise's writer depends on the round.
-func (o *observer) steadyWriter() (writer []*term.Term) {
-	for _, along := range o.promise.Writer {
+// steadyWriter is nil if the barrier invariant's writer depends on the round.
+func (o *ghostProgram) steadyWriter() (writer []*term.Term) {
+	for _, along := range o.invariant.Writer {
 		if slices.Contains(along.Vars(), roundVar.Index) {
 			return nil
 		}
-		writer = append(writer, promisedAt(term.Zero, o.index, term.Zero, along))
+		writer = append(writer, invariantAt(term.Zero, o.index, term.Zero, along))
 	}
 	return writer
 }
 
-func (o *observer) isOwner() *term.Term { return isAt(o.plan.Owner[:]) }
+func (o *ghostProgram) isOwner() *term.Term { return isAt(o.plan.Owner[:]) }
 
-func (o *observer) aboutOwner(sources []source) (steps []*term.Term) {
+func (o *ghostProgram) aboutOwner(sources []source) (steps []*term.Term) {
 	for axis, along := range o.plan.Owner {
 		if !along.IsConst() {
 			steps = append(steps, term.Within(term.Zero, along, term.Input(axis+1)))
@@ -143,7 +143,7 @@ func (o *observer) aboutOwner(sources []source) (steps []*term.Term) {
 }
 
 // aboutDigits says which binders a store gets back, where it divides its index by the length of a row.
-func (o *observer) aboutDigits(sources []source, p *prepared) (steps []*term.Term) {
+func (o *ghostProgram) aboutDigits(sources []source, p *prepared) (steps []*term.Term) {
 	if len(p.chosen) != 2 {
 		return nil
 	}
@@ -160,7 +160,7 @@ func (o *observer) aboutDigits(sources []source, p *prepared) (steps []*term.Ter
 	return steps
 }
 
-func (o *observer) aboutStore(sources []source, span kernel.Span, exact *term.Term) (steps []*term.Term) {
+func (o *ghostProgram) aboutStore(sources []source, span kernel.Span, exact *term.Term) (steps []*term.Term) {
 	i := slices.IndexFunc(sources, func(from source) bool { return from.Span == span })
 	if i < 0 {
 		return nil

@@ -89,9 +89,9 @@ func (b *buffer) startsLate(t table) (late bool) {
 	return late
 }
 
-// sums promises that each element holds a part of the table's sum: every so many terms, in a tree
+// sums is the invariant that each element holds a part of the table's sum: every so many terms, in a tree
 // that adds halves; the terms from its own on, in one that adds neighbours; those up to its own, in a scan.
-func (b *buffer) sums(plan *Plan, t table, levels []level) []Promise {
+func (b *buffer) sums(plan *Plan, t table, levels []level) []BarrierInvariant {
 	first, last := levels[0].distance, levels[len(levels)-1].distance
 	prefix := func(count *term.Term) *term.Term { return t.entry(term.Add(t.low, count)) }
 	present, through := term.Within(term.Zero, indexVar, t.count()), term.Add(indexVar, term.One)
@@ -160,10 +160,10 @@ func isInBlockOf(thread [6]*term.Term) (all []*term.Term) {
 	return all
 }
 
-// stepwise makes promises of what an element holds before each level. Either an element's first
+// stepwise makes barrier invariants of what an element holds before each level. Either an element's first
 // writer stays its only one; or each step writes all that still matter; or each names its own.
-func (b *buffer) stepwise(levels []level, scope []*term.Term, says func(level int, store prove.Access) *term.Term) []Promise {
-	steady, moving := Promise{Says: term.One, scope: scope, carried: b.isCarried(levels)}, Promise{scope: scope}
+func (b *buffer) stepwise(levels []level, scope []*term.Term, says func(level int, store prove.Access) *term.Term) []BarrierInvariant {
+	steady, moving := BarrierInvariant{Says: term.One, scope: scope, carried: b.isCarried(levels)}, BarrierInvariant{scope: scope}
 	fresh := moving
 	for i, store := range b.stores() {
 		round, fixed := store.Round.Small()
@@ -187,9 +187,9 @@ func (b *buffer) stepwise(levels []level, scope []*term.Term, says func(level in
 		return nil
 	}
 	if moving.Writer == steady.Writer {
-		return []Promise{steady}
+		return []BarrierInvariant{steady}
 	}
-	return []Promise{fresh, moving, steady}
+	return []BarrierInvariant{fresh, moving, steady}
 }
 
 // isCarried reports whether a step loads its neighbour's element alone.

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Code names an operator. theories/MIR/Term.v gives the meanings.
+// Code names an operator. theories/Trusted/Term.v gives the meanings.
 type Code uint8
 
 // The operators.

@@ -1,4 +1,4 @@
-// Package term mirrors theories/MIR/Term.v: expressions over mathematical integers, which serve
+// Package term mirrors theories/Trusted/Term.v: expressions over mathematical integers, which serve
 // as a kernel's operands, a contract's clauses and a proof's formulas. A term used as a condition
 // holds when it is not zero.
 //
@@ -100,7 +100,7 @@ func Var(index int) *Term { return intern(identity{kind: KindVar, index: index},
 // Input is the launch's input with this index, which counts from 1.
 func Input(index int) *Term { return intern(identity{kind: KindInput, index: index}, nil) }
 
-// Apply applies op and folds constants exactly as [fold] in theories/Check/Substitution.v does.
+// Apply applies op and folds constants exactly as [fold] in theories/Lib/Substitution.v does.
 // Certificates are checked against the terms that Coq builds, so it must simplify no further.
 func Apply(op Op, operands ...*Term) *Term {
 	args := [3]*Term{Zero, Zero, Zero}

@@ -78,7 +78,7 @@ func (r *recorder) access(step kernel.Event, updates bool) Event {
 	return e
 }
 
-// image is one of the sequences that [maps] in theories/PTX/Mapping.v admits for an access.
+// image is one of the sequences that [maps] in theories/Trusted/Mapping.v admits for an access.
 func image(kind string, a *kernel.Access, space kernel.Space) []string {
 	opcode := map[string]string{"load": "ld", "store": "st", "update": "atom"}[kind]
 	suffix := fmt.Sprintf("%s.b%d", [...]string{"global", "shared"}[space], 8*a.Size)

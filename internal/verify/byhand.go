@@ -23,9 +23,9 @@ import (
 // finishing is the check of one kernel's proofs by hand.
 type finishing struct {
 	*job
-	credit  *prove.Credit
-	launch  kernel.Launch
-	project *byhand.Project
+	conditional *prove.ConditionalProof
+	launch      kernel.Launch
+	project     *byhand.Project
 	// accepted grows by each theorem that Coq accepts, and refused says why it did not accept another.
 	accepted bundle.ByHand
 	refused  map[string]error
@@ -60,9 +60,9 @@ func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error
 	if err != nil {
 		return err
 	}
-	f.credit = f.onCredit(ctx)
-	f.accepted.ByHand = emit.ByHand{Module: f.module, Source: emit.ProofFile(f.entry.Name), Obligations: f.offered(f.credit)}
-	f.accepted.Statements, f.accepted.Sources = f.obligations(f.credit), f.proofs
+	f.conditional = f.proveConditionally(ctx)
+	f.accepted.ByHand = emit.ByHand{Module: f.module, Source: emit.ProofFile(f.entry.Name), Obligations: f.offered(f.conditional)}
+	f.accepted.Statements, f.accepted.Sources = f.obligations(f.conditional), f.proofs
 	for _, library := range libraries {
 		if f.proofs.Mention(library.Name) {
 			f.accepted.Libraries = append(f.accepted.Libraries, library.Name)
@@ -93,7 +93,7 @@ func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error
 // error of the files as they are explains whatever stays open.
 func (f *finishing) takeRevised(ctx context.Context, open []string) {
 	compiles := func(sources byhand.Sources) bool { return f.project.Add(ctx, sources) == nil }
-	revised, changes := f.proofs.Revise(f.lowered.Kernel, f.module, f.credit, compiles)
+	revised, changes := f.proofs.Revise(f.lowered.Kernel, f.module, f.conditional, compiles)
 	if revised == nil || !compiles(revised) {
 		return
 	}
@@ -140,12 +140,12 @@ func (f *finishing) waysTo(theorem string) (ways []way) {
 			return hand
 		})
 	}
-	i := slices.IndexFunc(f.credit.Established, func(p kernel.Property) bool { return emit.ProofName(p) == theorem })
+	i := slices.IndexFunc(f.conditional.Established, func(p kernel.Property) bool { return emit.ProofName(p) == theorem })
 	if i < 0 {
 		return ways
 	}
 	var missing []string
-	for _, position := range f.credit.Owed(f.credit.Established[i]) {
+	for _, position := range f.conditional.GoalsOf(f.conditional.Established[i]) {
 		if goal := emit.GoalName(position); !f.proofs.Has(goal) {
 			missing = append(missing, goal)
 		}
@@ -154,13 +154,13 @@ func (f *finishing) waysTo(theorem string) (ways []way) {
 		f.refused[theorem] = fmt.Errorf("it has neither %s nor %s", theorem, strings.Join(missing, ", "))
 		return ways
 	}
-	return append(ways, f.fromGoals(f.credit.Established[i]))
+	return append(ways, f.fromGoals(f.conditional.Established[i]))
 }
 
 func (f *finishing) fromGoals(p kernel.Property) way {
 	return func(hand emit.ByHand) emit.ByHand {
 		hand.FromGoals = append(slices.Clip(hand.FromGoals), emit.ProofName(p))
-		hand.Cited = f.credit.Owed(hand.Outlined()...)
+		hand.Cited = f.conditional.GoalsOf(hand.Outlined()...)
 		return hand
 	}
 }
@@ -173,7 +173,7 @@ func (f *finishing) waysToTheRest(open []string) (ways []way) {
 	for _, p := range kernel.Properties {
 		switch {
 		case slices.Contains(open, emit.ProofName(p)):
-		case !isProved(f.report.Properties, p.String()) || !slices.Contains(f.credit.Established, p):
+		case !isProved(f.report.Properties, p.String()) || !slices.Contains(f.conditional.Established, p):
 			return nil
 		default:
 			ways = append(ways, f.fromGoals(p))
@@ -191,7 +191,7 @@ func (f *finishing) try(ctx context.Context, ways ...way) error {
 	file := hand.NewFile()
 	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), emit.Launch(f.launch))
 	if len(hand.FromGoals) > 0 {
-		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(f.credit.OutlineFor(hand.Outlined())))
+		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(f.conditional.OutlineFor(hand.Outlined())))
 	}
 	hand.State(file)
 	text := file.String()
@@ -229,7 +229,7 @@ func (f *finishing) conclude() {
 // forgetFailedHints drops the warning about each hint that the person has now proved.
 func (f *finishing) forgetFailedHints(cited []int) {
 	for _, i := range cited {
-		for _, span := range f.credit.Debts[i].Spans {
+		for _, span := range f.conditional.OpenGoals[i].Spans {
 			proved := f.failedHint(kernel.Invariant{Span: span}).String()
 			f.report.Warnings = slices.DeleteFunc(f.report.Warnings, func(w Finding) bool { return w.String() == proved })
 		}

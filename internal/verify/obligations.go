@@ -56,45 +56,45 @@ func (j *job) translate(ctx context.Context) {
 		j.reject(Finding{Message: err.Error(), Locations: j.header()})
 		return
 	}
-	credit := j.onCredit(ctx)
+	conditional := j.proveConditionally(ctx)
 	var theorems []string
 	for _, p := range kernel.Properties {
-		if !slices.Contains(credit.Established, p) {
+		if !slices.Contains(conditional.Established, p) {
 			theorems = append(theorems, emit.ProofName(p))
 		}
 	}
 	if j.statesEnsures() {
 		theorems = append(theorems, emit.EnsuresProof)
 	}
-	j.report.Module.Module, j.report.Module.Text = j.module, j.obligations(credit)
-	j.report.Module.Draft = &bundle.Draft{Sources: j.proofs, Text: j.proofs.WithStubs(j.lowered.Kernel, j.module, credit, theorems), Libraries: libraries}
+	j.report.Module.Module, j.report.Module.Text = j.module, j.obligations(conditional)
+	j.report.Module.Draft = &bundle.Draft{Sources: j.proofs, Text: j.proofs.WithStubs(j.lowered.Kernel, j.module, conditional, theorems), Libraries: libraries}
 }
 
-// onCredit establishes nothing if the search fails, so that whole statements are still there to prove.
-func (j *job) onCredit(ctx context.Context) *prove.Credit {
-	credit, err := stage(ctx, j.clock, j.clock.partWay(firstCheckPart), func(ctx context.Context) (*prove.Credit, error) {
-		return prove.OnCredit(ctx, j.lowered.Kernel), nil
+// proveConditionally establishes nothing if the search fails, so that whole statements are still there to prove.
+func (j *job) proveConditionally(ctx context.Context) *prove.ConditionalProof {
+	conditional, err := stage(ctx, j.clock, j.clock.partWay(firstCheckPart), func(ctx context.Context) (*prove.ConditionalProof, error) {
+		return prove.ProveConditionally(ctx, j.lowered.Kernel), nil
 	})
 	if err != nil {
 		j.report.Warnings = append(j.report.Warnings, j.failure("listing the open goals of", err))
-		return &prove.Credit{}
+		return &prove.ConditionalProof{}
 	}
-	return credit
+	return conditional
 }
 
-func (j *job) offered(credit *prove.Credit) emit.Obligations {
-	return emit.Obligations{Goals: len(credit.Debts), Ensures: j.statesEnsures()}
+func (j *job) offered(conditional *prove.ConditionalProof) emit.Obligations {
+	return emit.Obligations{Goals: len(conditional.OpenGoals), Ensures: j.statesEnsures()}
 }
 
 // obligations is the module that people's proofs are written against.
-func (j *job) obligations(credit *prove.Credit) string {
-	offered := j.offered(credit)
+func (j *job) obligations(conditional *prove.ConditionalProof) string {
+	offered := j.offered(conditional)
 	file := offered.NewFile()
 	j.define(file)
 	if offered.Ensures {
 		emit.DefinePostconditions(file, j.lowered.Kernel.Contract.Ensures)
 	}
-	emit.DefineGoals(file, credit.Debts)
+	emit.DefineGoals(file, conditional.OpenGoals)
 	offered.State(file)
 	return file.String()
 }

@@ -112,7 +112,7 @@ func launchWithin(ctx context.Context, k *kernel.Kernel, first kernel.Launch, ro
 	return refute.Launch(ctx, &bounded, options)
 }
 
-// plainClauses mirrors [condition_at] in theories/Model/Resources.v.
+// plainClauses mirrors [condition_at] in theories/Replay/Fitting.v.
 func plainClauses(k *kernel.Kernel) []*term.Term {
 	conditions := slices.Clone(kernel.Limits)
 	for _, clause := range k.Contract.Requires {

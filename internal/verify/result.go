@@ -108,7 +108,7 @@ type PTXModel struct {
 	Hypotheses []string `json:"hypotheses"`
 }
 
-// ptxHypotheses are those of ptx_execution in theories/PTX/Mapping.v, beyond the model's axioms.
+// ptxHypotheses are those of ptx_execution in theories/Trusted/Mapping.v, beyond the model's axioms.
 var ptxHypotheses = []string{
 	"every ordering and scope is compiled at least as strongly as NVIDIA's ABI says",
 	"program order and reads-from have no cycle",

@@ -80,12 +80,14 @@ Proof. intros w r [edge _]%andb_prop. now apply rf_bounded. Qed.
 
 Lemma edge_bounded : bounded n (fun i j => po X i j = true \/ synchronises X i j).
 Proof.
-  intros i j [edge%po_bounded|[edge%sc_bounded|[edge%meets_bounded|(_ & w & r & first%release_bounded & _ & last%acquire_bounded)]]]; easy.
+  intros i j [edge%po_bounded|[edge%sc_bounded|[edge%meets_bounded|(_ & w & r & first%release_bounded & _ &
+      last%acquire_bounded)]]]; easy.
 Qed.
 
 Lemma cause_bounded : bounded n (cause X).
 Proof.
-  intros i j [direct|(z & first%(closure_bounded n link_bounded) & direct)]; now apply (closure_bounded n edge_bounded) in direct.
+  intros i j [direct|(z & first%(closure_bounded n link_bounded) & direct)];
+    now apply (closure_bounded n edge_bounded) in direct.
 Qed.
 
 (** ** The equivalence *)
@@ -103,7 +105,8 @@ Proof.
   { intros i j. rewrite tabulate_spec. generalize (acquire_bounded i j). tauto. }
   assert (tail_bounded : bounded n (fun w j => exists r, observation X w r /\ acquire_pattern X r j = true)).
   { now intros w j (r & first%observed_bounded & last%acquire_bounded). }
-  pose proof (compose_decides n (itself _) (compose_decides n observationb_spec acquires observed_bounded acquire_bounded)
+  pose proof (compose_decides n (itself _)
+               (compose_decides n observationb_spec acquires observed_bounded acquire_bounded)
                 release_bounded tail_bounded) as patterns.
   apply closure_decides; [|exact edge_bounded]. intros i j. rewrite !orb_true_iff, lazy_and, (patterns i j).
   do 3 apply or_iff_compat_l. split; [intros [(w & ? & r & ? & ?) ?]|intros (? & w & r & ? & ? & ?)]; eauto 7.
@@ -112,22 +115,27 @@ Qed.
 Lemma causeb_spec : decides (causeb baseb) (cause X).
 Proof.
   intros i j. unfold causeb. rewrite orb_true_iff, (baseb_spec i j). apply or_iff_compat_l.
-  exact (compose_decides n observationb_spec baseb_spec (closure_bounded n link_bounded) (closure_bounded n edge_bounded) i j).
+  exact (compose_decides n observationb_spec baseb_spec (closure_bounded n link_bounded)
+          (closure_bounded n edge_bounded) i j).
 Qed.
 
 Theorem consistentb_spec : consistentb = true <-> consistent X.
 Proof.
   assert (location_bounded : bounded n (holding (ordered_at_one_location X))).
-  { intros i j [_ [[[edge%po_bounded|edge%rf_bounded]%orb_prop|edge%co_bounded]%orb_prop|edge%fr_bounded]%orb_prop]%andb_prop; easy. }
+  { intros i j [_ [edges|edge%fr_bounded]%orb_prop]%andb_prop; [|easy].
+    apply orb_prop in edges as [[edge%po_bounded|edge%rf_bounded]%orb_prop|edge%co_bounded]; easy. }
   assert (flow_bounded : bounded n (holding (feeds X))).
-  { intros i j [edge%rf_bounded|(w & [_ [first%po_bounded _]%andb_prop]%filter_In & second%rf_bounded)%existsb_exists]%orb_prop; easy. }
+  { intros i j [edge%rf_bounded|(w & [_ [first%po_bounded _]%andb_prop]%filter_In &
+                                  second%rf_bounded)%existsb_exists]%orb_prop; easy. }
   unfold consistentb, consistent_given. split.
-  - intros [[[[[[[[[[[causal forward]%lazy_and coherent]%lazy_and fenced]%lazy_and atomic]%lazy_and ordered]%lazy_and writes]%lazy_and
+  - intros [[[[[[[[[[[causal forward]%lazy_and coherent]%lazy_and fenced]%lazy_and atomic]%lazy_and ordered]%lazy_and
+                 writes]%lazy_and
            fences]%lazy_and sourced]%lazy_and located]%lazy_and grounded]%lazy_and sequenced]%lazy_and.
     rewrite (whenever_spec n _ causeb_spec cause_bounded) in causal.
     rewrite (whenever_spec n _ causeb_spec cause_bounded) in coherent.
     rewrite (whenever_spec n _ causeb_spec cause_bounded) in fenced.
-    rewrite (whenever_spec n _ (itself _) fr_bounded) in atomic. rewrite (whenever_spec n _ (itself _) co_bounded) in ordered.
+    rewrite (whenever_spec n _ (itself _) fr_bounded) in atomic.
+    rewrite (whenever_spec n _ (itself _) co_bounded) in ordered.
     rewrite (whenever_spec n _ baseb_spec (closure_bounded n edge_bounded)) in forward.
     rewrite every_spec in sourced. constructor.
     + intros r reads. specialize (sourced r (read_inside r reads)). now rewrite reads in sourced.
@@ -152,7 +160,8 @@ Proof.
     + intros i j causes. now apply implb_true_iff, fence_sc.
     + apply (whenever_spec n _ (itself _) fr_bounded). intros r w stale.
       apply implb_true_iff. intros strong. apply negb_true_iff, holds. now rewrite stale.
-    + apply (whenever_spec n _ (itself _) co_bounded). intros v w before. rewrite !andb_true_iff, every_spec. repeat split.
+    + apply (whenever_spec n _ (itself _) co_bounded). intros v w before. rewrite !andb_true_iff, every_spec.
+      repeat split.
       * destruct (Nat.eqb_spec v w) as [->|]; [|easy]. now rewrite co_irreflexive in before.
       * intros u _. now apply implb_true_iff, co_transitive.
     + apply (whenever_spec n _ (itself _) writes_bounded), holds.
@@ -174,11 +183,14 @@ Proof.
   apply orb_false_intro; apply not_true_is_false; intros [reads before]%andb_prop;
     (destruct (no_race _ _ before) as [[forth back]|causes%causal]; [|now rewrite reads, ?orb_true_r in causes]).
   - assert (accesses : is_access X a = true /\ is_access X w = true).
-    { revert before. unfold co, is_write, stores, is_access. now destruct (access_in (act X a)), (access_in (act X w)); rewrite ?andb_false_r. }
-    assert (same : forall i j, is_access X i = true -> is_access X j = true -> morally_strong X i j = true -> same_bytes X i j = true).
+    { revert before. unfold co, is_write, stores, is_access.
+      now destruct (access_in (act X a)), (access_in (act X w)); rewrite ?andb_false_r. }
+    assert (same : forall i j, is_access X i = true -> is_access X j = true -> morally_strong X i j = true ->
+             same_bytes X i j = true).
     { unfold morally_strong. now intros i j -> -> [_ equal]%andb_prop. }
     apply (sc_per_location X holds a), t_trans with w; apply t_step; unfold ordered_at_one_location;
       now rewrite same, ?forth, ?back, ?before, ?reads, ?orb_true_r.
-  - pose proof (atomicity X holds a w) as atomic. rewrite reads, back, before, orb_true_r in atomic. now discriminate atomic.
+  - pose proof (atomicity X holds a w) as atomic. rewrite reads, back, before, orb_true_r in atomic.
+    now discriminate atomic.
 Qed.
 End Decision.

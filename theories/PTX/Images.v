@@ -37,15 +37,18 @@ Section Pair.
 Context {i j p q : nat} {t u : thread} {l m : label}.
 Hypotheses (first : occurs G i t l) (second : occurs G j u m) (of_first : part_of i p) (of_second : part_of j q).
 
-Lemma issuers : Ptx.same_device X p q = true /\ Ptx.same_cta X p q = same_block t u /\ Ptx.same_issuer X p q = same_thread t u.
+Lemma issuers :
+  Ptx.same_device X p q = true /\ Ptx.same_cta X p q = same_block t u /\ Ptx.same_issuer X p q = same_thread t u.
 Proof.
   unfold Ptx.same_cta, Ptx.same_issuer, Ptx.same_device.
-  destruct (proj2 (is_mapped _ _ _ first) p of_first) as [-> ->], (proj2 (is_mapped _ _ _ second) q of_second) as [-> ->]. easy.
+  destruct (proj2 (is_mapped _ _ _ first) p of_first) as [-> ->], (proj2 (is_mapped _ _ _ second) q of_second)
+    as [-> ->]. easy.
 Qed.
 
 Lemma po_parts : t = u -> p < q -> Ptx.po X p q = true.
 Proof.
-  intros same earlier. unfold Ptx.po. destruct issuers as (_ & _ & ->). pose proof (occurs_within second). pose proof long_enough.
+  intros same earlier. unfold Ptx.po. destruct issuers as (_ & _ & ->). pose proof (occurs_within second).
+  pose proof long_enough.
   rewrite !andb_true_iff, !Nat.ltb_lt. unfold part_of in *. split; [positions|]. now destruct (same_thread_spec t u).
 Qed.
 
@@ -68,7 +71,8 @@ Proof. unfold Ptx.is_fence, Ptx.is_access. now destruct (Ptx.act X p). Qed.
 
 Lemma strong_parts {i j p q : nat} {t u : thread} {l m : label} {one other : ordering -> bool} {s r : scope} :
   occurs G i t l -> occurs G j u m -> part_of i p -> part_of j q -> p <> q ->
-  provides one s (Ptx.act X p) = true -> provides other r (Ptx.act X q) = true -> reaches s t u = true -> reaches r u t = true ->
+  provides one s (Ptx.act X p) = true -> provides other r (Ptx.act X q) = true -> reaches s t u = true ->
+  reaches r u t = true ->
   (Ptx.is_access X p = true -> Ptx.is_access X q = true -> Ptx.same_bytes X p q = true) ->
   Ptx.morally_strong X p q = true.
 Proof.
@@ -102,7 +106,8 @@ Lemma fence_image {i : nat} {t : thread} {o : ordering} {s : scope} (test : orde
   occurs G i t (Fences o s) -> (forall have, at_least o have = true -> test have = true) ->
   provides test s (Ptx.act X (core_of i)) = true /\ fence_or_nothing (Ptx.act X (core_of i)) = true.
 Proof.
-  intros [(_ & _ & [fence strong]%andb_prop) _]%is_mapped implied. split; [|exact fence]. revert strong. unfold provides. cbn [core image_at].
+  intros [(_ & _ & [fence strong]%andb_prop) _]%is_mapped implied. split; [|exact fence]. revert strong.
+  unfold provides. cbn [core image_at].
   destruct (Ptx.mode_in _); [easy|]. now intros [->%implied ->]%andb_prop.
 Qed.
 
@@ -118,18 +123,22 @@ Proof. now intros (t & a & happens%occurs_within & _). Qed.
 Lemma write_image {i : nat} {x : location} : is_write k G i x <-> touches k G i x /\ Ptx.is_write X (core_of i) = true.
 Proof.
   unfold Ptx.is_write, Ptx.stores. split.
-  - intros writing. split; [now apply write_touches|]. destruct writing as (b & t & a & v & [m ->]%access_image & _ & value & _).
+  - intros writing. split; [now apply write_touches|].
+    destruct writing as (b & t & a & v & [m ->]%access_image & _ & value & _).
     cbn. now rewrite value.
-  - intros [(t & a & happens & covered) writing]. destruct (access_image happens) as [m image]. rewrite image in writing. cbn in writing.
+  - intros [(t & a & happens & covered) writing]. destruct (access_image happens) as [m image].
+    rewrite image in writing. cbn in writing.
     destruct (stored a) as [v|] eqn:value; [|easy]. now exists (byte_of a v x), t, a, v.
 Qed.
 
 Lemma read_image {i : nat} {x : location} : is_read k G i x <-> touches k G i x /\ Ptx.is_read X (core_of i) = true.
 Proof.
   unfold Ptx.is_read, Ptx.loads. split.
-  - intros reading. split; [now apply read_touches|]. destruct reading as (b & t & a & v & [m ->]%access_image & _ & value & _).
+  - intros reading. split; [now apply read_touches|].
+    destruct reading as (b & t & a & v & [m ->]%access_image & _ & value & _).
     cbn. now rewrite value.
-  - intros [(t & a & happens & covered) reading]. destruct (access_image happens) as [m image]. rewrite image in reading. cbn in reading.
+  - intros [(t & a & happens & covered) reading]. destruct (access_image happens) as [m image].
+    rewrite image in reading. cbn in reading.
     destruct (loaded a) as [v|] eqn:value; [|easy]. now exists (byte_of a v x), t, a, v.
 Qed.
 
@@ -147,9 +156,11 @@ Lemma one_variable {i j : nat} {t u : thread} {a b : access} {x : location} (tes
   copy x = if is_shared k (target b) then Some (block_x u, block_y u, block_z u) else None.
 Proof.
   intros first second (-> & _ & ->) ignores_mode. unfold Ptx.in_one_variable.
-  destruct (issuers first second (core_part i) (core_part j)) as (_ & -> & _), (access_image first) as [m ->], (access_image second) as [n ->].
+  destruct (issuers first second (core_part i) (core_part j)) as (_ & -> & _), (access_image first) as [m ->],
+    (access_image second) as [n ->].
   cbn [Ptx.access_in target with_mode]. rewrite ignores_mode. unfold space_in.
-  destruct (is_shared k (target a)), (is_shared k (target b)); rewrite ?andb_true_iff, ?same_block_iff, ?Z.eqb_eq; intuition congruence.
+  destruct (is_shared k (target a)), (is_shared k (target b)); rewrite ?andb_true_iff, ?same_block_iff, ?Z.eqb_eq;
+    intuition congruence.
 Qed.
 
 Lemma share_image {i j : nat} {u : thread} {b : access} {x : location} : touches k G i x -> occurs G j u (Accesses b) ->
@@ -170,7 +181,8 @@ Definition aligned (i j : nat) : Prop :=
 
 Lemma aligned_touches {i j : nat} : aligned i j -> forall x, touches k G i x <-> touches k G j x.
 Proof.
-  intros (t & a & u & b & y & first & second & (a_target & _ & a_copy) & (b_target & _ & b_copy) & same_offset & same_size) x.
+  intros (t & a & u & b & y & first & second & (a_target & _ & a_copy) &
+           (b_target & _ & b_copy) & same_offset & same_size) x.
   assert (same : covers k t a x <-> covers k u b x).
   { unfold covers. now rewrite <- a_copy, <- b_copy, <- a_target, <- b_target, same_offset, same_size. }
   split; intros (v & d & happens & covered).
@@ -193,10 +205,12 @@ Proof.
   apply (one_variable _ first second covered); [easy|]. now rewrite same_offset, same_size, !Z.eqb_refl.
 Qed.
 
-Lemma strong_aligned {i j : nat} {x : location} : morally_strong G i j -> touches k G i x -> touches k G j x -> aligned i j.
+Lemma strong_aligned {i j : nat} {x : location} :
+  morally_strong G i j -> touches k G i x -> touches k G j x -> aligned i j.
 Proof.
   intros (_ & t & a & u & b & first & second & same) (t' & a' & first' & left) (u' & b' & second' & right).
-  destruct (occurs_unique first first') as [<- [= <-]], (occurs_unique second second') as [<- [= <-]]. now exists t, a, u, b, x.
+  destruct (occurs_unique first first') as [<- [= <-]], (occurs_unique second second') as [<- [= <-]].
+  now exists t, a, u, b, x.
 Qed.
 
 Lemma inclusive_sym {i j : nat} : inclusive G i j -> inclusive G j i.
@@ -215,10 +229,13 @@ Lemma strong_image {i j : nat} {x : location} : morally_strong G i j -> touches 
   Ptx.morally_strong X (core_of i) (core_of j) = true.
 Proof.
   intros strong left right distinct. pose proof (aligned_image (strong_aligned strong left right)) as same.
-  destruct strong as ((t & l & o & s & u & m & p & r & first & one & second & other & forth & back) & t' & a & u' & b & first' & second' & _).
+  destruct strong
+    as ((t & l & o & s & u & m & p & r & first & one & second & other & forth & back) & t' & a & u' & b & first' &
+         second' & _).
   destruct (occurs_unique first first') as [<- ->], (occurs_unique second second') as [<- ->].
   refine (strong_parts first second (core_part i) (core_part j) _
-            (proj1 (atomic_image first one)) (proj1 (atomic_image second other)) forth back (fun _ _ => same)). positions.
+            (proj1 (atomic_image first one)) (proj1 (atomic_image second other)) forth back (fun _ _ => same)).
+            positions.
 Qed.
 
 (** ** Communication *)
@@ -228,9 +245,11 @@ Lemma write_origin {p : nat} : Ptx.is_write X p = true -> p < 3 * length trace -
 Proof.
   intros writing inside. pose proof (Nat.div_mod p 3) as parts. pose proof (Nat.mod_upper_bound p 3) as remainder.
   destruct (nth_error trace (p / 3)) as [[t reply l]|] eqn:found; [|apply nth_error_None in found; lia].
-  assert (happens : occurs G (p / 3) t l) by now exists reply. destruct (is_mapped _ _ _ happens) as [(lead & trail & middle) _].
+  assert (happens : occurs G (p / 3) t l) by now exists reply.
+  destruct (is_mapped _ _ _ happens) as [(lead & trail & middle) _].
   cbn [leading trailing core image_at] in *. unfold Ptx.is_write, Ptx.stores in writing.
-  assert (p = first_of (p / 3) \/ p = core_of (p / 3) \/ p = last_of (p / 3)) as [here|[here|here]] by positions; rewrite <- here in *.
+  assert (p = first_of (p / 3) \/ p = core_of (p / 3) \/ p = last_of (p / 3)) as [here|[here|here]] by positions;
+    rewrite <- here in *.
   - now destruct (Ptx.act X p).
   - destruct l; eauto; try destruct (orders_memory _); now destruct (Ptx.act X p).
   - now destruct (Ptx.act X p).
@@ -243,9 +262,11 @@ Lemma source_image {r : nat} {x : location} : is_read k G r x ->
 Proof.
   intros [touching reading]%read_image. pose proof (Ptx.reads_written X ptx_holds _ reading) as sourced.
   rewrite forallb_forall in sourced. specialize (sourced _ (touched_byte touching)). split; [exact sourced|].
-  unfold Ptx.reads_its_source in sourced. cbn [source_of mapped_back]. destruct (Ptx.source X (core_of r) (byte x)) as [p|] eqn:from; [|easy].
+  unfold Ptx.reads_its_source in sourced. cbn [source_of mapped_back].
+  destruct (Ptx.source X (core_of r) (byte x)) as [p|] eqn:from; [|easy].
   apply andb_prop in sourced as [[writing sharing]%andb_prop _]. assert (edge : Ptx.rf X p (core_of r) = true).
-  { unfold Ptx.rf. rewrite writing, reading. apply existsb_exists. exists (byte x). rewrite from, Nat.eqb_refl. auto using touched_byte. }
+  { unfold Ptx.rf. rewrite writing, reading. apply existsb_exists. exists (byte x). rewrite from, Nat.eqb_refl.
+    auto using touched_byte. }
   pose proof (is_listed _ _ edge) as earlier. pose proof (touches_within touching).
   destruct (write_origin writing) as (w & t & a & -> & happens); [positions|]. cbn [option_map].
   replace (core_of w / 3) with w by (apply Nat.div_unique with 1; positions). split; [easy|]. intros ? [= <-].
@@ -253,13 +274,16 @@ Proof.
   exists t, a. split; [exact happens|]. now apply (share_image touching happens).
 Qed.
 
-Lemma rf_image {x : location} {w r : nat} : rf_at k G x w r -> w < r /\ is_write k G w x /\ Ptx.rf X (core_of w) (core_of r) = true.
+Lemma rf_image {x : location} {w r : nat} :
+  rf_at k G x w r -> w < r /\ is_write k G w x /\ Ptx.rf X (core_of w) (core_of r) = true.
 Proof. intros [reading from]. now apply (source_image reading). Qed.
 
 Lemma rb_image {x : location} {r w : nat} : rb_at k G x r w -> Ptx.fr X (core_of r) (core_of w) = true.
 Proof.
-  intros (reading & [written writing]%write_image & distinct & stale). destruct (source_image reading) as (_ & from & _).
-  apply read_image in reading as [touching reading]. unfold Ptx.fr. rewrite reading, writing, (proj2 (Nat.eqb_neq _ _)) by positions.
+  intros (reading & [written writing]%write_image & distinct & stale).
+  destruct (source_image reading) as (_ & from & _).
+  apply read_image in reading as [touching reading]. unfold Ptx.fr.
+  rewrite reading, writing, (proj2 (Nat.eqb_neq _ _)) by positions.
   apply existsb_exists. exists (byte x). rewrite (both_touch touching written), from. split; [now apply touched_byte|].
   now destruct (source_of G r (byte x)).
 Qed.
@@ -267,8 +291,10 @@ Qed.
 Lemma link_image {x : location} {w r : nat} : morally_strong G w r -> rf_at k G x w r ->
   aligned w r /\ Ptx.observation X (core_of w) (core_of r).
 Proof.
-  intros strong link. destruct (rf_image link) as (earlier & written%write_touches & edge). destruct link as [read%read_touches _].
-  split; [exact (strong_aligned strong written read)|]. apply t_step. rewrite edge. apply (strong_image strong written read). lia.
+  intros strong link. destruct (rf_image link) as (earlier & written%write_touches & edge).
+  destruct link as [read%read_touches _].
+  split; [exact (strong_aligned strong written read)|]. apply t_step. rewrite edge.
+  apply (strong_image strong written read). lia.
 Qed.
 
 Lemma observes_image {w r : nat} : observes k G w r ->

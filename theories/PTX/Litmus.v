@@ -34,7 +34,8 @@ Definition least_order (causes : nat -> nat -> bool) : nat -> nat -> bool :=
   let X := ordered_by placed_before in
   closure (count X) (fun v w => if co X v w then same_bytes X v w && (morally_strong X v w || causes v w) else false).
 
-Definition execution_of : execution := let X := ordered_by placed_before in ordered_by (least_order (causeb X (baseb X))).
+Definition execution_of : execution :=
+  let X := ordered_by placed_before in ordered_by (least_order (causeb X (baseb X))).
 
 Definition allowed : bool :=
   let X := ordered_by placed_before in
@@ -58,5 +59,6 @@ End Candidate.
 Fixpoint first_allowed (position : N) (all : list candidate) : option (N * list (nat * nat) * list (nat * nat)) :=
   match all with
   | [] => None
-  | C :: rest => if allowed C then Some (position, coherence_pairs C, fence_pairs C) else first_allowed (N.succ position) rest
+  | C :: rest =>
+    if allowed C then Some (position, coherence_pairs C, fence_pairs C) else first_allowed (N.succ position) rest
   end.

@@ -18,7 +18,8 @@ Proof. intros inside. rewrite firstn_app. replace (i - n) with 0 by lia. apply a
 
 (** Proves that a relation which looks only at the prefix is the same in both. *)
 Local Ltac unchanged :=
-  intros; unfold conflict, overlap, is_write, writes, touches, awaited, arrivals_before, occurs; cbn [events mapped_back];
+  intros; unfold conflict, overlap, is_write, writes, touches, awaited, arrivals_before, occurs;
+    cbn [events mapped_back];
   now rewrite ?nth_error_app1, ?same_prefix by lia.
 
 Lemma same_occurs (i : nat) : i < n -> occurs whole i = occurs part i. Proof. unchanged. Qed.
@@ -29,7 +30,8 @@ Lemma same_conflict (i j : nat) : i < n -> j < n -> conflict k whole i j = confl
 Lemma still_occurs {i : nat} {t : thread} {l : label} : occurs part i t l -> occurs whole i t l.
 Proof. intros happens. now rewrite (same_occurs i (within happens)). Qed.
 
-Lemma awaited_iff {j i : nat} {u : thread} {value : Z} : j < n -> awaited L whole j i u value <-> awaited L part j i u value.
+Lemma awaited_iff {j i : nat} {u : thread} {value : Z} :
+  j < n -> awaited L whole j i u value <-> awaited L part j i u value.
 Proof.
   intros inside. split; intros waiting; pose proof waiting as (_ & _ & _ & _ & _ & _ & _ & earlier & _);
     [rewrite <- same_awaited by lia|rewrite same_awaited by lia]; exact waiting.
@@ -45,10 +47,15 @@ Lemma still_fence {i : nat} : is_fence part i -> is_fence whole i.
 Proof. intros (t & o & s & ?%still_occurs). now exists t, o, s. Qed.
 
 Lemma still_inclusive {i j : nat} : inclusive part i j -> inclusive whole i j.
-Proof. intros (t & l & o & s & u & m & p & r & ?%still_occurs & ? & ?%still_occurs & ?). now exists t, l, o, s, u, m, p, r. Qed.
+Proof.
+  intros (t & l & o & s & u & m & p & r & ?%still_occurs & ? & ?%still_occurs & ?). now exists t, l, o, s, u, m, p, r.
+Qed.
 
 Lemma still_strong {i j : nat} : morally_strong part i j -> morally_strong whole i j.
-Proof. intros (?%still_inclusive & t & a & u & b & ?%still_occurs & ?%still_occurs & ?). split; [easy|]. now exists t, a, u, b. Qed.
+Proof.
+  intros (?%still_inclusive & t & a & u & b & ?%still_occurs & ?%still_occurs & ?). split; [easy|].
+  now exists t, a, u, b.
+Qed.
 
 Lemma still_observes {w r : nat} : observes k part w r -> observes k whole w r.
 Proof.
@@ -60,7 +67,8 @@ Qed.
 Lemma still_hb {i j : nat} : hb k L part i j -> hb k L whole i j.
 Proof.
   induction 1 as [i j edge|i m j _ first _ second]; [apply t_step|exact (t_trans _ _ _ _ _ first second)].
-  destruct edge as [?%still_po|[edge|(u & value & t & m & source & answer & waiting & leaves & ?)]]; [auto|right; left|right; right].
+  destruct edge as [?%still_po|[edge|(u & value & t & m & source & answer & waiting & leaves & ?)]];
+    [auto|right; left|right; right].
   - destruct edge as (?%still_ordered & ?%still_ordered & ?%still_inclusive & w & r & head & ?%still_observes & tail).
     do 3 (split; [easy|]). exists w, r. intuition auto using still_fence, still_po.
   - exists u, value, t, m, source, answer. rewrite (awaited_iff (within leaves)). auto using still_occurs.
@@ -88,18 +96,24 @@ Qed.
 
 Lemma prefix_maps {i : nat} {t : thread} {l : label} :
   is_image k L (prefix ++ rest) X -> occurs part i t l -> maps_event k L prefix X i t l.
-Proof. intros image happens. unfold maps_event. rewrite <- (same_arrivals i (within happens)). now apply image, still_occurs. Qed.
+Proof.
+  intros image happens. unfold maps_event. rewrite <- (same_arrivals i (within happens)). now apply image, still_occurs.
+Qed.
 
 Lemma prefix_wide {test : ordering -> bool} : device_wide (prefix ++ rest) X test -> device_wide prefix X test.
 Proof. intros wide i t l o happens%still_occurs. exact (wide i t l o happens). Qed.
 
 Lemma prefix_keeps_chains : keeps_chains (prefix ++ rest) X -> keeps_chains prefix X.
-Proof. intros [?%prefix_wide|all]; [now left|right]. intros i t a o s happens%still_occurs. exact (all i t a o s happens). Qed.
+Proof.
+  intros [?%prefix_wide|all]; [now left|right]. intros i t a o s happens%still_occurs. exact (all i t a o s happens).
+Qed.
 
 Lemma prefix_is_uniform : seq_cst_is_uniform k (prefix ++ rest) X -> seq_cst_is_uniform k prefix X.
 Proof.
-  intros uniform i t a s happens%still_occurs atomic. destruct (uniform i t a s happens atomic) as [?%prefix_wide sized]. split; [easy|].
-  intros j t' a' u b (x & (v & d & ?%still_occurs & ?) & (w & e & ?%still_occurs & ?)) first%still_occurs second%still_occurs.
+  intros uniform i t a s happens%still_occurs atomic.
+  destruct (uniform i t a s happens atomic) as [?%prefix_wide sized]. split; [easy|].
+  intros j t' a' u b
+    (x & (v & d & ?%still_occurs & ?) & (w & e & ?%still_occurs & ?)) first%still_occurs second%still_occurs.
   refine (sized j t' a' u b _ first second). exists x. split; [now exists v, d|now exists w, e].
 Qed.
 End Prefixes.

@@ -27,21 +27,25 @@ Definition fenced : table := fun sp a =>
   match mode_of a with
   | Plain => alone (Ptx.Move sp (with_mode a Plain))
   | Atomic o s =>
-      Image (if Ptx.is_sc o then Ptx.Fence SeqCst s else if is_release o && is_some (stored a) then Ptx.Fence Release s else Ptx.Local)
+      Image (if Ptx.is_sc o then Ptx.Fence SeqCst s else if is_release o && is_some (stored a) then Ptx.Fence Release s
+              else Ptx.Local)
             (Ptx.Move sp (with_mode a (Atomic Relaxed s)))
             (if is_acquire o && is_some (loaded a) then Ptx.Fence Acquire s else Ptx.Local)
   end.
 
-Definition image_by (rows : table) (k : kernel) (L : launch) (t : thread) (arrivals : group -> nat) (l : label) : image :=
+Definition image_by (rows : table) (k : kernel) (L : launch) (t : thread) (arrivals : group -> nat) (l : label) :
+    image :=
   match l with
   | Accesses a => rows (space_in k a) a
   | Fences o s => alone (Ptx.Fence o s)
   | Arrives m _ => alone (Ptx.Arrive (barrier_of L t (group_of m)) (arrivals (group_of m)))
-  | Leaves m _ _ => alone (if orders_memory m then Ptx.Wait (barrier_of L t (group_of m)) (pred (arrivals (group_of m))) else Ptx.Local)
+  | Leaves m _ _ => alone (if orders_memory m then Ptx.Wait (barrier_of L t (group_of m)) (pred (arrivals (group_of m)))
+                            else Ptx.Local)
   | Silent | Returns | Faults _ => alone Ptx.Local
   end.
 
-Definition admitted (rows : table) : Prop := forall k L t arrivals l, maps k L t arrivals l (image_by rows k L t arrivals l).
+Definition admitted (rows : table) : Prop :=
+  forall k L t arrivals l, maps k L t arrivals l (image_by rows k L t arrivals l).
 
 Local Ltac every_row := intros k L t arrivals [|[? ? ? [|[] []] [] []]|[] []| | | |]; repeat split.
 
@@ -68,8 +72,10 @@ Proof.
   intros first middle last. unfold strong_enough. destruct (mode_of a) as [|o s]; [easy|].
   rewrite !andb_true_iff, !implb_true_iff, !orb_true_iff. intros [[[strong releases] acquires] leads]. repeat split.
   - now apply (stronger_provides middle).
-  - intros [given|given]%releases; [left|right]; revert given; apply stronger_provides; try assumption; now intros [] [].
-  - intros [given|given]%acquires; [left|right]; revert given; apply stronger_provides; try assumption; now intros [] [].
+  - intros [given|given]%releases; [left|right]; revert given; apply stronger_provides; try assumption;
+      now intros [] [].
+  - intros [given|given]%acquires; [left|right]; revert given; apply stronger_provides; try assumption;
+      now intros [] [].
   - intros given%leads. revert given. apply (stronger_provides first). now intros [] [].
 Qed.
 
@@ -86,8 +92,10 @@ Theorem unfenced_shape (a : access) (act : Ptx.action) (o : ordering) (s : scope
     (is_release o && is_some (stored a) = true -> is_release p = true) /\
     (is_acquire o && is_some (loaded a) = true -> is_acquire p = true).
 Proof.
-  unfold strong_enough, provides. intros ->. cbn [alone leading core trailing Ptx.mode_in]. destruct (Ptx.mode_in act) as [|p r]; [easy|].
-  rewrite !orb_false_r. intros [[[[_ wide]%andb_prop releases]%andb_prop acquires]%andb_prop leads]%andb_prop. exists p, r.
+  unfold strong_enough, provides. intros ->. cbn [alone leading core trailing Ptx.mode_in].
+  destruct (Ptx.mode_in act) as [|p r]; [easy|].
+  rewrite !orb_false_r. intros [[[[_ wide]%andb_prop releases]%andb_prop acquires]%andb_prop leads]%andb_prop.
+  exists p, r.
   rewrite wide, andb_true_r, implb_true_iff in releases, acquires. repeat split; try easy. now intros ->.
 Qed.
 
@@ -98,7 +106,8 @@ Variables (k : kernel) (L : launch) (trace : list event) (X : Ptx.execution).
 Local Notation G := (mapped_back trace X).
 
 Definition image_of_event (rows : table) (i : nat) (e : event) : image :=
-  image_by rows k L (actor e) (fun g => length (filter (arrives_in g) (history (actor e) (firstn i trace)))) (label_of e).
+  image_by rows k L (actor e) (fun g => length (filter (arrives_in g) (history (actor e) (firstn i trace))))
+    (label_of e).
 
 Fixpoint operations_from (rows : table) (i : nat) (rest : list event) : list Ptx.operation :=
   match rest with
@@ -110,7 +119,8 @@ Fixpoint operations_from (rows : table) (i : nat) (rest : list event) : list Ptx
 
 Definition operations_by (rows : table) : list Ptx.operation := operations_from rows 0 trace.
 
-Lemma operations_at (rows : table) (default : Ptx.operation) (rest : list event) : forall start i e, nth_error rest i = Some e ->
+Lemma operations_at (rows : table) (default : Ptx.operation) (rest : list event) :
+  forall start i e, nth_error rest i = Some e ->
   let im := image_of_event rows (start + i) e in
   map (fun p => nth p (operations_from rows start rest) default) [first_of i; core_of i; last_of i] =
   map (Ptx.Operation 0 (actor e)) [leading im; core im; trailing im].
@@ -130,10 +140,13 @@ Lemma event_image {i : nat} {t : thread} {l : label} : occurs G i t l ->
   forall p, first_of i <= p <= last_of i -> Ptx.device (Ptx.op X p) = 0%Z /\ Ptx.issuer (Ptx.op X p) = t.
 Proof.
   intros [reply found]. unfold image_at, Ptx.act, Ptx.op. rewrite by_rows. unfold operations_by.
-  set (default := Ptx.Operation _ _ _). pose proof (operations_at rows default trace 0 i _ found) as three. cbn [map] in three.
+  set (default := Ptx.Operation _ _ _). pose proof (operations_at rows default trace 0 i _ found) as three.
+  cbn [map] in three.
   injection three as first middle last. split.
   - rewrite first, middle, last. cbn [Ptx.action_of]. now destruct (image_of_event _ _ _) eqn:same.
-  - intros p inside. assert (p = first_of i \/ p = core_of i \/ p = last_of i) as [->|[->| ->]] by (unfold first_of, core_of, last_of in *; lia);
+  - intros p inside.
+    assert (p = first_of i \/ p = core_of i \/ p = last_of i) as [->|[->| ->]]
+      by (unfold first_of, core_of, last_of in *; lia);
       now rewrite ?first, ?middle, ?last.
 Qed.
 
@@ -149,7 +162,8 @@ End Table.
 
 Theorem paper_keeps_chains : Ptx.operations X = operations_by paper -> keeps_chains trace X.
 Proof.
-  intros by_paper. right. intros i t a o s [-> _]%(event_image paper by_paper) atomic. unfold image_by, paper, direct. rewrite atomic.
+  intros by_paper. right. intros i t a o s [-> _]%(event_image paper by_paper) atomic. unfold image_by, paper, direct.
+  rewrite atomic.
   now destruct o, s, (loaded a), (stored a).
 Qed.
 
@@ -163,9 +177,11 @@ Proof.
   destruct (nth_error trace (p / 3)) as [[t reply l]|] eqn:found.
   2: { apply nth_error_None in found. unfold Ptx.act, Ptx.op in accesses. rewrite nth_overflow in accesses; [easy|].
        fold (Ptx.count X). rewrite (three_each _ _ _ _ image). lia. }
-  assert (happens : occurs G (p / 3) t l) by now exists reply. destruct (each_maps _ _ _ _ image _ _ _ happens) as [(lead & trail & middle) _].
+  assert (happens : occurs G (p / 3) t l) by now exists reply.
+  destruct (each_maps _ _ _ _ image _ _ _ happens) as [(lead & trail & middle) _].
   cbn [leading trailing core image_at] in *.
-  assert (p = first_of (p / 3) \/ p = core_of (p / 3) \/ p = last_of (p / 3)) as [here|[here|here]] by (unfold first_of, core_of, last_of; lia);
+  assert (p = first_of (p / 3) \/ p = core_of (p / 3) \/ p = last_of (p / 3)) as [here|[here|here]]
+    by (unfold first_of, core_of, last_of; lia);
     rewrite <- here in *; [now destruct (Ptx.act X p)| |now destruct (Ptx.act X p)].
   destruct l as [|a| | | | |]; try (try destruct (orders_memory _); now destruct (Ptx.act X p)).
   rewrite (proj1 middle) in accesses. injection accesses as <- <-. now exists (p / 3), t, a.
@@ -174,10 +190,14 @@ Qed.
 Theorem image_keeps_po {i j : nat} {t u : thread} {l m : label} :
   occurs G i t l -> occurs G j u m -> Ptx.po X (core_of i) (core_of j) = true <-> i < j /\ t = u.
 Proof.
-  intros first second. assert (inside : j < length trace) by (destruct second as [reply found]; apply nth_error_Some; cbn in found; congruence).
+  intros first second.
+  assert (inside : j < length trace) by (destruct second as [reply found]; apply nth_error_Some; cbn in found;
+                                          congruence).
   unfold Ptx.po, Ptx.same_issuer, Ptx.same_device. rewrite (three_each _ _ _ _ image).
-  destruct (proj2 (each_maps _ _ _ _ image _ _ _ first) (core_of i)) as [-> ->]; [unfold first_of, core_of, last_of; lia|].
-  destruct (proj2 (each_maps _ _ _ _ image _ _ _ second) (core_of j)) as [-> ->]; [unfold first_of, core_of, last_of; lia|].
+  destruct (proj2 (each_maps _ _ _ _ image _ _ _ first) (core_of i)) as [-> ->];
+    [unfold first_of, core_of, last_of; lia|].
+  destruct (proj2 (each_maps _ _ _ _ image _ _ _ second) (core_of j)) as [-> ->];
+    [unfold first_of, core_of, last_of; lia|].
   rewrite !andb_true_iff, !Nat.ltb_lt, <- (reflect_iff _ _ (same_thread_spec t u)). unfold core_of. intuition lia.
 Qed.
 End Trace.

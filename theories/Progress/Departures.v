@@ -21,11 +21,14 @@ Section Departures.
 Context {run : clean_run}.
 
 Lemma arrivals_next (i : nat) (u : thread) (g : group) :
-  (exists m value, occurs G i u (Arrives m value) /\ group_of m = g) /\ arrivals_before G (S i) u g = S (arrivals_before G i u g) \/
-  (forall m value, occurs G i u (Arrives m value) -> group_of m <> g) /\ arrivals_before G (S i) u g = arrivals_before G i u g.
+  (exists m value, occurs G i u (Arrives m value) /\ group_of m = g) /\
+  arrivals_before G (S i) u g = S (arrivals_before G i u g) \/
+  (forall m value, occurs G i u (Arrives m value) -> group_of m <> g) /\
+  arrivals_before G (S i) u g = arrivals_before G i u g.
 Proof.
   unfold arrivals_before, history, occurs. rewrite firstn_succ, !filter_app, app_length.
-  destruct (nth_error (events G) i) as [[t reply l]|]; cbn [filter actor]; [|right; split; [now intros m value []|easy]].
+  destruct (nth_error (events G) i) as [[t reply l]|]; cbn [filter actor];
+    [|right; split; [now intros m value []|easy]].
   destruct (same_thread_spec t u) as [->|other]; cbn [filter]; [|right; split; [intros m value []; congruence|easy]].
   destruct (arrives_in g (Event u reply l)) eqn:counted; [left|right]; (split; [|cbn [length]; lia]).
   - destruct l; try discriminate. apply group_eqb_eq in counted. eauto.
@@ -43,24 +46,30 @@ Qed.
 Lemma nth_arrival (u : thread) (g : group) (count j : nat) : count < arrivals_before G j u g ->
   exists i m value, occurs G i u (Arrives m value) /\ group_of m = g /\ arrivals_before G i u g = count.
 Proof.
-  induction j as [|j IH]; [easy|]. destruct (arrivals_next j u g) as [[(m & value & arrives & same) ->]|[_ ->]]; [|exact IH].
+  induction j as [|j IH]; [easy|].
+  destruct (arrivals_next j u g) as [[(m & value & arrives & same) ->]|[_ ->]]; [|exact IH].
   intros within. destruct (Nat.eq_dec (arrivals_before G j u g) count); [eauto 6|apply IH; lia].
 Qed.
 
-Lemma waiting_has_arrived {t : thread} {m : meeting} : waits_at t (length (events G)) m -> 0 < arrivals G t (group_of m).
-Proof. intros (_ & i & value & earlier & arrives & _). pose proof (arrival_counts arrives earlier). unfold arrivals. lia. Qed.
+Lemma waiting_has_arrived {t : thread} {m : meeting} :
+  waits_at t (length (events G)) m -> 0 < arrivals G t (group_of m).
+Proof.
+  intros (_ & i & value & earlier & arrives & _). pose proof (arrival_counts arrives earlier). unfold arrivals. lia.
+Qed.
 
 Variables (t : thread) (m : meeting).
 Local Notation g := (group_of m).
 
 (** [awaited], before the departure has happened. *)
 Definition attends (i : nat) (u : thread) (value : Z) : Prop :=
-  exists n, occurs G i u (Arrives n value) /\ group_of n = g /\ member L g t u = true /\ S (arrivals_before G i u g) = arrivals G t g.
+  exists n, occurs G i u (Arrives n value) /\ group_of n = g /\ member L g t u = true /\
+    S (arrivals_before G i u g) = arrivals G t g.
 
 Definition contribution (i : nat) : list (thread * Z) :=
   match nth_error (events G) i with
   | Some (Event u _ (Arrives n value)) =>
-      if group_eqb (group_of n) g && (member L g t u && (S (arrivals_before G i u g) =? arrivals G t g)) then [(u, value)] else []
+      if group_eqb (group_of n) g && (member L g t u && (S (arrivals_before G i u g) =? arrivals G t g))
+      then [(u, value)] else []
   | _ => []
   end.
 
@@ -94,7 +103,8 @@ Proof.
 Qed.
 
 Lemma awaited_attends (sources : Z -> option nat) (reply source answer : Z) (i : nat) (u : thread) (value : Z) :
-  awaited L (extension G (Event t reply (Leaves m source answer)) sources) (length (events G)) i u value <-> attends i u value.
+  awaited L (extension G (Event t reply (Leaves m source answer)) sources) (length (events G)) i u value <->
+  attends i u value.
 Proof.
   unfold awaited, occurs at 1. rewrite new_event, (old_arrivals _ _ _ (length _)) by reflexivity. split.
   - intros (t' & m' & source' & answer' & n & [? [= <- _ <- _ _]] & arrives & old & rest).
@@ -110,9 +120,12 @@ Lemma departure_possible (source : Z) :
   exists answer, forall sources, may_depart c L G (Event t answer (Leaves m source answer)) sources.
 Proof.
   intros has_arrived%waiting_has_arrived masked all_there. destruct attendance as (given & distinct & exactly).
-  destruct (answer_exists (kind_of m) (map (fun entry => (lane L (fst entry), snd entry)) given) source) as [answer right_answer].
-  { intros shuffles value other ([u ?] & [= lane_u <-] & [i first]%exactly)%in_map_iff ([v ?] & [= lane_v <-] & [j second]%exactly)%in_map_iff.
-    refine (one_value_per_lane _ first second _); [|congruence]. intros whole. unfold well_masked in masked. now rewrite whole in masked. }
+  destruct (answer_exists (kind_of m) (map (fun entry => (lane L (fst entry), snd entry)) given) source)
+    as [answer right_answer].
+  { intros shuffles value other ([u ?] & [= lane_u <-] & [i first]%exactly)%in_map_iff
+      ([v ?] & [= lane_v <-] & [j second]%exactly)%in_map_iff.
+    refine (one_value_per_lane _ first second _); [|congruence]. intros whole. unfold well_masked in masked.
+    now rewrite whole in masked. }
   exists answer. intros sources m' source' answer' [= <- <- <-]. split.
   - intros u exists_u invited. destruct (all_there u exists_u invited) as [there|gone]; [left|now right].
     destruct (nth_arrival u g (pred (arrivals G t g)) (length (events G))) as (i & n & value & arrives & same & count);

@@ -38,9 +38,11 @@ Proof. cbn. intuition lia. Qed.
 Lemma new_event : nth_error (events G') n = Some e.
 Proof. cbn. now rewrite nth_error_app2, Nat.sub_diag. Qed.
 
-Lemma old_or_new {i : nat} {t : thread} {l : label} : occurs G' i t l -> i < n \/ i = n /\ t = actor e /\ l = label_of e.
+Lemma old_or_new {i : nat} {t : thread} {l : label} :
+  occurs G' i t l -> i < n \/ i = n /\ t = actor e /\ l = label_of e.
 Proof.
-  intros happens. pose proof (occurs_within happens) as within. cbn in within. rewrite app_length in within. cbn in within.
+  intros happens. pose proof (occurs_within happens) as within. cbn in within. rewrite app_length in within.
+  cbn in within.
   destruct (Nat.eq_dec i n) as [->|old]; [right|lia].
   destruct happens as [reply found]. rewrite new_event in found. now injection found as ->.
 Qed.
@@ -60,7 +62,8 @@ Lemma old_writes (i : nat) : i < n -> writes k G' i = writes k G i. Proof. uncha
 Lemma old_is_read (i : nat) : i < n -> is_read k G' i = is_read k G i. Proof. unchanged. Qed.
 Lemma old_is_write (i : nat) : i < n -> is_write k G' i = is_write k G i. Proof. unchanged. Qed.
 Lemma old_is_fence (i : nat) : i < n -> is_fence G' i = is_fence G i. Proof. unchanged. Qed.
-Lemma old_ordered (test : ordering -> bool) (i : nat) : i < n -> ordered_as G' test i = ordered_as G test i. Proof. unchanged. Qed.
+Lemma old_ordered (test : ordering -> bool) (i : nat) :
+  i < n -> ordered_as G' test i = ordered_as G test i. Proof. unchanged. Qed.
 Lemma old_rf (x : location) (w r : nat) : r < n -> rf_at k G' x w r = rf_at k G x w r. Proof. unchanged. Qed.
 Lemma old_po (i j : nat) : i < n -> j < n -> po G' i j = po G i j. Proof. unchanged. Qed.
 Lemma old_overlap (i j : nat) : i < n -> j < n -> overlap k G' i j = overlap k G i j. Proof. unchanged. Qed.
@@ -74,9 +77,11 @@ Proof. intros old. unfold arrivals_before. now rewrite old_prefix. Qed.
 Lemma awaited_earlier {H : execution} {j i : nat} {u : thread} {value : Z} : awaited L H j i u value -> i < j.
 Proof. now intros (t & m & source & answer & other & _ & _ & earlier & _). Qed.
 
-Lemma old_awaited_iff (j i : nat) (u : thread) (value : Z) : j < n -> awaited L G' j i u value <-> awaited L G j i u value.
+Lemma old_awaited_iff (j i : nat) (u : thread) (value : Z) :
+  j < n -> awaited L G' j i u value <-> awaited L G j i u value.
 Proof.
-  intros old. split; intros waited; pose proof (awaited_earlier waited); [rewrite <- old_awaited|rewrite old_awaited]; auto; lia.
+  intros old.
+  split; intros waited; pose proof (awaited_earlier waited); [rewrite <- old_awaited|rewrite old_awaited]; auto; lia.
 Qed.
 
 (** [source] is a write of [b] to [x] that nothing follows in coherence order, or nobody has written [x]. *)
@@ -101,7 +106,8 @@ Qed.
 (** No edge of [new] leaves the new event, and those between old events are edges of [old]. *)
 Definition adds_sink (new old : nat -> nat -> Prop) : Prop := forall i j, new i j -> i < n /\ (j < n -> old i j).
 
-Lemma closure_sink (new old : nat -> nat -> Prop) : adds_sink new old -> adds_sink (clos_trans nat new) (clos_trans nat old).
+Lemma closure_sink (new old : nat -> nat -> Prop) :
+  adds_sink new old -> adds_sink (clos_trans nat new) (clos_trans nat old).
 Proof.
   intros edges i j path. induction path as [i j [from edge]%edges|i j l _ [from first] _ [via second]];
     eauto using t_step, t_trans.
@@ -126,7 +132,8 @@ Lemma rb_sink (x : location) : adds_sink (rb_at k G' x) (rb_at k G x).
 Proof.
   intros r w (reading & writing & other & overwritten). pose proof (fun v => @source_old r v x reading) as from_old.
   pose proof reading as (b & t & a & v & [from|[-> _]]%old_or_new & _).
-  - split; [exact from|]. intros old. rewrite old_is_read in reading by exact from. rewrite old_is_write in writing by exact old.
+  - split; [exact from|]. intros old. rewrite old_is_read in reading by exact from.
+    rewrite old_is_write in writing by exact old.
     rewrite old_source in * by exact from. repeat split; try assumption.
     destruct (source_of G r (byte x)); [apply old_co; auto|exact I].
   - exfalso. assert (old : w < n) by (destruct writing as (? & ? & ? & ? & within%at_most_new & _); lia).
@@ -159,7 +166,8 @@ Qed.
 
 Lemma sw_sink : adds_sink (sw k G') (sw k G).
 Proof.
-  intros i j (releases & acquires & scoped & [from path]%(fenced_sink po_sink observes_sink)). split; [exact from|]. intros old.
+  intros i j (releases & acquires & scoped & [from path]%(fenced_sink po_sink observes_sink)). split; [exact from|].
+  intros old.
   rewrite old_ordered in releases, acquires by assumption. rewrite old_inclusive in scoped by assumption.
   exact (conj releases (conj acquires (conj scoped (path old)))).
 Qed.
@@ -168,7 +176,8 @@ Lemma barrier_sink : adds_sink (barrier_edge L G') (barrier_edge L G).
 Proof.
   intros i j (u & value & t & m & source & answer & waited & leaves & orders).
   pose proof (awaited_earlier waited). pose proof (at_most_new leaves). split; [lia|]. intros old.
-  apply old_awaited_iff in waited; [|exact old]. rewrite old_occurs in leaves by exact old. now exists u, value, t, m, source, answer.
+  apply old_awaited_iff in waited; [|exact old]. rewrite old_occurs in leaves by exact old.
+  now exists u, value, t, m, source, answer.
 Qed.
 
 Lemma hb_sink : adds_sink (hb k L G') (hb k L G).
@@ -176,7 +185,8 @@ Proof. apply closure_sink. intros i j [edge%po_sink|[edge%sw_sink|edge%barrier_s
 
 Lemma po_elsewhere_sink : adds_sink (po_elsewhere k G') (po_elsewhere k G).
 Proof.
-  intros i j [[from edge]%po_sink apart]. split; [exact from|]. intros old. rewrite old_overlap in apart by assumption. split; auto.
+  intros i j [[from edge]%po_sink apart]. split; [exact from|]. intros old. rewrite old_overlap in apart by assumption.
+  split; auto.
 Qed.
 
 Lemma sc_before_sink : adds_sink (sc_before k L G') (sc_before k L G).
@@ -193,13 +203,16 @@ Lemma psc_sink : adds_sink (psc k L G') (psc k L G).
 Proof.
   intros i j (first & second & scoped & path).
   assert (from : i < n).
-  { destruct path as [path%(fenced_sink hb_sink sc_before_sink)|(_ & _ & [path%hb_sink|(a & b & x & path%hb_sink & _)])]; apply path. }
+  { destruct path
+      as [path%(fenced_sink hb_sink sc_before_sink)|(_ & _ & [path%hb_sink|(a & b & x & path%hb_sink & _)])];
+        apply path. }
   split; [exact from|]. intros old. unfold psc, is_seq_cst in *.
   rewrite old_ordered in first, second by assumption. rewrite old_inclusive in scoped by assumption.
   do 3 (split; [assumption|]).
   destruct path as [path%(fenced_sink hb_sink sc_before_sink)|(fence & other & path)]; [left; now apply path|right].
   rewrite ?old_is_fence in fence, other by assumption. do 2 (split; [assumption|]).
-  destruct path as [[_ path]%hb_sink|(a & b & x & [_ before]%hb_sink & [a_old middle]%eco_sink & [b_old after]%hb_sink)]; eauto 10.
+  destruct path
+    as [[_ path]%hb_sink|(a & b & x & [_ before]%hb_sink & [a_old middle]%eco_sink & [b_old after]%hb_sink)]; eauto 10.
 Qed.
 
 (** What [consistent] asks of the new event, if it leaves a meeting. *)
@@ -212,36 +225,43 @@ Definition may_depart : Prop :=
       answers (kind_of m) (map (fun entry => (lane L (fst entry), snd entry)) given) source answer.
 
 Theorem extension_consistent (next : state) :
-  launched L (actor e) -> step k c L (actor e) (state_after k c L (actor e) (events G)) (reply_of e) = Some (label_of e, next) ->
+  launched L (actor e) ->
+  step k c L (actor e) (state_after k c L (actor e) (events G)) (reply_of e) = Some (label_of e, next) ->
   may_depart -> consistent k c L G'.
 Proof.
-  intros exists_actor steps ready. pose proof consistent_G as [program written waits answered irreflexive transitive total
+  intros exists_actor steps ready.
+  pose proof consistent_G as [program written waits answered irreflexive transitive total
                                                               coherent follows atomic untorn sequential]. split.
-  - intros i [t reply l] found. destruct (old_or_new (ex_intro _ reply found)) as [old|[-> _]]; rewrite old_prefix by lia.
+  - intros i [t reply l] found.
+    destruct (old_or_new (ex_intro _ reply found)) as [old|[-> _]]; rewrite old_prefix by lia.
     + rewrite old_event in found by exact old. now apply program.
     + rewrite new_event in found. injection found as <-. rewrite firstn_all. eauto.
   - intros r x b reading. pose proof reading as (t & a & v & [old|[-> _]]%old_or_new & _).
     + rewrite old_reads in reading by exact old. rewrite old_source by exact old. apply written in reading.
       destruct (source_of G r (byte x)); [rewrite old_writes by lia|]; exact reading.
-    + rewrite new_source. apply reads_fresh in reading. destruct (sources (byte x)); destruct reading as [value _]; [|easy].
+    + rewrite new_source. apply reads_fresh in reading.
+      destruct (sources (byte x)); destruct reading as [value _]; [|easy].
       pose proof (write_within (ex_intro _ b value)). now rewrite old_writes.
   - intros j t m source answer u leaves exists_u invited. destruct (old_or_new leaves) as [old|(-> & -> & leaving)].
     + rewrite old_occurs in leaves by exact old.
       destruct (waits _ _ _ _ _ _ leaves exists_u invited) as [(i & value & waited)|(lenient & i & earlier & returns)].
       * left. exists i, value. now apply old_awaited_iff.
       * right. rewrite <- old_occurs in returns by lia. eauto.
-    + destruct (proj1 (ready _ _ _ (eq_sym leaving)) u exists_u invited) as [waited|(lenient & i & returns)]; [now left|right].
+    + destruct (proj1 (ready _ _ _ (eq_sym leaving)) u exists_u invited) as [waited|(lenient & i & returns)];
+        [now left|right].
       pose proof (occurs_within returns). rewrite <- old_occurs in returns by assumption. eauto.
   - intros j t m source answer leaves. destruct (old_or_new leaves) as [old|(-> & -> & leaving)]; [|now apply ready].
     rewrite old_occurs in leaves by exact old. apply answered in leaves as (given & distinct & exactly & right_answer).
     exists given. split; [exact distinct|]. split; [|exact right_answer]. intros u value. rewrite exactly.
     split; intros [i waited]; exists i; now apply (old_awaited_iff j).
   - intros w [old [new|[_ cycle]]]; [lia|exact (irreflexive w cycle)].
-  - intros u v w [u_old [new|[_ first]]] [v_old second]; [lia|]. split; [exact u_old|]. destruct second as [->|[w_old second]]; eauto.
+  - intros u v w [u_old [new|[_ first]]] [v_old second]; [lia|]. split; [exact u_old|].
+    destruct second as [->|[w_old second]]; eauto.
   - intros v w x first second other related.
     pose proof first as (? & ? & ? & ? & [v_old|[-> _]]%old_or_new & _);
       pose proof second as (? & ? & ? & ? & [w_old|[-> _]]%old_or_new & _); [|cbn; lia..].
-    rewrite !old_co by assumption. rewrite old_is_write in first, second by assumption. rewrite old_strong in related by assumption.
+    rewrite !old_co by assumption. rewrite old_is_write in first, second by assumption.
+    rewrite old_strong in related by assumption.
     apply (total v w x first second other). destruct related as [[_ ordered]%hb_sink|strong]; auto.
   - intros i j x [i_old first]%hb_sink [j_old second]%eco_sink. apply (coherent i j x); auto.
   - intros w u x [w_old edge]%rf_sink writing back. pose proof (proj1 back) as u_old.

@@ -36,7 +36,8 @@ Definition loads_current (L : launch) (l : label) (cells : list (location * cell
   end.
 
 Definition loads_nothing (l : label) (cells : list (location * cell)) : bool :=
-  is_load l &&& existsb (fun '(x, old) => match copy x, last_write old with Some _, None => true | _, _ => false end) cells.
+  is_load l &&& existsb (fun '(x, old) =>
+                          match copy x, last_write old with Some _, None => true | _, _ => false end) cells.
 
 Definition is_racing (nt : note) (cells : list (location * cell)) : bool :=
   let rivals := if is_store (action nt) then visitors else writers in
@@ -54,7 +55,8 @@ Definition visit (nt : note) (releases : list note) (old : cell) : cell :=
   if is_store (action nt) then Cell (Some (nt, releases)) (nt :: writers old) (nt :: visitors old)
   else Cell (last_write old) (writers old) (nt :: visitors old).
 
-Definition record_access (nt : note) (releases : list note) (cells : list (location * cell)) (memory : table cell) : table cell :=
+Definition record_access (nt : note) (releases : list note) (cells : list (location * cell)) (memory : table cell) :
+    table cell :=
   fold_right (fun '(x, old) => put (location_key x) (visit nt releases old)) memory cells.
 
 Lemma location_key_injective (x y : location) : location_key x = location_key y -> x = y.
@@ -118,11 +120,13 @@ Proof.
   assert (current : byte_in a v x = current_byte L x (cell_at memory x)).
   { destruct a; cbn in value; subst. cbn [loads_current] in checked. rewrite forallb_forall in checked.
     now apply Z.eqb_eq, (checked (x, cell_at memory x)), in_look_up. }
-  rewrite current. unfold current_byte. destruct (valid x) as (_ & _ & last). pose proof (latest_spec k all x n) as spec.
+  rewrite current. unfold current_byte. destruct (valid x) as (_ & _ & last).
+  pose proof (latest_spec k all x n) as spec.
   destruct last_write as [[nt releases]|]; [|rewrite last; now apply (Z.land_ones _ 8)].
   destruct last as (source & [there _] & _). rewrite source in *.
   destruct spec as (_ & (b & w & d & sent & writing & covered & put & _) & _).
-  destruct (occurs_unique there writing) as [_ same], nt. cbn in same. subst. rewrite put, (byte_in_of _ _ _ _ _ covered).
+  destruct (occurs_unique there writing) as [_ same], nt. cbn in same. subst.
+  rewrite put, (byte_in_of _ _ _ _ _ covered).
   now exists w, d, sent.
 Qed.
 
@@ -140,7 +144,8 @@ Qed.
 
 Lemma link_iff (w : nat) :
   link k G w n <->
-  is_load l = true /\ exists x nt releases, In x (touched_by k t l) /\ last_write (cell_at memory x) = Some (nt, releases) /\
+  is_load l = true /\
+  exists x nt releases, In x (touched_by k t l) /\ last_write (cell_at memory x) = Some (nt, releases) /\
                                             index nt = w /\ strong t l nt = true.
 Proof.
   split.
@@ -160,9 +165,11 @@ Proof.
   unfold received_by. destruct (is_load l) eqn:loading;
     [|apply lists_nil; intros i (w & [impossible _]%link_iff & _)%receives_iff; congruence].
   set (sources := flat_map _ cells). set (same_write := fun v w : note * list note => _).
-  assert (sound : forall w, In w sources -> link k G (index (fst w)) n /\ lists k L G (snd w) (carries k G (index (fst w)))).
+  assert (sound : forall w, In w sources -> link k G (index (fst w)) n /\
+           lists k L G (snd w) (carries k G (index (fst w)))).
   { intros w ([x old] & [inside ->]%in_look_up & found)%in_flat_map. destruct (valid x) as (_ & _ & last).
-    destruct last_write as [[nt releases]|] eqn:source; [|easy]. destruct strong eqn:pair; [|easy]. destruct found as [<-|[]].
+    destruct last_write as [[nt releases]|] eqn:source; [|easy]. destruct strong eqn:pair; [|easy].
+    destruct found as [<-|[]].
     split; [|apply last]. apply link_iff. split; [easy|]. now exists x, nt, releases. }
   split.
   - intros nt (w & [linked [listed _]]%distinct_incl%sound & [real carrying]%listed)%in_flat_map.
@@ -170,7 +177,8 @@ Proof.
   - intros i (w & (_ & x & nt & releases & inside & found & <- & pair)%link_iff & carrying)%receives_iff.
     destruct (distinct_represents same_write (fun w => index (fst w)) sources (nt, releases)) as (w & kept & same).
     + intros y z equal%N.eqb_eq. unfold index. now rewrite equal.
-    + apply in_flat_map. exists (x, cell_at memory x). split; [now apply in_look_up|]. rewrite found. cbn [fst]. rewrite pair. now left.
+    + apply in_flat_map. exists (x, cell_at memory x). split; [now apply in_look_up|]. rewrite found. cbn [fst].
+      rewrite pair. now left.
     + cbn [fst] in same. rewrite same in carrying. destruct (sound w (distinct_incl _ _ _ kept)) as [_ [_ complete]].
       destruct (complete i carrying) as (release & listed & named). exists release. rewrite in_flat_map. eauto.
 Qed.

@@ -219,12 +219,16 @@ Proof. intros [anchor exact] same. split; [easy|]. intros i. rewrite exact. unfo
 
 Lemma shows_nothing (P : nat -> Prop) : (forall i, ~ P i) -> shows no_view P.
 Proof.
-  assert (empty : forall i, ~ has blank i) by (intros i (t & _ & below); unfold bound in below; now rewrite get_blank in below).
+  assert (empty : forall i, ~ has blank i) by (intros i (t & _ & below); unfold bound in below;
+                                                now rewrite get_blank in below).
   intros none. split; [now intros known i _ _ []%empty|]. split; [intros []%empty|intros (a & []%none & _)].
 Qed.
 
 Lemma behind_or (P Q : nat -> Prop) (i : nat) : behind (fun a => P a \/ Q a) i <-> behind P i \/ behind Q i.
-Proof. unfold behind. split; [intros (a & [source|source] & reach)|intros [(a & source & reach)|(a & source & reach)]]; eauto. Qed.
+Proof.
+  unfold behind.
+  split; [intros (a & [source|source] & reach)|intros [(a & source & reach)|(a & source & reach)]]; eauto.
+Qed.
 
 (** A view may be anchored at any event that all its sources happen before. *)
 Lemma shows_at (now : N) (t : thread) (known : clock) (P : nat -> Prop) :
@@ -241,7 +245,8 @@ Lemma shows_learn (now : N) (t : thread) {notes : list note} {v : view} {P Q : n
 Proof.
   intros here old [sound complete] before. destruct notes as [|first rest].
   - apply (shows_iff old). split; [auto|]. now intros [source|(nt & [] & _)%complete].
-  - apply shows_at; [easy..|]. intros i. rewrite has_absorb_all, behind_or, (proj2 old); [|exact (shows_closed old)|apply sound].
+  - apply shows_at; [easy..|]. intros i.
+    rewrite has_absorb_all, behind_or, (proj2 old); [|exact (shows_closed old)|apply sound].
     apply or_iff_compat_l. split.
     + intros (nt & [_ source]%sound & reach). now exists (index nt).
     + intros (a & (nt & found & <-)%complete & reach). eauto.

@@ -19,10 +19,12 @@ Definition surely_true (r : option range) : bool :=
 Definition surely_false (r : option range) : bool :=
   match r with Some r => (0 <=? least r) &&& (most r <=? 0) | None => false end.
 
-Definition truth (yes no : bool) : option range := Some (if yes then exactly 1 else if no then exactly 0 else between 0 1).
+Definition truth (yes no : bool) : option range :=
+  Some (if yes then exactly 1 else if no then exactly 0 else between 0 1).
 
 Definition scale (factor : Z) (r : range) : range :=
-  let (a, b) := (factor * least r, factor * most r) in Range (Z.min a b) (Z.max a b) (factor * stride r) (factor * residue r).
+  let (a, b) := (factor * least r, factor * most r) in
+  Range (Z.min a b) (Z.max a b) (factor * stride r) (factor * residue r).
 
 Definition plus (a b : range) : range :=
   Range (least a + least b) (most a + most b) (Z.gcd (stride a) (stride b)) (residue a + residue b).
@@ -34,7 +36,8 @@ Definition estimate_binary (op : operator) (a b : range) : option range :=
   | OpMul => if is_exact a then Some (scale (least a) b) else if is_exact b then Some (scale (least b) a) else None
   | OpDiv => if is_exact b &&& (0 <? least b) then Some (between (least a / least b) (most a / least b)) else None
   | OpMod =>
-      if (0 <=? least a) &&& (most a <? least b) then Some a else if 0 <? least b then Some (between 0 (most b - 1)) else None
+      if (0 <=? least a) &&& (most a <? least b) then Some a else if 0 <? least b then Some (between 0 (most b - 1))
+      else None
   | OpLess => truth (most a <? least b) (most b <=? least a)
   | OpAtMost => truth (most a <=? least b) (most b <? least a)
   | OpEqual => truth false ((most a <? least b) ||| (most b <? least a))
@@ -46,7 +49,8 @@ Definition longest_pattern : Z := 64.
 (** Away from the patches, one period of offsets gives every value. *)
 Definition estimate_initial (b : buffer) (ty : type) (offsets : range) : option range :=
   if (period b <=? longest_pattern) &&& unpatched b (least offsets) (most offsets + size_of ty) then
-    let value step := wrap ty (little_endian (pattern_byte b) (residue offsets + step * stride offsets) (Z.to_nat (size_of ty))) in
+    let value step :=
+      wrap ty (little_endian (pattern_byte b) (residue offsets + step * stride offsets) (Z.to_nat (size_of ty))) in
     let values := map value (span 0 (period b)) in
     Some (between (fold_right Z.min (value 0) values) (fold_right Z.max (value 0) values))
   else None.
@@ -61,8 +65,10 @@ Definition estimate_apply (op : operator) (a b c : option range) : option range 
   | OpOr, _, _, _ => truth (surely_true a || surely_true b) (surely_false a && surely_false b)
   | OpIf, _, _, _ => if surely_true a then b else if surely_false a then c else None
   | _, Some x, Some y, Some z =>
-      if is_exact x &&& is_exact y &&& is_exact z then Some (exactly (compute (contents L) op (least x) (least y) (least z)))
-      else match op with OpInitial allocation ty => estimate_initial (buffer_of s allocation) ty x | _ => estimate_binary op x y end
+      if is_exact x &&& is_exact y &&&
+        is_exact z then Some (exactly (compute (contents L) op (least x) (least y) (least z)))
+      else match op with OpInitial allocation ty => estimate_initial (buffer_of s allocation) ty x
+        | _ => estimate_binary op x y end
   | _, _, _, _ => None
   end.
 
@@ -88,7 +94,8 @@ Fixpoint surely (ranges : positive -> range) (c : clause) : bool :=
   end.
 
 (** Each of these takes a budget of cases, and returns what is left of it if it succeeds. *)
-Fixpoint bisect (single : Z -> N -> option N) (whole : Z -> Z -> bool) (depth : nat) (low limit : Z) (budget : N) : option N :=
+Fixpoint bisect (single : Z -> N -> option N) (whole : Z -> Z -> bool) (depth : nat) (low limit : Z) (budget : N) :
+    option N :=
   if limit <=? low then Some budget else
   match depth, budget with
   | O, _ | _, N0 => None
@@ -113,7 +120,8 @@ Fixpoint check_clause (vars : valuation) (c : clause) (budget : N) : option N :=
 Definition most_cases : N := 200000.
 
 Definition meets (c : contract) : bool :=
-  forallb (fun one => match check_clause (fun _ => 0) one most_cases with Some _ => true | None => false end) (clauses c).
+  forallb (fun one =>
+            match check_clause (fun _ => 0) one most_cases with Some _ => true | None => false end) (clauses c).
 End Check.
 
 Definition check_launch (c : contract) (s : sparse_launch) : bool := meets s (launch_of s) c.
@@ -138,7 +146,8 @@ Proof. destruct r; [|easy]. intros [limits _] [sign%Z.ltb_lt|sign%Z.ltb_lt]%eith
 Lemma surely_false_sound {n : Z} {r : option range} : bounded n r -> surely_false r = true -> truthy n = false.
 Proof. destruct r; [|easy]. intros [limits _] [low%Z.leb_le high%Z.leb_le]%both_true. now replace n with 0 by lia. Qed.
 
-Lemma bounded_truth (b yes no : bool) : (yes = true -> b = true) -> (no = true -> b = false) -> bounded (Z.b2z b) (truth yes no).
+Lemma bounded_truth (b yes no : bool) :
+  (yes = true -> b = true) -> (no = true -> b = false) -> bounded (Z.b2z b) (truth yes no).
 Proof.
   intros if_yes if_no. destruct yes; [rewrite if_yes by easy; apply inside_exactly|].
   destruct no; [rewrite if_no by easy; apply inside_exactly|]. apply inside_between. now destruct b.
@@ -163,11 +172,13 @@ Lemma estimate_binary_sound (memory : Z -> Z -> Z) (op : operator) (m n other : 
 Proof.
   intros first second. pose proof (proj1 first) as limits_m. pose proof (proj1 second) as limits_n.
   destruct op; try exact I; cbn [compute estimate_binary];
-    try (apply bounded_truth; rewrite ?either_true, ?Z.ltb_lt, ?Z.leb_le, ?Z.ltb_ge, ?Z.leb_gt, ?Z.eqb_neq; easy || lia).
+    try (apply bounded_truth; rewrite ?either_true, ?Z.ltb_lt, ?Z.leb_le, ?Z.ltb_ge, ?Z.leb_gt, ?Z.eqb_neq;
+          easy || lia).
   - now apply inside_plus.
   - replace (m - n) with (m + -1 * n) by lia. now apply inside_plus, inside_scale.
   - destruct (is_exact a) eqn:exact_a; [rewrite (is_exact_value first exact_a); now apply inside_scale|].
-    destruct (is_exact b) eqn:exact_b; [|easy]. rewrite (is_exact_value second exact_b), Z.mul_comm. now apply inside_scale.
+    destruct (is_exact b) eqn:exact_b; [|easy]. rewrite (is_exact_value second exact_b), Z.mul_comm.
+    now apply inside_scale.
   - destruct (_ &&& _) eqn:divisor; [|easy]. apply both_true in divisor as [exact positive%Z.ltb_lt].
     rewrite (is_exact_value second exact) in *.
     apply inside_between. split; now apply Z.div_le_mono.
@@ -176,7 +187,8 @@ Proof.
 Qed.
 
 Lemma little_endian_ext (f g : Z -> Z) (count : nat) (from to : Z) :
-  (forall i, 0 <= i < Z.of_nat count -> f (from + i) = g (to + i)) -> little_endian f from count = little_endian g to count.
+  (forall i, 0 <= i < Z.of_nat count -> f (from + i) = g (to + i)) ->
+  little_endian f from count = little_endian g to count.
 Proof.
   revert from to. induction count as [|count IH]; intros from to same; [easy|]. cbn [little_endian].
   rewrite (IH (from + 1) (to + 1)) by (intros i below; rewrite <- !Z.add_assoc; apply same; lia).
@@ -195,14 +207,16 @@ Proof.
   { clear. induction all as [|y rest IH]; [easy|]. cbn [fold_right]. intros [->|later%IH]; lia. }
   apply inside_between, hull, in_map_iff. exists (steps mod every). split; [|now apply in_span, Z.mod_pos_bound].
   f_equal. apply little_endian_ext. intros i below. rewrite (unpatched_contents _ _ _ _ _ clear) by lia.
-  unfold pattern_byte. fold every. do 2 f_equal. rewrite <- (Z_mod_plus_full _ (steps / every * stride offsets)). f_equal.
+  unfold pattern_byte. fold every. do 2 f_equal. rewrite <- (Z_mod_plus_full _ (steps / every * stride offsets)).
+  f_equal.
   rewrite Z.mod_eq by lia. replace n with (steps * stride offsets + residue offsets) by lia. ring.
 Qed.
 
 Lemma bisect_sound (single : Z -> N -> option N) (whole : Z -> Z -> bool) (P : Z -> Prop) :
   (forall n budget rest, single n budget = Some rest -> P n) ->
   (forall low limit n, whole low limit = true -> low <= n < limit -> P n) ->
-  forall depth low limit budget rest n, bisect single whole depth low limit budget = Some rest -> low <= n < limit -> P n.
+  forall depth low limit budget rest n, bisect single whole depth low limit budget = Some rest -> low <= n < limit ->
+    P n.
 Proof.
   intros single_sound whole_sound. induction depth as [|depth IH]; intros low limit budget rest n; cbn [bisect];
     destruct (Z.leb_spec limit low); try lia; [easy|]. destruct budget; [easy|].
@@ -222,7 +236,8 @@ Proof.
   assert (general : bounded (compute (contents L) op x y z)
     match a, b, c with
     | Some p, Some q, Some r =>
-        if is_exact p &&& is_exact q &&& is_exact r then Some (exactly (compute (contents L) op (least p) (least q) (least r)))
+        if is_exact p &&& is_exact q &&&
+          is_exact r then Some (exactly (compute (contents L) op (least p) (least q) (least r)))
         else match op with OpInitial n ty => estimate_initial (buffer_of s n) ty p | _ => estimate_binary op p q end
     | _, _, _ => None
     end).
@@ -235,7 +250,8 @@ Proof.
   pose proof (surely_true_sound second) as y_true. pose proof (surely_false_sound second) as y_false.
   destruct op; try exact general; clear general; cbn [compute estimate_apply];
     try (apply bounded_truth;
-         rewrite ?negb_true_iff, ?negb_false_iff, ?andb_true_iff, ?orb_true_iff, ?andb_false_iff, ?orb_false_iff; tauto).
+         rewrite ?negb_true_iff, ?negb_false_iff, ?andb_true_iff, ?orb_true_iff, ?andb_false_iff, ?orb_false_iff;
+           tauto).
   destruct (surely_true a); [now rewrite x_true|]. destruct (surely_false a); [now rewrite x_false|easy].
 Qed.
 
@@ -247,7 +263,8 @@ Proof.
 Qed.
 
 Lemma inside_ranging (vars : valuation) (ranges : positive -> range) (x : positive) (low limit n : Z) :
-  (forall y, inside (vars y) (ranges y)) -> low <= n < limit -> forall y, inside (assign vars x n y) (ranging ranges x low limit y).
+  (forall y, inside (vars y) (ranges y)) -> low <= n < limit ->
+  forall y, inside (assign vars x n y) (ranging ranges x low limit y).
 Proof. intros within limits y. unfold assign, ranging. destruct Pos.eqb; [apply inside_between; lia|apply within]. Qed.
 
 Lemma surely_sound (c : clause) (vars : valuation) (ranges : positive -> range) :
@@ -263,9 +280,11 @@ Qed.
 Lemma check_clause_sound (c : clause) (vars : valuation) (budget rest : N) :
   check_clause s L vars c budget = Some rest -> satisfies L vars c.
 Proof.
-  revert vars budget rest. induction c as [condition|x low limit body IH]; intros vars budget rest; cbn [check_clause satisfies].
+  revert vars budget rest.
+  induction c as [condition|x low limit body IH]; intros vars budget rest; cbn [check_clause satisfies].
   - unfold holds. now destruct eval.
-  - intros checked n. revert checked. apply bisect_sound with (P := fun n => satisfies L (assign vars x n) body); [eauto|].
+  - intros checked n. revert checked.
+    apply bisect_sound with (P := fun n => satisfies L (assign vars x n) body); [eauto|].
     intros from to m settled limits. revert settled. apply surely_sound, inside_ranging; auto using inside_exactly.
 Qed.
 End Soundness.

@@ -13,7 +13,8 @@ Definition in_scope (t : thread) (l : label) (nt : note) : bool :=
 
 Definition strong (t : thread) (l : label) (nt : note) : bool :=
   in_scope t l nt &&&
-  match action nt, l with Accesses a, Accesses b => (offset a =? offset b)%Z &&& (size a =? size b)%Z | _, _ => false end.
+  match action nt, l with Accesses a, Accesses b => (offset a =? offset b)%Z &&&
+    (size a =? size b)%Z | _, _ => false end.
 
 Definition has_order (test : ordering -> bool) (l : label) : bool :=
   match synchronisation l with Atomic o _ => test o | Plain => false end.
@@ -29,7 +30,8 @@ Definition acquired (t : thread) (l : label) (received : list note) (own : signa
 
 Definition released (nt : note) : list note := if has_order is_release (action nt) then [nt] else [].
 
-Definition carried (nt : note) (received : list note) (own : signals) : list note := released nt ++ fenced own ++ received.
+Definition carried (nt : note) (received : list note) (own : signals) : list note :=
+  released nt ++ fenced own ++ received.
 
 Definition keep_signals (nt : note) (received : list note) (own : signals) : signals :=
   Signals ((if fences (action nt) then released nt else []) ++ fenced own) (received ++ pending own).
@@ -102,10 +104,12 @@ Proof.
 Qed.
 
 Lemma acquired_lists (received : list note) (own : signals) :
-  lists k L G received (receives n) -> are_signals t n own -> lists k L G (acquired t l received own) (fun i => sw k G i n).
+  lists k L G received (receives n) -> are_signals t n own ->
+  lists k L G (acquired t l received own) (fun i => sw k G i n).
 Proof.
   intros now_received [_ earlier]. unfold acquired.
-  apply (lists_iff (lists_if _ (lists_filter _ (fun i => inclusive G i n) (lists_app now_received (lists_if _ earlier)) in_scope_iff))).
+  apply (lists_iff (lists_if _ (lists_filter _ (fun i => inclusive G i n)
+                                 (lists_app now_received (lists_if _ earlier)) in_scope_iff))).
   intros i. cbn beta. rewrite has_order_iff, fences_iff. split.
   - intros (acquire & [(w & [release head] & chain)|(fence & r & before & at_r & w & [release head] & chain)] & scoped);
       repeat (split; [assumption|]); [exists w, n; auto|exists w, r].
@@ -118,7 +122,8 @@ Qed.
 Lemma are_signals_other (u : thread) (own : signals) : t <> u -> are_signals u n own -> are_signals u (S n) own.
 Proof.
   assert (earlier : forall i, t <> u -> i < S n -> acts G i u -> i < n).
-  { intros i other below at_i. destruct (Nat.eq_dec i n) as [->|]; [destruct (other (acts_unique acts_here at_i))|lia]. }
+  { intros i other below at_i.
+    destruct (Nat.eq_dec i n) as [->|]; [destruct (other (acts_unique acts_here at_i))|lia]. }
   intros other [first second]. split; [apply (lists_iff first)|apply (lists_iff second)]; intros i.
   - split; intros (below & at_i & rest); auto.
   - split; intros (r & below & at_r & rest); exists r; auto.
@@ -136,7 +141,8 @@ Lemma carried_lists (nt : note) (received : list note) (own : signals) :
   genuine k L G nt -> lists k L G received (receives (index nt)) -> are_signals (author nt) (index nt) own ->
   lists k L G (carried nt received own) (carries (index nt)).
 Proof.
-  intros real now_received [earlier _]. apply (lists_iff (lists_app (released_lists _ real) (lists_app earlier now_received))).
+  intros real now_received [earlier _].
+  apply (lists_iff (lists_app (released_lists _ real) (lists_app earlier now_received))).
   intros i. unfold carries, heads. rewrite (po_iff _ _ _ _ (genuine_acts _ _ _ real)). tauto.
 Qed.
 

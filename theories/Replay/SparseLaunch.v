@@ -26,7 +26,8 @@ Fixpoint patch_in (position : Z) (bytes : list Z) (patched : table (option Z)) :
 Definition buffer_byte (b : buffer) : Z -> Z :=
   let patched := fold_right (fun patch => patch_in (fst patch) (snd patch)) blank (buffer_patches b) in
   let otherwise := pattern_byte b in
-  fun position => match get None (number_key position) patched with Some value => value | None => otherwise position end.
+  fun position =>
+    match get None (number_key position) patched with Some value => value | None => otherwise position end.
 
 Definition buffer_of (s : sparse_launch) (allocation : Z) : buffer :=
   nth (Z.to_nat (allocation - 1)) (launch_buffers s) (Buffer [] []).
@@ -34,10 +35,12 @@ Definition buffer_of (s : sparse_launch) (allocation : Z) : buffer :=
 Definition launch_of (s : sparse_launch) : launch :=
   let readers := map buffer_byte (launch_buffers s) in
   let missing := buffer_byte (Buffer [] []) in
-  Launch (fun i => nth (pred (Pos.to_nat i)) (launch_inputs s) 0) (fun allocation => nth (Z.to_nat (allocation - 1)) readers missing).
+  Launch (fun i => nth (pred (Pos.to_nat i)) (launch_inputs s) 0)
+    (fun allocation => nth (Z.to_nat (allocation - 1)) readers missing).
 
 Definition unpatched (b : buffer) (low limit : Z) : bool :=
-  forallb (fun patch => (limit <=? fst patch) ||| (fst patch + Z.of_nat (length (snd patch)) <=? low)) (buffer_patches b).
+  forallb (fun patch => (limit <=? fst patch) |||
+            (fst patch + Z.of_nat (length (snd patch)) <=? low)) (buffer_patches b).
 
 Lemma patch_in_outside (bytes : list Z) (first position : Z) (patched : table (option Z)) :
   position < first \/ first + Z.of_nat (length bytes) <= position ->
@@ -51,7 +54,9 @@ Lemma unpatched_contents (s : sparse_launch) (allocation low limit position : Z)
   unpatched (buffer_of s allocation) low limit = true -> low <= position < limit ->
   contents (launch_of s) allocation position = pattern_byte (buffer_of s allocation) position.
 Proof.
-  cbn [launch_of contents]. rewrite map_nth. fold (buffer_of s allocation). unfold unpatched, buffer_byte. intros clear inside.
+  cbn [launch_of contents]. rewrite map_nth. fold (buffer_of s allocation). unfold unpatched, buffer_byte.
+  intros clear inside.
   induction buffer_patches as [|patch rest IH]; cbn [fold_right forallb] in *; [now rewrite get_blank|].
-  apply andb_prop in clear as [apart%either_true others]. rewrite !Z.leb_le in apart. rewrite patch_in_outside by lia. auto.
+  apply andb_prop in clear as [apart%either_true others]. rewrite !Z.leb_le in apart. rewrite patch_in_outside by lia.
+  auto.
 Qed.

@@ -2,7 +2,7 @@
     Not trusted. A witness is a launch and a schedule whose last step is its first fault.
     [check_witness] replays it, and [check_launch] shows that a contract is not vacuous. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Import Tables Interleaving Cells Agendas Rooms World.
+From Cuq Require Import Tables Interleaving Cells Traces BarrierInstances World.
 From Cuq Require Preconditions.
 From Cuq Require Export Properties SparseLaunch.
 Import ListNotations.
@@ -31,23 +31,26 @@ Definition next_reply (w : world) (t : thread) (s : state) (choices : list Z) : 
   | Choose _ :: _, _ => (hd 0%Z choices, tl choices)
   | (Load x a _ | Update x a _ _ _ _ _) :: _, _ =>
       let at_position := place k t (value (at_allocation a)) in
-      let add position rest := let x := at_position position in (current_byte L x (cell_at (memory_of w) x) + 256 * rest)%Z in
+      let add position rest :=
+        let x := at_position position in (current_byte L x (cell_at (memory_of w) x) + 256 * rest)%Z in
       (fold_right add 0%Z (span (value (at_offset a)) (size_of (type_of k x))), choices)
   | Meet _ name kind mask _ source :: _, Waiting =>
       let g := group_of (meeting_in L t (values s) name kind mask) in
-      let left := room_at (rooms_of w) (room_key L t g (pred (round_of (agendas_of w) t g))) in
+      let left := instance_at (instances_of w) (instance_key L t g (pred (round_of (traces_of w) t g))) in
       (answer_to kind (offers left) (value source), choices)
   | _, _ => (0%Z, choices)
   end.
 
-Definition move (w : world) (t : thread) (key : positive) (choices : list Z) : option (list property * world) * list Z :=
+Definition move (w : world) (t : thread) (key : positive) (choices : list Z) :
+    option (list property * world) * list Z :=
   let s := state_of k w key in
   let (reply, rest) := next_reply w t s choices in (perform k c L w t key s reply, rest).
 
 Fixpoint clean_steps (t : thread) (key : positive) (count : nat) (choices : list Z) (w : world) : option world :=
   match count with
   | O => Some w
-  | S fewer => match move w t key choices with (Some ([], after), rest) => clean_steps t key fewer rest after | _ => None end
+  | S fewer => match move w t key choices with (Some ([], after), rest) => clean_steps t key fewer rest after
+  | _ => None end
   end.
 
 Definition clean_turn (t : thread) (count : Z) (choices : list Z) (w : world) : option world :=
@@ -56,8 +59,9 @@ Definition clean_turn (t : thread) (count : Z) (choices : list Z) (w : world) : 
 Definition last_step_faults (p : property) (t : thread) (w : world) : bool :=
   match fst (move w t (thread_key t) []) with
   | Some (faults, after) =>
-      existsb (fun q => match p, q with Race, Race | Barrier, Barrier | Memory, Memory | Panic, Panic => true | _, _ => false end) faults |||
-      match p with Barrier => strays c L (agendas_of after) t | _ => false end
+      existsb (fun q => match p, q with Race, Race | Barrier, Barrier | Memory, Memory | Panic, Panic => true
+                | _, _ => false end) faults |||
+      match p with Barrier => strays c L (traces_of after) t | _ => false end
   | None => false
   end.
 
@@ -66,10 +70,11 @@ Fixpoint replay (p : property) (schedule : list turn) (w : world) : bool :=
   | [] => false
   | [Turn t count choices] =>
       match clean_turn t (count - 1) choices w with
-      | Some last => (0 <? count)%Z &&& last_step_faults p t last &&& all_agree c L (agendas_of last)
+      | Some last => (0 <? count)%Z &&& last_step_faults p t last &&& all_agree c L (traces_of last)
       | None => false
       end
-  | Turn t count choices :: rest => match clean_turn t count choices w with Some after => replay p rest after | None => false end
+  | Turn t count choices :: rest => match clean_turn t count choices w with Some after => replay p rest after
+  | None => false end
   end.
 
 (** ** Soundness *)
@@ -79,13 +84,15 @@ Definition reachable (w : world) : Prop :=
   exists past, forall future (all := past ++ future),
     is_world k c L all (length past) w /\
     forall i e, i < length past -> nth_error all i = Some e ->
-      (is_next_step k c L all i e /\ reads_latest k L all i /\ may_leave k c L all i) /\ forall p, ~ own_fault k L all p i.
+      (is_next_step k c L all i e /\ reads_latest k L all i /\ may_leave k c L all i) /\
+      forall p, ~ own_fault k L all p i.
 
 Lemma reachable_start : reachable initial_world.
 Proof. exists []. split; [apply is_world_start|easy]. Qed.
 
 Lemma move_sound (w after : world) (t : thread) (choices : list Z) (faults : list property) :
-  launched L t -> fst (move w t (thread_key t) choices) = Some (faults, after) -> exists e, extends k c L w e faults after.
+  launched L t -> fst (move w t (thread_key t) choices) = Some (faults, after) ->
+  exists e, extends k c L w e faults after.
 Proof. unfold move. destruct next_reply. apply perform_sound. Qed.
 
 Lemma nth_error_middle (past future : list event) (e : event) : nth_error (past ++ e :: future) (length past) = Some e.
@@ -110,29 +117,33 @@ Proof.
 Qed.
 
 Lemma last_step_sound (p : property) (t : thread) (w : world) :
-  reachable w -> launched L t -> last_step_faults p t w = true -> all_agree c L (agendas_of w) = true ->
+  reachable w -> launched L t -> last_step_faults p t w = true -> all_agree c L (traces_of w) = true ->
   exists G i, consistent k c L G /\ first_fault k c L G p i.
 Proof.
   intros [past before] inside. unfold last_step_faults. destruct fst as [[faults after]|] eqn:moved; [|easy].
   apply move_sound in moved as [e stepped]; [|easy]. destruct (before [e]) as [valid earlier].
   destruct (stepped _ _ valid (nth_error_middle _ _ _)) as (later & legal & exact). intros faulty agreed.
   exists (interleaving k (past ++ [e])), (length past). split; [|split].
-  - apply interleaving_consistent. intros i other found. assert (below : i < length (past ++ [e])) by (apply nth_error_Some; congruence).
+  - apply interleaving_consistent. intros i other found.
+    assert (below : i < length (past ++ [e])) by (apply nth_error_Some; congruence).
     rewrite last_length, Nat.lt_succ_r, Nat.lt_eq_cases in below. destruct below as [below| ->]; [now apply earlier|].
     rewrite nth_error_middle in found. now injection found as <-.
-  - apply fault_iff. apply either_true in faulty as [(q & listed%exact & same)%existsb_exists|strayed]; [left; now destruct p, q|].
-    right. destruct p; try easy. split; [easy|]. exact (strays_sound _ _ _ _ _ (world_agendas _ _ _ _ _ _ later) _ _ strayed eq_refl).
+  - apply fault_iff.
+    apply either_true in faulty as [(q & listed%exact & same)%existsb_exists|strayed]; [left; now destruct p, q|].
+    right. destruct p; try easy. split; [easy|].
+    exact (strays_sound _ _ _ _ _ (world_traces _ _ _ _ _ _ later) _ _ strayed eq_refl).
   - intros q i below [own|[_ apart]]%fault_iff.
     + destruct (nth_error (past ++ [e]) i) as [other|] eqn:found; [now apply (earlier i other) in own|].
       apply nth_error_None in found. rewrite last_length in found. lia.
-    + exact (all_agree_sound _ _ _ _ _ (world_agendas _ _ _ _ _ _ valid) _ agreed below apart).
+    + exact (all_agree_sound _ _ _ _ _ (world_traces _ _ _ _ _ _ valid) _ agreed below apart).
 Qed.
 
 Lemma replay_sound (p : property) (schedule : list turn) (w : world) :
   reachable w -> replay p schedule w = true -> exists G i, consistent k c L G /\ first_fault k c L G p i.
 Proof.
   revert w. induction schedule as [|[t count choices] rest IH]; intros w before; [easy|]. cbn [replay].
-  destruct rest; (destruct clean_turn as [after|] eqn:ran; [|easy]); destruct (clean_turn_sound _ _ _ _ _ before ran) as [inside later].
+  destruct rest; (destruct clean_turn as [after|] eqn:ran; [|easy]);
+    destruct (clean_turn_sound _ _ _ _ _ before ran) as [inside later].
   - intros [[_ faulty]%both_true agreed]%both_true. exact (last_step_sound _ _ _ later inside faulty agreed).
   - now apply IH.
 Qed.
@@ -149,5 +160,6 @@ Theorem check_witness_sound (k : kernel) (c : contract) (w : witness) (p : prope
   check_witness k c w p = true -> ~ free_of p k c.
 Proof.
   intros [within%Preconditions.check_launch_allowed replayed]%both_true free.
-  apply replay_sound in replayed as (G & i & legal & faulty); [|apply reachable_start]. exact (free _ G i within legal faulty).
+  apply replay_sound in replayed as (G & i & legal & faulty); [|apply reachable_start].
+  exact (free _ G i within legal faulty).
 Qed.

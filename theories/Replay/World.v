@@ -3,28 +3,29 @@
     which faults it has, other than divergence. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Import Properties Tables Interleaving Clocks Signals Cells.
-From Cuq Require Import Agendas Rooms.
+From Cuq Require Import Traces BarrierInstances.
 Import ListNotations.
 
 Record world : Type := World {
   now : N; states : table state; views : table view; signals_of : table signals;
-  memory_of : table cell; agendas_of : agendas; rooms_of : table room }.
+  memory_of : table cell; traces_of : traces; instances_of : table instance }.
 
-Definition initial_world : world := World 0 blank blank blank blank (Agendas blank []) blank.
+Definition initial_world : world := World 0 blank blank blank blank (Traces blank []) blank.
 
 Section Replay.
 Variables (k : kernel) (c : contract) (L : launch).
 
-(** The rooms and the thread's view after it has synchronised, if it may take the step. *)
-Definition synchronise (w : world) (t : thread) (l : label) (sources : list note) (old : view) : option (table room * view) :=
+(** The barrier instances and the thread's view after it has synchronised, if it may take the step. *)
+Definition synchronise (w : world) (t : thread) (l : label) (sources : list note) (old : view) :
+    option (table instance * view) :=
   match l with
   | Leaves m source answer =>
-      match leave c L (agendas_of w) (now w) t m source answer (rooms_of w) with
-      | Some (rooms, Some shared) => Some (rooms, adopt (now w) t shared old)
-      | Some (rooms, None) => Some (rooms, old)
+      match leave c L (traces_of w) (now w) t m source answer (instances_of w) with
+      | Some (instances, Some shared) => Some (instances, adopt (now w) t shared old)
+      | Some (instances, None) => Some (instances, old)
       | None => None
       end
-  | _ => Some (rooms_of w, learn (now w) t sources old)
+  | _ => Some (instances_of w, learn (now w) t sources old)
   end.
 
 Definition faults_of (nt : note) (cells : list (location * cell)) : list property :=
@@ -37,13 +38,15 @@ Definition observe (w : world) (key : positive) (e : event) (next : table state)
   let received := received_by t l cells in
   let own := get no_signals key (signals_of w) in
   match synchronise w t l (acquired t l received own) (get no_view key (views w)) with
-  | Some (rooms, seen) =>
+  | Some (instances, seen) =>
       let nt := Note (now w) t l seen in
-      match arrive L (agendas_of w) nt rooms, loads_current L l cells with
-      | Some rooms, true =>
+      match arrive L (traces_of w) nt instances, loads_current L l cells with
+      | Some instances, true =>
           Some (faults_of nt cells,
-                World (N.succ (now w)) next (put key seen (views w)) (put key (keep_signals nt received own) (signals_of w))
-                      (record_access nt (carried nt received own) cells (memory_of w)) (note_agenda e (agendas_of w)) rooms)
+                World (N.succ (now w)) next (put key seen (views w))
+                  (put key (keep_signals nt received own) (signals_of w))
+                      (record_access nt (carried nt received own) cells (memory_of w))
+                        (extend_trace e (traces_of w)) instances)
       | _, _ => None
       end
   | None => None
@@ -68,14 +71,14 @@ Record is_world (n : nat) (w : world) : Prop := {
   world_views : forall t, is_view k L G t n (get no_view (thread_key t) (views w));
   world_signals : forall t, are_signals k L G t n (get no_signals (thread_key t) (signals_of w));
   world_memory : is_memory k L all n (memory_of w);
-  world_agendas : are_agendas G n (agendas_of w);
-  world_rooms : are_rooms c L k G n (rooms_of w) }.
+  world_traces : are_traces G n (traces_of w);
+  world_instances : are_instances c L k G n (instances_of w) }.
 
 Lemma is_world_start : is_world 0 initial_world.
 Proof.
-  split; unfold state_of; cbn [initial_world now states views signals_of memory_of agendas_of rooms_of];
+  split; unfold state_of; cbn [initial_world now states views signals_of memory_of traces_of instances_of];
     try (intros t; rewrite get_blank);
-    auto using are_signals_start, is_memory_start, are_agendas_start, are_rooms_start.
+    auto using are_signals_start, is_memory_start, are_traces_start, are_instances_start.
   apply shows_nothing. intros i (b & _ & impossible & _). lia.
 Qed.
 
@@ -100,16 +103,18 @@ Proof.
   - intros [t again]. destruct (occurs_unique here again) as [_ ->]. now left.
 Qed.
 
-Lemma synchronise_sound (w : world) (t : thread) (l : label) (sources : list note) (rooms : table room) (seen : view)
+Lemma synchronise_sound (w : world) (t : thread) (l : label) (sources : list note) (instances : table instance)
+    (seen : view)
   (n := N.to_nat (now w)) :
   is_world n w -> occurs G n t l -> lists k L G sources (fun i => sw k G i n) ->
-  synchronise w t l sources (get no_view (thread_key t) (views w)) = Some (rooms, seen) ->
-  are_rooms c L k G n rooms /\ may_leave k c L all n /\ is_view k L G t (S n) seen.
+  synchronise w t l sources (get no_view (thread_key t) (views w)) = Some (instances, seen) ->
+  are_instances c L k G n instances /\ may_leave k c L all n /\ is_view k L G t (S n) seen.
 Proof.
   intros valid here listed. assert (acting : acts G n t) by now exists l. pose proof (world_views _ _ valid t) as old.
   assert (stays : (forall m source answer, l <> Leaves m source answer) ->
-                  Some (rooms_of w, learn (now w) t sources (get no_view (thread_key t) (views w))) = Some (rooms, seen) ->
-                  are_rooms c L k G n rooms /\ may_leave k c L all n /\ is_view k L G t (S n) seen).
+                  Some (instances_of w, learn (now w) t sources (get no_view (thread_key t) (views w))) =
+                    Some (instances, seen) ->
+                  are_instances c L k G n instances /\ may_leave k c L all n /\ is_view k L G t (S n) seen).
   { intros other [= <- <-]. split; [apply valid|]. split.
     - intros u m source answer again. now destruct (occurs_unique here again) as [_ []%other].
     - apply is_view_learn; [easy..|]. apply (lists_iff listed). intros i. split; [now left|].
@@ -133,20 +138,20 @@ Proof.
   intros valid found stepped. destruct e as [t reply l]. assert (here : occurs G n t l) by now exists reply.
   pose proof valid as [<- _ viewed signalled remembered counted _].
   pose proof (received_lists _ _ _ _ _ _ _ here remembered) as received. cbn [observe actor].
-  destruct synchronise as [[rooms seen]|] eqn:synchronised; [|easy].
+  destruct synchronise as [[instances seen]|] eqn:synchronised; [|easy].
   apply synchronise_sound in synchronised as (kept & ready & sees); [|easy..|now apply acquired_lists].
   set (nt := Note (now w) t l seen). assert (real : genuine k L G nt) by now split.
   destruct arrive as [entered|] eqn:arrived; [|easy]. destruct loads_current eqn:current; [|easy]. intros [= <- <-].
   split; [|split; [exact (loads_current_sound _ _ _ _ _ _ _ here remembered current)|split; [exact ready|]]].
-  - split; cbn [now views signals_of memory_of agendas_of rooms_of]; [lia|exact stepped|..].
+  - split; cbn [now views signals_of memory_of traces_of instances_of]; [lia|exact stepped|..].
     + intros u. rewrite get_put_thread. destruct (same_thread_spec t u) as [<-|other]; [exact sees|].
       apply (is_view_other _ _ _ t); [now exists l|easy..].
     + intros u. rewrite get_put_thread. destruct (same_thread_spec t u) as [<-|other].
       * now apply (are_signals_own _ _ _ nt).
       * now apply (are_signals_other _ _ _ _ _ _ here).
     + now apply (is_memory_next _ _ _ nt), carried_lists.
-    + now apply are_agendas_next.
-    + exact (are_rooms_arrive _ _ _ _ _ nt _ _ real counted kept arrived).
+    + now apply are_traces_next.
+    + exact (are_instances_arrive _ _ _ _ _ nt _ _ real counted kept arrived).
   - intros p. now apply (faults_of_iff nt).
 Qed.
 End Soundness.
@@ -168,6 +173,7 @@ Proof.
   - intros u. unfold state_after. change all with (events (interleaving k all)) in found |- *.
     rewrite (history_next u found), fold_left_app, get_put_thread.
     destruct (same_thread_spec t u) as [<-|other]; [|apply valid].
-    cbn [fold_left]. unfold advance at 1. cbn [actor reply_of]. unfold state_after in stepped. cbn [events interleaving]. now rewrite stepped.
+    cbn [fold_left]. unfold advance at 1. cbn [actor reply_of]. unfold state_after in stepped.
+    cbn [events interleaving]. now rewrite stepped.
 Qed.
 End Replay.

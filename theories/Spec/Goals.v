@@ -21,12 +21,14 @@ Fixpoint meaning (L : launch) (env : valuation) (t : term) : Prop :=
 Record open_goal : Set := OpenGoal { symbols : list positive; givens : list term; wanted : term }.
 
 Definition is_true_goal (g : open_goal) : Prop :=
-  forall L env, fold_right (fun given (rest : Prop) => meaning L env given -> rest) (meaning L env (wanted g)) (givens g).
+  forall L env, fold_right (fun given (rest : Prop) => meaning L env given ->
+                             rest) (meaning L env (wanted g)) (givens g).
 
 (** Turns [is_true_goal g] into a statement about the integers [input L i] and [env x]. *)
 Ltac show_goal L env :=
   intros L env;
-  cbv -[Z.add Z.sub Z.mul Z.div Z.modulo Z.quot Z.rem Z.pow Z.land Z.lor Z.lxor Z.lt Z.le Z.ltb Z.leb Z.eqb Z.b2z not input contents
+  cbv -[Z.add Z.sub Z.mul Z.div Z.modulo Z.quot Z.rem Z.pow Z.land Z.lor Z.lxor Z.lt Z.le Z.ltb Z.leb Z.eqb Z.b2z not
+        input contents
         truthy wrap little_endian count_ones entry float_compute].
 
 (** Holds the place of a goal that the claimed properties do not rest on. *)
@@ -38,13 +40,16 @@ Proof. intros L env. discriminate. Qed.
 Definition symbol_limit : Z := Eval vm_compute in 2 ^ 256.
 
 Definition as_clause (g : open_goal) : clause :=
-  fold_right (fun x => ForAll x (Const (- symbol_limit)) (Const symbol_limit)) (Holds (Implies (All (givens g)) (wanted g))) (symbols g).
+  fold_right (fun x => ForAll x (Const (- symbol_limit)) (Const symbol_limit))
+    (Holds (Implies (All (givens g)) (wanted g))) (symbols g).
 
-Definition with_goals (c : contract) (goals : list open_goal) : contract := Contract (requires c ++ map as_clause goals) (early_exit c).
+Definition with_goals (c : contract) (goals : list open_goal) : contract :=
+  Contract (requires c ++ map as_clause goals) (early_exit c).
 
 Lemma meaning_holds (L : launch) (env : valuation) (t : term) : meaning L env t <-> holds L env t.
 Proof.
-  induction t as [| | |op a IHa b IHb c _]; try reflexivity. destruct op; try reflexivity; cbn [meaning]; rewrite ?IHa, ?IHb; symmetry.
+  induction t as [| | |op a IHa b IHb c _]; try reflexivity.
+  destruct op; try reflexivity; cbn [meaning]; rewrite ?IHa, ?IHb; symmetry.
   - apply (holds_Less L env a b).
   - apply (holds_AtMost L env a b).
   - apply (holds_Equal L env a b).
@@ -55,9 +60,11 @@ Qed.
 
 Lemma true_goal_satisfied (L : launch) (g : open_goal) : is_true_goal g -> forall env, satisfies L env (as_clause g).
 Proof.
-  intros true_g. unfold as_clause. induction (symbols g) as [|x rest IH]; intros env; cbn [fold_right satisfies]; [|auto].
+  intros true_g. unfold as_clause.
+  induction (symbols g) as [|x rest IH]; intros env; cbn [fold_right satisfies]; [|auto].
   rewrite holds_Implies, holds_All. specialize (true_g L env).
-  intros all_given; induction all_given as [|given others true_given _ IH]; [now apply meaning_holds|apply IH, true_g, meaning_holds, true_given].
+  intros all_given; induction all_given as [|given others true_given _ IH];
+    [now apply meaning_holds|apply IH, true_g, meaning_holds, true_given].
 Qed.
 
 Theorem goals_suffice (p : property) (k : kernel) (c : contract) (goals : list open_goal) :

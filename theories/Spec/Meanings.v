@@ -1,9 +1,9 @@
-(** * What an observer's terms say
-    Not trusted. A thread's ghosts follow from its labels. Here is what an observer assumes and asserts
+(** * What a ghost program's terms say
+    Not trusted. A thread's ghosts follow from its labels. Here is what a ghost program assumes and asserts
     of them, as propositions. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Import Knowledge Reads.
-From Cuq Require Export Observer.
+From Cuq Require Export GhostProgram.
 Import ListNotations.
 Local Open Scope Z_scope.
 
@@ -11,7 +11,7 @@ Definition notes : Set := ghost -> Z.
 
 Definition position_of (t : thread) : valuation := read t (FMapPositive.PositiveMap.empty Z).
 
-Definition promise_values (t : thread) (round index value : Z) : valuation :=
+Definition invariant_values (t : thread) (round index value : Z) : valuation :=
   fun x => match x with 1 => round | 2 => index | 3 => value | 4 | 5 | 6 => position_of t x | _ => 0%Z end%positive.
 
 Definition placed_at (t : thread) (count : nat) (position : list Z) : Prop :=
@@ -21,9 +21,11 @@ Definition in_charge (M : launch) (t : thread) (count : nat) (position : list Z)
   placed_at t count position \/ ~ Forall (fun x => 0 <= nth (pred (Pos.to_nat x)) position 0 < input M x) (axes count).
 
 Definition account_values (t : thread) (accounts : account -> Z) : valuation :=
-  fun x => match x with 1 | 2 | 3 | 4 | 5 | 6 => position_of t x | 7 => accounts Given | 8 => accounts Peak | 9 => accounts Latest | _ => 0%Z end%positive.
+  fun x => match x with 1 | 2 | 3 | 4 | 5 | 6 => position_of t x | 7 => accounts Given | 8 => accounts Peak
+    | 9 => accounts Latest | _ => 0%Z end%positive.
 
-Definition towards (way : trend) (from to : Z) : bool := match way with Rises => from <=? to | Falls => to <=? from | Wanders => true end.
+Definition towards (way : trend) (from to : Z) : bool :=
+  match way with Rises => from <=? to | Falls => to <=? from | Wanders => true end.
 
 Lemma eval_Towards (M : launch) (env : valuation) (way : trend) (from to : term) :
   truthy (eval M env (Towards way from to)) = towards way (eval M env from) (eval M env to).
@@ -38,7 +40,8 @@ Definition acquires (k : kernel) (l : label) : bool :=
   | _ => false
   end.
 
-Lemma wrap_bytes (ty other : type) (n : Z) : 0 < size_of ty -> size_of other = size_of ty -> wrap ty (bytes_of other n) = wrap ty n.
+Lemma wrap_bytes (ty other : type) (n : Z) :
+  0 < size_of ty -> size_of other = size_of ty -> wrap ty (bytes_of other n) = wrap ty n.
 Proof.
   intros sized same. apply (wrap_of_bits _ _ _ sized). intros b in_range. unfold bytes_of.
   now rewrite Z.land_spec, Z.ones_spec_low, andb_true_r by lia.
@@ -49,7 +52,8 @@ Variables (k : kernel) (s : setting) (d : duty) (M : launch) (me : thread).
 
 Definition fixed (t : term) : Z := eval M (fun _ => 0) t.
 Definition watched_start : Z := fixed (watched_position d).
-Definition at_launch (allocation : Z) (ty : type) (position : Z) : Z := compute (contents M) (OpInitial allocation ty) position 0 0.
+Definition at_launch (allocation : Z) (ty : type) (position : Z) : Z :=
+  compute (contents M) (OpInitial allocation ty) position 0 0.
 
 Definition is_exact (allocation position bytes : Z) : bool :=
   (bytes =? size_of (watched_type d)) && ((allocation =? watched_buffer d) && (position =? watched_start)).
@@ -68,7 +72,8 @@ Definition after_store (a : access) (raw : Z) (g : notes) : notes := fun wanted 
   | _ => g wanted
   end.
 
-Definition same_bytes (bytes raw v : Z) : Prop := forall ty, 0 < size_of ty -> size_of ty = bytes -> wrap ty raw = wrap ty v.
+Definition same_bytes (bytes raw v : Z) : Prop :=
+  forall ty, 0 < size_of ty -> size_of ty = bytes -> wrap ty raw = wrap ty v.
 
 Definition at_first : Z := at_launch (watched_buffer d) (watched_type d) watched_start.
 
@@ -88,7 +93,8 @@ Definition booked (change : option (Z * Z)) (which : account) (so_far : Z) : Z :
   | Some (got, put), Latest => if negb (put =? got) then put - at_first else so_far
   end.
 
-Definition is_about_stores (wanted : ghost) : Prop := match wanted with Offset | Synced | Account _ => False | _ => True end.
+Definition is_about_stores (wanted : ghost) : Prop :=
+  match wanted with Offset | Synced | Account _ => False | _ => True end.
 
 Definition follows_stores (l : label) (g after : notes) : Prop :=
   exists raw, match l with Accesses (Access _ _ bytes Plain _ (Some v)) => same_bytes bytes raw v | _ => True end /\
@@ -106,27 +112,33 @@ Definition follows (l : label) (g after : notes) : Prop :=
 
 Definition own (g : notes) : Z := if g When =? 0 then at_first else g Current.
 
-Definition is_sole_writer : Prop := match d with AtReturn _ _ _ owner _ => exclusive s = true /\ placed_at me 6 (map fixed owner) | _ => False end.
+Definition is_sole_writer : Prop :=
+  match d with AtReturn _ _ _ owner _ => exclusive s = true /\ placed_at me 6 (map fixed owner) | _ => False end.
 
 Definition is_storer : Prop :=
-  match d with AtBarriers _ _ => True | AtReturn _ _ _ _ _ => exclusive s = true -> is_sole_writer | AtUpdates _ _ _ _ _ => False end.
+  match d with AtBarriers _ _ => True | AtReturn _ _ _ _ _ => exclusive s = true ->
+    is_sole_writer | AtUpdates _ _ _ _ _ => False end.
 
 Definition may_write (a : access) : Prop :=
   ~ In (target a) (read_only s) /\
-  (overlaps a (watched_buffer d) watched_start (size_of (watched_type d)) -> is_exact (target a) (offset a) (size a) = true).
+  (overlaps a (watched_buffer d) watched_start (size_of (watched_type d)) ->
+    is_exact (target a) (offset a) (size a) = true).
 
 Definition obliged (g : notes) (l : label) : Prop :=
   match l, d with
   | Accesses a, _ =>
       stored a <> None ->
       may_write a /\ (is_exact (target a) (offset a) (size a) = true ->
-                      match change_by l with Some (got, put) => towards (watched_trend d) got put = true | None => is_storer end)
+                      match change_by l with Some (got, put) => towards (watched_trend d) got put = true
+                        | None => is_storer end)
   | Arrives (Meeting _ _ WholeBlock) _, AtBarriers p index =>
-      let here value := eval M (promise_values me (g Round + 1) (fixed index) value) in
+      let here value := eval M (invariant_values me (g Round + 1) (fixed index) value) in
       let mine := in_charge M me 3 (map (here 0) (writer p)) in
-      (mine -> here 0 (since p) < g When) /\ (mine \/ 0 < g When /\ here 0 (since p) < g When -> here (own g) (says p) <> 0)
+      (mine -> here 0 (since p) < g When) /\
+      (mine \/ 0 < g When /\ here 0 (since p) < g When -> here (own g) (says p) <> 0)
   | Returns, AtReturn allocation ty _ owner claim =>
-      in_charge M me 6 (map fixed owner) \/ 0 < g When -> own g = at_launch (- allocation) ty watched_start -> fixed claim <> 0
+      in_charge M me 6 (map fixed owner) \/ 0 < g When -> own g = at_launch (- allocation) ty watched_start ->
+      fixed claim <> 0
   | Returns, AtUpdates _ _ _ _ claim => holds M (account_values me (fun which => g (Account which))) claim
   | _, _ => True
   end.
@@ -141,15 +153,17 @@ Record known (g : notes) (allocation : Z) (ty : type) (position value : Z) : Pro
   known_watched : watches_load allocation ty position -> g When = g Round + 1 -> value = g Current;
   known_initial : is_shared k allocation = false -> untouched g allocation ty position -> g Round = 0 ->
                   value = at_launch allocation ty position;
-  known_recent : g Dirty = allocation -> g LastOffset = position -> g LastSize = size_of ty -> value = wrap ty (g LastValue);
-  known_promised : forall p, In p (promises s) -> buffer p = allocation -> element_type p = ty ->
+  known_recent : g Dirty = allocation -> g LastOffset = position -> g LastSize = size_of ty ->
+  value = wrap ty (g LastValue);
+  known_invariant : forall p, In p (barrier_invariants s) -> buffer p = allocation -> element_type p = ty ->
     untouched g allocation ty position -> 0 < g Round -> position mod size_of ty = 0 ->
-    holds M (promise_values me (g Round) (position / size_of ty) value) (says p) }.
+    holds M (invariant_values me (g Round) (position / size_of ty) value) (says p) }.
 
 Definition foreseen (g : notes) (allocation : Z) (ty : type) (position value : Z) : Prop :=
   (In allocation (read_only s) -> value = at_launch allocation ty position) /\
   (is_contended k allocation = false ->
-   (is_sole_writer -> watches_load allocation ty position -> value = own g) /\ (g Synced = 0 -> known g allocation ty position value)).
+   (is_sole_writer -> watches_load allocation ty position -> value = own g) /\
+   (g Synced = 0 -> known g allocation ty position value)).
 
 Definition expected (f : frontier) (g : notes) (l : label) : Prop :=
   match l with
@@ -174,87 +188,117 @@ Proof. now apply eval_at_terms. Qed.
 Lemma eval_watched : eval M env (watched_position d) = watched_start.
 Proof. unfold watched_start, fixed, watched_position, closed. now rewrite !(eval_at_terms _ _ (fun _ => 0)). Qed.
 
-Lemma eval_promised (round index value t : term) :
-  eval M env (promised_at round index value t) = eval M (promise_values me (eval M env round) (eval M env index) (eval M env value)) t.
+Lemma eval_invariant (round index value t : term) :
+  eval M env (invariant_at round index value t) =
+    eval M (invariant_values me (eval M env round) (eval M env index) (eval M env value)) t.
 Proof. apply eval_at_terms. intros [[[]|[]|]|[[]|[]|]|]; try reflexivity; now apply placed. Qed.
 
 Lemma eval_next_round : eval M env (next_round k) = g Round + 1.
 Proof. cbn. now rewrite noted. Qed.
 
 Lemma eval_is_watched (allocation position : term) (bytes : Z) :
-  truthy (eval M env (is_watched d allocation position bytes)) = is_exact (eval M env allocation) (eval M env position) bytes.
+  truthy (eval M env (is_watched d allocation position bytes)) =
+    is_exact (eval M env allocation) (eval M env position) bytes.
 Proof. unfold is_watched, truth. cbn [All And Equal eval compute]. now rewrite !truthy_b2z, eval_watched. Qed.
 
 Lemma eval_initial : eval M env (initial_value d) = at_first.
 Proof. cbn [initial_value Initial eval]. now rewrite eval_watched. Qed.
 
 Lemma eval_own : eval M env (own_value k d) = own g.
-Proof. unfold own_value, own. cbn [If Equal eval]. rewrite eval_initial, !eval_the. cbn [compute]. now rewrite truthy_b2z. Qed.
+Proof.
+  unfold own_value, own. cbn [If Equal eval]. rewrite eval_initial, !eval_the. cbn [compute]. now rewrite truthy_b2z.
+Qed.
 
-Lemma eval_with_accounts (t : term) : eval M env (with_accounts k t) = eval M (account_values me (fun which => g (Account which))) t.
-Proof. apply eval_at_terms. intros x. do 4 (try destruct x as [x|x|]); try reflexivity; now (apply eval_the || apply placed). Qed.
+Lemma eval_with_accounts (t : term) :
+  eval M env (with_accounts k t) = eval M (account_values me (fun which => g (Account which))) t.
+Proof.
+  apply eval_at_terms. intros x. do 4 (try destruct x as [x|x|]); try reflexivity; now (apply eval_the || apply placed).
+Qed.
 
 Lemma holds_truth (b : bool) : holds M env (truth b) <-> b = true.
 Proof. now destruct b. Qed.
 
-Lemma eval_along (position : list term) (n : nat) : nth n (map (eval M env) position) 0 = eval M env (nth n position zero).
+Lemma eval_along (position : list term) (n : nat) :
+  nth n (map (eval M env) position) 0 = eval M env (nth n position zero).
 Proof. exact (map_nth (eval M env) position zero n). Qed.
 
-Lemma holds_is_at (count : nat) (position : list term) : holds M env (is_at count position) <-> placed_at me count (map (eval M env) position).
+Lemma holds_is_at (count : nat) (position : list term) :
+  holds M env (is_at count position) <-> placed_at me count (map (eval M env) position).
 Proof.
   assert (own_axis : forall x, In x (axes count) -> env x = position_of me x).
-  { intros x listed. apply placed. assert (all : In x [1; 2; 3; 4; 5; 6]%positive) by (rewrite <- (firstn_skipn count); apply in_or_app; now left). cbn in all. lia. }
+  { intros x listed. apply placed.
+    assert (all : In x [1; 2; 3; 4; 5; 6]%positive) by (rewrite <- (firstn_skipn count); apply in_or_app; now left).
+    cbn in all. lia. }
   unfold is_at, placed_at. rewrite holds_All, Forall_map, !Forall_forall.
-  split; intros same x listed; specialize (same x listed); rewrite holds_Equal, eval_along, <- (own_axis x listed) in *; exact same.
+  split; intros same x listed; specialize (same x listed); rewrite holds_Equal, eval_along, <- (own_axis x listed) in *;
+    exact same.
 Qed.
 
 Lemma holds_responsible (count : nat) (position : list term) :
   in_charge M me count (map (eval M env) position) -> holds M env (responsible count position).
 Proof.
-  unfold responsible, in_charge, is_launched. rewrite holds_Or, holds_Not, holds_is_at, holds_All, Forall_map, !Forall_forall.
-  intros [mine|nobody]; [now left|right]. intros valid. apply nobody. intros x inside%valid%holds_Within. now rewrite eval_along.
+  unfold responsible, in_charge, is_launched.
+  rewrite holds_Or, holds_Not, holds_is_at, holds_All, Forall_map, !Forall_forall.
+  intros [mine|nobody]; [now left|right]. intros valid. apply nobody. intros x inside%valid%holds_Within.
+  now rewrite eval_along.
 Qed.
 
 Lemma holds_sole_writer : holds M env (sole_writer s d) <-> is_sole_writer.
 Proof.
-  unfold sole_writer, is_sole_writer. case d; [now split; [|intros []]; unfold holds| |now split; [|intros []]; unfold holds].
+  unfold sole_writer, is_sole_writer.
+  case d; [now split; [|intros []]; unfold holds| |now split; [|intros []]; unfold holds].
   intros _ _ _ owner _. now rewrite holds_And, holds_truth, holds_is_at, map_map, (map_ext _ _ eval_closed).
 Qed.
 
 Lemma holds_may_store : holds M env (may_store s d) -> is_storer.
 Proof.
-  unfold may_store, is_storer. generalize holds_sole_writer. generalize is_sole_writer, (sole_writer s d). intros alone t sole.
-  case d; [easy| |now intros _ _ _ _ _ []]. intros _ _ _ _ _ [shared%holds_truth|mine%sole]%holds_Or only; [now rewrite only in shared|exact mine].
+  unfold may_store, is_storer. generalize holds_sole_writer. generalize is_sole_writer, (sole_writer s d).
+  intros alone t sole.
+  case d; [easy| |now intros _ _ _ _ _ []].
+  intros _ _ _ _ _ [shared%holds_truth|mine%sole]%holds_Or only; [now rewrite only in shared|exact mine].
 Qed.
 
-Lemma holds_watched_load (allocation : Z) (ty : type) : holds M env (is_watched_load k d allocation ty) -> watches_load allocation ty (g Offset).
+Lemma holds_watched_load (allocation : Z) (ty : type) :
+  holds M env (is_watched_load k d allocation ty) -> watches_load allocation ty (g Offset).
 Proof.
-  intros [same%holds_truth%internal_type_dec_bl exact%holds_truthy]%holds_And. rewrite eval_is_watched, eval_the in exact.
+  intros [same%holds_truth%internal_type_dec_bl exact%holds_truthy]%holds_And.
+  rewrite eval_is_watched, eval_the in exact.
   unfold is_exact in exact. rewrite !andb_true_iff, !Z.eqb_eq in exact. now split.
 Qed.
 
 Lemma barrier_facts_hold (allocation : Z) (ty : type) (value : term) :
   known g allocation ty (g Offset) (eval M env value) -> Forall (holds M env) (barrier_facts k s d allocation ty value).
 Proof.
-  intros knows. unfold barrier_facts. pose proof (holds_watched_load allocation ty) as is_it. set (watched := is_watched_load _ _ _ _) in *. set (clean := Or _ _).
+  intros knows. unfold barrier_facts. pose proof (holds_watched_load allocation ty) as is_it.
+  set (watched := is_watched_load _ _ _ _) in *. set (clean := Or _ _).
   assert (is_clean : holds M env clean -> untouched g allocation ty (g Offset)).
-  { unfold clean, untouched. rewrite holds_Or, !(holds_And _ _ (Not _)), (holds_And _ _ watched), !holds_Not, !holds_Equal, eval_next_round, !eval_the.
+  { unfold clean, untouched.
+    rewrite holds_Or, !(holds_And _ _ (Not _)), (holds_And _ _ watched), !holds_Not, !holds_Equal, eval_next_round,
+      !eval_the.
     cbn [eval]. tauto. }
-  clearbody watched clean. repeat apply Forall_cons; [| | |apply Forall_map, Forall_forall; intros p [listed covering]%filter_In];
-    cbn [All]; rewrite holds_Implies, !holds_And, ?holds_truth, ?holds_Less, !holds_Equal, ?eval_next_round, ?eval_Wrap, !eval_the.
+  clearbody watched clean.
+  repeat apply Forall_cons; [| | |apply Forall_map, Forall_forall; intros p [listed covering]%filter_In];
+    cbn [All]; rewrite holds_Implies, !holds_And, ?holds_truth, ?holds_Less, !holds_Equal, ?eval_next_round, ?eval_Wrap,
+      !eval_the.
   - intros [same recent]. apply (known_watched _ _ _ _ _ knows); auto.
-  - intros (global%negb_true_iff & fresh & first). cbn [Initial eval]. rewrite eval_the. apply (known_initial _ _ _ _ _ knows); auto.
+  - intros (global%negb_true_iff & fresh & first). cbn [Initial eval]. rewrite eval_the.
+    apply (known_initial _ _ _ _ _ knows); auto.
   - intros (_ & dirty & same_offset & same_size). now apply (known_recent _ _ _ _ _ knows).
-  - apply andb_prop in covering as [same_buffer%Z.eqb_eq same_type%internal_type_dec_bl]. unfold holds at 2. rewrite eval_promised.
-    cbn [Mod Div eval compute]. rewrite !eval_the. intros (fresh & later & aligned). apply (known_promised _ _ _ _ _ knows); auto.
+  - apply andb_prop in covering as [same_buffer%Z.eqb_eq same_type%internal_type_dec_bl]. unfold holds at 2.
+    rewrite eval_invariant.
+    cbn [Mod Div eval compute]. rewrite !eval_the. intros (fresh & later & aligned).
+    apply (known_invariant _ _ _ _ _ knows); auto.
 Qed.
 
 Lemma load_facts_hold (allocation : Z) (ty : type) (value : term) :
   foreseen g allocation ty (g Offset) (eval M env value) -> Forall (holds M env) (load_facts k s d allocation ty value).
 Proof.
-  intros [_ knows]. unfold load_facts. destruct is_contended; [constructor|]. destruct (knows eq_refl) as [alone aloof]. constructor.
-  - rewrite holds_Implies, holds_And, holds_Equal, holds_sole_writer, eval_own. intros [sole watches%holds_watched_load]. auto.
-  - apply Forall_map, Forall_forall. intros fact listed. rewrite holds_Implies, holds_Equal, eval_the. intros plain%aloof%barrier_facts_hold.
+  intros [_ knows]. unfold load_facts. destruct is_contended; [constructor|]. destruct (knows eq_refl) as [alone aloof].
+  constructor.
+  - rewrite holds_Implies, holds_And, holds_Equal, holds_sole_writer, eval_own.
+    intros [sole watches%holds_watched_load]. auto.
+  - apply Forall_map, Forall_forall. intros fact listed. rewrite holds_Implies, holds_Equal, eval_the.
+    intros plain%aloof%barrier_facts_hold.
     exact (proj1 (Forall_forall _ _) plain _ listed).
 Qed.
 End Terms.

@@ -1,20 +1,21 @@
 (** * The checker of proofs of postconditions
     Not trusted. A plan names the element that a postcondition is about, how it gets its value,
-    and what memory holds at barriers. That leaves some observers, and each needs an outline. *)
+    and what memory holds at barriers. That leaves some ghost programs, and each needs an outline. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Import Values.
-From Cuq Require Export Observer Preparation Sharing.
+From Cuq Require Export GhostProgram Preparation Sharing.
 From Cuq Require Checker CheckerProof.
 Import ListNotations.
 Local Open Scope Z_scope.
 
-(** Extra assertions for the start of each block, and an outline that rules out the observer's panics. *)
-Record observer_proof : Set := ObserverProof { block_lemmas : list (list term); observer_outline : Outline.proof_outline }.
+(** Extra assertions for the start of each block, and an outline that rules out the ghost program's panics. *)
+Record ghost_proof : Set := GhostProof { block_lemmas : list (list term); ghost_outline : Outline.proof_outline }.
 
 Inductive method : Set :=
 (** Plain stores write the element. The last thread to do so, or else [owner], shows the claim. *)
 | Stored (owner : list term)
-(** Updates move it one way. [owner] shows the claim from that; or, [by_latest], the thread that changes it last, if any does. *)
+(** Updates move it one way. [owner] shows the claim from that; or, [by_latest], the thread that changes it last, if any
+    does. *)
 | Moved (way : trend) (by_latest : bool) (owner : list term)
 (** Updates add each thread's share to it. The outlines are for [total_goals]. *)
 | Added (shares : sharing) (outlines : list Outline.proof_outline).
@@ -22,27 +23,32 @@ Inductive method : Set :=
 Record plan : Set := Plan {
   first_free : frontier; assumed : setting; tree_strides : list term;
   result_buffer : Z; result_type : type; result_position : term; result_method : method;
-  (** For the return, and then for each promise. *)
-  observer_proofs : list observer_proof }.
+  (** For the return, and then for each barrier invariant. *)
+  ghost_proofs : list ghost_proof }.
 
-Fixpoint observers_checked (k : kernel) (c : contract) (s : setting) (duties : list duty) (proofs : list observer_proof) : bool :=
+Fixpoint ghost_programs_checked (k : kernel) (c : contract) (s : setting) (duties : list duty)
+    (proofs : list ghost_proof) : bool :=
   match duties, proofs with
   | [], _ => true
-  | d :: rest, ObserverProof lemmas o :: others => if Checker.check (observer k s d lemmas) c o [Panic] then observers_checked k c s rest others else false
+  | d :: rest, GhostProof lemmas o :: others =>
+    if Checker.check (ghost_program k s d lemmas) c o [Panic] then ghost_programs_checked k c s rest others else false
   | _, [] => false
   end.
 
 Fixpoint goals_checked (c : contract) (goals : list (term * term)) (outlines : list Outline.proof_outline) : bool :=
   match goals, outlines with
   | [], _ => true
-  | goal :: rest, o :: others => if Checker.check (implication goal) c o [Panic] then goals_checked c rest others else false
+  | goal :: rest, o :: others =>
+    if Checker.check (implication goal) c o [Panic] then goals_checked c rest others else false
   | _, [] => false
   end.
 
 Definition with_clauses (c : contract) (more : list clause) : contract := Contract (requires c ++ more) (early_exit c).
 
-Definition duty_checked (k : kernel) (c : contract) (s : setting) (beyond : frontier) (d : duty) (proofs : list observer_proof) : bool :=
-  forallb (may_promise k c beyond) (promises s) && observers_checked k c s (d :: map (duty_of beyond) (promises s)) proofs.
+Definition duty_checked (k : kernel) (c : contract) (s : setting) (beyond : frontier) (d : duty)
+    (proofs : list ghost_proof) : bool :=
+  forallb (may_have_invariant k c beyond) (barrier_invariants s) &&
+  ghost_programs_checked k c s (d :: map (duty_of beyond) (barrier_invariants s)) proofs.
 
 Section Element.
 Variables (allocation : Z) (ty : type) (position claim : term).
@@ -53,14 +59,17 @@ Definition new_value : term := Final allocation ty (closed position).
 Definition moved_claim (way : trend) (by_latest : bool) (owner : list term) : term :=
   let owns := responsible 6 (map closed owner) in
   Implies (if by_latest then If (Equal new_value old_value) owns (Equal (Add old_value (Var 9)) new_value) else owns)
-          (Implies (And (Towards way old_value new_value) (Towards way (Add old_value (Var 8)) new_value)) (closed claim)).
+          (Implies (And (Towards way old_value new_value) (Towards way (Add old_value (Var 8)) new_value))
+            (closed claim)).
 
 Variables (sh : sharing) (beyond : frontier).
 
 Definition total_goals : list (term * term) :=
-  [steps_add_items sh; totals_run ty sh; all_taken sh; taken_once sh; (Equal new_value (Wrap ty (Add old_value (GrandTotal sh))), closed claim)].
+  [steps_add_items sh; totals_run ty sh; all_taken sh; taken_once sh;
+    (Equal new_value (Wrap ty (Add old_value (GrandTotal sh))), closed claim)].
 
-(** The observer of a total follows the thread that six more inputs name. A table holds that thread's partial sums. *)
+(** The ghost program of a total follows the thread that six more inputs name. A table holds that thread's partial
+    sums. *)
 Definition giver : list term := let i := free_input beyond in map Input [i; i + 1; i + 2; i + 3; i + 4; i + 5]%positive.
 Definition past_giver : frontier := Frontier (free_input beyond + 6) (free_allocation beyond).
 Definition giver_steps : term := Call (step_count sh) giver.
@@ -70,7 +79,8 @@ Definition share_laws (strides : list term) : list clause :=
   fold_laws strides past_giver (fun _ => zero) (free_allocation beyond) 1 2 ty zero giver_steps giver_next.
 
 Definition share_claim : term :=
-  Implies (is_at 6 giver) (Equal (Var 7) (If (Call (gives sh) giver) (Entry (free_allocation beyond) ty giver_steps) zero)).
+  Implies (is_at 6 giver)
+    (Equal (Var 7) (If (Call (gives sh) giver) (Entry (free_allocation beyond) ty giver_steps) zero)).
 
 Definition sharing_stays (strides : list term) : bool :=
   forallb (stays None beyond) [closed position; gives sh; step_count sh; step_value sh] &&
@@ -80,11 +90,14 @@ End Element.
 Definition check_method (k : kernel) (c : contract) (beyond : frontier) (claim : term) (p : plan) : bool :=
   let 'Plan _ s strides allocation ty position how proofs := p in
   match how with
-  | Stored owner => negb (is_contended k allocation) && duty_checked k c s beyond (AtReturn allocation ty position owner claim) proofs
+  | Stored owner => negb (is_contended k allocation) &&
+    duty_checked k c s beyond (AtReturn allocation ty position owner claim) proofs
   | Moved way by_latest owner =>
-      duty_checked k c s beyond (AtUpdates allocation ty position way (moved_claim allocation ty position claim way by_latest owner)) proofs
+      duty_checked k c s beyond
+        (AtUpdates allocation ty position way (moved_claim allocation ty position claim way by_latest owner)) proofs
   | Added sh outlines =>
-      sharing_stays position sh beyond strides && goals_checked c (total_goals allocation ty position claim sh) outlines &&
+      sharing_stays position sh beyond strides &&
+      goals_checked c (total_goals allocation ty position claim sh) outlines &&
       duty_checked k (with_clauses c (share_laws ty sh beyond strides)) s (past_tables strides (past_giver beyond))
                    (AtUpdates allocation ty position Wanders (share_claim ty sh beyond)) proofs
   end.

@@ -29,9 +29,11 @@ Fixpoint clause_stays (f : frontier) (cl : clause) : bool :=
 
 Definition alike (least : option Z) (f : frontier) (L M : launch) : Prop :=
   (forall i, (i < free_input f)%positive -> input M i = input L i) /\
-  (forall a, a < free_allocation f -> match least with Some low => low <= a | None => True end -> contents M a = contents L a).
+  (forall a, a < free_allocation f -> match least with Some low => low <= a | None => True end ->
+    contents M a = contents L a).
 
-Definition further (f g : frontier) : Prop := (free_input f <= free_input g)%positive /\ free_allocation f <= free_allocation g.
+Definition further (f g : frontier) : Prop :=
+  (free_input f <= free_input g)%positive /\ free_allocation f <= free_allocation g.
 
 Lemma alike_refl (least : option Z) (f : frontier) (L : launch) : alike least f L L.
 Proof. now split. Qed.
@@ -47,10 +49,13 @@ Qed.
 Lemma eval_alike {least : option Z} {f : frontier} {L M : launch} {t : term} :
   alike least f L M -> stays least f t = true -> forall vars, eval M vars t = eval L vars t.
 Proof.
-  intros [inputs buffers] inside vars. induction t as [n|x|i|op a IHa b IHb c IHc]; cbn [stays eval] in *; try reflexivity.
+  intros [inputs buffers] inside vars.
+  induction t as [n|x|i|op a IHa b IHb c IHc]; cbn [stays eval] in *; try reflexivity.
   - now apply inputs, Pos.ltb_lt.
-  - rewrite !andb_true_iff in inside. destruct inside as [[[known in_a] in_b] in_c]. rewrite IHa, IHb, IHc by assumption.
-    destruct op; try reflexivity. apply andb_prop in known as [old%Z.ltb_lt above]. cbn [compute]. rewrite buffers; [easy..|].
+  - rewrite !andb_true_iff in inside. destruct inside as [[[known in_a] in_b] in_c].
+    rewrite IHa, IHb, IHc by assumption.
+    destruct op; try reflexivity. apply andb_prop in known as [old%Z.ltb_lt above]. cbn [compute].
+    rewrite buffers; [easy..|].
     destruct least; [now apply Z.leb_le|exact I].
 Qed.
 

@@ -10,7 +10,9 @@ Context {A : Type}.
 Fixpoint total (f : A -> Z) (all : list A) : Z := match all with nil => 0 | x :: rest => f x + total f rest end.
 
 Lemma total_same (f g : A -> Z) (all : list A) : (forall x, In x all -> f x = g x) -> total f all = total g all.
-Proof. induction all as [|x rest IH]; intros same; cbn [total]; [reflexivity|]. rewrite same, IH; auto using in_eq, in_cons. Qed.
+Proof.
+  induction all as [|x rest IH]; intros same; cbn [total]; [reflexivity|]. rewrite same, IH; auto using in_eq, in_cons.
+Qed.
 
 Lemma total_zero (f : A -> Z) (all : list A) : (forall x, f x = 0) -> total f all = 0.
 Proof. intros none. induction all as [|x rest IH]; cbn [total]; [reflexivity|]. now rewrite none, IH. Qed.
@@ -19,15 +21,19 @@ Lemma total_app (f : A -> Z) (first second : list A) : total f (first ++ second)
 Proof. induction first; cbn [total app]; lia. Qed.
 
 Lemma total_but_one (f g : A -> Z) (all : list A) (odd : A) :
-  NoDup all -> In odd all -> (forall x, In x all -> x <> odd -> g x = f x) -> total g all = total f all + (g odd - f odd).
+  NoDup all -> In odd all -> (forall x, In x all -> x <> odd -> g x = f x) ->
+  total g all = total f all + (g odd - f odd).
 Proof.
   induction 1 as [|x rest fresh _ IH]; [easy|]. intros [->|listed] same; cbn [total].
   - rewrite (total_same g f); [lia|]. intros y listed. apply same; [now right|now intros ->].
   - rewrite IH, (same x); auto using in_eq, in_cons; [lia|now intros ->].
 Qed.
 
-Lemma total_wrapped (ty : type) (f : A -> Z) (all : list A) : wrap ty (total (fun x => wrap ty (f x)) all) = wrap ty (total f all).
-Proof. induction all as [|x rest IH]; [reflexivity|]. cbn [total]. now rewrite wrap_add_left, <- wrap_add, IH, wrap_add. Qed.
+Lemma total_wrapped (ty : type) (f : A -> Z) (all : list A) :
+  wrap ty (total (fun x => wrap ty (f x)) all) = wrap ty (total f all).
+Proof.
+  induction all as [|x rest IH]; [reflexivity|]. cbn [total]. now rewrite wrap_add_left, <- wrap_add, IH, wrap_add.
+Qed.
 End Totals.
 
 Lemma wrap_add_right (ty : type) (m n : Z) : wrap ty (m + wrap ty n) = wrap ty (m + n).

@@ -27,14 +27,16 @@ Definition anything : contract := Contract [] false.
 
 Definition harmless (l : label) : Prop :=
   match l with
-  | Accesses a => is_shared passing (target a) = false /\ offset a = 0%Z /\ size a = 4%Z /\ exists o, mode_of a = Atomic o Gpu
+  | Accesses a => is_shared passing (target a) = false /\ offset a = 0%Z /\ size a = 4%Z /\
+    exists o, mode_of a = Atomic o Gpu
   | Fences o _ => o = Release
   | Silent | Returns => True
   | _ => False
   end.
 
 Definition remainders : list block :=
-  flat_map (fun b => map (fun n => Block (skipn n (instructions b)) (ending b)) (seq 0 (S (length (instructions b))))) (blocks passing).
+  flat_map (fun b => map (fun n => Block (skipn n (instructions b)) (ending b)) (seq 0 (S (length (instructions b)))))
+    (blocks passing).
 
 Definition in_code (s : state) : Prop := In (code s) remainders /\ status_of s <> Waiting.
 
@@ -50,9 +52,13 @@ Lemma all_harmless {L : launch} {G : execution} {i : nat} {t : thread} {l : labe
   consistent passing anything L G -> occurs G i t l -> harmless l.
 Proof.
   intros holds [reply found]. destruct (follows_program _ _ _ _ holds _ _ found) as (_ & next & moves).
-  refine (proj1 (step_harmless _ moves)). unfold state_after. generalize (history (actor (Event t reply l)) (firstn i (events G))).
-  intros past. induction past as [|e past IH] using rev_ind; [split; [now left|easy]|]. rewrite fold_left_app. cbn [fold_left].
-  unfold advance at 1. destruct (step _ _ _ _ (fold_left _ past _) _) as [[m after]|] eqn:stepped; [apply (step_harmless IH stepped)|exact IH].
+  refine (proj1 (step_harmless _ moves)). unfold state_after.
+  generalize (history (actor (Event t reply l)) (firstn i (events G))).
+  intros past. induction past as [|e past IH] using rev_ind; [split; [now left|easy]|]. rewrite fold_left_app.
+  cbn [fold_left].
+  unfold advance at 1.
+  destruct (step _ _ _ _ (fold_left _ past _) _) as [[m after]|] eqn:stepped;
+    [apply (step_harmless IH stepped)|exact IH].
 Qed.
 
 Theorem passing_is_safe (p : property) : free_of p passing anything.
@@ -61,12 +67,15 @@ Proof.
   - destruct faulty as (j & _ & (x & (t & a & first & _) & (u & b & second & _) & _) & weak & _). apply weak.
     destruct (all_harmless holds first) as (_ & ? & ? & o & ?), (all_harmless holds second) as (_ & ? & ? & p & ?).
     split; [now exists t, (Accesses a), o, Gpu, u, (Accesses b), p, Gpu|exists t, a, u, b; intuition congruence].
-  - assert (ends : forall t u n there, nth_error (appointments anything L t u (firstn (S i) (events G))) n = Some there -> there = None).
+  - assert (ends : forall t u n there, nth_error (sync_sequence anything L t u (firstn (S i) (events G))) n =
+             Some there -> there = None).
     { intros t u n there ([v reply l] & [listed _]%filter_In & goes)%nth_error_In%in_flat_map.
-      destruct (In_nth_error (events G) (Event v reply l)) as [j found]; [rewrite <- (firstn_skipn (S i)); apply in_or_app; now left|].
+      destruct (In_nth_error (events G) (Event v reply l)) as [j found];
+        [rewrite <- (firstn_skipn (S i)); apply in_or_app; now left|].
       pose proof (all_harmless holds (ex_intro _ reply found)). destruct l; try easy. now destruct goes. }
     now destruct faulty as (t & u & n & here & there & _ & differ & ->%ends & ->%ends).
-  - destruct faulty as (x & (b & t & a & v & [global _]%(all_harmless holds) & (_ & _ & owner) & _) & shared & _). now rewrite global in owner.
+  - destruct faulty as (x & (b & t & a & v & [global _]%(all_harmless holds) & (_ & _ & owner) & _) & shared & _).
+    now rewrite global in owner.
 Qed.
 
 (** ** Executions of two blocks of two threads *)
@@ -84,7 +93,8 @@ Definition reader : thread := Thread 0 0 0 1 0 0.
 Fixpoint run_from (s : state) (t : thread) (replies : list Z) : list event :=
   match replies with
   | [] => []
-  | reply :: rest => match step passing anything two_by_two t s reply with Some (l, next) => Event t reply l :: run_from next t rest | None => [] end
+  | reply :: rest => match step passing anything two_by_two t s reply with Some (l, next) => Event t reply l ::
+    run_from next t rest | None => [] end
   end.
 Definition run : thread -> list Z -> list event := run_from (start passing).
 
@@ -112,17 +122,22 @@ Definition well_behaved (X : Ptx.execution) : bool :=
 
 Lemma is_possible (trace : list event) (X : Ptx.execution) :
   (forall i e, nth_error trace i = Some e -> harmless (label_of e) /\ launched two_by_two (actor e) /\
-     exists next, step passing anything two_by_two (actor e) (state_after passing anything two_by_two (actor e) (firstn i trace)) (reply_of e)
+     exists next,
+       step passing anything two_by_two (actor e) (state_after passing anything two_by_two (actor e) (firstn i trace))
+         (reply_of e)
                   = Some (label_of e, next)) ->
   well_behaved X = true -> possible trace X.
 Proof.
   intros stepping [[holds%Decision.consistentb_spec listed]%andb_prop orderly]%andb_prop.
-  assert (safe : forall i t l, occurs (mapped_back trace X) i t l -> harmless l) by now intros i t l [reply [? _]%stepping].
+  assert (safe : forall i t l, occurs (mapped_back trace X) i t l -> harmless l)
+    by now intros i t l [reply [? _]%stepping].
   rewrite (whenever_spec _ _ (Decision.itself _) (Decision.rf_bounded X)) in listed.
-  rewrite (whenever_spec _ _ (Decision.itself _) (Decision.co_bounded X)) in orderly. split; [|split; [|split; [exact holds|split]]].
+  rewrite (whenever_spec _ _ (Decision.itself _) (Decision.co_bounded X)) in orderly.
+  split; [|split; [|split; [exact holds|split]]].
   - split; [apply stepping|now intros * ?%safe..].
   - intros i v d r _ _. split.
-    + intros j t l o happens%safe sequential atomic. destruct l; try easy; cbn in *; [destruct happens as (_ & _ & _ & p & ?); congruence|].
+    + intros j t l o happens%safe sequential atomic.
+      destruct l; try easy; cbn in *; [destruct happens as (_ & _ & _ & p & ?); congruence|].
       subst. now injection atomic as <- _.
     + intros j t a u b _ (_ & -> & -> & _)%safe (_ & -> & -> & _)%safe. easy.
   - intros a w. generalize (orderly a w) (orderly w a). rewrite !negb_true_iff, !orb_false_iff.
@@ -132,15 +147,19 @@ Qed.
 
 Local Ltac possible_by_computation :=
   apply is_possible; [|vm_cast_no_check (eq_refl true)]; intros i e;
-  repeat (destruct i as [|i]; [intros [= <-]; split; [vm_compute; eauto|split; [easy|eexists; vm_compute; reflexivity]]|]);
+  repeat (destruct i as [|i];
+           [intros [= <-]; split; [vm_compute; eauto|split; [easy|eexists; vm_compute; reflexivity]]|]);
   now destruct i.
 
 (** ** The hypotheses can be met *)
 
-Theorem hypotheses_met : ptx_execution passing anything two_by_two (released 1) (compiled paper (released 1) [(7, 5); (8, 2)]).
+Theorem hypotheses_met :
+  ptx_execution passing anything two_by_two (released 1) (compiled paper (released 1) [(7, 5); (8, 2)]).
 Proof.
-  assert (possible (released 1) (compiled paper (released 1) [(7, 5); (8, 2)])) as (? & ? & ? & ? & ?) by possible_by_computation.
-  split; try assumption; [now apply table_gives_image with paper; [|apply paper_admitted|]|now apply (paper_keeps_chains passing two_by_two)].
+  assert (possible (released 1) (compiled paper (released 1) [(7, 5); (8, 2)])) as (? & ? & ? & ? & ?)
+    by possible_by_computation.
+  split; try assumption; [now apply table_gives_image with paper;
+                          [|apply paper_admitted|]|now apply (paper_keeps_chains passing two_by_two)].
 Qed.
 
 (** ** The conclusion can fail *)
@@ -172,11 +191,13 @@ Qed.
     hypothesis holds but [keeps_chains], and the conclusion fails. *)
 Theorem abi_update_is_unsound :
   let X := compiled abi relayed [(7, 4); (9, 7)] in
-  possible relayed X /\ is_image passing two_by_two relayed X /\ ~ consistent passing anything two_by_two (mapped_back relayed X).
+  possible relayed X /\ is_image passing two_by_two relayed X /\
+  ~ consistent passing anything two_by_two (mapped_back relayed X).
 Proof.
   intros X. split; [possible_by_computation|]. split; [now apply table_gives_image with abi; [|apply abi_admitted|]|].
   apply stale_data_is_inconsistent with 10; [|now holds_there].
-  apply t_trans with 3; [in_order|]. apply t_trans with 7; [|apply t_trans with 9; [|in_order]]; apply t_step; right; left;
+  apply t_trans with 3; [in_order|].
+  apply t_trans with 7; [|apply t_trans with 9; [|in_order]]; apply t_step; right; left;
     do 3 (split; [holds_there|]).
   - exists 4, 7. split; [right; split; [holds_there|split; [lia|holds_there]]|]. split; [reads_flag|now left].
   - exists 7, 9. split; [now left|]. split; [reads_flag|now left].

@@ -21,22 +21,32 @@ Definition store_and_load (sp : space) (m : mode) (reader : thread) (size value 
 Definition below (limit : Z) (r : nat) (x : Z) : option nat := if x <? limit then Some 0%nat else None.
 Definition relaxed : mode := Atomic Relaxed Gpu.
 
-Example weak_load_tears : allows (store_and_load Global Plain stranger 2 1) (below 1) = true. Proof. now vm_compute. Qed.
-Example strong_load_does_not : allows (store_and_load Global relaxed stranger 2 1) (below 1) = false. Proof. now vm_compute. Qed.
-Example wider_load_tears : allows (store_and_load Global relaxed stranger 4 1) (below 1) = true. Proof. now vm_compute. Qed.
-Example own_load_does_not : allows (store_and_load Global Plain first 4 1) (below 1) = false. Proof. now vm_compute. Qed.
-Example values_come_from_writes : allows (store_and_load Global Plain stranger 2 258) (below 2) = false. Proof. now vm_compute. Qed.
+Example weak_load_tears : allows (store_and_load Global Plain stranger 2 1) (below 1) = true. Proof. now vm_compute.
+Qed.
+Example strong_load_does_not : allows (store_and_load Global relaxed stranger 2 1) (below 1) = false. Proof.
+now vm_compute. Qed.
+Example wider_load_tears : allows (store_and_load Global relaxed stranger 4 1) (below 1) = true. Proof. now vm_compute.
+Qed.
+Example own_load_does_not : allows (store_and_load Global Plain first 4 1) (below 1) = false. Proof. now vm_compute.
+Qed.
+Example values_come_from_writes : allows (store_and_load Global Plain stranger 2 258) (below 2) = false. Proof.
+now vm_compute. Qed.
 
-Example a_cta_shares : allows (store_and_load Shared Plain neighbour 2 257) (below 2) = true. Proof. now vm_compute. Qed.
-Example two_ctas_do_not : allows (store_and_load Shared Plain stranger 2 257) (below 2) = false. Proof. now vm_compute. Qed.
-Example shared_starts_arbitrary : allows (store_and_load Shared Plain stranger 2 9) (below 0) = true. Proof. now vm_compute. Qed.
-Example global_does_not : allows (store_and_load Global Plain stranger 2 9) (below 0) = false. Proof. now vm_compute. Qed.
+Example a_cta_shares : allows (store_and_load Shared Plain neighbour 2 257) (below 2) = true. Proof. now vm_compute.
+Qed.
+Example two_ctas_do_not : allows (store_and_load Shared Plain stranger 2 257) (below 2) = false. Proof. now vm_compute.
+Qed.
+Example shared_starts_arbitrary : allows (store_and_load Shared Plain stranger 2 9) (below 0) = true. Proof.
+now vm_compute. Qed.
+Example global_does_not : allows (store_and_load Global Plain stranger 2 9) (below 0) = false. Proof. now vm_compute.
+Qed.
 
 (** The image of a store to shared memory, a meeting of two threads, and a load. *)
 Definition across (m : meeting) (value : Z) : list Ptx.operation :=
   operations_by (Kernel [] [Allocation Shared zero (Const 4)] []) (Launch (fun _ => 2) (fun _ _ => 0))
     [ Event first 0 (Accesses (Access 1 0 4 Plain None (Some 1)));
-      Event first 0 (Arrives m 0); Event neighbour 0 (Arrives m 0); Event first 0 (Leaves m 0 0); Event neighbour 0 (Leaves m 0 0);
+      Event first 0 (Arrives m 0); Event neighbour 0 (Arrives m 0); Event first 0 (Leaves m 0 0);
+        Event neighbour 0 (Leaves m 0 0);
       Event neighbour value (Accesses (Access 1 0 4 Plain (Some value) None)) ] abi.
 
 Definition fresh (m : meeting) : bool := allows (across m 1) (fun _ _ => Some (core_of 0)).

@@ -1,0 +1,22 @@
+(** * The checker of proof outlines
+    Not trusted. CheckerProof.v proves that each property for which [check] succeeds holds. *)
+From Coq Require Import List Bool.
+From Cuq Require Export Script Pairs.
+Import ListNotations.
+
+Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (p : property) :
+    bool :=
+  match p with
+  | Race => discharged c (leader_goals c o all ++ race_goals k c o all) (for_race o)
+  | Barrier => discharged c (barrier_goals c o all) (for_barrier o)
+  | Memory => discharged c (initialisation_goals k c o all) (for_initialisation o)
+  | Panic => true
+  end.
+
+Definition check (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) : bool :=
+  match summarise k c o (fun p => existsb (property_beq p) claimed) with
+  | Some all =>
+      steady_allowed k c o && discharged c (agreement_goals k c o all) (for_agreement o) &&
+      forallb (property_checked k c o all) claimed
+  | None => false
+  end.

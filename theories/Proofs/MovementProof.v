@@ -1,0 +1,61 @@
+(** * Data movement follows from an outline's summaries
+    Not trusted. Without a fault the summaries cover every access, so what none of them does, no thread does. *)
+From Coq Require Import ZArith List Bool Lia.
+From Cuq Require Export Checker Movement.
+From Cuq Require Import ScriptProof CheckerProof.
+Import ListNotations.
+
+Definition spares (unread unwritten : list Z) (s : summary) : bool :=
+  match deed_of s with
+  | Touches allocation _ _ _ reading writing _ =>
+      negb (reading && existsb (Z.eqb allocation) unread) && negb (writing && existsb (Z.eqb allocation) unwritten)
+  | _ => true
+  end.
+
+(** This repeats [check], so that the script, which is the slow part, runs once for both. *)
+Definition check_movement (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
+    (unread unwritten : list Z) : bool :=
+  match summarise k c o (fun p => existsb (property_beq p) claimed) with
+  | Some all =>
+      steady_allowed k c o && discharged c (agreement_goals k c o all) (for_agreement o) &&
+      forallb (property_checked k c o all) claimed &&
+      (forallb (fun p => existsb (property_beq p) claimed) [Race; Barrier; Memory; Panic] &&
+        forallb (spares unread unwritten) all)
+  | None => false
+  end.
+
+Section Soundness.
+Variables (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) (unread unwritten : list Z).
+Hypothesis checked : check_movement k c o claimed unread unwritten = true.
+
+Lemma movement_includes_check : check k c o claimed = true.
+Proof.
+  unfold check_movement in checked. unfold check. destruct summarise; [now apply andb_prop in checked|discriminate].
+Qed.
+
+Lemma spared (value : option Z) (flag : bool) (allocation : Z) (listed : list Z) :
+  (value <> None -> flag = true) -> negb (flag && existsb (Z.eqb allocation) listed) = true -> In allocation listed ->
+  value = None.
+Proof.
+  intros flagged absent present. destruct value; [|reflexivity]. rewrite flagged in absent by discriminate.
+  apply negb_true_iff, not_true_iff_false in absent. destruct absent. apply existsb_exists. exists allocation.
+  auto using Z.eqb_refl.
+Qed.
+
+Theorem check_movement_sound : leaves_alone k c unread unwritten.
+Proof.
+  intros L G i t a allowed_L consistent_G happens. pose proof (check_sound _ _ _ _ movement_includes_check) as proved.
+  unfold check_movement in checked. destruct summarise as [all|] eqn:summarised; [|discriminate].
+  apply andb_prop in checked as [_ [all_claimed all_spare]%andb_prop].
+  assert (free : forall p, Properties.free_of p k c).
+  { intros p. rewrite forallb_forall in all_claimed.
+    assert (listed : In p [Race; Barrier; Memory; Panic]) by (destruct p; cbn; auto).
+    apply all_claimed, existsb_exists in listed as (q & listed & <-%internal_property_dec_bl). auto. }
+  destruct (summarise_sound _ _ _ _ _ _ _ summarised allowed_L consistent_G i) as [covering _].
+  { intros p earlier _. now apply Properties.no_fault. }
+  destruct (covering i t _ 0%Z 0%Z 0%Z (le_n _) happens I) as (s & env & listed & [_ _ _ _ _ doing] & _); [lia|].
+  apply (proj1 (forallb_forall _ _) all_spare) in listed. unfold spares in listed.
+  destruct (deed_of s); try contradiction. destruct doing as (-> & _ & _ & _ & if_loads & if_stores & _).
+  apply andb_prop in listed as [not_read not_written]. split; eapply spared; eassumption.
+Qed.
+End Soundness.
