@@ -143,6 +143,7 @@ func (a *assembly) useSpan() kernel.Span {
 		if assign, ok := statement.Kind.(*mir.Assign); ok {
 			spans = append(spans, a.frame.body.Locals[assign.Place.Local].Span)
 		}
+		spans = append(spans, statement.Span)
 	}
 	for _, span := range append(spans, next.Terminator.Span) {
 		if span.File == a.entry.Span.File {
