@@ -32,12 +32,14 @@ type addressFlow struct {
 	// sources gives the buffer that each input places. Other inputs that place something count as zero.
 	sources             map[*term.Term]*buffer
 	locals, allocations map[int]addresses
-	changed, notes      bool
+	// used holds the locals whose values reach more than the language's own demands.
+	used           map[int]bool
+	changed, notes bool
 }
 
 // findPointerTests notes what the code and the contract ask about the pointers among the parameters.
 func (l *lowering) findPointerTests(clauses []*term.Term) {
-	f := addressFlow{lowering: l, sources: map[*term.Term]*buffer{}, locals: map[int]addresses{}, allocations: map[int]addresses{}}
+	f := addressFlow{lowering: l, used: usedLocals(l.kernel), sources: map[*term.Term]*buffer{}, locals: map[int]addresses{}, allocations: map[int]addresses{}}
 	for key, allocation := range l.allocations {
 		if _, isStatic := key.(staticKey); isStatic && l.isIn(term.Int(allocation), kernel.Global) {
 			f.sources[l.placement(allocation)] = &buffer{name: l.kernel.Allocations[allocation-1].Name, isStatic: true}
@@ -57,6 +59,48 @@ func (l *lowering) findPointerTests(clauses []*term.Term) {
 	f.sweep()
 }
 
+// isDemand reports whether an instruction only checks what the language demands, which is no test of the kernel's.
+func isDemand(instruction kernel.Instruction, used map[int]bool) bool {
+	switch in := instruction.(type) {
+	case kernel.Require:
+		return in.Otherwise == kernel.Memory || in.Reason == insertedCheck
+	case kernel.Assign:
+		return !used[in.Target]
+	default:
+		return false
+	}
+}
+
+func usedLocals(k *kernel.Kernel) map[int]bool {
+	used := map[int]bool{}
+	use := func(terms ...*term.Term) {
+		for _, t := range terms {
+			for _, local := range t.Vars() {
+				used[local] = true
+			}
+		}
+	}
+	for known := -1; known != len(used); {
+		known = len(used)
+		for _, block := range slices.Backward(k.Blocks) {
+			if branch, ok := block.Terminator.(kernel.Branch); ok {
+				use(branch.Condition)
+			}
+			for _, statement := range slices.Backward(block.Statements) {
+				if !isDemand(statement.Instruction, used) {
+					use(kernel.Operands(statement.Instruction)...)
+				}
+				if in, ok := statement.Instruction.(kernel.Pick); ok {
+					for i := range in.Count {
+						used[in.First+i] = true
+					}
+				}
+			}
+		}
+	}
+	return used
+}
+
 func (f *addressFlow) sweep() {
 	f.changed = false
 	for _, block := range f.kernel.Blocks {
@@ -73,8 +117,8 @@ func (f *addressFlow) sweep() {
 }
 
 func (f *addressFlow) step(instruction kernel.Instruction) {
-	if in, ok := instruction.(kernel.Require); ok && in.Otherwise == kernel.Memory {
-		return // what the language demands of a pointer is no test
+	if isDemand(instruction, f.used) {
+		return
 	}
 	for _, operand := range kernel.Operands(instruction) {
 		f.of(operand)

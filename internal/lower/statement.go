@@ -112,7 +112,7 @@ var assertions = []assertion{
 	{"attempt to compute `{} * {}`", "overflows in a multiplication", true},
 	{"attempt to negate", "overflows in a negation", true},
 	{"attempt to shift", "shifts by too many bits", true},
-	{"", "fails a check that the compiler inserts", false},
+	{"", insertedCheck, false},
 }
 
 func assertionOf(t *mir.Assert) assertion {
@@ -131,3 +131,6 @@ func (l *lowering) assert(t *mir.Assert) {
 	}
 	l.jump(l.frame, t.Target)
 }
+
+// insertedCheck is the reason of any other assertion, such as a debug build's for a null or misaligned pointer.
+const insertedCheck = "fails a check that the compiler inserts"
