@@ -24,8 +24,10 @@ $L__BB0_1:
 	@!%p1 ld.global.L1::no_allocate.v2.f32 {%f1, %f2}, [%rd1+-8];
 	shfl.sync.up.b32 %r1|%p2, %r2, 1, 0, -1;
 	{ call.uni (retval0), vprintf, (param0, param1); }
+$L_brx_0: .branchtargets $L__BB0_1, $L__BB0_1;
 	ret;
 }
+$L__sec_end0:
 `
 
 func TestAFileSavedOnWindowsIsTheSameModule(t *testing.T) {
@@ -42,12 +44,14 @@ func TestParseModule(t *testing.T) {
 	require.Len(t, parsed.Functions, 1)
 	f := parsed.Functions[0]
 	assert.Equal(t, []ptx.Parameter{{Name: "x", Size: 16}, {Name: "y", Size: 8}}, f.Parameters)
-	assert.Equal(t, map[string]int{"$L__BB0_1": 0}, f.Labels)
+	assert.Equal(t, map[string]int{"$L__BB0_1": 0, "$L_brx_0": 3}, f.Labels)
+	assert.Equal(t, map[string][]string{"$L_brx_0": {"$L__BB0_1", "$L__BB0_1"}}, f.Targets)
+	assert.Equal(t, 80, parsed.Target)
 	require.Len(t, f.Body, 4)
 	assert.Equal(t, ptx.Statement{
 		Line: 12, Text: "@!%p1 ld.global.L1::no_allocate.v2.f32 {%f1, %f2}, [%rd1+-8]", Guard: "!%p1",
 		Opcode: "ld", Modifiers: []string{"global", "L1::no_allocate", "v2", "f32"},
-		Arguments: []ptx.Argument{{Parts: []string{"%f1", "%f2"}}, {Parts: []string{"%rd1", "-8"}, IsAddress: true}},
+		Arguments: []ptx.Argument{{Parts: []string{"%f1", "%f2"}, IsList: true}, {Parts: []string{"%rd1", "-8"}, IsAddress: true}},
 	}, f.Body[0])
 	assert.Equal(t, []string{"%r1", "%p2"}, f.Body[1].Arguments[0].Parts)
 }

@@ -43,11 +43,13 @@ func typesOf(s ptx.Statement) []ptx.Type {
 }
 
 // asType reads bits as a number of a type. The zero type leaves them as they are.
-func asType(ty ptx.Type, bits *term.Term) *term.Term {
+func asType(ty ptx.Type, bits *term.Term) *term.Term { return term.Wrap(readType(ty), bits) }
+
+func readType(ty ptx.Type) term.Type {
 	if ty.Class == 's' {
-		return term.Wrap(signedTypes[ty.Bits], bits)
+		return signedTypes[ty.Bits]
 	}
-	return term.Wrap(unsignedTypes[ty.Bits], bits)
+	return unsignedTypes[ty.Bits]
 }
 
 // isPersonal reports whether a name's value may differ between threads for reasons of its own: it is
@@ -60,6 +62,9 @@ func isPersonal(name string) bool {
 func (t *translator) operand(name string, ty ptx.Type) *term.Term {
 	if denied, negated := strings.CutPrefix(name, "!"); negated {
 		return term.Not(t.operand(denied, ty))
+	}
+	if strings.HasPrefix(name, "0f") || strings.HasPrefix(name, "0d") {
+		name = "0x" + name[2:] // the bits of a float
 	}
 	if n, ok := new(big.Int).SetString(strings.TrimSuffix(name, "U"), 0); ok {
 		return asType(ty, term.Const(n))
@@ -81,11 +86,10 @@ func (t *translator) operand(name string, ty ptx.Type) *term.Term {
 	}
 }
 
-// arithmetic is the result of an integer instruction, or nil. It serves only to run samples.
+// arithmetic is the result of an integer instruction or a comparison, or nil. It serves only to run samples.
 func (t *translator) arithmetic(s ptx.Statement, sources []ptx.Argument) *term.Term {
 	types := typesOf(s)
 	plain := !slices.ContainsFunc(sources, func(a ptx.Argument) bool { return len(a.Parts) != 1 }) &&
-		!slices.ContainsFunc(types, func(ty ptx.Type) bool { return ty.Class == 'f' }) &&
 		!slices.ContainsFunc(s.Modifiers, func(m string) bool { return m == "sat" || m == "cc" || m == "relu" })
 	if !plain || len(types) == 1 || len(sources) == 0 {
 		return nil
@@ -94,6 +98,10 @@ func (t *translator) arithmetic(s ptx.Statement, sources []ptx.Argument) *term.T
 	as := func(i int, ty ptx.Type) *term.Term { return t.operand(sources[i].Parts[0], ty) }
 	var value *term.Term
 	switch {
+	case ty.Class == 'f' && ty.Bits >= 32 && s.Opcode == "setp" && len(sources) == 2 && len(s.Modifiers) == 2:
+		return compareFloats(s.Modifiers[0], map[int]term.Format{32: term.F32, 64: term.F64}[ty.Bits], as(0, ty), as(1, ty))
+	case slices.ContainsFunc(types, func(ty ptx.Type) bool { return ty.Class == 'f' }):
+		return nil
 	case s.Opcode == "cvt" && len(types) == 3:
 		// A narrow result fills its register according to its sign.
 		return asType(ty, as(0, types[1]))
@@ -118,6 +126,18 @@ func (t *translator) arithmetic(s ptx.Statement, sources []ptx.Argument) *term.T
 		return nil
 	}
 	return term.Wrap(unsignedTypes[ty.Bits], value)
+}
+
+// compareFloats is nil for a test that it does not know. Each unordered test denies an ordered one.
+func compareFloats(test string, format term.Format, a, b *term.Term) *term.Term {
+	if denied, ok := map[string]string{"equ": "ne", "neu": "eq", "ltu": "ge", "leu": "gt", "gtu": "le", "geu": "lt"}[test]; ok {
+		return term.Not(compareFloats(denied, format, a, b))
+	}
+	less, greater := term.Float(term.FLess, format, a, b), term.Float(term.FLess, format, b, a)
+	equal := term.Float(term.FEqual, format, a, b)
+	return map[string]*term.Term{
+		"eq": equal, "ne": term.Or(less, greater), "lt": less, "gt": greater, "le": term.Or(less, equal), "ge": term.Or(greater, equal),
+	}[test]
 }
 
 // power clamps its exponent, as PTX's shifts do.

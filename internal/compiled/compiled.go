@@ -81,7 +81,6 @@ type checker struct {
 	kernel         *kernel.Kernel
 	entry          *ptx.Function
 	source, target *program
-	before         [][]int
 	slots          map[[2]int]int
 }
 
@@ -102,10 +101,10 @@ func Check(k *kernel.Kernel, code Code, launches []kernel.Launch) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{kernel: k, entry: code.Function, source: fromKernel(k), target: t.program, before: t.predecessors(), slots: t.arguments}
-	if links := c.match(); len(c.Doubts) == 0 {
-		c.compareRuns(links, launches)
-	}
+	c := &checker{kernel: k, entry: code.Function, source: fromKernel(k), target: t.program, slots: t.arguments}
+	trials := c.trials(launches)
+	links := c.match(witnessed(trials))
+	c.compareRuns(links, trials)
 	for _, m := range c.Matches {
 		if m.Asked.size != m.Emitted.size {
 			c.noteWidened(k, m.Asked, m.Emitted)
@@ -114,123 +113,75 @@ func Check(k *kernel.Kernel, code Code, launches []kernel.Launch) (*Result, erro
 	return &c.Result, nil
 }
 
-// match relates operations to instructions. A fence may stand for nothing, so one that is strong
-// enough will do. An access must be strong enough for every operation that it may stand for.
-func (c *checker) match() []link {
-	m := newMatcher(c.source, c.target, func(operation, instruction int) bool {
-		return c.source.steps[operation].op.Kind != Fencing || c.suffices(link{operation, instruction})
-	})
-	if m.firstStray() != nil {
-		m = newMatcher(c.source, c.target, func(_, _ int) bool { return true })
-	}
-	if s := m.firstStray(); s != nil {
-		c.Doubts = append(c.Doubts, c.strayed(s))
+// match relates operations to instructions. Each must be strong enough for every operation that it may stand for.
+func (c *checker) match(seen map[link]bool) []link {
+	links, doubt := c.align(nil, seen)
+	if doubt != nil {
+		c.Doubts = append(c.Doubts, *doubt)
 		return nil
 	}
-	links := m.links()
-	if operation := unserved(c.source, links); operation != none {
-		c.Doubts = append(c.Doubts, missing(c.source.steps[operation].op))
-		return nil
+	// A compiler copies operations and merges equal ones, so what is known of an instruction once holds of it always.
+	for {
+		known := lists.Filter(links, func(l link) bool {
+			_, taken := seen[l]
+			return taken || c.source.steps[l.operation].op.Kind != Fencing && len(ofOperation(links, l.operation)) == 1
+		})
+		fewer, doubt := c.align(known, seen)
+		if doubt != nil || len(fewer) >= len(links) {
+			break
+		}
+		links = fewer
 	}
 	for _, l := range links {
 		c.Matches = append(c.Matches, Match{c.source.steps[l.operation].op, c.target.steps[l.instruction].op, c.pairings(l)})
-		if !c.suffices(l) {
-			c.weak(l, links)
+		if _, taken := seen[l]; !c.suffices(l) {
+			c.weak(l, links, taken)
 		}
 	}
 	return links
 }
 
-// weak is a fault if the instruction is too weak for all that it may stand for, or if the operation has no better one.
-func (c *checker) weak(l link, links []link) {
-	asked := c.source.steps[l.operation].op
-	rivals := lists.Filter(links, func(other link) bool { return other.instruction == l.instruction })
-	if asked.Kind == Fencing || slices.ContainsFunc(rivals, c.suffices) {
-		rivals = lists.Filter(links, func(other link) bool { return other.operation == l.operation })
-	}
-	problem := tooWeak(asked, c.target.steps[l.instruction].op)
-	list := &c.Faults
-	if slices.ContainsFunc(rivals, c.suffices) {
-		problem, list = ambiguous(asked, c.target.steps[l.instruction].op), &c.Doubts
-	} else {
-		problem.Weak = lists.Filter(c.pairings(l), func(p Pairing) bool { return !p.Suffices() })
-	}
-	addOnce(list, problem)
+func ofOperation(links []link, operation int) []link {
+	return lists.Filter(links, func(l link) bool { return l.operation == operation })
 }
 
-// compareRuns looks for two threads at different copies of a barrier, and for a thread that does less than the kernel says.
-func (c *checker) compareRuns(links []link, launches []kernel.Launch) {
-	if len(links) == 0 {
+// align lists the links that agree with those that are known. A fence or a volatile access may stand
+// for nothing, so it is taken for an operation that it is too weak for only if nothing else fits.
+func (c *checker) align(known []link, seen map[link]bool) ([]link, *Problem) {
+	standsFor := map[int][]*Operation{}
+	for _, l := range known {
+		standsFor[l.instruction] = append(standsFor[l.instruction], c.source.steps[l.operation].op)
+	}
+	agrees := func(l link) bool {
+		return standsFor[l.instruction] == nil || slices.ContainsFunc(standsFor[l.instruction], c.source.steps[l.operation].op.asksAsMuchAs)
+	}
+	m := newMatcher(c.source, c.target, func(l link) bool { return agrees(l) && (!c.target.steps[l.instruction].op.optional || c.suffices(l)) })
+	if m.firstStray() != nil {
+		m = newMatcher(c.source, c.target, agrees)
+	}
+	if s := m.firstStray(); s != nil {
+		return nil, new(c.strayed(s))
+	}
+	links := m.links()
+	if operation := unserved(c.source, links, seen); operation != none {
+		return nil, new(missing(c.source.steps[operation].op))
+	}
+	return links, nil
+}
+
+// weak is a fault if a thread takes the link, if the instruction is too weak for all that it may stand for,
+// or if the operation has no better one.
+func (c *checker) weak(l link, links []link, taken bool) {
+	asked, emitted := c.source.steps[l.operation].op, c.target.steps[l.instruction].op
+	rivals := lists.Filter(links, func(other link) bool { return other.instruction == l.instruction })
+	if emitted.optional || slices.ContainsFunc(rivals, c.suffices) {
+		rivals = ofOperation(links, l.operation)
+	}
+	if !taken && slices.ContainsFunc(rivals, c.suffices) {
+		addOnce(&c.Doubts, ambiguous(asked, emitted))
 		return
 	}
-	splits := c.splits(links)
-	var shortfall *Problem
-	for i := range launches {
-		launch, arguments := &launches[i], c.arguments(&launches[i])
-		for _, threads := range sampleThreads(launch) {
-			var asked, emitted []*run
-			for _, t := range threads {
-				asked, emitted = append(asked, c.source.follow(launch, t, nil)), append(emitted, c.target.follow(launch, t, arguments))
-				if shortfall == nil {
-					shortfall = c.shortfall(asked[len(asked)-1], emitted[len(emitted)-1], t)
-				}
-			}
-			if fault := c.splitIn(asked, emitted, threads, splits, links); fault != nil {
-				c.Faults = append(c.Faults, *fault)
-				return
-			}
-		}
-	}
-	if shortfall != nil {
-		c.Doubts = append(c.Doubts, *shortfall)
-	}
-	if len(splits) > 0 {
-		doubt := c.splitBarrier(splits[0].barriers, links, fmt.Sprintf("the branch on line %d of the PTX may differ between threads", c.target.steps[splits[0].branch].line))
-		doubt.Message = "could not rule out that " + doubt.Message
-		c.Doubts = append(c.Doubts, doubt)
-	}
-}
-
-func (c *checker) shortfall(asked, emitted *run, t kernel.Thread) *Problem {
-	if !asked.returned || !emitted.returned {
-		return nil
-	}
-	for _, at := range asked.passed {
-		op := c.source.steps[at].op
-		want, got := c.source.count(asked, op.Kind), c.target.count(emitted, op.Kind)
-		if got < want || got > want && op.Kind > Fencing {
-			problem := missing(op)
-			problem.Note = fmt.Sprintf("%s runs %d in the source and %d in the PTX", describe(t, asked.launch), want, got)
-			return &problem
-		}
-	}
-	return nil
-}
-
-func (c *checker) splitIn(asked, emitted []*run, threads []kernel.Thread, splits []split, links []link) *Problem {
-	first, wanted := c.target.barriers(emitted[0]), c.source.barriers(asked[0])
-	for i := 1; i < len(threads); i++ {
-		other, alsoWanted := c.target.barriers(emitted[i]), c.source.barriers(asked[i])
-		for n := range min(len(first), len(other), len(wanted), len(alsoWanted)) {
-			if c.source.steps[wanted[n]].op.name != c.source.steps[alsoWanted[n]].op.name {
-				break
-			}
-			if first[n] != other[n] && (c.target.steps[first[n]].op.aligned || c.target.steps[other[n]].op.aligned) {
-				fault := c.splitBarrier([2]int{first[n], other[n]}, links, fmt.Sprintf("%s and thread %v take different copies", describe(threads[0], asked[0].launch), kernel.Triple(threads[i].Index)))
-				fault.Asked = c.source.steps[wanted[n]].op
-				return &fault
-			}
-		}
-		for _, s := range splits {
-			if s.onData && emitted[0].stays == s.branch && emitted[i].stays == s.branch && !c.constrainsMemory() {
-				fault := c.splitBarrier(s.barriers, links, fmt.Sprintf("the branch on line %d of the PTX tests what each thread loads for itself", c.target.steps[s.branch].line))
-				return &fault
-			}
-		}
-	}
-	return nil
-}
-
-func (c *checker) constrainsMemory() bool {
-	return slices.ContainsFunc(c.kernel.Contract.Requires, func(clause kernel.Clause) bool { return len(clause.Binders) > 0 })
+	problem := tooWeak(asked, emitted)
+	problem.Weak = lists.Filter(c.pairings(l), func(p Pairing) bool { return !p.Suffices() })
+	addOnce(&c.Faults, problem)
 }

@@ -29,21 +29,39 @@ type subject struct {
 	text     string
 }
 
+func compileAll(t *testing.T, path string) (all []subject) {
+	t.Helper()
+	entries := lowertest.Entries(t, path)
+	text, err := entries[0].Crate.PTX(t.Context())
+	require.NoError(t, err)
+	for _, entry := range entries {
+		lowered, err := lower.Lower(t.Context(), entry, lower.Options{})
+		require.NoError(t, err, entry.Name)
+		all = append(all, subject{lowered.Kernel, refute.Samples(t.Context(), lowered.Kernel, compiled.Samples), string(text)})
+	}
+	return all
+}
+
 func compile(t *testing.T, path string) subject {
 	t.Helper()
-	entry := lowertest.Entries(t, path)[0]
-	lowered, err := lower.Lower(t.Context(), entry, lower.Options{})
+	return compileAll(t, path)[0]
+}
+
+func parse(t *testing.T, text string) *compiled.Module {
+	t.Helper()
+	module, err := ptx.ParseModule("test.ptx", []byte(text))
 	require.NoError(t, err)
-	text, err := entry.Crate.PTX(t.Context())
-	require.NoError(t, err)
-	return subject{lowered.Kernel, refute.Samples(t.Context(), lowered.Kernel, compiled.Samples), string(text)}
+	return &compiled.Module{File: "test.ptx", Module: module}
 }
 
 func (s subject) check(t *testing.T, text string) *compiled.Result {
 	t.Helper()
-	module, err := ptx.ParseModule("test.ptx", []byte(text))
-	require.NoError(t, err)
-	code, err := (&compiled.Module{File: "test.ptx", Module: module}).Find(s.kernel.Name)
+	return s.checkIn(t, parse(t, text))
+}
+
+func (s subject) checkIn(t *testing.T, module *compiled.Module) *compiled.Result {
+	t.Helper()
+	code, err := module.Find(s.kernel.Name)
 	require.NoError(t, err)
 	result, err := compiled.Check(s.kernel, code, s.launches)
 	require.NoError(t, err)

@@ -20,6 +20,11 @@ func (p *program) varying() (varies, loaded map[int]bool) {
 		}
 	}
 	divergent, live := map[int]bool{}, p.liveness()
+	for _, at := range p.afterAcquiring() {
+		if p.steps[at].loads {
+			mark(varies, p.steps[at].sets)
+		}
+	}
 	for known := 0; known != len(varies)+len(loaded)+len(divergent); {
 		known = len(varies) + len(loaded) + len(divergent)
 		for at, s := range p.steps {
@@ -38,6 +43,13 @@ func (p *program) varying() (varies, loaded map[int]bool) {
 	return varies, loaded
 }
 
+// afterAcquiring lists the steps at which one address may show threads different values without a race,
+// as under a lock: those with an acquire or a warp barrier since the last barrier of the block.
+func (p *program) afterAcquiring() []int {
+	acquiring := lists.Filter(p.operations(), func(at int) bool { return acquires(p.steps[at].op.Mode.Ordering) || p.steps[at].op.Kind == WarpBarrier })
+	return p.reach(acquiring, func(at int) bool { return p.steps[at].op != nil && p.steps[at].op.meetsBlock() })
+}
+
 // escaping lists the variables that are set on the sides of a branch and read after they rejoin.
 func (p *program) escaping(branch int, live []map[int]bool) []int {
 	var escaping []int
@@ -51,7 +63,7 @@ func (p *program) escaping(branch int, live []map[int]bool) []int {
 
 // liveness lists, for each step, the variables that some path from it reads before it sets them.
 func (p *program) liveness() []map[int]bool {
-	live, before := make([]map[int]bool, len(p.steps)), p.predecessors()
+	live := make([]map[int]bool, len(p.steps))
 	for at := range live {
 		live[at] = map[int]bool{}
 	}
@@ -60,7 +72,7 @@ func (p *program) liveness() []map[int]bool {
 			for pending := []int{use}; len(pending) > 0; pending = pending[1:] {
 				if at := pending[0]; !live[at][v] {
 					live[at][v] = true
-					pending = append(pending, lists.Filter(before[at], func(from int) bool { return !slices.Contains(p.steps[from].sets, v) })...)
+					pending = append(pending, lists.Filter(p.before[at], func(from int) bool { return !slices.Contains(p.steps[from].sets, v) })...)
 				}
 			}
 		}
@@ -84,7 +96,9 @@ type split struct {
 
 func (c *checker) splits(links []link) []split {
 	p := c.target
-	isBarrier := func(at int) bool { return p.steps[at].op != nil && p.steps[at].op.meetsBlock() }
+	isBarrier := func(at int) bool {
+		return p.steps[at].op != nil && (p.steps[at].op.meetsBlock() || p.steps[at].op.aligned)
+	}
 	if len(lists.Filter(p.operations(), isBarrier)) < 2 {
 		return nil
 	}

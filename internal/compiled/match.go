@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 )
 
 // maxStates limits the sets of kernel steps that following the PTX may reach.
@@ -15,11 +16,11 @@ const maxStates = 200_000
 type matcher struct {
 	source, target *program
 	// admits says which instructions may implement which operations.
-	admits func(operation, instruction int) bool
+	admits func(link) bool
 	after  map[*program]map[int][]int
 }
 
-func newMatcher(source, target *program, admits func(operation, instruction int) bool) *matcher {
+func newMatcher(source, target *program, admits func(link) bool) *matcher {
 	return &matcher{source, target, admits, map[*program]map[int][]int{source: {}, target: {}}}
 }
 
@@ -52,7 +53,7 @@ func (m *matcher) moves(latest, instruction int) []move {
 	emitted := m.target.steps[instruction].op
 	var all []move
 	for _, next := range m.following(m.source, latest) {
-		if op := m.source.steps[next].op; op != nil && alike(op, emitted) && m.admits(next, instruction) {
+		if op := m.source.steps[next].op; op != nil && alike(op, emitted) && m.admits(link{next, instruction}) {
 			all = append(all, move{next, next})
 		}
 	}
@@ -62,7 +63,7 @@ func (m *matcher) moves(latest, instruction int) []move {
 	// A loop of compare-and-swaps implements one update.
 	if latest != none && emitted.compares && slices.Contains(m.following(m.target, instruction), instruction) {
 		op := m.source.steps[latest].op
-		if alike(op, emitted) && (!op.compares || op.size != emitted.size) && m.admits(latest, instruction) {
+		if alike(op, emitted) && !isLiteral(op, emitted) && m.admits(link{latest, instruction}) {
 			all = append(all, move{latest, latest})
 		}
 	}
@@ -165,8 +166,8 @@ func (m *matcher) links() []link {
 }
 
 // unserved returns an operation that is left over when each gets an instruction of its own, or none.
-// Copies of one call in the source count once.
-func unserved(source *program, links []link) int {
+// Copies of one call in the source count once, and a whole run may show that two share an instruction.
+func unserved(source *program, links []link, seen map[link]bool) int {
 	serves := map[int]int{}
 	var seat func(operation int, tried map[int]bool) bool
 	seat = func(operation int, tried map[int]bool) bool {
@@ -181,11 +182,14 @@ func unserved(source *program, links []link) int {
 		}
 		return false
 	}
+	shown := lists.Filter(source.operations(), func(at int) bool {
+		return slices.ContainsFunc(ofOperation(links, at), func(l link) bool { return seen[l] })
+	})
 	seated := map[Operation]bool{}
-	for _, operation := range source.operations() {
+	for i, operation := range slices.Concat(shown, source.operations()) {
 		op := *source.steps[operation].op
 		op.address = kernel.Address{}
-		if !seated[op] && !seat(operation, map[int]bool{}) {
+		if !seated[op] && !seat(operation, map[int]bool{}) && i >= len(shown) {
 			return operation
 		}
 		seated[op] = true

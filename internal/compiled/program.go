@@ -50,28 +50,37 @@ type Operation struct {
 	compares, discards bool
 	// optional marks an instruction that may stand for no operation: a fence or a volatile access.
 	optional bool
-	// aligned marks a barrier at which all threads must run the same instruction.
+	// aligned marks a meeting at which all threads must run the same instruction.
 	aligned bool
 	name    int
 }
 
 func (op *Operation) synchronises() bool { return op.Mode.Atomic || op.Kind > Fencing }
 
+func (op *Operation) asksAsMuchAs(other *Operation) bool {
+	return op.Mode == other.Mode && op.failure == other.failure && op.name == other.name
+}
+
 func (op *Operation) meetsBlock() bool { return op.Kind == BlockBarrier || op.Kind == BlockVote }
 
 // step is one node of a program. Both a kernel and its PTX become programs, so each analysis is written once.
 type step struct {
-	// sets get value, which is nil if it is not known. Either way it depends on uses alone, unless
+	// sets get value, which is nil if it is not known. In PTX it depends on uses alone, unless
 	// it is personal, and so may differ between threads whatever they have in common.
 	sets     []int
 	value    *term.Term
 	uses     []int
 	personal bool
-	// loads and stores say that the step accesses memory, at an address over these variables.
+	// loads and stores say that the step accesses memory, at an address that is nil if it is not known.
 	loads, stores bool
-	address       []int
+	address       *term.Term
+	// reads is the type of what it loads, and comparands are what the source compares an atomic's result with.
+	reads      term.Type
+	comparands []*term.Term
 
 	op *Operation
+	// needs is what the source takes to hold here.
+	needs *term.Term
 	// condition chooses the first of two next steps. A step with none ends the thread.
 	condition *term.Term
 	next      []int
@@ -84,7 +93,9 @@ type program struct {
 	steps []step
 	// rejoins has the first step that all returning paths from each step share, or none.
 	rejoins []int
+	before  [][]int
 	regions map[int][]int
+	idle    map[int]bool
 }
 
 // none stands for the end of a thread, and stuck for a step from which no path returns.
@@ -128,14 +139,18 @@ func (p *program) operations() []int {
 	return found
 }
 
-func (p *program) predecessors() [][]int {
-	before := make([][]int, len(p.steps))
+func (p *program) successors(at int) []int   { return p.steps[at].next }
+func (p *program) predecessors(at int) []int { return p.before[at] }
+
+// finish readies a program that has all its steps.
+func (p *program) finish() {
+	p.before, p.regions, p.idle = make([][]int, len(p.steps)), map[int][]int{}, map[int]bool{}
 	for at, s := range p.steps {
 		for _, next := range s.next {
-			before[next] = append(before[next], at)
+			p.before[next] = append(p.before[next], at)
 		}
 	}
-	return before
+	p.findRejoins()
 }
 
 // region lists the steps between a branch and where its sides rejoin.
@@ -164,7 +179,7 @@ func (p *program) findRejoins() {
 		}
 	}
 	tree := flow.Dominators(simple.Node(exit), reversed)
-	p.rejoins, p.regions = make([]int, len(p.steps)), map[int][]int{}
+	p.rejoins = make([]int, len(p.steps))
 	for at := range p.steps {
 		switch dominator := tree.DominatorOf(int64(at)); {
 		case dominator == nil:

@@ -1,7 +1,11 @@
 package compiled
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/cuq-verifier/cuq/internal/kernel"
+	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
 
@@ -22,13 +26,36 @@ func fromKernel(k *kernel.Kernel) *program {
 			end.next = append(end.next, starts[next])
 		}
 		if branch, ok := block.Terminator.(kernel.Branch); ok {
-			end.condition, end.uses = branch.Condition, branch.Condition.Vars()
+			end.condition = branch.Condition
 		}
 		_, end.returns = block.Terminator.(kernel.Return)
 		p.add(end)
 	}
-	p.findRejoins()
+	p.finish()
+	p.dropIdleFences()
+	for _, at := range p.operations() {
+		p.noteComparands(at)
+	}
 	return p
+}
+
+// noteComparands looks as far as the first branch after an operation.
+func (p *program) noteComparands(at int) {
+	for _, later := range p.reach(p.steps[at].next, func(at int) bool { return p.steps[at].condition != nil || p.steps[at].op != nil }) {
+		p.steps[at].comparands = append(p.steps[at].comparands, comparandsIn(cmp.Or(p.steps[later].condition, p.steps[later].value, term.Zero), p.steps[at].sets)...)
+	}
+}
+
+// comparandsIn lists the sides of a term's comparisons that mention none of some variables.
+func comparandsIn(t *term.Term, variables []int) (all []*term.Term) {
+	t.Walk(func(part *term.Term) {
+		if part.Is(term.OpEqual) || part.Is(term.OpLess) || part.Is(term.OpAtMost) {
+			all = append(all, lists.Filter(part.Args[:2], func(side *term.Term) bool {
+				return !slices.ContainsFunc(side.Vars(), func(v int) bool { return slices.Contains(variables, v) })
+			})...)
+		}
+	})
+	return all
 }
 
 func sourceStep(k *kernel.Kernel, statement kernel.Statement) step {
@@ -38,7 +65,19 @@ func sourceStep(k *kernel.Kernel, statement kernel.Statement) step {
 	}
 	switch in := statement.Instruction.(type) {
 	case kernel.Assign:
-		s.value, s.uses = term.Wrap(k.Type(in.Target), in.Value), in.Value.Vars()
+		s.value = term.Wrap(k.Type(in.Target), in.Value)
+	case kernel.Choose:
+		if failsAnUpdate(k, in.Target) {
+			s.value = term.Zero // in PTX, a weak compare-exchange is a strong one
+		}
+	case kernel.Require:
+		s.needs = in.Condition
+	case kernel.Load:
+		s.loads, s.reads, s.address = true, k.Type(in.Target), addressOf(k, in.Address)
+	case kernel.Store:
+		s.stores = true
+	case kernel.Update:
+		s.loads, s.stores, s.reads, s.comparands = true, true, k.Type(in.Target), comparandsIn(in.Condition, s.sets)
 	case kernel.Put:
 		for i := range in.Count {
 			s.sets = append(s.sets, in.First+i)
@@ -48,6 +87,15 @@ func sourceStep(k *kernel.Kernel, statement kernel.Statement) step {
 		s.op = op
 	}
 	return s
+}
+
+func failsAnUpdate(k *kernel.Kernel, local int) bool {
+	return k.Type(local) == term.Bool && slices.ContainsFunc(k.Blocks, func(block kernel.Block) bool {
+		return slices.ContainsFunc(block.Statements, func(statement kernel.Statement) bool {
+			update, ok := statement.Instruction.(kernel.Update)
+			return ok && slices.Contains(update.Condition.Vars(), local)
+		})
+	})
 }
 
 // describeInstruction is nil unless a statement is an access, plain or atomic, a fence or a meeting.

@@ -44,10 +44,10 @@ func (c *checker) pairings(l link) []Pairing {
 	}
 	p := Pairing{Performs: asked.Kind, Asked: asked.Mode, Emitted: emitted.Mode}
 	if asked.Kind != Fencing {
-		p.Before = c.fenceAround(l.instruction, func(at int) []int { return c.before[at] })
+		p.Before = c.target.fenceAround(l.instruction, c.target.predecessors)
 	}
 	if asked.Kind != Fencing && !emitted.discards {
-		p.After = c.fenceAround(l.instruction, func(at int) []int { return c.target.steps[at].next })
+		p.After = c.target.fenceAround(l.instruction, c.target.successors)
 	}
 	if !asked.compares {
 		return []Pairing{p}
@@ -62,30 +62,55 @@ func (c *checker) suffices(l link) bool {
 }
 
 // fenceAround is the weakest of the fences that each path in one direction meets before any other
-// access, or the plain mode if some path meets none. A loop of compare-and-swaps may load its own word.
-func (c *checker) fenceAround(instruction int, onward func(int) []int) kernel.Mode {
-	core := c.target.steps[instruction]
-	weakest, seen := atomic(kernel.SeqCst, kernel.Sys), map[int]bool{instruction: true}
-	found := false
-	for pending := slices.Clone(onward(instruction)); len(pending) > 0; pending = pending[1:] {
-		at := pending[0]
-		s := c.target.steps[at]
-		ownWord := core.op.compares && !s.stores && s.op == nil && slices.Equal(s.address, core.address)
+// access, or the plain mode if some path meets none. A path may read or update the step's own word,
+// as a loop that retries does, since coherence orders that.
+func (p *program) fenceAround(core int, onward func(int) []int) kernel.Mode {
+	type state struct {
+		at int
+		// moved is set once the word's address may have changed.
+		moved bool
+	}
+	address := p.steps[core].address
+	weakest, seen, found := atomic(kernel.SeqCst, kernel.Sys), map[state]bool{}, false
+	var pending []state
+	goOn := func(from state) {
+		from.moved = from.moved || address == nil || slices.ContainsFunc(address.Vars(), func(v int) bool { return slices.Contains(p.steps[from.at].sets, v) })
+		for _, next := range onward(from.at) {
+			pending = append(pending, state{next, from.moved})
+		}
+	}
+	for goOn(state{at: core}); len(pending) > 0; pending = pending[1:] {
+		here := pending[0]
+		s := p.steps[here.at]
+		retries := here.at == core || s.op == nil && p.steps[core].op.compares || s.op != nil && s.op.Mode.Ordering == kernel.Relaxed
+		ownWord := retries && s.loads && !here.moved && s.address == address
 		switch {
-		case seen[at]:
-		case s.op != nil && s.op.Kind == Fencing:
+		case seen[here]:
+		case s.op != nil && s.op.Kind == Fencing && here.at != core:
 			weakest, found = weaker(weakest, s.op.Mode), true
-		case s.op != nil || (s.loads || s.stores) && !ownWord || at == 0 || len(onward(at)) == 0:
+		case (s.op != nil || s.loads || s.stores) && !ownWord || here.at == 0 || s.returns:
 			return kernel.Mode{}
 		default:
-			pending = append(pending, onward(at)...)
+			goOn(here)
 		}
-		seen[at] = true
+		seen[here] = true
 	}
-	if !found || instruction == 0 {
+	if !found || core == 0 {
 		return kernel.Mode{}
 	}
 	return weakest
+}
+
+// dropIdleFences leaves out each fence that is next to one at least as strong, as a compiler may.
+func (p *program) dropIdleFences() {
+	for _, at := range p.operations() {
+		op := p.steps[at].op
+		for _, onward := range []func(int) []int{p.successors, p.predecessors} {
+			if op.Kind == Fencing && p.steps[at].op != nil && (Pairing{Performs: Fencing, Asked: op.Mode, Emitted: p.fenceAround(at, onward)}).Suffices() {
+				p.steps[at].op = nil
+			}
+		}
+	}
 }
 
 func weaker(a, b kernel.Mode) kernel.Mode {

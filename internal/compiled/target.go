@@ -13,6 +13,9 @@ import (
 // maxSteps limits a kernel's PTX once its calls are inlined.
 const maxSteps = 1 << 20
 
+// independentThreads is the first architecture whose threads can meet from different instructions.
+const independentThreads = 70
+
 // translator turns a PTX function, with the functions that it calls, into a program.
 type translator struct {
 	*program
@@ -35,7 +38,7 @@ func fromPTX(entry Code) (*translator, error) {
 		t.steps[exit].returns = true
 	}
 	if t.err == nil {
-		t.findRejoins()
+		t.finish()
 	}
 	return t, t.err
 }
@@ -183,7 +186,7 @@ func (t *translator) foreignCall(s ptx.Statement) (exits []int) {
 		}
 	}
 	if len(s.Arguments) > 1 && len(s.Arguments[0].Parts) > 0 {
-		unknown.sets = append(unknown.sets, t.variable(t.qualified(s.Arguments[0].Parts[0])+"+0"))
+		unknown.sets = append(unknown.sets, t.variable(t.qualified(s.Arguments[0].Parts[0])))
 	}
 	return []int{t.add(unknown)}
 }
@@ -207,6 +210,9 @@ func (t *translator) instruction(s ptx.Statement) step {
 	result := step{op: operationOf(s), line: s.Line}
 	if result.op != nil {
 		result.op.Span, result.op.Text = kernel.Span{File: t.module.File, Line: s.Line}, s.Text
+		if result.op.Kind > Fencing && t.module.Target != 0 && t.module.Target < independentThreads {
+			result.op.aligned = true
+		}
 	}
 	if (s.Opcode == "ld" || s.Opcode == "st") && len(s.Arguments) == 2 &&
 		slices.ContainsFunc(s.Modifiers, func(m string) bool { return strings.HasPrefix(m, "param") }) {
@@ -221,15 +227,18 @@ func (t *translator) instruction(s ptx.Statement) step {
 	}
 	for _, source := range sources {
 		for _, name := range source.Parts {
-			variables := t.operand(name, ptx.Type{}).Vars()
-			result.uses, result.personal = append(result.uses, variables...), result.personal || isPersonal(name)
-			if source.IsAddress {
-				result.address = append(result.address, variables...)
-				result.loads, result.stores = s.Opcode != "st", s.Opcode != "ld"
+			result.uses, result.personal = append(result.uses, t.operand(name, ptx.Type{}).Vars()...), result.personal || isPersonal(name)
+		}
+		if source.IsAddress {
+			result.loads, result.stores, result.reads, result.address = s.Opcode != "st", s.Opcode != "ld", readType(typesOf(s)[0]), term.Zero
+			for _, name := range source.Parts {
+				result.address = term.Add(result.address, t.operand(name, ptx.Type{}))
 			}
 		}
 	}
-	result.personal = result.personal || slices.Contains(s.Modifiers, "local") || result.op != nil && result.op.Kind != BlockVote
+	// The carry flag and the active lanes are inputs that no operand names.
+	result.personal = result.personal || slices.Contains(s.Modifiers, "local") || result.op != nil && result.op.Kind != BlockVote ||
+		slices.Contains([]string{"addc", "subc", "madc", "activemask"}, s.Opcode)
 	if len(result.sets) == 1 && !result.personal && !result.loads {
 		result.value = t.arithmetic(s, sources)
 	}
@@ -250,8 +259,12 @@ func (t *translator) passing(s ptx.Statement) step {
 	if len(place.Parts) > 1 {
 		offset, _ = t.operand(place.Parts[1], ptx.Type{}).Small()
 	}
-	// An address in a register is that of a parameter, which is as good as unknown here.
-	result := step{line: s.Line}
+	// The parameter as a whole, or the register with its address, is a variable too: offsets may be read at other sizes.
+	whole := t.variable(t.qualified(place.Parts[0]))
+	result := step{line: s.Line, uses: []int{whole}}
+	if s.Opcode == "st" {
+		result.sets = []int{whole}
+	}
 	for i, name := range register.Parts {
 		at := offset + i*ty.Bits/8
 		slot := t.variable(fmt.Sprint(t.qualified(place.Parts[0]), "+", at))
