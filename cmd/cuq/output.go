@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
@@ -152,9 +153,9 @@ func gate(result *verify.Result) error {
 	switch {
 	case result.HasErrors():
 		return statusBadInput
-	case result.Gate() == verify.Refuted:
+	case result.Gate() == judge.Refuted:
 		return statusRefuted
-	case result.Gate() != verify.Proved:
+	case result.Gate() != judge.Proved:
 		return statusOpen
 	default:
 		return nil

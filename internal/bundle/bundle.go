@@ -16,8 +16,8 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
@@ -148,12 +148,12 @@ func withCalls(kernels []Kernel) (all []*Kernel) {
 // Path is where the kernel's module lies in the bundle at dir.
 func (k Kernel) Path(dir string) string { return path.Join(dir, k.file()) }
 
-func (k Kernel) file() string { return path.Join(byhand.Kernels.Dir, k.Module+".v") }
+func (k Kernel) file() string { return path.Join(judge.Kernels.Dir, k.Module+".v") }
 
 // contents maps the path of each file but the manifest to its text.
 func contents(library theories.Copy, kernels []Kernel) map[string]string {
 	files, bindings := drafts(kernels)
-	bindings = append(bindings, coq.Binding{Dir: theoriesDir, Name: theories.Name}, byhand.Kernels)
+	bindings = append(bindings, coq.Binding{Dir: theoriesDir, Name: theories.Name}, judge.Kernels)
 	for file, text := range library {
 		files[path.Join(theoriesDir, file)] = text
 	}

@@ -12,8 +12,8 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
@@ -31,8 +31,8 @@ var sourceName = regexp.MustCompile(`^[\pL_][\pL\pN_']*$`)
 type ByHand struct {
 	emit.ByHand
 	// Libraries names the compiled libraries that the proofs load, and that the bundle does not hold.
-	Libraries []string       `json:"libraries,omitempty"`
-	Sources   byhand.Sources `json:"files"`
+	Libraries []string     `json:"libraries,omitempty"`
+	Sources   []judge.File `json:"files"`
 	// Statements is the module of obligations, and Text that of the theorems.
 	Statements string `json:"-"`
 	Text       string `json:"-"`
@@ -40,9 +40,9 @@ type ByHand struct {
 
 func (h *ByHand) dir() string { return path.Join(byHandDir, h.Module) }
 
-func (h *ByHand) statementsFile() string { return path.Join(byhand.Kernels.Dir, h.Module+".v") }
+func (h *ByHand) statementsFile() string { return path.Join(judge.Kernels.Dir, h.Module+".v") }
 
-func (h *ByHand) theoremsFile() string { return path.Join(byhand.Theorems.Dir, h.Name()+".v") }
+func (h *ByHand) theoremsFile() string { return path.Join(judge.Theorems.Dir, h.Name()+".v") }
 
 func (h *ByHand) addTo(files map[string]string) {
 	own := map[string]string{h.statementsFile(): h.Statements, h.theoremsFile(): h.Text}
@@ -50,7 +50,7 @@ func (h *ByHand) addTo(files map[string]string) {
 		own[proofFile(source.Name)] = source.Text
 	}
 	library := coq.Binding{Dir: "../../" + theoriesDir, Name: theories.Name}
-	own[projectFile] = project([]coq.Binding{library, byhand.Kernels, byhand.Proofs, byhand.Theorems}, slices.Sorted(maps.Keys(own)))
+	own[projectFile] = project([]coq.Binding{library, judge.Kernels, judge.Proofs, judge.Theorems}, slices.Sorted(maps.Keys(own)))
 	for file, text := range own {
 		files[path.Join(h.dir(), file)] = text
 	}
@@ -65,7 +65,7 @@ func (h *ByHand) isWellFormed() bool {
 	return h.Goals >= 0 && h.Goals <= mostGoals && len(h.Outlined()) == len(h.FromGoals) &&
 		!slices.ContainsFunc(h.Whole, func(theorem string) bool { return !slices.Contains(whole, theorem) }) &&
 		len(h.Sources) > 0 && h.Sources[len(h.Sources)-1].Name == h.Source &&
-		!slices.ContainsFunc(h.Sources, func(f byhand.File) bool { return !sourceName.MatchString(f.Name) })
+		!slices.ContainsFunc(h.Sources, func(f judge.File) bool { return !sourceName.MatchString(f.Name) })
 }
 
 func (h *ByHand) read(dir fs.FS) error {
@@ -98,7 +98,7 @@ func (c checker) checkByHand(ctx context.Context, k Kernel) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	p, err := byhand.NewProject(ctx, c.library, c.Libraries, dir, hand.Module, hand.Statements)
+	p, err := judge.NewProject(ctx, c.library, c.Libraries, dir, hand.Module, hand.Statements)
 	if err != nil {
 		return err
 	}
@@ -108,19 +108,19 @@ func (c checker) checkByHand(ctx context.Context, k Kernel) error {
 		}
 	}
 	if c.Progress != nil {
-		c.Progress("running the Coq files in " + path.Join(hand.dir(), byhand.Dir))
+		c.Progress("running the Coq files in " + path.Join(hand.dir(), judge.ProofsDir))
 	}
 	if err := p.Add(ctx, hand.Sources); err != nil {
 		return err
 	}
-	if err := p.Accepts(ctx, hand.Name(), hand.Text, theoremsIn(hand.Text)); err != nil {
+	if err := p.Prove(ctx, hand.Name(), hand.Text, theoremsIn(hand.Text)); err != nil {
 		return err
 	}
 	return p.Recheck(ctx, hand.ByHand, c.Deep)
 }
 
 // sameSubject fails unless the obligations are about the kernel and the contract of the other theorems.
-func (c checker) sameSubject(ctx context.Context, p *byhand.Project, dir, module string) error {
+func (c checker) sameSubject(ctx context.Context, p *judge.Project, dir, module string) error {
 	subject := func(folder string) string {
 		return fmt.Sprintf("(%s.%s.%s, %[1]s.%[2]s.%[4]s)", folder, module, emit.KernelName, emit.ContractName)
 	}

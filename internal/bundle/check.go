@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
 )
@@ -203,7 +203,7 @@ func compare(dir fs.FS, wanted map[string]string) error {
 	}
 	return fs.WalkDir(dir, ".", func(file string, _ fs.DirEntry, err error) error {
 		top, _, _ := strings.Cut(file, "/")
-		if _, known := wanted[file]; !known && path.Ext(file) == ".v" && slices.Contains([]string{byhand.Kernels.Dir, theoriesDir, pairings.Dir, byHandDir}, top) {
+		if _, known := wanted[file]; !known && path.Ext(file) == ".v" && slices.Contains([]string{judge.Kernels.Dir, theoriesDir, pairings.Dir, byHandDir}, top) {
 			return fmt.Errorf("%s is no part of the bundle", file)
 		}
 		return err

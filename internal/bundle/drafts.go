@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 )
 
 const makefile = `COQ_MAKEFILE ?= $(if $(shell command -v coq_makefile),coq_makefile,rocq makefile)
@@ -28,12 +28,12 @@ CoqMakefile: _CoqProject
 // Draft is where a person's proofs about a kernel stand, in a translation.
 type Draft struct {
 	// Sources are the crate's files, and Text is the kernel's own with stubs for what it lacks.
-	Sources   byhand.Sources
+	Sources   []judge.File
 	Text      string
 	Libraries []coq.Binding
 }
 
-func proofFile(name string) string { return path.Join(byhand.Dir, name+".v") }
+func proofFile(name string) string { return path.Join(judge.ProofsDir, name+".v") }
 
 // drafts maps each file of proofs in a translation to its text, and lists the load path that they need.
 func drafts(kernels []Kernel) (files map[string]string, bindings []coq.Binding) {
@@ -42,7 +42,7 @@ func drafts(kernels []Kernel) (files map[string]string, bindings []coq.Binding) 
 		if k.Draft == nil {
 			continue
 		}
-		for _, binding := range append(slices.Clip(k.Draft.Libraries), byhand.Proofs) {
+		for _, binding := range append(slices.Clip(k.Draft.Libraries), judge.Proofs) {
 			if !slices.Contains(bindings, binding) {
 				bindings = append(bindings, binding)
 			}
@@ -67,7 +67,7 @@ func (k Kernel) DraftPath(dir string) string {
 // isInCrate reports whether a crate holds this very text under the file's name, so that replacing it loses nothing.
 func isInCrate(kernels []Kernel, file, text string) bool {
 	return slices.ContainsFunc(kernels, func(k Kernel) bool {
-		return k.Draft != nil && slices.ContainsFunc(k.Draft.Sources, func(f byhand.File) bool { return proofFile(f.Name) == file && f.Text == text })
+		return k.Draft != nil && slices.ContainsFunc(k.Draft.Sources, func(f judge.File) bool { return proofFile(f.Name) == file && f.Text == text })
 	})
 }
 

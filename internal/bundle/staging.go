@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/byhand"
+	"github.com/cuq-verifier/cuq/internal/judge"
 )
 
 // stagingDir holds a bundle's files until all are written, so that a failure to write one changes nothing.
@@ -57,7 +57,7 @@ func replace(dir string, old []string, files map[string]string) error {
 			return err
 		}
 	}
-	if err := root.MkdirAll(byhand.Kernels.Dir, 0o755); err != nil {
+	if err := root.MkdirAll(judge.Kernels.Dir, 0o755); err != nil {
 		return err
 	}
 	// The earlier manifest stays to the end, since it says which files a later run may replace.
@@ -74,7 +74,7 @@ func replace(dir string, old []string, files map[string]string) error {
 }
 
 func stage(root *os.Root, files map[string]string) error {
-	if err := root.MkdirAll(path.Join(stagingDir, byhand.Kernels.Dir), 0o755); err != nil {
+	if err := root.MkdirAll(path.Join(stagingDir, judge.Kernels.Dir), 0o755); err != nil {
 		return err
 	}
 	for file, text := range files {

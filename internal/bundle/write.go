@@ -10,7 +10,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/byhand"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/theories"
 )
@@ -19,7 +19,7 @@ import (
 // cuq wrote them. Call it before slow work whose result is meant for dir. Whether a translation
 // may replace edited proofs is known only to [Write].
 func Writable(dir string, kind Kind) error {
-	_, err := replaceable(dir, func(file, _ string) bool { return kind == Translated && path.Dir(file) == byhand.Dir })
+	_, err := replaceable(dir, func(file, _ string) bool { return kind == Translated && path.Dir(file) == judge.ProofsDir })
 	return err
 }
 
@@ -47,7 +47,7 @@ func replaceable(dir string, isSpare func(file, text string) bool) ([]string, er
 		text := textfile.Normalise(saved)
 		if err != nil || !slices.Contains([]string{digest(saved), digest([]byte(text))}, earlier.Files[file]) && !isSpare(file, text) {
 			remedy := "move it"
-			if path.Dir(file) == byhand.Dir {
+			if path.Dir(file) == judge.ProofsDir {
 				remedy = "copy it to the crate's proofs/"
 			}
 			return nil, fmt.Errorf("%s has changed since cuq wrote it; %s, or give --out another folder", path.Join(dir, file), remedy)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
@@ -93,13 +94,13 @@ func TestStoredProofsFollowTheirGoals(t *testing.T) {
 		return strings.TrimSpace(strings.NewReplacer(first, "", second, "").Replace(s.own().Text))+"\n" == header
 	}
 	conditional := &prove.ConditionalProof{OpenGoals: []prove.OpenGoal{{Wanted: term.One}, {Wanted: term.Less(term.Zero, b)}}}
-	revised, changes := Sources{{"k", stored}}.Revise(spinning(), "K_2", conditional, compiles)
-	assert.Equal(t, Sources{{"k", header + "\n\n" + first + "\n\n" + second}}, revised)
+	revised, changes := Sources{{Name: "k", Text: stored}}.Revise(spinning(), "K_2", conditional, compiles)
+	assert.Equal(t, Sources{{Name: "k", Text: header + "\n\n" + first + "\n\n" + second}}, revised)
 	assert.Equal(t, []string{
 		"the kernel's module is K_2", "goal_1 is left out", "goal_2 proves what is now goal_1", "goal_3 is left out", "goal_4 proves what is now goal_2",
 	}, changes)
 
-	revised, _ = Sources{{"k", stored + "Broken."}}.Revise(spinning(), "K_2", conditional, compiles)
+	revised, _ = Sources{{Name: "k", Text: stored + "Broken."}}.Revise(spinning(), "K_2", conditional, compiles)
 	assert.Nil(t, revised)
 }
 
@@ -115,7 +116,7 @@ func FuzzInvariants(f *testing.F) {
 
 func TestReadTakesOnlyWhatIsRequired(t *testing.T) {
 	crate := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(crate, Dir), 0o755))
+	require.NoError(t, os.Mkdir(filepath.Join(crate, judge.ProofsDir), 0o755))
 	for name, text := range map[string]string{
 		"own":    "From Proofs Require Import First Second.\n(* Require Proofs.Unused. *)\nFrom Coq Require Unused.",
 		"First":  "Require Proofs.Second Proofs.own.",

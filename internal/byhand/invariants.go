@@ -36,7 +36,7 @@ type Mistake struct {
 // Invariants gives k's loops the definitions invariant_1, invariant_2, ... of the kernel's own
 // file as hints, one for each side of a conjunction. Spans are in path.
 func (s Sources) Invariants(k *kernel.Kernel, path string) (mistakes []Mistake) {
-	code := s.own().code()
+	code := codeOf(s.own())
 	found := invariantSentence.FindAllStringSubmatchIndex(code, -1)
 	if len(found) == 0 {
 		return nil

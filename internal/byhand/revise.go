@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/prove"
 )
@@ -37,7 +38,7 @@ func (s Sources) Revise(k *kernel.Kernel, module string, conditional *prove.Cond
 	for i, file := range base {
 		base[i].Text = kernelModule.ReplaceAllString(file.Text, "${1}"+module)
 	}
-	lemmas := base.own().lemmas()
+	lemmas := lemmasOf(base.own())
 	if !slices.Equal(base, s) {
 		changes = append(changes, "the kernel's module is "+module)
 	}
@@ -72,7 +73,7 @@ func (s Sources) Revise(k *kernel.Kernel, module string, conditional *prove.Cond
 	return base.with(lemmas), changes
 }
 
-func (f File) lemmas() (all []lemma) {
+func lemmasOf(f judge.File) (all []lemma) {
 	for _, match := range goalLemma.FindAllStringSubmatch(f.Text, -1) {
 		number, _ := strconv.Atoi(match[1]) // the pattern allows only digits
 		all = append(all, lemma{position: number - 1, stored: match[0], finished: match[2] == "Qed" || match[2] == "Defined"})

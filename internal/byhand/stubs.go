@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/term"
@@ -22,20 +23,20 @@ var untouchedStub = regexp.MustCompile(`(?m)(?:^\(\* Rules? out .* \*\)\n)?^(?:L
 // each of the theorems that it lacks. Stubs that nobody has touched are written afresh.
 func (s Sources) WithStubs(k *kernel.Kernel, module string, conditional *prove.ConditionalProof, theorems []string) string {
 	needed := conditional.GoalsOf(conditional.Established...)
-	kept := File{Text: untouchedStub.ReplaceAllString(s.own().Text, "")}
+	kept := judge.File{Text: untouchedStub.ReplaceAllString(s.own().Text, "")}
 	if len(s) == 0 {
 		kept.Text = opening(k, module, len(needed)+len(theorems) > 0)
 	}
 	file := &coq.File{}
 	file.Command(strings.TrimRight(kept.Text, "\n") + "\n")
 	for _, i := range needed {
-		if d := conditional.OpenGoals[i]; !kept.has(emit.GoalName(i)) {
+		if d := conditional.OpenGoals[i]; !has(kept, emit.GoalName(i)) {
 			file.Comment(purpose(d))
 			file.Command(fmt.Sprintf("Lemma %s : %[1]s_obligation.\nProof.\n  show_goal L env.\n%sAdmitted.\n", emit.GoalName(i), naming(k, d, conditional.Names)))
 		}
 	}
 	for _, theorem := range theorems {
-		if !kept.has(theorem) {
+		if !has(kept, theorem) {
 			file.Command(fmt.Sprintf("Theorem %s : %[1]s_obligation.\nProof.\nAdmitted.\n", theorem))
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/prove"
 )
 
 // The logical names of the folders of kernels and of people's proofs.
@@ -56,14 +55,6 @@ func (o Obligations) State(file *coq.File) {
 	}
 	for i := range o.Goals {
 		define(GoalName(i), coq.App("Goals.is_true_goal", coq.Ident("the_"+GoalName(i))))
-	}
-}
-
-// DefineGoals defines the goals that an outline cites without a proof.
-func DefineGoals(file *coq.File, openGoals []prove.OpenGoal) {
-	for i, d := range openGoals {
-		file.Define(coq.Ident("the_"+GoalName(i)), coq.Ident("Goals.open_goal"),
-			coq.App("Goals.OpenGoal", coq.ListOf(d.Symbols, coq.Positive), terms(d.Givens), Term(d.Wanted)))
 	}
 }
 

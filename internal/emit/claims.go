@@ -15,6 +15,12 @@ const (
 	OutlineName coq.Ident = "the_outline"
 )
 
+// WitnessModule is the module of the library that checks launches and witnesses, for [NewFile].
+const WitnessModule = "Witness"
+
+// ByComputation proves that a check gives true. Coq computes it once, when the proof is closed.
+const ByComputation = "vm_cast_no_check (eq_refl true)"
+
 // PTXTheorem carries the four properties over to the PTX memory model.
 const PTXTheorem = "ptx_model_safe"
 

@@ -5,8 +5,6 @@ import (
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/spec"
-	"github.com/cuq-verifier/cuq/internal/term"
 )
 
 // The names of a kernel's postconditions, of the evidence on them, and of the theorems.
@@ -63,42 +61,4 @@ func expression(e kernel.Expression) coq.Term {
 		rest = coq.App("Postcondition.Fold", coq.Positive(f.Total), coq.Positive(f.Index), Name(f.Type), Term(f.Low), Term(f.Limit), expression(f.Next), rest)
 	}
 	return rest
-}
-
-// DefineCounterexample defines [CounterexampleName].
-func DefineCounterexample(file *coq.File, c kernel.Counterexample) {
-	run := Witness(kernel.Witness{Launch: c.Launch, Schedule: c.Schedule})
-	file.Define(CounterexampleName, coq.Ident("Ending.counterexample"), coq.App("Ending.Counterexample", run, coq.Nat(c.Broken), coq.ListOf(c.At, coq.Z)))
-}
-
-// DefinePlans defines [PlansName].
-func DefinePlans(file *coq.File, plans []*spec.Plan) {
-	file.Define(PlansName, coq.App("list", coq.Ident("Plan.plan")), coq.Lines(coq.Map(plans, plan)...))
-}
-
-func terms(all []*term.Term) coq.Term { return coq.ListOf(all, Term) }
-
-func plan(p *spec.Plan) coq.Term {
-	invariants := coq.ListOf(p.Invariants, func(q spec.BarrierInvariant) coq.Term {
-		return coq.App("GhostProgram.BarrierInvariant", coq.Int(q.Buffer), Name(q.Type), Term(q.Says), Term(q.Since), terms(q.Writer[:]))
-	})
-	proofs := coq.Map(p.Proofs, func(m spec.GhostProof) coq.Term {
-		return coq.App("Plan.GhostProof", coq.ListOf(m.Lemmas, terms), Outline(m.Outline))
-	})
-	return coq.App("Plan.Plan", coq.App("Scope.Frontier", coq.Positive(p.Free.Input), coq.Int(p.Free.Allocation)),
-		coq.App("GhostProgram.Setting", coq.ListOf(p.ReadOnly, coq.Int[int]), invariants, coq.Bool(p.Recalls), coq.Bool(p.Exclusive)), terms(p.Strides),
-		coq.Int(p.Result.Allocation), Name(p.Result.Type), Term(p.Result.Offset), method(p), coq.Lines(proofs...))
-}
-
-func method(p *spec.Plan) coq.Term {
-	switch s := p.Sharing; p.Method {
-	case spec.Moved:
-		return coq.App("Plan.Moved", coq.Ident("GhostProgram."+p.Trend.String()), coq.Bool(p.ByLatest), terms(p.Owner[:]))
-	case spec.Added:
-		sharing := coq.App("Sharing.Sharing", Term(s.First), Term(s.Limit), Term(s.Value), Term(s.Running),
-			Term(s.Gives), Term(s.Steps), Term(s.Item), Term(s.StepValue), terms(s.Taker[:]), Term(s.TakerStep))
-		return coq.App("Plan.Added", sharing, coq.Lines(coq.Map(s.Outlines, Outline)...))
-	default:
-		return coq.App("Plan.Stored", terms(p.Owner[:]))
-	}
 }

@@ -2,7 +2,6 @@ package emit
 
 import (
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
@@ -12,10 +11,10 @@ const (
 	ResourcesRefutation Resources = "resources_refuted"
 )
 
-const (
-	footprintName coq.Ident = "the_footprint"
-	excessName    coq.Ident = "the_excess"
-)
+const footprintName coq.Ident = "the_footprint"
+
+// ExcessName is the name under which a refutation expects its evidence.
+const ExcessName coq.Ident = "the_excess"
 
 // Resources names the theorem about a kernel's resources. It is empty if there is none.
 type Resources string
@@ -36,7 +35,7 @@ func (r Resources) state(file *coq.File) {
 	case ResourcesProof:
 		file.Theorem(coq.Ident(r), fits, apply("Fitting.check_fit_sound", footprintName, ContractName, LaunchName), ByComputation)
 	case ResourcesRefutation:
-		file.Theorem(coq.Ident(r), coq.App("not", fits), apply("Fitting.check_excess_sound", footprintName, ContractName, excessName), ByComputation)
+		file.Theorem(coq.Ident(r), coq.App("not", fits), apply("Fitting.check_excess_sound", footprintName, ContractName, ExcessName), ByComputation)
 	}
 }
 
@@ -49,10 +48,4 @@ func DefineFootprint(file *coq.File, f kernel.Footprint) {
 	}
 	file.Define(footprintName, coq.Ident("Resources.footprint"),
 		coq.App("Resources.Footprint", coq.Int(f.Capability()), coq.Bool(f.LargeParameters), pieces(f.StaticShared), pieces(f.Parameters)))
-}
-
-// DefineExcess defines the evidence for a refutation. The proof's hypotheses are the hardware's limits
-// and then the contract's clauses.
-func DefineExcess(file *coq.File, proof *arith.Proof) {
-	file.Define(excessName, coq.Ident("Fitting.excess"), coq.App("Fitting.Excess", coq.ListOf(proof.Uses, coq.Nat), proof.Certificate.Coq(Term)))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -20,9 +21,9 @@ func resourcesModule(t *testing.T, claim emit.Resources, f kernel.Footprint, dyn
 	claims, launch := emit.Claims{Resources: claim}, slices.Repeat([]*big.Int{big.NewInt(1)}, kernel.DynamicShared-1)
 	file := claims.NewFile()
 	emit.DefineKernel(file, &kernel.Kernel{}, nil)
-	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), emit.Launch(kernel.Launch{Inputs: append(launch, big.NewInt(int64(dynamic)))}))
+	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), evidence.Launch(kernel.Launch{Inputs: append(launch, big.NewInt(int64(dynamic)))}))
 	if emit.DefineFootprint(file, f); claim == emit.ResourcesRefutation {
-		emit.DefineExcess(file, arith.Prove(t.Context(), nil, term.One, arith.Quick))
+		file.Define(emit.ExcessName, coq.Ident("Fitting.excess"), evidence.Excess(arith.Prove(t.Context(), nil, term.One, arith.Quick)))
 	}
 	claims.State(file)
 	return file.String()

@@ -1,8 +1,7 @@
-// Package emit writes kernels, contracts and the evidence about them as Coq terms. Start a file
+// Package emit writes kernels, contracts and the theorems about them as Coq text. Start a file
 // with [NewFile] and [DefineKernel].
 //
-// No proof covers [DefineKernel] and [Term], so a misprinted kernel yields a theorem about the wrong
-// one. Evidence needs no trust: a misprinted certificate or witness only fails its check.
+// No proof covers [DefineKernel] and [Term], so a misprinted kernel yields a theorem about the wrong one.
 package emit
 
 import (

@@ -14,6 +14,7 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/term"
 )
@@ -109,7 +110,7 @@ func (c *checks) define(k *kernel.Kernel) (module string) {
 
 func (c *checks) expectWitness(name string, want bool, module string, w kernel.Witness) {
 	prefix := coq.Ident(module + ".")
-	c.expect(name, want, coq.App("check_witness", prefix+emit.KernelName, prefix+emit.ContractName, emit.Witness(w), emit.Property(w.Fault)))
+	c.expect(name, want, coq.App("check_witness", prefix+emit.KernelName, prefix+emit.ContractName, evidence.Witness(w), emit.Property(w.Fault)))
 }
 
 func (c *checks) run(t *testing.T) {
@@ -198,9 +199,10 @@ func TestAWitnessProvesItsTheoremsOnlyWithinTheContract(t *testing.T) {
 		k.Contract.Requires = []kernel.Clause{forEach(term.Int(blocks*threads), term.Less(initialWord(boundIndex), term.Int(limit)))}
 		file := emit.NewFile(emit.WitnessModule)
 		emit.DefineKernel(file, k, nil)
-		emit.ProveRefuted(file, "refuted", witness)
-		emit.ProveSatisfiable(file, "possible", witness.Launch)
-		file.Command("Check (refuted, possible) : (~ panic_free the_kernel the_contract) * satisfiable the_contract.")
+		file.Define("w", coq.Ident("witness"), evidence.Witness(witness))
+		file.Theorem("refuted", coq.Ident("~ panic_free the_kernel the_contract"), "apply (check_witness_sound the_kernel the_contract w Panic)", emit.ByComputation)
+		file.Define("l", coq.Ident("sparse_launch"), evidence.Launch(witness.Launch))
+		file.Theorem("possible", coq.Ident("satisfiable the_contract"), "apply (check_launch_sound the_contract l)", emit.ByComputation)
 		return file.String()
 	}
 	coqtest.Accepts(t, withWordsBelow(778))
@@ -218,7 +220,7 @@ func TestAFullBlockReplaysThroughBarriers(t *testing.T) {
 	k, c := straightKernel(code...), newChecks()
 	witness := firstFault(t, k, flatLaunch(1, threads))
 	require.Greater(t, len(witness.Schedule), 2*threads)
-	assert.Less(t, strings.Count(coq.Show(emit.Witness(witness)), "Turns"), 20)
+	assert.Less(t, strings.Count(coq.Show(evidence.Witness(witness)), "Turns"), 20)
 	module := c.define(k)
 	c.expectWitness("the whole block", true, module, witness)
 	witness.Schedule = witness.Schedule[1:]
@@ -266,7 +268,7 @@ func TestLaunchesAreCheckedWithoutListingTheirBuffers(t *testing.T) {
 		{"no blocks", bounded, flatLaunch(0, 1, 1), false},
 	} {
 		contract := emit.Contract(kernel.Contract{Requires: []kernel.Clause{test.clause}})
-		c.expect(test.name, test.allowed, coq.App("check_launch", contract, emit.Launch(test.launch)))
+		c.expect(test.name, test.allowed, coq.App("check_launch", contract, evidence.Launch(test.launch)))
 	}
 	c.run(t)
 }

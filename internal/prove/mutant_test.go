@@ -11,6 +11,7 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
 	"github.com/cuq-verifier/cuq/internal/prove"
@@ -71,7 +72,7 @@ func TestNoFaultyMutantWithoutABarrierIsProved(t *testing.T) {
 func checking(k *kernel.Kernel, o *outline.Outline, claimed ...kernel.Property) string {
 	file := emit.Claims{Proved: claimed}.NewFile()
 	emit.DefineKernel(file, k, nil)
-	file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(o))
+	file.Define(emit.OutlineName, coq.Ident("proof_outline"), evidence.Outline(o))
 	check := coq.App("check", emit.KernelName, emit.ContractName, emit.OutlineName, coq.ListOf(claimed, emit.Property))
 	file.Theorem("checked", coq.App("eq", check, coq.Bool(true)), emit.ByComputation)
 	return file.String()

@@ -18,6 +18,7 @@ import (
 	"github.com/xeipuuv/gojsonschema"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
@@ -32,7 +33,7 @@ func sample(extra string) *verify.Result {
 		}
 	}
 	barrier, write := at(2, ""), at(4, "")
-	race := verify.Property{Name: "race", Verdict: verify.Refuted, Theorem: "K.race_refuted", Findings: []verify.Finding{{
+	race := verify.Property{Name: "race", Verdict: judge.Refuted, Theorem: "K.race_refuted", Findings: []verify.Finding{{
 		Message: "two threads reach `a`" + extra, Help: "add a barrier" + extra, Locations: []verify.Location{at(4, "writes"), at(3, "reads")},
 	}}, Witness: &verify.Witness{
 		Arguments: []verify.Argument{{Name: "a" + extra, Value: "[0]"}}, Schedule: []verify.Turn{{Steps: 1}},
@@ -47,8 +48,8 @@ func sample(extra string) *verify.Result {
 	stuck := []verify.Finding{{Message: "stuck" + extra, Locations: []verify.Location{at(9, "")}}}
 	result := &verify.Result{Errors: []string{"unreadable" + extra}, Warnings: []string{"no z3" + extra}}
 	for _, p := range []verify.Property{
-		race, {Name: "race", Theorem: "K.race_free"},
-		{Name: "panic", Verdict: verify.Unknown, Findings: stuck}, {Name: "memory", Verdict: verify.Unsupported, Findings: stuck},
+		race, {Name: "race", Verdict: judge.Proved, Theorem: "K.race_free"},
+		{Name: "panic", Verdict: judge.Unknown, Findings: stuck}, {Name: "memory", Verdict: judge.Unsupported, Findings: stuck},
 	} {
 		result.Kernels = append(result.Kernels, &verify.Kernel{
 			Name: p.Verdict.String() + extra, Location: at(1, ""), Verdict: p.Verdict, Properties: []verify.Property{p},
@@ -56,7 +57,7 @@ func sample(extra string) *verify.Result {
 		})
 	}
 	result.Kernels[1].Buffers = []verify.Buffer{{Name: "a" + extra, NeverRead: true, Theorem: "K.data_movement"}}
-	result.Kernels[3].Expected = &verify.Expectation{Verdict: verify.Unsupported, Reason: "later" + extra, Location: at(1, ""), Standing: verify.Met}
+	result.Kernels[3].Expected = &verify.Expectation{Verdict: judge.Unsupported, Reason: "later" + extra, Location: at(1, ""), Standing: verify.Met}
 	return result
 }
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -19,7 +20,7 @@ func GitHub(w io.Writer, result *verify.Result, _ Options) error {
 	var out strings.Builder
 	for _, k := range result.Kernels {
 		for _, m := range messages(k, Normal) {
-			if !m.is(verify.Proved) {
+			if !m.is(judge.Proved) {
 				annotateMessage(&out, m)
 			}
 		}
@@ -41,7 +42,7 @@ func annotateMessage(out *strings.Builder, m message) {
 	level, title := "warning", "cuq: "+m.title()
 	if m.excused {
 		level, title = "notice", title+", as expected"
-	} else if m.is(verify.Refuted) || m.kind == errorKind {
+	} else if m.is(judge.Refuted) || m.kind == errorKind {
 		level = "error"
 	}
 	if len(m.locations) == 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -59,7 +60,7 @@ type paragraph struct {
 func HTML(w io.Writer, result *verify.Result, options Options) error {
 	page := htmlPage{
 		Result: result, Warnings: runWarnings(result), Summary: Summary(result), Version: options.Version, Style: template.CSS(pageStyle),
-		Passes: !result.HasErrors() && result.Gate() == verify.Proved,
+		Passes: !result.HasErrors() && result.Gate() == judge.Proved,
 	}
 	page.Columns = slices.DeleteFunc(verify.PropertyNames(), func(name string) bool {
 		return !slices.ContainsFunc(result.Kernels, func(k *verify.Kernel) bool { return cellOf(k, name).Verdict != "" })

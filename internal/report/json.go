@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/textfile"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
@@ -66,10 +67,10 @@ func ReadJSON(text []byte) (*verify.Result, error) {
 
 // isCoherent matters because a missing verdict reads as proved.
 func isCoherent(k *verify.Kernel) bool {
-	worst := verify.Proved
+	worst := judge.Proved
 	for _, p := range k.Properties {
 		worst = max(worst, p.Verdict)
-		if p.Verdict == verify.Proved && p.Theorem == "" || p.Verdict != verify.Proved && len(p.Findings) == 0 {
+		if p.Verdict == judge.Proved && p.Theorem == "" || p.Verdict != judge.Proved && len(p.Findings) == 0 {
 			return false
 		}
 		if w := p.Witness; w != nil && slices.ContainsFunc(w.Events, func(e verify.Event) bool { return e.Lane < 0 || e.Lane >= len(w.Lanes) }) {

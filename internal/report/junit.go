@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -102,12 +103,12 @@ func junitProperty(k *verify.Kernel, p verify.Property) junitCase {
 	said := describe(k, []verify.Property{p}, Normal)
 	outcome := &junitOutcome{Message: Printable(said[0].headline), Type: p.Verdict.String(), Text: prose(said)}
 	switch {
-	case p.Verdict == verify.Proved:
+	case p.Verdict == judge.Proved:
 		c.Proof = outcome.Text
 	case k.Excuses(p):
 		outcome.Message, outcome.Type = p.Verdict.String()+", as expected: "+Printable(k.Expected.Reason), ""
 		c.Skipped = outcome
-	case p.Verdict == verify.Refuted:
+	case p.Verdict == judge.Refuted:
 		c.Failure = outcome
 	default:
 		c.Error = outcome

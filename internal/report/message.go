@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -47,7 +48,7 @@ func (m *message) note(kind string, texts ...string) {
 	}
 }
 
-func (m message) is(verdict verify.Verdict) bool { return m.kind == verdict.String() }
+func (m message) is(verdict judge.Verdict) bool { return m.kind == verdict.String() }
 
 func (m message) title() string {
 	if len(m.properties) == 0 {
@@ -78,12 +79,12 @@ func messages(k *verify.Kernel, detail Detail) []message {
 		return []message{finding(errorKind, *k.Error)}
 	}
 	var all []message
-	for _, verdict := range []verify.Verdict{verify.Refuted, verify.Unsupported, verify.Unknown, verify.Proved} {
+	for _, verdict := range []judge.Verdict{judge.Refuted, judge.Unsupported, judge.Unknown, judge.Proved} {
 		for _, group := range alike(k, verdict) {
 			all = append(all, describe(k, group, detail)...)
 		}
 	}
-	if len(all) > 0 && k.Verdict != verify.Unsupported {
+	if len(all) > 0 && k.Verdict != judge.Unsupported {
 		all[0].notes = slices.Insert(all[0].notes, premisesAt(all[0]), premises(k)...)
 	}
 	return append(all, warnings(k)...)
@@ -98,7 +99,7 @@ func warnings(k *verify.Kernel) []message {
 		m := message{kind: warningKind, locations: []verify.Location{e.Location}}
 		m.headline = fmt.Sprintf("the entry for `%s` is stale: it expects %s, but the kernel is %s", k.Name, e, found(k))
 		m.note("reason", e.Reason)
-		if k.Verdict == verify.Proved {
+		if k.Verdict == judge.Proved {
 			m.note("help", "remove `expect` and `reason`, so that the gate keeps what is now proved")
 		} else {
 			m.note("help", "mend the kernel, or update the entry")
@@ -110,9 +111,9 @@ func warnings(k *verify.Kernel) []message {
 
 // found is the kernel's verdict, in as much detail as its entry has.
 func found(k *verify.Kernel) string {
-	actual := verify.Expectation{Verdict: k.Verdict, Properties: map[string]verify.Verdict{}}
+	actual := verify.Expectation{Verdict: k.Verdict, Properties: map[string]judge.Verdict{}}
 	for _, p := range k.Properties {
-		if p.Verdict != verify.Proved && len(k.Expected.Properties) > 0 {
+		if p.Verdict != judge.Proved && len(k.Expected.Properties) > 0 {
 			actual.Properties[p.Name] = p.Verdict
 		}
 	}
@@ -162,7 +163,7 @@ func premisesAt(m message) int {
 }
 
 // alike groups the properties that have this verdict for the same reason.
-func alike(k *verify.Kernel, verdict verify.Verdict) [][]verify.Property {
+func alike(k *verify.Kernel, verdict judge.Verdict) [][]verify.Property {
 	var groups [][]verify.Property
 	for _, p := range k.Properties {
 		if p.Verdict != verdict {
@@ -172,7 +173,7 @@ func alike(k *verify.Kernel, verdict verify.Verdict) [][]verify.Property {
 			return reflect.DeepEqual(g[0].Findings, p.Findings) && slices.Equal(g[0].UpTo, p.UpTo) &&
 				slices.Equal(g[0].Notes, p.Notes) && k.Excuses(g[0]) == k.Excuses(p)
 		})
-		if i < 0 || verdict == verify.Refuted {
+		if i < 0 || verdict == judge.Refuted {
 			groups = append(groups, []verify.Property{p})
 		} else {
 			groups[i] = append(groups[i], p)
@@ -190,7 +191,7 @@ func describe(k *verify.Kernel, group []verify.Property, detail Detail) []messag
 	if k.Theories != nil {
 		checked = "with modified theories, " + checked
 	}
-	if first.Verdict == verify.Proved {
+	if first.Verdict == judge.Proved {
 		m := message{kind: first.Verdict.String(), properties: names, headline: fmt.Sprintf("`%s` has no %s", k.Name, either(faults))}
 		m.locations = []verify.Location{{File: k.Location.File, Path: k.Location.Path, Line: k.Location.Line, Column: k.Location.Column}}
 		m.note("up to", upTo(first.UpTo))
@@ -306,7 +307,7 @@ func runWarnings(result *verify.Result) []string {
 func Summary(result *verify.Result) string {
 	counts, expected := map[string]int{}, map[string]int{}
 	for _, k := range result.Kernels {
-		if counts[k.Outcome()]++; k.Gate() != k.Verdict && k.Gate() == verify.Proved {
+		if counts[k.Outcome()]++; k.Gate() != k.Verdict && k.Gate() == judge.Proved {
 			expected[k.Outcome()]++
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
@@ -19,8 +20,8 @@ func text(t *testing.T, k *verify.Kernel, coloured bool) string {
 }
 
 func open(findings ...verify.Finding) *verify.Kernel {
-	return &verify.Kernel{Name: "k", Verdict: verify.Unknown, Properties: []verify.Property{
-		{Name: "race", Verdict: verify.Unknown, Findings: findings},
+	return &verify.Kernel{Name: "k", Verdict: judge.Unknown, Properties: []verify.Property{
+		{Name: "race", Verdict: judge.Unknown, Findings: findings},
 	}}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/cache"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -40,7 +41,7 @@ func SARIF(w io.Writer, result *verify.Result, options Options) error {
 	results, seen := []object{}, map[string]int{}
 	for _, k := range result.Kernels {
 		for _, m := range messages(k, Normal) {
-			if !m.is(verify.Proved) {
+			if !m.is(judge.Proved) {
 				results = append(results, sarifResult(k, m, seen))
 			}
 		}
@@ -69,7 +70,7 @@ func sarifResult(k *verify.Kernel, m message, seen map[string]int) object {
 	if len(m.properties) > 0 {
 		rule = m.properties[0]
 	}
-	if m.is(verify.Refuted) || m.kind == errorKind {
+	if m.is(judge.Refuted) || m.kind == errorKind {
 		level = "error"
 	}
 	locations := m.locations

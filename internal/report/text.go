@@ -6,6 +6,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
@@ -20,7 +21,7 @@ func Text(w io.Writer, result *verify.Result, options Options) error {
 	page := page{coloured: options.Coloured}
 	for _, k := range result.Kernels {
 		for _, m := range messages(k, options.Detail) {
-			if options.Detail != Quiet || !m.excused && !m.is(verify.Proved) {
+			if options.Detail != Quiet || !m.excused && !m.is(judge.Proved) {
 				page.write(m)
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lower/lowertest"
 	"github.com/cuq-verifier/cuq/internal/prove"
@@ -68,7 +69,7 @@ func (counts *tally) confront(t *testing.T, module string, k *kernel.Kernel, abo
 	file := &coq.File{Predefined: emit.NewFile().Predefined}
 	file.Comment(about)
 	emit.DefineKernel(file, k, nil)
-	file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(result.Outline))
+	file.Define(emit.OutlineName, coq.Ident("proof_outline"), evidence.Outline(result.Outline))
 	check := coq.App("check", emit.KernelName, emit.ContractName, emit.OutlineName, coq.ListOf(result.Established, emit.Property))
 	file.Theorem("checked", coq.App("eq", check, coq.Bool(true)), emit.ByComputation)
 	return fmt.Sprintf("Module %s.\n%s\nEnd %[1]s.\n", module, file)

@@ -20,6 +20,7 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lower"
 	"github.com/cuq-verifier/cuq/internal/lower/lowertest"
@@ -137,6 +138,9 @@ func firstFault(k *kernel.Kernel, program *kernel.Program, input [3]uint64, expe
 func replayed(module string, k *kernel.Kernel, witness kernel.Witness) string {
 	file := &coq.File{Predefined: emit.NewFile().Predefined}
 	emit.DefineKernel(file, k, nil)
-	emit.ProveRefuted(file, "same_ending", witness)
+	claims := emit.Claims{Refuted: []kernel.Property{witness.Fault}}
+	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), evidence.Launch(witness.Launch))
+	file.Define(emit.WitnessName(witness.Fault), coq.Ident("witness"), evidence.Witness(witness))
+	claims.State(file)
 	return fmt.Sprintf("Module %s.\n%s\nEnd %[1]s.\n", module, file)
 }

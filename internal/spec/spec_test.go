@@ -12,6 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lower/lowertest"
 	"github.com/cuq-verifier/cuq/internal/spec"
@@ -25,7 +26,7 @@ func checking(name string, k *kernel.Kernel, plans []*spec.Plan, answer bool) st
 	file := &coq.File{Predefined: header().Predefined}
 	emit.DefineKernel(file, k, nil)
 	emit.DefinePostconditions(file, k.Contract.Ensures)
-	emit.DefinePlans(file, plans)
+	file.Define(emit.PlansName, coq.App("list", coq.Ident("Plan.plan")), evidence.Plans(plans))
 	check := coq.App("Plan.check_plans", emit.KernelName, emit.ContractName, emit.PostconditionsName, emit.PlansName)
 	file.Theorem("checked", coq.App("eq", coq.App("Bool.eqb", check, coq.Bool(answer)), coq.Bool(true)), emit.ByComputation)
 	return fmt.Sprintf("Module %s.\n%s\nEnd %[1]s.\n", emit.ModuleName(name), file)

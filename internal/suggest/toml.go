@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/verify"
 )
@@ -31,7 +32,7 @@ func (o Outcome) TOML() string {
 		fmt.Fprintf(&text, "# %s\n", strings.ReplaceAll(line, "\n", "\n# "))
 	}
 	kept, added := contract.Merge(o.Stated), o.Suggestion
-	if o.Report.Verdict != verify.Proved {
+	if o.Report.Verdict != judge.Proved {
 		added = Suggestion{}
 		for _, clause := range o.Requires {
 			fmt.Fprintf(&text, "#   tried: requires %s\n", clause)
@@ -86,17 +87,17 @@ func (o Outcome) remarks() []string {
 		cautions = append(cautions, "caution: "+caution)
 	}
 	switch verdict := o.Report.Verdict; {
-	case verdict == verify.Proved && len(o.Requires) == 0 && !o.SharedRefWrites:
+	case verdict == judge.Proved && len(o.Requires) == 0 && !o.SharedRefWrites:
 		return []string{"confirmed: Coq proved the kernel as it stands"}
-	case verdict == verify.Proved:
+	case verdict == judge.Proved:
 		return append([]string{"confirmed: Coq proved the kernel under these clauses"}, cautions...)
-	case verdict == verify.Refuted && o.NeedsOneThread:
+	case verdict == judge.Refuted && o.NeedsOneThread:
 		return append([]string{"looks faulty: only a launch of one thread avoids its race, which Coq confirmed"}, reasons...)
-	case verdict == verify.Refuted && !o.failsAlone():
+	case verdict == judge.Refuted && !o.failsAlone():
 		return append([]string{"looks faulty: no launch condition was found that avoids this fault, which Coq confirmed"}, reasons...)
-	case verdict == verify.Refuted:
+	case verdict == judge.Refuted:
 		return append([]string{"not confirmed: the kernel is faulty, or needs a clause that was not found; Coq confirmed this fault"}, reasons...)
-	case verdict == verify.Unsupported:
+	case verdict == judge.Unsupported:
 		return append([]string{"unsupported: cuq cannot read the kernel"}, reasons...)
 	}
 	return append([]string{"not confirmed: neither a proof nor a fault was found"}, reasons...)
@@ -105,7 +106,7 @@ func (o Outcome) remarks() []string {
 // failsAlone reports whether a thread can fault by itself, which a bound that was missed can explain.
 func (o Outcome) failsAlone() bool {
 	return slices.ContainsFunc(o.Report.Properties, func(p verify.Property) bool {
-		return p.Verdict == verify.Refuted && (p.Name == "memory" || p.Name == "panic")
+		return p.Verdict == judge.Refuted && (p.Name == "memory" || p.Name == "panic")
 	})
 }
 

@@ -11,10 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/bundle"
 	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/prove"
 	"github.com/cuq-verifier/cuq/internal/refute"
@@ -25,9 +26,10 @@ type finishing struct {
 	*job
 	conditional *prove.ConditionalProof
 	launch      kernel.Launch
-	project     *byhand.Project
+	project     *judge.Project
 	// accepted grows by each theorem that Coq accepts, and refused says why it did not accept another.
 	accepted bundle.ByHand
+	decision judge.Decision
 	refused  map[string]error
 }
 
@@ -38,7 +40,7 @@ type way func(emit.ByHand) emit.ByHand
 func (j *job) finishByHand(ctx context.Context, t *tools) {
 	var open []string
 	for _, p := range j.report.Properties {
-		if theorem := j.theoremOf(p.Name); p.Verdict == Unknown && theorem != "" {
+		if theorem := j.theoremOf(p.Name); p.Verdict == judge.Unknown && theorem != "" {
 			open = append(open, theorem)
 		}
 	}
@@ -78,7 +80,7 @@ func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if f.project, err = byhand.NewProject(ctx, t.library, libraries, dir, f.module, f.accepted.Statements); err != nil {
+	if f.project, err = judge.NewProject(ctx, t.library, libraries, dir, f.module, f.accepted.Statements); err != nil {
 		return err
 	}
 	if err = f.project.Add(ctx, f.proofs); err == nil {
@@ -188,17 +190,15 @@ func (f *finishing) try(ctx context.Context, ways ...way) error {
 	for _, add := range ways {
 		hand = add(hand)
 	}
-	file := hand.NewFile()
-	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), emit.Launch(f.launch))
+	data := judge.Evidence{Launch: evidence.Launch(f.launch)}
 	if len(hand.FromGoals) > 0 {
-		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(f.conditional.OutlineFor(hand.Outlined())))
+		data.Outline = evidence.Outline(f.conditional.OutlineFor(hand.Outlined()))
 	}
-	hand.State(file)
-	text := file.String()
-	if err := f.project.Accepts(ctx, hand.Name(), text, hand.Theorems()); err != nil {
+	decision, err := judge.Decide(ctx, f.project, judge.ByHand{ByHand: hand, Evidence: data})
+	if err != nil {
 		return err
 	}
-	f.accepted.ByHand, f.accepted.Text = hand, text
+	f.accepted.ByHand, f.accepted.Text, f.decision = hand, decision.Text, decision
 	return nil
 }
 
@@ -206,9 +206,9 @@ func (f *finishing) conclude() {
 	hand, properties := f.accepted, f.report.Properties
 	for i, p := range properties {
 		switch theorem := f.theoremOf(p.Name); {
-		case p.Verdict != Unknown:
+		case p.Verdict != judge.Unknown:
 		case hand.Proves(theorem):
-			properties[i] = Property{Name: p.Name, Verdict: Proved, Theorem: hand.Name() + "." + theorem}
+			properties[i] = ruled(p.Name, f.decision)
 		case f.refused[theorem] != nil:
 			properties[i].Findings = slices.Concat([]Finding{f.brokenProof(f.refused[theorem])}, p.Findings)
 		}
@@ -237,13 +237,13 @@ func (f *finishing) forgetFailedHints(cited []int) {
 }
 
 func isProved(properties []Property, name string) bool {
-	return slices.ContainsFunc(properties, func(p Property) bool { return p.Name == name && p.Verdict == Proved })
+	return slices.ContainsFunc(properties, func(p Property) bool { return p.Name == name && p.Verdict == judge.Proved })
 }
 
 // noteLimits takes what is now proved out of what the proofs hold up to.
 func noteLimits(properties []Property) {
 	for i, p := range properties {
-		if p.Verdict != Proved || p.Name == resourcesProperty {
+		if p.Verdict != judge.Proved || p.Name == judge.Resources {
 			continue
 		}
 		properties[i].UpTo = nil
@@ -264,7 +264,7 @@ func (j *job) brokenProof(err error) Finding {
 		Help: "`cuq translate` writes the statements as they now are, in a project that a Coq editor opens",
 	}
 	at := placeInProof.FindStringSubmatch(err.Error())
-	if at != nil && slices.ContainsFunc(j.proofs, func(file byhand.File) bool { return file.Name == at[1] }) {
+	if at != nil && slices.ContainsFunc(j.proofs, func(file judge.File) bool { return file.Name == at[1] }) {
 		line, _ := strconv.Atoi(at[2]) // the pattern allows only digits
 		f.Locations = j.orHeader(j.sources.locate(kernel.Span{File: j.proofPath(at[1]), Line: line, EndLine: line}, ""))
 	}

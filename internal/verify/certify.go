@@ -6,23 +6,24 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/refute"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
-// certify returns the evidence that coqc accepts, and the text that it accepted. That takes one run.
+// certify returns the evidence that coqc accepts, and its decision. That takes one run.
 // If that run fails, it adds the evidence piece by piece, so that a bad piece costs no other verdict.
-func (j *job) certify(ctx context.Context, library *theories.Library, found evidence) (accepted evidence, text string) {
+func (j *job) certify(ctx context.Context, library *theories.Library, found material) (accepted material, decision judge.Decision) {
 	pieces := found.pieces()
 	if len(pieces) > 1 || !found.movement.IsEmpty() {
 		share := wholeShare
 		if len(pieces) > 1 {
 			share = j.clock.partWay(firstCheckPart)
 		}
-		if text, err := j.check(ctx, library, found, share); err == nil {
-			return found, text
+		if decision, err := j.check(ctx, library, found, share); err == nil {
+			return found, decision
 		}
 		j.troubled = true
 	}
@@ -40,31 +41,31 @@ func (j *job) certify(ctx context.Context, library *theories.Library, found evid
 			}
 			continue
 		}
-		accepted, text = both, longer
+		accepted, decision = both, longer
 	}
-	return accepted, text
+	return accepted, decision
 }
 
 // pieces splits evidence into parts that stand alone, the refutations first. They leave data movement out.
-func (e evidence) pieces() []evidence {
-	var pieces []evidence
+func (e material) pieces() []material {
+	var pieces []material
 	for _, p := range e.claims().Refuted {
-		pieces = append(pieces, evidence{launch: e.launch, refutations: map[kernel.Property]refute.Refutation{p: e.refutations[p]}})
+		pieces = append(pieces, material{launch: e.launch, refutations: map[kernel.Property]refute.Refutation{p: e.refutations[p]}})
 	}
 	if len(e.established) > 0 {
-		pieces = append(pieces, evidence{launch: e.launch, outline: e.outline, established: e.established})
+		pieces = append(pieces, material{launch: e.launch, outline: e.outline, established: e.established})
 	}
 	if e.results.claim() != "" {
-		pieces = append(pieces, evidence{launch: e.launch, results: e.results})
+		pieces = append(pieces, material{launch: e.launch, results: e.results})
 	}
 	if e.resources.claim() != "" {
-		pieces = append(pieces, evidence{launch: e.launch, resources: e.resources})
+		pieces = append(pieces, material{launch: e.launch, resources: e.resources})
 	}
 	return pieces
 }
 
 // with adds a piece to the evidence of those before it.
-func (e evidence) with(piece evidence) evidence {
+func (e material) with(piece material) material {
 	if piece.results.claim() != "" {
 		e.launch, e.results = piece.launch, piece.results
 		return e
@@ -80,30 +81,28 @@ func (e evidence) with(piece evidence) evidence {
 	return piece
 }
 
-func (j *job) check(ctx context.Context, library *theories.Library, e evidence, share float64) (string, error) {
-	return stage(ctx, j.clock, share, func(ctx context.Context) (string, error) {
-		text := j.write(e)
-		return text, library.Prove(ctx, j.module, text, e.claims().Theorems())
+func (j *job) check(ctx context.Context, library *theories.Library, e material, share float64) (judge.Decision, error) {
+	return stage(ctx, j.clock, share, func(ctx context.Context) (judge.Decision, error) {
+		return judge.Decide(ctx, library, judge.Searched{Module: j.module, Subject: j.subject(), Claims: e.claims(), Evidence: e.inCoq()})
 	})
 }
 
-// write is the module that `cuq check` expects: imports, plain data, and then the claims' theorems.
-func (j *job) write(e evidence) string {
-	claims := e.claims()
-	file := claims.NewFile()
-	j.define(file)
-	if claims.Ensures != "" {
-		emit.DefinePostconditions(file, j.lowered.Kernel.Contract.Ensures)
+func (e material) inCoq() judge.Evidence {
+	data := judge.Evidence{Launch: evidence.Launch(*e.launch), Witnesses: map[kernel.Property]coq.Term{}}
+	for p, refutation := range e.refutations {
+		data.Witnesses[p] = evidence.Witness(refutation.Witness)
 	}
-	file.Define(emit.LaunchName, coq.Ident("sparse_launch"), emit.Launch(*e.launch))
-	for _, p := range claims.Refuted {
-		file.Define(emit.WitnessName(p), coq.Ident("witness"), emit.Witness(e.refutations[p].Witness))
+	if len(e.claims().Proved) > 0 {
+		data.Outline = evidence.Outline(e.outline)
 	}
-	if len(claims.Proved) > 0 {
-		file.Define(emit.OutlineName, coq.Ident("proof_outline"), emit.Outline(e.outline))
+	if e.results.wrong != nil {
+		data.Counterexample = evidence.Counterexample(e.results.wrong.Counterexample)
 	}
-	e.results.define(file)
-	e.resources.define(file, j.lowered.Kernel.Footprint)
-	claims.State(file)
-	return file.String()
+	if e.results.plans != nil {
+		data.Plans = evidence.Plans(e.results.plans)
+	}
+	if e.resources.excess != nil {
+		data.Excess = evidence.Excess(e.resources.excess)
+	}
+	return data
 }

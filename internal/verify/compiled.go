@@ -8,13 +8,12 @@ import (
 	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
-	"github.com/cuq-verifier/cuq/internal/cache"
 	"github.com/cuq-verifier/cuq/internal/compiled"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/refute"
 	"github.com/cuq-verifier/cuq/ptx"
-	"github.com/cuq-verifier/cuq/theories"
 )
 
 const givePTXHelp = "name the PTX that you ship with `--ptx FILE`"
@@ -29,19 +28,19 @@ type ptxOutcome struct {
 	matches    []compiled.Match
 }
 
-func undecidedPTX(verdict Verdict, reasons ...Finding) ptxOutcome {
-	return ptxOutcome{Property: Property{Name: ptxProperty, Verdict: verdict, Findings: reasons}, applies: true}
+func undecidedPTX(verdict judge.Verdict, reasons ...Finding) ptxOutcome {
+	return ptxOutcome{Property: Property{Name: judge.PTX, Verdict: verdict, Findings: reasons}, applies: true}
 }
 
 // startPTX checks the PTX beside the search, and returns the function that waits for the check to end.
 func (j *job) startPTX(ctx context.Context, t *tools) (wait func()) {
-	if !j.judges(ptxProperty) {
+	if !j.judges(judge.PTX) {
 		return func() {}
 	}
 	side := *j // with a clock of its own, and nothing that the search changes
 	j.awaitPTX = sync.OnceValue(func() (outcome ptxOutcome) {
 		if err := catch(func() { outcome = side.checkPTX(ctx, t) }); err != nil {
-			outcome = undecidedPTX(Unknown, side.failure("checking the PTX of", err))
+			outcome = undecidedPTX(judge.Unknown, side.failure("checking the PTX of", err))
 		}
 		return outcome
 	})
@@ -64,23 +63,22 @@ func (j *job) limitPTXModel() {
 	if j.awaitPTX != nil {
 		matches = j.awaitPTX().matches
 	}
-	miscompiled := slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Name == ptxProperty && p.Verdict != Proved })
+	miscompiled := slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Name == judge.PTX && p.Verdict != judge.Proved })
 	if miscompiled || !compiled.FitsMapping(j.lowered.Kernel, matches) {
 		j.report.PTXModel = nil
 	}
 }
 
-// checkPTX is the only source of verdicts on the emitted PTX.
 func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
-	k, isAskedFor := j.lowered.Kernel, slices.Contains(j.properties, ptxProperty)
+	k, isAskedFor := j.lowered.Kernel, slices.Contains(j.properties, judge.PTX)
 	if !isAskedFor && !compiled.Applies(k) {
-		return ptxOutcome{Property: Property{Name: ptxProperty, Verdict: Proved}}
+		return ptxOutcome{Property: Property{Name: judge.PTX}}
 	}
 	if why := j.sources.crate.WhyNoPTX(); why != "" && t.code.given == nil {
 		if widened := compiled.Widened(k); len(widened.Faults)+len(widened.Doubts) > 0 {
-			return undecidedPTX(Unknown, j.problems(slices.Concat(widened.Faults, widened.Doubts), false)...)
+			return undecidedPTX(judge.Unknown, j.problems(slices.Concat(widened.Faults, widened.Doubts), false)...)
 		}
-		outcome := undecidedPTX(Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, why), Locations: j.header(), Help: givePTXHelp})
+		outcome := undecidedPTX(judge.Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, why), Locations: j.header(), Help: givePTXHelp})
 		if outcome.applies = isAskedFor; !isAskedFor {
 			outcome.assumption = "the compiled PTX keeps the barriers, fences and atomics, which only `--ptx FILE` checks here"
 		}
@@ -89,9 +87,9 @@ func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
 	code, err := t.code.of(ctx, j.sources.crate, j.entry.Name)
 	if err != nil && t.code.given != nil {
 		j.badInput = err
-		return undecidedPTX(Unknown, Finding{Message: err.Error(), Locations: j.header()})
+		return undecidedPTX(judge.Unknown, Finding{Message: err.Error(), Locations: j.header()})
 	} else if err != nil {
-		return undecidedPTX(Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, abridge(err.Error())), Locations: j.header(), Help: givePTXHelp})
+		return undecidedPTX(judge.Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, abridge(err.Error())), Locations: j.header(), Help: givePTXHelp})
 	}
 	j.clock = startClock(j.clock.limit)
 	result, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*compiled.Result, error) {
@@ -102,53 +100,34 @@ func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
 	switch {
 	case malformed:
 		j.badInput = err
-		return undecidedPTX(Unknown, Finding{Message: err.Error(), Locations: j.header()})
+		return undecidedPTX(judge.Unknown, Finding{Message: err.Error(), Locations: j.header()})
 	case unsupported:
-		return undecidedPTX(Unsupported, Finding{Message: err.Error(), Locations: j.header()})
+		return undecidedPTX(judge.Unsupported, Finding{Message: err.Error(), Locations: j.header()})
 	case err != nil:
-		return undecidedPTX(Unknown, j.failure("reading the PTX of", err))
+		return undecidedPTX(judge.Unknown, j.failure("reading the PTX of", err))
 	case len(result.Faults) == 0 && len(result.Doubts) > 0:
-		return undecidedPTX(Unknown, j.problems(result.Doubts, t.code.given != nil)...)
+		return undecidedPTX(judge.Unknown, j.problems(result.Doubts, t.code.given != nil)...)
 	}
 	return j.certifyPTX(ctx, t, result)
 }
 
 // certifyPTX has Coq check the pairings of a result that is decided.
 func (j *job) certifyPTX(ctx context.Context, t *tools, result *compiled.Result) ptxOutcome {
-	outcome := ptxOutcome{Property: Property{Name: ptxProperty, Verdict: Proved, Notes: result.Notes()}, applies: true, matches: result.Matches}
-	pairings := result.Pairings()
-	if len(result.Faults) > 0 {
-		outcome.Property = Property{Name: ptxProperty, Verdict: Refuted, Findings: j.problems(result.Faults, t.code.given != nil)}
-		if pairings = result.Weak(); len(pairings) == 0 {
-			return outcome
-		}
+	claim := &bundle.Compiled{Module: j.module, Compiled: emit.Compiled{Weak: len(result.Faults) > 0}}
+	decision, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (judge.Decision, error) {
+		return judge.Decide(ctx, t.stored.remembering(t.library), judge.Compiled{Module: claim.Name(), Result: result})
+	})
+	if err != nil {
+		return undecidedPTX(judge.Unknown, j.failure("checking the PTX of", err))
 	}
-	claim := &bundle.Compiled{Module: j.module, Compiled: emit.Compiled{Weak: outcome.Verdict == Refuted}}
-	claim.Text = claim.Compiled.Text(pairings)
-	if _, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, t.stored.provePairings(ctx, t.library, claim)
-	}); err != nil {
-		return undecidedPTX(Unknown, j.failure("checking the PTX of", err))
+	outcome := ptxOutcome{Property: ruled(judge.PTX, decision), applies: true, matches: result.Matches}
+	if outcome.Findings = j.problems(result.Faults, t.code.given != nil); !claim.Weak {
+		outcome.Notes = result.Notes()
 	}
-	outcome.Theorem, outcome.claim = claim.Name()+"."+claim.Theorem(), claim
+	if claim.Text = decision.Text; claim.Text != "" {
+		outcome.claim = claim
+	}
 	return outcome
-}
-
-// provePairings runs coqc unless it has accepted the same text before.
-func (m *memory) provePairings(ctx context.Context, library *theories.Library, claim *bundle.Compiled) error {
-	prove := func() error { return library.Prove(ctx, claim.Name(), claim.Text, []string{claim.Theorem()}) }
-	if m == nil {
-		return prove()
-	}
-	key := cache.Key(m.setting, claim.Text)
-	if theorem, found := m.records.Get(key); found && string(theorem) == claim.Theorem() {
-		return nil
-	}
-	if err := prove(); err != nil {
-		return err
-	}
-	_ = m.records.Put(key, []byte(claim.Theorem())) // a full or read-only cache costs only time
-	return nil
 }
 
 func (j *job) problems(all []compiled.Problem, onDisk bool) []Finding {

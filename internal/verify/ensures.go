@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/refute"
 	"github.com/cuq-verifier/cuq/internal/spec"
@@ -35,20 +35,11 @@ func (r results) claim() emit.Ensures {
 	}
 }
 
-func (r results) define(file *coq.File) {
-	if r.wrong != nil {
-		emit.DefineCounterexample(file, r.wrong.Counterexample)
-	}
-	if r.plans != nil {
-		emit.DefinePlans(file, r.plans)
-	}
-}
-
 // gatherResults looks for a wrong result, then for a proof, and then harder for a wrong result.
-func (j *job) gatherResults(ctx context.Context, found *evidence) {
+func (j *job) gatherResults(ctx context.Context, found *material) {
 	k := j.lowered.Kernel
 	j.openEnsures = j.allUnbuilt(j.lowered.UnbuiltEnsures)
-	if !slices.Contains(j.properties, ensuresProperty) || len(k.Contract.Ensures) == 0 {
+	if !slices.Contains(j.properties, judge.Ensures) || len(k.Contract.Ensures) == 0 {
 		return
 	}
 	if found.launch == nil {
@@ -81,7 +72,7 @@ func (j *job) gatherResults(ctx context.Context, found *evidence) {
 	}
 }
 
-func (j *job) proveResults(ctx context.Context, found *evidence) bool {
+func (j *job) proveResults(ctx context.Context, found *material) bool {
 	type outcome struct {
 		plans []*spec.Plan
 		open  *spec.Open
@@ -114,23 +105,4 @@ func (j *job) openPostcondition(open *spec.Open) Finding {
 		f.Notes = []string{"the search for a proof ran out of time; " + j.timeoutHint()}
 	}
 	return f
-}
-
-func (j *job) judgeEnsures(accepted evidence) Property {
-	verdict := Property{Name: ensuresProperty, Theorem: j.module + "." + string(accepted.results.claim())}
-	switch wrong := accepted.results.wrong; {
-	case wrong != nil:
-		run := refute.Refutation{Witness: kernel.Witness{Launch: wrong.Launch, Schedule: wrong.Schedule}, Explanation: wrong.Explanation}
-		verdict.Verdict, verdict.Findings, verdict.Witness = Refuted, []Finding{j.fault(wrong.Explanation)}, j.witness(run)
-	case accepted.results.plans != nil:
-		verdict.Verdict = Proved
-		for _, p := range kernel.Properties {
-			if !slices.Contains(accepted.established, p) {
-				verdict.UpTo = append(verdict.UpTo, p.String())
-			}
-		}
-	default:
-		return Property{Name: ensuresProperty, Verdict: Unknown, Findings: j.openEnsures}
-	}
-	return verdict
 }

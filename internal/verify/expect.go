@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/contract"
+	"github.com/cuq-verifier/cuq/internal/judge"
 )
 
 // Standing says how a verdict compares with the one that cuq.toml expects.
@@ -23,12 +24,12 @@ const (
 // Expectation is a kernel's entry in cuq.toml. It changes the exit status, and never a verdict.
 type Expectation struct {
 	// Verdict is the kernel's. It is the worst of Properties, if the entry lists them.
-	Verdict Verdict `json:"verdict"`
+	Verdict judge.Verdict `json:"verdict"`
 	// Properties, if there are any, expects every other property to be proved.
-	Properties map[string]Verdict `json:"properties,omitempty"`
-	Reason     string             `json:"reason"`
-	Location   Location           `json:"location"`
-	Standing   Standing           `json:"standing"`
+	Properties map[string]judge.Verdict `json:"properties,omitempty"`
+	Reason     string                   `json:"reason"`
+	Location   Location                 `json:"location"`
+	Standing   Standing                 `json:"standing"`
 }
 
 // String is what is expected: "refuted", or "memory unknown, race refuted".
@@ -43,30 +44,38 @@ func (e *Expectation) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// improvesOn reports whether a better cuq could make this of an expected verdict, with no sign of a
+// improves reports whether a better cuq could make v of an expected verdict, with no sign of a
 // fault. A refutation is news that the gate must pass on.
-func (v Verdict) improvesOn(expected Verdict) bool {
-	return v == Proved && expected != Proved || v == Unknown && expected == Unsupported
+func improves(v, expected judge.Verdict) bool {
+	return v == judge.Proved && expected != judge.Proved || v == judge.Unknown && expected == judge.Unsupported
+}
+
+// of is the verdict that an entry with a table expects of a property.
+func (e *Expectation) of(property string) judge.Verdict {
+	if verdict, listed := e.Properties[property]; listed {
+		return verdict
+	}
+	return judge.Proved
 }
 
 // Excuses reports whether cuq.toml accepts this property's verdict, which is not proved.
 func (k *Kernel) Excuses(p Property) bool {
 	switch e := k.Expected; {
-	case e == nil || k.Error != nil || p.Verdict == Proved:
+	case e == nil || k.Error != nil || p.Verdict == judge.Proved:
 		return false
 	case len(e.Properties) > 0:
-		return e.Properties[p.Name] == p.Verdict || p.Verdict.improvesOn(e.Properties[p.Name])
+		return e.of(p.Name) == p.Verdict || improves(p.Verdict, e.of(p.Name))
 	default:
 		return e.Standing == Met || e.Standing == Stale
 	}
 }
 
 // Gate is the worst verdict among the kernel's properties that cuq.toml does not expect.
-func (k *Kernel) Gate() Verdict {
+func (k *Kernel) Gate() judge.Verdict {
 	if k.Expected == nil || k.Error != nil {
 		return k.Verdict
 	}
-	worst := Proved
+	worst := judge.Proved
 	for _, p := range k.Properties {
 		if !k.Excuses(p) {
 			worst = max(worst, p.Verdict)
@@ -76,8 +85,8 @@ func (k *Kernel) Gate() Verdict {
 }
 
 // Gate is the worst of the kernels' gates. It decides the exit status.
-func (r *Result) Gate() Verdict {
-	worst := Proved
+func (r *Result) Gate() judge.Verdict {
+	worst := judge.Proved
 	for _, k := range r.Kernels {
 		worst = max(worst, k.Gate())
 	}
@@ -91,15 +100,16 @@ func (k *Kernel) compare(partial bool) {
 	if e == nil {
 		return
 	}
-	improved := slices.ContainsFunc(slices.Concat(k.Properties, k.vacuous), func(p Property) bool { return p.Verdict.improvesOn(e.Properties[p.Name]) })
+	improved := slices.ContainsFunc(k.Properties, func(p Property) bool { return improves(p.Verdict, e.of(p.Name)) }) ||
+		slices.ContainsFunc(k.unlisted, func(name string) bool { return e.of(name) != judge.Proved })
 	switch whole := len(e.Properties) == 0; {
-	case k.Error != nil, !whole && k.Gate() != Proved:
+	case k.Error != nil, !whole && k.Gate() != judge.Proved:
 		e.Standing = Changed
 	case improved:
 		e.Standing = Stale
 	case !whole, k.Verdict == e.Verdict, partial && k.Verdict < e.Verdict:
 		e.Standing = Met
-	case k.Verdict.improvesOn(e.Verdict):
+	case improves(k.Verdict, e.Verdict):
 		e.Standing = Stale
 	default:
 		e.Standing = Changed
@@ -128,7 +138,7 @@ func attachExpectations(files *sources, config *contract.Config, jobs []*job) (e
 }
 
 func expectation(written *contract.Expect, at Location) (*Expectation, error) {
-	e := &Expectation{Reason: written.Reason, Location: at, Properties: map[string]Verdict{}}
+	e := &Expectation{Verdict: judge.Proved, Reason: written.Reason, Location: at, Properties: map[string]judge.Verdict{}}
 	if written.Properties == nil {
 		return e, e.Verdict.UnmarshalText([]byte(written.Verdict))
 	}
@@ -136,7 +146,7 @@ func expectation(written *contract.Expect, at Location) (*Expectation, error) {
 		if !slices.Contains(propertyNames, name) {
 			return nil, fmt.Errorf("%q is none of the properties %s", name, strings.Join(propertyNames, ", "))
 		}
-		var verdict Verdict
+		var verdict judge.Verdict
 		if err := verdict.UnmarshalText([]byte(written.Properties[name])); err != nil {
 			return nil, err
 		}

@@ -4,31 +4,33 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/cuq-verifier/cuq/internal/judge"
 )
 
 func TestGateFailsOnlyOnAChange(t *testing.T) {
-	racy := Expectation{Verdict: Refuted, Properties: map[string]Verdict{"race": Refuted, "memory": Unknown}}
+	racy := Expectation{Verdict: judge.Refuted, Properties: map[string]judge.Verdict{"race": judge.Refuted, "memory": judge.Unknown}}
 	for name, c := range map[string]struct {
 		expected     Expectation
-		race, memory Verdict
+		race, memory judge.Verdict
 		partial      bool
 		standing     Standing
-		gate         Verdict
+		gate         judge.Verdict
 	}{
-		"as recorded":            {Expectation{Verdict: Refuted}, Refuted, Unknown, false, Met, Proved},
-		"repaired":               {Expectation{Verdict: Refuted}, Proved, Proved, false, Stale, Proved},
-		"no longer refuted":      {Expectation{Verdict: Refuted}, Unknown, Proved, false, Changed, Unknown},
-		"refuted at last":        {Expectation{Verdict: Unknown}, Refuted, Unknown, false, Changed, Refuted},
-		"supported at last":      {Expectation{Verdict: Unsupported}, Unknown, Proved, false, Stale, Proved},
-		"supported, and faulty":  {Expectation{Verdict: Unsupported}, Refuted, Proved, false, Changed, Refuted},
-		"no longer supported":    {Expectation{Verdict: Unknown}, Unsupported, Unsupported, false, Changed, Unsupported},
-		"one is supported":       {Expectation{Verdict: Unsupported, Properties: map[string]Verdict{"race": Unsupported}}, Unknown, Proved, false, Stale, Proved},
-		"a proof is lost":        {Expectation{Verdict: Proved}, Unknown, Proved, false, Changed, Unknown},
-		"the fault is not asked": {Expectation{Verdict: Refuted}, Proved, Proved, true, Met, Proved},
-		"worse in a partial run": {Expectation{Verdict: Unknown}, Refuted, Proved, true, Changed, Refuted},
-		"each as recorded":       {racy, Refuted, Unknown, false, Met, Proved},
-		"one is repaired":        {racy, Refuted, Proved, false, Stale, Proved},
-		"another is refuted":     {racy, Refuted, Refuted, false, Changed, Refuted},
+		"as recorded":            {Expectation{Verdict: judge.Refuted}, judge.Refuted, judge.Unknown, false, Met, judge.Proved},
+		"repaired":               {Expectation{Verdict: judge.Refuted}, judge.Proved, judge.Proved, false, Stale, judge.Proved},
+		"no longer refuted":      {Expectation{Verdict: judge.Refuted}, judge.Unknown, judge.Proved, false, Changed, judge.Unknown},
+		"refuted at last":        {Expectation{Verdict: judge.Unknown}, judge.Refuted, judge.Unknown, false, Changed, judge.Refuted},
+		"supported at last":      {Expectation{Verdict: judge.Unsupported}, judge.Unknown, judge.Proved, false, Stale, judge.Proved},
+		"supported, and faulty":  {Expectation{Verdict: judge.Unsupported}, judge.Refuted, judge.Proved, false, Changed, judge.Refuted},
+		"no longer supported":    {Expectation{Verdict: judge.Unknown}, judge.Unsupported, judge.Unsupported, false, Changed, judge.Unsupported},
+		"one is supported":       {Expectation{Verdict: judge.Unsupported, Properties: map[string]judge.Verdict{"race": judge.Unsupported}}, judge.Unknown, judge.Proved, false, Stale, judge.Proved},
+		"a proof is lost":        {Expectation{Verdict: judge.Proved}, judge.Unknown, judge.Proved, false, Changed, judge.Unknown},
+		"the fault is not asked": {Expectation{Verdict: judge.Refuted}, judge.Proved, judge.Proved, true, Met, judge.Proved},
+		"worse in a partial run": {Expectation{Verdict: judge.Unknown}, judge.Refuted, judge.Proved, true, Changed, judge.Refuted},
+		"each as recorded":       {racy, judge.Refuted, judge.Unknown, false, Met, judge.Proved},
+		"one is repaired":        {racy, judge.Refuted, judge.Proved, false, Stale, judge.Proved},
+		"another is refuted":     {racy, judge.Refuted, judge.Refuted, false, Changed, judge.Refuted},
 	} {
 		k := &Kernel{Expected: &c.expected}
 		k.conclude([]Property{{Name: "race", Verdict: c.race}, {Name: "memory", Verdict: c.memory}})

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/cache"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/internal/textfile"
 )
@@ -30,7 +30,7 @@ func inputFiles(ctx context.Context, jobs []*job, options Options) ([]string, er
 		if err != nil {
 			return nil, err
 		}
-		proofs, _ := fs.Glob(os.DirFS(crate.Dir), byhand.Dir+"/*.v") // the pattern is well formed
+		proofs, _ := fs.Glob(os.DirFS(crate.Dir), judge.ProofsDir+"/*.v") // the pattern is well formed
 		for _, file := range append(proofs, "cuq.toml") {
 			read = append(read, filepath.Join(crate.Dir, file))
 		}

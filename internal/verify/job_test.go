@@ -11,6 +11,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/coqtest"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/refute"
 	"github.com/cuq-verifier/cuq/internal/rustc"
@@ -41,7 +42,7 @@ func TestAFailingKernelHidesNoOther(t *testing.T) {
 		crashesLater: "cuq failed while working on `later`",
 		hangs:        "ran out of time while translating `hangs`",
 	} {
-		assert.Equal(t, Unknown, j.report.Verdict)
+		assert.Equal(t, judge.Unknown, j.report.Verdict)
 		require.Len(t, j.report.Properties, len(kernel.Properties))
 		assert.Contains(t, j.report.Properties[0].Findings[0].Message, message)
 	}
@@ -56,17 +57,17 @@ func TestFalseEvidenceCostsOnlyItsOwnVerdict(t *testing.T) {
 	for range kernel.FirstInput - 1 {
 		launch.Inputs = append(launch.Inputs, big.NewInt(1))
 	}
-	found := evidence{launch: &launch, refutations: map[kernel.Property]refute.Refutation{}}
+	found := material{launch: &launch, refutations: map[kernel.Property]refute.Refutation{}}
 	for _, p := range []kernel.Property{kernel.Race, kernel.Panic} {
 		found.refutations[p] = refute.Refutation{Witness: kernel.Witness{Launch: launch, Schedule: []kernel.Turn{{Steps: 1}}, Fault: p}}
 	}
 
-	accepted, text := j.certify(t.Context(), coqtest.Library(t), found)
+	accepted, decision := j.certify(t.Context(), coqtest.Library(t), found)
 
-	assert.Equal(t, Refuted, j.judge("panic", accepted).Verdict)
-	assert.Equal(t, "List.panic_refuted", j.judge("panic", accepted).Theorem)
-	race := j.judge("race", accepted)
-	assert.Equal(t, Unknown, race.Verdict)
+	assert.Equal(t, judge.Refuted, j.explain("panic", decision, accepted).Verdict)
+	assert.Equal(t, "List.panic_refuted", j.explain("panic", decision, accepted).Theorem)
+	race := j.explain("race", decision, accepted)
+	assert.Equal(t, judge.Unknown, race.Verdict)
 	assert.Equal(t, "coqc rejected the evidence on `list`", race.Findings[0].Message)
-	assert.NotContains(t, text, "race_refuted")
+	assert.NotContains(t, decision.Text, "race_refuted")
 }

@@ -3,6 +3,8 @@ package verify
 import (
 	"context"
 	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/judge"
 )
 
 // occasional is a property that a plain run lists only for some kernels: those to which it applies,
@@ -20,8 +22,8 @@ type occasional struct {
 // occasionals are in the order of propertyNames.
 func occasionals() []occasional {
 	return []occasional{
-		{name: resourcesProperty, applies: (*job).usesResources},
-		{name: ptxProperty, judge: (*job).judgePTX},
+		{name: judge.Resources, applies: (*job).usesResources},
+		{name: judge.PTX, judge: (*job).judgePTX},
 	}
 }
 
@@ -33,7 +35,7 @@ func isOccasional(name string) bool {
 func (j *job) chooseProperties(options Options, hasEnsures bool) {
 	for _, name := range propertyNames {
 		switch {
-		case !options.wants(name), name == ensuresProperty && !hasEnsures:
+		case !options.wants(name), name == judge.Ensures && !hasEnsures:
 		case isOccasional(name) && !options.asksFor(name):
 			j.ifApplicable = append(j.ifApplicable, name)
 		default:
@@ -69,15 +71,15 @@ func (j *job) judgeOccasionals(ctx context.Context, t *tools) {
 		}
 		if o.judge == nil {
 			if !slices.Contains(j.properties, o.name) {
-				j.report.vacuous = append(j.report.vacuous, Property{Name: o.name, Verdict: Proved})
+				j.report.unlisted = append(j.report.unlisted, o.name)
 			}
 			continue
 		}
 		switch verdict, applies := o.judge(j, ctx, t); {
-		case applies || verdict.Verdict == Refuted || slices.Contains(j.properties, o.name):
+		case applies || verdict.Verdict == judge.Refuted || slices.Contains(j.properties, o.name):
 			j.report.conclude(append(j.report.Properties, verdict))
-		case verdict.Verdict == Proved:
-			j.report.vacuous = append(j.report.vacuous, verdict)
+		case len(verdict.Findings) == 0:
+			j.report.unlisted = append(j.report.unlisted, o.name)
 		}
 	}
 }

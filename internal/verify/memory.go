@@ -12,9 +12,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
 	"github.com/cuq-verifier/cuq/internal/cache"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/refute"
 	"github.com/cuq-verifier/cuq/theories"
 )
@@ -96,9 +98,34 @@ func (m *memory) settle(j *job, verify func()) (recalled bool) {
 	return false
 }
 
+// remembering is a prover that runs coqc unless it has accepted the same text before.
+func (m *memory) remembering(library *theories.Library) judge.Prover {
+	if m == nil {
+		return library
+	}
+	return rememberingProver{m, library}
+}
+
+type rememberingProver struct {
+	*memory
+	library *theories.Library
+}
+
+func (r rememberingProver) Prove(ctx context.Context, module, text string, theorems []string) error {
+	key, accepted := cache.Key(r.setting, text), strings.Join(theorems, " ")
+	if stored, found := r.records.Get(key); found && string(stored) == accepted {
+		return nil
+	}
+	if err := r.library.Prove(ctx, module, text, theorems); err != nil {
+		return err
+	}
+	_ = r.records.Put(key, []byte(accepted)) // a full or read-only cache costs only time
+	return nil
+}
+
 // isFinal reports whether another run would give the same report, however much time it had.
 func (j *job) isFinal() bool {
-	open := slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == Unknown })
+	open := slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == judge.Unknown })
 	return j.report.Error == nil && !j.troubled && (!open || !j.clock.wasLate())
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/internal/cache"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
 
@@ -17,7 +18,7 @@ func TestOnlyAnAnswerThatMoreTimeCannotChangeIsKept(t *testing.T) {
 		j := jobFor("k", panicking)
 		require.True(t, j.lower(t.Context()))
 		j.lowered.Kernel.Blocks[0].Terminator = kernel.Abort{Fault: fault}
-		return m.settle(j, func() { work(j); j.abandon(Unknown, Finding{Message: "open"}) })
+		return m.settle(j, func() { work(j); j.abandon(judge.Unknown, Finding{Message: "open"}) })
 	}
 	outOfTime := func(j *job) {
 		_, _ = stage(t.Context(), j.clock, 0, func(context.Context) (int, error) { return 0, nil })

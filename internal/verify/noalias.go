@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lower"
 	"github.com/cuq-verifier/cuq/internal/refute"
@@ -20,16 +21,16 @@ func (j *job) judgeCalls(ctx context.Context, t *tools) {
 		return
 	}
 	for i, call := range j.lowered.SynchronisingCalls {
-		if properties[memory].Verdict == Refuted {
+		if properties[memory].Verdict == judge.Refuted {
 			break
 		}
 		side := j.forCall(call, fmt.Sprint(j.module, "_call", i+1))
 		t.stored.settle(side, func() { side.verifyCall(ctx, t) })
 		j.report.Module.Calls = append(j.report.Module.Calls, side.report.Module)
 		switch verdict := side.report.Properties[0]; {
-		case verdict.Verdict == Proved:
+		case verdict.Verdict == judge.Proved:
 			continue
-		case verdict.Verdict == Unknown && properties[memory].Verdict == Unknown:
+		case verdict.Verdict == judge.Unknown && properties[memory].Verdict == judge.Unknown:
 			properties[memory].Findings = slices.Concat(properties[memory].Findings, verdict.Findings)
 		default:
 			verdict.Name = kernel.Memory.String()
@@ -53,7 +54,7 @@ func (j *job) forCall(call lower.SynchronisingCall, module string) *job {
 // verifyCall does the work of a job from [job.forCall].
 func (j *job) verifyCall(ctx context.Context, t *tools) {
 	actual, call, options := j.lowered.Kernel, j.lowered.SynchronisingCalls[0], t.search
-	found := evidence{refutations: map[kernel.Property]refute.Refutation{}}
+	found := material{refutations: map[kernel.Property]refute.Refutation{}}
 	search := func(share float64, find func(context.Context) []refute.Refutation) {
 		if call.FirstRun != nil {
 			j.refute(ctx, &found, share, func(ctx context.Context, _ []kernel.Property) []refute.Refutation {
@@ -73,14 +74,14 @@ func (j *job) verifyCall(ctx context.Context, t *tools) {
 	if len(found.refutations) > 0 {
 		j.lowered.Kernel = call.FirstRun
 	}
-	accepted, text := j.certify(ctx, t.library, found)
-	verdict := j.judge(kernel.Race.String(), accepted)
-	if verdict.Verdict == Unknown {
+	accepted, decision := j.certify(ctx, t.library, found)
+	verdict := j.explain(kernel.Race.String(), decision, accepted)
+	if verdict.Verdict == judge.Unknown {
 		verdict.Findings = []Finding{j.mayShare(call, verdict.Findings[0])}
 	} else {
-		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(accepted.claims()), Text: text}
+		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(accepted.claims()), Text: decision.Text}
 	}
-	if verdict.Verdict == Refuted {
+	if verdict.Verdict == judge.Refuted {
 		verdict.Findings[0].Help = call.Help
 	}
 	j.report.conclude([]Property{verdict})

@@ -10,6 +10,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/byhand"
 	"github.com/cuq-verifier/cuq/internal/contract"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/evidence"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/prove"
 )
@@ -88,15 +90,7 @@ func (j *job) offered(conditional *prove.ConditionalProof) emit.Obligations {
 
 // obligations is the module that people's proofs are written against.
 func (j *job) obligations(conditional *prove.ConditionalProof) string {
-	offered := j.offered(conditional)
-	file := offered.NewFile()
-	j.define(file)
-	if offered.Ensures {
-		emit.DefinePostconditions(file, j.lowered.Kernel.Contract.Ensures)
-	}
-	emit.DefineGoals(file, conditional.OpenGoals)
-	offered.State(file)
-	return file.String()
+	return j.subject().Obligations(j.offered(conditional), coq.Map(conditional.OpenGoals, evidence.OpenGoal))
 }
 
 func (j *job) statesEnsures() bool {
@@ -108,7 +102,7 @@ func (j *job) theoremOf(property string) string {
 	if i := slices.Index(propertyNames, property); i < len(kernel.Properties) {
 		return emit.ProofName(kernel.Properties[i])
 	}
-	if property == ensuresProperty && j.statesEnsures() {
+	if property == judge.Ensures && j.statesEnsures() {
 		return emit.EnsuresProof
 	}
 	return ""

@@ -9,20 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/rustc"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
-// The properties beyond the four kinds of fault.
-const (
-	ensuresProperty   = "ensures"
-	resourcesProperty = "resources"
-	ptxProperty       = "ptx"
-)
-
 var (
 	// propertyNames starts with those of [kernel.Properties], in the same order.
-	propertyNames = []string{"race", "barrier", "memory", "panic", ensuresProperty, resourcesProperty, ptxProperty}
+	propertyNames = []string{"race", "barrier", "memory", "panic", judge.Ensures, judge.Resources, judge.PTX}
 	architecture  = regexp.MustCompile(`^sm_\d+[a-z]?$`)
 )
 
@@ -118,7 +112,7 @@ func (o Options) wants(property string) bool {
 
 // asksFor reports whether a flag turns a property on.
 func (o Options) asksFor(property string) bool {
-	return slices.Contains(o.Properties, property) || slices.Contains(o.Properties, "all") || property == ptxProperty && o.PTX != ""
+	return slices.Contains(o.Properties, property) || slices.Contains(o.Properties, "all") || property == judge.PTX && o.PTX != ""
 }
 
 // selectKernels says which of names the patterns select. Each pattern has to select something.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/arith"
 	"github.com/cuq-verifier/cuq/internal/emit"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lower/tidy"
 	"github.com/cuq-verifier/cuq/internal/refute"
@@ -36,15 +36,6 @@ func (r resources) claim() emit.Resources {
 	}
 }
 
-func (r resources) define(file *coq.File, f kernel.Footprint) {
-	if r.claim() != "" {
-		emit.DefineFootprint(file, f)
-	}
-	if r.excess != nil {
-		emit.DefineExcess(file, r.excess)
-	}
-}
-
 // usesResources reports whether a kernel has shared memory, is launched with some, or has too many parameters.
 func (j *job) usesResources() bool {
 	k := j.lowered.Kernel
@@ -56,10 +47,10 @@ func (j *job) usesResources() bool {
 }
 
 // gatherResources may replace the launch by one that fits.
-func (j *job) gatherResources(ctx context.Context, found *evidence, options refute.Options) {
+func (j *job) gatherResources(ctx context.Context, found *material, options refute.Options) {
 	k := j.lowered.Kernel
 	switch {
-	case !slices.Contains(j.properties, resourcesProperty):
+	case !slices.Contains(j.properties, judge.Resources):
 		return
 	case !k.Footprint.Assembles():
 		found.resources.excess = arith.Prove(ctx, nil, term.One, arith.Quick) // the checker needs no reason
@@ -127,25 +118,14 @@ func plainClauses(k *kernel.Kernel) []*term.Term {
 // refuteOversized gives a kernel that could not be lowered the one verdict that needs only its parameters.
 // The theorem is about the empty contract, which allows every launch.
 func (j *job) refuteOversized(ctx context.Context, t *tools) {
-	if j.oversized == nil || j.report.Error != nil || !j.judges(resourcesProperty) {
+	if j.oversized == nil || j.report.Error != nil || !j.judges(judge.Resources) {
 		return
 	}
-	others := slices.DeleteFunc(j.report.Properties, func(p Property) bool { return p.Name == resourcesProperty })
+	others := slices.DeleteFunc(j.report.Properties, func(p Property) bool { return p.Name == judge.Resources })
 	j.lowered = &translation{Kernel: &kernel.Kernel{Name: j.entry.Name, Span: j.entry.Span, Footprint: *j.oversized}}
-	j.properties = []string{resourcesProperty}
+	j.properties = []string{judge.Resources}
 	j.verify(ctx, t.library, t.search)
 	j.report.conclude(append(others, j.report.Properties...))
-}
-
-func (j *job) judgeResources(accepted evidence) Property {
-	verdict := Property{Name: resourcesProperty, Verdict: Proved, Theorem: j.module + "." + string(accepted.resources.claim())}
-	switch {
-	case accepted.resources.excess != nil:
-		verdict.Verdict, verdict.Findings = Refuted, []Finding{j.excess(accepted.resources.excess)}
-	case !accepted.resources.fits:
-		return Property{Name: resourcesProperty, Verdict: Unknown, Findings: j.openResources}
-	}
-	return verdict
 }
 
 func (j *job) excess(proof *arith.Proof) (f Finding) {

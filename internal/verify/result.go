@@ -10,36 +10,9 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/bundle"
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/theories"
 )
-
-// Verdict is the answer about one property or kernel. A greater verdict is worse.
-type Verdict uint8
-
-// The verdicts.
-const (
-	Proved Verdict = iota
-	Unknown
-	Unsupported
-	Refuted
-)
-
-func (v Verdict) String() string {
-	return [...]string{"proved", "unknown", "unsupported", "refuted"}[v]
-}
-
-// MarshalText gives the verdict's name.
-func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
-
-// UnmarshalText reads a verdict's name.
-func (v *Verdict) UnmarshalText(text []byte) error {
-	for *v = Proved; *v <= Refuted; *v++ {
-		if v.String() == string(text) {
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is none of the verdicts proved, refuted, unknown and unsupported", text)
-}
 
 // Result is all that a run found. It is plain data, which every report format renders.
 type Result struct {
@@ -76,7 +49,7 @@ type Kernel struct {
 	Name     string   `json:"name"`
 	Location Location `json:"location"`
 	// Verdict is the worst of the properties'.
-	Verdict Verdict `json:"verdict"`
+	Verdict judge.Verdict `json:"verdict"`
 	// Requires are the user's preconditions, and Assumptions whatever else the theorems assume.
 	Requires    []string   `json:"requires"`
 	Assumptions []string   `json:"assumptions"`
@@ -96,8 +69,8 @@ type Kernel struct {
 	// Module is the Coq file with the kernel and the theorems that coqc accepted.
 	Module bundle.Kernel `json:"-"`
 
-	// vacuous has the properties that hold, and are not listed because they do not apply.
-	vacuous []Property
+	// unlisted names the properties that do not apply, and so hold.
+	unlisted []string
 }
 
 // PTXModel is the theorem that carries a kernel's proofs over to the PTX memory model. It is about
@@ -134,8 +107,8 @@ type Listing struct {
 
 // Property is the verdict on one property, with its grounds.
 type Property struct {
-	Name    string  `json:"name"`
-	Verdict Verdict `json:"verdict"`
+	Name    string        `json:"name"`
+	Verdict judge.Verdict `json:"verdict"`
 	// Theorem is what coqc accepted, for a verdict of proved or refuted.
 	Theorem string `json:"theorem,omitempty"`
 	// UpTo names the kinds of fault that are not ruled out, after which a proof says nothing.

@@ -14,8 +14,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/timing"
 )
 
-// evidence is what the searches found. It says nothing until Coq accepts it.
-type evidence struct {
+// material is what the searches found. It says nothing until Coq accepts it.
+type material struct {
 	// launch satisfies the contract. It is set if anything else is.
 	launch      *kernel.Launch
 	refutations map[kernel.Property]refute.Refutation
@@ -28,7 +28,7 @@ type evidence struct {
 	resources   resources
 }
 
-func (e evidence) claims() emit.Claims {
+func (e material) claims() emit.Claims {
 	claims := emit.Claims{Movement: e.movement, Ensures: e.results.claim(), Resources: e.resources.claim()}
 	for _, p := range kernel.Properties {
 		if _, refuted := e.refutations[p]; refuted {
@@ -41,7 +41,7 @@ func (e evidence) claims() emit.Claims {
 }
 
 // unsettled lists those of the properties about which there is no evidence.
-func (e evidence) unsettled(properties []kernel.Property) []kernel.Property {
+func (e material) unsettled(properties []kernel.Property) []kernel.Property {
 	return slices.DeleteFunc(slices.Clone(properties), func(p kernel.Property) bool {
 		_, refuted := e.refutations[p]
 		return refuted || slices.Contains(e.established, p)
@@ -50,9 +50,9 @@ func (e evidence) unsettled(properties []kernel.Property) []kernel.Property {
 
 // gather runs the searches, the cheapest first. A search that fails costs only its own findings,
 // so the only error is a [*refute.Unsatisfiable].
-func (j *job) gather(ctx context.Context, options refute.Options) (evidence, error) {
+func (j *job) gather(ctx context.Context, options refute.Options) (material, error) {
 	defer timing.Start("search")()
-	k, found := j.lowered.Kernel, evidence{refutations: map[kernel.Property]refute.Refutation{}, doubts: map[kernel.Property]*refute.Guess{}}
+	k, found := j.lowered.Kernel, material{refutations: map[kernel.Property]refute.Refutation{}, doubts: map[kernel.Property]*refute.Guess{}}
 	launch, noLaunch := stage(ctx, j.clock, quickShare, func(ctx context.Context) (kernel.Launch, error) {
 		return refute.Launch(ctx, k, options)
 	})
@@ -87,7 +87,7 @@ func (j *job) gather(ctx context.Context, options refute.Options) (evidence, err
 	return found, nil
 }
 
-func (j *job) refute(ctx context.Context, found *evidence, share float64, search func(context.Context, []kernel.Property) []refute.Refutation) {
+func (j *job) refute(ctx context.Context, found *material, share float64, search func(context.Context, []kernel.Property) []refute.Refutation) {
 	open := found.unsettled(j.wanted())
 	if len(open) == 0 {
 		return
@@ -130,7 +130,7 @@ func (j *job) withGuesses(reasons []Finding, outcome string, culprit *refute.Gue
 }
 
 // prove returns where it suspects faults.
-func (j *job) prove(ctx context.Context, found *evidence) []kernel.Suspicion {
+func (j *job) prove(ctx context.Context, found *material) []kernel.Suspicion {
 	wanted := found.unsettled(j.wanted())
 	if len(wanted) == 0 {
 		return nil

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/cuq-verifier/cuq/internal/judge"
 )
 
 // The share of a kernel's time by which each stage has to end. Time that a stage leaves goes to
@@ -121,7 +123,7 @@ func each(ctx context.Context, jobs []*job, options Options, work func(*job)) er
 			}
 			j.clock = startClock(options.Timeout)
 			if err := catch(func() { work(j) }); err != nil {
-				j.abandon(Unknown, j.failure("working on", err))
+				j.abandon(judge.Unknown, j.failure("working on", err))
 			}
 			return ctx.Err()
 		})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/judge"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/lists"
 	"github.com/cuq-verifier/cuq/internal/timing"
@@ -17,13 +18,13 @@ const vacuityPart = 0.3
 
 // isVacuous rejects a contract under which a proof would be about nothing, and warns of one that
 // leaves a part out. A fault is reported in any case, so it looks only where none was found.
-func (j *job) isVacuous(ctx context.Context, found evidence) bool {
+func (j *job) isVacuous(ctx context.Context, found material) bool {
 	if found.launch == nil || len(found.refutations) > 0 || found.results.wrong != nil {
 		return false
 	}
 	defer timing.Start("search")()
 	k := *j.lowered.Kernel
-	if !slices.Contains(j.properties, ensuresProperty) {
+	if !slices.Contains(j.properties, judge.Ensures) {
 		k.Contract.Ensures = nil
 	}
 	r, err := stage(ctx, j.clock, j.clock.partWay(vacuityPart), func(ctx context.Context) (vacuity.Report, error) {

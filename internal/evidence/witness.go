@@ -1,4 +1,4 @@
-package emit
+package evidence
 
 import (
 	"math/big"
@@ -7,28 +7,6 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 )
-
-// WitnessModule is the module of the library that checks launches and witnesses, for [NewFile].
-const WitnessModule = "Witness"
-
-// ByComputation proves that a check gives true. Coq computes it once, when the proof is closed.
-const ByComputation = "vm_cast_no_check (eq_refl true)"
-
-// ProveSatisfiable defines a launch, and proves from it that [ContractName] is satisfiable.
-func ProveSatisfiable(file *coq.File, theorem coq.Ident, launch kernel.Launch) {
-	name := theorem + "_launch"
-	file.Define(name, coq.Ident("sparse_launch"), Launch(launch))
-	file.Theorem(theorem, coq.App("satisfiable", ContractName),
-		"apply ("+coq.Show(coq.App("check_launch_sound", ContractName, name))+")", ByComputation)
-}
-
-// ProveRefuted defines a witness, and proves from it that [KernelName] is not free of its fault.
-func ProveRefuted(file *coq.File, theorem coq.Ident, witness kernel.Witness) {
-	name, fault := theorem+"_witness", Property(witness.Fault)
-	file.Define(name, coq.Ident("witness"), Witness(witness))
-	file.Theorem(theorem, coq.App("not", coq.App("free_of", fault, KernelName, ContractName)),
-		"apply ("+coq.Show(coq.App("check_witness_sound", KernelName, ContractName, name, fault))+")", ByComputation)
-}
 
 // Launch is l as a Coq [sparse_launch].
 func Launch(l kernel.Launch) coq.Term {

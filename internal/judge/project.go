@@ -1,4 +1,4 @@
-package byhand
+package judge
 
 import (
 	"context"
@@ -11,10 +11,19 @@ import (
 	"github.com/cuq-verifier/cuq/theories"
 )
 
+// ProofsDir is the folder in which a crate, or a project, keeps people's proofs.
+const ProofsDir = "proofs"
+
+// File is a Coq source in [ProofsDir]. Its name has no ending.
+type File struct {
+	Name string `json:"name"`
+	Text string `json:"-"`
+}
+
 // The folders of a [Project], with their logical names.
 var (
 	Kernels  = coq.Binding{Dir: "kernels", Name: emit.KernelsName}
-	Proofs   = coq.Binding{Dir: Dir, Name: emit.ProofsName}
+	Proofs   = coq.Binding{Dir: ProofsDir, Name: emit.ProofsName}
 	Theorems = coq.Binding{Dir: "theorems", Name: "Theorems"}
 )
 
@@ -25,7 +34,7 @@ type Project struct {
 	bindings []coq.Binding
 	// modules names those that are compiled.
 	modules []string
-	added   Sources
+	added   []File
 }
 
 // NewProject compiles a kernel's module of obligations in dir, which has to be empty. Proofs may
@@ -46,7 +55,7 @@ func NewProject(ctx context.Context, library *theories.Library, others []coq.Bin
 func (p *Project) Bindings() []coq.Binding { return slices.Clip(p.bindings) }
 
 // Add has coqc run a person's files, from the first that differs from those of the last call.
-func (p *Project) Add(ctx context.Context, sources Sources) error {
+func (p *Project) Add(ctx context.Context, sources []File) error {
 	for i, file := range sources {
 		if i < len(p.added) && p.added[i] == file {
 			continue
@@ -66,8 +75,8 @@ func (p *Project) compile(ctx context.Context, folder coq.Binding, module, text 
 	return err
 }
 
-// Accepts fails unless a module of theorems compiles, and Coq says that its theorems assume nothing.
-func (p *Project) Accepts(ctx context.Context, module, text string, theorems []string) error {
+// Prove fails unless a module of theorems compiles, and Coq says that its theorems assume nothing.
+func (p *Project) Prove(ctx context.Context, module, text string, theorems []string) error {
 	output, err := p.library.CompileText(ctx, filepath.Join(p.dir, Theorems.Dir), module, text+coq.Audit(theorems), p.bindings...)
 	if err == nil && !coq.IsClosed(output) {
 		return &coq.Rejection{Tool: "coqc", Output: "it is unfinished, or rests on an assumption:\n" + output}
@@ -75,7 +84,7 @@ func (p *Project) Accepts(ctx context.Context, module, text string, theorems []s
 	return err
 }
 
-// Recheck has coqchk check every module, after [Project.Accepts].
+// Recheck has coqchk check every module, after [Project.Prove].
 func (p *Project) Recheck(ctx context.Context, hand emit.ByHand, deep bool) error {
 	return p.library.Recheck(ctx, append(slices.Clip(p.modules), Theorems.Name+"."+hand.Name()), deep, p.bindings...)
 }

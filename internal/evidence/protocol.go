@@ -1,7 +1,8 @@
-package emit
+package evidence
 
 import (
 	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/emit"
 	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/outline"
 )
@@ -12,19 +13,19 @@ func protocol(p *outline.Protocol) coq.Term {
 }
 
 func cells(c outline.Cells) coq.Term {
-	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), Name(c.Type), Term(c.Start), coq.Int(c.Opening),
-		coq.ListOf(c.Home[:], Term))
+	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), emit.Name(c.Type), emit.Term(c.Start), coq.Int(c.Opening),
+		coq.ListOf(c.Home[:], emit.Term))
 }
 
 func discipline(p *outline.Protocol) coq.Term {
 	var fields []coq.Term
 	switch p.Rule {
 	case kernel.Flag:
-		fields = []coq.Term{Term(p.Test), coq.ListOf(p.Thread[:], Term), coq.Nat(p.Barriers)}
+		fields = []coq.Term{emit.Term(p.Test), coq.ListOf(p.Thread[:], emit.Term), coq.Nat(p.Barriers)}
 	case kernel.SpinLock, kernel.Claim:
-		fields = []coq.Term{Term(p.Test)}
+		fields = []coq.Term{emit.Term(p.Test)}
 	case kernel.Turns:
-		fields = []coq.Term{coq.ListOf(p.Thread[:], Term)}
+		fields = []coq.Term{coq.ListOf(p.Thread[:], emit.Term)}
 	case kernel.TicketLock:
 		fields = []coq.Term{cells(p.Tickets), quota(p.Quota)}
 	case kernel.Counter:
@@ -36,7 +37,7 @@ func discipline(p *outline.Protocol) coq.Term {
 }
 
 func quota(q outline.Quota) coq.Term {
-	return coq.App("Quota", Term(q.OwnKey), Term(q.Keys), coq.ListOf(q.Drawer[:], Term), Term(q.Supply), Term(q.Allowance),
+	return coq.App("Quota", emit.Term(q.OwnKey), emit.Term(q.Keys), coq.ListOf(q.Drawer[:], emit.Term), emit.Term(q.Supply), emit.Term(q.Allowance),
 		coq.Int(q.LeastStep), coq.Int(q.GreatestStep), coq.Bool(q.Descending))
 }
 
@@ -44,12 +45,12 @@ func leaderAcquire(b *outline.LeaderAcquire) coq.Term {
 	if b == nil {
 		return coq.None
 	}
-	return coq.Some(coq.App("LeaderAcquire", coq.Nat(b.After), coq.Nat(b.ReleaseRound), Term(b.If), Term(b.Cell)))
+	return coq.Some(coq.App("LeaderAcquire", coq.Nat(b.After), coq.Nat(b.ReleaseRound), emit.Term(b.If), emit.Term(b.Cell)))
 }
 
 func relay(r *outline.Relay) coq.Term {
 	if r == nil {
 		return coq.None
 	}
-	return coq.Some(coq.App("Relay", coq.Int(r.Allocation), coq.Int(r.Offset), coq.Int(r.Size), Term(r.Announces), Term(r.Cell)))
+	return coq.Some(coq.App("Relay", coq.Int(r.Allocation), coq.Int(r.Offset), coq.Int(r.Size), emit.Term(r.Announces), emit.Term(r.Cell)))
 }
