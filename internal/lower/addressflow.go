@@ -25,21 +25,19 @@ func (a addresses) merge(b addresses) (changed bool) {
 	return changed
 }
 
-// addressFlow follows the buffers' addresses through a tidied kernel, whatever the order of its
+// addressFlow follows the buffers' addresses through a kernel, whatever the order of its
 // statements, to the places that test them. Pointers and the numbers made of them are alike there.
 type addressFlow struct {
 	*lowering
-	// sources gives the buffer that each input places. Other inputs that place something count as zero.
+	// sources gives the buffer that each input places.
 	sources             map[*term.Term]*buffer
 	locals, allocations map[int]addresses
-	// used holds the locals whose values reach more than the language's own demands.
-	used           map[int]bool
+	// notes is set while the tests that are seen count.
 	changed, notes bool
 }
 
-// findPointerTests notes what the code and the contract ask about the pointers among the parameters.
-func (l *lowering) findPointerTests(clauses []*term.Term) {
-	f := addressFlow{lowering: l, used: usedLocals(l.kernel), sources: map[*term.Term]*buffer{}, locals: map[int]addresses{}, allocations: map[int]addresses{}}
+func (l *lowering) newAddressFlow() *addressFlow {
+	f := &addressFlow{lowering: l, sources: map[*term.Term]*buffer{}, locals: map[int]addresses{}, allocations: map[int]addresses{}}
 	for key, allocation := range l.allocations {
 		if _, isStatic := key.(staticKey); isStatic && l.isIn(term.Int(allocation), kernel.Global) {
 			f.sources[l.placement(allocation)] = &buffer{name: l.kernel.Allocations[allocation-1].Name, isStatic: true}
@@ -48,65 +46,35 @@ func (l *lowering) findPointerTests(clauses []*term.Term) {
 	for _, b := range l.buffers {
 		f.sources[b.position] = b
 	}
+	return f
+}
+
+// findPointerTests notes what the tidied code and the contract ask about the pointers among the parameters.
+func (l *lowering) findPointerTests(clauses []*term.Term, checks addressChecks) {
+	f, counts := l.newAddressFlow(), checks.others(l.kernel)
 	f.notes = true
 	for _, clause := range clauses {
 		f.of(clause)
 	}
-	for f.notes, f.changed = false, true; f.changed; {
-		f.sweep()
-	}
+	f.settle(counts)
 	f.notes = true
-	f.sweep()
+	f.sweep(counts)
 }
 
-// isDemand reports whether an instruction only checks what the language demands, which is no test of the kernel's.
-func isDemand(instruction kernel.Instruction, used map[int]bool) bool {
-	switch in := instruction.(type) {
-	case kernel.Require:
-		return in.Otherwise == kernel.Memory || in.Reason == insertedCheck
-	case kernel.Assign:
-		return !used[in.Target]
-	default:
-		return false
+// settle finds the addresses that the statements which count put in each local and allocation.
+func (f *addressFlow) settle(counts func(kernel.Statement) bool) {
+	for f.notes, f.changed = false, true; f.changed; {
+		f.sweep(counts)
 	}
 }
 
-func usedLocals(k *kernel.Kernel) map[int]bool {
-	used := map[int]bool{}
-	use := func(terms ...*term.Term) {
-		for _, t := range terms {
-			for _, local := range t.Vars() {
-				used[local] = true
-			}
-		}
-	}
-	for known := -1; known != len(used); {
-		known = len(used)
-		for _, block := range slices.Backward(k.Blocks) {
-			if branch, ok := block.Terminator.(kernel.Branch); ok {
-				use(branch.Condition)
-			}
-			for _, statement := range slices.Backward(block.Statements) {
-				if !isDemand(statement.Instruction, used) {
-					use(kernel.Operands(statement.Instruction)...)
-				}
-				if in, ok := statement.Instruction.(kernel.Pick); ok {
-					for i := range in.Count {
-						used[in.First+i] = true
-					}
-				}
-			}
-		}
-	}
-	return used
-}
-
-func (f *addressFlow) sweep() {
+func (f *addressFlow) sweep(counts func(kernel.Statement) bool) {
 	f.changed = false
 	for _, block := range f.kernel.Blocks {
 		for _, statement := range block.Statements {
-			f.span = statement.Span
-			f.step(statement.Instruction)
+			if f.span = statement.Span; counts(statement) {
+				f.step(statement.Instruction)
+			}
 		}
 		if branch, ok := block.Terminator.(kernel.Branch); ok {
 			f.span = block.Span
@@ -117,9 +85,6 @@ func (f *addressFlow) sweep() {
 }
 
 func (f *addressFlow) step(instruction kernel.Instruction) {
-	if isDemand(instruction, f.used) {
-		return
-	}
 	for _, operand := range kernel.Operands(instruction) {
 		f.of(operand)
 	}

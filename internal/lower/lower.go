@@ -208,10 +208,11 @@ func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall 
 	l.openFloats()
 	l.inCalls(calls, l.openFloats)
 	l.span = l.entry.Span
+	checks := l.findAddressChecks()
 	if err := tidy.Kernel(l.kernel); err != nil {
 		l.unsupported("%v", err)
 	}
-	l.noteTests(written)
+	l.noteTests(written, checks)
 	return calls
 }
 

@@ -262,12 +262,12 @@ func (l *lowering) isNull(p pointer) *term.Term {
 	if !l.known.pointersWrap {
 		return l.simplify(term.Or(null, l.isNullBuffer(p, l.mayBeNull)))
 	}
-	return l.bits(l.byTarget(p, func(p pointer) value {
+	return term.Equal(l.bits(l.byTarget(p, func(p pointer) value {
 		if _, ok := l.targetOf(p.allocation); ok {
-			return l.scalar(boolType, term.Zero)
+			return l.scalar(usizeType, term.One) // any address but null
 		}
-		return l.scalar(boolType, term.Equal(l.address(p), term.Zero))
-	}))
+		return l.scalar(usizeType, l.address(p))
+	})), term.Zero)
 }
 
 // comparePointers applies a comparison of numbers to two pointers.

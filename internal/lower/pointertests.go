@@ -70,7 +70,7 @@ func (l *lowering) buffersIn(allocations options) []*buffer {
 }
 
 // noteTests finds the tests of the tidied kernel and of its contract.
-func (l *lowering) noteTests(written *contract.Translation) {
+func (l *lowering) noteTests(written *contract.Translation, checks addressChecks) {
 	var clauses []*term.Term
 	collect := func(t *term.Term) *term.Term { clauses = append(clauses, t); return t }
 	for _, clause := range written.Requires {
@@ -86,7 +86,7 @@ func (l *lowering) noteTests(written *contract.Translation) {
 		}
 		l.noteRelated(kind, options{term.Int(o.First)}, options{term.Int(o.Second)})
 	}
-	l.findPointerTests(clauses)
+	l.findPointerTests(clauses, checks)
 }
 
 func (l *lowering) mayBeNull(b *buffer) bool { return l.known.tests.has(nullTest, b, b) }

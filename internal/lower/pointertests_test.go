@@ -1,6 +1,9 @@
 package lower_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const (
 	pointerPrelude = `use core::{num::NonZeroUsize, ptr::{self, NonNull}};
@@ -29,12 +32,15 @@ func TestAPointerThatIsTestedForNullMayBeNull(t *testing.T) {
 		"let Some(x) = b.as_ref() && *x > 0", "b.as_mut().is_none()", "NonNull::new(b).is_some()", "b.wrapping_add(n).is_null()",
 		"core::mem::transmute::<_, Option<&u32>>(b).is_none()", "core::mem::transmute::<_, Option<NonNull<u32>>>(b).is_none()",
 		"ptr::slice_from_raw_parts(b, n).is_null()", "[b as usize, 7][n % 2] == 0", "{ *a.cast() = b as u64; *a.cast::<u64>() == 0 }",
+		"{ let mut v = core::mem::MaybeUninit::uninit(); if !b.is_null() { v.write(true); } v.assume_init() }",
+		"!b.is_null() || *[true; 2].as_ptr().add(5)",
 	)
 	cases = append(cases, branchingOn(";args.bias may be null", "args.bias.is_null()")...)
 	cases = append(cases, branchingOn(";args.rows[1] may be null", "args.rows[n].is_null()")...)
 	cases = append(cases, branchingOn(asDefault,
 		"s.as_ptr().is_null()", "sure.as_ptr().is_null()", "{ let _dropped = b.is_null(); n > 0 }", "*NonNull::new_unchecked(b).as_ptr() > 0",
-		"core::slice::from_raw_parts(b, n).iter().any(|x| *x > 0)", "(b as usize) % 16 == 0", "(a as usize | b as usize) & 15 == 0",
+		"core::slice::from_raw_parts(b, n).iter().any(|x| *x > 0)", "core::slice::from_raw_parts(b.wrapping_add(1), n)[0] > 0",
+		"*b.cast::<u8>().add(n).cast::<[u32; 2]>() == [0; 2]", "(b as usize) % 16 == 0", "(a as usize | b as usize) & 15 == 0",
 	)...)
 	checkAssumed(t, pointerPrelude, pointerParameters, append(cases, assumed{"b.is_null() || b.len() >= n", "*a = 1", onlyB}))
 }
@@ -45,10 +51,11 @@ func TestAPointerWhoseAlignmentIsTestedMayBeMisaligned(t *testing.T) {
 }
 
 func TestPointersThatAreComparedMayOverlap(t *testing.T) {
-	const equal, anywhere = "a and b are equal or do not overlap", "a and b point anywhere into one"
+	equal, anywhere := "a and b are equal or do not overlap, and are initialised and aligned;"+strings.TrimPrefix(asDefault, "a, b, "), "a and b point anywhere into one"
 	cases := branchingOn(equal,
 		"a == b", "ptr::eq(a, b)", "ptr::addr_eq(a, b.cast::<u8>())", "a as usize != b as usize", "a.addr() ^ b.addr() == 0",
 		"a.add(n) == b.add(n)", "NonNull::new_unchecked(a) == NonNull::new_unchecked(b)", "a == b && { ptr::copy(a, b, n); true }",
+		"a != b && { ptr::copy_nonoverlapping(a.sub(1), b, n); true }", "a != b || *[true; 2].as_ptr().add(5)",
 		"{ let (mut x, mut y) = (a, b); for _ in 0..n { (x, y) = (y, x) } x == y }",
 	)
 	cases = append(cases, branchingOn(anywhere,
