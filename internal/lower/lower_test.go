@@ -24,55 +24,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// marked returns the line of a kernel's body that ends in a comment with this prefix, and the rest of that comment.
-func marked(t *testing.T, entry lower.Entry, prefix string) (line int, text string) {
-	source, err := os.ReadFile(entry.Span.File)
-	require.NoError(t, err)
-	lines := strings.Split(string(source), "\n")
-	for i := entry.Span.Line; i < len(lines) && lines[i] != "}"; i++ {
-		if _, text, ok := strings.Cut(lines[i], "// "+prefix); ok {
-			return i + 1, text
-		}
-	}
-	return 0, ""
-}
-
-func TestKernelsRunAsTheirSourceSays(t *testing.T) {
-	for _, entry := range lowertest.Entries(t, "testdata/runs.rs") {
-		t.Run(entry.Name, func(t *testing.T) {
-			result, err := lower.Lower(t.Context(), entry, lower.Options{})
-			require.NoError(t, err)
-			_, err = kernel.Run(result.Kernel, launchOf(result.Kernel, 64, map[string]uint64{
-				"n": 64, "view.n": 64, "dynamic_shared": 256,
-				"size of x/y": 512, "address of x/y": 1, "position of x": 1, "position of y": 64,
-			}))
-			line, property := marked(t, entry, "fault: ")
-			if line == 0 {
-				require.NoError(t, err)
-				return
-			}
-			var fault *kernel.Fault
-			require.ErrorAs(t, err, &fault)
-			assert.Equal(t, property, fault.Property.String())
-			assert.Equal(t, line, result.Kernel.SpanAt(fault.Site).Line)
-		})
-	}
-}
-
-func TestWhatCannotBeReadIsUnsupportedAtItsLine(t *testing.T) {
-	for _, entry := range lowertest.Entries(t, "testdata/unsupported.rs") {
-		t.Run(entry.Name, func(t *testing.T) {
-			line, words := marked(t, entry, "unsupported: ")
-			_, err := lower.Lower(t.Context(), entry, lower.Options{})
-			var unsupported *kernel.Unsupported
-			require.ErrorAs(t, err, &unsupported)
-			assert.Contains(t, unsupported.What, words)
-			assert.Equal(t, entry.Span.File, unsupported.Span.File)
-			assert.Equal(t, line, unsupported.Span.Line)
-		})
-	}
-}
-
 func TestLabelledKernelsLowerToShortCode(t *testing.T) {
 	files, err := filepath.Glob("../../testdata/kernels/flat/*.rs")
 	require.NoError(t, err)

@@ -2,6 +2,7 @@ package lower_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -14,6 +15,19 @@ import (
 	"github.com/cuq-verifier/cuq/internal/rustc"
 )
 
+// marked returns the line of a kernel's body that ends in a comment with this prefix, and the rest of that comment.
+func marked(t *testing.T, entry lower.Entry, prefix string) (line int, text string) {
+	source, err := os.ReadFile(entry.Span.File)
+	require.NoError(t, err)
+	lines := strings.Split(string(source), "\n")
+	for i := entry.Span.Line; i < len(lines) && lines[i] != "}"; i++ {
+		if _, text, ok := strings.Cut(lines[i], "// "+prefix); ok {
+			return i + 1, text
+		}
+	}
+	return 0, ""
+}
+
 // behavesAsMarked checks a kernel against the `fault:` or `unsupported:` comment in its body, if it has one.
 func behavesAsMarked(t *testing.T, entry lower.Entry) {
 	result, err := lower.Lower(t.Context(), entry, lower.Options{})
@@ -21,11 +35,15 @@ func behavesAsMarked(t *testing.T, entry lower.Entry) {
 		var unsupported *kernel.Unsupported
 		require.ErrorAs(t, err, &unsupported)
 		assert.Contains(t, unsupported.What, words)
+		assert.Equal(t, entry.Span.File, unsupported.Span.File)
 		assert.Equal(t, line, unsupported.Span.Line)
 		return
 	}
 	require.NoError(t, err)
-	_, err = kernel.Run(result.Kernel, launchOf(result.Kernel, 64, map[string]uint64{"n": 64}))
+	_, err = kernel.Run(result.Kernel, launchOf(result.Kernel, 64, map[string]uint64{
+		"n": 64, "view.n": 64, "dynamic_shared": 256,
+		"size of x/y": 512, "address of x/y": 1, "position of x": 1, "position of y": 64,
+	}))
 	line, property := marked(t, entry, "fault: ")
 	if line == 0 {
 		require.NoError(t, err)
@@ -38,7 +56,7 @@ func behavesAsMarked(t *testing.T, entry lower.Entry) {
 }
 
 func TestSourceMeansWhatTheCompilerMakesOfIt(t *testing.T) {
-	for _, file := range []string{"identity", "undefined", "fields", "placement"} {
+	for _, file := range []string{"runs", "unsupported", "identity", "undefined", "fields", "placement"} {
 		for _, entry := range lowertest.Entries(t, "testdata/"+file+".rs") {
 			t.Run(file+"/"+entry.Name, func(t *testing.T) { behavesAsMarked(t, entry) })
 		}
