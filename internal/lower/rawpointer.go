@@ -11,7 +11,11 @@ import (
 func (l *lowering) rawPointer(r *mir.RawPtr, p place) pointer {
 	l.refusePacked(p)
 	to := l.addressOf(p)
-	if p.inVariable() && p.slot.path != "" && (len(p.outer) > 0 || p.slot.width == 1) && !l.crate.InSysroot(l.site.Span) {
+	// The statement itself lies in core if `addr_of!` makes it.
+	if l.crate.InSysroot(l.frame.body.Locals[r.Place.Local].Span) && l.crate.InSysroot(l.site.Span) {
+		return to
+	}
+	if p.inVariable() && p.slot.path != "" && (len(p.outer) > 0 || p.slot.width == 1) {
 		p.slot.variable.walked = true
 	}
 	isDeref := func(step mir.Projection) bool { return step.Kind == mir.Deref }
@@ -27,10 +31,10 @@ func (l *lowering) rawPointer(r *mir.RawPtr, p place) pointer {
 	return to
 }
 
-// isImmutableBinding reports whether the user has declared a local without `mut`. For a parameter,
+// isImmutableBinding reports whether a local is declared without `mut`. For a parameter,
 // only the span of its pattern shows that.
 func (l *lowering) isImmutableBinding(local int) bool {
-	return !l.crate.InSysroot(l.site.Span) && slices.ContainsFunc(l.frame.body.Vars, func(v mir.Var) bool {
+	return slices.ContainsFunc(l.frame.body.Vars, func(v mir.Var) bool {
 		return v.Place != nil && v.Place.Local == local && len(v.Place.Projections) == 0 &&
 			v.Span.Line == v.Span.EndLine && v.Span.EndCol-v.Span.Col == utf8.RuneCountInString(v.Name)
 	})

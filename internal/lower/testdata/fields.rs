@@ -16,6 +16,12 @@ pub unsafe extern "ptx-kernel" fn from_the_first_field(n: usize) {
     let _ = first.add(n - 60); // fault: memory
 }
 
+pub unsafe extern "ptx-kernel" fn through_a_macro(n: usize) {
+    let mut p = Point { x: 1.0, y: 2.0, z: 3.0 };
+    *ptr::addr_of_mut!(p.x).add(n - 62) = 4.0;
+    assert!(p.z == 4.0);
+}
+
 pub unsafe extern "ptx-kernel" fn past_the_last_field(n: usize) {
     let p = Point { x: 1.0, y: 2.0, z: 3.0 };
     (&p.y as *const f32).add(n - 62).read(); // fault: memory

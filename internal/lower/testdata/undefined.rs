@@ -127,6 +127,11 @@ pub unsafe extern "ptx-kernel" fn immutable_parameter(n: u32) {
     (&raw const n).cast_mut().write(0); // fault: memory
 }
 
+pub unsafe extern "ptx-kernel" fn immutable_variable_through_a_macro(n: u32) {
+    let closed = [1, 2];
+    ptr::addr_of!(closed[1]).cast_mut().write(n); // fault: memory
+}
+
 pub unsafe extern "ptx-kernel" fn immutable_static(n: u32) {
     static FIXED: u32 = 1;
     (&raw const FIXED).cast_mut().write(n); // fault: memory
