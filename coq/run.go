@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/process"
+	"github.com/cuq-verifier/cuq/internal/trusted/process"
 )
 
 // InstallHint says how to get Coq.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/textfile"
+	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
 // Parse indexes the text of a dump: the output of --emit=mir, or files that

@@ -9,7 +9,7 @@ import (
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
-	"github.com/cuq-verifier/cuq/internal/textfile"
+	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
 // Module is a whole PTX file, as a compiler emits it. [ParseModule] reads the form of every

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/cache"
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
 func TestOwnBuildIgnoresAForgedLibraryAndDamageIsMended(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/cache"
-	"github.com/cuq-verifier/cuq/internal/textfile"
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
 // Copy maps each file of the library, or of a modified library, to its source.

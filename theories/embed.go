@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/textfile"
+	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
 // Name is the library's logical name in Coq.

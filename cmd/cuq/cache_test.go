@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cuq-verifier/cuq/internal/cache"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
 // freshCache returns a cache with no verdicts, and copies of what is slow to build.

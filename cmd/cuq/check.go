@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cuq-verifier/cuq/coq"
-	"github.com/cuq-verifier/cuq/internal/bundle"
-	"github.com/cuq-verifier/cuq/internal/contract"
-	"github.com/cuq-verifier/cuq/internal/emit"
-	"github.com/cuq-verifier/cuq/internal/kernel"
 	"github.com/cuq-verifier/cuq/internal/report"
+	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
 func checkCommand() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
 // mostLinks is how many symbolic links Linux follows.

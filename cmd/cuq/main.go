@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cuq-verifier/cuq/internal/rustc"
-	"github.com/cuq-verifier/cuq/internal/timing"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/timing"
 )
 
 // status is an exit status. As an error, it says that the command has already explained itself.

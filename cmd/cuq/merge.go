@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
 func mergeCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/cuq-verifier/cuq/internal/judge"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
 // output holds the flags that say how to report, which verify and merge share.

@@ -16,8 +16,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cuq-verifier/cuq/internal/cache"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
 var update = flag.Bool("update", false, "rewrite the reports that the scripts pin")

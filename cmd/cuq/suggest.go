@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cuq-verifier/cuq/internal/contract"
-	"github.com/cuq-verifier/cuq/internal/lower"
-	"github.com/cuq-verifier/cuq/internal/suggest"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/driver/suggest"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
 
 func suggestCommand() *cobra.Command {

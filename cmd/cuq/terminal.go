@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/internal/verify"
 )
 
 const (

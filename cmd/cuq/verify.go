@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cuq-verifier/cuq/internal/bundle"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
 )
 
 const defaultTimeout = 2 * time.Minute

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cuq-verifier/cuq/internal/timing"
+	"github.com/cuq-verifier/cuq/internal/trusted/timing"
 	"github.com/cuq-verifier/cuq/theories"
 )
 

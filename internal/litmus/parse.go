@@ -11,7 +11,7 @@ import (
 
 	"github.com/alecthomas/participle/v2"
 
-	"github.com/cuq-verifier/cuq/internal/textfile"
+	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
 // mostParentheses bounds the parser's recursion.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 )
 
 // The measures of a drawing, in pixels.

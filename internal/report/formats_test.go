@@ -18,9 +18,9 @@ import (
 	"github.com/xeipuuv/gojsonschema"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/cuq-verifier/cuq/internal/judge"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
 const hostile = "\"'><script>alert(1)</script><img src=x>]]> [a](b) %0A,: ##[error]\n::error::x\r\x1b[2J\u009b\u202e\x00"

@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/judge"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
 // The escapes of GitHub's workflow commands.

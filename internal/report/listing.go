@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 )
 
 // tokens finds, in its groups, the classes of tokenClasses. It sees one line at a time.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/judge"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
 // mostFindings is how many open obligations of one property a report shows, unless it is verbose.

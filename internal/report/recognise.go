@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/textfile"
+	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
 const summaryLine = `\d+ kernels?( in shard \d+/\d+)?([:;,] .*)?\n*\z`

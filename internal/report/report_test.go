@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cuq-verifier/cuq/internal/judge"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
 func text(t *testing.T, k *verify.Kernel, coloured bool) string {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/cache"
-	"github.com/cuq-verifier/cuq/internal/judge"
-	"github.com/cuq-verifier/cuq/internal/verify"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
 const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

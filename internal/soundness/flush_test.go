@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/lower/lowertest"
-	"github.com/cuq-verifier/cuq/internal/refute"
-	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/internal/lowertest"
+	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 func TestAnAtomicFloatSumMayFlushSubnormals(t *testing.T) {

@@ -18,13 +18,13 @@ import (
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
-	"github.com/cuq-verifier/cuq/internal/emit"
-	"github.com/cuq-verifier/cuq/internal/evidence"
-	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/lower/lowertest"
-	"github.com/cuq-verifier/cuq/internal/prove"
-	"github.com/cuq-verifier/cuq/internal/refute"
-	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/internal/lowertest"
+	"github.com/cuq-verifier/cuq/internal/search/evidence"
+	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 var (

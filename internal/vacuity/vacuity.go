@@ -9,12 +9,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/arith"
-	"github.com/cuq-verifier/cuq/internal/kernel"
-	"github.com/cuq-verifier/cuq/internal/lists"
-	"github.com/cuq-verifier/cuq/internal/prove"
-	"github.com/cuq-verifier/cuq/internal/refute"
-	"github.com/cuq-verifier/cuq/internal/term"
+	"github.com/cuq-verifier/cuq/internal/search/arith"
+	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 // Report is empty for a contract that leaves the kernel all its work.

@@ -1,0 +1,228 @@
+package suggest
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// guesses are the clauses that a kernel's demands suggest.
+type guesses struct {
+	kernel *kernel.Kernel
+	// bounds keep accesses and checks from failing, and ranges keep arithmetic from wrapping. Each is p >= 0.
+	bounds, ranges []polynomial
+	// conditions are the clauses that are no inequality.
+	conditions []string
+	// unbounded lists the lengths that some index must stay below, where no bound on it was found.
+	unbounded []*term.Term
+}
+
+func guess(k *kernel.Kernel) *guesses {
+	g := &guesses{kernel: k}
+	for _, d := range demandsOf(k) {
+		g.meet(d, asIfApart(k, d.condition))
+		if d.access != nil {
+			g.align(*d.access)
+		}
+	}
+	return g
+}
+
+func (g *guesses) meet(d demand, part *term.Term) {
+	goals := inequalities(part, true)
+	switch {
+	case part.IsConst():
+	case part.Is(term.OpAnd):
+		g.meet(d, part.Args[0])
+		g.meet(d, part.Args[1])
+	case len(goals) == 1:
+		g.bound(d, goals[0].reduced())
+	case part.Is(term.OpNot) && part.Args[0].Is(term.OpEqual) && part.Args[0].Args[1] == term.Zero && isFixed(part.Args[0].Args[0]):
+		g.bound(d, expand(part.Args[0].Args[0]).shifted(-1))
+	case isFixed(part) && d.access == nil:
+		g.conditions = lists.AppendNew(g.conditions, condition(g.kernel, part))
+	}
+}
+
+func (g *guesses) align(at kernel.Address) {
+	allocation, _ := at.Allocation.Small()
+	if buffer := bufferOf(g.kernel, allocation); buffer != nil && at.Align > max(buffer.Stride, 1) {
+		g.conditions = lists.AppendNew(g.conditions, fmt.Sprintf("%s.is_aligned_to(%d)", buffer.Name, at.Align))
+	}
+}
+
+// bound adds the mildest clause that implies goal >= 0 on the demand's path.
+func (g *guesses) bound(d demand, goal polynomial) {
+	e := newEliminator(d.facts)
+	options := e.lowerBounds(goal, 0)
+	for _, fact := range e.facts { // a path can also have tested a fixed goal
+		if goal.plus(minusOne, fact).isEvident() {
+			return
+		}
+	}
+	var best polynomial
+	length := g.lengthIn(goal)
+	for _, option := range options {
+		switch option = option.reduced(); {
+		case g.isGiven(option):
+			return
+		case length != nil && option.coefficient(length).Sign() <= 0: // no length would satisfy this, or the next
+		case length != nil && mentions(option.plus(new(big.Int).Neg(option[length]), polynomial{length: one}).term(), length):
+		case g.isUsable(option) && (best == nil || g.isMilder(option, best, length)):
+			best = option
+		}
+	}
+	switch {
+	case best != nil && d.wraps:
+		g.ranges = strongest(g.ranges, best)
+	case best != nil:
+		g.bounds = strongest(g.bounds, best)
+	case length != nil && !d.wraps:
+		g.unbounded = lists.AppendNew(g.unbounded, length)
+	}
+}
+
+func mentions(t, part *term.Term) bool {
+	return t.Replace(map[*term.Term]*term.Term{part: term.Zero}) != t
+}
+
+// lengthIn is the length that raises p, or nil.
+func (g *guesses) lengthIn(p polynomial) *term.Term {
+	for _, monomial := range p.monomials() {
+		if monomial.Kind == term.KindInput && p[monomial].Sign() > 0 && inputOf(g.kernel, monomial.Index).Role == kernel.Length {
+			return monomial
+		}
+	}
+	return nil
+}
+
+// isGiven reports whether p >= 0 follows from the hardware's limits, the default ones and the inputs' types.
+func (g *guesses) isGiven(p polynomial) bool {
+	if p.isEvident() {
+		return true
+	}
+	least := new(big.Int)
+	for monomial, coefficient := range p {
+		size, factors := big.NewInt(1), atoms(monomial)
+		for _, atom := range factors {
+			switch isSize := atom.Kind == term.KindInput && atom.Index <= kernel.GridDimZ; {
+			case coefficient.Sign() < 0:
+				size.Mul(size, g.greatest(atom))
+			case !isSize:
+				size.SetInt64(0)
+			}
+		}
+		if coefficient.Sign() < 0 && len(factors) == 2 && factors[0].Kind == term.KindInput && factors[0].Index <= kernel.GridDimZ &&
+			factors[0].Index > kernel.BlockDimZ && factors[1] == term.Input(factors[0].Index-3) && g.boundsThreads(factors[0], factors[1]) {
+			size.SetInt64(1 << 31)
+		}
+		least.Add(least, size.Mul(size, coefficient))
+	}
+	return least.Sign() >= 0
+}
+
+// boundsThreads reports whether the default bound on the threads along a dimension is in force.
+func (g *guesses) boundsThreads(grid, block *term.Term) bool {
+	bound := term.AtMost(term.Mul(grid, block), term.Int(int64(1<<31)))
+	return slices.ContainsFunc(g.kernel.Contract.Requires, func(c kernel.Clause) bool { return c.Body == bound })
+}
+
+func (g *guesses) greatest(atom *term.Term) *big.Int {
+	switch {
+	case atom.Is(term.OpInitial):
+		return new(big.Int).Sub(atom.Op.Type.Limit(), one)
+	case atom.Kind != term.KindInput:
+		return term.U64.Limit()
+	case atom.Index <= kernel.GridDimZ:
+		return big.NewInt([]int64{1024, 1024, 64, 1<<31 - 1, 65535, 65535}[atom.Index-1])
+	case inputOf(g.kernel, atom.Index).Role == kernel.Length:
+		return term.I64.Limit()
+	}
+	return new(big.Int).Sub(inputOf(g.kernel, atom.Index).Type.Limit(), one)
+}
+
+// isUsable rejects a clause that cannot be written, or that leaves a size no room to be above one.
+func (g *guesses) isUsable(p polynomial) bool {
+	above, below := p.sides()
+	if constant := above.coefficient(term.One); len(above) == 0 || len(above) == 1 && constant.Sign() > 0 {
+		for _, coefficient := range below {
+			if constant.Cmp(new(big.Int).Lsh(coefficient, 1)) < 0 {
+				return false
+			}
+		}
+	}
+	return !strings.Contains(inequality(g.kernel, p), unspeakable)
+}
+
+// isMilder compares two clauses at a typical launch. A buffer's length is best bounded by the
+// parameters, and a fixed array's by the block's size.
+func (g *guesses) isMilder(p, q polynomial, length *term.Term) bool {
+	parameter := int64(100)
+	if length == nil || length.Index == kernel.DynamicShared {
+		parameter = 10_000
+	}
+	slack := func(p polynomial) *big.Int {
+		return p.term().Rewrite(func(t *term.Term) *term.Term {
+			switch {
+			case t.Kind == term.KindInput && t.Index <= kernel.BlockDimZ:
+				return term.Int(500)
+			case t.Kind == term.KindInput && t.Index <= kernel.GridDimZ:
+				return term.Int(1000)
+			case t.Kind == term.KindInput, t.Is(term.OpInitial):
+				return term.Int(parameter)
+			}
+			return t
+		}).Value
+	}
+	if len(p) > len(q)+1 || len(q) > len(p)+1 { // a long one mixes facts that have little to do with each other
+		return len(p) < len(q)
+	}
+	a, b := slack(p), slack(q)
+	return a != nil && (b == nil || a.Cmp(b) > 0)
+}
+
+// strongest adds an inequality to others, and keeps none that another evidently implies.
+func strongest(all []polynomial, p polynomial) []polynomial {
+	if slices.ContainsFunc(all, func(q polynomial) bool { return p.plus(minusOne, q).isEvident() }) {
+		return all
+	}
+	return append(slices.DeleteFunc(all, func(q polynomial) bool { return q.plus(minusOne, p).isEvident() }), p)
+}
+
+func (g *guesses) texts(all []polynomial) []string {
+	var texts []string
+	for _, p := range all {
+		texts = lists.AppendNew(texts, inequality(g.kernel, p))
+	}
+	return texts
+}
+
+// usualLengths lists clauses that might be enough for a length, the mildest first.
+func (g *guesses) usualLengths(length *term.Term) []string {
+	var sizes, products []string
+	for i, input := range g.kernel.Inputs {
+		isSize := input.Role == kernel.Length || input.Role == kernel.Scalar && input.Type != term.Bool
+		if isSize && term.Input(kernel.FirstInput+i) != length && !slices.Contains(g.unbounded, term.Input(kernel.FirstInput+i)) {
+			sizes = append(sizes, input.Name)
+			for _, other := range sizes {
+				products = append(products, other+" * "+input.Name)
+			}
+			products = append(products, "grid_dim.x * "+input.Name)
+		}
+	}
+	launch := []string{"block_dim.x", "grid_dim.x", "grid_dim.x * block_dim.x"}
+	var scaled []string
+	for factor := 2; factor <= 32; factor *= 2 {
+		scaled = append(scaled, fmt.Sprint(factor, " * block_dim.x"), fmt.Sprint(factor, " * grid_dim.x * block_dim.x"))
+	}
+	var clauses []string
+	for _, size := range slices.Concat(sizes, launch, products, []string{"32", "256", "1024"}, scaled) {
+		clauses = append(clauses, inputOf(g.kernel, length.Index).Name+" >= "+size)
+	}
+	return clauses
+}

@@ -1,0 +1,262 @@
+// Package suggest infers a contract under which a kernel is free of faults. Start with [Infer].
+//
+// It reads bounds off the kernel's indices, tries them under ever narrower launches, and then drops
+// each clause that the proof does without. Nothing here is trusted: the result is a contract like
+// any other, which Coq has yet to confirm.
+package suggest
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
+	"github.com/cuq-verifier/cuq/internal/vacuity"
+)
+
+const (
+	// maxAttempts bounds the contracts that go to the prover before one works, and maxRepairs the
+	// lengths that are tried under one shape.
+	maxAttempts = 5
+	maxRepairs  = 24
+	// proofShare is the part of the time left that one proof may take.
+	proofShare = 0.4
+)
+
+// Suggestion is what to add to a kernel's contract.
+type Suggestion struct {
+	Requires        []string
+	SharedRefWrites bool
+	// Cautions say what the user should check before adopting it.
+	Cautions []string
+	// NeedsOneThread is set if the kernel faults under every contract tried, except with a single thread.
+	NeedsOneThread bool
+}
+
+// Contract is the suggestion as clauses.
+func (s Suggestion) Contract() (*contract.Contract, error) {
+	c, err := contract.Requiring(s.Requires...)
+	if err == nil {
+		c.SharedRefWrites = s.SharedRefWrites
+	}
+	return c, err
+}
+
+// Infer returns the mildest contract that it finds a proof for before its context ends, or else
+// the one that came closest. It fails if the kernel cannot be lowered.
+func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Suggestion, error) {
+	draft, err := lower.NewDraft(ctx, entry, options)
+	if err != nil {
+		return Suggestion{}, err
+	}
+	var result Suggestion
+	if draft.UpdatesSharedRefs {
+		result.SharedRefWrites = true
+		result.Cautions = append(result.Cautions, "it writes atomically through a `&T`, which Rust leaves undefined; a slice of atomics would need no `allow`")
+		entry.Contract = contract.Merge(entry.Contract, &contract.Contract{SharedRefWrites: true})
+		if draft, err = lower.NewDraft(ctx, entry, options); err != nil {
+			return Suggestion{}, err
+		}
+	}
+	s := &search{ctx: ctx, draft: draft}
+	clauses, proved := s.run()
+	if result.Requires = clauses; slices.Contains(clauses, oneBlock) {
+		result.Cautions = append(result.Cautions, "its blocks would race with each other; if it is meant for more than one, it is faulty")
+	}
+	if slices.ContainsFunc(clauses, func(c string) bool { return strings.HasSuffix(c, ofWarps) && !strings.HasPrefix(c, "block_dim") }) {
+		result.Cautions = append(result.Cautions, "with other sizes, some lanes skip a warp operation that the rest wait at")
+	}
+	if !proved && s.closestFaults > 0 && s.closestRaces {
+		alone := []string{oneBlock, "block_dim.x == 1"}
+		result.NeedsOneThread = s.try(alone).isClean()
+	}
+	return result, nil
+}
+
+type search struct {
+	ctx   context.Context
+	draft *lower.Draft
+	// closest is the contract with the mildest faults so far, and closestFaults weighs them.
+	closest       []string
+	closestFaults int
+	closestRaces  bool
+	// proofTime is what the last proof took.
+	proofTime time.Duration
+}
+
+// candidate is a contract, with what sampling showed under it.
+type candidate struct {
+	clauses []string
+	// ranges would rule out wrap-arounds, and are not among the clauses yet.
+	ranges []string
+	sample refute.Sample
+}
+
+func (c candidate) isClean() bool { return c.sample.Ran && len(c.sample.Faults) == 0 }
+
+func (s *search) run() (clauses []string, proved bool) {
+	attempts := 0
+	s.closestFaults = -1
+	for _, shape := range shapes(s.draft.Kernel) {
+		c := s.substantial(s.try(shape))
+		if s.note(c); s.ctx.Err() != nil {
+			break
+		}
+		if !c.isClean() {
+			continue
+		}
+		if s.proves(c.clauses, 0) {
+			return s.weaken(c.clauses), true
+		}
+		if wider := slices.Concat(c.clauses, c.ranges); len(c.ranges) > 0 && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
+			return s.weaken(wider), true
+		}
+		if attempts++; attempts == maxAttempts {
+			break
+		}
+	}
+	return s.closest, false
+}
+
+// substantial drops the clauses that avoid faults by leaving nothing to prove, which verify would reject.
+func (s *search) substantial(c candidate) candidate {
+	for c.isClean() {
+		r := vacuity.Check(s.ctx, s.under(c.clauses))
+		blamed := slices.Concat(r.DeadBecause, r.EmptyBecause)
+		kept := lists.Filter(c.clauses, func(text string) bool {
+			return !slices.ContainsFunc(blamed, func(clause kernel.Clause) bool { return strings.Contains(text, clause.Text) })
+		})
+		if !r.IsError() || len(kept) == len(c.clauses) {
+			break
+		}
+		c.clauses, c.sample = kept, refute.Probe(s.ctx, s.under(kept))
+	}
+	return c
+}
+
+// note keeps the first contract whose faults are fewest. One thread's own fault weighs most, since a
+// wrong guess is the likeliest cause of one.
+func (s *search) note(c candidate) {
+	weight, races := 0, false
+	for _, fault := range c.sample.Faults {
+		if weight++; fault.Condition != nil || fault.Property == kernel.Memory || fault.Property == kernel.Panic {
+			weight += 2
+		}
+		races = races || fault.Property == kernel.Race
+	}
+	if c.sample.Ran && (s.closestFaults < 0 || weight < s.closestFaults) {
+		s.closest, s.closestFaults, s.closestRaces = c.clauses, weight, races
+	}
+}
+
+// try completes a shape with the bounds that the kernel needs under it.
+func (s *search) try(shape []string) candidate {
+	shaped := s.under(shape)
+	if shaped == nil {
+		return candidate{}
+	}
+	g := guess(shaped)
+	c := candidate{clauses: s.readable(lists.AppendNew(slices.Clone(shape), slices.Concat(g.conditions, s.orNull(g.texts(g.bounds)))...)), ranges: s.readable(g.texts(g.ranges))}
+	c.sample = refute.Probe(s.ctx, s.under(c.clauses))
+	if len(c.ranges) > 0 && s.breaks(c.sample, c.ranges) {
+		c.clauses, c.ranges = lists.AppendNew(c.clauses, c.ranges...), nil
+		c.sample = refute.Probe(s.ctx, s.under(c.clauses))
+	}
+	for _, length := range g.unbounded {
+		c = s.lengthen(c, s.orNull(g.usualLengths(length)), inputOf(shaped, length.Index).Name)
+	}
+	return s.meetAssertions(c)
+}
+
+// lengthen adds the first of the clauses under which no sampled thread overruns a length.
+func (s *search) lengthen(c candidate, clauses []string, length string) candidate {
+	var overruns []kernel.Launch
+	for tries, next := 0, c; tries < maxRepairs && s.ctx.Err() == nil; tries++ {
+		launch := s.overrun(next.clauses, length)
+		if launch == nil {
+			next.sample = refute.Probe(s.ctx, s.under(next.clauses))
+			return next
+		}
+		overruns = append(overruns, *launch)
+		index := slices.IndexFunc(clauses, func(clause string) bool {
+			k := s.under([]string{clause})
+			return k != nil && !slices.ContainsFunc(overruns, func(l kernel.Launch) bool { return len(refute.Broken(s.ctx, k, &l)) == 0 })
+		})
+		if index < 0 {
+			break
+		}
+		next.clauses = append(slices.Clone(c.clauses), clauses[index])
+	}
+	return c
+}
+
+// overrun finds a launch with a fault that a greater length alone would avoid.
+func (s *search) overrun(clauses []string, length string) *kernel.Launch {
+	k := s.under(clauses)
+	for _, fault := range refute.Probe(s.ctx, k).Faults {
+		if fault.Condition == nil {
+			continue
+		}
+		if strings.Contains(asIfApart(k, fault.Condition).Show((&phraser{kernel: k}).name), length) {
+			return &fault.Launch
+		}
+	}
+	return nil
+}
+
+// breaks reports whether one of the clauses rules out a sampled fault.
+func (s *search) breaks(sample refute.Sample, clauses []string) bool {
+	k := s.under(clauses)
+	return slices.ContainsFunc(sample.Faults, func(f refute.SampledFault) bool { return len(refute.Broken(s.ctx, k, &f.Launch)) > 0 })
+}
+
+// weaken drops each clause that the proof does without.
+func (s *search) weaken(clauses []string) []string {
+	for i := len(clauses) - 1; i >= 0 && s.ctx.Err() == nil; i-- {
+		fewer := slices.Concat(clauses[:i], clauses[i+1:])
+		if len(refute.Probe(s.ctx, s.under(fewer)).Faults) == 0 && s.proves(fewer, 2*s.proofTime+time.Second) {
+			clauses = fewer
+		}
+	}
+	return clauses
+}
+
+// proves gives the prover some of the time left, and no more than a limit that is not zero.
+func (s *search) proves(clauses []string, limit time.Duration) bool {
+	ctx, start := s.ctx, time.Now()
+	if deadline, ok := ctx.Deadline(); ok {
+		if share := time.Duration(proofShare * float64(time.Until(deadline))); limit == 0 || share < limit {
+			limit = share
+		}
+	}
+	if limit != 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	if len(prove.Prove(ctx, s.under(clauses), prove.Options{}).Established) < len(kernel.Properties) {
+		return false
+	}
+	s.proofTime = time.Since(start)
+	return true
+}
+
+// under is the kernel with more clauses, or nil if one of them means nothing for it.
+func (s *search) under(clauses []string) *kernel.Kernel {
+	c, err := contract.Requiring(clauses...)
+	if err != nil {
+		return nil
+	}
+	k, _ := s.draft.With(c) // nil on failure
+	return k
+}
+
+func (s *search) readable(clauses []string) []string {
+	return slices.DeleteFunc(clauses, func(clause string) bool { return s.under([]string{clause}) == nil })
+}

@@ -1,0 +1,152 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
+	"github.com/cuq-verifier/cuq/internal/trusted/compiled"
+	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/ptx"
+)
+
+const givePTXHelp = "name the PTX that you ship with `--ptx FILE`"
+
+// ptxOutcome is what the check of a kernel's PTX adds to its report.
+type ptxOutcome struct {
+	Property
+	applies bool
+	// assumption stands in for the check where the PTX cannot be had.
+	assumption string
+	claim      *bundle.Compiled
+	matches    []compiled.Match
+}
+
+func undecidedPTX(verdict judge.Verdict, reasons ...Finding) ptxOutcome {
+	return ptxOutcome{Property: Property{Name: judge.PTX, Verdict: verdict, Findings: reasons}, applies: true}
+}
+
+// startPTX checks the PTX beside the search, and returns the function that waits for the check to end.
+func (j *job) startPTX(ctx context.Context, t *tools) (wait func()) {
+	if !j.judges(judge.PTX) {
+		return func() {}
+	}
+	side := *j // with a clock of its own, and nothing that the search changes
+	j.awaitPTX = sync.OnceValue(func() (outcome ptxOutcome) {
+		if err := catch(func() { outcome = side.checkPTX(ctx, t) }); err != nil {
+			outcome = undecidedPTX(judge.Unknown, side.failure("checking the PTX of", err))
+		}
+		return outcome
+	})
+	go j.awaitPTX()
+	return func() { j.awaitPTX(); j.badInput = side.badInput }
+}
+
+func (j *job) judgePTX(context.Context, *tools) (verdict Property, applies bool) {
+	outcome := j.awaitPTX()
+	j.report.Module.PTX = outcome.claim
+	if outcome.assumption != "" {
+		j.report.Assumptions = append(j.report.Assumptions, outcome.assumption)
+	}
+	return outcome.Property, outcome.applies
+}
+
+// limitPTXModel withholds the theorem about PTX's model where one of its hypotheses is false or in doubt.
+func (j *job) limitPTXModel() {
+	var matches []compiled.Match
+	if j.awaitPTX != nil {
+		matches = j.awaitPTX().matches
+	}
+	miscompiled := slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Name == judge.PTX && p.Verdict != judge.Proved })
+	if miscompiled || !compiled.FitsMapping(j.lowered.Kernel, matches) {
+		j.report.PTXModel = nil
+	}
+}
+
+func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
+	k, isAskedFor := j.lowered.Kernel, slices.Contains(j.properties, judge.PTX)
+	if !isAskedFor && !compiled.Applies(k) {
+		return ptxOutcome{Property: Property{Name: judge.PTX}}
+	}
+	if why := j.sources.crate.WhyNoPTX(); why != "" && t.code.given == nil {
+		if widened := compiled.Widened(k); len(widened.Faults)+len(widened.Doubts) > 0 {
+			return undecidedPTX(judge.Unknown, j.problems(slices.Concat(widened.Faults, widened.Doubts), false)...)
+		}
+		outcome := undecidedPTX(judge.Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, why), Locations: j.header(), Help: givePTXHelp})
+		if outcome.applies = isAskedFor; !isAskedFor {
+			outcome.assumption = "the compiled PTX keeps the barriers, fences and atomics, which only `--ptx FILE` checks here"
+		}
+		return outcome
+	}
+	code, err := t.code.of(ctx, j.sources.crate, j.entry.Name)
+	if err != nil && t.code.given != nil {
+		j.badInput = err
+		return undecidedPTX(judge.Unknown, Finding{Message: err.Error(), Locations: j.header()})
+	} else if err != nil {
+		return undecidedPTX(judge.Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, abridge(err.Error())), Locations: j.header(), Help: givePTXHelp})
+	}
+	j.clock = startClock(j.clock.limit)
+	result, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*compiled.Result, error) {
+		return compiled.Check(k, code, refute.Samples(ctx, k, compiled.Samples))
+	})
+	_, malformed := errors.AsType[*ptx.SyntaxError](err)
+	_, unsupported := errors.AsType[*kernel.Unsupported](err)
+	switch {
+	case malformed:
+		j.badInput = err
+		return undecidedPTX(judge.Unknown, Finding{Message: err.Error(), Locations: j.header()})
+	case unsupported:
+		return undecidedPTX(judge.Unsupported, Finding{Message: err.Error(), Locations: j.header()})
+	case err != nil:
+		return undecidedPTX(judge.Unknown, j.failure("reading the PTX of", err))
+	case len(result.Faults) == 0 && len(result.Doubts) > 0:
+		return undecidedPTX(judge.Unknown, j.problems(result.Doubts, t.code.given != nil)...)
+	}
+	return j.certifyPTX(ctx, t, result)
+}
+
+// certifyPTX has Coq check the pairings of a result that is decided.
+func (j *job) certifyPTX(ctx context.Context, t *tools, result *compiled.Result) ptxOutcome {
+	claim := &bundle.Compiled{Module: j.module, Compiled: emit.Compiled{Weak: len(result.Faults) > 0}}
+	decision, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (judge.Decision, error) {
+		return judge.Decide(ctx, t.stored.remembering(t.library), judge.Compiled{Module: claim.Name(), Result: result})
+	})
+	if err != nil {
+		return undecidedPTX(judge.Unknown, j.failure("checking the PTX of", err))
+	}
+	outcome := ptxOutcome{Property: ruled(judge.PTX, decision), applies: true, matches: result.Matches}
+	if outcome.Findings = j.problems(result.Faults, t.code.given != nil); !claim.Weak {
+		outcome.Notes = result.Notes()
+	}
+	if claim.Text = decision.Text; claim.Text != "" {
+		outcome.claim = claim
+	}
+	return outcome
+}
+
+func (j *job) problems(all []compiled.Problem, onDisk bool) []Finding {
+	var findings []Finding
+	for _, p := range all {
+		f := Finding{Message: fmt.Sprintf("in `%s`, %s", j.entry.Name, p.Message), Help: p.Help}
+		if p.Asked != nil {
+			f.Locations = j.sources.locate(p.Asked.Span, "asked for: "+p.Asked.Describe())
+		}
+		f.Locations = j.orHeader(f.Locations)
+		for _, emitted := range p.Emitted {
+			where := fmt.Sprint("line ", emitted.Span.Line, " of the PTX")
+			if onDisk {
+				where = emitted.Span.String()
+			}
+			f.Notes = append(f.Notes, fmt.Sprintf("emitted: `%s` (%s), at %s", emitted.Text, emitted.Describe(), where))
+		}
+		f.Notes = slices.DeleteFunc(append(f.Notes, p.Note), func(note string) bool { return note == "" })
+		findings = append(findings, f)
+	}
+	return findings
+}

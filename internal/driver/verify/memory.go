@@ -1,0 +1,213 @@
+package verify
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/theories"
+)
+
+// memory keeps verdicts between runs. A kernel is compiled and lowered in every run, and its key
+// is the result, so the key covers its callees, its contract and the Rust compiler. A nil memory
+// keeps nothing.
+type memory struct {
+	records cache.Records
+	// setting is a digest of the tools and the flags.
+	setting string
+}
+
+// record is a kernel's report, with the lines on which it stood.
+type record struct {
+	Places []place
+	Kernel
+	Module bundle.Kernel
+	Text   string
+}
+
+// openMemory returns nil if verdicts are not to be kept, or if the tools cannot be told from others.
+func openMemory(ctx context.Context, library *theories.Library, search refute.Options, options Options) *memory {
+	if options.NoCache {
+		return nil
+	}
+	root, err := cache.Dir()
+	if err != nil {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil
+	}
+	setting := []string{options.meaning(), library.Version}
+	for _, program := range []string{self, library.Path} {
+		digest, err := digestFile(program)
+		if err != nil {
+			return nil
+		}
+		setting = append(setting, digest)
+	}
+	if search.Solver != "" {
+		version, _ := exec.CommandContext(ctx, string(search.Solver), "--version").Output() // a broken z3 says nothing
+		setting = append(setting, string(version))
+	}
+	return &memory{cache.Records(filepath.Join(root, cache.Verdicts)), cache.Key(setting...)}
+}
+
+func digestFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// settle completes a lowered job's report from an earlier run, and says so. Or else it calls
+// verify, and keeps the result.
+func (m *memory) settle(j *job, verify func()) (recalled bool) {
+	if m == nil {
+		verify()
+		return false
+	}
+	digest, places, digested := takeFingerprint(j.sources, j.entry.Name, j.entry.Span, j.module, j.ofMIR(), j.lowered)
+	key := cache.Key(m.setting, digest)
+	if text, found := m.records.Get(key); found && digested && j.recall(text, places) {
+		return true
+	}
+	verify()
+	if k := j.report; digested && j.isFinal() {
+		if text, err := json.Marshal(record{places, *k, k.Module, k.Module.Text}); err == nil {
+			_ = m.records.Put(key, text) // a full or read-only cache costs only time
+		}
+	}
+	return false
+}
+
+// remembering is a prover that runs coqc unless it has accepted the same text before.
+func (m *memory) remembering(library *theories.Library) judge.Prover {
+	if m == nil {
+		return library
+	}
+	return rememberingProver{m, library}
+}
+
+type rememberingProver struct {
+	*memory
+	library *theories.Library
+}
+
+func (r rememberingProver) Prove(ctx context.Context, module, text string, theorems []string) error {
+	key, accepted := cache.Key(r.setting, text), strings.Join(theorems, " ")
+	if stored, found := r.records.Get(key); found && string(stored) == accepted {
+		return nil
+	}
+	if err := r.library.Prove(ctx, module, text, theorems); err != nil {
+		return err
+	}
+	_ = r.records.Put(key, []byte(accepted)) // a full or read-only cache costs only time
+	return nil
+}
+
+// isFinal reports whether another run would give the same report, however much time it had.
+func (j *job) isFinal() bool {
+	open := slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == judge.Unknown })
+	return j.report.Error == nil && !j.troubled && (!open || !j.clock.wasLate())
+}
+
+func (j *job) recall(text []byte, places []place) bool {
+	var r record
+	if json.Unmarshal(text, &r) != nil || len(r.Places) != len(places) || len(r.Properties) != len(j.ofMIR()) {
+		return false
+	}
+	move := &move{from: r.Places, to: places}
+	move.findings(r.Warnings)
+	for _, p := range r.Properties {
+		move.findings(p.Findings)
+		if p.Witness != nil {
+			for _, event := range p.Witness.Events {
+				move.location(event.Location)
+			}
+		}
+	}
+	if r.Module.Text = move.comments(r.Text); move.failed {
+		return false
+	}
+	// No key covers these.
+	r.Location, r.Listing, r.Requires, r.Expected = j.report.Location, j.report.Listing, j.report.Requires, j.report.Expected
+	*j.report = r.Kernel
+	j.report.Module = r.Module
+	j.report.conclude(r.Properties)
+	return true
+}
+
+var (
+	linesInHelp   = regexp.MustCompile(`\blines? \d+( and \d+)?`)
+	lineInComment = regexp.MustCompile(`\(\* ([^*\n]+?):(\d+) `)
+	number        = regexp.MustCompile(`\d+`)
+)
+
+// move takes a record from the lines on which its kernel stood to those on which it stands.
+type move struct {
+	from, to []place
+	// failed is set by a line whose new place is not known.
+	failed bool
+}
+
+func (m *move) location(at *Location) {
+	if at == nil {
+		return
+	}
+	i := slices.Index(m.from, place{at.File, at.Path, at.Line})
+	if m.failed = m.failed || i < 0; i >= 0 {
+		at.File, at.Path, at.Line = m.to[i].File, m.to[i].Path, m.to[i].Line
+	}
+}
+
+// line renumbers a line of a file with this base name, or of any file if that is empty.
+func (m *move) line(base, old string) string {
+	moved := ""
+	for i, from := range m.from {
+		if strconv.Itoa(from.Line) == old && (base == "" || filepath.Base(from.File) == base) {
+			now := strconv.Itoa(m.to[i].Line)
+			m.failed, moved = m.failed || moved != "" && moved != now, now
+		}
+	}
+	if moved == "" {
+		return old
+	}
+	return moved
+}
+
+func (m *move) findings(findings []Finding) {
+	for i, f := range findings {
+		for n := range f.Locations {
+			m.location(&f.Locations[n])
+		}
+		findings[i].Help = linesInHelp.ReplaceAllStringFunc(f.Help, func(phrase string) string {
+			return number.ReplaceAllStringFunc(phrase, func(old string) string { return m.line("", old) })
+		})
+	}
+}
+
+// comments renumbers the source lines that a Coq module quotes.
+func (m *move) comments(text string) string {
+	return lineInComment.ReplaceAllStringFunc(text, func(quote string) string {
+		parts := lineInComment.FindStringSubmatch(quote)
+		return "(* " + parts[1] + ":" + m.line(parts[1], parts[2]) + " "
+	})
+}

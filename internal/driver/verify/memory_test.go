@@ -1,0 +1,44 @@
+package verify
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+)
+
+func TestOnlyAnAnswerThatMoreTimeCannotChangeIsKept(t *testing.T) {
+	m := &memory{records: cache.Records(t.TempDir())}
+	recalled := func(fault kernel.Property, work func(*job)) bool {
+		j := jobFor("k", panicking)
+		require.True(t, j.lower(t.Context()))
+		j.lowered.Kernel.Blocks[0].Terminator = kernel.Abort{Fault: fault}
+		return m.settle(j, func() { work(j); j.abandon(judge.Unknown, Finding{Message: "open"}) })
+	}
+	outOfTime := func(j *job) {
+		_, _ = stage(t.Context(), j.clock, 0, func(context.Context) (int, error) { return 0, nil })
+	}
+	assert.False(t, recalled(kernel.Panic, outOfTime))
+	assert.False(t, recalled(kernel.Panic, func(j *job) { j.failure("checking", assert.AnError) }))
+	assert.False(t, recalled(kernel.Panic, func(*job) {}))
+	assert.True(t, recalled(kernel.Panic, outOfTime))
+	assert.False(t, recalled(kernel.Memory, func(*job) {}), "another kernel")
+	m.setting = "other tools"
+	assert.False(t, recalled(kernel.Panic, func(*job) {}))
+}
+
+func TestMoveRenumbersLinesOrFails(t *testing.T) {
+	m := &move{
+		from: []place{{"a.rs", "a.rs", 3}, {"a.rs", "a.rs", 4}, {"b.rs", "b.rs", 4}},
+		to:   []place{{"a.rs", "a.rs", 4}, {"a.rs", "a.rs", 5}, {"b.rs", "b.rs", 4}},
+	}
+	assert.Equal(t, "(* a.rs:4  x *) (* a.rs:5  y *) (* b.rs:4 *)", m.comments("(* a.rs:3  x *) (* a.rs:4  y *) (* b.rs:4 *)"))
+	assert.False(t, m.failed)
+	m.findings([]Finding{{Help: "check it before line 4"}})
+	assert.True(t, m.failed, "the help does not say which file")
+}

@@ -1,0 +1,49 @@
+package evidence
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+)
+
+// Launch is l as a Coq [sparse_launch].
+func Launch(l kernel.Launch) coq.Term {
+	return coq.App("SparseLaunch", coq.ListOf(l.Inputs, coq.Z), coq.Lines(coq.Map(l.Contents, buffer)...))
+}
+
+// Witness is w as a Coq [witness]. Its kind of fault is a separate argument of [check_witness].
+func Witness(w kernel.Witness) coq.Term {
+	return coq.App("Witness", Launch(w.Launch), coq.Lines(schedule(w.Schedule)...))
+}
+
+func buffer(contents kernel.Contents) coq.Term {
+	patch := func(p kernel.Patch) coq.Term { return coq.Pair(coq.Int(p.Offset), byteList(p.Bytes)) }
+	return coq.App("Buffer", byteList(contents.Pattern), coq.ListOf(contents.Patches, patch))
+}
+
+func byteList(bytes []byte) coq.Term {
+	return coq.ListOf(bytes, func(b byte) coq.Term { return coq.Int(int(b)) })
+}
+
+// schedule writes like turns of neighbouring threads as one, since Coq reads more slowly than it replays.
+func schedule(turns []kernel.Turn) []coq.Term {
+	var lines []coq.Term
+	for len(turns) > 0 {
+		first, count := turns[0], 1
+		for count < len(turns) && repeats(turns[count-1], turns[count]) {
+			count++
+		}
+		thread := coq.App("Thread", coq.Map(slices.Concat(first.Thread.Index[:], first.Thread.Block[:]), coq.Int)...)
+		lines = append(lines, coq.App("Witness.Turns", thread, coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
+		turns = turns[count:]
+	}
+	return lines
+}
+
+func repeats(turn, next kernel.Turn) bool {
+	turn.Thread.Index[0]++
+	return turn.Thread == next.Thread && turn.Steps == next.Steps &&
+		slices.EqualFunc(turn.Choices, next.Choices, func(a, b *big.Int) bool { return a.Cmp(b) == 0 })
+}

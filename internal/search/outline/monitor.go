@@ -1,0 +1,292 @@
+package outline
+
+import (
+	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// sight is what one protocol sees of one event. Its methods mirror the terms of Monitor.v.
+type sight struct {
+	*Checker
+	*Protocol
+	position func(int) *term.Term
+	note     func(Note) *term.Term
+
+	round, accessing, inGuards, target, offset, size *term.Term
+	loads, stores, got, gave                         *term.Term
+	plain, strong, acquires, releases                *term.Term
+}
+
+var two = term.Int(2)
+
+func (s *sight) applied(f *term.Term, arguments ...*term.Term) *term.Term {
+	return s.substitute(f, func(x int) *term.Term {
+		if x > len(arguments) {
+			return term.Zero
+		}
+		return arguments[x-1]
+	})
+}
+
+func (s *sight) coordinates(first, limit int) (all []*term.Term) {
+	for x := first; x < limit; x++ {
+		all = append(all, s.position(x))
+	}
+	return all
+}
+
+func (s *sight) block() []*term.Term { return s.coordinates(kernel.BlockX, kernel.FirstLocal) }
+
+func (s *sight) byBlock(f *term.Term) *term.Term { return s.applied(f, s.block()...) }
+
+// Unsigned mirrors [as_unsigned].
+func Unsigned(ty term.Type, value *term.Term) *term.Term {
+	if ty.Signed() {
+		return term.Mod(value, term.Const(ty.Count()))
+	}
+	return value
+}
+
+func numeric(ty term.Type) bool { return ty != term.Integer && ty != term.Bool }
+
+func (s *sight) pastCell(c Cells) *term.Term {
+	return term.Mod(term.Sub(s.offset, term.Const(c.First)), term.Const(c.Spacing))
+}
+
+func (s *sight) reachesInto(allocation int) *term.Term {
+	return term.And(s.accessing, term.Equal(s.target, term.Int(allocation)))
+}
+
+func (s *sight) onCell(c Cells) *term.Term {
+	return term.And(s.reachesInto(c.Allocation), term.Equal(s.pastCell(c), term.Zero))
+}
+
+func (s *sight) opened(c Cells) *term.Term {
+	if s.IsShared(c.Allocation) {
+		return term.AtMost(term.Int(c.Opening), s.round)
+	}
+	return term.One
+}
+
+func (s *sight) operation(c Cells) *term.Term { return term.All(s.onCell(c), s.opened(c), s.strong) }
+func (s *sight) sets(c Cells) *term.Term      { return term.And(s.operation(c), s.stores) }
+func (s *sight) draws(c Cells) *term.Term     { return term.And(s.sets(c), s.loads) }
+func (s *sight) before() *term.Term           { return s.Quota.Rising(s.got) }
+func (s *sight) after() *term.Term            { return s.Quota.Rising(s.gave) }
+
+// StartsAt holds if the launch leaves the start value in the cell at this offset.
+func (c Cells) StartsAt(offset *term.Term) *term.Term {
+	return term.Equal(Unsigned(c.Type, term.Initial(c.Allocation, c.Type, offset)), c.Start)
+}
+
+func (s *sight) startsRight(c Cells) *term.Term {
+	switch {
+	case s.IsShared(c.Allocation):
+		return term.Truth(!s.Kernel.Contract.EarlyExit)
+	case s.Confined:
+		return term.And(s.Pin(c.StartsAt(s.offset)), s.isAt(c.Home, term.Zero, s.offset, kernel.BlockX))
+	default:
+		return term.And(s.Pin(c.StartsAt(s.offset)), term.One)
+	}
+}
+
+func (s *sight) keepsCells(c Cells) *term.Term {
+	bytes, past := term.Int(c.Type.Size()), s.pastCell(c)
+	return term.All(term.Truth(numeric(c.Type) && bytes.Value.Cmp(c.Spacing) <= 0),
+		term.Implies(term.And(s.onCell(c), term.Or(s.strong, s.stores)), term.And(term.Equal(s.size, bytes), s.startsRight(c))),
+		term.Implies(term.And(s.reachesInto(c.Allocation), s.stores),
+			term.If(term.Equal(past, term.Zero),
+				term.If(s.opened(c), s.strong, term.Equal(s.gave, s.Pin(c.Start))),
+				term.And(term.AtMost(bytes, past), term.AtMost(term.Add(past, s.size), term.Const(c.Spacing))))))
+}
+
+// isAt compares three coordinates, from first on.
+func (s *sight) isAt(thread NamedThread, key, cell *term.Term, first int) *term.Term {
+	named := make([]*term.Term, 3)
+	for i := range named {
+		named[i] = s.applied(thread[first-1+i], key, cell)
+	}
+	return pairwiseEqual(s.coordinates(first, first+3), named)
+}
+
+func (s *sight) isThread(c Cells, thread NamedThread, key *term.Term) *term.Term {
+	inBlock := term.One
+	if !s.IsShared(c.Allocation) {
+		inBlock = s.isAt(thread, key, s.offset, kernel.BlockX)
+	}
+	return term.And(s.isAt(thread, key, s.offset, kernel.ThreadX), inBlock)
+}
+
+func (s *sight) lastTicket() *term.Term {
+	return term.Add(s.applied(s.Quota.Allowance), term.Mul(term.Int(s.Quota.GreatestStep), term.Sub(s.applied(s.Quota.Supply), term.One)))
+}
+
+func (s *sight) key() *term.Term {
+	return s.applied(s.Quota.OwnKey, s.coordinates(kernel.ThreadX, kernel.FirstLocal)...)
+}
+
+func (s *sight) drewLast(cell *term.Term) *term.Term {
+	return term.All(term.Less(term.Zero, s.note(Draws)), term.Equal(s.note(Drawn), cell), term.AtMost(s.lastTicket(), s.note(DrawnFrom)))
+}
+
+func (s *sight) keepsQuota(c Cells) *term.Term {
+	q, key, keys, before, after := s.Quota, s.key(), s.applied(s.Quota.Keys), s.before(), s.after()
+	return term.All(
+		term.And(term.Truth(q.LeastStep >= 0 && q.GreatestStep > 0), term.AtMost(q.Rising(s.Pin(c.Start)), s.applied(q.Allowance))),
+		term.Implies(s.draws(c), term.All(term.Within(term.Zero, key, keys), s.isThread(c, q.Drawer, key),
+			term.Less(term.Add(key, term.Mul(s.note(Spent), keys)), s.applied(q.Supply)),
+			term.Implies(term.Less(before, s.lastTicket()), term.And(
+				term.AtMost(term.Add(before, term.Int(q.LeastStep)), after), term.AtMost(after, term.Add(before, term.Int(q.GreatestStep))))))),
+		term.Implies(term.And(s.sets(c), term.Not(s.loads)), term.And(s.drewLast(s.offset), term.AtMost(after, s.lastTicket()))))
+}
+
+func (s *sight) takes() *term.Term {
+	mine := term.Zero
+	switch s.Rule {
+	case kernel.Flag:
+		mine = s.applied(s.Test, s.got)
+	case kernel.SpinLock, kernel.Claim:
+		mine = term.All(s.stores, s.applied(s.Test, s.got), term.Not(s.applied(s.Test, s.gave)))
+	case kernel.Turns:
+		mine = term.All(term.Not(s.stores), term.AtMost(s.note(Marked), s.got), s.isThread(s.Cells, s.Thread, s.got))
+	case kernel.TicketLock:
+		gap := term.Const(new(big.Int).Sub(s.Cells.First, s.Tickets.First))
+		mine = term.All(term.Not(s.stores), term.Less(s.note(Marked), s.note(Draws)), term.Less(term.Zero, s.note(Draws)),
+			term.Equal(s.note(DrawnFrom), s.before()), term.Equal(term.Add(s.note(Drawn), gap), s.offset))
+	case kernel.LastOne:
+		mine = term.Less(s.lastTicket(), term.Add(s.before(), s.stores))
+	case kernel.Counter:
+	}
+	return term.All(s.operation(s.Cells), s.loads, mine)
+}
+
+func (s *sight) queues() bool { return s.Rule == kernel.Turns || s.Rule == kernel.TicketLock }
+
+func (s *sight) unlocks() *term.Term {
+	if s.Rule == kernel.SpinLock || s.Rule == kernel.Claim {
+		return term.And(s.sets(s.Cells), s.applied(s.Test, s.gave))
+	}
+	return term.And(s.sets(s.Cells), term.Truth(s.queues()))
+}
+
+func (s *sight) raises() *term.Term {
+	return term.All(s.sets(s.Cells), s.applied(s.Test, s.gave), term.Not(term.And(s.loads, s.applied(s.Test, s.got))))
+}
+
+func (s *sight) marks() (when, mark *term.Term) {
+	switch s.Rule {
+	case kernel.Flag:
+		return s.raises(), term.Add(s.offset, term.One)
+	case kernel.Turns:
+		return s.takes(), term.Add(s.got, term.One)
+	case kernel.TicketLock:
+		return s.takes(), s.note(Draws)
+	default:
+		return term.Zero, term.Zero
+	}
+}
+
+func (s *sight) guarded() *term.Term { return term.And(s.inGuards, term.Not(s.onCell(s.Cells))) }
+
+func (s *sight) fenceThat(signal *term.Term) *term.Term {
+	return term.And(term.Not(s.accessing), signal)
+}
+
+func (s *sight) completes() *term.Term {
+	return term.And(s.fenceThat(s.acquires), term.Equal(s.note(Stage), term.One))
+}
+
+func (s *sight) releasedAfter(barriers int) *term.Term {
+	return term.If(s.releases, term.AtMost(term.Int(barriers), s.round), term.Less(term.Int(barriers), s.note(Sealed)))
+}
+
+func (s *sight) acquired() *term.Term { return term.Equal(s.note(Stage), two) }
+
+func (s *sight) hasAcquired(cell *term.Term) *term.Term {
+	return term.And(s.acquired(), term.Equal(s.note(Taken), cell))
+}
+
+func (s *sight) relayed() *term.Term { return s.byBlock(s.Relay.Cell) }
+
+func (s *sight) fillsRelay() *term.Term {
+	return term.And(term.Equal(s.offset, term.Int(s.Relay.Offset)), term.Equal(s.size, term.Int(s.Relay.Size)))
+}
+
+func (s *sight) hears() *term.Term {
+	r := s.Relay
+	if r == nil {
+		return term.Zero
+	}
+	return term.All(s.reachesInto(r.Allocation), s.loads, s.plain, s.fillsRelay(), s.applied(r.Announces, s.got))
+}
+
+func (s *sight) keepsRelay() *term.Term {
+	r := s.Relay
+	if r == nil {
+		return term.One
+	}
+	tells := term.All(s.reachesInto(r.Allocation), s.stores, term.Less(s.offset, term.Int(r.Offset+r.Size)),
+		term.Less(term.Int(r.Offset), term.Add(s.offset, s.size)))
+	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size > 0), term.Implies(tells, term.And(s.fillsRelay(),
+		term.Implies(s.applied(r.Announces, s.gave), term.And(s.hasAcquired(s.relayed()), s.drewLast(s.relayed()))))))
+}
+
+func (s *sight) nextNotes() [noteCount]*term.Term {
+	takes, drawing, charged := s.takes(), term.Zero, term.Zero
+	if c, counts := s.counter(); counts {
+		drawing = s.draws(c)
+		charged = term.Less(s.applied(s.Quota.Allowance), term.Add(s.before(), term.Int(s.Quota.GreatestStep)))
+	}
+	unseals := term.Or(s.guarded(), term.Or(takes, s.completes()))
+	marks, mark := s.marks()
+	return [...]*term.Term{
+		Stage: term.If(takes, term.If(s.acquires, two, term.One),
+			term.If(s.unlocks(), term.Zero, term.If(s.completes(), two, s.note(Stage)))),
+		Taken:     term.If(takes, s.offset, s.note(Taken)),
+		Sealed:    term.If(s.fenceThat(s.releases), term.Add(s.round, term.One), term.If(unseals, term.Zero, s.note(Sealed))),
+		Marked:    term.If(marks, term.If(term.Less(s.note(Marked), mark), mark, s.note(Marked)), s.note(Marked)),
+		Draws:     term.If(drawing, term.Add(s.note(Draws), term.One), s.note(Draws)),
+		Spent:     term.If(term.And(drawing, charged), term.Add(s.note(Spent), term.One), s.note(Spent)),
+		Drawn:     term.If(drawing, s.offset, s.note(Drawn)),
+		DrawnFrom: term.If(drawing, s.before(), s.note(DrawnFrom)),
+		DrawnTo:   term.If(drawing, s.after(), s.note(DrawnTo)),
+		Told:      term.If(s.hears(), term.One, s.note(Told)),
+	}
+}
+
+func (s *sight) keepsRule() *term.Term {
+	switch s.Rule {
+	case kernel.Flag:
+		return term.And(term.Not(s.applied(s.Test, s.Pin(s.Cells.Start))),
+			term.Implies(s.raises(), term.And(s.isThread(s.Cells, s.Thread, term.Zero), s.releasedAfter(s.Barriers))))
+	case kernel.Claim:
+		return term.Not(s.unlocks())
+	case kernel.TicketLock:
+		return term.Truth(s.Quota.LeastStep > 0 && (!s.IsShared(s.Tickets.Allocation) || s.IsShared(s.Cells.Allocation)))
+	case kernel.LastOne:
+		return term.And(term.Implies(s.draws(s.Cells), s.releasedAfter(s.Barriers)), s.keepsRelay())
+	default:
+		return term.One
+	}
+}
+
+func (s *sight) legal() *term.Term {
+	counted, heldUntil := term.One, 0
+	if s.LeaderAcquire != nil {
+		heldUntil = s.LeaderAcquire.ReleaseRound
+	}
+	if c, counts := s.counter(); counts {
+		counted = term.And(s.keepsCells(c), s.keepsQuota(c))
+	}
+	return term.All(s.keepsCells(s.Cells), counted,
+		term.Implies(s.unlocks(), term.And(s.hasAcquired(s.offset), s.releasedAfter(heldUntil))), s.keepsRule())
+}
+
+func (s *sight) guarantee() *term.Term {
+	if c, counts := s.counter(); counts {
+		return term.Implies(s.draws(c), term.AtMost(s.before(), s.lastTicket()))
+	}
+	return term.One
+}

@@ -1,0 +1,151 @@
+package prove
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/search/arith"
+	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+)
+
+// maxOpen is how many of one property's goals may fail before the rest are left untried.
+const maxOpen = 2
+
+// attempt is one script, and the proofs of its goals.
+type attempt struct {
+	*explorer
+	wanted     []kernel.Property
+	outline    *outline.Outline
+	root       *node
+	summaries  []*outline.Summary
+	pairs      *outline.Pairs
+	open       []Obligation
+	suspicions []kernel.Suspicion
+	openGoals  []OpenGoal
+}
+
+func (a *attempt) run() {
+	a.root = a.explore()
+	if a.stopped() {
+		a.abandon(a.err.Error())
+		return
+	}
+	a.summaries = a.root.allSummaries()
+	a.pairs = a.Pairs(a.summaries)
+	a.outline = &outline.Outline{Plan: a.Plan, Main: &a.root.script}
+}
+
+// abandon leaves every property open.
+func (a *attempt) abandon(why string) {
+	a.outline = nil
+	for _, property := range a.wanted {
+		a.leaveOpen(Obligation{Property: property, What: "a thread faults", Help: "the search for a proof stopped: " + why})
+	}
+}
+
+func (a *attempt) leaveOpen(o Obligation) {
+	if !slices.ContainsFunc(a.open, func(other Obligation) bool {
+		return other.What == o.What && slices.Equal(other.Spans, o.Spans) && other.Property == o.Property
+	}) {
+		a.open = append(a.open, o)
+	}
+}
+
+func (a *attempt) failures(property kernel.Property) int {
+	return len(lists.Filter(a.open, func(o Obligation) bool { return o.Property == property }))
+}
+
+// stands reports whether a property is wanted, and none of its goals has failed.
+func (a *attempt) stands(property kernel.Property) bool {
+	return slices.Contains(a.wanted, property) && a.failures(property) == 0
+}
+
+// discharge proves the goals of the wanted properties.
+func (a *attempt) discharge() {
+	if !a.dischargeHints() {
+		return
+	}
+	var stuck *outline.Goal
+	if a.outline.ForAgreement, stuck = a.proveAll(a.pairs.Agreements(), arith.Full); stuck != nil {
+		a.abandon("it is unclear whether threads agree on a value at " + stuck.About[0].Span.String())
+		return
+	}
+	a.root.walk(func(n *node) {
+		for _, d := range n.duties {
+			a.dischargeDuty(d)
+		}
+	})
+	if ring := a.ringOfMasks(); ring != nil && a.stands(kernel.Barrier) {
+		a.leaveOpen(Obligation{kernel.Barrier, "lanes wait for each other in a ring", []kernel.Span{ring.Span},
+			"use one mask throughout, or constant masks that are disjoint or nested"})
+	}
+	if a.stands(kernel.Barrier) {
+		if a.outline.ForBarrier, stuck = a.proveAll(a.pairs.Divergences(), arith.Full); stuck != nil {
+			a.suspect(kernel.Barrier, *stuck)
+			a.leaveOpen(Obligation{kernel.Barrier, "two threads that must meet go to different places", spansOf(stuck),
+				"make the conditions that lead here the same for the whole block, or state in a `requires` why they are"})
+		}
+	}
+	if a.stands(kernel.Race) {
+		if a.outline.ForRace, stuck = a.proveAll(a.pairs.Races(), arith.Full); stuck != nil {
+			a.suspect(kernel.Race, *stuck)
+			help := "state in a `requires`, or in a loop's `invariant`, why their indices differ"
+			if usesAtomics(a.Kernel) {
+				help += "; if atomics keep them apart, state their `protocol`"
+			}
+			a.leaveOpen(Obligation{kernel.Race, "two threads access the same bytes with nothing to order them", spansOf(stuck), help})
+		}
+	}
+	if a.stands(kernel.Memory) {
+		a.unconditionalFirst(kernel.Memory, a.initialisation)
+	}
+}
+
+func (a *attempt) dischargeDuty(d duty) {
+	if !slices.Contains(a.wanted, d.property) || a.failures(d.property) >= maxOpen {
+		return
+	}
+	if why := a.proveOrLeaveOpen(d.goal, arith.Full, d.span); why != nil {
+		d.settle(why)
+		a.describeOpenGoal(why, "a thread "+d.reason, []kernel.Property{d.property}, d.settle)
+		return
+	}
+	a.suspect(d.property, d.goal)
+	a.leaveOpen(Obligation{d.property, "a thread " + d.reason, []kernel.Span{d.span},
+		"state in a `requires`, or in a loop's `invariant`, what keeps this from happening"})
+}
+
+// proveAll returns evidence for every goal, or else the first that fails.
+func (a *attempt) proveAll(goals iter.Seq[outline.Goal], effort arith.Effort) (whys []*outline.Evidence, stuck *outline.Goal) {
+	for goal := range goals {
+		why := a.proveOrLeaveOpen(goal, effort, spansOf(&goal)...)
+		if why == nil {
+			return nil, &goal
+		}
+		whys = append(whys, why)
+	}
+	return whys, nil
+}
+
+func spansOf(goal *outline.Goal) []kernel.Span {
+	var spans []kernel.Span
+	for _, summary := range goal.About[:min(2, len(goal.About))] {
+		spans = lists.AppendNew(spans, summary.Span)
+	}
+	return spans
+}
+
+func (a *attempt) isShown(goal outline.Goal) bool { return a.solver.prove(goal, arith.Full) != nil }
+
+func (a *attempt) result() *Result {
+	result := &Result{Established: lists.Filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}
+	if result.conditional = a.conditionalProof(result.Established); len(result.Established) > 0 {
+		result.Outline = a.outline
+	}
+	for _, block := range a.Kernel.Blocks {
+		result.FailedHints = lists.AppendNew(result.FailedHints, lists.Filter(block.Invariants, func(hint kernel.Invariant) bool { return a.failedHints[hint] })...)
+	}
+	return result
+}

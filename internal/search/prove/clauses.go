@@ -1,0 +1,132 @@
+package prove
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/search/arith"
+	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// maxInstances limits the instances of one clause in one goal.
+const maxInstances = 24
+
+// contract offers a contract's clauses as hypotheses. It instantiates a `forall` wherever a goal
+// reads the buffer that the clause is about.
+type contract struct {
+	checker    *outline.Checker
+	plain      []outline.Hypothesis
+	quantified []quantifiedClause
+	reads      map[*term.Term][]*term.Term
+}
+
+type quantifiedClause struct {
+	number int
+	// triggers has an entry for each binder.
+	triggers [][]trigger
+}
+
+// trigger is a read at start + stride * binder.
+type trigger struct {
+	op            term.Op
+	start, stride *term.Term
+}
+
+func newContract(checker *outline.Checker) *contract {
+	c := &contract{checker: checker, reads: map[*term.Term][]*term.Term{}}
+	for i, clause := range checker.Clauses {
+		if len(clause.Binders) == 0 {
+			if instance := checker.Instance(i, nil); !instance.Term.IsTrue() {
+				c.plain = append(c.plain, instance)
+			}
+			continue
+		}
+		quantified := quantifiedClause{number: i}
+		for _, binder := range clause.Binders {
+			quantified.triggers = append(quantified.triggers, c.triggersOf(clause, binder))
+		}
+		c.quantified = append(c.quantified, quantified)
+	}
+	return c
+}
+
+func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trigger {
+	var triggers []trigger
+	whole := clause.Body
+	for _, other := range clause.Binders {
+		whole = term.And(whole, term.Less(other.Low, other.Limit))
+	}
+	for _, read := range c.readsIn(c.checker.Pin(whole)) {
+		if !slices.Equal(read.Args[0].Vars(), []int{binder.Var}) || clause.Text == TableLaw && !c.isEntry(read) {
+			continue
+		}
+		at := func(value *term.Term) *term.Term {
+			return read.Args[0].Replace(map[*term.Term]*term.Term{term.Var(binder.Var): value})
+		}
+		triggers = lists.AppendNew(triggers, trigger{read.Op, normal(at(term.Zero)), normal(term.Sub(at(term.One), at(term.Zero)))})
+	}
+	return triggers
+}
+
+// isEntry reports whether a read is from a table, at an index that a trigger can be solved for.
+func (c *contract) isEntry(read *term.Term) bool {
+	return read.Op.Allocation > len(c.checker.Kernel.Allocations) && !has(read, func(sub *term.Term) bool { return sub.Is(term.OpMod) })
+}
+
+func (c *contract) readsIn(t *term.Term) []*term.Term {
+	reads, known := c.reads[t]
+	if !known {
+		t.Walk(func(sub *term.Term) {
+			if sub.Is(term.OpInitial) {
+				reads = append(reads, sub)
+			}
+		})
+		c.reads[t] = reads
+	}
+	return reads
+}
+
+func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis) []outline.Hypothesis {
+	if len(c.quantified) == 0 {
+		return c.plain
+	}
+	reads := slices.Clone(c.readsIn(claim))
+	for _, h := range slices.Backward(hypotheses) {
+		reads = lists.AppendNew(reads, c.readsIn(h.Term)...)
+	}
+	all := slices.Clone(c.plain)
+	for _, clause := range c.quantified {
+		wanted := reads
+		if text := c.checker.Clauses[clause.number].Text; text == Law || text == TableLaw {
+			wanted = c.readsIn(claim)
+		}
+		for _, values := range clause.instances(wanted) {
+			all = append(all, c.checker.Instance(clause.number, values))
+		}
+	}
+	return all
+}
+
+func (q quantifiedClause) instances(reads []*term.Term) [][]*term.Term {
+	instances := [][]*term.Term{nil}
+	for _, triggers := range q.triggers {
+		var values []*term.Term
+		for _, read := range reads {
+			for _, t := range triggers {
+				if t.op == read.Op {
+					values = lists.AppendNew(values, arith.Normalize(term.Div(term.Sub(read.Args[0], t.start), t.stride)).Term())
+				}
+			}
+		}
+		var longer [][]*term.Term
+		for _, instance := range instances {
+			for _, value := range values {
+				longer = append(longer, append(slices.Clip(instance), value))
+			}
+		}
+		instances = longer[:min(len(longer), maxInstances)]
+	}
+	return instances
+}

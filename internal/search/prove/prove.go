@@ -1,0 +1,124 @@
+// Package prove searches for proof outlines. Start with [Prove].
+//
+// Nothing here is trusted: a wrong outline only fails its check in Coq.
+package prove
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+)
+
+// strategy turns on what costs proof time and what most kernels do without.
+type strategy struct {
+	// uniformValues tracks what threads read alike from memory or from a meeting.
+	uniformValues bool
+	// publishes has each meeting show that threads agree on their loop variables.
+	publishes bool
+	// thorough unrolls every short loop, tries more invariants, and tries harder to rule out wrap-arounds.
+	thorough bool
+	// protocols relies on how threads use atomics.
+	protocols bool
+	// values keeps what a kernel computes and assumes, long terms of floats included.
+	values bool
+}
+
+// search holds what all attempts on one kernel share.
+type search struct {
+	kernel *kernel.Kernel
+	flow   flow
+	needs  needs
+	solver *solver
+	wanted []kernel.Property
+	// protocols are inferred when an attempt first asks for them.
+	protocols       func() []*outline.Protocol
+	failedProtocols []FailedProtocol
+	// openGoalLimit is how many goals without a proof may stay open.
+	openGoalLimit int
+}
+
+// Prove establishes as many of the wanted properties as it can before its context ends.
+func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
+	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: options.Wanted}
+	s.needs, s.protocols = newNeeds(k, s.flow.whole.blocks, false), sync.OnceValue(s.inferProtocols)
+	if len(s.wanted) == 0 {
+		s.wanted = kernel.Properties
+	}
+	s.solver.note("%v", k)
+	best := s.try(strategy{})
+	for _, next := range s.fallbacks() {
+		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil {
+			break
+		}
+		if next.protocols && len(s.protocols()) == 0 {
+			continue
+		}
+		result := s.try(next)
+		suspicions := slices.Concat(best.Suspicions, result.Suspicions)
+		if len(result.Established) > len(best.Established) {
+			best = result
+		}
+		best.Suspicions = suspicions
+	}
+	best.FailedProtocols = s.failedProtocols
+	return best
+}
+
+func (s *search) fallbacks() []strategy {
+	var all []strategy
+	meets := s.flow.whole.meets
+	if usesAtomics(s.kernel) || len(s.kernel.Contract.Protocols) > 0 {
+		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
+	}
+	if meets {
+		all = append(all, strategy{uniformValues: true})
+	}
+	if len(s.publications()) > 0 {
+		all = append(all, strategy{uniformValues: true, publishes: true})
+	}
+	all = append(all, strategy{uniformValues: meets, thorough: true})
+	if usesAtomics(s.kernel) {
+		all = append(all, strategy{protocols: true, uniformValues: meets, thorough: true})
+	}
+	return all
+}
+
+func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
+	needs := s.needs
+	if how.protocols {
+		needs = newNeeds(s.kernel, s.flow.whole.blocks, true)
+	}
+	plan.Zeroed = append(zeroed(s.kernel, needs, plan), plan.Notes()...)
+	return &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
+}
+
+func (s *search) try(how strategy) *Result {
+	plan := outline.Plan{Frozen: frozenAllocations(s.kernel)}
+	if how.uniformValues {
+		plan.Width, plan.Steady = outline.FirstPublished, s.loadsThatMatter(plan.Frozen)
+	}
+	if how.protocols {
+		plan.Protocols = s.protocols()
+	}
+	if how.publishes {
+		plan.Publishes = s.publications()
+		for _, values := range plan.Publishes {
+			plan.Width = max(plan.Width, outline.FirstPublished+len(values))
+		}
+	}
+	for {
+		s.solver.note("attempt: %+v, steady loads %v, published %v\n", how, plan.Steady, plan.Publishes)
+		a := &attempt{explorer: s.explorer(how, plan), wanted: s.wanted}
+		if a.run(); a.outline == nil {
+			return a.result()
+		}
+		if !a.withdraw(&plan) {
+			a.discharge()
+			return a.result()
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package prove
+
+import (
+	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+)
+
+// Options say what to prove.
+type Options struct {
+	// Wanted lists the properties to try. It is empty for all four.
+	Wanted []kernel.Property
+	// Refuted says that the kernel is known to fault, so the other properties get one modest try.
+	Refuted bool
+}
+
+// Result is an outline, with what it shows and what it leaves open.
+type Result struct {
+	// Established lists the properties that [check] should accept together with Outline.
+	Established []kernel.Property
+	// Outline is nil if nothing is established.
+	Outline *outline.Outline
+	// Open has at least one entry for each wanted property that is not established.
+	Open []Obligation
+	// Suspicions restate some of the open obligations, for the search for a witness.
+	Suspicions []kernel.Suspicion
+	// FailedHints are the user's invariants for which no proof was found.
+	FailedHints []kernel.Invariant
+	// FailedProtocols is empty if the proof needs no protocol.
+	FailedProtocols []FailedProtocol
+
+	conditional *ConditionalProof
+}
+
+// Obligation is a goal that stayed open.
+type Obligation struct {
+	Property kernel.Property
+	// What completes "could not rule out that ...": "a thread reads out of bounds".
+	What string
+	// Spans are the places involved: none, one, or two for a goal about two threads.
+	Spans []kernel.Span
+	// Help says what might close it.
+	Help string
+}

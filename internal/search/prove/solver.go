@@ -1,0 +1,105 @@
+package prove
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cuq-verifier/cuq/internal/search/arith"
+	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// solver finds evidence for goals. Loops are explored several times, so it remembers its answers.
+type solver struct {
+	ctx      context.Context
+	contract *contract
+	proofs   map[*term.Term][]proof
+	failures map[question]arith.Effort
+	tracer
+}
+
+type proof struct {
+	uses []*term.Term
+	why  *arith.Certificate
+}
+
+// question identifies a goal by a hash of its hypotheses. A collision only loses a proof.
+type question struct {
+	claim      *term.Term
+	hypotheses uint64
+}
+
+func newSolver(ctx context.Context, checker *outline.Checker) *solver {
+	return &solver{ctx, newContract(checker), map[*term.Term][]proof{}, map[question]arith.Effort{}, newTracer()}
+}
+
+// prove returns nil if it finds no evidence.
+func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence {
+	all := goal.Hypotheses()
+	aboutWrites := s.aboutWrites(goal.Claim, len(goal.About) > 0)
+	lean := lists.Filter(all, func(h outline.Hypothesis) bool {
+		return !h.Term.IsTrue() && h.Origin != outline.Checked && h.Origin != outline.Rewrote && (aboutWrites || h.Origin != outline.Wrote)
+	})
+	why := s.from(lean, goal.Claim, effort)
+	if why == nil && effort == arith.Full {
+		// Passed bounds checks are bulky, and seldom say anything new.
+		checked := lists.Filter(all, func(h outline.Hypothesis) bool { return h.Origin == outline.Checked })
+		why = s.from(append(lean, checked...), goal.Claim, arith.Normal)
+	}
+	return why
+}
+
+func (s *solver) aboutWrites(claim *term.Term, renamed bool) bool {
+	written := outline.Written
+	if renamed {
+		written = outline.FirstCopy(written)
+	}
+	return slices.Contains(claim.Vars(), written)
+}
+
+// from proves a claim from the contract and these hypotheses.
+func (s *solver) from(hypotheses []outline.Hypothesis, claim *term.Term, effort arith.Effort) *outline.Evidence {
+	hypotheses = slices.Concat(s.contract.clausesFor(claim, hypotheses), hypotheses)
+	terms := make([]*term.Term, len(hypotheses))
+	asked := question{claim: claim}
+	for i, h := range hypotheses {
+		terms[i] = h.Term
+		asked.hypotheses = asked.hypotheses*0x9e3779b97f4a7c15 + h.Term.Hash
+	}
+	for _, known := range s.proofs[claim] {
+		if why := known.citing(hypotheses, terms); why != nil {
+			return why
+		}
+	}
+	if tried, failed := s.failures[asked]; failed && tried >= effort || s.ctx.Err() != nil {
+		return nil
+	}
+	start := time.Now()
+	found := arith.Prove(s.ctx, terms, claim, effort)
+	s.trace(terms, claim, effort, found != nil, time.Since(start))
+	if found == nil {
+		s.failures[asked] = effort
+		return nil
+	}
+	kept := proof{why: found.Certificate}
+	for _, position := range found.Uses {
+		kept.uses = append(kept.uses, terms[position])
+	}
+	s.proofs[claim] = append(s.proofs[claim], kept)
+	return kept.citing(hypotheses, terms)
+}
+
+// citing returns nil unless all that the proof uses is among the hypotheses.
+func (p proof) citing(hypotheses []outline.Hypothesis, terms []*term.Term) *outline.Evidence {
+	why := &outline.Evidence{Why: p.why}
+	for _, used := range p.uses {
+		position := slices.Index(terms, used)
+		if position < 0 {
+			return nil
+		}
+		why.Uses = append(why.Uses, hypotheses[position].Reference)
+	}
+	return why
+}

@@ -1,0 +1,123 @@
+package prove
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// maxPublished limits the values that one meeting publishes.
+const maxPublished = 6
+
+// loadsThatMatter lists the targets of loads whose values are needed, and do not follow from the launch.
+func (s *search) loadsThatMatter(frozen []int) []int {
+	if s.kernel.Contract.EarlyExit {
+		return nil
+	}
+	var targets []int
+	for _, index := range s.flow.whole.blocks {
+		for i, statement := range s.kernel.Blocks[index].Statements {
+			if load, ok := statement.Instruction.(kernel.Load); ok && s.needs.result[index][i] {
+				if allocation, _ := load.Address.Allocation.Small(); !slices.Contains(frozen, allocation) {
+					targets = lists.AppendNew(targets, load.Target)
+				}
+			}
+		}
+	}
+	return targets
+}
+
+// publications guesses, for each meeting, the loop variables on which all who meet there agree.
+func (s *search) publications() map[int][]*term.Term {
+	varies, carried := perThread(s.kernel), localSet{}
+	for _, l := range s.flow.loops {
+		for local := range s.needs.atEntry[l.header] {
+			carried[local] = carried[local] || l.meets && l.assigns[local]
+		}
+	}
+	publishes := map[int][]*term.Term{}
+	for _, index := range s.flow.whole.blocks {
+		block := s.kernel.Blocks[index]
+		live := s.needs.atExit(block)
+		for _, statement := range slices.Backward(block.Statements) {
+			live.before(statement.Instruction)
+			meet, ok := statement.Instruction.(kernel.Meet)
+			if !ok {
+				continue
+			}
+			var values []*term.Term
+			for _, local := range slices.Sorted(maps.Keys(live)) {
+				if carried[local] && !varies[local] && len(values) < maxPublished {
+					values = append(values, term.Var(local))
+				}
+			}
+			if others, copied := publishes[meet.Name]; copied {
+				values = lists.Filter(values, func(t *term.Term) bool { return slices.Contains(others, t) })
+			}
+			publishes[meet.Name] = values
+		}
+	}
+	maps.DeleteFunc(publishes, func(_ int, values []*term.Term) bool { return len(values) == 0 })
+	return publishes
+}
+
+// perThread lists the locals into which a thread's index flows.
+func perThread(k *kernel.Kernel) localSet {
+	varies := localSet{kernel.ThreadX: true, kernel.ThreadY: true, kernel.ThreadZ: true}
+	for known := 0; known != len(varies); {
+		known = len(varies)
+		for _, in := range instructions[kernel.Instruction](k) {
+			target, sets := kernel.Target(in)
+			_, meets := in.(kernel.Meet)
+			if sets && !meets && mentions(term.All(kernel.Operands(in)...), func(local int) bool { return varies[local] }) {
+				varies[target] = true
+			}
+		}
+	}
+	return varies
+}
+
+// withdraw takes out of a plan what threads may not agree on, and reports whether there was any.
+func (a *attempt) withdraw(plan *outline.Plan) (changed bool) {
+	for goal := range a.pairs.Agreements() {
+		subject := goal.About[0]
+		switch {
+		case subject.Touch != nil && slices.Contains(plan.Steady, subject.Touch.Into):
+			if !a.isShown(goal) {
+				plan.Steady, changed = lists.Filter(plan.Steady, func(local int) bool { return local != subject.Touch.Into }), true
+			}
+		case subject.Meeting != nil && len(plan.Publishes[subject.Meeting.Name]) > 0:
+			if !a.isShown(goal) {
+				plan.Publishes, changed = maps.Clone(plan.Publishes), true
+				delete(plan.Publishes, subject.Meeting.Name)
+			}
+		}
+	}
+	return changed
+}
+
+// recollections guesses that a variable follows from what the last meeting published.
+func (g *probe) recollections() []*term.Term {
+	remembered := map[*term.Term]*term.Term{}
+	ghosts := localSet{}
+	for _, w := range g.variables {
+		if w.slot.Kind != outline.LocalSlot && len(w.next) == 1 && !g.isInvariant(w.next[0]) {
+			remembered[w.next[0]], ghosts[w.symbol.Index] = w.symbol, true
+		}
+	}
+	var claims []*term.Term
+	for _, v := range g.variables {
+		if v.slot.Kind != outline.LocalSlot || len(v.whole) != 1 {
+			continue
+		}
+		value := v.whole[0].Replace(remembered)
+		if !g.isInvariant(value) && !mentions(value, func(symbol int) bool { return symbol >= g.counter.Index && !ghosts[symbol] }) {
+			claims = append(claims, term.Equal(v.symbol, value), term.Equal(v.symbol, term.Wrap(v.ty, value)))
+		}
+	}
+	return claims
+}

@@ -1,0 +1,80 @@
+package prove
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/search/arith"
+	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// unwrap adds a lemma for each wrap-around in t that cannot happen on p, and returns t without those.
+// A sum that may wrap where it is computed is often small enough behind the guard of its use.
+func (e *explorer) unwrap(p *path, t *term.Term) *term.Term {
+	if e.probing {
+		return idealised(t)
+	}
+	plain := map[*term.Term]*term.Term{}
+	t.Walk(func(sub *term.Term) {
+		plain[sub] = sub
+		if sub.Kind != term.KindApply {
+			return
+		}
+		args := sub.Args
+		for i := range sub.Op.Arity() {
+			args[i] = plain[args[i]]
+		}
+		plain[sub] = withoutBias(term.Apply(sub.Op, args[:]...))
+		if wrapBits(sub) > 0 && !args[0].Is(term.OpFloat) && e.neverWraps(p, sub, args[0]) {
+			plain[sub] = args[0]
+		}
+	})
+	return plain[t]
+}
+
+func (e *explorer) neverWraps(p *path, wrap, inner *term.Term) bool {
+	lemma := term.Equal(wrap, inner)
+	if p.knows(lemma) {
+		return true
+	}
+	tried := [2]*term.Term{lemma, p.latestGuard()}
+	if e.mayWrap[tried] {
+		return false
+	}
+	var why *outline.Evidence
+	if e.inRange(p, term.Within(term.Zero, inner, wrap.Args[1])) != nil {
+		why = e.shows(p, lemma, arith.Full)
+	}
+	if why == nil {
+		e.mayWrap[tried] = true
+		return false
+	}
+	p.move(outline.Have{Fact: lemma, Why: why})
+	p.Assume(lemma, outline.Lemma)
+	return true
+}
+
+// maxCostlyFailures is how often a thorough attempt may spend its full effort on a range in vain.
+const maxCostlyFailures = 6
+
+// inRange tries to show that a value does not wrap, which may well be false.
+func (e *explorer) inRange(p *path, claim *term.Term) *outline.Evidence {
+	if !e.strategy.thorough || e.costlyFailures >= maxCostlyFailures {
+		return e.shows(p, claim, arith.Normal)
+	}
+	why := e.shows(p, claim, arith.Full)
+	if why == nil {
+		e.costlyFailures++
+	}
+	return why
+}
+
+// latestGuard is the last fact that may have told p something new.
+func (p *path) latestGuard() *term.Term {
+	for _, fact := range slices.Backward(p.Facts) {
+		if fact.Origin == outline.Condition || fact.Origin == outline.Asserted || fact.Origin == outline.Given {
+			return fact.Term
+		}
+	}
+	return nil
+}

@@ -1,0 +1,273 @@
+package refute
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+func (s *subject) explain(found *finding) Explanation {
+	st := s.tell(found)
+	var e Explanation
+	switch found.fault.Cause {
+	case kernel.Unordered:
+		e = st.race()
+	case kernel.Diverged:
+		e = st.divergence()
+	case kernel.Uninitialised:
+		e = st.uninitialised()
+	default:
+		e = st.unmet()
+	}
+	if thread, wrapped := st.firstWrap(); wrapped != nil {
+		text := fmt.Sprintf("for %s, %s wraps around to %s", st.who(thread), wrapped.exact, wrapped.result)
+		e.Labels = slices.Insert(e.Labels, 0, st.label(wrapped.site, text))
+		e.Help = []string{fmt.Sprintf("keep the arithmetic on line %d in range: use a wider type, or check its operands first", st.line(wrapped.site))}
+	}
+	if clause := st.remedy(); clause != "" {
+		e.Help = append(e.Help, "if every caller meets it, add `//@ requires "+clause+"`")
+	}
+	e.Help = append(e.Help, s.decisions(&found.witness.Launch)...)
+	e.Launch, e.Timeline = s.summarise(found), st.timeline(&found.witness)
+	return e
+}
+
+func (st *story) firstWrap() (kernel.Thread, *wrap) {
+	for _, thread := range protagonists(st.fault) {
+		if wrapped := st.trails[thread].origin.wrap; wrapped != nil && st.fault.Cause != kernel.Diverged {
+			return thread, wrapped
+		}
+	}
+	return kernel.Thread{}, nil
+}
+
+func (st *story) line(site kernel.Site) int { return st.kernel.SpanAt(site).Line }
+
+func (st *story) label(site kernel.Site, text string) Label {
+	return Label{Span: st.kernel.SpanAt(site), Text: text}
+}
+
+// blamed is the primary label: the faulty thread, and what it does.
+func (st *story) blamed(deed string) Label {
+	return Label{Span: st.kernel.SpanAt(st.fault.Site), Text: st.who(st.fault.Thread) + " " + deed, Primary: true}
+}
+
+func (st *story) placeOf(a *kernel.Access) string {
+	return st.place(a.Allocation, big.NewInt(a.Offset))
+}
+
+func (st *story) deed(a *kernel.Access) string {
+	verb := "reads "
+	switch {
+	case a.Reads && a.Writes:
+		verb = "updates "
+	case a.Writes:
+		verb = "writes "
+	}
+	if a.Mode.Atomic && !st.hidesModes {
+		verb = "atomically " + verb
+	}
+	return verb + st.placeOf(a)
+}
+
+func (st *story) race() Explanation {
+	other := st.fault.Other
+	return Explanation{
+		Headline: fmt.Sprintf("two threads of `%s` reach %s in no fixed order", st.kernel.Name, quoted(st.placeOf(st.fault.Access))),
+		Labels:   []Label{st.label(other.Site, st.who(other.Thread)+" "+st.deed(other.Access)), st.blamed(st.deed(st.fault.Access))},
+		Help:     []string{st.raceHelp(other, &st.fault.Step)},
+	}
+}
+
+func (st *story) raceHelp(a, b *kernel.Step) string {
+	apart := a.Thread.Block != b.Thread.Block
+	switch stronger := st.strengthening(); {
+	case stronger != "":
+		return stronger
+	case a.Access.Mode.Atomic && b.Access.Mode.Atomic && a.Access.Size == b.Access.Size:
+		return "give both atomic operations the scope of the whole device, since their threads are in different blocks"
+	case st.signals(a, b):
+		return "if an atomic is meant to order these accesses, write it with `Release` and read it with `Acquire`, in a scope that holds both threads"
+	case a.Access.Mode.Atomic != b.Access.Mode.Atomic && apart:
+		return "make both accesses atomic, or move one to a later launch: no barrier orders two blocks"
+	case a.Access.Writes && b.Access.Writes && a.Site == b.Site:
+		return "give each thread an element of its own, or let only one thread write this one"
+	case st.alsoMade(a, b) && st.line(a.Site) == st.line(b.Site):
+		return "make the update atomic, or give each thread an element of its own"
+	case apart:
+		return "no barrier orders two blocks: write to a separate buffer, or split the kernel into two launches"
+	default:
+		return st.barrierHelp(a, b)
+	}
+}
+
+// signals reports whether the second thread read an atomic before its plain access, and the first could write one after its own.
+func (st *story) signals(a, b *kernel.Step) bool {
+	steps := st.trails[b.Thread].steps
+	return !a.Access.Mode.Atomic && slices.ContainsFunc(steps[:len(steps)-1], func(step footprint) bool {
+		switch in := st.kernel.InstructionAt(step.site).(type) {
+		case kernel.Load:
+			return in.Mode.Atomic
+		case kernel.Update:
+			return st.steers[term.Var(in.Target)] && a.Site != b.Site
+		default:
+			return false
+		}
+	})
+}
+
+// alsoMade reports whether one of the threads had itself made the other's access.
+func (st *story) alsoMade(a, b *kernel.Step) bool {
+	made := func(by, step *kernel.Step) bool {
+		return slices.ContainsFunc(st.trails[by.Thread].steps, func(past footprint) bool {
+			return past.site == step.Site && past.offset.Cmp(big.NewInt(step.Access.Offset)) == 0
+		})
+	}
+	return made(a, b) || made(b, a)
+}
+
+// barrierHelp orders two accesses as they would come if the threads ran in lock step.
+func (st *story) barrierHelp(a, b *kernel.Step) string {
+	rank := ranks(st.kernel)
+	progress := func(step *kernel.Step) []int {
+		steps, laps := st.sinceMeeting(step.Thread, kernel.Meet.OrdersMemory), 0
+		for i := 1; i < len(steps); i++ {
+			if steps[i].site.Index == 0 && rank[steps[i].site.Block] <= rank[steps[i-1].site.Block] && rank[steps[i].site.Block] <= rank[step.Site.Block] {
+				laps++
+			}
+		}
+		return []int{laps, rank[step.Site.Block], step.Site.Index}
+	}
+	if slices.Compare(progress(a), progress(b)) > 0 {
+		a, b = b, a
+	}
+	first, second := st.line(a.Site), st.line(b.Site)
+	where := fmt.Sprintf("between lines %d and %d", first, second)
+	switch loops := slices.Compare(progress(a)[1:], progress(b)[1:]) >= 0; {
+	case loops:
+		where = fmt.Sprintf("after line %d, before the loop comes back to line %d", first, second)
+	case first == second:
+		where = fmt.Sprintf("between the two accesses of line %d", first)
+	}
+	why := "so all writes come before any read"
+	switch {
+	case !a.Access.Writes:
+		why = "so all reads come before any write"
+	case b.Access.Writes:
+		why = "so the writes come in one order"
+	}
+	return fmt.Sprintf("call `_syncthreads()` %s, %s", where, why)
+}
+
+func (st *story) divergence() Explanation {
+	other, own := st.fault.Other, &st.fault.Step
+	what, ofWarp, returns := "barrier", false, false
+	for _, step := range []*kernel.Step{other, own} {
+		meet, ok := st.kernel.InstructionAt(step.Site).(kernel.Meet)
+		if returns = returns || !ok; meet.Mask != nil {
+			what, ofWarp = "warp operation", true
+		}
+	}
+	deed := func(step *kernel.Step) string {
+		if st.kernel.InstructionAt(step.Site) == nil {
+			return "returns"
+		}
+		return "waits here"
+	}
+	e := Explanation{
+		Headline: fmt.Sprintf("two threads of `%s` do not reach the same %s", st.kernel.Name, what),
+		Labels:   []Label{st.label(other.Site, st.who(other.Thread)+" "+deed(other)), st.blamed(deed(own))},
+	}
+	counts := func(meet kernel.Meet) bool { return ofWarp || meet.Mask == nil }
+	pair := fmt.Sprintf("threads %s and %s", st.index(other.Thread), st.index(own.Thread))
+	if branch, ok := parting(st.sinceMeeting(other.Thread, counts), st.sinceMeeting(own.Thread, counts)); ok && other.Site != own.Site {
+		e.Labels = slices.Insert(e.Labels, 0, st.label(branch, pair+" go different ways here"))
+		e.Help = append(e.Help, fmt.Sprintf("the condition on line %d differs between %s: move the %s to where both reach it", st.line(branch), pair, what))
+	} else {
+		e.Help = append(e.Help, fmt.Sprintf("%s must pass the same mask to the same %s", pair, what))
+	}
+	if returns {
+		e.Help = append(e.Help, "if your hardware lets a thread that has returned hold nobody up, add `//@ allow early_exit`")
+	}
+	return e
+}
+
+func (st *story) uninitialised() Explanation {
+	place := quoted(st.placeOf(st.fault.Access))
+	return Explanation{
+		Headline: fmt.Sprintf("`%s` reads %s before any thread has written it", st.kernel.Name, place),
+		Labels:   []Label{st.blamed(st.deed(st.fault.Access) + ", which is uninitialised")},
+		Help: []string{fmt.Sprintf("shared memory starts uninitialised: have a thread write %s, and call `_syncthreads()` before line %d",
+			place, st.line(st.fault.Site))},
+	}
+}
+
+func (st *story) unmet() Explanation {
+	instruction := st.kernel.InstructionAt(st.fault.Site)
+	e := Explanation{Headline: fmt.Sprintf("a thread of `%s` %s", st.kernel.Name, st.fault.Reason)}
+	deed, help := st.fault.Reason+st.values(), fmt.Sprintf("check for this case before line %d", st.line(st.fault.Site))
+	if at, ok := kernel.AddressOf(instruction); ok {
+		allocation := int(at.Allocation.Eval(st.culprit).Int64())
+		verb, _, _ := strings.Cut(st.fault.Reason, " ")
+		deed = verb + " " + st.place(allocation, at.Offset.Eval(st.culprit))
+		if st.fault.Condition == st.kernel.Requirements(instruction)[0].Condition {
+			deed, help = deed+st.capacity(allocation), fmt.Sprintf("check the index before line %d", st.line(st.fault.Site))
+		} else {
+			deed += fmt.Sprintf(", whose address is no multiple of %d", at.Align)
+			help = "access smaller pieces, or use `read_unaligned` and `write_unaligned`"
+		}
+	} else if meet, ok := instruction.(kernel.Meet); ok {
+		deed = fmt.Sprintf("%s (mask %#x)", st.fault.Reason, meet.Mask.Eval(st.culprit))
+		help = "name in the mask exactly the lanes that take part"
+	} else if required, ok := instruction.(kernel.Require); ok && required.Help != "" {
+		deed, help = st.fault.Reason, required.Help
+	}
+	e.Labels, e.Help = []Label{st.blamed(deed)}, []string{help}
+	return e
+}
+
+// capacity is ", but a has 3 elements".
+func (st *story) capacity(allocation int) string {
+	if allocation < 1 || allocation > len(st.kernel.Allocations) {
+		return ""
+	}
+	a := st.kernel.Allocations[allocation-1]
+	count, unit := new(big.Int).Div(a.Extent.Eval(st.culprit), big.NewInt(int64(max(a.Stride, 1)))), "elements"
+	if count.Cmp(one) == 0 {
+		unit = "element"
+	}
+	return fmt.Sprintf(", but %s has %s %s", a.Name, count, unit)
+}
+
+// values is " (i = 5, n = 4)", for the named variables in the condition that failed.
+func (st *story) values() string {
+	var parts []string
+	if st.fault.Condition != nil {
+		st.fault.Condition.Walk(func(t *term.Term) {
+			name := ""
+			switch {
+			case t.Kind == term.KindInput && (st.input(t.Index).Role == kernel.Scalar || st.input(t.Index).Role == kernel.Length):
+				name = st.input(t.Index).Name
+			case t.Kind == term.KindVar && t.Index >= kernel.FirstLocal && !st.kernel.Locals[t.Index-kernel.FirstLocal].Tag:
+				if name = st.kernel.Locals[t.Index-kernel.FirstLocal].Name; !variableName.MatchString(name) {
+					name = ""
+				}
+			}
+			if name != "" {
+				parts = append(parts, fmt.Sprint(name, " = ", t.Eval(st.culprit)))
+			}
+		})
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+// variableName tells the user's variables from the places that the compiler made up.
+var variableName = regexp.MustCompile(`^[a-zA-Z]\w*$`)

@@ -1,0 +1,85 @@
+// Package refute looks for launches: one that a contract allows ([Launch]), and ones in which a
+// kernel faults ([Quick], then [Search]). Every witness has run on the [kernel.Machine].
+//
+// Nothing here is trusted, since Coq replays what it finds. Its limits count steps, so its
+// answers are the same in every run unless a context ends first.
+package refute
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+)
+
+// Launch finds a small launch that the kernel's contract allows. Its error is an
+// [*Unsatisfiable], [ErrNoLaunch] or the context's.
+func Launch(ctx context.Context, k *kernel.Kernel, options Options) (kernel.Launch, error) {
+	return newSubject(ctx, k).findLaunch(options)
+}
+
+// Broken lists the texts of the contract's clauses that a launch does not meet.
+func Broken(ctx context.Context, k *kernel.Kernel, launch *kernel.Launch) []string {
+	s := newSubject(ctx, k)
+	s.eval.Use(launch)
+	var texts []string
+	for _, r := range s.rules {
+		if !s.obeys(launch, r) {
+			texts = append(texts, r.Text)
+		}
+	}
+	return distinct(texts)
+}
+
+// Quick tries a few small launches, which is cheap enough to do before every proof. It returns
+// at most one refutation for each property, in the order of [kernel.Properties].
+func Quick(ctx context.Context, k *kernel.Kernel) []Refutation {
+	s := newSubject(ctx, k)
+	var found findings
+	s.explore(quickEffort, kernel.Properties, &found)
+	return s.refutations(found, kernel.Properties)
+}
+
+// Search tries much harder than [Quick] to refute the open properties, and returns the same form.
+func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, options Options) []Refutation {
+	s := newSubject(ctx, k)
+	var found findings
+	s.explore(quickEffort, open, &found)
+	for _, suspicion := range options.Suspicions {
+		if p := suspicion.Property; options.Solver != "" && slices.Contains(open, p) && found[p] == nil {
+			found[p] = s.investigate(options.Solver, suspicion)
+		}
+	}
+	s.explore(thoroughEffort, open, &found)
+	return s.refutations(found, open)
+}
+
+func (s *subject) refutations(found findings, wanted []kernel.Property) []Refutation {
+	var all []Refutation
+	for _, p := range kernel.Properties {
+		switch {
+		case !slices.Contains(wanted, p):
+		case found[p] != nil:
+			small := s.shrink(found[p])
+			all = append(all, Refutation{Witness: small.witness, Explanation: s.explain(small)})
+		case s.doubted[p] != nil:
+			all = append(all, *s.doubted[p])
+		}
+	}
+	return all
+}
+
+// Samples draws up to count launches that the contract allows, the same in every run.
+func Samples(ctx context.Context, k *kernel.Kernel, count int) []kernel.Launch {
+	s := newSubject(ctx, k)
+	if s.bounds == nil {
+		return nil
+	}
+	var launches []kernel.Launch
+	for sa, i := s.newSampler(4), 0; i < count; i++ {
+		if launch, ok := sa.draw(pick(sa, tiny, medium)); ok {
+			launches = append(launches, launch)
+		}
+	}
+	return launches
+}

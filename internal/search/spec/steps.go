@@ -1,0 +1,179 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+type steps = map[kernel.Site][]*term.Term
+
+// guidance also sets apart the iteration in which the owner stores the element, ahead of its loads.
+func (s *search) guidance(built *kernel.Kernel, o *ghostProgram, p *prepared) prove.Guidance {
+	if o.isAboutUpdates() {
+		return s.updateGuidance(built, o, p)
+	}
+	g := prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}
+	if o.invariant == nil {
+		s.splitAt(&g, o, s.sources(o.watched(), p))
+	} else if o.hasTree() {
+		s.guideLanes(&g, o)
+	}
+	return g
+}
+
+func (s *search) splitAt(g *prove.Guidance, o *ghostProgram, sources []source) {
+	g.Splits = map[kernel.Site]*term.Term{}
+	for _, from := range sources {
+		if len(from.Loops) == 0 {
+			continue
+		}
+		l := s.loops[slices.IndexFunc(s.loops, func(l prove.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
+		first := slices.IndexFunc(l.Blocks, func(block int) bool { return accesses(s.kernel.Blocks[block]) || s.entersInner(l, block) })
+		site := kernel.Site{Block: l.Blocks[max(first, 0)]}
+		if g.Splits[site] != nil {
+			continue
+		}
+		g.Splits[site] = o.isNow(from)
+		for _, equation := range slices.Backward(from.Equations) {
+			g.Steps[site] = slices.Insert(g.Steps[site], 0, term.Implies(o.isNow(from), equation))
+		}
+	}
+}
+
+// entersInner reports whether a block leads into a loop inside l.
+func (s *search) entersInner(l prove.Loop, block int) bool {
+	return slices.ContainsFunc(s.loops, func(inner prove.Loop) bool {
+		return inner.Header != l.Header && slices.Contains(l.Blocks, inner.Header) && slices.Contains(s.kernel.Blocks[block].Terminator.Successors(), inner.Header)
+	})
+}
+
+func accesses(block kernel.Block) bool {
+	return slices.ContainsFunc(block.Statements, func(s kernel.Statement) bool {
+		_, ok := kernel.AddressOf(s.Instruction)
+		return ok
+	})
+}
+
+// isNow holds of the owner, in the iteration in which a store reaches the element.
+func (o *ghostProgram) isNow(from source) *term.Term {
+	now := []*term.Term{o.isOwner()}
+	for _, header := range from.Loops {
+		now = append(now, term.Equal(prove.Trips(header), from.At(prove.Trips(header))))
+	}
+	return term.All(now...)
+}
+
+// steps takes the return's assertion apart: the owner exists; a store reaches the element just
+// when the owner is in the right iteration; it stores the right value.
+func (s *search) steps(built *kernel.Kernel, o *ghostProgram, p *prepared) steps {
+	if o.invariant != nil {
+		return nil
+	}
+	sources, right := s.sources(o.watched(), p), withValue(o.claim, o.watched().final(), o.the(current))
+	all := steps{{}: append(o.aboutOwner(sources), o.aboutDigits(sources, p)...)}
+	for b, block := range built.Blocks {
+		for i, statement := range block.Statements {
+			site := kernel.Site{Block: b, Index: i}
+			switch in := statement.Instruction.(type) {
+			case kernel.Assign:
+				switch exact, value := in.Value.Args[0], in.Value.Args[1]; {
+				case in.Target == o.local(when) && in.Value.Is(term.OpIf):
+					all[site] = o.aboutStore(sources, statement.Span, exact)
+				case in.Target == o.local(current) && in.Value.Is(term.OpIf):
+					all[site] = []*term.Term{term.Implies(exact, right.Replace(bindings{o.the(current): value}))}
+				}
+			case kernel.Require:
+				if _, returns := block.Terminator.(kernel.Return); returns && i == len(block.Statements)-1 {
+					all[site] = append(all[site], term.Implies(o.wrote(), right))
+				}
+			}
+		}
+	}
+	return all
+}
+
+// cases sets apart the one thread that answers for the watched element, where it is the same throughout.
+func (o *ghostProgram) cases() (all []*term.Term) {
+	if o.invariant == nil {
+		return []*term.Term{isAt(o.plan.Owner[:])}
+	}
+	for _, condition := range o.invariant.scope {
+		all = append(all, invariantAt(term.Zero, o.index, term.Zero, condition))
+	}
+	if writer := o.steadyWriter(); writer != nil {
+		all = append(all, isAt(writer))
+	}
+	return all
+}
+
+// steadyWriter is nil if the barrier invariant's writer depends on the round.
+func (o *ghostProgram) steadyWriter() (writer []*term.Term) {
+	for _, along := range o.invariant.Writer {
+		if slices.Contains(along.Vars(), roundVar.Index) {
+			return nil
+		}
+		writer = append(writer, invariantAt(term.Zero, o.index, term.Zero, along))
+	}
+	return writer
+}
+
+func (o *ghostProgram) isOwner() *term.Term { return isAt(o.plan.Owner[:]) }
+
+func (o *ghostProgram) aboutOwner(sources []source) (steps []*term.Term) {
+	for axis, along := range o.plan.Owner {
+		if !along.IsConst() {
+			steps = append(steps, term.Within(term.Zero, along, term.Input(axis+1)))
+		}
+	}
+	for _, from := range sources[:min(len(sources), 1)] {
+		wanted := bindings{}
+		for _, header := range from.Loops {
+			wanted[prove.Trips(header)] = from.At(prove.Trips(header))
+			steps = append(steps, term.AtMost(term.Zero, from.At(prove.Trips(header))))
+		}
+		for _, equation := range slices.Backward(from.Equations) {
+			steps = append(steps, term.Implies(o.isOwner(), equation.Replace(wanted)))
+		}
+	}
+	return steps
+}
+
+// aboutDigits says which binders a store gets back, where it divides its index by the length of a row.
+func (o *ghostProgram) aboutDigits(sources []source, p *prepared) (steps []*term.Term) {
+	if len(p.chosen) != 2 {
+		return nil
+	}
+	index := elements(o.watched().Offset, o.watched().Type.Size())
+	for _, from := range sources {
+		from.Value.Walk(func(t *term.Term) {
+			if (t.Is(term.OpDiv) || t.Is(term.OpMod)) && t.Args[1].Kind == term.KindInput && isKnown(t) {
+				for _, binder := range p.chosen {
+					steps = lists.AppendNew(steps, term.Implies(o.isOwner(), term.Equal(term.Apply(t.Op, index, t.Args[1]), binder)))
+				}
+			}
+		})
+	}
+	return steps
+}
+
+func (o *ghostProgram) aboutStore(sources []source, span kernel.Span, exact *term.Term) (steps []*term.Term) {
+	i := slices.IndexFunc(sources, func(from source) bool { return from.Span == span })
+	if i < 0 {
+		return nil
+	}
+	from := sources[i]
+	for _, equation := range from.Equations {
+		steps = append(steps, term.Implies(exact, equation))
+	}
+	for _, header := range from.Loops {
+		if wanted := from.At(prove.Trips(header)); wanted.Is(term.OpMod) && !wanted.Args[1].IsConst() {
+			steps = append(steps, term.Less(prove.Trips(header), wanted.Args[1]))
+		}
+		steps = append(steps, term.Implies(exact, term.Equal(prove.Trips(header), from.At(prove.Trips(header)))))
+	}
+	return append(steps, term.Implies(exact, o.isOwner()), term.Implies(o.isNow(from), exact))
+}

@@ -1,0 +1,195 @@
+// Package bundle writes kernels and their theorems as a Coq project, and checks such a project
+// again. Start with [Write] or [Check].
+//
+// [Check] takes nothing from a bundle but data, which is the kernels, their contracts and the evidence,
+// and people's proofs. It states each theorem itself, against the embedded theories or a release's.
+package bundle
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
+	"github.com/cuq-verifier/cuq/theories"
+)
+
+// Format is the version of the layout and the manifest.
+const Format = 1
+
+const (
+	manifestFile = "cuq-bundle.json"
+	projectFile  = "_CoqProject"
+	theoriesDir  = "theories"
+)
+
+// pairings is the folder of the theorems about emitted PTX.
+var pairings = coq.Binding{Dir: "ptx", Name: "Pairings"}
+
+// Kind tells a project with theorems from one with definitions only.
+type Kind string
+
+// The kinds of project.
+const (
+	Verified   Kind = "verified"
+	Translated Kind = "translated"
+)
+
+// Kernel is one kernel of a bundle.
+type Kernel struct {
+	Name string `json:"name"`
+	// Module names its file. It is empty if there is no theorem, or in a translation no definition.
+	Module string `json:"module,omitempty"`
+	// Verdicts maps each property with a theorem to "proved" or "refuted".
+	Verdicts map[string]string `json:"verdicts"`
+	emit.Movement
+	// Text is the module's source.
+	Text string `json:"-"`
+	// ByHand and PTX hold the theorems that have modules of their own.
+	ByHand *ByHand   `json:"by_hand,omitempty"`
+	PTX    *Compiled `json:"ptx,omitempty"`
+	// Calls has a kernel for each call that synchronises while it holds a reference. `memory` needs each to be free of races.
+	Calls []Kernel `json:"calls,omitempty"`
+	// Draft is set in a translation.
+	Draft *Draft `json:"-"`
+}
+
+// Compiled is the theorem about the instructions that a kernel's synchronisation was compiled to.
+type Compiled struct {
+	// Module is the kernel's.
+	Module string `json:"module"`
+	emit.Compiled
+	Text string `json:"-"`
+}
+
+// Name is that of its own module.
+func (c *Compiled) Name() string { return c.Module + "Ptx" }
+
+func (c *Compiled) file() string { return path.Join(pairings.Dir, c.Name()+".v") }
+
+type manifest struct {
+	Format   int    `json:"format"`
+	Kind     Kind   `json:"kind"`
+	Theories string `json:"theories"`
+	// Modified lists the files in which the theories differ from those of the cuq that wrote the bundle.
+	Modified []string `json:"modified_theories,omitempty"`
+	Kernels  []Kernel `json:"kernels"`
+	// Files has the digest of each file as it was written, so that a later run replaces only its own.
+	Files map[string]string `json:"files"`
+}
+
+var (
+	ensuresTheorems   = map[string]emit.Ensures{"proved": emit.EnsuresProof, "refuted": emit.EnsuresRefutation}
+	resourcesTheorems = map[string]emit.Resources{"proved": emit.ResourcesProof, "refuted": emit.ResourcesRefutation}
+)
+
+// Verdicts spells claims as a manifest does.
+func Verdicts(claims emit.Claims) map[string]string {
+	verdicts := map[string]string{}
+	for _, p := range claims.Proved {
+		verdicts[p.String()] = "proved"
+	}
+	for _, p := range claims.Refuted {
+		verdicts[p.String()] = "refuted"
+	}
+	for verdict, theorem := range ensuresTheorems {
+		if claims.Ensures == theorem {
+			verdicts["ensures"] = verdict
+		}
+		if claims.Resources == resourcesTheorems[verdict] {
+			verdicts["resources"] = verdict
+		}
+	}
+	return verdicts
+}
+
+// Claims are the theorems that the kernel's verdicts stand for.
+func (k Kernel) Claims() emit.Claims {
+	claims := emit.Claims{Movement: k.Movement, Ensures: ensuresTheorems[k.Verdicts["ensures"]], Resources: resourcesTheorems[k.Verdicts["resources"]]}
+	for _, p := range kernel.Properties {
+		switch k.Verdicts[p.String()] {
+		case "proved":
+			claims.Proved = append(claims.Proved, p)
+		case "refuted":
+			claims.Refuted = append(claims.Refuted, p)
+		}
+	}
+	return claims
+}
+
+// CallsVerdict is the worst verdict on the races of the kernel's calls. It is empty if one has no theorem.
+func (k Kernel) CallsVerdict() string {
+	worst := "proved"
+	for _, call := range k.Calls {
+		if verdict := call.Verdicts[kernel.Race.String()]; verdict != "proved" && worst != "refuted" {
+			worst = verdict
+		}
+	}
+	return worst
+}
+
+// withCalls lists each kernel, followed by those of its calls.
+func withCalls(kernels []Kernel) (all []*Kernel) {
+	for i := range kernels {
+		all = append(append(all, &kernels[i]), withCalls(kernels[i].Calls)...)
+	}
+	return all
+}
+
+// Path is where the kernel's module lies in the bundle at dir.
+func (k Kernel) Path(dir string) string { return path.Join(dir, k.file()) }
+
+func (k Kernel) file() string { return path.Join(judge.Kernels.Dir, k.Module+".v") }
+
+// contents maps the path of each file but the manifest to its text.
+func contents(library theories.Copy, kernels []Kernel) map[string]string {
+	files, bindings := drafts(kernels)
+	bindings = append(bindings, coq.Binding{Dir: theoriesDir, Name: theories.Name}, judge.Kernels)
+	for file, text := range library {
+		files[path.Join(theoriesDir, file)] = text
+	}
+	for _, k := range withCalls(kernels) {
+		if k.Module != "" {
+			files[k.file()] = k.Text
+		}
+		if k.PTX != nil {
+			files[k.PTX.file()] = k.PTX.Text
+		}
+	}
+	if slices.ContainsFunc(kernels, func(k Kernel) bool { return k.PTX != nil }) {
+		bindings = append(bindings, pairings)
+	}
+	files[projectFile], files["GNUmakefile"] = project(bindings, slices.Sorted(maps.Keys(files))), makefile
+	for _, k := range kernels {
+		if k.ByHand != nil {
+			k.ByHand.addTo(files)
+		}
+	}
+	return files
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+func readManifest(dir fs.FS) (*manifest, error) {
+	text, err := textfile.Read(dir, manifestFile)
+	if err != nil {
+		return nil, err
+	}
+	var m manifest
+	if err := json.Unmarshal([]byte(text), &m); err != nil {
+		return nil, fmt.Errorf("%s: %w", manifestFile, err)
+	}
+	return &m, nil
+}

@@ -1,0 +1,47 @@
+package kernel
+
+import "github.com/cuq-verifier/cuq/internal/trusted/term"
+
+// Contract says which launches a verdict covers, within the hardware's [Limits].
+type Contract struct {
+	// Requires holds the user's clauses and every implicit assumption. A conjunction is split into
+	// its parts, and an input with a fixed value is written Equal(input, constant).
+	Requires []Clause
+	// Ensures is no part of the contract in Coq, but a list of its own.
+	Ensures []Postcondition
+	// Protocols are hints, which Coq never sees.
+	Protocols []Protocol
+	// EarlyExit lets a barrier pass without the threads that have returned.
+	EarlyExit bool
+
+	// Assumptions say in words what is assumed or allowed beyond the user's `requires`, for reports.
+	Assumptions []string
+}
+
+// Clause says that Body holds for all values of its binders. It mentions no other variable.
+type Clause struct {
+	Binders []Binder
+	Body    *term.Term
+
+	// Text and Span are for reports. The span of an implicit assumption is zero.
+	Text string
+	Span Span
+}
+
+// Binder lets a variable range over Low <= Var < Limit. The bounds may mention earlier binders.
+type Binder struct {
+	Var        int
+	Low, Limit *term.Term
+}
+
+// Limits mirrors [hardware_limits] in theories/Trusted/Launch.v.
+var Limits = []*term.Term{
+	limit(BlockDimX, 1024), limit(BlockDimY, 1024), limit(BlockDimZ, 64),
+	limit(GridDimX, 1<<31-1), limit(GridDimY, 65535), limit(GridDimZ, 65535),
+	term.AtMost(BlockSize, term.Int(1024)),
+	term.And(term.AtMost(term.Zero, term.Input(DynamicShared)), term.AtMost(term.Input(DynamicShared), term.Int(1<<32-1))),
+}
+
+func limit(input int, most int64) *term.Term {
+	return term.And(term.AtMost(term.One, term.Input(input)), term.AtMost(term.Input(input), term.Int(most)))
+}

@@ -1,0 +1,161 @@
+// Package kernel mirrors theories/Trusted/Syntax.v: MIR after calls are inlined, constants folded and
+// aggregates split into scalar locals. Fields marked "for reports" never reach Coq.
+package kernel
+
+import (
+	"fmt"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// Locals 1 to 6 are read-only, and hold the thread's position.
+const (
+	ThreadX = iota + 1
+	ThreadY
+	ThreadZ
+	BlockX
+	BlockY
+	BlockZ
+	FirstLocal
+)
+
+// Inputs 1 to 7 are the shape of the launch. A kernel's own inputs follow.
+const (
+	BlockDimX = iota + 1
+	BlockDimY
+	BlockDimZ
+	GridDimX
+	GridDimY
+	GridDimZ
+	DynamicShared
+	FirstInput
+)
+
+// Kernel is one entry point with its contract.
+type Kernel struct {
+	// Locals[i] describes local FirstLocal+i. Every local starts as zero.
+	Locals []Local
+	// Allocations[i] is allocation i+1. No other number names any memory.
+	Allocations []Allocation
+	// Blocks[0] is the entry.
+	Blocks   []Block
+	Contract Contract
+	// Footprint is no part of the kernel in Coq, but a record of its own.
+	Footprint Footprint
+
+	// Name is the Rust path within the crate, for reports.
+	Name string
+	// Span is the function's header, for reports.
+	Span Span
+	// Inputs[i] describes input FirstInput+i, for reports.
+	Inputs []Input
+	// Parameters show a launch in the source's terms, for reports.
+	Parameters []Parameter
+}
+
+// Local is a scalar variable of one thread.
+type Local struct {
+	Type term.Type
+	// Name is the source variable or MIR place, for reports.
+	Name string
+	// Tag marks a discriminant or an allocation number, whose values a proof keeps apart.
+	Tag bool
+}
+
+// Type is the type of a local.
+func (k *Kernel) Type(local int) term.Type {
+	if local < FirstLocal || local >= FirstLocal+len(k.Locals) {
+		return term.Integer
+	}
+	return k.Locals[local-FirstLocal].Type
+}
+
+// Role says what an input stands for.
+type Role uint8
+
+// The roles of inputs.
+const (
+	Scalar    Role = iota // an integer among the parameters and their fields, or one that a clause says exists
+	FloatBits             // the bit pattern of a float
+	Length                // a number of elements or bytes
+	Placement             // where an allocation starts, or where a pointer points within one
+	Backend               // a decision of the compiler; the name of a Bool says what it means to be true
+)
+
+// Input is a number that the launch chooses. The contract, not Type, bounds it in Coq.
+type Input struct {
+	Name string // as a contract writes it: "n", "view.rows", "x.len()"
+	Type term.Type
+	Role Role
+	// MadeUp is as for a [Choose].
+	MadeUp string
+}
+
+// Parameter is a scalar or a pointer among the function's parameters and their fields.
+type Parameter struct {
+	Name string
+	// Type is the scalar's type, or the element's. It is Integer for an element that is no scalar.
+	Type    term.Type
+	IsFloat bool
+	// Value is set for a scalar.
+	Value *term.Term
+	// The rest is set for a pointer: Length elements of Stride bytes, from Offset in Allocation.
+	Allocation int
+	Offset     *term.Term
+	Length     *term.Term
+	Stride     int
+}
+
+// Space says who shares an allocation.
+type Space uint8
+
+// The spaces.
+const (
+	Global Space = iota // one copy, which the launch initialises
+	Shared              // one copy for each block, uninitialised
+)
+
+// Allocation is a range of bytes. Its terms mention inputs only.
+type Allocation struct {
+	Space Space
+	// Base is the address of the first byte. Only its alignment matters to an access.
+	Base *term.Term
+	// Extent is the number of bytes.
+	Extent *term.Term
+
+	// Name and Stride, the size of an element, let reports write "tile[3]".
+	Name   string
+	Stride int
+}
+
+// Span is a place in the user's source. Lines and columns count from 1, and the end is exclusive.
+type Span struct {
+	File                             string
+	Line, Column, EndLine, EndColumn int
+}
+
+func (s Span) String() string { return fmt.Sprintf("%s:%d", s.File, s.Line) }
+
+// Property is one of the four kinds of fault that a kernel can be free of.
+type Property uint8
+
+// The properties, in the order of reports.
+const (
+	Race Property = iota
+	Barrier
+	Memory
+	Panic
+)
+
+// Properties lists them all.
+var Properties = []Property{Race, Barrier, Memory, Panic}
+
+func (p Property) String() string { return [...]string{"race", "barrier", "memory", "panic"}[p] }
+
+// Unsupported is the error for a construct that has no semantics yet.
+type Unsupported struct {
+	What string
+	Span Span
+}
+
+func (u *Unsupported) Error() string { return fmt.Sprintf("%s: %s is not supported", u.Span, u.What) }

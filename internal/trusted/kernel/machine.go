@@ -1,0 +1,239 @@
+package kernel
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// Machine runs a launch one step at a time, as theories/Trusted/Semantics.v does, with each load
+// reading the latest write. It never takes a faulty step: it reports the fault and stays as it
+// was. So its execution is always clean, and every fault that it reports is a first fault in the
+// sense of theories/Trusted/Properties.v, however many it has reported before.
+type Machine struct {
+	program *Program
+	launch  *Launch
+	inputs  []number
+	runners map[Thread]*Runner
+	teams   map[[3]int64]*team
+	memory  map[wordKey]*word
+	// schedule holds the steps taken so far, and last is the thread of its last turn.
+	schedule []Turn
+	last     *Runner
+	steps    int
+	// progress counts the steps that could let a waiting or spinning thread go on.
+	progress int
+	// event is the step under way, if there is an observer.
+	observer func(Event)
+	event    Event
+}
+
+// Runner is the state of one thread. As a [term.Env], it gives the thread's locals.
+type Runner struct {
+	Thread Thread
+	frame
+	// Choices answer the next [Choose] instructions. Without any, they take their realistic value.
+	Choices []*big.Int
+
+	id       int
+	team     *team
+	rank     int
+	code     []operation // what remains of the current block
+	steps    int
+	returned bool
+	// waitsAt is the meeting between the thread's arrival and its departure.
+	waitsAt *gathering
+	diary
+	view
+	lastPoll poll
+	spinning bool
+}
+
+// Step is one step of a thread, with the access that it makes, if any.
+type Step struct {
+	Thread Thread
+	Site   Site
+	// Count is the number of steps that the thread had taken before.
+	Count  int
+	Access *Access
+}
+
+// Cause says which rule a fault breaks.
+type Cause uint8
+
+// The causes.
+const (
+	Unmet         Cause = iota // a requirement fails, or the thread reaches an [Abort]
+	Unordered                  // a race
+	Diverged                   // two threads go to different meetings, or one of them returns
+	Uninitialised              // a read of shared memory that nobody has written
+)
+
+// Fault is a step that the machine refused.
+type Fault struct {
+	Property Property
+	Cause    Cause
+	Step
+	// Other is the earlier step of a race or a divergence.
+	Other *Step
+	// Reason and Condition are those of an unmet requirement. An [Abort] has no condition.
+	Reason    string
+	Condition *term.Term
+}
+
+// Start begins an execution in which no thread has run. The launch must not change while it lasts.
+func (p *Program) Start(launch *Launch) *Machine {
+	return &Machine{
+		program: p, launch: launch, inputs: launch.numbers(),
+		runners: map[Thread]*Runner{}, teams: map[[3]int64]*team{}, memory: map[wordKey]*word{},
+	}
+}
+
+// Runner returns the state of one of the launch's threads.
+func (m *Machine) Runner(t Thread) *Runner {
+	if r := m.runners[t]; r != nil {
+		return r
+	}
+	r := &Runner{
+		Thread: t, id: len(m.runners), team: m.team(t.Block), rank: int(RankOf(m.launch.BlockDim(), t.Index)),
+		frame: frame{vars: make([]number, len(m.program.types)), inputs: m.inputs, launch: m.launch},
+		code:  m.program.blocks[0],
+	}
+	for axis := range 3 {
+		r.vars[ThreadX+axis].small, r.vars[BlockX+axis].small = t.Index[axis], t.Block[axis]
+	}
+	m.runners[t], r.team.members[r.rank] = r, r
+	return r
+}
+
+// Site is where the thread's next step is.
+func (r *Runner) Site() Site { return r.code[0].site }
+
+// Steps is the number of steps that the thread has taken.
+func (r *Runner) Steps() int { return r.steps }
+
+// Returned reports whether the thread has ended.
+func (r *Runner) Returned() bool { return r.returned }
+
+// Waiting reports whether the thread has arrived at a meeting and not left it.
+func (r *Runner) Waiting() bool { return r.waitsAt != nil }
+
+// Ready reports whether the thread has a next step: it has not returned, and waits for nobody.
+func (m *Machine) Ready(r *Runner) bool {
+	return !r.returned && (r.waitsAt == nil || m.complete(r.team, r.waitsAt))
+}
+
+// Steps is the number of steps that all threads have taken.
+func (m *Machine) Steps() int { return m.steps }
+
+// Step takes the next step of a thread that is [Machine.Ready], unless that step is a fault.
+func (m *Machine) Step(r *Runner) *Fault {
+	op := &r.code[0]
+	if r.waitsAt == nil {
+		for i := range op.checks {
+			if c := &op.checks[i]; !c.holds(&r.frame).holds() {
+				return &Fault{Property: c.Otherwise, Step: r.step(), Reason: c.Reason, Condition: c.Condition}
+			}
+		}
+	}
+	var fault *Fault
+	if m.observer == nil {
+		fault = m.execute(r, op)
+	} else {
+		fault = m.observed(r, op)
+	}
+	if fault != nil {
+		return fault
+	}
+	m.turnOf(r).Steps++
+	r.steps++
+	m.steps++
+	return nil
+}
+
+func (r *Runner) step() Step { return Step{Thread: r.Thread, Site: r.Site(), Count: r.steps} }
+
+func (m *Machine) turnOf(r *Runner) *Turn {
+	if m.last != r {
+		m.schedule, m.last = append(m.schedule, Turn{Thread: r.Thread}), r
+	}
+	return &m.schedule[len(m.schedule)-1]
+}
+
+func (m *Machine) execute(r *Runner, op *operation) *Fault {
+	f := &r.frame
+	switch code := op.code.(type) {
+	case Assign:
+		m.set(r, code.Target, op.operands[0](f))
+	case Goto:
+		m.jump(r, code.Target)
+		return nil
+	case Branch:
+		if op.operands[0](f).holds() {
+			m.jump(r, code.Yes)
+		} else {
+			m.jump(r, code.No)
+		}
+		return nil
+	case Choose:
+		m.choose(r, code, op)
+	case Pick:
+		m.set(r, code.Target, entry(r.vars, code.First+int(op.operands[0](f).small)))
+	case Put:
+		m.set(r, code.First+int(op.operands[0](f).small), op.operands[1](f))
+	case Load, Store, Update:
+		if fault := m.access(r, op); fault != nil {
+			return fault
+		}
+	case Fence:
+		r.fence(code)
+	case Meet:
+		if r.waitsAt == nil {
+			return m.arrive(r, code, op)
+		}
+		m.leave(r, code, op)
+	case Return:
+		return m.finish(r)
+	case Abort:
+		return &Fault{Property: code.Fault, Step: r.step(), Reason: code.Reason}
+	}
+	r.code = r.code[1:]
+	return nil
+}
+
+func (m *Machine) set(r *Runner, local int, value number) {
+	if local >= FirstLocal && local < len(r.vars) {
+		r.vars[local] = value.wrap(m.program.types[local])
+	}
+}
+
+func (m *Machine) jump(r *Runner, block int) {
+	r.code = m.program.blocks[min(block, len(m.program.blocks)-1)]
+}
+
+func (m *Machine) choose(r *Runner, choose Choose, op *operation) {
+	var choice *big.Int
+	if len(r.Choices) > 0 {
+		choice, r.Choices = r.Choices[0], r.Choices[1:]
+	} else {
+		operands := make([]*big.Int, len(op.operands))
+		for i, operand := range op.operands {
+			operands[i] = operand(&r.frame).big()
+		}
+		choice = realistic(choose.Function, m.program.Kernel.Type(choose.Target), operands)
+	}
+	turn := m.turnOf(r)
+	turn.Choices = append(turn.Choices, choice)
+	m.set(r, choose.Target, fromBig(choice))
+}
+
+// Witness is the execution so far, followed by a fault that [Machine.Step] has just reported.
+func (m *Machine) Witness(fault *Fault) Witness {
+	schedule := slices.Clone(m.schedule)
+	if m.last == nil || m.last.Thread != fault.Thread {
+		schedule = append(schedule, Turn{Thread: fault.Thread})
+	}
+	schedule[len(schedule)-1].Steps++
+	return Witness{Launch: m.launch.Clone(), Schedule: schedule, Fault: fault.Property}
+}

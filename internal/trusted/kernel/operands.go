@@ -1,0 +1,121 @@
+package kernel
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// Operands lists the terms that an instruction evaluates.
+func Operands(instruction Instruction) []*term.Term {
+	var operands []*term.Term
+	MapOperands(instruction, func(operand *term.Term) *term.Term {
+		operands = append(operands, operand)
+		return operand
+	})
+	return operands
+}
+
+// MapOperands returns the instruction with each of its terms passed through change.
+func MapOperands(instruction Instruction, change func(*term.Term) *term.Term) Instruction {
+	each := func(operands ...**term.Term) {
+		for _, operand := range operands {
+			if *operand != nil {
+				*operand = change(*operand)
+			}
+		}
+	}
+	switch in := instruction.(type) {
+	case Assign:
+		each(&in.Value)
+		return in
+	case Choose:
+		in.Operands = slices.Clone(in.Operands)
+		for i := range in.Operands {
+			each(&in.Operands[i])
+		}
+		return in
+	case Pick:
+		each(&in.Index)
+		return in
+	case Put:
+		each(&in.Index, &in.Value)
+		return in
+	case Require:
+		each(&in.Condition)
+		return in
+	case Load:
+		each(&in.Address.Allocation, &in.Address.Offset)
+		return in
+	case Store:
+		each(&in.Address.Allocation, &in.Address.Offset, &in.Value)
+		return in
+	case Update:
+		each(&in.Address.Allocation, &in.Address.Offset, &in.Condition, &in.Value)
+		return in
+	case Meet:
+		each(&in.Mask, &in.Value, &in.Source)
+		return in
+	default:
+		return in
+	}
+}
+
+// Target is the local that an instruction always sets, if there is one. A [Put] has none.
+func Target(instruction Instruction) (int, bool) {
+	switch in := instruction.(type) {
+	case Assign:
+		return in.Target, true
+	case Choose:
+		return in.Target, true
+	case Pick:
+		return in.Target, true
+	case Load:
+		return in.Target, true
+	case Update:
+		return in.Target, true
+	case Meet:
+		return in.Target, true
+	default:
+		return 0, false
+	}
+}
+
+// AddressOf is where an instruction accesses memory, if it does.
+func AddressOf(instruction Instruction) (Address, bool) {
+	switch in := instruction.(type) {
+	case Load:
+		return in.Address, true
+	case Store:
+		return in.Address, true
+	case Update:
+		return in.Address, true
+	default:
+		return Address{}, false
+	}
+}
+
+// IsAtomic reports whether an instruction is an atomic access or a fence.
+func IsAtomic(instruction Instruction) bool {
+	switch in := instruction.(type) {
+	case Load:
+		return in.Mode.Atomic
+	case Store:
+		return in.Mode.Atomic
+	case Update, Fence:
+		return true
+	default:
+		return false
+	}
+}
+
+// AllocationsAt lists the allocations that an address may lie in.
+func (k *Kernel) AllocationsAt(at Address) []int {
+	var all []int
+	for i := range k.Allocations {
+		if number, known := at.Allocation.Small(); !known || number == i+1 {
+			all = append(all, i+1)
+		}
+	}
+	return all
+}

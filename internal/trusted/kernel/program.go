@@ -1,0 +1,129 @@
+package kernel
+
+import (
+	"math"
+	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// Site is a statement of a block or, one past the last statement, its terminator.
+type Site struct{ Block, Index int }
+
+// SpanAt is the place in the source of a site.
+func (k *Kernel) SpanAt(site Site) Span {
+	if site.Block >= len(k.Blocks) {
+		return k.Span
+	}
+	block := k.Blocks[site.Block]
+	if site.Index < len(block.Statements) {
+		return block.Statements[site.Index].Span
+	}
+	return block.Span
+}
+
+// InstructionAt is the instruction at a site, or nil for a terminator.
+func (k *Kernel) InstructionAt(site Site) Instruction {
+	if site.Block < len(k.Blocks) && site.Index < len(k.Blocks[site.Block].Statements) {
+		return k.Blocks[site.Block].Statements[site.Index].Instruction
+	}
+	return nil
+}
+
+// Program is a kernel compiled for the [Machine]. Several goroutines may share it.
+type Program struct {
+	Kernel *Kernel
+	// blocks has one more entry than the kernel, for a jump to a block that does not exist.
+	blocks     [][]operation
+	types      []term.Type
+	usesWarps  bool
+	usesBlocks bool
+}
+
+// operation is a compiled statement or terminator.
+type operation struct {
+	site Site
+	// code is an Instruction or a Terminator.
+	code     any
+	checks   []check
+	operands []formula
+}
+
+type check struct {
+	Require
+	holds formula
+}
+
+// Compile prepares a kernel for running.
+func Compile(k *Kernel) *Program {
+	p := &Program{Kernel: k, types: make([]term.Type, FirstLocal+len(k.Locals))}
+	for local := range p.types {
+		p.types[local] = k.Type(local)
+	}
+	known := formulas{}
+	for b, block := range k.Blocks {
+		var operations []operation
+		for i, statement := range block.Statements {
+			operations = append(operations, p.compile(known, Site{b, i}, statement.Instruction))
+		}
+		last := operation{site: Site{b, len(block.Statements)}, code: block.Terminator}
+		if branch, ok := block.Terminator.(Branch); ok {
+			last.operands = []formula{known.of(branch.Condition)}
+		}
+		p.blocks = append(p.blocks, append(operations, last))
+	}
+	missing := operation{site: Site{Block: len(k.Blocks)}, code: Abort{Fault: Memory, Reason: "jumps to no block"}}
+	p.blocks = append(p.blocks, []operation{missing})
+	return p
+}
+
+func (p *Program) compile(known formulas, site Site, instruction Instruction) operation {
+	op := operation{site: site, code: instruction}
+	for _, requirement := range p.Kernel.Requirements(instruction) {
+		op.checks = append(op.checks, check{requirement, known.of(requirement.Condition)})
+	}
+	operands := Operands(instruction)
+	if meet, ok := instruction.(Meet); ok {
+		operands = []*term.Term{meet.Value, meet.Source, meet.Mask}
+		p.usesWarps = p.usesWarps || meet.Mask != nil
+		p.usesBlocks = p.usesBlocks || meet.Mask == nil
+	}
+	for _, operand := range operands {
+		op.operands = append(op.operands, known.of(operand))
+	}
+	return op
+}
+
+// Meets reports whether the kernel has barriers of the whole block, and operations of a warp.
+func (p *Program) Meets() (blocks, warps bool) { return p.usesBlocks, p.usesWarps }
+
+// realFunctions are the functions that a [Choose] can name.
+var realFunctions = map[string]func(x, y float64) float64{
+	"ex2": unary(math.Exp2), "lg2": unary(math.Log2), "sin": unary(math.Sin), "cos": unary(math.Cos),
+	"tanh": unary(math.Tanh), "sqrt": unary(math.Sqrt), "exp": unary(math.Exp), "log": unary(math.Log),
+	"exp2": unary(math.Exp2), "log2": unary(math.Log2), "log10": unary(math.Log10), "pow": math.Pow,
+	"rsqrt": func(x, _ float64) float64 { return 1 / math.Sqrt(x) },
+	"rcp":   func(x, _ float64) float64 { return 1 / x },
+	"div":   func(x, y float64) float64 { return x / y },
+}
+
+func unary(function func(float64) float64) func(x, y float64) float64 {
+	return func(x, _ float64) float64 { return function(x) }
+}
+
+// realistic is the value that hardware would give a [Choose], to within its rounding.
+func realistic(function string, ty term.Type, operands []*big.Int) *big.Int {
+	compute := realFunctions[function]
+	if compute == nil || ty.Bits() != 32 && ty.Bits() != 64 {
+		return new(big.Int)
+	}
+	format := term.F32
+	if ty.Bits() == 64 {
+		format = term.F64
+	}
+	var values [2]float64
+	for i := range min(len(operands), len(values)) {
+		values[i] = format.Decode(operands[i])
+	}
+	return format.Encode(compute(values[0], values[1]))
+}

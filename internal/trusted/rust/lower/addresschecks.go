@@ -1,0 +1,77 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// addressCheck is a check that the language makes of an address, such as that it is in bounds. It is no
+// test of the kernel's. Tidying turns a test that guards undefined behaviour into a check too, so
+// the two are told apart before.
+type addressCheck struct {
+	span   kernel.Span
+	reason string
+}
+
+type addressChecks map[addressCheck]bool
+
+// findAddressChecks takes the kernel before it is tidied.
+func (l *lowering) findAddressChecks() addressChecks {
+	f, found := l.newAddressFlow(), addressChecks{}
+	f.settle(func(kernel.Statement) bool { return true })
+	for _, block := range l.kernel.Blocks {
+		for _, s := range block.Statements {
+			in, ok := s.Instruction.(kernel.Require)
+			isAddress := func(t *term.Term) bool {
+				return f.sources[t] != nil || t.Kind == term.KindVar && len(f.locals[t.Index]) > 0
+			}
+			if ok && (in.Reason == insertedCheck || in.Otherwise == kernel.Memory && hasPart(in.Condition, isAddress)) {
+				found[addressCheck{s.Span, in.Reason}] = true
+			}
+		}
+	}
+	return found
+}
+
+// others picks the statements of a tidied kernel that serve more than these checks.
+func (checks addressChecks) others(k *kernel.Kernel) func(kernel.Statement) bool {
+	used := map[int]bool{}
+	counts := func(s kernel.Statement) bool {
+		switch in := s.Instruction.(type) {
+		case kernel.Require:
+			return !checks[addressCheck{s.Span, in.Reason}]
+		case kernel.Assign:
+			return used[in.Target]
+		default:
+			return true
+		}
+	}
+	use := func(terms ...*term.Term) {
+		for _, t := range terms {
+			for _, local := range t.Vars() {
+				used[local] = true
+			}
+		}
+	}
+	for known := -1; known != len(used); {
+		known = len(used)
+		for _, block := range slices.Backward(k.Blocks) {
+			if branch, ok := block.Terminator.(kernel.Branch); ok {
+				use(branch.Condition)
+			}
+			for _, s := range slices.Backward(block.Statements) {
+				if counts(s) {
+					use(kernel.Operands(s.Instruction)...)
+				}
+				if in, ok := s.Instruction.(kernel.Pick); ok {
+					for i := range in.Count {
+						used[in.First+i] = true
+					}
+				}
+			}
+		}
+	}
+	return counts
+}

@@ -1,0 +1,193 @@
+package lower
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// Where a backend's arithmetic is not Rust's. All threads run the same code, so what a compiler
+// decides is an input of the launch: a proof covers each decision, and threads still agree on it.
+
+// backendNotes is what the walk leaves for [lowering.openFloats].
+type backendNotes struct {
+	// fusable holds the locals that are set by float arithmetic which the backend may fuse.
+	fusable map[int]bool
+	// byteCasts gives, for a local that is set by a cast from a float to 8 bits, when that is in range.
+	byteCasts map[int]*term.Term
+	decisions map[decision]*term.Term
+}
+
+// decision identifies an input across the visits of a block.
+type decision struct {
+	point *point
+	span  mir.Span
+	name  string
+}
+
+func newBackendNotes() backendNotes {
+	return backendNotes{map[int]bool{}, map[int]*term.Term{}, map[decision]*term.Term{}}
+}
+
+func (l *lowering) backendInput(input kernel.Input) *term.Term {
+	input.Role = kernel.Backend
+	return l.boundedInput(input, term.Const(input.Type.Min()), greatest(input.Type))
+}
+
+func (l *lowering) decided(key decision, input kernel.Input) *term.Term {
+	if key.name = input.Name; l.decisions[key] == nil {
+		l.decisions[key] = l.backendInput(input)
+	}
+	return l.decisions[key]
+}
+
+// floatBinary applies one of MIR's operators to floats.
+func (l *lowering) floatBinary(op string, a, b value, t *mir.Type) value {
+	f, x, y := l.format(a.typ), l.bits(a), l.bits(b)
+	if op == "Rem" && l.evaluation == nil {
+		return l.scalar(t, l.floatRemainder(f, x, y))
+	}
+	result := l.scalar(t, l.floatOperation(op, f, x, y))
+	if held := l.bits(result); held.Kind == term.KindVar && l.crate.Dialect != rustc.Stock {
+		l.fusable[held.Index] = true
+	}
+	return result
+}
+
+// floatRemainder is exact where the compiler folds it. PTX has no such instruction, so at run time it
+// takes a whole quotient's product from the dividend, which is wrong once that quotient is rounded.
+func (l *lowering) floatRemainder(f term.Format, x, y *term.Term) *term.Term {
+	result := term.Float(term.FRem, f, x, y)
+	if l.crate.Dialect == rustc.Stock && isPowerOfTwo(f, y) && math.Abs(f.Decode(y.Value)) >= 1 {
+		return result // the quotient is exact, and LLVM restores the sign of a zero
+	}
+	for i, expansion := range remainderExpansions(l.crate.Dialect, f, x, y) {
+		choice := kernel.Input{Type: term.Bool, Name: fmt.Sprintf("the backend computes the `%%` on line %d from a rounded quotient", l.span.Line)}
+		choice.Name += [...]string{"", ", as libNVVM does", ", and fuses its product"}[i]
+		if x.IsConst() && y.IsConst() {
+			choice.MadeUp = "whether the compiler folds a `%` of constant floats"
+		}
+		if expansion = l.simplify(expansion); expansion != l.simplify(term.Float(term.FRem, f, x, y)) {
+			result = term.If(l.decided(decision{point: l.point, span: l.site.Span}, choice), expansion, result)
+		}
+	}
+	return result
+}
+
+// remainderExpansions lists LLVM's, and for a dialect libNVVM's, whose product ptxas may fuse.
+func remainderExpansions(dialect rustc.Dialect, f term.Format, x, y *term.Term) []*term.Term {
+	quotient := term.Float(term.FTrunc, f, term.Float(term.FDiv, f, x, y))
+	isInfinite := term.Float(term.FEqual, f, magnitude(f, y), term.Const(f.Encode(math.Inf(1))))
+	all := []*term.Term{term.If(isInfinite, x, term.Float(term.FFma, f, negateFloat(f, quotient), y, x))}
+	if dialect == rustc.Stock {
+		return all
+	}
+	a, b := magnitude(f, x), magnitude(f, y)
+	quotient = term.Float(term.FFloor, f, term.Float(term.FDiv, f, a, b))
+	for _, rest := range []*term.Term{
+		term.Float(term.FSub, f, a, term.Float(term.FMul, f, quotient, b)), term.Float(term.FFma, f, negateFloat(f, quotient), b, a),
+	} {
+		all = append(all, term.If(term.Float(term.FLess, f, x, term.Zero), negateFloat(f, rest), rest))
+	}
+	return all
+}
+
+// castToInteger is `as` from a float. Rust-CUDA turns saturation off, so a result out of range is open.
+func (l *lowering) castToInteger(v value, t *mir.Type) value {
+	f, ty, x := l.format(v.typ), l.scalarType(t), l.bits(v)
+	if l.crate.Dialect != rustc.RustCUDA || l.evaluation != nil {
+		return l.scalar(t, floatToInteger(f, ty, x))
+	}
+	whole := term.Float(term.FToInteger, f, x)
+	inRange := l.simplify(term.And(term.Not(isNaN(f, x)), term.Fits(ty, whole)))
+	if inRange.IsTrue() {
+		return l.scalar(t, whole)
+	}
+	what := fmt.Sprintf("the result of `as %s` on a float out of range, which Rust-CUDA does not saturate", t)
+	if ty.Bits() == 8 {
+		result := l.scalar(t, term.If(inRange, whole, l.madeUp(ty, what)))
+		l.byteCasts[l.bits(result).Index] = inRange
+		return result
+	}
+	// The instruction gives one number for all floats below the range, one for those above, and one for NaNs.
+	open := func(class string) *term.Term {
+		return l.decided(decision{}, kernel.Input{Name: fmt.Sprintf("%s %s as %s", class, v.typ, t), Type: ty, MadeUp: what})
+	}
+	outside := term.If(isNaN(f, x), open("a NaN"), term.If(term.Less(whole, term.Zero), open("a low"), open("a high")))
+	return l.scalar(t, term.If(inRange, whole, outside))
+}
+
+// checkByteCasts requires such a cast to be in range if its result matters. libNVVM converts to 16 bits
+// and takes the upper 8 for clear, so it drops bounds checks that the result then breaks.
+func (l *lowering) checkByteCasts(d *demand) {
+	if len(l.byteCasts) == 0 {
+		return
+	}
+	l.rewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
+		if in, ok := instruction.(kernel.Assign); ok && l.byteCasts[in.Target] != nil && d.of(in.Target) != 0 {
+			harmless := l.madeUp(term.Bool, "a cast to 8 bits of a float out of range, which Rust-CUDA can leave wider than its type")
+			l.defined(term.Or(l.byteCasts[in.Target], harmless), "casts a float that is out of range to 8 bits, where `(x as u32).min(255)` is safe")
+		}
+		return instruction
+	})
+}
+
+// overflows says whether checked arithmetic reports an overflow. Rust-CUDA extends the signs of 8-bit
+// operands and asks about 16 bits, so it misses every overflow of an i8, and some of a product of u8.
+func (l *lowering) overflows(op string, ty term.Type, a, b *term.Term) *term.Term {
+	miscompiled := l.crate.Dialect == rustc.RustCUDA && (!a.IsConst() || !b.IsConst())
+	if miscompiled && ty == term.I128 && op == "Mul" {
+		l.unsupported("a checked product of `i128`, whose overflow Rust-CUDA tests as if it were unsigned,")
+	}
+	switch {
+	case !miscompiled || ty.Bits() != 8 || ty == term.U8 && op != "Mul":
+		return term.Not(term.Fits(ty, ringOperators[op](a, b)))
+	case ty == term.I8:
+		return term.Zero
+	}
+	extended := func(x *term.Term) *term.Term { return term.Wrap(term.U16, term.Wrap(term.I8, x)) }
+	return term.Not(term.Fits(term.U16, term.Mul(extended(a), extended(b))))
+}
+
+// saturating is `saturating_add` or `saturating_sub`, which Rust-CUDA builds on its checked arithmetic.
+func (l *lowering) saturating(op string, ty term.Type, a, b *term.Term) *term.Term {
+	exact := ringOperators[op](a, b)
+	if l.overflows(op, ty, a, b) == term.Zero {
+		return exact
+	}
+	return clamp(ty, exact)
+}
+
+// openFloats adds the results that a compiler may give in place of the model's, where a verdict can depend on them.
+func (l *lowering) openFloats() {
+	d := demandIn(l.kernel)
+	isFloat := func(t *term.Term) bool { return t.Is(term.OpFloat) }
+	if l.crate.Dialect == rustc.RustCUDA && slices.ContainsFunc(slices.Collect(maps.Keys(d.terms)), isFloat) {
+		l.assume("the builder's `ftz`, `fast_div` and `fast_sqrt` are off, as by default")
+	}
+	if len(l.fusable)+len(l.byteCasts) > 0 {
+		l.checkByteCasts(d)
+		l.allowFusion(d)
+		d = demandIn(l.kernel)
+	}
+	l.openNaNs(d)
+}
+
+// rewriteBlocks passes each reachable instruction through change, which may emit code ahead of it.
+func (l *lowering) rewriteBlocks(change func(block int, instruction kernel.Instruction) kernel.Instruction) {
+	for _, index := range l.kernel.ReversePostorder() {
+		statements := l.kernel.Blocks[index].Statements
+		l.kernel.Blocks[index].Statements = nil
+		for _, statement := range statements {
+			l.cursor = cursor{block: index, span: statement.Span, state: state{}}
+			statement.Instruction = change(index, statement.Instruction)
+			l.kernel.Blocks[index].Statements = append(l.kernel.Blocks[index].Statements, statement)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package lower
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// configDirs lists the folders whose cuq.toml applies to a crate: its own, and that of the package
+// in which a lone file lies.
+func configDirs(crate *rustc.Crate) []string {
+	dir := rustc.PackageOf(filepath.Join(crate.Dir, contract.ConfigName))
+	if crate.Kind != rustc.LoneFile || dir == "" || dir == crate.Dir {
+		return []string{crate.Dir}
+	}
+	return []string{crate.Dir, dir}
+}
+
+// readConfig returns nil if dir has no cuq.toml.
+func readConfig(dir string) (*contract.Config, error) {
+	file := filepath.Join(dir, contract.ConfigName)
+	text, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) && !isLink(file) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading contracts: %w", err)
+	}
+	return contract.ParseConfig(file, string(text))
+}
+
+func isLink(file string) bool {
+	_, err := os.Readlink(file)
+	return err == nil
+}
+
+// configure adds the contracts of cuq.toml, and the instances of generic kernels that it names. An
+// entry that names nothing here may be meant for another crate, which [survey.checkEntries] decides.
+func (l *Listing) configure() error {
+	all := &contract.Config{}
+	for _, dir := range configDirs(l.Crate) {
+		config, err := readConfig(dir)
+		if err != nil {
+			return err
+		}
+		if config != nil {
+			l.Configs, all.Entries = append(l.Configs, config), append(all.Entries, config.Entries...)
+		}
+	}
+	var functions []Entry
+	for _, entry := range l.functions {
+		instances, err := instantiate(entry, all)
+		if err != nil {
+			return err
+		}
+		functions = append(functions, instances...)
+	}
+	l.functions = functions
+	names := namesOf(functions)
+	all.Entries = slices.DeleteFunc(all.Entries, func(e contract.Entry) bool { return len(e.Matches(names)) == 0 })
+	contracts, err := all.Match(names)
+	for i, entry := range functions {
+		if extra, ok := contracts[entry.Name]; ok {
+			functions[i].Contract, functions[i].marked = contract.Merge(entry.Contract, extra), true
+		}
+	}
+	return err
+}
+
+func namesOf(entries []Entry) []string {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name
+	}
+	return names
+}
+
+// checkEntries fails a crate whose cuq.toml names a kernel that its package does not have.
+func (s *survey) checkEntries() {
+	for _, l := range s.listings {
+		var names []string
+		isKnown := true
+		for _, other := range s.listings {
+			if other.Crate.Dir == l.Crate.Dir {
+				names, isKnown = append(names, namesOf(other.functions)...), isKnown && other.Err == nil
+			}
+		}
+		strays := &contract.Config{}
+		for _, config := range l.Configs {
+			for _, entry := range config.Entries {
+				if isKnown && len(entry.Matches(names)) == 0 && !s.isForAnother(l.Crate, entry) {
+					strays.Entries = append(strays.Entries, entry)
+				}
+			}
+		}
+		if _, err := strays.Match(nil); err != nil {
+			l.Kernels, l.Err = nil, err
+		}
+	}
+}
+
+// isForAnother reports whether an entry names a kernel that is not built, or one of another input
+// that shares the cuq.toml.
+func (s *survey) isForAnother(crate *rustc.Crate, entry contract.Entry) bool {
+	dir := filepath.Dir(entry.Span.File)
+	for _, n := range s.notBuilt {
+		if !n.mayBe(entry.Name) || crate.Project != nil && rustc.PackageOf(n.File) != dir && rustc.Within(s.project.Dir, n.File) {
+			continue
+		}
+		if n.words != nil {
+			s.add(NotBuilt{Name: entry.Name, File: entry.Span.File, Line: entry.Span.Line, Why: "this entry is taken to be for `" + n.Name + "`, which is not built"})
+		}
+		return true
+	}
+	if crate.Project != nil {
+		return false
+	}
+	files, extension := filesIn(dir), ".rs"
+	if crate.Kind == rustc.SavedDump {
+		extension = ".mir"
+	} else if rustc.PackageOf(entry.Span.File) == dir {
+		files = rustc.SourceTree(dir)
+	}
+	_, name := splitPath(entry.Name)
+	return slices.ContainsFunc(files, func(file string) bool {
+		isOwn := s.compiles(file) || crate.Kind == rustc.SavedDump && filepath.Base(file) == filepath.Base(crate.Dump.File)
+		return filepath.Ext(file) == extension && !isOwn && mentions(file, name)
+	})
+}
+
+// filesIn lists a folder. One that cannot be read has nothing.
+func filesIn(dir string) []string {
+	entries, _ := os.ReadDir(dir)
+	files := make([]string, len(entries))
+	for i, entry := range entries {
+		files[i] = filepath.Join(dir, entry.Name())
+	}
+	return files
+}
+
+func mentions(file, word string) bool {
+	text, _ := os.ReadFile(file) // one that cannot be read has no words
+	return slices.Contains(strings.FieldsFunc(string(text), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsNumber(r) }), word)
+}
+
+// splitPath takes a kernel's path apart, and drops its generic arguments.
+func splitPath(path string) (outer []string, name string) {
+	path, _, _ = strings.Cut(plainName(path), "::<")
+	names := strings.Split(path, "::")
+	return names[:len(names)-1], names[len(names)-1]
+}
+
+// instantiate returns the instances of a function that cuq.toml names, or else the function itself.
+func instantiate(entry Entry, config *contract.Config) ([]Entry, error) {
+	var instances []Entry
+	for _, named := range config.Entries {
+		function, arguments, generic := strings.Cut(named.Name, "::<")
+		if !generic || len(entry.function.Generics) == 0 || !isSuffix(function, entry.Name) {
+			continue
+		}
+		instance := entry
+		instance.Name += "::<" + arguments
+		var err error
+		if instance.instance, err = mir.ParsePath(entry.function.Name + "::<" + arguments); err != nil {
+			return nil, &contract.Error{Span: named.Span, Message: fmt.Sprintf("`%s` is not a Rust path", named.Name)}
+		}
+		instances = append(instances, instance)
+	}
+	if len(instances) == 0 {
+		return []Entry{entry}, nil
+	}
+	return instances, nil
+}

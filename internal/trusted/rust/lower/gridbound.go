@@ -1,0 +1,95 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// mostThreads is the default bound on the threads along one dimension.
+var mostThreads = term.Pow2(term.Int(31))
+
+// safeGrid is the largest grid size that keeps to mostThreads with any block.
+var safeGrid = term.Div(mostThreads, term.Int(1024))
+
+// polarity says how a part bears on a whole: whether raising the part can raise it, or lower it.
+type polarity struct{ raises, lowers bool }
+
+var (
+	positive = polarity{raises: true}
+	mixed    = polarity{raises: true, lowers: true}
+)
+
+func (p polarity) flipped() polarity { return polarity{p.lowers, p.raises} }
+
+// sizesGrid reports whether a precondition says itself how large a grid size gets: it bounds the
+// size from below by an argument or a length, or compares it with a number beyond safeGrid.
+func sizesGrid(clause kernel.Clause, size *term.Term) bool {
+	whole := clause.Body
+	for _, b := range clause.Binders {
+		whole = term.Implies(term.Within(b.Low, term.Var(b.Var), b.Limit), whole)
+	}
+	found := false
+	visitPolarities(whole, positive, func(t *term.Term, p polarity) {
+		if found || !isComparison(t) {
+			return
+		}
+		var occurs polarity
+		visitPolarities(t, p, func(part *term.Term, p polarity) {
+			occurs = polarity{occurs.raises || part == size && p.raises, occurs.lowers || part == size && p.lowers}
+		})
+		if hasPart(t, isArgument) {
+			found = occurs.raises
+		} else {
+			found = occurs != polarity{} && hasPart(t, func(part *term.Term) bool { return term.Less(safeGrid, part).IsTrue() })
+		}
+	})
+	return found
+}
+
+func isComparison(t *term.Term) bool {
+	return t.Is(term.OpLess) || t.Is(term.OpAtMost) || t.Is(term.OpEqual)
+}
+
+// isArgument reports whether a term is a number that the caller chooses, other than a size of the launch.
+func isArgument(t *term.Term) bool {
+	return t.Kind == term.KindVar || t.Kind == term.KindInput && t.Index >= kernel.DynamicShared || t.Is(term.OpInitial)
+}
+
+func hasPart(t *term.Term, test func(*term.Term) bool) (found bool) {
+	t.Walk(func(part *term.Term) { found = found || test(part) })
+	return found
+}
+
+// visitPolarities visits each part of a term with its polarity. It takes factors to be sizes, which are not negative.
+func visitPolarities(t *term.Term, p polarity, visit func(*term.Term, polarity)) {
+	if visit(t, p); t.Kind != term.KindApply {
+		return
+	}
+	operands := [3]polarity{mixed, mixed, mixed}
+	switch t.Op.Code {
+	case term.OpAdd, term.OpAnd, term.OpOr, term.OpPow2:
+		operands = [3]polarity{p, p}
+	case term.OpMul:
+		if !slices.ContainsFunc(t.Args[:2], func(factor *term.Term) bool { return term.Less(factor, term.Zero).IsTrue() }) {
+			operands = [3]polarity{p, p}
+		}
+	case term.OpSub, term.OpDiv, term.OpQuot:
+		operands = [3]polarity{p, p.flipped()}
+	case term.OpLess, term.OpAtMost, term.OpNot:
+		operands = [3]polarity{p.flipped(), p}
+	case term.OpIf:
+		operands = [3]polarity{mixed, p, p}
+	case term.OpMod, term.OpRem:
+		if t.Args[1].IsConst() && t.Args[1].Value.BitLen() > 32 { // a cast
+			operands[0] = p
+		}
+		operands[1] = polarity{} // one divides every number
+	}
+	for i, operand := range t.Args[:t.Op.Arity()] {
+		if operands[i] != (polarity{}) {
+			visitPolarities(operand, operands[i], visit)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package lower
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// attachHints gives a block that heads a loop the invariants written above that loop. They are
+// checked, so a wrong match costs a proof at worst.
+func (l *lowering) attachHints(p *point) {
+	if l.evaluation != nil {
+		return
+	}
+	for _, hint := range l.entry.hints {
+		site, ok := loopSite(p, hint)
+		if !ok {
+			continue
+		}
+		names, running := l.variablesAt(site, hint)
+		condition, err := hint.Translate(names)
+		if unbuilt, ok := errors.AsType[*contract.NotBuilt](err); ok {
+			l.unusedHints[hint.Span] = *unbuilt
+			continue
+		}
+		l.check(err)
+		delete(l.unusedHints, hint.Span)
+		if !running.IsTrue() {
+			condition = term.Implies(running, condition)
+		}
+		block := &l.kernel.Blocks[p.block]
+		block.Invariants = append(block.Invariants, kernel.Invariant{Condition: condition, Text: hint.Text, Span: hint.Span})
+	}
+}
+
+// attachProtocols gives the kernel its stated protocols. One that names no parameter or static is
+// about the shared memory of that name.
+func (l *lowering) attachProtocols(protocols []kernel.Protocol) {
+	for _, stated := range protocols {
+		if stated.Allocation == 0 {
+			stated.Allocation = 1 + slices.IndexFunc(l.kernel.Allocations, func(a kernel.Allocation) bool {
+				return a.Space == kernel.Shared && isSuffix(stated.Cells, a.Name)
+			})
+		}
+		if stated.Allocation == 0 {
+			l.check(&contract.Error{Span: stated.Span,
+				Message: "`" + stated.Cells + "` is no buffer, static or shared memory of this kernel; check its spelling"})
+		}
+		l.kernel.Contract.Protocols = append(l.kernel.Contract.Protocols, stated)
+	}
+}
+
+// loopSite returns a site at the start of a block, if the block heads the loop that a hint is for.
+func loopSite(p *point, hint contract.Invariant) (mir.Site, bool) {
+	f, isHead := p.frame, false
+	head := f.body.Blocks[p.index]
+	sites := []mir.Site{head.Terminator.Site}
+	if len(head.Statements) > 0 {
+		sites[0] = head.Statements[0].Site
+	}
+	for i, block := range f.body.Blocks {
+		if f.ranks[i] >= f.ranks[p.index] && slices.Contains(successors(block.Terminator), p.index) {
+			isHead, sites = true, append(sites, block.Terminator.Site)
+		}
+	}
+	onLine := func(site mir.Site) bool { return site.Span.File == hint.Span.File && site.Span.Line == hint.LoopLine }
+	return sites[0], isHead && slices.ContainsFunc(sites, onLine)
+}
+
+// variablesAt returns the source variables that a site sees. In a `for` loop over a range, the loop's
+// variable is the next number, and running says that there is one.
+func (l *lowering) variablesAt(site mir.Site, hint contract.Invariant) (names scope, running *term.Term) {
+	body, visible := l.frame.body, map[int]bool{}
+	for s := site.Scope; s >= 0; s = body.Scopes[s].Parent {
+		if visible[s] = true; body.Scopes[s].Inlined != "" {
+			break
+		}
+	}
+	names, running = l.scopeOf(nil), term.One
+	vars := slices.Clone(body.Vars)
+	slices.SortStableFunc(vars, func(a, b mir.Var) int { return a.Scope - b.Scope })
+	var counter *mir.Place
+	for _, v := range vars {
+		onLine := v.Span.Line == hint.LoopLine
+		switch {
+		case v.Place == nil:
+		case visible[v.Scope]:
+			names.variables[v.Name] = func() value { return l.peek(*v.Place) }
+			if onLine && v.Name == "iter" && l.coreName(l.typeOf(*v.Place)) == "ops::Range" {
+				counter = v.Place
+			}
+		case onLine && counter != nil && body.Scopes[v.Scope].Parent == site.Scope:
+			bounds := l.peek(*counter)
+			next := bounds.field(fieldPath("", 0), bounds.typ.Args()[0])
+			names.variables[v.Name] = func() value { return next }
+			running = term.Less(l.bits(next), l.part(bounds, fieldPath("", 1)))
+		}
+	}
+	return names, running
+}
+
+// peek reads a place, provided that this needs no code.
+func (l *lowering) peek(p mir.Place) value {
+	outer := l.cursor
+	defer func() { l.cursor = outer }()
+	l.state, l.temporaries, l.block = l.state.clone(), nil, l.newBlock()
+	scratch := l.block
+	v := l.read(p)
+	if l.block != scratch || len(l.kernel.Blocks[scratch].Statements) > 0 {
+		l.unsupported("a variable that is in memory")
+	}
+	return v
+}
+
+func (l *lowering) listUnusedHints() []contract.NotBuilt {
+	hints := slices.Collect(maps.Values(l.unusedHints))
+	slices.SortFunc(hints, func(a, b contract.NotBuilt) int { return a.Span.Line - b.Span.Line })
+	return hints
+}

@@ -1,0 +1,275 @@
+// Package lower turns a function's MIR into a [kernel.Kernel]. [Discover] finds the kernels of a
+// crate with their contracts, and [Lower] translates one.
+//
+// It is an abstract interpreter that emits code as it goes. It inlines calls and drops, splits
+// aggregates into scalar locals, and tracks which constants each local can hold, so that it resolves
+// pointers to locals and never reads an arm that cannot run. Package tidy then shortens the result.
+//
+// No proof covers this package, so a misread statement yields a theorem about the wrong kernel. It
+// never skips or guesses: what it cannot read is a [*kernel.Unsupported].
+package lower
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// Options say what is assumed.
+type Options struct {
+	// Strict drops the assumptions about the launch's shape that go beyond the hardware's limits.
+	Strict bool
+}
+
+// Result is a lowered kernel, with the clauses that it leaves out.
+type Result struct {
+	Kernel *kernel.Kernel
+	// UnbuiltRequires are preconditions missing from the kernel's contract. While there is one, a
+	// witness may break the contract.
+	UnbuiltRequires []contract.NotBuilt
+	// UnbuiltEnsures are postconditions missing from the kernel's contract.
+	UnbuiltEnsures []contract.NotBuilt
+	// UnusedHints are invariants that no loop could be given. They affect no verdict's truth.
+	UnusedHints []contract.NotBuilt
+	// SynchronisingCalls hold the part of `memory` that is no fault of Kernel.
+	SynchronisingCalls []SynchronisingCall
+}
+
+// Lower translates a kernel. The error is a [*kernel.Unsupported] for a construct without
+// semantics, and a [*contract.Error] for a mistake in the contract.
+func Lower(ctx context.Context, entry Entry, options Options) (*Result, error) {
+	l, result, err := lowerFully(ctx, entry, options)
+	if err != nil && !l.kernel.Footprint.Assembles() {
+		err = &Oversized{err, l.kernel.Footprint}
+	}
+	return result, err
+}
+
+func lowerFully(ctx context.Context, entry Entry, options Options) (*lowering, *Result, error) {
+	l, result, err := lowerEntry(ctx, entry, options)
+	if err == nil || !l.missesCore {
+		return l, result, err
+	}
+	// Asking for each function of core by itself is slower, but gets past the inliner's depth limit.
+	if plain, ok := entry.withoutInlining(ctx); ok {
+		if l, result, second := lowerEntry(ctx, plain, options); second == nil || !l.missesCore {
+			return l, result, second
+		}
+	}
+	return l, nil, err
+}
+
+func lowerEntry(ctx context.Context, entry Entry, options Options) (l *lowering, result *Result, err error) {
+	var known traits
+	for {
+		l = newLowering(ctx, entry, known)
+		err = l.attempt(func() { result = l.run(options) })
+		if l.found == known {
+			return l, result, err
+		}
+		known = l.found
+	}
+}
+
+// traits are rare properties of a kernel that need longer code. A pass that finds one starts over.
+type traits struct {
+	// pointersWrap is set if a pointer can leave its allocation without a fault.
+	pointersWrap bool
+	// punsBuffers is set if a buffer with a [cell] is accessed at another type.
+	punsBuffers bool
+	// flat holds the types of the variables in which a pointer moves from field to field.
+	flat typeSet
+	// varies marks the axes that a lane took to be flat, and that are not. See [lowering.isFlat].
+	varies [3]bool
+	tests  *pointerTests
+}
+
+// lowering is the state of one kernel's translation.
+type lowering struct {
+	// What has been used of the limits.
+	inlinedCalls, statements, parts int
+
+	ctx    context.Context
+	entry  Entry
+	crate  *rustc.Crate
+	kernel *kernel.Kernel
+	// coreIsReal is set unless a module or a dependency has taken the name `core`.
+	coreIsReal bool
+	// known is what this pass takes for granted, and found adds what it has seen.
+	known, found traits
+
+	cursor
+	backendNotes
+	pending []*point
+	// failures holds what stopped a block, which matters if the block stays reachable.
+	failures map[int]error
+
+	provenance provenance
+	// marks holds those of each block.
+	marks       map[int][]mark
+	targets     []target
+	constants   map[string]value
+	allocations map[any]int
+	// sharedOwners holds the one copy of each function that declares shared memory.
+	sharedOwners map[string]functionCopy
+	sharedUses   []sharedUse
+	meetings     map[meetingSite]int
+	parameters   scope
+	buffers      []*buffer
+	// inputOptions lists the discriminants that an input can be.
+	inputOptions map[*term.Term]options
+	// addressed holds the allocations whose addresses become numbers.
+	addressed map[int]bool
+	// ownArithmetic marks the places where the lowering compares addresses, and the source does not.
+	ownArithmetic map[kernel.Span]bool
+	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
+	exposed, exposedReadOnly int
+	usage                    usage
+	views                    map[*term.Term]*views
+	missesCore               bool
+	updatesSharedRefs        bool
+	// What cuda-oxide's attributes say: sized marks the axes that they give more than one thread.
+	sized             [3]bool
+	uncheckedIndexing bool
+	dynamicAlignment  int
+	tookFlat          [3]bool
+	// onlyTested marks the sizes of the launch that nothing reads but a [flatnessTest].
+	onlyTested map[int]bool
+	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
+	cells       map[*term.Term][]cell
+	loadedFrom  map[*term.Term]kernel.Address
+	unusedHints map[kernel.Span]contract.NotBuilt
+}
+
+func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
+	l := &lowering{
+		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
+		kernel:   &kernel.Kernel{Name: entry.Name, Span: entry.Span},
+		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
+		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, ownArithmetic: map[kernel.Span]bool{},
+		onlyTested: map[int]bool{}, views: map[*term.Term]*views{},
+		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
+		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
+		cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
+	}
+	l.backendNotes = newBackendNotes()
+	l.entry.Contract = contract.Merge(entry.Contract)
+	l.cursor = cursor{span: entry.Span, state: state{}, block: l.newBlock()}
+	l.exposed, l.exposedReadOnly = l.newLocals(allocationKind, 1), l.newLocals(allocationKind, 1)
+	l.provenance, l.marks = newProvenance(l.newLocals(tagsKind, 1)), map[int][]mark{}
+	return l
+}
+
+func (l *lowering) run(options Options) *Result {
+	isCore, err := l.crate.IsCore(l.ctx)
+	l.check(err)
+	if l.coreIsReal = isCore; l.crate.Kind == rustc.SavedDump {
+		l.assume("the dump shows every access of the source, although optimisation can remove some")
+	}
+	l.frame = l.newFrame(l.entryInstance(), nil)
+	l.measureParameters()
+	l.parameters = l.scopeOf(l.bindParameters())
+	translation, err := l.entry.Contract.Translate(l.parameters)
+	if err != nil { // `p == q` is no mistake once the code turns out to test it too
+		_ = l.attempt(func() { l.lowerBody(&contract.Translation{}) })
+	}
+	l.check(err)
+	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
+	l.kernel.Contract.Ensures = translation.Ensures
+	calls := l.lowerBody(translation)
+	l.attachProtocols(translation.Protocols)
+	l.checkUsage()
+	l.checkPadding()
+	l.measureMemory()
+	l.separateAddresses()
+	if l.assumeLaunch(translation, options.Strict); l.crate.Dialect != rustc.Stock {
+		l.dropFlatAxes()
+	}
+	if iterationsMayDiffer(l.kernel) {
+		l.assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
+	}
+	l.finishCalls(calls)
+	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints(), calls}
+}
+
+func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall {
+	l.jump(l.frame, 0)
+	l.walk()
+	l.checkSharedPlacement()
+	calls := l.enforceNoalias()
+	l.openFloats()
+	l.inCalls(calls, l.openFloats)
+	l.span = l.entry.Span
+	checks := l.findAddressChecks()
+	if err := tidy.Kernel(l.kernel); err != nil {
+		l.unsupported("%v", err)
+	}
+	l.noteTests(written, checks)
+	return calls
+}
+
+func (l *lowering) entryInstance() *rustc.Instance {
+	if l.entry.instance != nil {
+		instance, err := l.crate.Resolve(l.ctx, l.entry.instance)
+		l.check(err)
+		return instance
+	}
+	if len(l.entry.function.Generics) > 0 {
+		l.unsupported("a generic kernel without an instance in cuq.toml")
+	}
+	body, err := l.crate.Body(l.entry.function.Item)
+	l.check(err)
+	return &rustc.Instance{Body: body, Crate: l.crate}
+}
+
+// bailout carries an error from deep inside a statement to [lowering.attempt].
+type bailout struct{ err error }
+
+func (l *lowering) attempt(work func()) (err error) {
+	defer func() {
+		switch stopped := recover().(type) {
+		case nil:
+		case bailout:
+			err = stopped.err
+		default:
+			panic(stopped)
+		}
+	}()
+	work()
+	return nil
+}
+
+// unsupported stops the current statement. The text completes "... is not supported".
+func (l *lowering) unsupported(format string, args ...any) {
+	panic(bailout{&kernel.Unsupported{What: fmt.Sprintf(format, args...), Span: l.span}})
+}
+
+// check stops the current statement if there is an error.
+func (l *lowering) check(err error) {
+	if unknown, ok := errors.AsType[*rustc.UnknownError](err); ok {
+		l.unsupported("code that needs a missing fact (%s)", unknown.Reason)
+	}
+	if err != nil {
+		panic(bailout{err})
+	}
+}
+
+// assume adds a line to the report's assumptions.
+func (l *lowering) assume(format string, args ...any) {
+	lines := &l.kernel.Contract.Assumptions
+	if line := fmt.Sprintf(format, args...); !slices.Contains(*lines, line) {
+		*lines = append(*lines, line)
+	}
+}
+
+func spanOf(span mir.Span) kernel.Span {
+	return kernel.Span{File: span.File, Line: span.Line, Column: span.Col, EndLine: span.EndLine, EndColumn: span.EndCol}
+}

@@ -1,0 +1,50 @@
+package lower
+
+import (
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// openNaNs gives a computed NaN any sign and payload wherever its bits are read. Rust leaves them open,
+// and the constant folder and the hardware do differ, but the model's arithmetic has one NaN.
+func (l *lowering) openNaNs(d *demand) {
+	shown := map[*term.Term]term.Format{}
+	for t, how := range d.terms {
+		if f, ok := formatOfNaN(t); ok && how != asFloat(f) {
+			shown[t] = f
+		}
+	}
+	if len(shown) == 0 {
+		return
+	}
+	l.rewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
+		return kernel.MapOperands(instruction, func(operand *term.Term) *term.Term {
+			opened := map[*term.Term]*term.Term{}
+			operand.Walk(func(t *term.Term) {
+				if f, ok := shown[t]; ok {
+					other := l.anyValue(f.Type(), "")
+					opened[t] = term.If(term.And(isNaN(f, t), isNaN(f, other)), other, t)
+				}
+			})
+			return operand.Replace(opened)
+		})
+	})
+}
+
+// formatOfNaN recognises a term that can compute a NaN.
+func formatOfNaN(t *term.Term) (term.Format, bool) {
+	if t.Is(term.OpFloat) {
+		return t.Op.Format, t.Op.Float.YieldsNaN()
+	}
+	return formatOfExtreme(t)
+}
+
+// formatOfExtreme recognises [leastFloat] and [greatestFloat].
+func formatOfExtreme(t *term.Term) (term.Format, bool) {
+	if !t.Is(term.OpIf) || !t.Args[2].Is(term.OpIf) || !t.Args[2].Args[0].Is(term.OpFloat) {
+		return 0, false
+	}
+	equal := t.Args[2].Args[0]
+	f, a, b := equal.Op.Format, equal.Args[0], equal.Args[1]
+	return f, t == leastFloat(f, a, b) || t == greatestFloat(f, a, b)
+}

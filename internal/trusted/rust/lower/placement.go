@@ -1,0 +1,89 @@
+package lower
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/graph"
+	"gonum.org/v1/gonum/graph/flow"
+	"gonum.org/v1/gonum/graph/simple"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/ptx"
+)
+
+// To LLVM an asm! block is an instruction like any other, and each copy that it emits of a `.shared`
+// declaration is an array of its own. It can copy a block that follows a place where paths meet, as
+// when it unrolls a loop or threads a jump, and merge identical blocks that lie on different paths.
+// Where either is possible, the emitted PTX must show that it has done neither.
+
+// sharedUse is an instruction that names an array which its own asm! block declares.
+type sharedUse struct {
+	sharedSite
+	instruction int
+	template    string
+	span        kernel.Span
+}
+
+// checkSharedPlacement needs the kernel's blocks as they were lowered.
+func (l *lowering) checkSharedPlacement() {
+	if len(l.sharedUses) == 0 {
+		return
+	}
+	order := l.kernel.ReversePostorder()
+	uses := slices.DeleteFunc(slices.Clone(l.sharedUses), func(u sharedUse) bool { return !slices.Contains(order, u.point.block) })
+	before, afterJoin, blocks := l.kernel.Predecessors(order), map[int]bool{}, simple.NewDirectedGraph()
+	blocks.AddNode(simple.Node(0))
+	for _, block := range order {
+		for _, from := range before[block] {
+			afterJoin[block] = afterJoin[block] || afterJoin[from] || len(before[block]) > 1
+			if from != block {
+				blocks.SetEdge(blocks.NewEdge(simple.Node(from), simple.Node(block)))
+			}
+		}
+	}
+	tree := flow.DominatorsSLT(simple.Node(0), blocks)
+	dominates := func(a, b sharedUse) bool {
+		for n := graph.Node(simple.Node(b.point.block)); n != nil; n = tree.DominatorOf(n.ID()) {
+			if n.ID() == int64(a.point.block) {
+				return true
+			}
+		}
+		return false
+	}
+	copied := slices.IndexFunc(uses, func(u sharedUse) bool { return afterJoin[u.point.block] })
+	merged := slices.IndexFunc(uses, func(a sharedUse) bool {
+		return slices.ContainsFunc(uses, func(b sharedUse) bool { return a.template == b.template && !dominates(a, b) && !dominates(b, a) })
+	})
+	if copied < 0 && merged < 0 {
+		return
+	}
+	l.span = uses[max(copied, merged)].span
+	const advice = "(declare it before the kernel's first branch or loop)"
+	if copied >= 0 && merged >= 0 { // a count would not show one of each
+		l.unsupported("a `.shared` array that the compiler may copy, or merge with another, %s", advice)
+	}
+	functions, err := l.crate.Emitted(l.ctx, l.entry.Name)
+	l.check(l.ctx.Err())
+	switch emitted := countUses(functions, uses); {
+	case err != nil:
+		l.unsupported("a `.shared` array that the compiler may copy or merge, where there is no PTX to tell %s", advice)
+	case emitted > len(uses):
+		l.unsupported("a `.shared` array that the compiler copies into several %s", advice)
+	case emitted < len(uses):
+		l.unsupported("a `.shared` array that the compiler merges with another, or leaves out %s", advice)
+	}
+}
+
+func countUses(functions []*ptx.Function, uses []sharedUse) int {
+	count := 0
+	for _, f := range functions {
+		for _, statement := range f.Body {
+			for _, argument := range statement.Arguments {
+				if slices.ContainsFunc(uses, func(u sharedUse) bool { return slices.Contains(argument.Parts, u.name) }) {
+					count++
+				}
+			}
+		}
+	}
+	return count
+}

@@ -1,0 +1,167 @@
+package rustc
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/timing"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+var notInCrateName = regexp.MustCompile(`\W`)
+
+func crateName(path string) string {
+	name := notInCrateName.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "_")
+	if name == "core" || name == "compiler_builtins" { // every crate links these
+		return name + "_"
+	}
+	return name
+}
+
+// newCrate describes an input that is no cargo package. Its spans start from
+// the current folder, so they name files as the user did.
+func newCrate(input string, kind InputKind) (*Crate, error) {
+	root, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	path, err := filepath.Abs(input)
+	return &Crate{Name: crateName(path), Kind: kind, Dir: filepath.Dir(path), SourceRoot: root}, err
+}
+
+// buildRust builds a file with its package, whose settings decide what it means, or else alone.
+func buildRust(ctx context.Context, file string, opts Options) ([]*Crate, error) {
+	path, err := inRealFolder(file)
+	if err != nil {
+		return nil, err
+	}
+	if dir := PackageOf(path); dir != "" {
+		if crates, err := buildPart(ctx, dir, path, opts); len(crates) > 0 || err != nil {
+			return crates, err
+		}
+	}
+	return only(buildFile(ctx, file, opts))
+}
+
+// buildPart builds the package in dir if file is a part of its code for the GPU, and else returns no crate.
+func buildPart(ctx context.Context, dir, file string, opts Options) ([]*Crate, error) {
+	opts.Packages = nil
+	b, err := planCargo(ctx, filepath.Join(dir, manifestName), opts)
+	if err != nil && !Within(filepath.Join(dir, "src"), file) {
+		return nil, ctx.Err() // nothing says that the file has to do with the manifest
+	} else if err != nil {
+		return nil, err
+	}
+	own := b.workspace.packageIn(dir)
+	if own == nil || own.needsStd() || !slices.ContainsFunc(own.Targets, func(t cargoTarget) bool { return t.ships() && Within(filepath.Dir(t.Source), file) }) {
+		return nil, nil
+	}
+	b.packages, b.project.File = []cargoPackage{*own}, file
+	crates, err := b.buildGroups(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, crate := range crates {
+		files, err := crate.Files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(files, func(name string) bool { return crate.SourcePath(mir.Span{File: name}) == file }) {
+			return crates, nil
+		}
+	}
+	return nil, nil
+}
+
+func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
+	crate, err := newCrate(file, LoneFile)
+	if err != nil {
+		return nil, err
+	}
+	t, err := readyToolchain(ctx, crate.Dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(file, "-") {
+		file = "./" + file
+	}
+	crate.toolchain, crate.OverflowChecksKnown, crate.rootFile = t, true, file
+	crate.invocation = t.command(crate.SourceRoot, t.loneFileArgs(crate.Name, file)...)
+	// Every run needs the declarations too, and whoever asks for them gets their error.
+	var declarations sync.WaitGroup
+	declarations.Go(func() { _, _ = crate.declarationsText(ctx) })
+	defer declarations.Wait()
+	text, err := crate.invocation.run(ctx, "-Zunpretty=mir")
+	if err != nil {
+		return nil, fmt.Errorf("%s does not compile for %s:\n%w", file, Target, err)
+	}
+	defer timing.Start("parse")()
+	crate.Dump, err = mir.Parse("MIR of "+file, text)
+	return crate, err
+}
+
+func (t *toolchain) loneFileArgs(name, file string) []string {
+	args := []string{
+		"--crate-name", name, "--edition=2024", "--crate-type=lib", "-O",
+		"--target", Target, t.archFlag(), "--sysroot", t.sysroot,
+		"-Zcrate-attr=no_std", // the target has no std, so the file need not say so
+	}
+	return slices.Concat(args, t.recipe(), []string{file})
+}
+
+// finalPasses are the points at which -Zdump-mir shows a finished body, latest first.
+var finalPasses = []string{"runtime-optimized.after", "PreCodegen.after"}
+
+func readDumpFolder(dir string, opts Options) (*Crate, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, pass := range finalPasses {
+		var files []string
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), "."+pass+".mir") {
+				files = append(files, filepath.Join(dir, entry.Name()))
+			}
+		}
+		if len(files) > 0 {
+			return readDump(dir, files, opts)
+		}
+	}
+	return nil, fmt.Errorf("%s has no Cargo.toml, and no file that `rustc -Zdump-mir=PreCodegen` writes; "+
+		"name a crate's folder, a .rs file or a .mir file", dir)
+}
+
+func readDump(input string, files []string, opts Options) (*Crate, error) {
+	crate, err := newCrate(input, SavedDump)
+	if err != nil {
+		return nil, err
+	}
+	crate.options = opts
+	crate.Dump, err = parseFiles(input, files)
+	return crate, err
+}
+
+func parseFiles(name string, files []string) (*mir.Dump, error) {
+	defer timing.Start("parse")()
+	dump, err := mir.Parse(name, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		if err := dump.Include(file, text); err != nil {
+			return nil, err
+		}
+	}
+	return dump, nil
+}

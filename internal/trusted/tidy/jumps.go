@@ -1,0 +1,200 @@
+package tidy
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// straighten removes needless jumps, and leaves the blocks sorted.
+func straighten(k *kernel.Kernel) {
+	for before := -1; before != len(k.Blocks); {
+		before = len(k.Blocks)
+		for i := range k.Blocks {
+			block := &k.Blocks[i]
+			block.Terminator = Retarget(block.Terminator, func(target int) int { return skipEmpty(k, target) })
+			simplifyBranch(k, block)
+		}
+		sortBlocks(k)
+		mergeChains(k)
+		sortBlocks(k)
+	}
+}
+
+func isEmpty(block kernel.Block) bool { return len(block.Statements)+len(block.Invariants) == 0 }
+
+// skipEmpty follows jumps from empty blocks. It counts them, since an empty loop has no end.
+func skipEmpty(k *kernel.Kernel, target int) int {
+	for range k.Blocks {
+		jump, ok := k.Blocks[target].Terminator.(kernel.Goto)
+		if !ok || !isEmpty(k.Blocks[target]) {
+			break
+		}
+		target = jump.Target
+	}
+	return target
+}
+
+// simplifyBranch replaces a branch whose arms agree, or of which one faults at once.
+func simplifyBranch(k *kernel.Kernel, block *kernel.Block) {
+	branch, ok := block.Terminator.(kernel.Branch)
+	if !ok {
+		return
+	}
+	if branch.Yes == branch.No {
+		block.Terminator = kernel.Goto{Target: branch.Yes}
+		return
+	}
+	for _, arm := range []kernel.Branch{branch, {Condition: negate(branch.Condition), Yes: branch.No, No: branch.Yes}} {
+		failure := k.Blocks[arm.No]
+		if abort, ok := failure.Terminator.(kernel.Abort); ok && isEmpty(failure) {
+			check := kernel.Require{Otherwise: abort.Fault, Condition: arm.Condition, Reason: abort.Reason}
+			block.Statements = append(block.Statements, kernel.Statement{Instruction: check, Span: failure.Span})
+			block.Terminator = kernel.Goto{Target: arm.Yes}
+			return
+		}
+	}
+}
+
+// mergeChains appends each block to its only predecessor, if that has no other successor.
+func mergeChains(k *kernel.Kernel) {
+	before := predecessors(k)
+	for i := range k.Blocks {
+		block := &k.Blocks[i]
+		for {
+			jump, ok := block.Terminator.(kernel.Goto)
+			if !ok || jump.Target <= i || len(before[jump.Target]) != 1 {
+				break
+			}
+			// A block with one predecessor heads no loop, so its hints have no use.
+			next := k.Blocks[jump.Target]
+			block.Statements, block.Terminator, block.Span = append(block.Statements, next.Statements...), next.Terminator, next.Span
+			k.Blocks[jump.Target] = kernel.Block{Terminator: kernel.Return{}}
+		}
+	}
+}
+
+// flattenDiamonds turns a branch that only chooses one local's value into an If term.
+func flattenDiamonds(k *kernel.Kernel) {
+	for i, block := range k.Blocks {
+		branch, ok := block.Terminator.(kernel.Branch)
+		if !ok {
+			continue
+		}
+		yes, afterYes := soleAssignment(k, branch.Yes)
+		no, afterNo := soleAssignment(k, branch.No)
+		switch {
+		case yes.Target != 0 && afterYes == branch.No:
+			no, afterNo = kernel.Assign{Target: yes.Target, Value: term.Var(yes.Target)}, afterYes
+		case no.Target != 0 && afterNo == branch.Yes:
+			yes, afterYes = kernel.Assign{Target: no.Target, Value: term.Var(no.Target)}, afterNo
+		}
+		if yes.Target != 0 && yes.Target == no.Target && afterYes == afterNo && !isTag(k, yes.Target) {
+			choice := kernel.Assign{Target: yes.Target, Value: term.If(branch.Condition, yes.Value, no.Value)}
+			k.Blocks[i].Statements = append(block.Statements, kernel.Statement{Instruction: choice, Span: block.Span})
+			k.Blocks[i].Terminator = kernel.Goto{Target: afterYes}
+		}
+	}
+}
+
+// soleAssignment takes apart a block of one assignment and a jump. Otherwise the target is zero.
+func soleAssignment(k *kernel.Kernel, index int) (kernel.Assign, int) {
+	block := k.Blocks[index]
+	if jump, ok := block.Terminator.(kernel.Goto); ok && len(block.Statements) == 1 && len(block.Invariants) == 0 {
+		if in, ok := block.Statements[0].Instruction.(kernel.Assign); ok && isCheap(k, in.Value) {
+			return in, jump.Target
+		}
+	}
+	return kernel.Assign{}, 0
+}
+
+// isCheap reports whether a term can be evaluated where its branch is not taken, as the arms of an
+// If are. A shift that only the branch bounds could take gigabytes there.
+func isCheap(k *kernel.Kernel, t *term.Term) bool {
+	const widestShift = 255
+	cheap := true
+	t.Walk(func(part *term.Term) {
+		cheap = cheap && (!part.Is(term.OpPow2) || atMost((&facts{kernel: k}).bounds(part.Args[0]).high, big.NewInt(widestShift)))
+	})
+	return cheap
+}
+
+// dropImpliedRequires removes each check of a pointer that the check or the access right after it makes again.
+func dropImpliedRequires(k *kernel.Kernel) {
+	for i, block := range k.Blocks {
+		var kept []kernel.Statement
+		var upcoming []*term.Term
+		for _, statement := range slices.Backward(block.Statements) {
+			switch in := statement.Instruction.(type) {
+			case kernel.Assign:
+				upcoming = slices.DeleteFunc(upcoming, func(t *term.Term) bool { return slices.Contains(t.Vars(), in.Target) })
+			case kernel.Require:
+				if in.Otherwise != kernel.Memory {
+					upcoming = nil
+				} else if implied(in.Condition, upcoming) {
+					continue
+				} else {
+					upcoming = append(upcoming, conjuncts(in.Condition)...)
+				}
+			default:
+				upcoming = memoryChecks(k, in)
+			}
+			kept = append(kept, statement)
+		}
+		slices.Reverse(kept)
+		k.Blocks[i].Statements = kept
+	}
+}
+
+// memoryChecks lists conditions without which an instruction is a memory fault.
+func memoryChecks(k *kernel.Kernel, instruction kernel.Instruction) []*term.Term {
+	var at kernel.Address
+	switch in := instruction.(type) {
+	case kernel.Load:
+		at = in.Address
+	case kernel.Store:
+		at = in.Address
+	case kernel.Update:
+		at = in.Address
+	default:
+		return nil
+	}
+	checks := []*term.Term{term.AtMost(at.Offset, k.Extent(at.Allocation))}
+	for _, requirement := range k.Requirements(instruction) {
+		checks = append(checks, requirement.Condition)
+	}
+	var parts []*term.Term
+	for _, check := range checks {
+		parts = append(parts, conjuncts(Simplify(k, check))...)
+	}
+	return parts
+}
+
+func conjuncts(t *term.Term) []*term.Term {
+	if t.Is(term.OpAnd) {
+		return append(conjuncts(t.Args[0]), conjuncts(t.Args[1])...)
+	}
+	return []*term.Term{t}
+}
+
+func implied(condition *term.Term, truths []*term.Term) bool {
+	switch {
+	case condition.Is(term.OpAnd):
+		return implied(condition.Args[0], truths) && implied(condition.Args[1], truths)
+	case condition.Is(term.OpOr):
+		return implied(condition.Args[0], truths) || implied(condition.Args[1], truths)
+	default:
+		return slices.ContainsFunc(truths, func(truth *term.Term) bool { return truth == condition || isStricter(truth, condition) })
+	}
+}
+
+// isStricter recognises x + c <= y, which for a natural c implies x <= y.
+func isStricter(truth, condition *term.Term) bool {
+	if !truth.Is(term.OpAtMost) || !truth.Args[0].Is(term.OpAdd) {
+		return false
+	}
+	x, c := truth.Args[0].Args[0], truth.Args[0].Args[1]
+	return c.IsConst() && c.Value.Sign() >= 0 && condition == term.AtMost(x, truth.Args[1])
+}
