@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -20,7 +21,7 @@ pub unsafe fn add(total: *mut f32) { core::arch::asm!("red.add.f32 [{}], {};", i
 	launch, err := refute.Launch(t.Context(), k, refute.Options{})
 	assert.NoError(t, err)
 	for flushes, sum := range []int64{5, 0} {
-		m := kernel.Compile(k).Start(&launch)
+		m := interp.Compile(k).Start(&launch)
 		r := m.Runner(kernel.Thread{})
 		for r.Choices = []*big.Int{big.NewInt(int64(flushes))}; !r.Returned(); {
 			if !assert.Nil(t, m.Step(r)) {

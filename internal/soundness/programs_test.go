@@ -19,6 +19,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/search/evidence"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
@@ -76,7 +77,7 @@ func TestRandomProgramsAgreeWithRustc(t *testing.T) {
 				}
 				require.NoError(t, err, functions[i])
 				var witness kernel.Witness
-				program := kernel.Compile(lowered.Kernel)
+				program := interp.Compile(lowered.Kernel)
 				for j, input := range inputs {
 					witness = interpret(t, lowered.Kernel, program, input, results[i*len(inputs)+j], functions[i])
 				}
@@ -102,7 +103,7 @@ func (d dice) inputs() [][3]uint64 {
 }
 
 // interpret requires a kernel to end as its function did natively, and returns that run.
-func interpret(t *testing.T, k *kernel.Kernel, program *kernel.Program, input [3]uint64, native, source string) kernel.Witness {
+func interpret(t *testing.T, k *kernel.Kernel, program *interp.Program, input [3]uint64, native, source string) kernel.Witness {
 	t.Helper()
 	expected, returned := new(big.Int).SetString(native, 10)
 	wanted := kernel.Memory
@@ -118,7 +119,7 @@ func interpret(t *testing.T, k *kernel.Kernel, program *kernel.Program, input [3
 	return *witness
 }
 
-func firstFault(k *kernel.Kernel, program *kernel.Program, input [3]uint64, expected *big.Int) (witness *kernel.Witness) {
+func firstFault(k *kernel.Kernel, program *interp.Program, input [3]uint64, expected *big.Int) (witness *kernel.Witness) {
 	values := map[string]*big.Int{"expected": expected}
 	for i, name := range []string{"a", "b", "c"} {
 		values[name] = new(big.Int).SetUint64(input[i])
@@ -128,7 +129,7 @@ func firstFault(k *kernel.Kernel, program *kernel.Program, input [3]uint64, expe
 		launch.Inputs = append(launch.Inputs, cmp.Or(values[in.Name], big.NewInt(1)))
 	}
 	m := program.Start(launch)
-	m.Run(kernel.Plan{Threads: []kernel.Thread{{}}, Budget: 1 << 20, OnFault: func(fault *kernel.Fault) bool {
+	m.Run(interp.Plan{Threads: []kernel.Thread{{}}, Budget: 1 << 20, OnFault: func(fault *interp.Fault) bool {
 		witness = new(m.Witness(fault))
 		return false
 	}})

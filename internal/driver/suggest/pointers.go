@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/search/vacuity"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/vacuity"
 )
 
 // asIfApart restates a check on an allocation that several buffers share as one on the buffer that it starts from.

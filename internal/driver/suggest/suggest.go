@@ -13,11 +13,11 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/search/vacuity"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
-	"github.com/cuq-verifier/cuq/internal/vacuity"
 )
 
 const (

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -73,7 +74,7 @@ func (c Call) Launch(k *kernel.Kernel) (*kernel.Launch, error) {
 }
 
 func checkShape(launch *kernel.Launch) error {
-	eval := kernel.NewEvaluator()
+	eval := interp.NewEvaluator()
 	eval.Use(launch)
 	if slices.ContainsFunc(kernel.Limits, func(limit *term.Term) bool { return !eval.Holds(limit) }) {
 		return errors.New("the launch is outside the hardware's limits: sizes start at 1, and a block has at most 1024 threads")

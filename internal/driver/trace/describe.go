@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -19,7 +20,7 @@ var semantics = map[kernel.Ordering]string{
 func scopeOf(s kernel.Scope) string { return strings.ToLower(s.String()) }
 
 // describe gives an event's kind, its text and its image, unless no other thread could notice it.
-func (r *recorder) describe(step kernel.Event) (e Event, noticeable bool) {
+func (r *recorder) describe(step interp.Event) (e Event, noticeable bool) {
 	block := r.kernel.Blocks[step.Site.Block]
 	if step.Site.Index == len(block.Statements) {
 		_, returns := block.Terminator.(kernel.Return)
@@ -43,7 +44,7 @@ func (r *recorder) describe(step kernel.Event) (e Event, noticeable bool) {
 	}
 }
 
-func meeting(meet kernel.Meet, step kernel.Event) Event {
+func meeting(meet kernel.Meet, step interp.Event) Event {
 	what, instruction := "the block's barrier", [...]string{"bar.sync", "bar.red", "bar.red", "bar.sync"}[meet.Kind]
 	if meet.Mask != nil {
 		what = fmt.Sprintf("a %s of lanes %#x", strings.ToLower(meet.Kind.String()), step.Mask)
@@ -58,7 +59,7 @@ func meeting(meet kernel.Meet, step kernel.Event) Event {
 	return Event{Kind: "leave", MIR: "leave " + what, PTX: []string{}}
 }
 
-func (r *recorder) access(step kernel.Event, updates bool) Event {
+func (r *recorder) access(step interp.Event, updates bool) Event {
 	a := step.Access
 	var e Event
 	switch place := r.place(a); {
@@ -79,7 +80,7 @@ func (r *recorder) access(step kernel.Event, updates bool) Event {
 }
 
 // image is one of the sequences that [maps] in theories/Trusted/Mapping.v admits for an access.
-func image(kind string, a *kernel.Access, space kernel.Space) []string {
+func image(kind string, a *interp.Access, space kernel.Space) []string {
 	opcode := map[string]string{"load": "ld", "store": "st", "update": "atom"}[kind]
 	suffix := fmt.Sprintf("%s.b%d", [...]string{"global", "shared"}[space], 8*a.Size)
 	scope := scopeOf(a.Mode.Scope)
@@ -94,7 +95,7 @@ func image(kind string, a *kernel.Access, space kernel.Space) []string {
 	}
 }
 
-func (r *recorder) place(a *kernel.Access) string {
+func (r *recorder) place(a *interp.Access) string {
 	allocation := r.kernel.Allocations[a.Allocation-1]
 	stride := int64(max(allocation.Stride, 1))
 	if within := a.Offset % stride; within != 0 || int64(a.Size) != stride {
@@ -104,7 +105,7 @@ func (r *recorder) place(a *kernel.Access) string {
 }
 
 // value shows bytes as the element of a parameter, if they are one, and else as an unsigned number.
-func (r *recorder) value(a *kernel.Access, bytes *big.Int) string {
+func (r *recorder) value(a *interp.Access, bytes *big.Int) string {
 	for _, p := range r.kernel.Parameters {
 		if p.Allocation == a.Allocation && p.Type.Size() == a.Size {
 			return p.Show(p.Type.Wrap(bytes))
@@ -113,8 +114,8 @@ func (r *recorder) value(a *kernel.Access, bytes *big.Int) string {
 	return bytes.String()
 }
 
-func (r *recorder) buffers(m *kernel.Machine) []Buffer {
-	eval := kernel.NewEvaluator()
+func (r *recorder) buffers(m *interp.Machine) []Buffer {
+	eval := interp.NewEvaluator()
 	eval.Use(r.launch)
 	buffers := []Buffer{}
 	for _, p := range r.kernel.Parameters {

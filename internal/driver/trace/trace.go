@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
@@ -84,10 +85,10 @@ func Run(ctx context.Context, k *kernel.Kernel, launch *kernel.Launch, quantum i
 	if err != nil {
 		return nil, err
 	}
-	r, m := newRecorder(k, launch), kernel.Compile(k).Start(launch)
+	r, m := newRecorder(k, launch), interp.Compile(k).Start(launch)
 	m.Observe(r.record)
-	var fault *kernel.Fault
-	m.Run(kernel.Plan{Threads: threads, Quantum: quantum, Budget: maxSteps, OnFault: func(f *kernel.Fault) bool { fault = f; return false }})
+	var fault *interp.Fault
+	m.Run(interp.Plan{Threads: threads, Quantum: quantum, Budget: maxSteps, OnFault: func(f *interp.Fault) bool { fault = f; return false }})
 	return r.conclude(ctx, m, fault, haveReturned(m, threads))
 }
 
@@ -102,7 +103,7 @@ func allThreads(launch *kernel.Launch) (threads []kernel.Thread, err error) {
 	return threads, nil
 }
 
-func haveReturned(m *kernel.Machine, threads []kernel.Thread) bool {
+func haveReturned(m *interp.Machine, threads []kernel.Thread) bool {
 	return !slices.ContainsFunc(threads, func(t kernel.Thread) bool { return !m.Runner(t).Returned() })
 }
 
@@ -121,7 +122,7 @@ func ReplayEnding(ctx context.Context, k *kernel.Kernel, witness *kernel.Witness
 	switch {
 	case err == nil:
 		return nil, misfit(fault)
-	case !errors.Is(err, kernel.ErrNoFault):
+	case !errors.Is(err, interp.ErrNoFault):
 		return nil, misfit(err)
 	}
 	threads, err := allThreads(&witness.Launch)
@@ -142,7 +143,7 @@ func misfit(reason error) error {
 	return fmt.Errorf("the witness does not fit this kernel, which may have changed: %w", reason)
 }
 
-func follow(k *kernel.Kernel, witness *kernel.Witness) (r *recorder, machine *kernel.Machine, fault *kernel.Fault, err error) {
+func follow(k *kernel.Kernel, witness *kernel.Witness) (r *recorder, machine *interp.Machine, fault *interp.Fault, err error) {
 	if len(witness.Launch.Inputs) != kernel.FirstInput-1+len(k.Inputs) {
 		return nil, nil, nil, errors.New("its parameters differ")
 	}
@@ -150,7 +151,7 @@ func follow(k *kernel.Kernel, witness *kernel.Witness) (r *recorder, machine *ke
 		return nil, nil, nil, err
 	}
 	r = newRecorder(k, &witness.Launch)
-	fault, err = kernel.Compile(k).Replay(witness, func(m *kernel.Machine, _ *kernel.Runner) {
+	fault, err = interp.Compile(k).Replay(witness, func(m *interp.Machine, _ *interp.Runner) {
 		machine = m
 		m.Observe(r.record)
 	})
@@ -183,7 +184,7 @@ func newRecorder(k *kernel.Kernel, launch *kernel.Launch) *recorder {
 	return &recorder{k, launch, t, map[cell]int{}, map[string][]int{}, map[stepKey]int{}}
 }
 
-func (r *recorder) record(step kernel.Event) {
+func (r *recorder) record(step interp.Event) {
 	e, noticeable := r.describe(step)
 	if !noticeable || len(r.trace.Events) > maxEvents {
 		return
@@ -219,7 +220,7 @@ func (r *recorder) spanAt(site kernel.Site) kernel.Span {
 	return block.Span
 }
 
-func (r *recorder) conclude(ctx context.Context, m *kernel.Machine, fault *kernel.Fault, finished bool) (*Trace, error) {
+func (r *recorder) conclude(ctx context.Context, m *interp.Machine, fault *interp.Fault, finished bool) (*Trace, error) {
 	t := r.trace
 	if len(t.Events) > maxEvents {
 		return nil, fmt.Errorf("the run has more than %d events; trace a smaller launch", maxEvents)
@@ -246,7 +247,7 @@ func (r *recorder) conclude(ctx context.Context, m *kernel.Machine, fault *kerne
 	return t, nil
 }
 
-func (r *recorder) explain(fault *kernel.Fault) *Fault {
+func (r *recorder) explain(fault *interp.Fault) *Fault {
 	span := r.spanAt(fault.Site)
 	f := &Fault{Property: fault.Property.String(), File: span.File, Line: span.Line}
 	if fault.Other != nil {
@@ -254,13 +255,13 @@ func (r *recorder) explain(fault *kernel.Fault) *Fault {
 	}
 	what := fault.Reason
 	switch fault.Cause {
-	case kernel.Unordered:
+	case interp.Unordered:
 		what = fmt.Sprintf("reaches %s with nothing to order it after e%d", r.place(fault.Access), f.With)
-	case kernel.Diverged:
+	case interp.Diverged:
 		what = fmt.Sprintf("does not go where the thread of e%d went", f.With)
-	case kernel.Uninitialised:
+	case interp.Uninitialised:
 		what = fmt.Sprintf("reads %s, which no thread has written", r.place(fault.Access))
-	case kernel.Unmet:
+	case interp.Unmet:
 	}
 	f.Message = r.trace.actor(fault.Thread.Index, fault.Thread.Block) + " " + what
 	return f

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/search/vacuity"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/timing"
-	"github.com/cuq-verifier/cuq/internal/vacuity"
 )
 
 // vacuityPart is how much of the time left the check may take from Coq.

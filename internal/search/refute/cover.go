@@ -3,6 +3,7 @@ package refute
 import (
 	"context"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
@@ -22,13 +23,13 @@ func Cover(ctx context.Context, k *kernel.Kernel, seen func(kernel.Statement) (e
 			continue
 		}
 		m, plan := s.program.Start(&launch), sa.plan(&launch, coverEffort, 0)
-		m.Observe(func(e kernel.Event) {
+		m.Observe(func(e interp.Event) {
 			if e.Access != nil && !visited[e.Site] {
 				visited[e.Site] = true
 				done = seen(k.Blocks[e.Site.Block].Statements[e.Site.Index]) || done
 			}
 		})
-		plan.OnFault = func(*kernel.Fault) bool { return !done }
+		plan.OnFault = func(*interp.Fault) bool { return !done }
 		m.Run(plan)
 		s.work += m.Steps() + threadCost*len(plan.Threads)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -36,7 +37,7 @@ type WrongResult struct {
 type ending struct {
 	*subject
 	kernel.Counterexample
-	machine *kernel.Machine
+	machine *interp.Machine
 	turns   turns
 	vars    map[int]*big.Int
 	terms   int
@@ -118,7 +119,7 @@ func (s *subject) runToEnd(launch kernel.Launch, order turns) *ending {
 	e := &ending{subject: s, turns: order, vars: map[int]*big.Int{}}
 	e.Launch = launch.Clone()
 	e.machine = s.program.Start(&e.Launch)
-	plan := kernel.Plan{Budget: longestEnding, OnFault: func(*kernel.Fault) bool { return false }}
+	plan := interp.Plan{Budget: longestEnding, OnFault: func(*interp.Fault) bool { return false }}
 	for block := range kernel.Volume(grid) {
 		plan.Threads = append(plan.Threads, launch.ThreadsOf(kernel.Point(grid, block))...)
 	}
@@ -303,7 +304,7 @@ func (e *ending) advice(p kernel.Postcondition) []string {
 }
 
 func (e *ending) isWritten(allocation int, offset *big.Int) (written bool) {
-	_, _ = e.program.Replay(&kernel.Witness{Launch: e.Launch, Schedule: e.Schedule}, func(_ *kernel.Machine, r *kernel.Runner) {
+	_, _ = e.program.Replay(&kernel.Witness{Launch: e.Launch, Schedule: e.Schedule}, func(_ *interp.Machine, r *interp.Runner) {
 		instruction := e.kernel.InstructionAt(r.Site())
 		_, loads := instruction.(kernel.Load)
 		if at, ok := kernel.AddressOf(instruction); ok && !loads && at.Allocation.Eval(r).Int64() == int64(allocation) {

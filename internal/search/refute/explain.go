@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -15,11 +16,11 @@ func (s *subject) explain(found *finding) Explanation {
 	st := s.tell(found)
 	var e Explanation
 	switch found.fault.Cause {
-	case kernel.Unordered:
+	case interp.Unordered:
 		e = st.race()
-	case kernel.Diverged:
+	case interp.Diverged:
 		e = st.divergence()
-	case kernel.Uninitialised:
+	case interp.Uninitialised:
 		e = st.uninitialised()
 	default:
 		e = st.unmet()
@@ -39,7 +40,7 @@ func (s *subject) explain(found *finding) Explanation {
 
 func (st *story) firstWrap() (kernel.Thread, *wrap) {
 	for _, thread := range protagonists(st.fault) {
-		if wrapped := st.trails[thread].origin.wrap; wrapped != nil && st.fault.Cause != kernel.Diverged {
+		if wrapped := st.trails[thread].origin.wrap; wrapped != nil && st.fault.Cause != interp.Diverged {
 			return thread, wrapped
 		}
 	}
@@ -57,11 +58,11 @@ func (st *story) blamed(deed string) Label {
 	return Label{Span: st.kernel.SpanAt(st.fault.Site), Text: st.who(st.fault.Thread) + " " + deed, Primary: true}
 }
 
-func (st *story) placeOf(a *kernel.Access) string {
+func (st *story) placeOf(a *interp.Access) string {
 	return st.place(a.Allocation, big.NewInt(a.Offset))
 }
 
-func (st *story) deed(a *kernel.Access) string {
+func (st *story) deed(a *interp.Access) string {
 	verb := "reads "
 	switch {
 	case a.Reads && a.Writes:
@@ -84,7 +85,7 @@ func (st *story) race() Explanation {
 	}
 }
 
-func (st *story) raceHelp(a, b *kernel.Step) string {
+func (st *story) raceHelp(a, b *interp.Step) string {
 	apart := a.Thread.Block != b.Thread.Block
 	switch stronger := st.strengthening(); {
 	case stronger != "":
@@ -107,7 +108,7 @@ func (st *story) raceHelp(a, b *kernel.Step) string {
 }
 
 // signals reports whether the second thread read an atomic before its plain access, and the first could write one after its own.
-func (st *story) signals(a, b *kernel.Step) bool {
+func (st *story) signals(a, b *interp.Step) bool {
 	steps := st.trails[b.Thread].steps
 	return !a.Access.Mode.Atomic && slices.ContainsFunc(steps[:len(steps)-1], func(step footprint) bool {
 		switch in := st.kernel.InstructionAt(step.site).(type) {
@@ -122,8 +123,8 @@ func (st *story) signals(a, b *kernel.Step) bool {
 }
 
 // alsoMade reports whether one of the threads had itself made the other's access.
-func (st *story) alsoMade(a, b *kernel.Step) bool {
-	made := func(by, step *kernel.Step) bool {
+func (st *story) alsoMade(a, b *interp.Step) bool {
+	made := func(by, step *interp.Step) bool {
 		return slices.ContainsFunc(st.trails[by.Thread].steps, func(past footprint) bool {
 			return past.site == step.Site && past.offset.Cmp(big.NewInt(step.Access.Offset)) == 0
 		})
@@ -132,9 +133,9 @@ func (st *story) alsoMade(a, b *kernel.Step) bool {
 }
 
 // barrierHelp orders two accesses as they would come if the threads ran in lock step.
-func (st *story) barrierHelp(a, b *kernel.Step) string {
+func (st *story) barrierHelp(a, b *interp.Step) string {
 	rank := ranks(st.kernel)
-	progress := func(step *kernel.Step) []int {
+	progress := func(step *interp.Step) []int {
 		steps, laps := st.sinceMeeting(step.Thread, kernel.Meet.OrdersMemory), 0
 		for i := 1; i < len(steps); i++ {
 			if steps[i].site.Index == 0 && rank[steps[i].site.Block] <= rank[steps[i-1].site.Block] && rank[steps[i].site.Block] <= rank[step.Site.Block] {
@@ -167,13 +168,13 @@ func (st *story) barrierHelp(a, b *kernel.Step) string {
 func (st *story) divergence() Explanation {
 	other, own := st.fault.Other, &st.fault.Step
 	what, ofWarp, returns := "barrier", false, false
-	for _, step := range []*kernel.Step{other, own} {
+	for _, step := range []*interp.Step{other, own} {
 		meet, ok := st.kernel.InstructionAt(step.Site).(kernel.Meet)
 		if returns = returns || !ok; meet.Mask != nil {
 			what, ofWarp = "warp operation", true
 		}
 	}
-	deed := func(step *kernel.Step) string {
+	deed := func(step *interp.Step) string {
 		if st.kernel.InstructionAt(step.Site) == nil {
 			return "returns"
 		}

@@ -5,14 +5,15 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
 // finding is a witness, with the fault that ends it and the plan that led there.
 type finding struct {
 	witness kernel.Witness
-	fault   *kernel.Fault
-	plan    kernel.Plan
+	fault   *interp.Fault
+	plan    interp.Plan
 	steps   int
 }
 
@@ -50,11 +51,11 @@ func (s *subject) vouched(found *finding) *finding {
 }
 
 // run follows a plan until it has shown each wanted property's fault, or ends.
-func (s *subject) run(launch *kernel.Launch, plan kernel.Plan, wanted []kernel.Property) findings {
+func (s *subject) run(launch *kernel.Launch, plan interp.Plan, wanted []kernel.Property) findings {
 	var found findings
 	m := s.program.Start(launch)
 	watched, doubts := plan, 0
-	watched.OnFault = func(fault *kernel.Fault) bool {
+	watched.OnFault = func(fault *interp.Fault) bool {
 		if p := fault.Property; found[p] == nil && doubts < mostDoubts {
 			if found[p] = s.vouched(&finding{witness: m.Witness(fault), fault: fault, plan: plan, steps: m.Steps()}); found[p] == nil {
 				doubts++
@@ -67,7 +68,7 @@ func (s *subject) run(launch *kernel.Launch, plan kernel.Plan, wanted []kernel.P
 	return found
 }
 
-func reversed(plan kernel.Plan) kernel.Plan {
+func reversed(plan interp.Plan) interp.Plan {
 	plan.Threads = slices.Clone(plan.Threads)
 	slices.Reverse(plan.Threads)
 	return plan
@@ -115,13 +116,13 @@ func (s *subject) explore(e effort, wanted []kernel.Property, found *findings) {
 }
 
 // plan chooses the threads that run and their order. Styles 0 and 1 go forwards.
-func (sa *sampler) plan(launch *kernel.Launch, e effort, style int) kernel.Plan {
+func (sa *sampler) plan(launch *kernel.Launch, e effort, style int) interp.Plan {
 	threads := sa.sampleThreads(launch, e.threads)
 	perThread := pick(sa, 400, 400, 2000, 2000, 20_000)
 	if sa.scale == huge {
 		perThread = pick(sa, 200, 200, 200, 2000)
 	}
-	plan := kernel.Plan{Threads: threads, Budget: min(e.steps, (len(threads)+4)*perThread)}
+	plan := interp.Plan{Threads: threads, Budget: min(e.steps, (len(threads)+4)*perThread)}
 	if plan.Quantum = max(plan.Budget/len(threads)/2, 50); style == 2 {
 		return reversed(plan)
 	}
@@ -220,10 +221,10 @@ func (s *subject) attempt(launch *kernel.Launch, p kernel.Property, leads []kern
 		if len(threads) == 0 || i > 0 && len(wide) == len(near) {
 			continue
 		}
-		plan := kernel.Plan{Threads: threads, Budget: budget, Quantum: max(budget/len(threads)/2, 50)}
+		plan := interp.Plan{Threads: threads, Budget: budget, Quantum: max(budget/len(threads)/2, 50)}
 		// Only short turns let a thread in between another's acquire and its release.
-		lockStep := kernel.Plan{Threads: threads, Budget: budget, Quantum: 1}
-		for _, each := range []kernel.Plan{plan, reversed(plan), lockStep} {
+		lockStep := interp.Plan{Threads: threads, Budget: budget, Quantum: 1}
+		for _, each := range []interp.Plan{plan, reversed(plan), lockStep} {
 			if each.Quantum == 1 && !s.synchronises {
 				break
 			}

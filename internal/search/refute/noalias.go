@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
@@ -16,7 +17,7 @@ func Sharings(ctx context.Context, actual, unordered *kernel.Kernel, found []Ref
 	s.hidesModes = true
 	for _, race := range found {
 		fault, err := s.program.Replay(&race.Witness, nil)
-		if err != nil || fault.Cause != kernel.Unordered || fault.Access.Mode.Atomic && fault.Other.Access.Mode.Atomic ||
+		if err != nil || fault.Cause != interp.Unordered || fault.Access.Mode.Atomic && fault.Other.Access.Mode.Atomic ||
 			!makesBoth(actual, unordered, &race.Witness.Launch, fault) {
 			continue
 		}
@@ -30,23 +31,23 @@ func Sharings(ctx context.Context, actual, unordered *kernel.Kernel, found []Ref
 }
 
 // makesBoth runs the blocks of a race's threads in the real kernel, until it has made both accesses.
-func makesBoth(actual, unordered *kernel.Kernel, launch *kernel.Launch, race *kernel.Fault) bool {
-	missing := []*kernel.Step{race.Other, &race.Step}
-	m, writes := kernel.Compile(actual).Start(launch), false
-	m.Observe(func(e kernel.Event) {
-		missing = slices.DeleteFunc(missing, func(step *kernel.Step) bool {
+func makesBoth(actual, unordered *kernel.Kernel, launch *kernel.Launch, race *interp.Fault) bool {
+	missing := []*interp.Step{race.Other, &race.Step}
+	m, writes := interp.Compile(actual).Start(launch), false
+	m.Observe(func(e interp.Event) {
+		missing = slices.DeleteFunc(missing, func(step *interp.Step) bool {
 			same := e.Access != nil && e.Thread == step.Thread && actual.SpanAt(e.Site) == unordered.SpanAt(step.Site) &&
 				e.Access.Allocation == step.Access.Allocation && e.Access.Offset == step.Access.Offset && (e.Access.Writes || !step.Access.Writes)
 			writes = writes || same && e.Access.Writes
 			return same
 		})
 	})
-	plan := kernel.Plan{Threads: launch.ThreadsOf(race.Other.Thread.Block), Quantum: 1 << 10, Budget: thoroughEffort.work}
+	plan := interp.Plan{Threads: launch.ThreadsOf(race.Other.Thread.Block), Quantum: 1 << 10, Budget: thoroughEffort.work}
 	if race.Thread.Block != race.Other.Thread.Block {
 		plan.Threads = append(plan.Threads, launch.ThreadsOf(race.Thread.Block)...)
 	}
 	// A thread that faults stops there, and the others go on.
-	plan.OnFault = func(*kernel.Fault) bool { return len(missing) > 0 }
+	plan.OnFault = func(*interp.Fault) bool { return len(missing) > 0 }
 	m.Run(plan)
 	return len(missing) == 0 && writes
 }

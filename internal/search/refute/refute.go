@@ -1,5 +1,5 @@
 // Package refute looks for launches: one that a contract allows ([Launch]), and ones in which a
-// kernel faults ([Quick], then [Search]). Every witness has run on the [kernel.Machine].
+// kernel faults ([Quick], then [Search]). Every witness has run on the [interp.Machine].
 //
 // Nothing here is trusted, since Coq replays what it finds. Its limits count steps, so its
 // answers are the same in every run unless a context ends first.

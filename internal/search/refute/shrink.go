@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -137,7 +138,7 @@ func (sh *shrinker) leads(launch *kernel.Launch) []kernel.Thread {
 	return distinct(threads)
 }
 
-func protagonists(fault *kernel.Fault) []kernel.Thread {
+func protagonists(fault *interp.Fault) []kernel.Thread {
 	if fault.Other == nil {
 		return []kernel.Thread{fault.Thread}
 	}
@@ -176,7 +177,7 @@ func (s *subject) follow(launch *kernel.Launch, found *finding) *finding {
 	return s.replay(witness, found.plan)
 }
 
-func (s *subject) replay(witness kernel.Witness, plan kernel.Plan) *finding {
+func (s *subject) replay(witness kernel.Witness, plan interp.Plan) *finding {
 	steps := 0
 	for _, turn := range witness.Schedule {
 		steps += turn.Steps

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -16,10 +17,10 @@ type story struct {
 	*subject
 	launch *kernel.Launch
 	found  *finding
-	fault  *kernel.Fault
+	fault  *interp.Fault
 	trails map[kernel.Thread]*trail
 	// culprit is the state of the faulty thread.
-	culprit *kernel.Runner
+	culprit *interp.Runner
 }
 
 // trail is one thread's steps, up to and including its part in the fault.
@@ -52,12 +53,12 @@ type wrap struct {
 func (s *subject) tell(found *finding) *story {
 	st := &story{subject: s, launch: &found.witness.Launch, found: found, fault: found.fault, trails: map[kernel.Thread]*trail{}}
 	last := map[kernel.Thread]int{}
-	for _, step := range []*kernel.Step{found.fault.Other, &found.fault.Step} {
+	for _, step := range []*interp.Step{found.fault.Other, &found.fault.Step} {
 		if step != nil {
 			st.trails[step.Thread], last[step.Thread] = &trail{origins: map[int]origin{}}, step.Count
 		}
 	}
-	_, _ = s.program.Replay(&found.witness, func(_ *kernel.Machine, r *kernel.Runner) {
+	_, _ = s.program.Replay(&found.witness, func(_ *interp.Machine, r *interp.Runner) {
 		if t := st.trails[r.Thread]; t != nil && r.Steps() <= last[r.Thread] {
 			st.record(t, r)
 		}
@@ -66,7 +67,7 @@ func (s *subject) tell(found *finding) *story {
 	return st
 }
 
-func (st *story) record(t *trail, r *kernel.Runner) {
+func (st *story) record(t *trail, r *interp.Runner) {
 	instruction, step := st.kernel.InstructionAt(r.Site()), footprint{site: r.Site()}
 	operands := kernel.Operands(instruction)
 	at, accesses := kernel.AddressOf(instruction)
@@ -98,7 +99,7 @@ func (st *story) record(t *trail, r *kernel.Runner) {
 	t.origins[target] = result
 }
 
-func (t *trail) originOf(r *kernel.Runner, operands []*term.Term) origin {
+func (t *trail) originOf(r *interp.Runner, operands []*term.Term) origin {
 	var o origin
 	for _, operand := range operands {
 		operand.Walk(func(sub *term.Term) {
@@ -131,7 +132,7 @@ func unwrap(t *term.Term) (term.Type, *term.Term, bool) {
 	return 0, nil, false
 }
 
-func wrapOf(r *kernel.Runner, ty term.Type, exact *big.Int) *wrap {
+func wrapOf(r *interp.Runner, ty term.Type, exact *big.Int) *wrap {
 	if result := ty.Wrap(exact); result.Cmp(exact) != 0 {
 		return &wrap{r.Site(), exact, result}
 	}

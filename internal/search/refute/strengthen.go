@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
@@ -84,7 +85,7 @@ func (st *story) racesDespite(upgrades []upgrade) bool {
 		}
 	}
 	stronger := *st.subject
-	stronger.kernel, stronger.program = &k, kernel.Compile(&k)
+	stronger.kernel, stronger.program = &k, interp.Compile(&k)
 	return stronger.follow(st.launch, st.found) != nil ||
 		stronger.attempt(st.launch, kernel.Race, protagonists(st.fault), 4*st.found.steps+remedyEffort.steps/10) != nil
 }

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -13,8 +14,8 @@ import (
 type subject struct {
 	ctx     context.Context
 	kernel  *kernel.Kernel
-	program *kernel.Program
-	eval    *kernel.Evaluator
+	program *interp.Program
+	eval    *interp.Evaluator
 	// rules are the hardware's limits and the contract's clauses, those without binders first.
 	rules []*rule
 	// rulesOf lists, for each input, the rules without binders that mention it.
@@ -42,7 +43,7 @@ type rule struct {
 }
 
 func newSubject(ctx context.Context, k *kernel.Kernel) *subject {
-	s := &subject{ctx: ctx, kernel: k, program: kernel.Compile(k), eval: kernel.NewEvaluator(), influence: influenceIn(k)}
+	s := &subject{ctx: ctx, kernel: k, program: interp.Compile(k), eval: interp.NewEvaluator(), influence: influenceIn(k)}
 	s.steeredByGuesses, s.leaves = len(s.guesses()) > 0, map[*term.Term][]*term.Term{}
 	s.setClauses(k.Contract.Requires)
 	return s

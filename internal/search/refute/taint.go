@@ -3,6 +3,7 @@ package refute
 import (
 	"cmp"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -26,7 +27,7 @@ type taint struct {
 }
 
 type threadTaint struct {
-	*kernel.Runner
+	*interp.Runner
 	locals map[int]*Guess
 	// control is set from a tainted branch until the block join.
 	control *Guess
@@ -84,7 +85,7 @@ func (s *subject) taintOf(witness *kernel.Witness) *taint {
 		subject: s, threads: map[kernel.Thread]*threadTaint{}, bytes: map[memoryByte]*Guess{},
 		allocations: map[int]*Guess{}, meetings: map[blockMeeting]*Guess{}, steps: map[stepKey]*Guess{},
 	}
-	_, _ = s.program.Replay(witness, func(_ *kernel.Machine, r *kernel.Runner) { t.step(r) }) // it has run before
+	_, _ = s.program.Replay(witness, func(_ *interp.Machine, r *interp.Runner) { t.step(r) }) // it has run before
 	return t
 }
 
@@ -99,10 +100,10 @@ func (s *subject) guessBehind(found *finding) *Guess {
 		guess = cmp.Or(guess, t.steps[stepKey{fault.Other.Thread, fault.Other.Count}])
 	}
 	switch fault.Cause {
-	case kernel.Unmet:
+	case interp.Unmet:
 		r := t.threads[fault.Thread]
 		return cmp.Or(r.control, t.of(r, fault.Condition))
-	case kernel.Uninitialised:
+	case interp.Uninitialised:
 		return cmp.Or(guess, t.allocations[fault.Access.Allocation], t.ordering)
 	default:
 		return cmp.Or(guess, t.ordering)
@@ -110,7 +111,7 @@ func (s *subject) guessBehind(found *finding) *Guess {
 }
 
 // step runs ahead of the machine's.
-func (t *taint) step(runner *kernel.Runner) {
+func (t *taint) step(runner *interp.Runner) {
 	t.work += taintCost
 	r, site := t.threads[runner.Thread], runner.Site()
 	if r == nil {

@@ -3,6 +3,7 @@ package refute
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
@@ -55,7 +56,7 @@ func (st *story) timeline(w *kernel.Witness) Timeline {
 	for _, thread := range threads {
 		line.Lanes = append(line.Lanes, st.who(thread))
 	}
-	_, _ = st.program.Replay(w, func(_ *kernel.Machine, r *kernel.Runner) { // the witness has run before
+	_, _ = st.program.Replay(w, func(_ *interp.Machine, r *interp.Runner) { // the witness has run before
 		if lane := slices.Index(threads, r.Thread); lane >= 0 {
 			if moment := st.moment(r); moment.Kind != "" {
 				moment.Lane = lane
@@ -68,8 +69,8 @@ func (st *story) timeline(w *kernel.Witness) Timeline {
 }
 
 // moment describes a thread's next step. It has no kind if the step is the thread's own business.
-func (st *story) moment(r *kernel.Runner) Moment {
-	is := func(step *kernel.Step) bool { return step != nil && step.Thread == r.Thread && step.Count == r.Steps() }
+func (st *story) moment(r *interp.Runner) Moment {
+	is := func(step *interp.Step) bool { return step != nil && step.Thread == r.Thread && step.Count == r.Steps() }
 	m := Moment{Span: st.kernel.SpanAt(r.Site()), Faulty: is(&st.fault.Step) || is(st.fault.Other)}
 	access := func(kind string, at kernel.Address, atomic bool) {
 		m.Kind, m.Text = kind, kind+"s "+st.place(int(at.Allocation.Eval(r).Int64()), at.Offset.Eval(r))

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -26,13 +27,13 @@ func (s *subject) trim(best *finding) *finding {
 	}
 	consider(best)
 	try := func(threads []kernel.Thread, quantum int) {
-		plan := kernel.Plan{Threads: threads, Quantum: quantum, Budget: 2*best.steps + 1000}
+		plan := interp.Plan{Threads: threads, Quantum: quantum, Budget: 2*best.steps + 1000}
 		consider(s.run(launch, plan, []kernel.Property{p})[p])
 	}
 	leads := protagonists(best.fault)
 	for _, threads := range [][]kernel.Thread{leads, s.company(launch, leads)} {
 		try(threads, 0)
-		try(reversed(kernel.Plan{Threads: threads}).Threads, 0)
+		try(reversed(interp.Plan{Threads: threads}).Threads, 0)
 	}
 	// What is left are threads that set a flag or draw a ticket, and those that they wait for.
 	limit := s.work + trimWork
@@ -92,7 +93,7 @@ func (s *subject) neededSteps(found *finding, keepWrites bool) map[kernel.Thread
 	}
 	needed, arrived := map[kernel.Thread]int{}, map[[3]int64]map[kernel.Thread]int{}
 	s.work += found.steps
-	_, _ = s.program.Replay(&found.witness, func(_ *kernel.Machine, r *kernel.Runner) {
+	_, _ = s.program.Replay(&found.witness, func(_ *interp.Machine, r *interp.Runner) {
 		block, matters := r.Thread.Block, r.Steps() < parts[r.Thread]
 		switch s.kernel.InstructionAt(r.Site()).(type) {
 		case kernel.Store, kernel.Update:
@@ -141,7 +142,7 @@ type cell struct {
 // cellsRead lists what a finding's run reads of global memory, in order.
 func (s *subject) cellsRead(found *finding) []cell {
 	var cells []cell
-	_, _ = s.program.Replay(&found.witness, func(_ *kernel.Machine, r *kernel.Runner) {
+	_, _ = s.program.Replay(&found.witness, func(_ *interp.Machine, r *interp.Runner) {
 		instruction := s.kernel.InstructionAt(r.Site())
 		target, reads := kernel.Target(instruction)
 		if at, ok := kernel.AddressOf(instruction); ok && reads {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -61,7 +62,7 @@ func (d dice) kernel() *kernel.Kernel {
 }
 
 // witness lets random threads take one step each until one faults.
-func (d dice) witness(program *kernel.Program) (kernel.Witness, bool) {
+func (d dice) witness(program *interp.Program) (kernel.Witness, bool) {
 	launch := flatLaunch(oneOf[int64](d, 1, 2), oneOf[int64](d, 1, 2, 2, 3))
 	machine := program.Start(&launch)
 	for range 400 {
@@ -81,7 +82,7 @@ func TestCoqAndTheMachineAgreeOnRandomSchedules(t *testing.T) {
 	faults, rejected := map[kernel.Property]int{}, 0
 	for round := range 200 {
 		k := d.kernel()
-		program := kernel.Compile(k)
+		program := interp.Compile(k)
 		witness, found := d.witness(program)
 		if !found {
 			continue

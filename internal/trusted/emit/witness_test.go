@@ -13,6 +13,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/coqtest"
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/search/evidence"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -77,8 +78,8 @@ func flatLaunch(blocks, threads int64, inputs ...int64) kernel.Launch {
 
 func firstFault(t *testing.T, k *kernel.Kernel, launch kernel.Launch) kernel.Witness {
 	t.Helper()
-	machine, err := kernel.Run(k, &launch)
-	var fault *kernel.Fault
+	machine, err := interp.Run(k, &launch)
+	var fault *interp.Fault
 	require.ErrorAs(t, err, &fault)
 	return machine.Witness(fault)
 }

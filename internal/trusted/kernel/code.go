@@ -162,6 +162,12 @@ func (o Ordering) String() string {
 	return [...]string{"Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"}[o]
 }
 
+// Acquires reports whether a read with this ordering does.
+func (o Ordering) Acquires() bool { return o == Acquire || o == AcqRel || o == SeqCst }
+
+// Releases reports whether a write with this ordering does.
+func (o Ordering) Releases() bool { return o == Release || o == AcqRel || o == SeqCst }
+
 // Scope is the set of threads among which an atomic operation holds.
 type Scope uint8
 
@@ -213,3 +219,26 @@ func (Return) Successors() []int { return nil }
 
 // Successors lists the blocks that can follow.
 func (Abort) Successors() []int { return nil }
+
+// Site is a statement of a block or, one past the last statement, its terminator.
+type Site struct{ Block, Index int }
+
+// SpanAt is the place in the source of a site.
+func (k *Kernel) SpanAt(site Site) Span {
+	if site.Block >= len(k.Blocks) {
+		return k.Span
+	}
+	block := k.Blocks[site.Block]
+	if site.Index < len(block.Statements) {
+		return block.Statements[site.Index].Span
+	}
+	return block.Span
+}
+
+// InstructionAt is the instruction at a site, or nil for a terminator.
+func (k *Kernel) InstructionAt(site Site) Instruction {
+	if site.Block < len(k.Blocks) && site.Index < len(k.Blocks[site.Block].Statements) {
+		return k.Blocks[site.Block].Statements[site.Index].Instruction
+	}
+	return nil
+}

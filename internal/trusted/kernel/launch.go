@@ -72,21 +72,19 @@ func (l *Launch) Byte(allocation int, offset int64) byte {
 
 // Initial is the value of type ty that the launch leaves at an offset of an allocation.
 func (l *Launch) Initial(allocation int, offset int64, ty term.Type) *big.Int {
-	return l.initial(allocation, offset, ty).big()
-}
-
-func (l *Launch) initial(allocation int, offset int64, ty term.Type) number {
-	var bytes image
-	for i := range ty.Size() {
-		bytes[i] = l.Byte(allocation, offset+int64(i))
+	value := new(big.Int)
+	for i := ty.Size() - 1; i >= 0; i-- {
+		value.Lsh(value, 8).Or(value, big.NewInt(int64(l.Byte(allocation, offset+int64(i)))))
 	}
-	return bytes.number(ty)
+	return ty.Wrap(value)
 }
 
 // Bytes is value as it lies in memory with type ty.
 func Bytes(ty term.Type, value *big.Int) []byte {
-	bytes := fromBig(value).image(ty.Size())
-	return bytes[:ty.Size()]
+	unsigned := new(big.Int).Mod(value, new(big.Int).Lsh(big.NewInt(1), uint(8*ty.Size())))
+	bytes := unsigned.FillBytes(make([]byte, ty.Size()))
+	slices.Reverse(bytes)
+	return bytes
 }
 
 // Set makes the launch leave these bytes at an offset of an allocation.
@@ -129,12 +127,4 @@ func (l *Launch) Clone() Launch {
 		clone.Contents[i] = Contents{Pattern: slices.Clone(contents.Pattern), Patches: patches}
 	}
 	return clone
-}
-
-func (l *Launch) numbers() []number {
-	inputs := make([]number, len(l.Inputs)+1)
-	for i, value := range l.Inputs {
-		inputs[i+1] = fromBig(value)
-	}
-	return inputs
 }

@@ -58,6 +58,3 @@ type Counterexample struct {
 	Broken   int
 	At       []*big.Int
 }
-
-// Schedule lists the turns so far.
-func (m *Machine) Schedule() []Turn { return slices.Clone(m.schedule) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
@@ -172,8 +173,8 @@ func (g *generator) loop(depth int) {
 // outcome is the kind of the fault, or else what memory holds at the end.
 func outcome(k *kernel.Kernel, a, b int64) string {
 	inputs := append(slices.Repeat([]*big.Int{big.NewInt(1)}, kernel.FirstInput-1), big.NewInt(a), big.NewInt(b))
-	machine, err := kernel.Run(k, &kernel.Launch{Inputs: inputs})
-	if fault, ok := errors.AsType[*kernel.Fault](err); ok {
+	machine, err := interp.Run(k, &kernel.Launch{Inputs: inputs})
+	if fault, ok := errors.AsType[*interp.Fault](err); ok {
 		return fault.Property.String()
 	}
 	var memory []*big.Int

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
@@ -99,8 +100,8 @@ func testInputs() [][3]uint64 {
 
 func runLowered(k *kernel.Kernel, input [3]uint64) string {
 	launch := launchOf(k, 1, map[string]uint64{"a": input[0], "b": input[1], "c": input[2]})
-	machine, err := kernel.Run(k, launch)
-	if fault, ok := errors.AsType[*kernel.Fault](err); ok && fault.Property == kernel.Panic {
+	machine, err := interp.Run(k, launch)
+	if fault, ok := errors.AsType[*interp.Fault](err); ok && fault.Property == kernel.Panic {
 		return lowertest.Panicked
 	}
 	if err != nil {

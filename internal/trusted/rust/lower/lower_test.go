@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -49,7 +50,7 @@ func lowerSource(t *testing.T, source string, options lower.Options) (*lower.Res
 
 // allows reports whether a launch meets the clauses without a quantifier.
 func allows(k *kernel.Kernel, launch *kernel.Launch) bool {
-	values := kernel.NewEvaluator()
+	values := interp.NewEvaluator()
 	values.Use(launch)
 	return !slices.ContainsFunc(k.Contract.Requires, func(c kernel.Clause) bool { return len(c.Binders) == 0 && !values.Holds(c.Body) })
 }
@@ -141,7 +142,7 @@ func TestLanesFollowTheRankInABlockOfSeveralRows(t *testing.T) {
 	require.NoError(t, err)
 	launch := launchOf(result.Kernel, 8, nil)
 	launch.Inputs[kernel.BlockDimY-1] = term.Int(6).Value
-	_, err = kernel.Run(result.Kernel, launch)
+	_, err = interp.Run(result.Kernel, launch)
 	assert.NoError(t, err)
 }
 

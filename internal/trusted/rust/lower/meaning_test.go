@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
@@ -40,7 +41,7 @@ func behavesAsMarked(t *testing.T, entry lower.Entry) {
 		return
 	}
 	require.NoError(t, err)
-	_, err = kernel.Run(result.Kernel, launchOf(result.Kernel, 64, map[string]uint64{
+	_, err = interp.Run(result.Kernel, launchOf(result.Kernel, 64, map[string]uint64{
 		"n": 64, "view.n": 64, "dynamic_shared": 256,
 		"size of x/y": 512, "address of x/y": 1, "position of x": 1, "position of y": 64,
 	}))
@@ -49,7 +50,7 @@ func behavesAsMarked(t *testing.T, entry lower.Entry) {
 		require.NoError(t, err)
 		return
 	}
-	var fault *kernel.Fault
+	var fault *interp.Fault
 	require.ErrorAs(t, err, &fault)
 	assert.Equal(t, property, fault.Property.String())
 	assert.Equal(t, line, result.Kernel.SpanAt(fault.Site).Line)

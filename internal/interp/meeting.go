@@ -1,6 +1,10 @@
-package kernel
+package interp
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+)
 
 // team is the state that the threads of one block share.
 type team struct {
@@ -22,13 +26,13 @@ type group struct {
 }
 
 func (g group) has(rank int) bool {
-	return !g.ofWarp || rank/WarpSize == g.warp && g.mask>>(rank%WarpSize)&1 == 1
+	return !g.ofWarp || rank/kernel.WarpSize == g.warp && g.mask>>(rank%kernel.WarpSize)&1 == 1
 }
 
 // place is a meeting or, as the zero place, a thread's end.
 type place struct {
 	name  int
-	kind  Collective
+	kind  kernel.Collective
 	group group
 }
 
@@ -40,7 +44,7 @@ type syncPoint struct {
 // diary is a thread's record of its synchronisation points.
 type diary struct {
 	withBlock int
-	withLane  *[WarpSize]int32
+	withLane  *[kernel.WarpSize]int32
 	latest    syncPoint
 }
 
@@ -62,7 +66,7 @@ type arrival struct {
 
 func (m *Machine) team(block [3]int64) *team {
 	if m.teams[block] == nil {
-		members := make([]*Runner, Volume(m.launch.BlockDim()))
+		members := make([]*Runner, kernel.Volume(m.launch.BlockDim()))
 		m.teams[block] = &team{id: len(m.teams), members: members, open: map[group]*gathering{}}
 	}
 	return m.teams[block]
@@ -70,13 +74,13 @@ func (m *Machine) team(block [3]int64) *team {
 
 // warp lists the members of a warp by lane.
 func (t *team) warp(index int) []*Runner {
-	return t.members[index*WarpSize : min((index+1)*WarpSize, len(t.members))]
+	return t.members[index*kernel.WarpSize : min((index+1)*kernel.WarpSize, len(t.members))]
 }
 
-func (m *Machine) arrive(r *Runner, meet Meet, op *operation) *Fault {
+func (m *Machine) arrive(r *Runner, meet kernel.Meet, op *operation) *Fault {
 	var g group
 	if meet.Mask != nil {
-		g = group{ofWarp: true, warp: r.rank / WarpSize, mask: op.operands[2](&r.frame).low()}
+		g = group{ofWarp: true, warp: r.rank / kernel.WarpSize, mask: op.operands[2](&r.frame).low()}
 	}
 	if fault := m.keep(r, place{meet.Name, meet.Kind, g}); fault != nil {
 		return fault
@@ -106,7 +110,7 @@ func (m *Machine) finish(r *Runner) *Fault {
 func (m *Machine) keep(r *Runner, at place) *Fault {
 	if other := m.disagreement(r, at); other != nil {
 		step := other.step
-		return &Fault{Property: Barrier, Cause: Diverged, Step: r.step(), Other: &step}
+		return &Fault{Property: kernel.Barrier, Cause: Diverged, Step: r.step(), Other: &step}
 	}
 	r.latest = syncPoint{at, r.step()}
 	if !at.group.ofWarp {
@@ -117,10 +121,10 @@ func (m *Machine) keep(r *Runner, at place) *Fault {
 	}
 	if m.program.usesWarps {
 		if r.withLane == nil {
-			r.withLane = &[WarpSize]int32{}
+			r.withLane = &[kernel.WarpSize]int32{}
 		}
 		for lane := range r.withLane {
-			if at.group.has(r.rank/WarpSize*WarpSize + lane) {
+			if at.group.has(r.rank/kernel.WarpSize*kernel.WarpSize + lane) {
 				r.withLane[lane]++
 			}
 		}
@@ -137,11 +141,11 @@ func (m *Machine) disagreement(r *Runner, at place) *syncPoint {
 	if !m.program.usesWarps {
 		return nil
 	}
-	for lane, other := range r.team.warp(r.rank / WarpSize) {
+	for lane, other := range r.team.warp(r.rank / kernel.WarpSize) {
 		if other == nil || !at.group.has(other.rank) {
 			continue
 		}
-		if other.keptWith(r.rank%WarpSize) > r.keptWith(lane) && other.latest.place != at {
+		if other.keptWith(r.rank%kernel.WarpSize) > r.keptWith(lane) && other.latest.place != at {
 			return &other.latest
 		}
 	}
@@ -190,24 +194,24 @@ func (g *gathering) close() {
 		g.seen[a.by.id] = int32(a.by.steps)
 		if a.value.holds() {
 			g.tally++
-			g.ballot |= 1 << (a.by.rank % WarpSize)
+			g.ballot |= 1 << (a.by.rank % kernel.WarpSize)
 		}
 	}
 }
 
-func (m *Machine) leave(r *Runner, meet Meet, op *operation) {
+func (m *Machine) leave(r *Runner, meet kernel.Meet, op *operation) {
 	g := r.waitsAt
 	m.complete(r.team, g)
 	var answer number
 	switch meet.Kind {
-	case Sync:
-	case Tally:
+	case kernel.Sync:
+	case kernel.Tally:
 		answer.small = g.tally
-	case Ballot:
+	case kernel.Ballot:
 		answer.small = g.ballot
-	case Shuffle:
+	case kernel.Shuffle:
 		source := int(op.operands[1](&r.frame).small)
-		if i := slices.IndexFunc(g.arrivals, func(a arrival) bool { return a.by.rank%WarpSize == source }); i >= 0 {
+		if i := slices.IndexFunc(g.arrivals, func(a arrival) bool { return a.by.rank%kernel.WarpSize == source }); i >= 0 {
 			answer = g.arrivals[i].value
 		}
 	}

@@ -1,15 +1,17 @@
-package kernel
+package interp
 
 import (
 	"errors"
 	"fmt"
 	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
 // Plan says how [Machine.Run] shares out steps.
 type Plan struct {
 	// Threads take turns in this order. A turn lasts until its thread waits, spins, ends or faults.
-	Threads []Thread
+	Threads []kernel.Thread
 	// Quantum, if it is not zero, ends a turn after this many steps as well.
 	Quantum int
 	// Budget is the most steps that the run takes.
@@ -76,13 +78,13 @@ var ErrUnfinished = errors.New("the launch does not end")
 
 // Run runs every thread of a small launch to its end, and returns the machine, for [Machine.Read].
 // It stops at the first fault, which it returns as a [*Fault]. It does not look at the contract.
-func Run(k *Kernel, launch *Launch) (*Machine, error) {
+func Run(k *kernel.Kernel, launch *kernel.Launch) (*Machine, error) {
 	m := Compile(k).Start(launch)
 	var err error
 	plan := Plan{Quantum: 1 << 16, Budget: 1 << 26, OnFault: func(fault *Fault) bool { err = fault; return false }}
 	grid := launch.GridDim()
-	for block := range Volume(grid) {
-		plan.Threads = append(plan.Threads, launch.ThreadsOf(Point(grid, block))...)
+	for block := range kernel.Volume(grid) {
+		plan.Threads = append(plan.Threads, launch.ThreadsOf(kernel.Point(grid, block))...)
 	}
 	m.Run(plan)
 	for _, thread := range plan.Threads {
@@ -104,7 +106,7 @@ var ErrNoFault = errors.New("the schedule has no fault")
 
 // Replay follows a witness's schedule, and returns the fault of its last step. It fails if that is
 // not a first fault of the witness's kind. It calls before, unless that is nil, ahead of each step.
-func (p *Program) Replay(w *Witness, before func(*Machine, *Runner)) (*Fault, error) {
+func (p *Program) Replay(w *kernel.Witness, before func(*Machine, *Runner)) (*Fault, error) {
 	m := p.Start(&w.Launch)
 	zero := []*big.Int{new(big.Int)}
 	for i, turn := range w.Schedule {

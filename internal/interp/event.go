@@ -1,6 +1,10 @@
-package kernel
+package interp
 
-import "math/big"
+import (
+	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+)
 
 // Event is a step that the machine has taken.
 type Event struct {
@@ -23,7 +27,7 @@ func (m *Machine) observed(r *Runner, op *operation) *Fault {
 	if fault := m.execute(r, op); fault != nil {
 		return fault
 	}
-	if meet, ok := op.code.(Meet); ok {
+	if meet, ok := op.code.(kernel.Meet); ok {
 		if meeting == nil {
 			meeting = r.waitsAt
 		}

@@ -1,6 +1,10 @@
-package kernel
+package interp
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+)
 
 // clock says, for each thread by its id, how many of its steps happen before some step. Clocks are
 // never changed, so that the threads which leave a barrier can share one.
@@ -58,11 +62,6 @@ type publication struct {
 	far  clock
 }
 
-// Acquires mirrors [is_acquire].
-func (o Ordering) Acquires() bool { return o == Acquire || o == AcqRel || o == SeqCst }
-
-func (o Ordering) releases() bool { return o == Release || o == AcqRel || o == SeqCst }
-
 // observed lists the writes that a read takes a byte from and is morally strong with.
 func (s *span) observed(r *Runner, a *Access) []*publication {
 	if !a.Reads || !a.Mode.Atomic {
@@ -82,7 +81,7 @@ func (s *span) observed(r *Runner, a *Access) []*publication {
 }
 
 // seenAfter is the thread's clock once it has read from these writes in this mode.
-func (r *Runner) seenAfter(observed []*publication, mode Mode) clock {
+func (r *Runner) seenAfter(observed []*publication, mode kernel.Mode) clock {
 	seen := r.seen
 	if mode.Ordering.Acquires() {
 		for _, p := range observed {
@@ -92,8 +91,8 @@ func (r *Runner) seenAfter(observed []*publication, mode Mode) clock {
 	return seen
 }
 
-func (s scoped) into(seen clock, scope Scope) clock {
-	if scope != Cta {
+func (s scoped) into(seen clock, scope kernel.Scope) clock {
+	if scope != kernel.Cta {
 		seen = seen.join(s.far)
 	}
 	return seen.join(s.near)
@@ -106,20 +105,20 @@ func (r *Runner) observe(observed []*publication) {
 }
 
 // release adds all that happens before the end of the thread's current step to s.
-func (r *Runner) release(s scoped, scope Scope) scoped {
+func (r *Runner) release(s scoped, scope kernel.Scope) scoped {
 	s.near = slices.Clone(r.seen).widen(r.id + 1)
 	s.near[r.id] = int32(r.steps + 1)
-	if scope != Cta {
+	if scope != kernel.Cta {
 		s.far = s.near
 	}
 	return s
 }
 
-func (r *Runner) fence(fence Fence) {
+func (r *Runner) fence(fence kernel.Fence) {
 	if fence.Ordering.Acquires() {
 		r.seen = r.pending.into(r.seen, fence.Scope)
 	}
-	if fence.Ordering.releases() {
+	if fence.Ordering.Releases() {
 		r.fenced = r.release(r.fenced, fence.Scope)
 	}
 }
@@ -130,7 +129,7 @@ func (r *Runner) publish(a *Access, observed []*publication) *publication {
 		return nil
 	}
 	own := r.fenced
-	if a.Mode.Ordering.releases() {
+	if a.Mode.Ordering.Releases() {
 		own = r.release(own, a.Mode.Scope)
 	}
 	if own.near == nil && len(observed) == 0 {

@@ -1,9 +1,10 @@
-package kernel
+package interp
 
 import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -12,7 +13,7 @@ type Access struct {
 	Allocation    int
 	Offset        int64
 	Size          int
-	Mode          Mode
+	Mode          kernel.Mode
 	Reads, Writes bool
 }
 
@@ -39,7 +40,7 @@ type word struct {
 type record struct {
 	Access
 	by    *Runner
-	site  *Site
+	site  *kernel.Site
 	count int
 }
 
@@ -70,7 +71,7 @@ func (s *span) at(offset int64) (*word, int) {
 func (m *Machine) span(t *team, a *Access) span {
 	s := span{first: a.Offset / wordSize}
 	key := wordKey{copy: int64(a.Allocation)}
-	shared := m.program.Kernel.Allocations[a.Allocation-1].Space == Shared
+	shared := m.program.Kernel.Allocations[a.Allocation-1].Space == kernel.Shared
 	if shared {
 		key.copy |= int64(t.id+1) << 32
 	}
@@ -127,9 +128,9 @@ func (m *Machine) access(r *Runner, op *operation) *Fault {
 	loaded, unset := s.load(&a)
 	stored := loaded
 	switch code := op.code.(type) {
-	case Store:
+	case kernel.Store:
 		stored = op.operands[2](&r.frame).wrap(ty).image(a.Size)
-	case Update:
+	case kernel.Update:
 		before := r.vars[target]
 		m.set(r, target, loaded.number(ty))
 		if a.Writes = op.operands[2](&r.frame).holds(); a.Writes {
@@ -161,11 +162,11 @@ func (m *Machine) access(r *Runner, op *operation) *Fault {
 // describe fills in what kind of access op makes. An update is described as one that fails.
 func (m *Machine) describe(op *operation, a *Access) (target int, ty term.Type) {
 	switch code := op.code.(type) {
-	case Load:
+	case kernel.Load:
 		a.Reads, a.Mode, target = true, code.Mode, code.Target
-	case Update:
-		a.Reads, a.Mode, target = true, Mode{Atomic: true, Ordering: code.Failure, Scope: code.Scope}, code.Target
-	case Store:
+	case kernel.Update:
+		a.Reads, a.Mode, target = true, kernel.Mode{Atomic: true, Ordering: code.Failure, Scope: code.Scope}, code.Target
+	case kernel.Store:
 		a.Writes, a.Mode = true, code.Mode
 		return 0, code.Type
 	}
@@ -197,11 +198,11 @@ func (s *span) fault(r *Runner, seen clock, a *Access, unset bool) *Fault {
 		return nil
 	}
 	access := *a
-	fault := &Fault{Property: Memory, Cause: Uninitialised, Step: r.step()}
+	fault := &Fault{Property: kernel.Memory, Cause: Uninitialised, Step: r.step()}
 	fault.Access = &access
 	if earlier != nil {
 		other := earlier.Access
-		fault.Property, fault.Cause = Race, Unordered
+		fault.Property, fault.Cause = kernel.Race, Unordered
 		fault.Other = &Step{Thread: earlier.by.Thread, Site: *earlier.site, Count: earlier.count, Access: &other}
 	}
 	return fault
@@ -225,7 +226,7 @@ func (past *record) before(r *Runner, seen clock) bool {
 
 func morallyStrong(a *Access, t *team, b *Access, u *team) bool {
 	return a.Mode.Atomic && b.Mode.Atomic && a.Offset == b.Offset && a.Size == b.Size &&
-		(t == u || a.Mode.Scope != Cta && b.Mode.Scope != Cta)
+		(t == u || a.Mode.Scope != kernel.Cta && b.Mode.Scope != kernel.Cta)
 }
 
 func (s *span) remember(latest record) {

@@ -1,9 +1,13 @@
-package kernel
+// Package interp runs kernels, for the search for witnesses and for `cuq trace`. Start with [Compile].
+//
+// It is not trusted: Coq replays each witness under its own semantics.
+package interp
 
 import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -13,13 +17,13 @@ import (
 // sense of theories/Trusted/Properties.v, however many it has reported before.
 type Machine struct {
 	program *Program
-	launch  *Launch
+	launch  *kernel.Launch
 	inputs  []number
-	runners map[Thread]*Runner
+	runners map[kernel.Thread]*Runner
 	teams   map[[3]int64]*team
 	memory  map[wordKey]*word
 	// schedule holds the steps taken so far, and last is the thread of its last turn.
-	schedule []Turn
+	schedule []kernel.Turn
 	last     *Runner
 	steps    int
 	// progress counts the steps that could let a waiting or spinning thread go on.
@@ -31,7 +35,7 @@ type Machine struct {
 
 // Runner is the state of one thread. As a [term.Env], it gives the thread's locals.
 type Runner struct {
-	Thread Thread
+	Thread kernel.Thread
 	frame
 	// Choices answer the next [Choose] instructions. Without any, they take their realistic value.
 	Choices []*big.Int
@@ -52,8 +56,8 @@ type Runner struct {
 
 // Step is one step of a thread, with the access that it makes, if any.
 type Step struct {
-	Thread Thread
-	Site   Site
+	Thread kernel.Thread
+	Site   kernel.Site
 	// Count is the number of steps that the thread had taken before.
 	Count  int
 	Access *Access
@@ -72,7 +76,7 @@ const (
 
 // Fault is a step that the machine refused.
 type Fault struct {
-	Property Property
+	Property kernel.Property
 	Cause    Cause
 	Step
 	// Other is the earlier step of a race or a divergence.
@@ -83,32 +87,32 @@ type Fault struct {
 }
 
 // Start begins an execution in which no thread has run. The launch must not change while it lasts.
-func (p *Program) Start(launch *Launch) *Machine {
+func (p *Program) Start(launch *kernel.Launch) *Machine {
 	return &Machine{
-		program: p, launch: launch, inputs: launch.numbers(),
-		runners: map[Thread]*Runner{}, teams: map[[3]int64]*team{}, memory: map[wordKey]*word{},
+		program: p, launch: launch, inputs: inputsOf(launch),
+		runners: map[kernel.Thread]*Runner{}, teams: map[[3]int64]*team{}, memory: map[wordKey]*word{},
 	}
 }
 
 // Runner returns the state of one of the launch's threads.
-func (m *Machine) Runner(t Thread) *Runner {
+func (m *Machine) Runner(t kernel.Thread) *Runner {
 	if r := m.runners[t]; r != nil {
 		return r
 	}
 	r := &Runner{
-		Thread: t, id: len(m.runners), team: m.team(t.Block), rank: int(RankOf(m.launch.BlockDim(), t.Index)),
+		Thread: t, id: len(m.runners), team: m.team(t.Block), rank: int(kernel.RankOf(m.launch.BlockDim(), t.Index)),
 		frame: frame{vars: make([]number, len(m.program.types)), inputs: m.inputs, launch: m.launch},
 		code:  m.program.blocks[0],
 	}
 	for axis := range 3 {
-		r.vars[ThreadX+axis].small, r.vars[BlockX+axis].small = t.Index[axis], t.Block[axis]
+		r.vars[kernel.ThreadX+axis].small, r.vars[kernel.BlockX+axis].small = t.Index[axis], t.Block[axis]
 	}
 	m.runners[t], r.team.members[r.rank] = r, r
 	return r
 }
 
 // Site is where the thread's next step is.
-func (r *Runner) Site() Site { return r.code[0].site }
+func (r *Runner) Site() kernel.Site { return r.code[0].site }
 
 // Steps is the number of steps that the thread has taken.
 func (r *Runner) Steps() int { return r.steps }
@@ -154,9 +158,9 @@ func (m *Machine) Step(r *Runner) *Fault {
 
 func (r *Runner) step() Step { return Step{Thread: r.Thread, Site: r.Site(), Count: r.steps} }
 
-func (m *Machine) turnOf(r *Runner) *Turn {
+func (m *Machine) turnOf(r *Runner) *kernel.Turn {
 	if m.last != r {
-		m.schedule, m.last = append(m.schedule, Turn{Thread: r.Thread}), r
+		m.schedule, m.last = append(m.schedule, kernel.Turn{Thread: r.Thread}), r
 	}
 	return &m.schedule[len(m.schedule)-1]
 }
@@ -164,38 +168,38 @@ func (m *Machine) turnOf(r *Runner) *Turn {
 func (m *Machine) execute(r *Runner, op *operation) *Fault {
 	f := &r.frame
 	switch code := op.code.(type) {
-	case Assign:
+	case kernel.Assign:
 		m.set(r, code.Target, op.operands[0](f))
-	case Goto:
+	case kernel.Goto:
 		m.jump(r, code.Target)
 		return nil
-	case Branch:
+	case kernel.Branch:
 		if op.operands[0](f).holds() {
 			m.jump(r, code.Yes)
 		} else {
 			m.jump(r, code.No)
 		}
 		return nil
-	case Choose:
+	case kernel.Choose:
 		m.choose(r, code, op)
-	case Pick:
+	case kernel.Pick:
 		m.set(r, code.Target, entry(r.vars, code.First+int(op.operands[0](f).small)))
-	case Put:
+	case kernel.Put:
 		m.set(r, code.First+int(op.operands[0](f).small), op.operands[1](f))
-	case Load, Store, Update:
+	case kernel.Load, kernel.Store, kernel.Update:
 		if fault := m.access(r, op); fault != nil {
 			return fault
 		}
-	case Fence:
+	case kernel.Fence:
 		r.fence(code)
-	case Meet:
+	case kernel.Meet:
 		if r.waitsAt == nil {
 			return m.arrive(r, code, op)
 		}
 		m.leave(r, code, op)
-	case Return:
+	case kernel.Return:
 		return m.finish(r)
-	case Abort:
+	case kernel.Abort:
 		return &Fault{Property: code.Fault, Step: r.step(), Reason: code.Reason}
 	}
 	r.code = r.code[1:]
@@ -203,7 +207,7 @@ func (m *Machine) execute(r *Runner, op *operation) *Fault {
 }
 
 func (m *Machine) set(r *Runner, local int, value number) {
-	if local >= FirstLocal && local < len(r.vars) {
+	if local >= kernel.FirstLocal && local < len(r.vars) {
 		r.vars[local] = value.wrap(m.program.types[local])
 	}
 }
@@ -212,7 +216,7 @@ func (m *Machine) jump(r *Runner, block int) {
 	r.code = m.program.blocks[min(block, len(m.program.blocks)-1)]
 }
 
-func (m *Machine) choose(r *Runner, choose Choose, op *operation) {
+func (m *Machine) choose(r *Runner, choose kernel.Choose, op *operation) {
 	var choice *big.Int
 	if len(r.Choices) > 0 {
 		choice, r.Choices = r.Choices[0], r.Choices[1:]
@@ -229,11 +233,14 @@ func (m *Machine) choose(r *Runner, choose Choose, op *operation) {
 }
 
 // Witness is the execution so far, followed by a fault that [Machine.Step] has just reported.
-func (m *Machine) Witness(fault *Fault) Witness {
+func (m *Machine) Witness(fault *Fault) kernel.Witness {
 	schedule := slices.Clone(m.schedule)
 	if m.last == nil || m.last.Thread != fault.Thread {
-		schedule = append(schedule, Turn{Thread: fault.Thread})
+		schedule = append(schedule, kernel.Turn{Thread: fault.Thread})
 	}
 	schedule[len(schedule)-1].Steps++
-	return Witness{Launch: m.launch.Clone(), Schedule: schedule, Fault: fault.Property}
+	return kernel.Witness{Launch: m.launch.Clone(), Schedule: schedule, Fault: fault.Property}
 }
+
+// Schedule lists the turns so far.
+func (m *Machine) Schedule() []kernel.Turn { return slices.Clone(m.schedule) }

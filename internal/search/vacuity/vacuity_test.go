@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/internal/lowertest"
+	"github.com/cuq-verifier/cuq/internal/search/vacuity"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
-	"github.com/cuq-verifier/cuq/internal/vacuity"
 )
 
 func TestMain(m *testing.M) {

@@ -1,9 +1,10 @@
-package kernel
+package interp
 
 import (
 	"math"
 	"math/big"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -11,7 +12,7 @@ import (
 type frame struct {
 	vars   []number
 	inputs []number
-	launch *Launch
+	launch *kernel.Launch
 }
 
 // formula is a term, compiled for repeated evaluation.
@@ -47,7 +48,7 @@ func (known formulas) compile(t *term.Term) formula {
 	}
 	switch {
 	case t.Is(term.OpInitial):
-		return func(f *frame) number { return f.launch.initial(t.Op.Allocation, int64(a(f).low()), t.Op.Type) }
+		return func(f *frame) number { return initial(f.launch, t.Op.Allocation, int64(a(f).low()), t.Op.Type) }
 	case t.Is(term.OpFloat):
 		return compileFloat(t.Op, a, b, c)
 	case t.Is(term.OpMod) && t.Args[1] == wordCount:
@@ -175,11 +176,13 @@ type Evaluator struct {
 
 // NewEvaluator returns an evaluator in which every input and variable is zero.
 func NewEvaluator() *Evaluator {
-	return &Evaluator{formulas: formulas{}, frame: frame{launch: &Launch{}}}
+	return &Evaluator{formulas: formulas{}, frame: frame{launch: &kernel.Launch{}}}
 }
 
 // Use takes the inputs from launch, and reads its contents from now on.
-func (e *Evaluator) Use(launch *Launch) { e.frame.inputs, e.frame.launch = launch.numbers(), launch }
+func (e *Evaluator) Use(launch *kernel.Launch) {
+	e.frame.inputs, e.frame.launch = inputsOf(launch), launch
+}
 
 // SetInput changes one input here, but not in the launch.
 func (e *Evaluator) SetInput(index int, value *big.Int) { assign(&e.frame.inputs, index, value) }

@@ -1,38 +1,16 @@
-package kernel
+package interp
 
 import (
 	"math"
 	"math/big"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// Site is a statement of a block or, one past the last statement, its terminator.
-type Site struct{ Block, Index int }
-
-// SpanAt is the place in the source of a site.
-func (k *Kernel) SpanAt(site Site) Span {
-	if site.Block >= len(k.Blocks) {
-		return k.Span
-	}
-	block := k.Blocks[site.Block]
-	if site.Index < len(block.Statements) {
-		return block.Statements[site.Index].Span
-	}
-	return block.Span
-}
-
-// InstructionAt is the instruction at a site, or nil for a terminator.
-func (k *Kernel) InstructionAt(site Site) Instruction {
-	if site.Block < len(k.Blocks) && site.Index < len(k.Blocks[site.Block].Statements) {
-		return k.Blocks[site.Block].Statements[site.Index].Instruction
-	}
-	return nil
-}
-
 // Program is a kernel compiled for the [Machine]. Several goroutines may share it.
 type Program struct {
-	Kernel *Kernel
+	Kernel *kernel.Kernel
 	// blocks has one more entry than the kernel, for a jump to a block that does not exist.
 	blocks     [][]operation
 	types      []term.Type
@@ -42,7 +20,7 @@ type Program struct {
 
 // operation is a compiled statement or terminator.
 type operation struct {
-	site Site
+	site kernel.Site
 	// code is an Instruction or a Terminator.
 	code     any
 	checks   []check
@@ -50,13 +28,13 @@ type operation struct {
 }
 
 type check struct {
-	Require
+	kernel.Require
 	holds formula
 }
 
 // Compile prepares a kernel for running.
-func Compile(k *Kernel) *Program {
-	p := &Program{Kernel: k, types: make([]term.Type, FirstLocal+len(k.Locals))}
+func Compile(k *kernel.Kernel) *Program {
+	p := &Program{Kernel: k, types: make([]term.Type, kernel.FirstLocal+len(k.Locals))}
 	for local := range p.types {
 		p.types[local] = k.Type(local)
 	}
@@ -64,26 +42,26 @@ func Compile(k *Kernel) *Program {
 	for b, block := range k.Blocks {
 		var operations []operation
 		for i, statement := range block.Statements {
-			operations = append(operations, p.compile(known, Site{b, i}, statement.Instruction))
+			operations = append(operations, p.compile(known, kernel.Site{b, i}, statement.Instruction))
 		}
-		last := operation{site: Site{b, len(block.Statements)}, code: block.Terminator}
-		if branch, ok := block.Terminator.(Branch); ok {
+		last := operation{site: kernel.Site{b, len(block.Statements)}, code: block.Terminator}
+		if branch, ok := block.Terminator.(kernel.Branch); ok {
 			last.operands = []formula{known.of(branch.Condition)}
 		}
 		p.blocks = append(p.blocks, append(operations, last))
 	}
-	missing := operation{site: Site{Block: len(k.Blocks)}, code: Abort{Fault: Memory, Reason: "jumps to no block"}}
+	missing := operation{site: kernel.Site{Block: len(k.Blocks)}, code: kernel.Abort{Fault: kernel.Memory, Reason: "jumps to no block"}}
 	p.blocks = append(p.blocks, []operation{missing})
 	return p
 }
 
-func (p *Program) compile(known formulas, site Site, instruction Instruction) operation {
+func (p *Program) compile(known formulas, site kernel.Site, instruction kernel.Instruction) operation {
 	op := operation{site: site, code: instruction}
 	for _, requirement := range p.Kernel.Requirements(instruction) {
 		op.checks = append(op.checks, check{requirement, known.of(requirement.Condition)})
 	}
-	operands := Operands(instruction)
-	if meet, ok := instruction.(Meet); ok {
+	operands := kernel.Operands(instruction)
+	if meet, ok := instruction.(kernel.Meet); ok {
 		operands = []*term.Term{meet.Value, meet.Source, meet.Mask}
 		p.usesWarps = p.usesWarps || meet.Mask != nil
 		p.usesBlocks = p.usesBlocks || meet.Mask == nil

@@ -1,4 +1,4 @@
-package kernel
+package interp
 
 import (
 	"math/big"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -35,7 +36,7 @@ func TestFormulasAgreeWithEval(t *testing.T) {
 		terms = append(terms, term.Wrap(ty, a))
 	}
 	e := NewEvaluator()
-	e.Use(&Launch{Contents: []Contents{{Pattern: []byte{1, 200, 3}, Patches: []Patch{{Offset: 4, Bytes: []byte{255}}}}}})
+	e.Use(&kernel.Launch{Contents: []kernel.Contents{{Pattern: []byte{1, 200, 3}, Patches: []kernel.Patch{{Offset: 4, Bytes: []byte{255}}}}}})
 	for _, x := range edgeValues() {
 		for _, y := range edgeValues() {
 			e.SetVar(1, x)

@@ -1,10 +1,11 @@
-package kernel
+package interp
 
 import (
 	"math"
 	"math/big"
 	"math/bits"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -144,4 +145,20 @@ func byPositive(divide func(a, b int64) int64) func(a, b int64) (int64, bool) {
 		}
 		return divide(a, b), true
 	}
+}
+
+func inputsOf(l *kernel.Launch) []number {
+	inputs := make([]number, len(l.Inputs)+1)
+	for i, value := range l.Inputs {
+		inputs[i+1] = fromBig(value)
+	}
+	return inputs
+}
+
+func initial(l *kernel.Launch, allocation int, offset int64, ty term.Type) number {
+	var bytes image
+	for i := range ty.Size() {
+		bytes[i] = l.Byte(allocation, offset+int64(i))
+	}
+	return bytes.number(ty)
 }
