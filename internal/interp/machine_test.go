@@ -81,7 +81,7 @@ func TestMeetingsOrderMemory(t *testing.T) {
 	assert.EqualValues(t, 1022, m.Read(global, 4*1023, term.U32).Int64())
 	assert.Equal(t, 6*1024, m.Steps())
 	assert.Equal(t, "race", outcome(t, swap(meet(1, kernel.Sync, nil)), 2, 2))
-	assert.Equal(t, "memory", outcome(t, swap(kernel.Fence{kernel.SeqCst, kernel.Sys}), 1, 2))
+	assert.Equal(t, "memory", outcome(t, swap(kernel.Fence{Ordering: kernel.SeqCst, Scope: kernel.Sys}), 1, 2))
 	assert.Equal(t, "clean", outcome(t, swap(meet(1, kernel.Sync, term.Int(3))), 1, 2))
 	assert.Equal(t, "race", outcome(t, swap(meet(1, kernel.Shuffle, term.Int(3))), 1, 2))
 	assert.Equal(t, "barrier", outcome(t, swap(meet(1, kernel.Sync, term.Int(7))), 1, 2))
@@ -97,7 +97,9 @@ func TestMeetingsAnswer(t *testing.T) {
 }
 
 func TestDivergence(t *testing.T) {
-	split := func(yes, no kernel.Block) *kernel.Kernel { return build(block(kernel.Branch{tid, 1, 2}), yes, no) }
+	split := func(yes, no kernel.Block) *kernel.Kernel {
+		return build(block(kernel.Branch{Condition: tid, Yes: 1, No: 2}), yes, no)
+	}
 	for _, mask := range []*term.Term{nil, term.Int(3)} {
 		first, second := block(kernel.Return{}, meet(1, kernel.Sync, mask)), block(kernel.Return{}, meet(2, kernel.Sync, mask))
 		assert.Equal(t, "clean", outcome(t, split(first, first), 1, 2))
@@ -114,7 +116,7 @@ func TestDivergence(t *testing.T) {
 
 func TestMessagePassing(t *testing.T) {
 	data, flag := cell(global, term.Zero), cell(global, term.One)
-	none := kernel.Fence{kernel.Relaxed, kernel.Sys}
+	none := kernel.Fence{Ordering: kernel.Relaxed, Scope: kernel.Sys}
 	for name, c := range map[string]struct {
 		before, after kernel.Fence
 		store, load   kernel.Ordering
@@ -124,17 +126,17 @@ func TestMessagePassing(t *testing.T) {
 		"release and acquire": {none, none, kernel.Release, kernel.Acquire, kernel.Gpu, "clean", "clean"},
 		"block scope":         {none, none, kernel.Release, kernel.Acquire, kernel.Cta, "clean", "race"},
 		"relaxed load":        {none, none, kernel.Release, kernel.Relaxed, kernel.Gpu, "race", "race"},
-		"fences":              {kernel.Fence{kernel.Release, kernel.Gpu}, kernel.Fence{kernel.Acquire, kernel.Gpu}, kernel.Relaxed, kernel.Relaxed, kernel.Gpu, "clean", "clean"},
-		"narrow fence":        {kernel.Fence{kernel.Release, kernel.Cta}, kernel.Fence{kernel.Acquire, kernel.Gpu}, kernel.Relaxed, kernel.Relaxed, kernel.Gpu, "clean", "race"},
-		"one fence":           {none, kernel.Fence{kernel.Acquire, kernel.Gpu}, kernel.Relaxed, kernel.Relaxed, kernel.Gpu, "race", "race"},
+		"fences":              {kernel.Fence{Ordering: kernel.Release, Scope: kernel.Gpu}, kernel.Fence{Ordering: kernel.Acquire, Scope: kernel.Gpu}, kernel.Relaxed, kernel.Relaxed, kernel.Gpu, "clean", "clean"},
+		"narrow fence":        {kernel.Fence{Ordering: kernel.Release, Scope: kernel.Cta}, kernel.Fence{Ordering: kernel.Acquire, Scope: kernel.Gpu}, kernel.Relaxed, kernel.Relaxed, kernel.Gpu, "clean", "race"},
+		"one fence":           {none, kernel.Fence{Ordering: kernel.Acquire, Scope: kernel.Gpu}, kernel.Relaxed, kernel.Relaxed, kernel.Gpu, "race", "race"},
 	} {
 		// The flag reaches the reader through its own relaxed update, which continues the release sequence.
-		k := build(block(kernel.Branch{term.Add(tid, bid), 1, 4}),
-			block(kernel.Branch{term.Var(x), 2, 3}),
-			block(kernel.Return{}, kernel.Load{x, flag, kernel.Mode{true, c.load, c.scope}}, c.after, kernel.Load{Target: x, Address: data}),
-			block(kernel.Goto{1}, kernel.Update{x, flag, kernel.Relaxed, kernel.Relaxed, c.scope, term.Var(x), term.Int(2)}),
+		k := build(block(kernel.Branch{Condition: term.Add(tid, bid), Yes: 1, No: 4}),
+			block(kernel.Branch{Condition: term.Var(x), Yes: 2, No: 3}),
+			block(kernel.Return{}, kernel.Load{Target: x, Address: flag, Mode: kernel.Mode{Atomic: true, Ordering: c.load, Scope: c.scope}}, c.after, kernel.Load{Target: x, Address: data}),
+			block(kernel.Goto{Target: 1}, kernel.Update{Target: x, Address: flag, Success: kernel.Relaxed, Failure: kernel.Relaxed, Scope: c.scope, Condition: term.Var(x), Value: term.Int(2)}),
 			block(kernel.Return{}, kernel.Store{Type: term.U32, Address: data, Value: term.One}, c.before,
-				kernel.Store{term.U32, flag, kernel.Mode{true, c.store, c.scope}, term.One}))
+				kernel.Store{Type: term.U32, Address: flag, Mode: kernel.Mode{Atomic: true, Ordering: c.store, Scope: c.scope}, Value: term.One}))
 		assert.Equal(t, c.near, outcome(t, k, 1, 2), name)
 		assert.Equal(t, c.far, outcome(t, k, 2, 1), name)
 	}
@@ -142,8 +144,8 @@ func TestMessagePassing(t *testing.T) {
 
 func TestFaultsOfOneThread(t *testing.T) {
 	assert.Equal(t, "memory", outcome(t, build(block(kernel.Return{}, kernel.Load{Target: x, Address: cell(global, term.Int(1024))})), 1, 1))
-	assert.Equal(t, "memory", outcome(t, build(block(kernel.Goto{5})), 1, 1))
+	assert.Equal(t, "memory", outcome(t, build(block(kernel.Goto{Target: 5})), 1, 1))
 	assert.Equal(t, "panic", outcome(t, build(block(kernel.Abort{Fault: kernel.Panic})), 1, 1))
-	_, err := Run(build(block(kernel.Goto{0}, kernel.Load{x, cell(global, tid), kernel.Mode{Atomic: true}})), launchOf(1, 2))
+	_, err := Run(build(block(kernel.Goto{Target: 0}, kernel.Load{Target: x, Address: cell(global, tid), Mode: kernel.Mode{Atomic: true}})), launchOf(1, 2))
 	assert.ErrorIs(t, err, ErrUnfinished)
 }

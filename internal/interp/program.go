@@ -42,9 +42,9 @@ func Compile(k *kernel.Kernel) *Program {
 	for b, block := range k.Blocks {
 		var operations []operation
 		for i, statement := range block.Statements {
-			operations = append(operations, p.compile(known, kernel.Site{b, i}, statement.Instruction))
+			operations = append(operations, p.compile(known, kernel.Site{Block: b, Index: i}, statement.Instruction))
 		}
-		last := operation{site: kernel.Site{b, len(block.Statements)}, code: block.Terminator}
+		last := operation{site: kernel.Site{Block: b, Index: len(block.Statements)}, code: block.Terminator}
 		if branch, ok := block.Terminator.(kernel.Branch); ok {
 			last.operands = []formula{known.of(branch.Condition)}
 		}
