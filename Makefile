@@ -24,7 +24,7 @@ setup:
 demo: setup build
 	bin/cuq verify examples/demo; test $$? -eq 1
 
-# It takes every fourth kernel of testdata/kernels/more_*, and test-all takes them all.
+# It takes a quarter of the kernels in testdata/kernels/more_*, and test-all takes them all.
 test: setup
 	go test -short -timeout 20m ./...
 

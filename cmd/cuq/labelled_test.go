@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -51,9 +52,10 @@ func TestLabelledKernels(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(labelledDir, "*", "*.rs"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	for i, file := range files {
+	for _, file := range files {
 		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
-		if testing.Short() && strings.HasPrefix(name, "more_") && i%4 != 0 {
+		// By name, so that a new kernel does not change which others are taken.
+		if testing.Short() && strings.HasPrefix(name, "more_") && crc32.ChecksumIEEE([]byte(name))%4 != 0 {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {

@@ -65,7 +65,7 @@ func ReadJSON(text []byte) (*verify.Result, error) {
 	return d.Result, nil
 }
 
-// isCoherent matters because a missing verdict reads as proved.
+// isCoherent reports whether each of a kernel's verdicts has its grounds.
 func isCoherent(k *verify.Kernel) bool {
 	worst := judge.Proved
 	for _, p := range k.Properties {

@@ -29,6 +29,9 @@ func TestEverySampleScans(t *testing.T) {
 		}
 		text, err := fs.ReadFile(samples, path)
 		require.NoError(t, err)
+		if strings.Contains(string(text), "//! expect: rejected") {
+			return nil
+		}
 		source, err := contract.Scan(path, string(text))
 		require.NoError(t, err)
 		for _, f := range source.Functions {
