@@ -1,8 +1,10 @@
 package suggest
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -38,37 +40,16 @@ func (l loop) shrinks(local int) bool {
 
 // loopsOf gives the loop that each block heads, which is empty if it heads none.
 func loopsOf(k *kernel.Kernel) map[int]loop {
-	predecessors := map[int][]int{}
-	for index, block := range k.Blocks {
-		for _, next := range block.Terminator.Successors() {
-			predecessors[next] = append(predecessors[next], index)
-		}
-	}
 	loops := map[int]loop{}
-	for header := range k.Blocks {
-		body := map[int]bool{}
-		var include func(block int)
-		include = func(block int) {
-			if block < header || body[block] {
-				return
-			}
-			if body[block] = true; block != header {
-				for _, before := range predecessors[block] {
-					include(before)
-				}
-			}
-		}
-		for _, from := range predecessors[header] {
-			include(from)
-		}
-		loops[header] = assignedIn(k, body)
+	for _, l := range flow.Loops(k) {
+		loops[l.Header] = assignedIn(k, l.Blocks)
 	}
 	return loops
 }
 
-func assignedIn(k *kernel.Kernel, blocks map[int]bool) loop {
+func assignedIn(k *kernel.Kernel, blocks []int) loop {
 	values := loop{}
-	for block := range blocks {
+	for _, block := range blocks {
 		for _, statement := range k.Blocks[block].Statements {
 			if target, ok := kernel.Target(statement.Instruction); ok {
 				in, _ := statement.Instruction.(kernel.Assign)
@@ -83,28 +64,18 @@ func assignedIn(k *kernel.Kernel, blocks map[int]bool) loop {
 }
 
 // steering finds the locals whose values reach an address, a branch or a check.
-func steering(k *kernel.Kernel) map[int]bool {
-	steers, sources := map[int]bool{}, map[int][]*term.Term{}
-	var roots []*term.Term
+func steering(k *kernel.Kernel) flow.Set {
+	roots, sources := flow.Set{}, map[int][]int{}
 	for _, block := range k.Blocks {
 		for _, statement := range block.Statements {
 			if in, ok := statement.Instruction.(kernel.Assign); ok {
-				sources[in.Target] = append(sources[in.Target], in.Value)
+				sources[in.Target] = append(sources[in.Target], in.Value.Vars()...)
 			}
 			for _, requirement := range k.Requirements(statement.Instruction) {
-				roots = append(roots, requirement.Condition)
+				roots.AddVars(requirement.Condition)
 			}
 		}
-		if branch, ok := block.Terminator.(kernel.Branch); ok {
-			roots = append(roots, branch.Condition)
-		}
+		roots.AddVars(block.Condition())
 	}
-	for ; len(roots) > 0; roots = roots[1:] {
-		for _, local := range roots[0].Vars() {
-			if !steers[local] {
-				steers[local], roots = true, append(roots, sources[local]...)
-			}
-		}
-	}
-	return steers
+	return flow.SetOf(flow.Edges(sources).Reach(slices.Collect(maps.Keys(roots))...)...)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
@@ -75,7 +76,7 @@ type loop struct {
 // loops lists them in the order of their numbers.
 func loops(k *kernel.Kernel) []loop {
 	var all []loop
-	for _, l := range prove.Loops(k) {
+	for _, l := range flow.Loops(k) {
 		names, found := namer{}, loop{header: l.Header, span: k.Blocks[l.Header].Span}
 		for _, local := range tidy.LiveAt(k, l.Header) {
 			if local >= kernel.FirstLocal {

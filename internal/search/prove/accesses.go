@@ -15,25 +15,6 @@ import (
 // Trips stands, in a block's hints, for the iterations so far of the loop with this header.
 func Trips(header int) *term.Term { return term.Var(-1 - header) }
 
-// Loop is a natural loop of a kernel.
-type Loop struct {
-	Header  int
-	Blocks  []int
-	Assigns map[int]bool
-}
-
-// Loops lists a kernel's loops, each before those inside it.
-func Loops(k *kernel.Kernel) []Loop {
-	f := newFlow(k)
-	var all []Loop
-	for _, block := range f.whole.blocks {
-		if l := f.loops[block]; l != nil {
-			all = append(all, Loop{l.header, l.blocks, l.assigns})
-		}
-	}
-	return all
-}
-
 // Unwritten lists the allocations whose number never flows into a write.
 func Unwritten(k *kernel.Kernel) []int { return frozenAllocations(k) }
 
@@ -56,8 +37,7 @@ type Access struct {
 // as a proof unrolls them.
 func Accesses(ctx context.Context, k *kernel.Kernel) []Access {
 	shown := showingValues(k)
-	s := &search{kernel: shown, flow: newFlow(shown), solver: newSolver(ctx, outline.NewChecker(shown, outline.Plan{}))}
-	s.needs = newNeeds(shown, s.flow.whole.blocks, false)
+	s := newSearch(ctx, shown, nil)
 	e := s.explorer(strategy{}, outline.Plan{})
 	root := e.explore()
 	if e.stopped() {

@@ -53,8 +53,7 @@ type assertions struct {
 // Assertions makes one attempt to rule out the panics of a kernel that has no memory and no
 // meetings, and whose assertions are about the values that it computes.
 func Assertions(ctx context.Context, k *kernel.Kernel, guidance Guidance, thorough bool) *Result {
-	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: []kernel.Property{kernel.Panic}}
-	s.needs = newNeeds(k, s.flow.whole.blocks, false)
+	s := newSearch(ctx, k, []kernel.Property{kernel.Panic})
 	s.solver.note("%v", k)
 	a := &attempt{explorer: s.explorer(strategy{thorough: thorough, values: true}, outline.Plan{}), wanted: s.wanted}
 	a.assertions = assertions{Guidance: guidance, undecided: map[[2]*term.Term]bool{}, latestTrips: map[*term.Term]*term.Term{}}

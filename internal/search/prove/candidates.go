@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -26,7 +27,7 @@ type candidate struct {
 	hint       kernel.Invariant
 }
 
-func (e *explorer) candidates(l *loop, g *probe) []candidate {
+func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	if e.probing {
 		return nil
 	}
@@ -92,15 +93,15 @@ func (g *probe) limitsOf(guard *term.Term) []*term.Term {
 }
 
 // countMatters reports whether anything after the loop can depend on how many iterations there were.
-func (e *explorer) countMatters(l *loop, g *probe) bool {
-	for _, block := range l.blocks {
+func (e *explorer) countMatters(l *flow.Loop, g *probe) bool {
+	for _, block := range l.Blocks {
 		for _, next := range e.Kernel.Blocks[block].Terminator.Successors() {
-			if !l.contains[next] && slices.ContainsFunc(g.variables, func(v *variable) bool { return e.atEntry[next][v.slot.Local] }) {
+			if !l.Contains[next] && slices.ContainsFunc(g.variables, func(v *variable) bool { return e.atEntry[next][v.slot.Local] }) {
 				return true
 			}
 		}
 	}
-	return l.meets || slices.ContainsFunc(g.variables, (*variable).isOpen)
+	return l.Meets || slices.ContainsFunc(g.variables, (*variable).isOpen)
 }
 
 // trends bounds each variable that has no closed form by where it starts and how fast it moves.
@@ -202,13 +203,13 @@ func (g *probe) borrowedChecks(thorough bool) []*term.Term {
 	return claims[:min(len(claims), maxBorrowed)]
 }
 
-func (e *explorer) hints(l *loop, g *probe) []candidate {
+func (e *explorer) hints(l *flow.Loop, g *probe) []candidate {
 	x := &outline.Context{Store: maps.Clone(g.start)}
 	for _, v := range g.variables {
 		x.Store[v.slot] = v.symbol
 	}
 	var all []candidate
-	for _, hint := range e.Kernel.Blocks[l.header].Invariants {
+	for _, hint := range e.Kernel.Blocks[l.Header].Invariants {
 		if claim := e.Operand(x, hint.Condition); claim != nil && !mentions(claim.Replace(e.trips), func(x int) bool { return x < 0 }) {
 			all = append(all, candidate{claim: e.asHint(g, claim.Replace(e.trips)), hint: hint})
 		}

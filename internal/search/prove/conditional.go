@@ -3,7 +3,6 @@ package prove
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -22,8 +21,7 @@ type ConditionalProof struct {
 // ProveConditionally finds the outline that leaves a person the fewest goals to prove. Unless the properties
 // can do without them, it keeps each of the kernel's hints, and leaves open what it cannot show of them.
 func ProveConditionally(ctx context.Context, k *kernel.Kernel) *ConditionalProof {
-	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: kernel.Properties}
-	s.needs, s.protocols = newNeeds(k, s.flow.whole.blocks, false), sync.OnceValue(s.inferProtocols)
+	s := newSearch(ctx, k, kernel.Properties)
 	s.openGoalLimit = maxOpenGoals
 	best := s.try(strategy{}).conditional
 	for _, next := range s.fallbacks() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -20,7 +21,7 @@ var errTooManyPaths = errors.New("the kernel has too many paths")
 // explorer builds a script by running one arbitrary thread symbolically.
 type explorer struct {
 	*outline.Checker
-	flow
+	loopNest
 	needs
 	solver   *solver
 	strategy strategy
@@ -35,8 +36,8 @@ type explorer struct {
 	// probing runs guess and prove nothing, and their nodes are discarded.
 	probing bool
 	// unrolling lists the loops that end only once their guard is shown to fail.
-	unrolling []*loop
-	tooLong   map[*loop]bool
+	unrolling []*flow.Loop
+	tooLong   map[*flow.Loop]bool
 	mayWrap   map[[2]*term.Term]bool
 	// firstWrites numbers, in program order, the stores that may initialise shared memory.
 	firstWrites map[*outline.Summary]int
@@ -55,7 +56,7 @@ type explorer struct {
 // explore returns the root of a whole script, unless it sets e.err.
 func (e *explorer) explore() *node {
 	e.nextSymbol, e.names = outline.FirstFreeSymbol, map[int]string{}
-	e.tooLong, e.mayWrap = map[*loop]bool{}, map[[2]*term.Term]bool{}
+	e.tooLong, e.mayWrap = map[*flow.Loop]bool{}, map[[2]*term.Term]bool{}
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
 	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
 	start := &path{e.Start(), &node{}}
@@ -85,9 +86,9 @@ func (e *explorer) stopped() bool {
 }
 
 // region runs a loop's body once. It returns the paths that are back at the header, and those that left.
-func (e *explorer) region(l *loop, start *path) (backs, exits []*path) {
-	waiting := map[int][]*path{l.header: {start}}
-	for _, block := range l.blocks {
+func (e *explorer) region(l *flow.Loop, start *path) (backs, exits []*path) {
+	waiting := map[int][]*path{l.Header: {start}}
+	for _, block := range l.Blocks {
 		for _, p := range e.join(waiting[block]) {
 			var ends []*path
 			if inner := e.loops[block]; inner != nil && inner != l {
@@ -99,9 +100,9 @@ func (e *explorer) region(l *loop, start *path) (backs, exits []*path) {
 				switch {
 				case e.isDeadEnd(end.Block):
 					e.block(end)
-				case end.Block == l.header:
+				case end.Block == l.Header:
 					backs = append(backs, end)
-				case l.contains[end.Block]:
+				case l.Contains[end.Block]:
 					waiting[end.Block] = append(waiting[end.Block], end)
 				default:
 					exits = append(exits, end)
@@ -172,8 +173,8 @@ func (e *explorer) branch(p *path, b kernel.Branch) []*path {
 		return e.jump(p, b.No)
 	}
 	e.unwrap(p, condition)
-	decisive := slices.ContainsFunc(e.unrolling, func(l *loop) bool {
-		return l.contains[p.Block] && (!l.contains[b.Yes] || !l.contains[b.No])
+	decisive := slices.ContainsFunc(e.unrolling, func(l *flow.Loop) bool {
+		return l.Contains[p.Block] && (!l.Contains[b.Yes] || !l.Contains[b.No])
 	})
 	asserts := e.aborts(b.Yes) || e.aborts(b.No)
 	yes, no := e.fork(p, condition, false)

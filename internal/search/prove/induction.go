@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -11,17 +12,17 @@ import (
 // induction is the strongest description of a loop's header that has not failed yet.
 type induction struct {
 	*probe
-	loop       *loop
+	loop       *flow.Loop
 	candidates []candidate
 }
 
 // induct weakens the probe's guesses until every iteration keeps them. If the held tags turn out to
 // drift, it leaves p as it was and does not close the loop.
-func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed bool) {
-	e.trips[Trips(l.header)] = guess.counter
-	defer delete(e.trips, Trips(l.header))
+func (e *explorer) induct(l *flow.Loop, p *path, guess *probe) (exits []*path, closed bool) {
+	e.trips[Trips(l.Header)] = guess.counter
+	defer delete(e.trips, Trips(l.Header))
 	if e.strategy.values {
-		e.latestTrips[Trips(l.header)] = guess.counter
+		e.latestTrips[Trips(l.Header)] = guess.counter
 	}
 	in := &induction{probe: guess, loop: l, candidates: e.candidates(l, guess)}
 	for _, v := range guess.variables {
@@ -53,7 +54,7 @@ func (e *explorer) induct(l *loop, p *path, guess *probe) (exits []*path, closed
 		}
 		if e.closeBackEdges(in, j, backs) {
 			e.countIterations(in, exits)
-			for _, hint := range e.Kernel.Blocks[l.header].Invariants {
+			for _, hint := range e.Kernel.Blocks[l.Header].Invariants {
 				e.failedHints[hint] = !slices.ContainsFunc(in.candidates, func(c candidate) bool { return c.hint == hint })
 			}
 			return exits, true
@@ -116,7 +117,7 @@ func (g *probe) inForms(t *term.Term) *term.Term {
 }
 
 func (in *induction) cutPoint() *outline.CutPoint {
-	j := &outline.CutPoint{Block: in.loop.header, FirstSymbol: in.counter.Index, Arity: in.arity, Keeps: in.kept}
+	j := &outline.CutPoint{Block: in.loop.Header, FirstSymbol: in.counter.Index, Arity: in.arity, Keeps: in.kept}
 	for _, v := range in.variables {
 		j.Binds = append(j.Binds, outline.Binding{Slot: v.slot, Value: v.forms[0]})
 	}

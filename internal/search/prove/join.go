@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -304,12 +305,12 @@ func (c *confluence) invariants(open []outline.Binding) []outline.Fact {
 
 // about lists p's own facts, without those on symbols that only p has and that the subjects do not depend on.
 func (c *confluence) about(p *path, subjects []*term.Term, withWrites bool, common map[*term.Term]bool) []*term.Term {
-	useful := localSet{}
-	useful.add(subjects...)
+	useful := flow.Set{}
+	useful.AddVars(subjects...)
 	private := func(symbol int) bool { return symbol >= c.base.NextSymbol }
 	for _, fact := range slices.Backward(c.since(p, func(f outline.Fact) bool { return f.Origin == outline.Given })) {
 		if mentions(fact, func(symbol int) bool { return private(symbol) && useful[symbol] }) {
-			useful.add(fact)
+			useful.AddVars(fact)
 		}
 	}
 	return c.since(p, func(f outline.Fact) bool {

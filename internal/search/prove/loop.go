@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -22,7 +23,7 @@ const (
 )
 
 // loop runs a loop from its header, and returns the paths that leave it.
-func (e *explorer) loop(l *loop, p *path, peeled int) []*path {
+func (e *explorer) loop(l *flow.Loop, p *path, peeled int) []*path {
 	held := e.tagsToHold(l, p)
 	guess := e.probe(l, p, held)
 	if peeled == 0 {
@@ -31,7 +32,7 @@ func (e *explorer) loop(l *loop, p *path, peeled int) []*path {
 		}
 	}
 	// The ghosts of a loop's loads and meetings follow a pattern only from the second iteration on.
-	wantsPeeling := peeled == 0 && l.meets && e.strategy.uniformValues
+	wantsPeeling := peeled == 0 && l.Meets && e.strategy.uniformValues
 	if !guess.drifts && !wantsPeeling {
 		if exits, closed := e.induct(l, p, guess); closed {
 			return exits
@@ -49,10 +50,10 @@ func (e *explorer) loop(l *loop, p *path, peeled int) []*path {
 }
 
 // tagsToHold lists the tags that the loop assigns, with the constants that they start as.
-func (e *explorer) tagsToHold(l *loop, p *path) []outline.Binding {
+func (e *explorer) tagsToHold(l *flow.Loop, p *path) []outline.Binding {
 	var held []outline.Binding
-	for _, slot := range e.slotsAt(l.header, p.Store) {
-		if e.isTag(slot) && l.assigns[slot.Local] && p.Store[slot].IsConst() {
+	for _, slot := range e.slotsAt(l.Header, p.Store) {
+		if e.isTag(slot) && l.Assigns[slot.Local] && p.Store[slot].IsConst() {
 			held = append(held, outline.Binding{Slot: slot, Value: p.Store[slot]})
 		}
 	}
@@ -60,7 +61,7 @@ func (e *explorer) tagsToHold(l *loop, p *path) []outline.Binding {
 }
 
 // around runs iterations until the held tags are as they were. It drifts if that takes too many.
-func (e *explorer) around(l *loop, body *path, held []outline.Binding) (backs, exits []*path, drifts bool) {
+func (e *explorer) around(l *flow.Loop, body *path, held []outline.Binding) (backs, exits []*path, drifts bool) {
 	pending := []*path{body}
 	for range maxPeriod {
 		var strays []*path
@@ -106,15 +107,15 @@ func (e *explorer) decideFlags(paths []*path, held []outline.Binding) []*path {
 
 // unrollingLimit is how many iterations are worth running one by one. That suits a loop whose
 // variables have no linear closed form, and which therefore is usually short.
-func (e *explorer) unrollingLimit(l *loop, guess *probe) int {
+func (e *explorer) unrollingLimit(l *flow.Loop, guess *probe) int {
 	switch {
 	case e.tooLong[l]:
 		return 0
-	case guess.irregular && l.meets:
+	case guess.irregular && l.Meets:
 		return maxUnrolled
 	case guess.irregular || e.strategy.thorough && !e.Sure:
 		return maxUnrolledAlone
-	case guess.initialises && !l.meets:
+	case guess.initialises && !l.Meets:
 		return maxUnrolledEagerly
 	default:
 		return 0
@@ -123,7 +124,7 @@ func (e *explorer) unrollingLimit(l *loop, guess *probe) int {
 
 // unroll runs iterations until no thread can start another. If that takes more than limit, it
 // leaves p as it was. Coq checks that the last guard fails, so no iteration goes unproved.
-func (e *explorer) unroll(l *loop, p *path, limit int) (exits []*path, ended bool) {
+func (e *explorer) unroll(l *flow.Loop, p *path, limit int) (exits []*path, ended bool) {
 	if limit == 0 {
 		return nil, false
 	}

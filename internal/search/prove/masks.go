@@ -37,10 +37,10 @@ func mayCross(a, b *term.Term) bool {
 
 func (a *attempt) changesInALoop(name int) bool {
 	for _, l := range a.loops {
-		for _, block := range l.blocks {
+		for _, block := range l.Blocks {
 			for _, statement := range a.Kernel.Blocks[block].Statements {
 				meet, ok := statement.Instruction.(kernel.Meet)
-				if ok && meet.Name == name && mentions(meet.Mask, func(local int) bool { return l.assigns[local] }) {
+				if ok && meet.Name == name && mentions(meet.Mask, func(local int) bool { return l.Assigns[local] }) {
 					return true
 				}
 			}

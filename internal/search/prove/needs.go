@@ -1,94 +1,45 @@
 package prove
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-type localSet map[int]bool
-
-func (s localSet) add(terms ...*term.Term) {
-	for _, t := range terms {
-		if t != nil {
-			for _, local := range t.Vars() {
-				s[local] = true
-			}
-		}
-	}
-}
-
 // needs says which values can reach a branch, an address or a requirement. A script forgets all
 // others, which is most of what a kernel computes.
 type needs struct {
-	atEntry []localSet
-	// result[block][i] says that what the statement sets is needed.
-	result [][]bool
-	// signals picks the accesses whose values a protocol may follow.
-	signals func(kernel.Instruction) bool
+	atEntry flow.Liveness
+	// result says that what a statement sets is needed.
+	result map[kernel.Site]bool
 }
 
-func newNeeds(k *kernel.Kernel, order []int, forProtocols bool) needs {
-	n := needs{make([]localSet, len(k.Blocks)), make([][]bool, len(k.Blocks)),
-		func(in kernel.Instruction) bool { return forProtocols && maySignal(k, in) }}
-	for changed := true; changed; {
-		changed = false
-		for _, index := range slices.Backward(order) {
-			live := n.through(k.Blocks[index], index)
-			changed = changed || len(live) != len(n.atEntry[index])
-			n.atEntry[index] = live
+// newNeeds can also keep the values of the accesses that a protocol may follow.
+func newNeeds(k *kernel.Kernel, forProtocols bool) needs {
+	result := map[kernel.Site]bool{}
+	atEntry := flow.Live(k, func(live flow.Set, at kernel.Site, instruction kernel.Instruction) {
+		result[at] = stepBack(live, instruction)
+		if forProtocols && maySignal(k, instruction) {
+			result[at] = true
+			live.AddVars(storedOperands(instruction)...)
 		}
-	}
-	return n
+	})
+	return needs{atEntry, result}
 }
 
-// atExit is what is needed after a block's statements.
-func (n needs) atExit(block kernel.Block) localSet {
-	live := localSet{}
-	for _, next := range block.Terminator.Successors() {
-		maps.Copy(live, n.atEntry[next])
-	}
-	if branch, ok := block.Terminator.(kernel.Branch); ok {
-		live.add(branch.Condition)
-	}
-	return live
-}
-
-func (n needs) through(block kernel.Block, index int) localSet {
-	live := n.atExit(block)
-	n.result[index] = make([]bool, len(block.Statements))
-	for i, statement := range slices.Backward(block.Statements) {
-		n.result[index][i] = live.before(statement.Instruction)
-		if n.signals(statement.Instruction) {
-			n.result[index][i] = true
-			live.add(storedOperands(statement.Instruction)...)
+// stepBack turns what is needed after an instruction into what is needed before it, and reports whether its result is.
+func stepBack(live flow.Set, instruction kernel.Instruction) bool {
+	needed := live.HasAny(kernel.Written(instruction))
+	if target, ok := kernel.Target(instruction); ok {
+		delete(live, target)
+		if needed {
+			live.Add(kernel.Elements(instruction)...)
 		}
 	}
-	for _, hint := range block.Invariants {
-		live.add(hint.Condition)
-	}
-	return live
-}
-
-// before steps back over an instruction, and reports whether its result is needed.
-func (s localSet) before(instruction kernel.Instruction) bool {
-	target, _ := kernel.Target(instruction)
-	needed := s[target]
-	delete(s, target)
-	switch in := instruction.(type) {
-	case kernel.Pick:
-		for i := 0; needed && i < in.Count; i++ {
-			s[in.First+i] = true
-		}
-	case kernel.Put:
-		for i := range in.Count {
-			needed = needed || s[in.First+i]
-		}
-	}
-	s.add(neededOperands(instruction, needed)...)
+	live.AddVars(neededOperands(instruction, needed)...)
 	return needed
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -68,7 +69,7 @@ func (g *probe) isInvariant(t *term.Term) bool {
 }
 
 // probe leaves p as it was.
-func (e *explorer) probe(l *loop, p *path, held []outline.Binding) *probe {
+func (e *explorer) probe(l *flow.Loop, p *path, held []outline.Binding) *probe {
 	nextSymbol, wasProbing := e.nextSymbol, e.probing
 	defer func() { e.nextSymbol, e.probing = nextSymbol, wasProbing }()
 	e.probing = true
@@ -76,7 +77,7 @@ func (e *explorer) probe(l *loop, p *path, held []outline.Binding) *probe {
 	g := &probe{counter: term.Var(e.symbols(1)), start: p.Clone().Store, held: held, known: len(p.Facts), body: &node{parent: p.node, depth: p.node.depth + 1}}
 	g.entry = p.Clone()
 	x := p.Clone()
-	for _, slot := range e.slotsAt(l.header, p.Store) {
+	for _, slot := range e.slotsAt(l.Header, p.Store) {
 		if e.mayChange(l, slot) && !slices.ContainsFunc(held, func(tag outline.Binding) bool { return tag.Slot == slot }) {
 			v := &variable{slot: slot, symbol: term.Var(e.symbols(1)), first: p.Store[slot], ty: e.typeOf(slot)}
 			g.variables, x.Store[slot] = append(g.variables, v), v.symbol
@@ -101,11 +102,11 @@ func (e *explorer) probe(l *loop, p *path, held []outline.Binding) *probe {
 	return g
 }
 
-func (e *explorer) mayChange(l *loop, slot outline.Slot) bool {
+func (e *explorer) mayChange(l *flow.Loop, slot outline.Slot) bool {
 	if slot.Kind == outline.LocalSlot || slot.Kind == outline.LoadedSlot {
-		return l.assigns[slot.Local]
+		return l.Assigns[slot.Local]
 	}
-	return l.meets || slot.Kind == outline.NotedSlot
+	return l.Meets || slot.Kind == outline.NotedSlot
 }
 
 // possibleValues lists the branches of a conditional term that p's facts do not rule out.

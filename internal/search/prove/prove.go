@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 )
@@ -27,10 +28,16 @@ type strategy struct {
 	values bool
 }
 
+// loopNest has a kernel's loops by their headers. Each must have one entry.
+type loopNest struct {
+	whole *flow.Loop
+	loops map[int]*flow.Loop
+}
+
 // search holds what all attempts on one kernel share.
 type search struct {
 	kernel *kernel.Kernel
-	flow   flow
+	loopNest
 	needs  needs
 	solver *solver
 	wanted []kernel.Property
@@ -41,10 +48,18 @@ type search struct {
 	openGoalLimit int
 }
 
+func newSearch(ctx context.Context, k *kernel.Kernel, wanted []kernel.Property) *search {
+	s := &search{
+		kernel: k, loopNest: loopNest{flow.Whole(k), flow.ByHeader(flow.Loops(k))}, needs: newNeeds(k, false),
+		solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: wanted,
+	}
+	s.protocols = sync.OnceValue(s.inferProtocols)
+	return s
+}
+
 // Prove establishes as many of the wanted properties as it can before its context ends.
 func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
-	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: options.Wanted}
-	s.needs, s.protocols = newNeeds(k, s.flow.whole.blocks, false), sync.OnceValue(s.inferProtocols)
+	s := newSearch(ctx, k, options.Wanted)
 	if len(s.wanted) == 0 {
 		s.wanted = kernel.Properties
 	}
@@ -70,7 +85,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 
 func (s *search) fallbacks() []strategy {
 	var all []strategy
-	meets := s.flow.whole.meets
+	meets := s.whole.Meets
 	if usesAtomics(s.kernel) || len(s.kernel.Contract.Protocols) > 0 {
 		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
 	}
@@ -90,10 +105,10 @@ func (s *search) fallbacks() []strategy {
 func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
 	needs := s.needs
 	if how.protocols {
-		needs = newNeeds(s.kernel, s.flow.whole.blocks, true)
+		needs = newNeeds(s.kernel, true)
 	}
 	plan.Zeroed = append(zeroed(s.kernel, needs, plan), plan.Notes()...)
-	return &explorer{Checker: outline.NewChecker(s.kernel, plan), flow: s.flow, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
+	return &explorer{Checker: outline.NewChecker(s.kernel, plan), loopNest: s.loopNest, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
 }
 
 func (s *search) try(how strategy) *Result {

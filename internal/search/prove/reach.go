@@ -24,8 +24,7 @@ func AccessOf(s kernel.Statement) (SourceAccess, bool) {
 
 // Unreachable returns those of the accesses that it can show no thread of any allowed launch to make.
 func Unreachable(ctx context.Context, k *kernel.Kernel, accesses []SourceAccess) []SourceAccess {
-	s := &search{kernel: k, flow: newFlow(k), solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{}))}
-	s.needs = newNeeds(k, s.flow.whole.blocks, false)
+	s := newSearch(ctx, k, nil)
 	s.solver.contract.addFirstInstances()
 	e := s.explorer(strategy{}, outline.Plan{Frozen: frozenAllocations(k)})
 	root := e.explore()

@@ -26,7 +26,7 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 		e.beforeValue(p, s)
 		defer e.afterValue(p, s, len(p.Facts))
 	}
-	needed := e.result[p.Block][p.Done]
+	needed := e.result[kernel.Site{Block: p.Block, Index: p.Done}]
 	_, isAssign := s.Instruction.(kernel.Assign)
 	for _, t := range neededOperands(s.Instruction, needed) {
 		if t != nil {

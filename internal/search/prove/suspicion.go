@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -18,10 +19,10 @@ func (a *attempt) suspect(property kernel.Property, goal outline.Goal) {
 		namings = []func(int) *term.Term{term.Var}
 	}
 	s := kernel.Suspicion{Property: property, Facts: []*term.Term{term.Not(goal.Claim)}}
-	mentioned := localSet{}
-	mentioned.add(goal.Claim)
+	mentioned := flow.Set{}
+	mentioned.AddVars(goal.Claim)
 	for _, h := range hypotheses {
-		mentioned.add(h.Term)
+		mentioned.AddVars(h.Term)
 	}
 	for _, symbol := range namings {
 		var position [6]*term.Term

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -119,4 +120,17 @@ func both(a, b *term.Term) *term.Term {
 
 func every[T any](all []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(all, func(item T) bool { return !holds(item) })
+}
+
+// instructions lists those of a kernel's instructions that have type T.
+func instructions[T kernel.Instruction](k *kernel.Kernel) []T {
+	var all []T
+	for _, block := range k.Blocks {
+		for _, statement := range block.Statements {
+			if in, ok := statement.Instruction.(T); ok {
+				all = append(all, in)
+			}
+		}
+	}
+	return all
 }

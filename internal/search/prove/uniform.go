@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -19,9 +20,9 @@ func (s *search) loadsThatMatter(frozen []int) []int {
 		return nil
 	}
 	var targets []int
-	for _, index := range s.flow.whole.blocks {
+	for _, index := range s.whole.Blocks {
 		for i, statement := range s.kernel.Blocks[index].Statements {
-			if load, ok := statement.Instruction.(kernel.Load); ok && s.needs.result[index][i] {
+			if load, ok := statement.Instruction.(kernel.Load); ok && s.needs.result[kernel.Site{Block: index, Index: i}] {
 				if allocation, _ := load.Address.Allocation.Small(); !slices.Contains(frozen, allocation) {
 					targets = lists.AppendNew(targets, load.Target)
 				}
@@ -33,18 +34,18 @@ func (s *search) loadsThatMatter(frozen []int) []int {
 
 // publications guesses, for each meeting, the loop variables on which all who meet there agree.
 func (s *search) publications() map[int][]*term.Term {
-	varies, carried := perThread(s.kernel), localSet{}
-	for _, l := range s.flow.loops {
-		for local := range s.needs.atEntry[l.header] {
-			carried[local] = carried[local] || l.meets && l.assigns[local]
+	varies, carried := perThread(s.kernel), flow.Set{}
+	for _, l := range s.loops {
+		for local := range s.needs.atEntry[l.Header] {
+			carried[local] = carried[local] || l.Meets && l.Assigns[local]
 		}
 	}
 	publishes := map[int][]*term.Term{}
-	for _, index := range s.flow.whole.blocks {
+	for _, index := range s.whole.Blocks {
 		block := s.kernel.Blocks[index]
-		live := s.needs.atExit(block)
+		live := s.needs.atEntry.AtExit(block)
 		for _, statement := range slices.Backward(block.Statements) {
-			live.before(statement.Instruction)
+			stepBack(live, statement.Instruction)
 			meet, ok := statement.Instruction.(kernel.Meet)
 			if !ok {
 				continue
@@ -66,8 +67,8 @@ func (s *search) publications() map[int][]*term.Term {
 }
 
 // perThread lists the locals into which a thread's index flows.
-func perThread(k *kernel.Kernel) localSet {
-	varies := localSet{kernel.ThreadX: true, kernel.ThreadY: true, kernel.ThreadZ: true}
+func perThread(k *kernel.Kernel) flow.Set {
+	varies := flow.Set{kernel.ThreadX: true, kernel.ThreadY: true, kernel.ThreadZ: true}
 	for known := 0; known != len(varies); {
 		known = len(varies)
 		for _, in := range instructions[kernel.Instruction](k) {
@@ -103,7 +104,7 @@ func (a *attempt) withdraw(plan *outline.Plan) (changed bool) {
 // recollections guesses that a variable follows from what the last meeting published.
 func (g *probe) recollections() []*term.Term {
 	remembered := map[*term.Term]*term.Term{}
-	ghosts := localSet{}
+	ghosts := flow.Set{}
 	for _, w := range g.variables {
 		if w.slot.Kind != outline.LocalSlot && len(w.next) == 1 && !g.isInvariant(w.next[0]) {
 			remembered[w.next[0]], ghosts[w.symbol.Index] = w.symbol, true

@@ -1,9 +1,7 @@
 package refute
 
 import (
-	"gonum.org/v1/gonum/graph/flow"
-	"gonum.org/v1/gonum/graph/simple"
-
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
@@ -21,25 +19,18 @@ const noJoin = -1
 type branches struct {
 	kernel *kernel.Kernel
 	// joins has the postdominators among the paths that return.
-	joins flow.DominatorTree
+	joins map[int]int
 	known map[int]*arms
 }
 
 func branchesOf(k *kernel.Kernel) *branches {
-	reversed := simple.NewDirectedGraph()
-	reversed.AddNode(simple.Node(noJoin))
-	for index, block := range k.Blocks {
-		successors := block.Terminator.Successors()
-		if _, returns := block.Terminator.(kernel.Return); returns {
-			successors = []int{noJoin}
+	toExit := flow.Graph(func(block int) []int {
+		if _, returns := k.Blocks[block].Terminator.(kernel.Return); returns {
+			return []int{noJoin}
 		}
-		for _, next := range successors {
-			if next != index {
-				reversed.SetEdge(simple.Edge{F: simple.Node(next), T: simple.Node(index)})
-			}
-		}
-	}
-	return &branches{k, flow.Dominators(simple.Node(noJoin), reversed), map[int]*arms{}}
+		return k.Blocks[block].Terminator.Successors()
+	})
+	return &branches{k, toExit.Reversed(flow.Order(k)).Dominators(noJoin), map[int]*arms{}}
 }
 
 func (bs *branches) after(branch int) *arms {
@@ -47,17 +38,13 @@ func (bs *branches) after(branch int) *arms {
 		return r
 	}
 	r := &arms{join: noJoin}
-	if join := bs.joins.DominatorOf(int64(branch)); join != nil {
-		r.join = int(join.ID())
+	if join, ok := bs.joins[branch]; ok {
+		r.join = join
 	}
-	seen := map[int]bool{r.join: true}
-	for pending := bs.kernel.Blocks[branch].Terminator.Successors(); len(pending) > 0; pending = pending[1:] {
-		if index := pending[0]; !seen[index] {
-			seen[index] = true
-			for _, statement := range bs.kernel.Blocks[index].Statements {
-				r.add(bs.kernel, statement.Instruction)
-			}
-			pending = append(pending, bs.kernel.Blocks[index].Terminator.Successors()...)
+	short := flow.Of(bs.kernel).Without(func(block int) bool { return block == r.join })
+	for _, index := range short.Reach(short(branch)...) {
+		for _, statement := range bs.kernel.Blocks[index].Statements {
+			r.add(bs.kernel, statement.Instruction)
 		}
 	}
 	r.locals, r.allocations = distinct(r.locals), distinct(r.allocations)
@@ -67,14 +54,8 @@ func (bs *branches) after(branch int) *arms {
 
 func (r *arms) add(k *kernel.Kernel, instruction kernel.Instruction) {
 	r.synchronises = r.synchronises || kernel.IsAtomic(instruction)
-	if target, ok := kernel.Target(instruction); ok {
-		r.locals = append(r.locals, target)
-	}
+	r.locals = append(r.locals, kernel.Written(instruction)...)
 	switch in := instruction.(type) {
-	case kernel.Put:
-		for i := range in.Count {
-			r.locals = append(r.locals, in.First+i)
-		}
 	case kernel.Store:
 		r.allocations = append(r.allocations, k.AllocationsAt(in.Address)...)
 	case kernel.Update:

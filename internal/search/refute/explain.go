@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -272,3 +273,18 @@ func (st *story) values() string {
 
 // variableName tells the user's variables from the places that the compiler made up.
 var variableName = regexp.MustCompile(`^[a-zA-Z]\w*$`)
+
+// ranks numbers the blocks so that every jump goes forwards, or to the start of a loop around it.
+func ranks(k *kernel.Kernel) map[int]int {
+	order, nesting := flow.Order(k), map[int][]int{}
+	for _, l := range flow.Loops(k) {
+		for _, block := range l.Blocks {
+			nesting[block] = append(nesting[block], slices.Index(order, l.Header))
+		}
+	}
+	for i, block := range order {
+		nesting[block] = append(nesting[block], i)
+	}
+	slices.SortFunc(order, func(a, b int) int { return slices.Compare(nesting[a], nesting[b]) })
+	return flow.Positions(order)
+}

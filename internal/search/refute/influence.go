@@ -33,9 +33,7 @@ func influenceIn(k *kernel.Kernel) influence {
 	for known := -1; known != len(f.steers)+len(f.steersFrom); {
 		known = len(f.steers) + len(f.steersFrom)
 		for _, block := range slices.Backward(k.Blocks) {
-			if branch, ok := block.Terminator.(kernel.Branch); ok {
-				f.add(branch.Condition)
-			}
+			f.add(block.Condition())
 			for _, statement := range slices.Backward(block.Statements) {
 				f.follow(statement.Instruction)
 			}
@@ -68,7 +66,7 @@ func (f *influence) follow(instruction kernel.Instruction) {
 		}
 	case kernel.Put:
 		f.add(in.Index, term.Int(int64(in.Count)))
-		if f.steersAny(in.First, in.Count) {
+		if slices.ContainsFunc(kernel.Elements(in), func(local int) bool { return f.steers[term.Var(local)] }) {
 			f.add(in.Value)
 		}
 	case kernel.Load:
@@ -81,15 +79,6 @@ func (f *influence) follow(instruction kernel.Instruction) {
 	case kernel.Meet:
 		f.add(in.Mask, in.Source)
 	}
-}
-
-func (f *influence) steersAny(first, count int) bool {
-	for i := range count {
-		if f.steers[term.Var(first+i)] {
-			return true
-		}
-	}
-	return false
 }
 
 func (f *influence) require(r kernel.Require) {

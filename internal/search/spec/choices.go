@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -41,7 +42,7 @@ func (b *buffer) choices(plan *Plan, p *prepared, levels []level, reader [6]*ter
 }
 
 // candidates guesses that the owner's best value so far settles the claim, for a bound once it has read the value.
-func (s *search) candidates(l prove.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
+func (s *search) candidates(l *flow.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
 	now := s.concerns(l, o, p)
 	for _, local := range s.accumulators(l, o.plan.Result.Type) {
 		settled := settles(p, o.plan.Result, term.Var(local))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -103,7 +104,7 @@ func (o *ghostProgram) ifEndsAs(value *term.Term) *term.Term {
 }
 
 // extremes guesses that what a thread has stored, or keeps to store later, settles the claim.
-func (s *search) extremes(l prove.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
+func (s *search) extremes(l *flow.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
 	old := o.watched().initial()
 	var kept []*term.Term
 	for _, local := range s.kept(l, o.plan.Result) {
@@ -128,23 +129,23 @@ func (s *search) extremes(l prove.Loop, o *ghostProgram, p *prepared) (guesses [
 }
 
 // kept lists the locals that a loop assigns, and from which an update of the result after it computes what it stores.
-func (s *search) kept(l prove.Loop, result Element) []int {
+func (s *search) kept(l *flow.Loop, result Element) []int {
 	uses, stored := map[int][]int{}, []int{}
 	for b, block := range s.kernel.Blocks {
 		for _, statement := range block.Statements {
 			switch in := statement.Instruction.(type) {
 			case kernel.Assign:
-				if !slices.Contains(l.Blocks, b) {
+				if !l.Contains[b] {
 					uses[in.Target] = append(uses[in.Target], in.Value.Vars()...)
 				}
 			case kernel.Update:
-				if !slices.Contains(l.Blocks, b) && result.mayBeAt(in.Address) {
+				if !l.Contains[b] && result.mayBeAt(in.Address) {
 					stored = append(stored, in.Value.Vars()...)
 				}
 			}
 		}
 	}
-	return slices.DeleteFunc(reachable(uses, stored), func(x int) bool { return !l.Assigns[x] })
+	return slices.DeleteFunc(flow.Edges(uses).Reach(stored...), func(x int) bool { return !l.Assigns[x] })
 }
 
 // extremes is the invariant that what settles the claim stays in a tree that combines halves. The block's

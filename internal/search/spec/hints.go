@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -111,7 +112,7 @@ func (s *search) hint(built *kernel.Kernel, o *ghostProgram, p *prepared) {
 	}
 }
 
-func (s *search) stores(l prove.Loop, into func(allocation int) bool) bool {
+func (s *search) stores(l *flow.Loop, into func(allocation int) bool) bool {
 	return slices.ContainsFunc(l.Blocks, func(block int) bool {
 		return slices.ContainsFunc(s.kernel.Blocks[block].Statements, func(statement kernel.Statement) bool {
 			store, ok := statement.Instruction.(kernel.Store)
@@ -133,7 +134,7 @@ func (s *search) cleanliness(o *ghostProgram) (guesses []*term.Term) {
 }
 
 // progress guesses that the watched element is written in one iteration, and has its value from then on.
-func (s *search) progress(l prove.Loop, o *ghostProgram, p *prepared) []*term.Term {
+func (s *search) progress(l *flow.Loop, o *ghostProgram, p *prepared) []*term.Term {
 	guesses := []*term.Term{term.Within(term.Zero, o.the(when), term.Add(o.nextRound(), term.One))}
 	sources, fresh, right := s.sources(o.watched(), p), o.wrote(), withValue(o.claim, o.watched().final(), o.the(current))
 	here := itself
@@ -179,7 +180,7 @@ func withValue(claim, element, value *term.Term) *term.Term {
 }
 
 // totals guesses that the owner's accumulator goes through a fold's partial results.
-func (s *search) totals(l prove.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
+func (s *search) totals(l *flow.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
 	now := s.concerns(l, o, p)
 	for _, t := range p.tables {
 		var running []*term.Term
@@ -211,11 +212,11 @@ func (s *search) totals(l prove.Loop, o *ghostProgram, p *prepared) (guesses []*
 }
 
 // concerns holds of the owner, in those iterations of the loops around l that store the element.
-func (s *search) concerns(l prove.Loop, o *ghostProgram, p *prepared) *term.Term {
+func (s *search) concerns(l *flow.Loop, o *ghostProgram, p *prepared) *term.Term {
 	now := o.inCharge()
 	for _, from := range s.sources(o.watched(), p) {
 		for _, outer := range s.loops {
-			if outer.Header != l.Header && slices.Contains(outer.Blocks, l.Header) && slices.Contains(from.Loops, outer.Header) {
+			if outer.Header != l.Header && outer.Contains[l.Header] && slices.Contains(from.Loops, outer.Header) {
 				now = term.And(now, term.Equal(prove.Trips(outer.Header), from.At(prove.Trips(outer.Header))))
 			}
 		}
@@ -225,14 +226,14 @@ func (s *search) concerns(l prove.Loop, o *ghostProgram, p *prepared) *term.Term
 
 // stepsDone guesses how many terms are added by the start of an iteration: one each time, or a
 // tile's worth in each iteration of a loop with barriers.
-func (s *search) stepsDone(l prove.Loop) []*term.Term {
+func (s *search) stepsDone(l *flow.Loop) []*term.Term {
 	all := []*term.Term{prove.Trips(l.Header)}
 	for _, outer := range s.loops {
 		for _, width := range s.tileWidths(outer) {
 			switch tiles := term.Mul(prove.Trips(outer.Header), width); {
 			case outer.Header == l.Header:
 				all = append(all, tiles)
-			case slices.Contains(outer.Blocks, l.Header):
+			case outer.Contains[l.Header]:
 				all = append(all, term.Add(tiles, prove.Trips(l.Header)))
 			}
 		}
@@ -241,7 +242,7 @@ func (s *search) stepsDone(l prove.Loop) []*term.Term {
 }
 
 // tileWidths lists by how many elements a staged read moves on in each iteration.
-func (s *search) tileWidths(l prove.Loop) (widths []*term.Term) {
+func (s *search) tileWidths(l *flow.Loop) (widths []*term.Term) {
 	trips := prove.Trips(l.Header)
 	for _, a := range s.accesses {
 		if a.Value == nil || !isShared(s.kernel, a.Allocation) || !slices.Contains(a.Round.Vars(), trips.Index) {
@@ -261,8 +262,8 @@ func (s *search) tileWidths(l prove.Loop) (widths []*term.Term) {
 }
 
 // accumulators lists the locals of a type that a loop computes from memory and from their own values.
-func (s *search) accumulators(l prove.Loop, ty term.Type) (all []int) {
-	loaded, uses := map[int]bool{}, map[int][]int{}
+func (s *search) accumulators(l *flow.Loop, ty term.Type) (all []int) {
+	loaded, uses := flow.Set{}, map[int][]int{}
 	for _, block := range l.Blocks {
 		for _, statement := range s.kernel.Blocks[block].Statements {
 			switch in := statement.Instruction.(type) {
@@ -274,22 +275,12 @@ func (s *search) accumulators(l prove.Loop, ty term.Type) (all []int) {
 		}
 	}
 	for local := kernel.FirstLocal; local < kernel.FirstLocal+len(s.kernel.Locals); local++ {
-		reached := reachable(uses, uses[local])
-		if s.kernel.Type(local) == ty && slices.Contains(reached, local) && slices.ContainsFunc(reached, func(x int) bool { return loaded[x] }) {
+		reached := flow.Edges(uses).Reach(uses[local]...)
+		if s.kernel.Type(local) == ty && slices.Contains(reached, local) && loaded.HasAny(reached) {
 			all = append(all, local)
 		}
 	}
 	return all
-}
-
-// reachable lists some locals, and those that they use in turn.
-func reachable(uses map[int][]int, from []int) (reached []int) {
-	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
-		if local := pending[0]; !slices.Contains(reached, local) {
-			reached, pending = append(reached, local), append(pending, uses[local]...)
-		}
-	}
-	return reached
 }
 
 // lemmas restates, after each barrier, what a thread has asserted of a value that it still holds.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -71,7 +72,7 @@ func (s *search) buffer(allocation int) *buffer {
 	if len(b.stores()) == 0 || !meets {
 		return nil
 	}
-	b.isFedByLoop = slices.ContainsFunc(s.loops, func(l prove.Loop) bool { return s.feeds(l, b.ty) })
+	b.isFedByLoop = slices.ContainsFunc(s.loops, func(l *flow.Loop) bool { return s.feeds(l, b.ty) })
 	return b
 }
 

@@ -1,9 +1,8 @@
 package spec
 
 import (
-	"slices"
-
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -12,13 +11,13 @@ import (
 func (o *ghostProgram) hasTree() bool { return len(o.plan.Strides) > 0 }
 
 // feeds reports whether a loop only adds up terms of a type.
-func (s *search) feeds(l prove.Loop, ty term.Type) bool {
+func (s *search) feeds(l *flow.Loop, ty term.Type) bool {
 	return len(s.accumulators(l, ty)) > 0 && !s.stores(l, func(int) bool { return true })
 }
 
 // laneStep is the step of the block's share that the watched element's thread takes in an iteration,
 // if the loop feeds the tree. That element is its lane.
-func (s *search) laneStep(l prove.Loop, o *ghostProgram) *term.Term {
+func (s *search) laneStep(l *flow.Loop, o *ghostProgram) *term.Term {
 	switch done := o.plan.Sharing.done[l.Header]; {
 	case !o.hasTree():
 		return nil
@@ -43,7 +42,7 @@ func (o *ghostProgram) isInLane() *term.Term {
 }
 
 // laneTotals guesses that a thread's accumulator goes through the partial sums of its lane.
-func (s *search) laneTotals(l prove.Loop, o *ghostProgram) (guesses []*term.Term) {
+func (s *search) laneTotals(l *flow.Loop, o *ghostProgram) (guesses []*term.Term) {
 	step := s.laneStep(l, o)
 	if step == nil {
 		return nil
@@ -81,7 +80,7 @@ func (s *search) guideLanes(g *prove.Guidance, o *ghostProgram) {
 				add(block, going, term.Equal(item, plain), term.Equal(next, term.Wrap(t.ty, term.Add(here, call(value, plain)))))
 			}
 			for _, exit := range s.kernel.Blocks[block].Terminator.Successors() {
-				if !slices.Contains(l.Blocks, exit) {
+				if !l.Contains[exit] {
 					add(s.firstWithCode(exit), term.AtMost(o.laneCount(), term.Add(step, width)), term.Equal(item, plain), term.Implies(going, term.Equal(next, here)),
 						term.Implies(going, term.Equal(next, t.level(0, o.index))), term.Equal(here, t.level(0, o.index)))
 				}

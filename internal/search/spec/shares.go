@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -25,7 +26,7 @@ func (o *ghostProgram) stepValue(step *term.Term) *term.Term {
 }
 
 // partialShares guesses that what the giver has added, or keeps to add later, goes through its table.
-func (s *search) partialShares(l prove.Loop, o *ghostProgram) []*term.Term {
+func (s *search) partialShares(l *flow.Loop, o *ghostProgram) []*term.Term {
 	t, done := o.shares, o.plan.Sharing.done[l.Header]
 	guesses := []*term.Term{term.Implies(term.And(o.isOwner(), term.Not(o.gives())), term.Equal(o.the(given), term.Zero))}
 	if done == nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/outline"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -100,7 +101,7 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 	if reason, span := obstacle(k); reason != "" {
 		return nil, &Open{k.Contract.Ensures[0], reason, []kernel.Span{span}}
 	}
-	s := &search{kernel: k, accesses: prove.Accesses(ctx, k), loops: prove.Loops(k)}
+	s := &search{kernel: k, accesses: prove.Accesses(ctx, k), loops: flow.Loops(k)}
 	var plans []*Plan
 	for _, post := range k.Contract.Ensures {
 		plan, open := s.prove(ctx, post)
@@ -128,7 +129,7 @@ func obstacle(k *kernel.Kernel) (reason string, at kernel.Span) {
 type search struct {
 	kernel   *kernel.Kernel
 	accesses []prove.Access
-	loops    []prove.Loop
+	loops    []*flow.Loop
 	// reads and updates are the loads from global memory and the atomic updates, once a plan needs them.
 	reads, updates []prove.Access
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -31,7 +32,7 @@ func (s *search) splitAt(g *prove.Guidance, o *ghostProgram, sources []source) {
 		if len(from.Loops) == 0 {
 			continue
 		}
-		l := s.loops[slices.IndexFunc(s.loops, func(l prove.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
+		l := s.loops[slices.IndexFunc(s.loops, func(l *flow.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
 		first := slices.IndexFunc(l.Blocks, func(block int) bool { return accesses(s.kernel.Blocks[block]) || s.entersInner(l, block) })
 		site := kernel.Site{Block: l.Blocks[max(first, 0)]}
 		if g.Splits[site] != nil {
@@ -45,9 +46,9 @@ func (s *search) splitAt(g *prove.Guidance, o *ghostProgram, sources []source) {
 }
 
 // entersInner reports whether a block leads into a loop inside l.
-func (s *search) entersInner(l prove.Loop, block int) bool {
-	return slices.ContainsFunc(s.loops, func(inner prove.Loop) bool {
-		return inner.Header != l.Header && slices.Contains(l.Blocks, inner.Header) && slices.Contains(s.kernel.Blocks[block].Terminator.Successors(), inner.Header)
+func (s *search) entersInner(l *flow.Loop, block int) bool {
+	return slices.ContainsFunc(s.loops, func(inner *flow.Loop) bool {
+		return inner.Header != l.Header && l.Contains[inner.Header] && slices.Contains(s.kernel.Blocks[block].Terminator.Successors(), inner.Header)
 	})
 }
 

@@ -12,6 +12,12 @@ type Block struct {
 	Invariants []Invariant
 }
 
+// Condition is that of the block's branch, or nil if it ends otherwise.
+func (b Block) Condition() *term.Term {
+	branch, _ := b.Terminator.(Branch)
+	return branch.Condition
+}
+
 // Invariant is a condition over locals and inputs that the user expects to hold at a loop's head.
 type Invariant struct {
 	Condition *term.Term

@@ -81,6 +81,30 @@ func Target(instruction Instruction) (int, bool) {
 	}
 }
 
+// Elements lists the locals that a [Pick] or a [Put] can reach. Other instructions have none.
+func Elements(instruction Instruction) []int {
+	var first, count int
+	switch in := instruction.(type) {
+	case Pick:
+		first, count = in.First, in.Count
+	case Put:
+		first, count = in.First, in.Count
+	}
+	all := make([]int, count)
+	for i := range all {
+		all[i] = first + i
+	}
+	return all
+}
+
+// Written lists the locals that an instruction may set.
+func Written(instruction Instruction) []int {
+	if target, ok := Target(instruction); ok {
+		return []int{target}
+	}
+	return Elements(instruction)
+}
+
 // AddressOf is where an instruction accesses memory, if it does.
 func AddressOf(instruction Instruction) (Address, bool) {
 	switch in := instruction.(type) {

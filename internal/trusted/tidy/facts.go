@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -21,7 +22,7 @@ type facts struct {
 	// ranges narrows variables and inputs.
 	ranges map[*term.Term]interval
 	// mentioned holds at least the locals that a term in values or truths mentions.
-	mentioned set
+	mentioned flow.Set
 }
 
 // mentioning is a term with its variables.
@@ -31,7 +32,7 @@ type mentioning struct {
 }
 
 func newFacts(k *kernel.Kernel) *facts {
-	return &facts{k, map[int]mentioning{}, map[*term.Term]mentioning{}, map[*term.Term]interval{}, set{}}
+	return &facts{k, map[int]mentioning{}, map[*term.Term]mentioning{}, map[*term.Term]interval{}, flow.Set{}}
 }
 
 func (f *facts) clone() *facts {
@@ -50,7 +51,7 @@ func (f *facts) join(other *facts) {
 func (f *facts) holds(condition *term.Term) bool { return f.truths[condition].term != nil }
 
 func (f *facts) mention(t *term.Term) mentioning {
-	f.mentioned.addVars(t)
+	f.mentioned.AddVars(t)
 	return mentioning{t, t.Vars()}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -60,12 +61,12 @@ func simplifyBranch(k *kernel.Kernel, block *kernel.Block) {
 
 // mergeChains appends each block to its only predecessor, if that has no other successor.
 func mergeChains(k *kernel.Kernel) {
-	before := predecessors(k)
+	before := flow.Of(k).Reversed(flow.Order(k))
 	for i := range k.Blocks {
 		block := &k.Blocks[i]
 		for {
 			jump, ok := block.Terminator.(kernel.Goto)
-			if !ok || jump.Target <= i || len(before[jump.Target]) != 1 {
+			if !ok || jump.Target <= i || len(before(jump.Target)) != 1 {
 				break
 			}
 			// A block with one predecessor heads no loop, so its hints have no use.
@@ -150,15 +151,8 @@ func dropImpliedRequires(k *kernel.Kernel) {
 
 // memoryChecks lists conditions without which an instruction is a memory fault.
 func memoryChecks(k *kernel.Kernel, instruction kernel.Instruction) []*term.Term {
-	var at kernel.Address
-	switch in := instruction.(type) {
-	case kernel.Load:
-		at = in.Address
-	case kernel.Store:
-		at = in.Address
-	case kernel.Update:
-		at = in.Address
-	default:
+	at, accesses := kernel.AddressOf(instruction)
+	if !accesses {
 		return nil
 	}
 	checks := []*term.Term{term.AtMost(at.Offset, k.Extent(at.Allocation))}

@@ -4,28 +4,18 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 // liveAtStart gives, for each block, the locals whose values can reach an effect, a check, a branch or a hint.
-func liveAtStart(k *kernel.Kernel) []set {
-	starts := make([]set, len(k.Blocks))
-	for changed := true; changed; {
-		changed = false
-		for i, block := range slices.Backward(k.Blocks) {
-			live := liveAtEnd(block, starts)
-			for _, statement := range slices.Backward(block.Statements) {
-				live.stepBack(needed(k, statement.Instruction, live))
-			}
-			for _, hint := range block.Invariants {
-				live.addVars(hint.Condition)
-			}
-			changed = changed || len(live) != len(starts[i])
-			starts[i] = live
+func liveAtStart(k *kernel.Kernel) flow.Liveness {
+	return flow.Live(k, func(live flow.Set, _ kernel.Site, instruction kernel.Instruction) {
+		if kept := needed(k, instruction, live); kept != nil {
+			stepBack(live, kept)
 		}
-	}
-	return starts
+	})
 }
 
 // LiveAt lists the locals whose values matter from the start of a block on.
@@ -33,40 +23,24 @@ func LiveAt(k *kernel.Kernel, block int) []int {
 	return slices.Sorted(maps.Keys(liveAtStart(k)[block]))
 }
 
-func liveAtEnd(block kernel.Block, starts []set) set {
-	live := set{}
-	for _, next := range block.Terminator.Successors() {
-		maps.Copy(live, starts[next])
-	}
-	if branch, ok := block.Terminator.(kernel.Branch); ok {
-		live.addVars(branch.Condition)
-	}
-	return live
-}
-
 // stepBack turns the locals that are live after an instruction into those live before it.
-func (s set) stepBack(instruction kernel.Instruction) {
+func stepBack(live flow.Set, instruction kernel.Instruction) {
 	if in, ok := instruction.(kernel.Update); ok {
-		s.addVars(in.Condition)
-		s.addVars(in.Value)
+		live.AddVars(in.Condition, in.Value)
 		instruction = kernel.Load{Target: in.Target, Address: in.Address}
 	}
 	if target, ok := kernel.Target(instruction); ok {
-		delete(s, target)
+		delete(live, target)
 	}
 	if _, ok := instruction.(kernel.Pick); ok {
-		for _, local := range elements(instruction) {
-			s[local] = true
-		}
+		live.Add(kernel.Elements(instruction)...)
 	}
-	for _, operand := range kernel.Operands(instruction) {
-		s.addVars(operand)
-	}
+	live.AddVars(kernel.Operands(instruction)...)
 }
 
 // needed returns what must remain of an instruction, given the locals that are live after it.
-func needed(k *kernel.Kernel, instruction kernel.Instruction, live set) kernel.Instruction {
-	if slices.ContainsFunc(written(instruction), func(local int) bool { return live[local] }) {
+func needed(k *kernel.Kernel, instruction kernel.Instruction, live flow.Set) kernel.Instruction {
+	if live.HasAny(kernel.Written(instruction)) {
 		return instruction
 	}
 	switch instruction.(type) {
@@ -82,11 +56,11 @@ func needed(k *kernel.Kernel, instruction kernel.Instruction, live set) kernel.I
 func removeDeadCode(k *kernel.Kernel) {
 	starts := liveAtStart(k)
 	for i, block := range k.Blocks {
-		live := liveAtEnd(block, starts)
+		live := starts.AtExit(block)
 		var kept []kernel.Statement
 		for _, statement := range slices.Backward(block.Statements) {
 			if statement.Instruction = needed(k, statement.Instruction, live); statement.Instruction != nil {
-				live.stepBack(statement.Instruction)
+				stepBack(live, statement.Instruction)
 				kept = append(kept, statement)
 			}
 		}
@@ -96,21 +70,20 @@ func removeDeadCode(k *kernel.Kernel) {
 }
 
 // conflicts gives, for each local, those that are live where it is set to something else.
-func conflicts(k *kernel.Kernel) map[int]set {
-	all := map[int]set{}
+func conflicts(k *kernel.Kernel) map[int]flow.Set {
+	all := map[int]flow.Set{}
 	add := func(a, b int) {
 		if all[a] == nil {
-			all[a] = set{}
+			all[a] = flow.Set{}
 		}
 		all[a][b] = true
 	}
 	starts, inArrays := liveAtStart(k), arrayLocals(k)
 	for _, block := range k.Blocks {
-		live := liveAtEnd(block, starts)
+		live := starts.AtExit(block)
 		for _, statement := range slices.Backward(block.Statements) {
 			if in, ok := statement.Instruction.(kernel.Update); ok {
-				live.addVars(in.Condition)
-				live.addVars(in.Value)
+				live.AddVars(in.Condition, in.Value)
 			}
 			if target, ok := kernel.Target(statement.Instruction); ok && !inArrays[target] {
 				_, source := copied(k, statement.Instruction)
@@ -121,7 +94,7 @@ func conflicts(k *kernel.Kernel) map[int]set {
 					}
 				}
 			}
-			live.stepBack(statement.Instruction)
+			stepBack(live, statement.Instruction)
 		}
 	}
 	return all
@@ -160,7 +133,7 @@ func coalesce(k *kernel.Kernel) {
 		shareName(k, target, source)
 		merged[source] = target
 		if clashes[target] == nil {
-			clashes[target] = set{}
+			clashes[target] = flow.Set{}
 		}
 		maps.Copy(clashes[target], clashes[source])
 	})

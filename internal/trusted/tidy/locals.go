@@ -79,7 +79,7 @@ func renameTarget(instruction kernel.Instruction, rename func(int) int) kernel.I
 func renumberLocals(k *kernel.Kernel) {
 	used := arrayLocals(k)
 	mapTerms(k, func(t *term.Term) *term.Term {
-		used.addVars(t)
+		used.AddVars(t)
 		return t
 	})
 	eachInstruction(k, func(instruction kernel.Instruction) {

@@ -2,7 +2,9 @@ package tidy
 
 import (
 	"maps"
+	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -13,21 +15,17 @@ const maxCopied = 24
 // propagation rewrites each block with what is known on all ways into it.
 type propagation struct {
 	kernel   *kernel.Kernel
-	loops    map[int]set
-	changing map[int]set
+	loops    map[int]*flow.Loop
 	arriving map[int]*facts
 }
 
 // propagate folds constants, copies and known conditions, and threads jumps. The blocks must be sorted.
 func propagate(k *kernel.Kernel) error {
-	bodies, err := loops(k)
-	if err != nil {
-		return err
+	loops := flow.Loops(k)
+	if slices.ContainsFunc(loops, func(l *flow.Loop) bool { return l.Blocks[0] != l.Header }) {
+		return ErrIrreducible
 	}
-	p := propagation{k, bodies, map[int]set{}, map[int]*facts{0: newFacts(k)}}
-	for head, body := range bodies {
-		p.changing[head] = writtenIn(k, body)
-	}
+	p := propagation{k, flow.ByHeader(loops), map[int]*facts{0: newFacts(k)}}
 	live := liveAtStart(k)
 	for block := range len(k.Blocks) {
 		if known := p.arriving[block]; known != nil {
@@ -38,21 +36,11 @@ func propagate(k *kernel.Kernel) error {
 	return nil
 }
 
-func writtenIn(k *kernel.Kernel, blocks set) set {
-	all := set{}
-	for block := range blocks {
-		for _, statement := range k.Blocks[block].Statements {
-			for _, local := range written(statement.Instruction) {
-				all[local] = true
-			}
-		}
-	}
-	return all
-}
-
 func (p *propagation) rewrite(index int, known *facts) {
-	for local := range p.changing[index] {
-		known.forget(local)
+	if l := p.loops[index]; l != nil {
+		for local := range l.Assigns {
+			known.forget(local)
+		}
 	}
 	block := p.kernel.Blocks[index]
 	for i, hint := range block.Invariants {
@@ -179,7 +167,7 @@ func (f *facts) step(instruction kernel.Instruction) kernel.Instruction {
 			return f.step(kernel.Assign{Target: in.First + index, Value: in.Value})
 		}
 	}
-	for _, local := range written(instruction) {
+	for _, local := range kernel.Written(instruction) {
 		f.forget(local)
 	}
 	return instruction

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -181,7 +182,7 @@ func (l *lowering) openFloats() {
 
 // rewriteBlocks passes each reachable instruction through change, which may emit code ahead of it.
 func (l *lowering) rewriteBlocks(change func(block int, instruction kernel.Instruction) kernel.Instruction) {
-	for _, index := range l.kernel.ReversePostorder() {
+	for _, index := range flow.Order(l.kernel) {
 		statements := l.kernel.Blocks[index].Statements
 		l.kernel.Blocks[index].Statements = nil
 		for _, statement := range statements {

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -32,14 +33,12 @@ func newDemand(k *kernel.Kernel) *demand {
 }
 
 func demandIn(k *kernel.Kernel) *demand {
-	d, order := newDemand(k), k.ReversePostorder()
+	d, order := newDemand(k), flow.Order(k)
 	d.addResults()
 	for d.changed = true; d.changed; {
 		d.changed = false
 		for _, index := range slices.Backward(order) {
-			if branch, ok := k.Blocks[index].Terminator.(kernel.Branch); ok {
-				d.add(asBits, branch.Condition)
-			}
+			d.add(asBits, k.Blocks[index].Condition())
 			for _, statement := range slices.Backward(k.Blocks[index].Statements) {
 				d.step(statement.Instruction)
 			}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -51,7 +52,7 @@ func (l *lowering) allowFusion(d *demand) {
 
 // follow finds where products may be at the start of each block.
 func (f *fusion) follow() map[int]origins {
-	order, before := f.kernel.ReversePostorder(), map[int]origins{}
+	order, before := flow.Order(f.kernel), map[int]origins{}
 	for _, block := range order {
 		before[block] = origins{}
 	}

@@ -3,9 +3,7 @@ package lower
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/graph/flow"
-	"gonum.org/v1/gonum/graph/simple"
-
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -17,19 +15,17 @@ import (
 // iterationsMayDiffer reports whether a barrier in a loop is under a condition that may differ
 // between the threads of a block. One that only leaves the outermost loop does not count.
 func iterationsMayDiffer(k *kernel.Kernel) bool {
-	order := k.ReversePostorder()
-	before, checked := k.Predecessors(order), map[int]bool{}
+	order := flow.Order(k)
+	before, checked := flow.Of(k).Reversed(order), flow.Set{}
 	for _, block := range order {
 		if checked[block] || !hasBarrier(k.Blocks[block]) {
 			continue
 		}
-		leading := closure(before[block], func(b int) []int { return before[b] })
+		leading := flow.SetOf(before.Reach(before(block)...)...)
 		if !leading[block] {
 			continue
 		}
-		loop := closure([]int{block}, func(b int) []int {
-			return slices.DeleteFunc(k.Blocks[b].Terminator.Successors(), func(next int) bool { return !leading[next] })
-		})
+		loop := flow.SetOf(flow.Of(k).Without(func(next int) bool { return !leading[next] }).Reach(block)...)
 		divergent := newLoopFlow(k, order, leading, loop).divergent()
 		for b := range loop {
 			if checked[b] = true; divergent[b] && hasBarrier(k.Blocks[b]) {
@@ -47,31 +43,19 @@ func hasBarrier(block kernel.Block) bool {
 	})
 }
 
-// closure holds some blocks, and all that next leads to from them.
-func closure(from []int, next func(int) []int) map[int]bool {
-	all := map[int]bool{}
-	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
-		if !all[pending[0]] {
-			all[pending[0]] = true
-			pending = append(pending, next(pending[0])...)
-		}
-	}
-	return all
-}
-
 // loopFlow holds the ways from the kernel's start to the end of one iteration of an outermost loop.
 type loopFlow struct {
 	kernel *kernel.Kernel
 	next   map[int][]int
 	// joins gives the first block that all ways from a block pass.
-	joins flow.DominatorTree
+	joins map[int]int
 }
 
 const endOfIteration = -1
 
-func newLoopFlow(k *kernel.Kernel, order []int, leading, loop map[int]bool) loopFlow {
+func newLoopFlow(k *kernel.Kernel, order []int, leading, loop flow.Set) loopFlow {
 	head := order[slices.IndexFunc(order, func(b int) bool { return loop[b] })]
-	next, reversed := map[int][]int{}, simple.NewDirectedGraph()
+	next := map[int][]int{}
 	for block := range leading {
 		for _, to := range k.Blocks[block].Terminator.Successors() {
 			if !leading[to] {
@@ -80,18 +64,16 @@ func newLoopFlow(k *kernel.Kernel, order []int, leading, loop map[int]bool) loop
 			if to == head && loop[block] {
 				to = endOfIteration
 			}
-			if next[block] = append(next[block], to); to != block {
-				reversed.SetEdge(simple.Edge{F: simple.Node(to), T: simple.Node(block)})
-			}
+			next[block] = append(next[block], to)
 		}
 	}
-	return loopFlow{k, next, flow.Dominators(simple.Node(endOfIteration), reversed)}
+	return loopFlow{k, next, flow.Edges(next).Reversed(order).Dominators(endOfIteration)}
 }
 
 // divergent holds the blocks that only some threads of a block may run.
-func (f loopFlow) divergent() map[int]bool {
-	blocks, varying := map[int]bool{}, map[int]bool{kernel.ThreadX: true, kernel.ThreadY: true, kernel.ThreadZ: true}
-	varies := func(t *term.Term) bool { return slices.ContainsFunc(t.Vars(), func(v int) bool { return varying[v] }) }
+func (f loopFlow) divergent() flow.Set {
+	blocks, varying := flow.Set{}, flow.Set{kernel.ThreadX: true, kernel.ThreadY: true, kernel.ThreadZ: true}
+	varies := func(t *term.Term) bool { return varying.HasAny(t.Vars()) }
 	for known := 0; known != len(blocks)+len(varying); {
 		known = len(blocks) + len(varying)
 		for index := range f.next {
@@ -108,34 +90,23 @@ func (f loopFlow) divergent() map[int]bool {
 }
 
 // markSides adds the blocks between a branch and the place where its sides join.
-func (f loopFlow) markSides(branch int, blocks map[int]bool) {
-	join := int(f.joins.DominatorOf(int64(branch)).ID())
-	short := func(block int) []int {
-		return slices.DeleteFunc(slices.Clone(f.next[block]), func(next int) bool { return next == join })
-	}
-	for block := range closure(short(branch), short) {
-		blocks[block] = true
-	}
+func (f loopFlow) markSides(branch int, blocks flow.Set) {
+	short := flow.Edges(f.next).Without(func(next int) bool { return next == f.joins[branch] })
+	blocks.Add(short.Reach(short(branch)...)...)
 }
 
 // spread adds the locals that an instruction may set differently in the threads of a block. Plain
 // loads from one address agree unless they race.
-func spread(instruction kernel.Instruction, varying map[int]bool, differs bool) {
+func spread(instruction kernel.Instruction, varying flow.Set, differs bool) {
 	switch in := instruction.(type) {
-	case kernel.Put:
-		for i := 0; differs && i < in.Count; i++ {
-			varying[in.First+i] = true
-		}
 	case kernel.Pick:
-		for i := range in.Count {
-			differs = differs || varying[in.First+i]
-		}
+		differs = differs || varying.HasAny(kernel.Elements(in))
 	case kernel.Meet:
 		differs = in.Mask != nil
 	case kernel.Choose:
 		differs = true
 	}
-	if target, ok := kernel.Target(instruction); ok && (differs || kernel.IsAtomic(instruction)) {
-		varying[target] = true
+	if differs || kernel.IsAtomic(instruction) {
+		varying.Add(kernel.Written(instruction)...)
 	}
 }

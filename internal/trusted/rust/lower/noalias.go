@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -22,7 +23,7 @@ type protection struct {
 // within each thread. Between threads it can fail only in the calls that are returned.
 func (l *lowering) enforceNoalias() []SynchronisingCall {
 	var marks []mark
-	for _, block := range l.kernel.ReversePostorder() {
+	for _, block := range flow.Order(l.kernel) {
 		marks = append(marks, l.marks[block]...)
 	}
 	l.refuseFormerVariants(marks)

@@ -3,10 +3,7 @@ package lower
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/graph"
-	"gonum.org/v1/gonum/graph/flow"
-	"gonum.org/v1/gonum/graph/simple"
-
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/ptx"
 )
@@ -29,26 +26,19 @@ func (l *lowering) checkSharedPlacement() {
 	if len(l.sharedUses) == 0 {
 		return
 	}
-	order := l.kernel.ReversePostorder()
+	order := flow.Order(l.kernel)
 	uses := slices.DeleteFunc(slices.Clone(l.sharedUses), func(u sharedUse) bool { return !slices.Contains(order, u.point.block) })
-	before, afterJoin, blocks := l.kernel.Predecessors(order), map[int]bool{}, simple.NewDirectedGraph()
-	blocks.AddNode(simple.Node(0))
+	before, afterJoin := flow.Of(l.kernel).Reversed(order), flow.Set{}
 	for _, block := range order {
-		for _, from := range before[block] {
-			afterJoin[block] = afterJoin[block] || afterJoin[from] || len(before[block]) > 1
-			if from != block {
-				blocks.SetEdge(blocks.NewEdge(simple.Node(from), simple.Node(block)))
-			}
-		}
+		afterJoin[block] = len(before(block)) > 1 || afterJoin.HasAny(before(block))
 	}
-	tree := flow.DominatorsSLT(simple.Node(0), blocks)
+	dominator := flow.Of(l.kernel).Dominators(0)
 	dominates := func(a, b sharedUse) bool {
-		for n := graph.Node(simple.Node(b.point.block)); n != nil; n = tree.DominatorOf(n.ID()) {
-			if n.ID() == int64(a.point.block) {
-				return true
-			}
+		block := b.point.block
+		for block != a.point.block && block != 0 {
+			block = dominator[block]
 		}
-		return false
+		return block == a.point.block
 	}
 	copied := slices.IndexFunc(uses, func(u sharedUse) bool { return afterJoin[u.point.block] })
 	merged := slices.IndexFunc(uses, func(a sharedUse) bool {
