@@ -46,9 +46,13 @@ func (a *assemblies) of(ctx context.Context, crate *rustc.Crate, kernel string) 
 	if err != nil {
 		return compiled.Code{}, err
 	}
-	namesakes := lists.Filter(functions, func(f rustc.Function) bool { return ownName(f.Name) == ownName(kernel) })
-	if code, ok := module.Lookup(ownName(kernel)); ok && len(namesakes) == 1 {
-		return code, nil
+	if code, ok := module.Lookup(ownName(kernel)); ok {
+		namesakes := lists.Filter(functions, func(f rustc.Function) bool {
+			return ownName(f.Name) == ownName(kernel) && strings.HasSuffix(f.ABI, "-kernel") == code.Function.Entry
+		})
+		if len(namesakes) == 1 && namesakes[0].Name == kernel {
+			return code, nil
+		}
 	}
 	text, symbol, err := crate.PTXWith(ctx, kernel)
 	if err != nil {
@@ -78,7 +82,7 @@ func (a *assemblies) build(ctx context.Context, crate *rustc.Crate) (*compiled.M
 // parse gives a module that links to the crate's dependencies, which are compiled when a call first leads there.
 func (a *assemblies) parse(ctx context.Context, crate *rustc.Crate, text []byte) (module *compiled.Module, err error) {
 	module = &compiled.Module{File: crate.Name + ".ptx", Link: func(symbol string) (compiled.Code, bool) {
-		for _, dep := range crate.Deps {
+		for _, dep := range lists.Filter(crate.Deps, func(dep *rustc.Crate) bool { return dep.MayDefine(ctx, symbol) }) {
 			// If a dependency that cannot be compiled synchronises, some operation finds no match.
 			if other, err := a.build(ctx, dep); err == nil {
 				if code, ok := other.Lookup(symbol); ok {

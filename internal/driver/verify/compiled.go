@@ -13,7 +13,6 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
-	"github.com/cuq-verifier/cuq/ptx"
 )
 
 const givePTXHelp = "name the PTX that you ship with `--ptx FILE`"
@@ -91,18 +90,18 @@ func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
 	} else if err != nil {
 		return undecidedPTX(judge.Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, abridge(err.Error())), Locations: j.header(), Help: givePTXHelp})
 	}
-	j.clock = startClock(j.clock.limit)
-	result, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*compiled.Result, error) {
-		return compiled.Check(k, code, refute.Samples(ctx, k, compiled.Samples))
-	})
-	_, malformed := errors.AsType[*ptx.SyntaxError](err)
-	_, unsupported := errors.AsType[*kernel.Unsupported](err)
-	switch {
-	case malformed:
+	target, err := compiled.Read(code)
+	if _, unsupported := errors.AsType[*kernel.Unsupported](err); unsupported {
+		return undecidedPTX(judge.Unsupported, Finding{Message: err.Error(), Locations: j.header()})
+	} else if err != nil {
 		j.badInput = err
 		return undecidedPTX(judge.Unknown, Finding{Message: err.Error(), Locations: j.header()})
-	case unsupported:
-		return undecidedPTX(judge.Unsupported, Finding{Message: err.Error(), Locations: j.header()})
+	}
+	j.clock = startClock(j.clock.limit) // compiling does not count
+	result, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*compiled.Result, error) {
+		return compiled.Check(k, target, refute.Samples(ctx, k, compiled.Samples)), nil
+	})
+	switch {
 	case err != nil:
 		return undecidedPTX(judge.Unknown, j.failure("reading the PTX of", err))
 	case len(result.Faults) == 0 && len(result.Doubts) > 0:

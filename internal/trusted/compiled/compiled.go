@@ -1,4 +1,4 @@
-// Package compiled checks that a kernel's PTX keeps the synchronisation of its MIR. Start with [Check].
+// Package compiled checks that a kernel's PTX keeps the synchronisation of its MIR. Start with [Read].
 //
 // Coq checks the strength of each match that this package finds. No proof covers the matching itself,
 // or the search for split barriers, so whatever is in doubt is reported as open.
@@ -94,14 +94,9 @@ func Applies(k *kernel.Kernel) bool {
 	})
 }
 
-// Check compares a kernel with its function in a module. The launches serve as samples.
-// Its error is a [*ptx.SyntaxError] or a [*kernel.Unsupported].
-func Check(k *kernel.Kernel, code Code, launches []kernel.Launch) (*Result, error) {
-	t, err := fromPTX(code)
-	if err != nil {
-		return nil, err
-	}
-	c := &checker{kernel: k, entry: code.Function, source: fromKernel(k), target: t.program, slots: t.arguments}
+// Check compares a kernel with its PTX. The launches serve as samples.
+func Check(k *kernel.Kernel, t *Target, launches []kernel.Launch) *Result {
+	c := &checker{kernel: k, entry: t.entry, source: fromKernel(k), target: t.program, slots: t.arguments}
 	trials := c.trials(launches)
 	links := c.match(witnessed(trials))
 	c.compareRuns(links, trials)
@@ -110,7 +105,7 @@ func Check(k *kernel.Kernel, code Code, launches []kernel.Launch) (*Result, erro
 			c.noteWidened(k, m.Asked, m.Emitted)
 		}
 	}
-	return &c.Result, nil
+	return &c.Result
 }
 
 // match relates operations to instructions. Each must be strong enough for every operation that it may stand for.

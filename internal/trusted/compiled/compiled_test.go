@@ -63,9 +63,9 @@ func (s subject) checkIn(t *testing.T, module *compiled.Module) *compiled.Result
 	t.Helper()
 	code, err := module.Find(s.kernel.Name)
 	require.NoError(t, err)
-	result, err := compiled.Check(s.kernel, code, s.launches)
+	target, err := compiled.Read(code)
 	require.NoError(t, err)
-	return result
+	return compiled.Check(s.kernel, target, s.launches)
 }
 
 func messages(problems []compiled.Problem) (all []string) {
@@ -191,8 +191,9 @@ func FuzzCheck(f *testing.F) {
 	launches := refute.Samples(f.Context(), k, 2)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if module, err := ptx.ParseModule("k.ptx", text); err == nil && len(module.Functions) > 0 {
-			result, err := compiled.Check(k, compiled.Code{Module: &compiled.Module{Module: module}, Function: module.Functions[0]}, launches)
-			assert.NotEqual(t, result == nil, err == nil)
+			if target, err := compiled.Read(compiled.Code{Module: &compiled.Module{Module: module}, Function: module.Functions[0]}); err == nil {
+				assert.NotNil(t, compiled.Check(k, target, launches))
+			}
 		}
 	})
 }

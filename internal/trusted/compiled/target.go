@@ -16,9 +16,17 @@ const maxSteps = 1 << 20
 // independentThreads is the first architecture whose threads can meet from different instructions.
 const independentThreads = 70
 
+// Target is a kernel's PTX, with its calls inlined.
+type Target struct {
+	*program
+	entry *ptx.Function
+	// arguments gives the variable for each offset of each of the kernel's parameters that is read.
+	arguments map[[2]int]int
+}
+
 // translator turns a PTX function, with the functions that it calls, into a program.
 type translator struct {
-	*program
+	*Target
 	// module is that of the current function.
 	module    *Module
 	variables map[string]int
@@ -27,20 +35,20 @@ type translator struct {
 	scope, scopes int
 	// bound gives the caller's names for the current function's parameters and results.
 	bound map[string]string
-	// arguments gives the variable for each offset of each of the kernel's parameters that is read.
-	arguments map[[2]int]int
-	err       error
+	err   error
 }
 
-func fromPTX(entry Code) (*translator, error) {
-	t := &translator{program: &program{}, module: entry.Module, variables: map[string]int{}, arguments: map[[2]int]int{}}
+// Read readies a function for [Check]. Its error is a [*ptx.SyntaxError] or a [*kernel.Unsupported].
+func Read(entry Code) (*Target, error) {
+	t := &translator{Target: &Target{&program{}, entry.Function, map[[2]int]int{}}, module: entry.Module, variables: map[string]int{}}
 	for _, exit := range t.function(entry.Function) {
 		t.steps[exit].returns = true
 	}
-	if t.err == nil {
-		t.finish()
+	if t.err != nil {
+		return nil, t.err
 	}
-	return t, t.err
+	t.finish()
+	return t.Target, nil
 }
 
 func (t *translator) refuse(s ptx.Statement, format string, arguments ...any) {

@@ -1,6 +1,7 @@
 package rustc
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -65,6 +66,13 @@ func (c *Crate) PTXWith(ctx context.Context, path string) (text []byte, symbol s
 		return nil, "", unknown("rustc names no symbol for %s", path)
 	}
 	return text, string(match[1]), nil
+}
+
+// MayDefine reports whether a dependency's PTX is worth compiling in search of a symbol: a mangled one
+// names its crate, and any other stands in the crate's metadata.
+func (c *Crate) MayDefine(ctx context.Context, symbol string) bool {
+	metadata, _ := c.releaseMetadata(ctx) // its user's build has reported any failure
+	return strings.Contains(symbol, c.Name) || bytes.Contains(metadata, []byte(symbol))
 }
 
 // releaseMetadata generates code too, as rustc would otherwise copy all of a dependency's functions into its users.
