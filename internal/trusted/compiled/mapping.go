@@ -8,7 +8,7 @@ import (
 )
 
 // FitsMapping reports whether a kernel's code leaves room for the hypotheses of [ptx_execution] in
-// theories/PTX/Mapping.v. The matches are nil if its PTX is not known.
+// theories/Trusted/Mapping.v. The matches are nil if its PTX is not known.
 func FitsMapping(k *kernel.Kernel, matches []Match) bool {
 	all := operationsOf(k)
 	some := func(test func(*Operation) bool) bool { return slices.ContainsFunc(all, test) }
