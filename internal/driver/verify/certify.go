@@ -10,26 +10,25 @@ import (
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
-	"github.com/cuq-verifier/cuq/theories"
 )
 
 // certify returns the evidence that coqc accepts, and its decision. That takes one run.
 // If that run fails, it adds the evidence piece by piece, so that a bad piece costs no other verdict.
-func (j *job) certify(ctx context.Context, library *theories.Library, found material) (accepted material, decision judge.Decision) {
+func (j *job) certify(ctx context.Context, found material) (accepted material, decision judge.Decision) {
 	pieces := found.pieces()
 	if len(pieces) > 1 || !found.movement.IsEmpty() {
 		share := wholeShare
 		if len(pieces) > 1 {
 			share = j.clock.partWay(firstCheckPart)
 		}
-		if decision, err := j.check(ctx, library, found, share); err == nil {
+		if decision, err := j.check(ctx, found, share); err == nil {
 			return found, decision
 		}
 		j.troubled = true
 	}
 	for _, piece := range pieces {
 		both := accepted.with(piece)
-		longer, err := j.check(ctx, library, both, wholeShare)
+		longer, err := j.check(ctx, both, wholeShare)
 		if err != nil {
 			claims := piece.claims()
 			j.leaveOpen(slices.Concat(claims.Refuted, claims.Proved), j.failure("checking the evidence on", err))
@@ -81,9 +80,9 @@ func (e material) with(piece material) material {
 	return piece
 }
 
-func (j *job) check(ctx context.Context, library *theories.Library, e material, share float64) (judge.Decision, error) {
+func (j *job) check(ctx context.Context, e material, share float64) (judge.Decision, error) {
 	return stage(ctx, j.clock, share, func(ctx context.Context) (judge.Decision, error) {
-		return judge.Decide(ctx, library, judge.Searched{Module: j.module, Subject: j.subject(), Claims: e.claims(), Evidence: e.inCoq()})
+		return judge.Decide(ctx, j.coq, judge.Searched{Module: j.module, Subject: j.subject(), Claims: e.claims(), Evidence: e.inCoq()})
 	})
 }
 

@@ -114,7 +114,7 @@ func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
 func (j *job) certifyPTX(ctx context.Context, t *tools, result *compiled.Result) ptxOutcome {
 	claim := &bundle.Compiled{Module: j.module, Compiled: emit.Compiled{Weak: len(result.Faults) > 0}}
 	decision, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (judge.Decision, error) {
-		return judge.Decide(ctx, t.stored.remembering(t.library), judge.Compiled{Module: claim.Name(), Result: result})
+		return judge.Decide(ctx, t.stored.remembering(j.coq), judge.Compiled{Module: claim.Name(), Result: result})
 	})
 	if err != nil {
 		return undecidedPTX(judge.Unknown, j.failure("checking the PTX of", err))

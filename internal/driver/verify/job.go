@@ -15,7 +15,6 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/timing"
-	"github.com/cuq-verifier/cuq/theories"
 )
 
 // subject is a kernel before it is lowered.
@@ -41,6 +40,7 @@ type job struct {
 	properties, ifApplicable []string
 	module                   string
 	clock                    clock
+	coq                      judge.Prover
 
 	lowered *translation
 	proofs  byhand.Sources
@@ -86,7 +86,7 @@ func (j *job) wanted() []kernel.Property {
 func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 	defer j.startPTX(ctx, t)()
 	if j.listApplicable(); len(j.ofMIR()) > 0 {
-		cached = t.stored.settle(j, func() { j.verify(ctx, t.library, t.search) })
+		cached = t.stored.settle(j, func() { j.verify(ctx, t.search) })
 		j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
 		j.finishByHand(ctx, t)
 		j.judgeCalls(ctx, t)
@@ -96,7 +96,7 @@ func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 	return cached
 }
 
-func (j *job) verify(ctx context.Context, library *theories.Library, search refute.Options) {
+func (j *job) verify(ctx context.Context, search refute.Options) {
 	found, err := j.gather(ctx, search)
 	if unsatisfiable, ok := errors.AsType[*refute.Unsatisfiable](err); ok {
 		j.reject(j.contradiction(unsatisfiable))
@@ -105,7 +105,7 @@ func (j *job) verify(ctx context.Context, library *theories.Library, search refu
 	if j.isVacuous(ctx, found) {
 		return
 	}
-	accepted, decision := j.certify(ctx, library, found)
+	accepted, decision := j.certify(ctx, found)
 	if claims := accepted.claims(); !claims.IsEmpty() {
 		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Movement: claims.Movement, Text: decision.Text}
 	}

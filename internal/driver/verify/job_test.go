@@ -62,7 +62,8 @@ func TestFalseEvidenceCostsOnlyItsOwnVerdict(t *testing.T) {
 		found.refutations[p] = refute.Refutation{Witness: kernel.Witness{Launch: launch, Schedule: []kernel.Turn{{Steps: 1}}, Fault: p}}
 	}
 
-	accepted, decision := j.certify(t.Context(), coqtest.Library(t), found)
+	j.coq = coqtest.Library(t)
+	accepted, decision := j.certify(t.Context(), found)
 
 	assert.Equal(t, judge.Refuted, j.explain("panic", decision, accepted).Verdict)
 	assert.Equal(t, "List.panic_refuted", j.explain("panic", decision, accepted).Theorem)

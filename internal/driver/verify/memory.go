@@ -99,16 +99,16 @@ func (m *memory) settle(j *job, verify func()) (recalled bool) {
 }
 
 // remembering is a prover that runs coqc unless it has accepted the same text before.
-func (m *memory) remembering(library *theories.Library) judge.Prover {
+func (m *memory) remembering(coq judge.Prover) judge.Prover {
 	if m == nil {
-		return library
+		return coq
 	}
-	return rememberingProver{m, library}
+	return rememberingProver{m, coq}
 }
 
 type rememberingProver struct {
 	*memory
-	library *theories.Library
+	coq judge.Prover
 }
 
 func (r rememberingProver) Prove(ctx context.Context, module, text string, theorems []string) error {
@@ -116,7 +116,7 @@ func (r rememberingProver) Prove(ctx context.Context, module, text string, theor
 	if stored, found := r.records.Get(key); found && string(stored) == accepted {
 		return nil
 	}
-	if err := r.library.Prove(ctx, module, text, theorems); err != nil {
+	if err := r.coq.Prove(ctx, module, text, theorems); err != nil {
 		return err
 	}
 	_ = r.records.Put(key, []byte(accepted)) // a full or read-only cache costs only time

@@ -44,7 +44,7 @@ func (j *job) judgeCalls(ctx context.Context, t *tools) {
 
 func (j *job) forCall(call lower.SynchronisingCall, module string) *job {
 	return &job{
-		entry: j.entry, sources: j.sources, module: module, clock: startClock(j.clock.limit),
+		entry: j.entry, sources: j.sources, module: module, coq: j.coq, clock: startClock(j.clock.limit),
 		properties: []string{kernel.Race.String()}, open: map[kernel.Property][]Finding{},
 		lowered: &translation{Kernel: j.lowered.Kernel, SynchronisingCalls: []lower.SynchronisingCall{call}},
 		report:  &Kernel{Name: j.entry.Name, Module: bundle.Kernel{Name: j.entry.Name, Verdicts: map[string]string{}}},
@@ -74,7 +74,7 @@ func (j *job) verifyCall(ctx context.Context, t *tools) {
 	if len(found.refutations) > 0 {
 		j.lowered.Kernel = call.FirstRun
 	}
-	accepted, decision := j.certify(ctx, t.library, found)
+	accepted, decision := j.certify(ctx, found)
 	verdict := j.explain(kernel.Race.String(), decision, accepted)
 	if verdict.Verdict == judge.Unknown {
 		verdict.Findings = []Finding{j.mayShare(call, verdict.Findings[0])}

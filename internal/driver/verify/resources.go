@@ -124,7 +124,7 @@ func (j *job) refuteOversized(ctx context.Context, t *tools) {
 	others := slices.DeleteFunc(j.report.Properties, func(p Property) bool { return p.Name == judge.Resources })
 	j.lowered = &translation{Kernel: &kernel.Kernel{Name: j.entry.Name, Span: j.entry.Span, Footprint: *j.oversized}}
 	j.properties = []string{judge.Resources}
-	j.verify(ctx, t.library, t.search)
+	j.verify(ctx, t.search)
 	j.report.conclude(append(others, j.report.Properties...))
 }
 

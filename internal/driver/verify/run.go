@@ -22,6 +22,7 @@ const (
 // tools are what all of a run's kernels share.
 type tools struct {
 	library *theories.Library
+	pool    *theories.Pool
 	search  refute.Options
 	stored  *memory
 	code    *assemblies
@@ -31,6 +32,7 @@ func (t *tools) ready(ctx context.Context, options Options) (err error) {
 	if t.library, err = options.library.Build(ctx, options.Progress); err != nil {
 		return err
 	}
+	t.pool = t.library.NewPool(ctx)
 	if path, err := exec.LookPath(Solver); err == nil {
 		t.search.Solver = smt.Solver(path)
 	}
@@ -52,7 +54,12 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	t := tools{code: code}
 	var group errgroup.Group
 	group.Go(func() error { return t.ready(readying, options) })
-	defer func() { abandon(); _ = group.Wait() }()
+	defer func() {
+		abandon()
+		if _ = group.Wait(); t.pool != nil {
+			t.pool.Close()
+		}
+	}()
 	result, jobs, err := load(ctx, paths, options)
 	if err != nil {
 		return nil, err
@@ -71,6 +78,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	err = each(ctx, jobs, options, func(j *job) {
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
+		j.coq = t.pool.NewQueue()
 		if j.amend(ctx, options); j.lower(ctx) {
 			update.Cached = j.settle(ctx, &t)
 		} else {

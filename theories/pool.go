@@ -1,0 +1,84 @@
+package theories
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// Pool keeps runs of coqc that have loaded the library, which costs more than checking most modules.
+type Pool struct {
+	library *Library
+	life    context.Context
+	mutex   sync.Mutex
+	idle    []*session
+}
+
+// NewPool starts the first process. All end with ctx, and the pool has to be closed.
+func (l *Library) NewPool(ctx context.Context) *Pool {
+	p := &Pool{library: l, life: ctx}
+	if !l.modified {
+		if first, err := p.take(); err == nil { // otherwise the first check tries again, and reports the failure
+			p.giveBack(first)
+		}
+	}
+	return p
+}
+
+func (p *Pool) take() (*session, error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if len(p.idle) == 0 {
+		return p.library.startSession(p.life)
+	}
+	s := p.idle[0]
+	p.idle = p.idle[1:]
+	return s, nil
+}
+
+func (p *Pool) giveBack(s *session) {
+	if s.spent() {
+		s.end()
+		return
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.idle = append(p.idle, s)
+}
+
+// Close ends the processes that are not in use.
+func (p *Pool) Close() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, s := range p.idle {
+		s.end()
+	}
+	p.idle = nil
+}
+
+// Queue checks one kernel's modules in turn, since waiting for a loaded process is faster than starting one.
+type Queue struct {
+	pool *Pool
+	turn *semaphore.Weighted
+}
+
+// NewQueue gives a queue that waits for no other.
+func (p *Pool) NewQueue() Queue { return Queue{p, semaphore.NewWeighted(1)} }
+
+// Prove is [Library.Prove] in a process of the pool. One that fails or runs out of time is not used again.
+func (q Queue) Prove(ctx context.Context, module, text string, theorems []string) error {
+	if library := q.pool.library; library.modified { // the audit needs what coqc prints
+		return library.Prove(ctx, module, text, theorems)
+	}
+	if err := q.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer q.turn.Release(1)
+	s, err := q.pool.take()
+	if err != nil {
+		return err
+	}
+	defer q.pool.giveBack(s)
+	return s.check(ctx, text)
+}
