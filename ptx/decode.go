@@ -13,6 +13,8 @@ var (
 	predicate = Type{'p', 1}
 	word      = Type{'u', 32}
 
+	halfTypes = map[string]Type{"f16": {'h', 16}, "f16x2": {'h', 32}, "bf16": {'B', 16}, "bf16x2": {'B', 32}}
+
 	unsignedComparisons = map[string]string{"lo": "lt", "ls": "le", "hi": "gt", "hs": "ge"}
 )
 
@@ -21,7 +23,22 @@ func (t Type) String() string {
 	if t == predicate {
 		return "pred"
 	}
+	for name, half := range halfTypes {
+		if t == half {
+			return name
+		}
+	}
 	return string(t.Class) + strconv.Itoa(t.Bits)
+}
+
+// IsFloat reports whether the type holds floats, of any format.
+func (t Type) IsFloat() bool { return t.Class == 'f' || t.Class == 'h' || t.Class == 'B' }
+
+func templateType(name string) (Type, bool) {
+	if half, ok := halfTypes[name]; ok {
+		return half, true
+	}
+	return parseType(name)
 }
 
 func parseType(name string) (Type, bool) {
@@ -44,23 +61,47 @@ type decoder struct {
 }
 
 func (r *resolver) instruction(syntax *instructionSyntax) (Instruction, error) {
+	d, err := r.decode(syntax)
+	if err != nil {
+		return Instruction{}, err
+	}
+	if syntax.Guard != nil {
+		guard, err := d.source(syntax.Guard, predicate, false)
+		if err != nil {
+			return Instruction{}, err
+		}
+		d.Guard = &guard
+	}
+	return d.Instruction, nil
+}
+
+func (r *resolver) decode(syntax *instructionSyntax) (d *decoder, failure error) {
 	words := strings.Split(syntax.Opcode, ".")
 	opcode, modifiers := words[0], words[1:]
-	if forms[opcode] == nil {
-		return Instruction{}, fmt.Errorf("the instruction `%s` is not supported", opcode)
-	}
-	failure := unknownModifiers(opcode, modifiers)
+	opaque := &decoder{resolver: r, Instruction: Instruction{Op: Opaque, Mode: syntax.Opcode}}
 	for _, f := range forms[opcode] {
-		d := decoder{resolver: r, Instruction: Instruction{Op: f.op}, elements: 1}
-		if !d.modifiers(f, modifiers) {
+		d = &decoder{resolver: r, Instruction: Instruction{Op: f.op}, elements: 1}
+		if !d.modifiers(f, modifiers) || failure != nil && len(f.operands) != len(syntax.Operands) {
 			continue
+		}
+		if f.op == Opaque && len(f.operands) == len(syntax.Operands) {
+			return opaque, opaque.opaqueOperands(syntax)
 		}
 		d.fillDefaults(opcode)
 		if failure = d.operands(f.operands, syntax); failure == nil {
-			return d.Instruction, nil
+			return d, nil
 		}
 	}
-	return Instruction{}, failure
+	switch {
+	case failure != nil:
+		return nil, failure
+	case isOpaque(opcode, modifiers):
+		return opaque, opaque.opaqueOperands(syntax)
+	case forms[opcode] == nil && !OnlyComputes(opcode):
+		return nil, fmt.Errorf("the instruction `%s` is not supported", opcode)
+	default:
+		return nil, unknownModifiers(opcode, modifiers)
+	}
 }
 
 func accepts(group, modifier string) bool {
@@ -72,7 +113,7 @@ func unknownModifiers(opcode string, modifiers []string) error {
 		known := slices.ContainsFunc(forms[opcode], func(f form) bool {
 			return slices.ContainsFunc(strings.Fields(f.modifiers), func(group string) bool { return accepts(group, modifier) })
 		})
-		if !known {
+		if !known && (!OnlyComputes(opcode) || isForeignModifier(modifier)) {
 			return fmt.Errorf("the modifier `.%s` of `%s` is not supported", modifier, opcode)
 		}
 	}
@@ -81,13 +122,16 @@ func unknownModifiers(opcode string, modifiers []string) error {
 
 // modifiers records the modifiers, and reports whether they fit a form.
 func (d *decoder) modifiers(f form, modifiers []string) bool {
-	groups := strings.Fields(f.modifiers)
+	groups, lastType := strings.Fields(f.modifiers), -1
 	for _, modifier := range modifiers {
 		i := slices.IndexFunc(groups, func(group string) bool { return accepts(group, modifier) })
-		_, isType := parseType(modifier)
-		// The two types of a cvt are the only modifiers whose order matters.
-		if i < 0 || isType && f.op == Cvt && d.Type == (Type{}) && i == len(groups)-1 {
+		_, isType := templateType(modifier)
+		// Types are the only modifiers whose order matters.
+		if i < 0 || isType && i < lastType {
 			return false
+		}
+		if isType {
+			lastType = i
 		}
 		if strings.HasPrefix(groups[i], "=") {
 			d.Mode = modifier
@@ -118,10 +162,16 @@ func (d *decoder) record(modifier string) {
 		d.elements = 4
 	case "ftz":
 		d.FlushToZero = true
+	case "sat", "clamp":
+		d.Saturate = true
+	case "cc":
+		d.CarryOut = true
+	case "and", "or", "xor":
+		d.Combine = modifier
 	}
-	if ty, isType := parseType(modifier); isType && d.Type == (Type{}) {
+	if ty, isType := templateType(modifier); isType && d.Type == (Type{}) {
 		d.Type = ty
-	} else if isType {
+	} else if isType && d.From == (Type{}) {
 		d.From = ty
 	}
 }
@@ -142,19 +192,14 @@ func (d *decoder) fillDefaults(opcode string) {
 		d.Mode = cmp.Or(unsignedComparisons[d.Mode], d.Mode)
 	case d.Op == Approximate:
 		d.Mode = opcode
+	case opcode == "addc" || opcode == "subc" || opcode == "madc":
+		d.CarryIn = true
 	}
 }
 
 func (d *decoder) operands(roles string, syntax *instructionSyntax) error {
 	if len(syntax.Operands) != len(roles) {
 		return fmt.Errorf("only the form with %d operands is supported", len(roles))
-	}
-	if syntax.Guard != nil {
-		guard, err := d.source(syntax.Guard, predicate, false)
-		if err != nil {
-			return err
-		}
-		d.Guard = &guard
 	}
 	for i, role := range roles {
 		if err := d.operand(role, syntax.Operands[i]); err != nil {

@@ -72,6 +72,7 @@ type addressSyntax struct {
 type scalarSyntax struct {
 	Negated     bool   `parser:"@'!'?"`
 	Placeholder string `parser:"( @Placeholder"`
+	Selector    string `parser:"  @Directive?"`
 	Name        string `parser:"| @Word"`
 	Number      string `parser:"| @('-'? Number) )"`
 }

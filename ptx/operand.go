@@ -13,7 +13,7 @@ import (
 const warpSize = 32
 
 var (
-	specialRegister = regexp.MustCompile(`^%(n?(tid|ctaid)\.[xyz]|laneid|n?warpid|n?smid|lanemask_(eq|lt|le|gt|ge)|clock|clock64|globaltimer|dynamic_smem_size)$`)
+	specialRegister = regexp.MustCompile(`^%(n?(tid|ctaid)\.[xyz]|laneid|n?warpid|n?smid|gridid|lanemask_(eq|lt|le|gt|ge)|clock|clock64|globaltimer|dynamic_smem_size)$`)
 	integerLiteral  = regexp.MustCompile(`^-?(0[xX][0-9a-fA-F]+|0[bB][01]+|[0-9]+)U?$`)
 	exactFloat      = regexp.MustCompile(`^0([fF][0-9a-fA-F]{8}|[dD][0-9a-fA-F]{16})$`)
 	decimalFloat    = regexp.MustCompile(`^-?[0-9]+[.eE]`)
@@ -52,6 +52,8 @@ func (r *resolver) scalar(syntax *scalarSyntax, ty Type) (declared, error) {
 		return found, nil
 	}
 	switch name := syntax.Name; {
+	case syntax.Selector != "":
+		return declared{}, fmt.Errorf("`%s` cannot stand here", syntax.Selector)
 	case syntax.Placeholder != "":
 		index, err := placeholderIndex(syntax.Placeholder)
 		return declared{operand: Operand{Kind: Placeholder, Index: index}}, err
@@ -83,7 +85,7 @@ func parseImmediate(text string, ty Type) (*big.Int, error) {
 			return big.NewInt(int64(math.Float32bits(float32(value)))), err
 		}
 		return new(big.Int).SetUint64(math.Float64bits(value)), err
-	case integerLiteral.MatchString(text) && ty.Class != 'f':
+	case integerLiteral.MatchString(text) && !ty.IsFloat():
 		return parseInteger(text)
 	default:
 		return nil, fmt.Errorf("`%s` is no constant of type .%s", text, ty)

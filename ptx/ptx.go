@@ -2,7 +2,7 @@
 // into declarations and decoded instructions, with PTX's defaults filled in.
 //
 // No proof covers this package, so it never skips or guesses: an opcode, a modifier or an operand
-// that it does not know is an [*Error].
+// that it does not know is an [*Error]. An instruction on registers that it does not decode is [Opaque].
 package ptx
 
 import (
@@ -32,6 +32,7 @@ type Shared struct {
 }
 
 // Type is a PTX type. Its Class is 'b', 'u', 's', 'f', or 'p' for the one bit of a predicate.
+// It is 'h' for f16 and 'B' for bf16, of which 32 Bits hold a pair.
 type Type struct {
 	Class byte
 	Bits  int
@@ -46,13 +47,19 @@ type Instruction struct {
 	Op    Op
 	// Mode is the modifier that selects a variant of Op, without its dot. Each [Op] lists its own.
 	Mode string
-	// Type is the instruction's type. From is the source type of a [Cvt].
+	// Type is the instruction's type. From is its second one, such as the source type of a [Cvt].
 	Type, From Type
 	Semantics  Semantics
 	Scope      Scope
 	Space      Space
 	// FlushToZero is `.ftz`, which only an [Approximate] function accepts.
 	FlushToZero bool
+	// Saturate is `.sat` on an integer result, or `.clamp` on a number of bits, which otherwise wraps at 32.
+	Saturate bool
+	// CarryIn is set for addc, subc and madc, and CarryOut by `.cc`.
+	CarryIn, CarryOut bool
+	// Combine is and, or or xor if a [Setp] or a [Set] joins its test with a predicate, its last source.
+	Combine string
 	// Results are the operands written, and Sources the ones read, in PTX's order. A vector or a
 	// `d|p` pair gives one entry for each of its parts.
 	Results, Sources []Operand
@@ -74,6 +81,9 @@ const (
 	WarpBarrier Op = "bar.warp.sync" // Sources: the mask
 	Shfl        Op = "shfl.sync"     // Mode: up, down, bfly, idx. Results: d and perhaps p. Sources: a, b, c, the mask
 	Vote        Op = "vote.sync"     // Mode: all, any, uni, ballot. Sources: the predicate, the mask
+	Redux       Op = "redux.sync"    // Mode: add, min, max, and, or, xor. Sources: a, the mask
+	Match       Op = "match.sync"    // Mode: any, all. Results: d, and for all perhaps p. Sources: a, the mask
+	ActiveMask  Op = "activemask"
 	Nanosleep   Op = "nanosleep"
 	Trap        Op = "trap"
 	Exit        Op = "exit"
@@ -81,35 +91,55 @@ const (
 
 // The operations on registers. Those on floats round to nearest, ties to even.
 const (
-	Mov  Op = "mov"  // several results unpack, and several sources pack, lowest bits first
-	Cvta Op = "cvta" // from Space to a generic address; with Mode "to", the other way
-	Cvt  Op = "cvt"  // Mode: "" (between integers, or f32 to f64), rn (to a float), rni, rzi, rmi, rpi (to an integral value)
-	Setp Op = "setp" // Mode: eq, ne, lt, le, gt, ge; for floats also equ, neu, ltu, leu, gtu, geu, num, nan. A second result is the negation
-	Selp Op = "selp" // Sources: a, b, and the predicate that selects a
-	Add  Op = "add"
-	Sub  Op = "sub"
-	Mul  Op = "mul" // Mode, for integers: lo, hi, wide
-	Mad  Op = "mad" // integers only. Mode: lo, hi, wide
-	Div  Op = "div"
-	Rem  Op = "rem"
-	Min  Op = "min"
-	Max  Op = "max"
-	Abs  Op = "abs"
-	Neg  Op = "neg"
-	And  Op = "and"
-	Or   Op = "or"
-	Xor  Op = "xor"
-	Not  Op = "not"
-	Shl  Op = "shl"
-	Shr  Op = "shr"
-	Popc Op = "popc"
-	Clz  Op = "clz"
-	Brev Op = "brev"
-	Fma  Op = "fma"
-	Sqrt Op = "sqrt"
-	Rcp  Op = "rcp"
+	Mov      Op = "mov"  // several results unpack, and several sources pack, lowest bits first
+	Cvta     Op = "cvta" // from Space to a generic address; with Mode "to", the other way
+	Cvt      Op = "cvt"  // Mode: "" (between integers, or to a wider float), rn (to a float), rni, rzi, rmi, rpi (to an integral value), pack
+	Setp     Op = "setp" // Mode: eq, ne, lt, le, gt, ge; for floats also equ, neu, ltu, leu, gtu, geu, num, nan. A second result is the negation
+	Set      Op = "set"  // as Setp on sources of type From, with all ones for true
+	Slct     Op = "slct" // Sources: a, b, and an s32 that selects a unless it is negative
+	Selp     Op = "selp" // Sources: a, b, and the predicate that selects a
+	Add      Op = "add"
+	Sub      Op = "sub"
+	Mul      Op = "mul" // Mode, for integers: lo, hi, wide
+	Mad      Op = "mad" // integers only. Mode: lo, hi, wide
+	Div      Op = "div"
+	Rem      Op = "rem"
+	Min      Op = "min"
+	Max      Op = "max"
+	Abs      Op = "abs"
+	Neg      Op = "neg"
+	And      Op = "and"
+	Or       Op = "or"
+	Xor      Op = "xor"
+	Not      Op = "not"
+	Shl      Op = "shl"
+	Shr      Op = "shr"
+	Popc     Op = "popc"
+	Clz      Op = "clz"
+	Brev     Op = "brev"
+	Cnot     Op = "cnot"
+	Sad      Op = "sad"
+	Mul24    Op = "mul24" // Mode: lo, hi
+	Mad24    Op = "mad24" // Mode: lo, hi
+	Bfind    Op = "bfind" // Mode: "" or shiftamt
+	Bfe      Op = "bfe"
+	Bfi      Op = "bfi"
+	Szext    Op = "szext"
+	Bmsk     Op = "bmsk"
+	Shf      Op = "shf"  // Mode: l, r
+	Prmt     Op = "prmt" // Mode: "", f4e, b4e, rc8, ecl, ecr, rc16
+	Lop3     Op = "lop3"
+	Dp4a     Op = "dp4a"     // Type and From give the signs of the two sources' parts
+	Dp2a     Op = "dp2a"     // likewise. Mode: lo, hi
+	Copysign Op = "copysign" // Sources: the sign, the magnitude
+	Fma      Op = "fma"
+	Sqrt     Op = "sqrt"
+	Rcp      Op = "rcp"
 	// Approximate has a result that PTX bounds but does not fix. Mode: ex2, lg2, sin, cos, tanh, rsqrt, sqrt, rcp, div.
 	Approximate Op = "approx"
+	// Opaque is any other instruction that only computes its Results from registers and constants. Mode is
+	// its opcode with all its modifiers, and Sources leaves out the numbers.
+	Opaque Op = "opaque"
 )
 
 // Semantics is the ordering of an access or a fence.

@@ -26,7 +26,14 @@ const (
 	bits     = "b16|b32|b64"
 	floats   = "f32|f64"
 	scalars  = integers + "|" + bits + "|" + floats
+	words    = "u32|s32|u64|s64"
+	halves   = "f16|bf16"
+	pairs    = "f16x2|bf16x2"
 	anyInt   = "u8|s8|" + integers
+
+	ordered   = "=eq|ne|lt|le|gt|ge"
+	unordered = ordered + "|equ|neu|ltu|leu|gtu|geu|num|nan"
+	combined  = " and|or|xor "
 
 	scopes   = "cta|gpu|sys"
 	spaces   = "global|shared|shared::cta"
@@ -37,7 +44,7 @@ const (
 	reduced  = "relaxed|release? " + scopes + "? " + spaces + "? "
 )
 
-// forms is every instruction that the package knows, by its opcode.
+// forms is every instruction that the package decodes, by its opcode.
 var forms = map[string][]form{
 	"ld": {
 		{Ld, "weak? " + spaces + "? ca|cg|cs|lu|cv|" + eviction + "?" + prefetch + accessed, "Rm"},
@@ -55,12 +62,14 @@ var forms = map[string][]form{
 		{Atom, atomic + "=cas " + bits, "dmaa"},
 		{Atom, atomic + "=add|min|max u32|s32|u64|s64", "dma"},
 		{Atom, atomic + "=add " + floats, "dma"},
+		{Atom, atomic + "=add noftz " + halves + "|" + pairs, "dma"},
 		{Atom, atomic + "=inc|dec u32", "dma"},
 	},
 	"red": {
 		{Red, reduced + "=and|or|xor b32|b64", "ma"},
 		{Red, reduced + "=add|min|max u32|s32|u64|s64", "ma"},
 		{Red, reduced + "=add " + floats, "ma"},
+		{Red, reduced + "=add noftz " + halves + "|" + pairs, "ma"},
 		{Red, reduced + "=inc|dec u32", "ma"},
 	},
 	"fence":  {{Fence, "sc|acq_rel|acquire|release? " + scopes, ""}},
@@ -76,40 +85,60 @@ var forms = map[string][]form{
 		{Barrier, "cta? red =popc aligned? u32", "duq"},
 		{Barrier, "cta? red =and|or aligned? pred", "puq"},
 	},
-	"shfl":      {{Shfl, "sync =up|down|bfly|idx b32", "Dauuu"}},
-	"vote":      {{Vote, "sync =all|any|uni pred", "pqu"}, {Vote, "sync =ballot b32", "dqu"}},
-	"nanosleep": {{Nanosleep, "u32", "u"}},
-	"trap":      {{Trap, "", ""}},
-	"exit":      {{Exit, "", ""}},
+	"shfl":       {{Shfl, "sync =up|down|bfly|idx b32", "Dauuu"}},
+	"vote":       {{Vote, "sync =all|any|uni pred", "pqu"}, {Vote, "sync =ballot b32", "dqu"}},
+	"redux":      {{Redux, "sync =add|min|max u32|s32", "dau"}, {Redux, "sync =and|or|xor b32", "dau"}, {Redux, "sync =min|max abs? NaN? f32", "dau"}},
+	"match":      {{Match, "sync =any b32|b64", "dau"}, {Match, "sync =all b32|b64", "Dau"}},
+	"activemask": {{ActiveMask, "b32", "d"}},
+	"nanosleep":  {{Nanosleep, "u32", "u"}},
+	"trap":       {{Trap, "", ""}},
+	"exit":       {{Exit, "", ""}},
 
-	"mov":  {{Mov, "b32|b64", "Ua"}, {Mov, "b32|b64", "dK"}, {Mov, scalars, "dn"}, {Mov, "pred", "pq"}},
+	"mov":  {{Mov, bits, "Ua"}, {Mov, bits, "dK"}, {Mov, scalars, "dn"}, {Mov, "pred", "pq"}},
 	"cvta": {{Cvta, "=to? " + spaces + " u64", "dn"}},
 	"cvt": {
-		{Cvt, anyInt + " " + anyInt, "df"},
+		{Cvt, "sat? " + anyInt + " " + anyInt, "df"},
 		{Cvt, "=rn " + floats + " " + anyInt, "df"},
-		{Cvt, "=rni|rzi|rmi|rpi " + anyInt + " " + floats, "df"},
+		{Cvt, "=rni|rzi|rmi|rpi sat? " + anyInt + " " + floats, "df"},
 		{Cvt, "=rni|rzi|rmi|rpi f32 f32", "df"},
 		{Cvt, "=rni|rzi|rmi|rpi f64 f64", "df"},
 		{Cvt, "=rn f32 f64", "df"},
 		{Cvt, "f64 f32", "df"},
+		{Cvt, "f32 " + halves, "df"},
+		{Cvt, "=rn " + halves + " f32", "df"},
+		{Cvt, "=rn " + pairs + " f32", "dff"},
+		{Cvt, "=pack sat u16|s16 s32", "dff"},
+		{Cvt, "=pack sat u8|s8 s32 b32", "dffu"},
 	},
 	"setp": {
 		{Setp, "=eq|ne " + bits, "Paa"},
-		{Setp, "=eq|ne|lt|le|gt|ge " + integers, "Paa"},
+		{Setp, ordered + " " + integers, "Paa"},
 		{Setp, "=lo|ls|hi|hs " + unsigned, "Paa"},
-		{Setp, "=eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan " + floats, "Paa"},
+		{Setp, unordered + " " + floats, "Paa"},
+		{Setp, "=eq|ne" + combined + bits, "Paaq"},
+		{Setp, ordered + combined + integers, "Paaq"},
+		{Setp, "=lo|ls|hi|hs" + combined + unsigned, "Paaq"},
+		{Setp, unordered + combined + floats, "Paaq"},
 	},
+	"set":  {{Set, ordered + " u32|s32 " + integers + "|" + floats, "dff"}, {Set, ordered + combined + "u32|s32 " + integers + "|" + floats, "dffq"}},
+	"slct": {{Slct, scalars + " s32", "daaf"}},
 	"selp": {{Selp, scalars, "daaq"}},
 
 	// Without .rn, the assembler may fuse float operations, so their results are not fixed.
-	"add":  {{Add, integers, "daa"}, {Add, "rn " + floats, "daa"}},
-	"sub":  {{Sub, integers, "daa"}, {Sub, "rn " + floats, "daa"}},
-	"mul":  {{Mul, "=lo|hi " + integers, "daa"}, {Mul, "=wide u16|u32|s16|s32", "daa"}, {Mul, "rn " + floats, "daa"}},
-	"mad":  {{Mad, "=lo|hi " + integers, "daaa"}, {Mad, "=wide u16|u32|s16|s32", "daaa"}, {Fma, "rn " + floats, "daaa"}},
+	"add": {{Add, integers, "daa"}, {Add, "sat s32", "daa"}, {Add, "cc " + words, "daa"}, {Add, "rn " + floats, "daa"}},
+	"sub": {{Sub, integers, "daa"}, {Sub, "sat s32", "daa"}, {Sub, "cc " + words, "daa"}, {Sub, "rn " + floats, "daa"}},
+	"mul": {{Mul, "=lo|hi " + integers, "daa"}, {Mul, "=wide u16|u32|s16|s32", "daa"}, {Mul, "rn " + floats, "daa"}},
+	"mad": {
+		{Mad, "=lo|hi " + integers, "daaa"}, {Mad, "=wide u16|u32|s16|s32", "daaa"}, {Mad, "=hi sat s32", "daaa"},
+		{Mad, "=lo|hi cc " + words, "daaa"}, {Fma, "rn " + floats, "daaa"},
+	},
+	"addc": {{Add, "cc? " + words, "daa"}},
+	"subc": {{Sub, "cc? " + words, "daa"}},
+	"madc": {{Mad, "=lo|hi cc? " + words, "daaa"}},
 	"div":  {{Div, integers, "daa"}, {Div, "rn " + floats, "daa"}, {Approximate, "approx|full ftz? f32", "daa"}},
 	"rem":  {{Rem, integers, "daa"}},
-	"min":  {{Min, integers + "|" + floats, "daa"}},
-	"max":  {{Max, integers + "|" + floats, "daa"}},
+	"min":  {{Min, integers + "|" + floats, "daa"}, {Opaque, "f32", "daaa"}},
+	"max":  {{Max, integers + "|" + floats, "daa"}, {Opaque, "f32", "daaa"}},
 	"abs":  {{Abs, signed + "|" + floats, "da"}},
 	"neg":  {{Neg, signed + "|" + floats, "da"}},
 	"and":  {{And, bits, "daa"}, {And, "pred", "pqq"}},
@@ -124,6 +153,22 @@ var forms = map[string][]form{
 	"fma":  {{Fma, "rn " + floats, "daaa"}},
 	"sqrt": {{Sqrt, "rn " + floats, "da"}, {Approximate, "approx ftz? f32", "da"}},
 	"rcp":  {{Rcp, "rn " + floats, "da"}, {Approximate, "approx ftz? f32", "da"}, {Approximate, "approx ftz f64", "da"}},
+
+	"cnot":     {{Cnot, bits, "da"}},
+	"sad":      {{Sad, integers, "daaa"}},
+	"mul24":    {{Mul24, "=lo|hi u32|s32", "daa"}},
+	"mad24":    {{Mad24, "=lo|hi u32|s32", "daaa"}, {Mad24, "=hi sat s32", "daaa"}},
+	"bfind":    {{Bfind, "=shiftamt? " + words, "da"}},
+	"bfe":      {{Bfe, words, "dauu"}},
+	"bfi":      {{Bfi, "b32|b64", "daauu"}},
+	"szext":    {{Szext, "clamp|wrap u32|s32", "dau"}},
+	"bmsk":     {{Bmsk, "clamp|wrap b32", "duu"}},
+	"shf":      {{Shf, "=l|r clamp|wrap b32", "daau"}},
+	"prmt":     {{Prmt, "b32 =f4e|b4e|rc8|ecl|ecr|rc16?", "daaa"}},
+	"lop3":     {{Lop3, "b32", "daaau"}},
+	"dp4a":     {{Dp4a, "u32|s32 u32|s32", "duuu"}},
+	"dp2a":     {{Dp2a, "=lo|hi u32|s32 u32|s32", "duuu"}},
+	"copysign": {{Copysign, floats, "daa"}},
 
 	"rsqrt": {{Approximate, "approx ftz? " + floats, "da"}},
 	"ex2":   {{Approximate, "approx ftz? f32", "da"}},

@@ -134,7 +134,7 @@ func (r *resolver) declare(name string, kind OperandKind, ty Type) (string, erro
 }
 
 func (r *resolver) declaration(d *declarationSyntax) error {
-	ty, known := parseType(d.Type[1:])
+	ty, known := templateType(d.Type[1:])
 	if !known {
 		return fmt.Errorf("the type `%s` is not supported", d.Type)
 	}

@@ -56,7 +56,9 @@ func operationOf(s ptx.Statement) *Operation {
 			return &Operation{Kind: map[string]Kind{"shfl": WarpShuffle, "vote": WarpVote}[s.Opcode]}
 		}
 		return &Operation{Kind: Foreign}
-	case "mbarrier", "match", "redux", "elect":
+	case "match", "redux": // a kernel has each as a vote
+		return &Operation{Kind: WarpVote}
+	case "mbarrier", "elect":
 		return &Operation{Kind: Foreign}
 	default:
 		return nil

@@ -21,6 +21,9 @@ type assembly struct {
 	current   ptx.Instruction
 	// wroteLate is set once a `lateout` or `inlateout` operand is written.
 	wroteLate bool
+	// carry is the carry flag, if this block has set it. isBorrow says that a subtraction did.
+	carry    *term.Term
+	isBorrow bool
 }
 
 // register holds an unsigned number of some width, or a pointer.
@@ -36,16 +39,13 @@ var (
 	bytePointer    = mir.PtrTo(u8Type, true)
 )
 
+func (l *lowering) newAssembly(source *mir.InlineAsm) *assembly {
+	return &assembly{lowering: l, source: source, registers: map[ptx.Operand]*register{}}
+}
+
 func (l *lowering) inlineAsm(t *mir.InlineAsm) {
-	a := &assembly{lowering: l, source: t, registers: map[ptx.Operand]*register{}}
-	a.parse()
-	for i, instruction := range a.template.Instructions {
-		a.current, l.instruction = instruction, i
-		a.checkOptions()
-		a.checkRegisters()
-		a.guarded()
-	}
-	l.instruction = 0
+	a := l.newAssembly(t)
+	a.run(t.Template, a.readOperands())
 	outputs := map[int]value{}
 	for i, operand := range t.Operands {
 		if operand.Out != nil {
@@ -66,8 +66,8 @@ func (l *lowering) inlineAsm(t *mir.InlineAsm) {
 
 func placeholder(index int) ptx.Operand { return ptx.Operand{Kind: ptx.Placeholder, Index: index} }
 
-// parse reads the template, and fills the registers of the inputs.
-func (a *assembly) parse() {
+// readOperands fills the registers of the inputs, and returns the text of the constants.
+func (a *assembly) readOperands() map[int]string {
 	constants := map[int]string{}
 	for i, operand := range a.source.Operands {
 		switch {
@@ -82,12 +82,23 @@ func (a *assembly) parse() {
 			}
 		}
 	}
+	return constants
+}
+
+func (a *assembly) run(template string, constants map[int]string) {
 	var err error
-	a.template, err = ptx.ParseTemplate(a.source.Template, constants)
+	a.template, err = ptx.ParseTemplate(template, constants)
 	a.checkPTX(err)
 	for _, declared := range a.template.Registers {
 		a.declare(ptx.Operand{Kind: ptx.Declared, Name: declared.Name}, declared.Type.Bits)
 	}
+	for i, instruction := range a.template.Instructions {
+		a.current, a.instruction = instruction, i
+		a.checkOptions()
+		a.checkRegisters()
+		a.guarded()
+	}
+	a.instruction = 0
 }
 
 func (l *lowering) checkPTX(err error) {
@@ -187,6 +198,9 @@ func (a *assembly) number(operand ptx.Operand, ty term.Type) *term.Term {
 	return a.wrap(ty, result)
 }
 
+// word reads one of the instruction's sources as a u32.
+func (a *assembly) word(index int) *term.Term { return a.number(a.current.Sources[index], term.U32) }
+
 // address reads an operand that holds a pointer, and reports whether it does.
 func (a *assembly) address(operand ptx.Operand) (p pointer, inWindow, ok bool) {
 	if operand.Kind == ptx.Symbol {
@@ -265,7 +279,7 @@ func (a *assembly) checkOptions() {
 	op := a.current.Op
 	writes := slices.Contains([]ptx.Op{ptx.St, ptx.Atom, ptx.Red, ptx.Fence, ptx.Barrier, ptx.WarpBarrier}, op)
 	synchronises := op == ptx.Ld && a.current.Semantics != ptx.Weak
-	hasEffect := slices.Contains([]ptx.Op{ptx.Shfl, ptx.Vote, ptx.Trap, ptx.Exit}, op)
+	hasEffect := slices.Contains([]ptx.Op{ptx.Shfl, ptx.Vote, ptx.Redux, ptx.Match, ptx.Trap, ptx.Exit}, op)
 	for _, option := range a.source.Options {
 		if option == "NOMEM" && (writes || op == ptx.Ld) || option == "READONLY" && (writes || a.current.Semantics == ptx.Acquire) ||
 			option == "PURE" && (writes || synchronises || hasEffect) {

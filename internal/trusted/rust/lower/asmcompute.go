@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -13,6 +14,7 @@ var (
 		ptx.Add: "Add", ptx.Sub: "Sub", ptx.Mul: "Mul", ptx.Div: "Div", ptx.And: "BitAnd", ptx.Or: "BitOr", ptx.Xor: "BitXor",
 	}
 	ptxFloatFunctions = map[ptx.Op]string{ptx.Min: "minnum", ptx.Max: "maxnum", ptx.Abs: "fabs", ptx.Fma: "fma", ptx.Sqrt: "sqrt"}
+	ptxHalves         = map[byte]halfFormat{'h': binary16, 'B': bfloat16}
 	ptxRoundings      = map[string]term.FloatOp{"rni": term.FNearest, "rzi": term.FTrunc, "rmi": term.FFloor, "rpi": term.FCeil}
 )
 
@@ -21,23 +23,58 @@ func (a *assembly) compute() {
 	in, ty := a.current, typeOfPTX(a.current.Type)
 	source := func(i int) *term.Term { return a.number(in.Sources[i], ty) }
 	switch {
+	case in.Op == ptx.Opaque:
+		a.opaque()
 	case in.Op == ptx.Mov:
 		a.move()
+	case in.Op == ptx.Cvt && in.Mode == "pack":
+		a.setResult(0, term.U32, a.pack())
 	case in.Op == ptx.Cvt:
 		a.setResult(0, ty, a.convert())
 	case in.Op == ptx.Selp:
 		a.setResult(0, ty, term.If(a.number(in.Sources[2], term.Bool), source(0), source(1)))
+	case in.Op == ptx.Slct:
+		a.setResult(0, ty, term.If(term.Less(a.number(in.Sources[2], term.I32), term.Zero), source(1), source(0)))
 	case in.Op == ptx.Setp:
-		holds := a.wrap(term.Bool, a.compare(source(0), source(1)))
-		a.setResult(0, term.Bool, holds)
-		a.setResult(1, term.Bool, term.Not(holds))
+		holds := a.wrap(term.Bool, a.compare(in.Type))
+		first, second := a.combined(holds), a.combined(term.Not(holds))
+		a.setResult(0, term.Bool, first)
+		a.setResult(1, term.Bool, second)
+	case in.Op == ptx.Set:
+		a.setResult(0, ty, term.If(a.combined(a.compare(in.From)), term.Int(-1), term.Zero))
 	case in.Type.Class == 'f':
 		a.setResult(0, ty, a.floatResult())
-	case in.Op == ptx.Mul || in.Op == ptx.Mad:
-		a.multiply(term.Mul(source(0), source(1)))
+	case in.Op == ptx.Add || in.Op == ptx.Sub:
+		a.accumulate(ty, source(0), source(1))
+	case slices.Contains([]ptx.Op{ptx.Mul, ptx.Mad, ptx.Mul24, ptx.Mad24}, in.Op):
+		a.multiply(source(0), source(1))
+	case in.Op == ptx.Bfind:
+		a.setResult(0, term.U32, a.highestBit(source(0)))
 	default:
 		a.setResult(0, ty, a.integerResult(source))
 	}
+}
+
+// opaque gives each result any value.
+func (a *assembly) opaque() {
+	for _, source := range a.current.Sources {
+		if p, inWindow, ok := a.address(source); ok && !inWindow {
+			a.expose(p)
+		}
+	}
+	for _, result := range a.current.Results {
+		if r := a.register(result); r != nil {
+			a.fill(r, a.anyResult(r.kind().Type, a.current.Mode))
+		}
+	}
+}
+
+// combined joins a test with the instruction's predicate, if it has one.
+func (a *assembly) combined(holds *term.Term) *term.Term {
+	if in := a.current; in.Combine != "" {
+		return logicalOperators[ptxOperators[ptx.Op(in.Combine)]](holds, a.number(in.Sources[2], term.Bool))
+	}
+	return holds
 }
 
 // move copies, packs or unpacks.
@@ -60,7 +97,15 @@ func (a *assembly) convert() *term.Term {
 	if rounding, ok := ptxRoundings[in.Mode]; ok {
 		x = term.Float(rounding, from, x)
 	}
-	switch {
+	switch half := ptxHalves[in.Type.Class]; {
+	case half != 0 && len(in.Sources) == 2:
+		return term.Add(term.Mul(term.Const(term.U16.Count()), a.narrowed(half, x)), a.narrowed(half, a.word(1)))
+	case half != 0:
+		return a.narrowed(half, x)
+	case ptxHalves[in.From.Class] != 0:
+		return ptxHalves[in.From.Class].widened(x)
+	case in.From.Class != 'f' && in.Saturate:
+		return clamp(typeOfPTX(in.Type), x)
 	case in.From.Class != 'f' && in.Type.Class != 'f':
 		return x
 	case in.From.Class != 'f':
@@ -75,12 +120,25 @@ func (a *assembly) convert() *term.Term {
 	}
 }
 
-func (a *assembly) compare(x, y *term.Term) *term.Term {
+// pack is cvt.pack: two saturated numbers, below what fits of a third.
+func (a *assembly) pack() *term.Term {
+	in, ty, packed := a.current, typeOfPTX(a.current.Type), term.Zero
+	if len(in.Sources) == 3 {
+		packed = a.word(2)
+	}
+	for _, source := range in.Sources[:2] {
+		packed = term.Add(term.Mul(packed, term.Const(ty.Count())), term.Mod(clamp(ty, a.number(source, term.I32)), term.Const(ty.Count())))
+	}
+	return packed
+}
+
+func (a *assembly) compare(t ptx.Type) *term.Term {
 	in := a.current
-	if in.Type.Class != 'f' {
+	x, y := a.number(in.Sources[0], typeOfPTX(t)), a.number(in.Sources[1], typeOfPTX(t))
+	if t.Class != 'f' {
 		return comparisons[ptxComparisons[in.Mode]](x, y)
 	}
-	f := formatOf(in.Type.Bits)
+	f := formatOf(t.Bits)
 	unordered := term.Or(isNaN(f, x), isNaN(f, y))
 	switch relation, orUnordered := strings.CutSuffix(in.Mode, "u"); {
 	case in.Mode == "nan":
@@ -105,6 +163,8 @@ func (a *assembly) floatResult() *term.Term {
 		return a.anyValue(f.Type(), in.Mode, args...)
 	case in.Op == ptx.Neg:
 		return negateFloat(f, args[0])
+	case in.Op == ptx.Copysign:
+		return withSignOf(f, args[1], args[0])
 	case in.Op == ptx.Rcp:
 		return term.Float(term.FDiv, f, term.Const(f.Encode(1)), args[0])
 	case ptxFloatFunctions[in.Op] != "":
@@ -114,24 +174,57 @@ func (a *assembly) floatResult() *term.Term {
 	}
 }
 
-func (a *assembly) multiply(product *term.Term) {
+func (a *assembly) multiply(x, y *term.Term) {
 	in, ty := a.current, typeOfPTX(a.current.Type)
+	lowWidth := ty.Bits()
+	if in.Op == ptx.Mul24 || in.Op == ptx.Mad24 {
+		x, y, lowWidth = lowBits(x, term.Int(24), ty.Signed()), lowBits(y, term.Int(24), ty.Signed()), 16
+	}
+	product := term.Mul(x, y)
 	switch in.Mode {
 	case "hi":
-		product = term.Div(product, term.Const(ty.Count()))
+		product = term.Div(product, term.Pow2(term.Int(lowWidth)))
 	case "wide":
 		ty = integerType(2*ty.Bits(), ty.Signed())
 	}
-	if in.Op == ptx.Mad {
-		product = term.Add(product, a.number(in.Sources[2], ty))
+	if len(in.Sources) == 2 {
+		a.setResult(0, ty, product)
+	} else {
+		a.accumulate(ty, product, a.number(in.Sources[2], ty))
 	}
-	a.setResult(0, ty, product)
+}
+
+// accumulate ends an addition or a subtraction, which may saturate, or use and set the carry flag.
+func (a *assembly) accumulate(ty term.Type, x, y *term.Term) {
+	in, combine, subtracts := a.current, term.Add, a.current.Op == ptx.Sub
+	if subtracts {
+		combine = term.Sub
+	}
+	unsigned := integerType(ty.Bits(), false)
+	if in.CarryOut {
+		x, y = a.wrap(unsigned, x), a.wrap(unsigned, y)
+	}
+	result := combine(x, y)
+	switch {
+	case in.Saturate:
+		result = clamp(ty, result)
+	case in.CarryIn && a.carry != nil && a.isBorrow == subtracts:
+		result = combine(result, a.carry)
+	case in.CarryIn: // another block has set the flag, or an operation of the other kind
+		result = combine(result, a.madeUp(term.Bool, "the carry flag"))
+	}
+	if in.CarryOut {
+		if a.carry, a.isBorrow = nil, subtracts; in.Guard == nil {
+			a.carry = a.wrap(term.Bool, term.Not(term.Fits(unsigned, result)))
+		}
+	}
+	a.setResult(0, ty, result)
 }
 
 func (a *assembly) integerResult(source func(int) *term.Term) *term.Term {
 	in, ty, x := a.current, typeOfPTX(a.current.Type), source(0)
 	switch in.Op {
-	case ptx.Add, ptx.Sub, ptx.And, ptx.Or, ptx.Xor:
+	case ptx.And, ptx.Or, ptx.Xor:
 		return a.integerOperation(ptxOperators[in.Op], ty, x, source(1))
 	case ptx.Div:
 		y := source(1)
@@ -160,7 +253,12 @@ func (a *assembly) integerResult(source func(int) *term.Term) *term.Term {
 		return leadingZeros(ty.Bits(), x)
 	case ptx.Brev:
 		return reversed(ty.Bits(), 1, x)
+	case ptx.Cnot:
+		return term.Equal(x, term.Zero)
+	case ptx.Sad:
+		y := source(1)
+		return term.Add(source(2), term.Sub(maximum(x, y), minimum(x, y)))
+	default:
+		return a.bitResult()
 	}
-	a.refuse("it has no semantics yet")
-	return nil
 }

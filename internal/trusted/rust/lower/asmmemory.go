@@ -21,8 +21,7 @@ var (
 
 // execute lowers the current instruction, without its guard.
 func (a *assembly) execute() {
-	in := a.current
-	word := func(i int) *term.Term { return a.number(in.Sources[i], term.U32) }
+	in, word := a.current, a.word
 	switch in.Op {
 	case ptx.Ld, ptx.St:
 		a.access()
@@ -47,6 +46,18 @@ func (a *assembly) execute() {
 		a.setResult(1, term.Bool, inRange)
 	case ptx.Vote:
 		a.setResult(0, term.U32, a.vote(in.Mode, a.number(in.Sources[0], term.Bool), word(1)))
+	case ptx.Redux:
+		mode, ty := in.Mode, typeOfPTX(in.Type)
+		if in.Type.IsFloat() {
+			mode = "" // bit patterns are in another order
+		}
+		a.setResult(0, ty, a.reduce(mode, ty, a.number(in.Sources[0], ty), word(1)))
+	case ptx.Match:
+		lanes, agree := a.match(in.Mode, word(1))
+		a.setResult(0, term.U32, lanes)
+		a.setResult(1, term.Bool, agree)
+	case ptx.ActiveMask:
+		a.setResult(0, term.U32, a.activeLanes())
 	case ptx.Nanosleep:
 	case ptx.Cvta:
 		a.convertAddress()
@@ -97,7 +108,7 @@ func (a *assembly) convertAddress() {
 func (a *assembly) moveAddress() bool {
 	in := a.current
 	copies := (in.Op == ptx.Mov || in.Op == ptx.Cvt && in.Mode == "") && len(in.Sources) == 1 && len(in.Results) == 1
-	if !copies && in.Op != ptx.Add || in.Type.Class == 'f' {
+	if !copies && in.Op != ptx.Add || in.Type.IsFloat() || in.Saturate || in.CarryIn || in.CarryOut {
 		return false
 	}
 	index := slices.IndexFunc(in.Sources, func(operand ptx.Operand) bool { _, _, ok := a.address(operand); return ok })
@@ -167,6 +178,8 @@ func (a *assembly) atomic() {
 			return term.Equal(old, operand), replacement
 		case in.Type.Class == 'f':
 			return term.One, a.atomicSum(formatOf(in.Type.Bits), old, operand)
+		case in.Type.IsFloat():
+			return term.One, a.madeUp(ty, "an atomic sum of `"+in.Type.String()+"`")
 		case in.Mode == "inc":
 			return term.One, term.If(term.Less(old, operand), term.Add(old, term.One), term.Zero)
 		case in.Mode == "dec":

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/mir"
+	"github.com/cuq-verifier/cuq/ptx"
 )
 
 const specialRegisterPrefix = "llvm.nvvm.read.ptx.sreg."
@@ -29,6 +29,20 @@ var (
 	shuffleSymbol = regexp.MustCompile(`^llvm\.nvvm\.shfl\.sync\.(up|down|bfly|idx)\.[if]32$`)
 	voteSymbol    = regexp.MustCompile(`^llvm\.nvvm\.vote\.(all|any|uni|ballot)\.sync$`)
 
+	// intrinsicInstructions gives the PTX of some of LLVM's intrinsics, by patterns of their names.
+	intrinsicInstructions = wrappers{
+		{regexp.MustCompile(`^prmt(\.(?:f4e|b4e))?$`), "prmt.b32$1"},
+		{regexp.MustCompile(`^prmt\.(rc8|rc16|ecl|ecr)$`), "prmt.b32.$1 {0}, {1}, 0, {2}"},
+		{regexp.MustCompile(`^idp4a\.([su])\.([su])$`), "dp4a.${1}32.${2}32"},
+		{regexp.MustCompile(`^activemask$`), "activemask.b32"},
+		{regexp.MustCompile(`^match\.any\.sync\.i(32|64)$`), "match.any.sync.b$1 {0}, {2}, {1}"},
+		{regexp.MustCompile(`^redux\.sync\.(add|min|max)$`), "redux.sync.$1.s32"},
+		{regexp.MustCompile(`^redux\.sync\.u(min|max)$`), "redux.sync.$1.u32"},
+		{regexp.MustCompile(`^redux\.sync\.(and|or|xor)$`), "redux.sync.$1.b32"},
+	}
+	// registerIntrinsic matches the first word of those that only compute, and are not named after their opcode.
+	registerIntrinsic = regexp.MustCompile(`^((ff?|d|u?i|u?ll)2(b?f16(x2)?|tf32|h|f|d|u?i|u?ll)|f(min|max|abs)|floor|ceil|trunc|round|saturate|mulhi|idp2a)$`)
+
 	membarScopes = map[string]kernel.Scope{"llvm.nvvm.membar.cta": kernel.Cta, "llvm.nvvm.membar.gl": kernel.Gpu, "llvm.nvvm.membar.sys": kernel.Sys}
 )
 
@@ -37,8 +51,16 @@ func (l *lowering) foreignCall(symbol string, c invocation) value {
 	if !allScalar(c.args) {
 		l.unsupported("the foreign function `%s`", symbol)
 	}
-	if name, ok := strings.CutPrefix(symbol, libdevicePrefix); ok && c.result.Kind == mir.TypeFloat {
+	if name, ok := strings.CutPrefix(symbol, libdevicePrefix); ok && isScalar(c.result) {
 		return l.libdevice(name, c)
+	}
+	if name, ok := strings.CutPrefix(symbol, "llvm.nvvm."); ok && isScalar(c.result) {
+		if code := intrinsicInstructions.code(name); code != "" {
+			return l.asPTX(code, c)
+		}
+		if first, _, _ := strings.Cut(name, "."); ptx.OnlyComputes(first) || registerIntrinsic.MatchString(first) {
+			return l.unmodelled(c)
+		}
 	}
 	result := l.deviceFunction(symbol, l.allBits(c.args))
 	switch {
@@ -106,6 +128,10 @@ func (l *lowering) specialRegister(name string) *term.Term {
 		return term.Sub(term.Const(term.U32.Count()), term.Pow2(l.lane()))
 	case "lanemask_gt":
 		return term.Sub(term.Const(term.U32.Count()), term.Pow2(term.Add(l.lane(), term.One)))
+	case "warpid", "nwarpid", "smid", "nsmid":
+		return l.anyResult(term.U32, name)
+	case "gridid":
+		return l.anyResult(term.U64, name)
 	case "clock":
 		return l.anyValue(term.U32, "")
 	case "clock64", "globaltimer":

@@ -29,6 +29,7 @@ var oxideSymbols = func() map[string]string {
 	registers := map[string]string{
 		"warp::lane_id": "laneid", "dynamic_smem_size": "dynamic_smem_size",
 		"debug::clock": "clock", "debug::clock64": "clock64", "debug::globaltimer": "globaltimer",
+		"smid": "smid", "nsmid": "nsmid", "gridid": "gridid", "warp::warpid": "warpid", "warp::nwarpid": "nwarpid",
 	}
 	for _, relation := range []string{"eq", "lt", "le", "gt", "ge"} {
 		registers["warp::lanemask_"+relation] = "lanemask_" + relation
@@ -44,27 +45,45 @@ var oxideSymbols = func() map[string]string {
 	return symbols
 }()
 
+// oxideInstructions gives the PTX of the stubs that are one instruction.
+var oxideInstructions = wrappers{
+	{regexp.MustCompile(`^float::(add|mul|div|fma|sqrt|rcp)_rn_(f32|f64)$`), "$1.rn.$2"},
+	{regexp.MustCompile(`^float::([a-z0-9]+)_approx_(f32|f64)$`), "$1.approx.$2"},
+	{regexp.MustCompile(`^float::([a-z0-9]+)_approx_ftz_(f32|f64)$`), "$1.approx.ftz.$2"},
+	{regexp.MustCompile(`^convert::cvt_f16x2_f32$`), "cvt.rn.f16x2.f32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^tcgen05::cvt_f32x2_bf16x2$`), "cvt.rn.bf16x2.f32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^prmt::prmt$`), "prmt.b32"},
+	{regexp.MustCompile(`^prmt::prmt_(f4e|b4e)$`), "prmt.b32.$1"},
+	{regexp.MustCompile(`^prmt::prmt_(rc8|rc16|ecl|ecr)$`), "prmt.b32.$1 {0}, {1}, 0, {2}"},
+	{regexp.MustCompile(`^dotprod::dp4a_([su]32)$`), "dp4a.$1.$1"},
+	{regexp.MustCompile(`^dotprod::dp2a_([su]32)$`), "dp2a.lo.$1.$1"},
+	{regexp.MustCompile(`^warp::active_mask$`), "activemask.b32"},
+	{regexp.MustCompile(`^warp::match_(any|all)_sync$`), "match.$1.sync.b32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::match_(any|all)_i64_sync$`), "match.$1.sync.b64 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_add$`), "redux.sync.add.s32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_(min|max)_u32$`), "redux.sync.$1.u32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_(min|max)_i32$`), "redux.sync.$1.s32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_(and|or|xor)$`), "redux.sync.$1.b32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^atomic::atom_add_(b?f16x2)$`), "atom.global.add.noftz.$1 {0}, [{1}], {2}"},
+}
+
 // oxidePrimitives gives the meanings of the other stubs, by patterns of their names.
 var oxidePrimitives = []struct {
 	name  *regexp.Regexp
 	lower func(l *lowering, match []string, c invocation) value
 }{
 	{regexp.MustCompile(`^warp::shuffle(?:_(xor|up|down))?(?:_f32|_u64)?_sync$`), (*lowering).oxideShuffle},
-	{regexp.MustCompile(`^warp::redux_sync_(?:add|and|or|xor|m(?:in|ax)_[ui]32)$`), (*lowering).oxideReduction},
 	{regexp.MustCompile(`^atomic::(Block|Device|System)Atomic(?:[UI](?:32|64)|F32|F64)::(load|store|swap|compare_exchange_raw|fetch_\w+)$`), (*lowering).oxideAtomic},
 	{regexp.MustCompile(`^SharedArray::(index|index_mut|as_ptr|as_mut_ptr|as_raw_mut_ptr)$`), (*lowering).sharedElement},
 	{regexp.MustCompile(`^DynamicSharedArray::(?:get|get_raw|offset)$`), (*lowering).dynamicElement},
 	{regexp.MustCompile(`^__(launch_bounds|launch_contract|launch_contract_block|unchecked_indexing|unroll)_config$|^__dynamic_shared_alignment$`), (*lowering).launchAttribute},
-	{regexp.MustCompile(`^float::(add|mul|div|fma|sqrt|rcp)_rn_f(?:32|64)$`), (*lowering).roundedToNearest},
-	{regexp.MustCompile(`^float::([a-z0-9]+)_approx(?:_ftz)?_f(?:32|64)$`), (*lowering).approximate},
-	{regexp.MustCompile(`^(?:n?smid|gridid|warp::n?warpid|tcgen05::cvt_f32x2_bf16x2)$`), func(l *lowering, _ []string, c invocation) value { return l.unmodelled(c) }},
 	{regexp.MustCompile(`^debug::(?:trap|__gpu_assertfail)$`), (*lowering).trap},
 	{regexp.MustCompile(`^debug::__gpu_vprintf$`), (*lowering).print},
 }
 
 var (
 	// registerModules hold stubs for instructions that only compute a register from registers.
-	registerModules = []string{"float", "convert", "f16", "f16x2", "bf16", "bf16x2", "prmt", "dotprod"}
+	registerModules = []string{"float", "convert", "f16", "f16x2", "bf16", "bf16x2"}
 	// oxideFeatures names what the stubs of a module belong to.
 	oxideFeatures = map[string]string{
 		"wmma": "tensor cores", "wgmma": "tensor cores", "tcgen05": "tensor cores", "tma": "TMA", "cluster": "clusters", "clc": "clusters",
@@ -101,6 +120,9 @@ func (l *lowering) oxideCall(c invocation) (value, bool) {
 	}
 	if symbol := oxideSymbols[name]; symbol != "" {
 		return l.foreignCall(symbol, c), true
+	}
+	if code := oxideInstructions.code(name); code != "" {
+		return l.asPTX(code, c), true
 	}
 	for _, primitive := range oxidePrimitives {
 		if match := primitive.name.FindStringSubmatch(name); match != nil {
@@ -157,12 +179,6 @@ func (l *lowering) oxideWrapped(t *mir.Type) *mir.Type {
 	return nil
 }
 
-// unmodelled stands for an instruction whose result cuq does not compute, and says so in the report.
-func (l *lowering) unmodelled(c invocation) value {
-	l.assume("`%s` may return any value", c.path.Last().Name)
-	return l.scalar(c.result, l.madeUp(l.scalarType(c.result), "the result of `"+c.path.Last().Name+"`"))
-}
-
 func (l *lowering) oxideShuffle(match []string, c invocation) value {
 	mode := map[string]string{"": "idx", "xor": "bfly", "up": "up", "down": "down"}[match[1]]
 	clamp := term.Int(kernel.WarpSize - 1)
@@ -177,12 +193,6 @@ func (l *lowering) oxideShuffle(match []string, c invocation) value {
 		l.instruction, received = 0, term.Add(received, term.Mul(word, high))
 	}
 	return l.scalar(c.result, received)
-}
-
-// oxideReduction keeps of redux.sync that the lanes wait for each other.
-func (l *lowering) oxideReduction(_ []string, c invocation) value {
-	l.meet(kernel.Ballot, l.wrap(term.U32, l.bits(c.args[0])), term.Zero, term.Zero)
-	return l.unmodelled(c)
 }
 
 func (l *lowering) oxideAtomic(match []string, c invocation) value {
@@ -235,19 +245,6 @@ func (l *lowering) orderingOf(v value) kernel.Ordering {
 	}
 	l.unsupported("an atomic operation whose ordering is no constant")
 	return kernel.Relaxed
-}
-
-func (l *lowering) roundedToNearest(match []string, c invocation) value {
-	f, args := l.format(c.result), l.allBits(c.args)
-	if match[1] == "rcp" {
-		args = slices.Insert(args, 0, term.Const(f.Encode(1)))
-	}
-	op := map[string]term.FloatOp{"add": term.FAdd, "mul": term.FMul, "div": term.FDiv, "rcp": term.FDiv, "fma": term.FFma, "sqrt": term.FSqrt}[match[1]]
-	return l.scalar(c.result, term.Float(op, f, args...))
-}
-
-func (l *lowering) approximate(match []string, c invocation) value {
-	return l.scalar(c.result, l.anyValue(l.format(c.result).Type(), match[1], l.allBits(c.args)...))
 }
 
 func (l *lowering) trap(_ []string, _ invocation) value {

@@ -43,7 +43,7 @@ pub unsafe extern "ptx-kernel" fn dangling(x: *mut u32) {
 }
 
 pub unsafe extern "ptx-kernel" fn unknown_instruction() {
-    asm!("activemask.b32 {};", out(reg32) _); // unsupported: activemask
+    asm!("movmatrix.sync.aligned.m8n8.trans.b16 {0}, {0};", inout(reg32) 0 => _); // unsupported: movmatrix
 }
 
 pub unsafe extern "ptx-kernel" fn barrier_that_denies_memory() {

@@ -1,0 +1,149 @@
+package lower
+
+import (
+	"math/big"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/ptx"
+)
+
+// permutations gives, for each mode of prmt and the low two bits of its selector, the selector of the plain form.
+var permutations = map[string][4]int64{
+	"f4e": {0x3210, 0x4321, 0x5432, 0x6543}, "b4e": {0x5670, 0x6701, 0x7012, 0x0123}, "rc8": {0x0000, 0x1111, 0x2222, 0x3333},
+	"ecl": {0x3210, 0x3211, 0x3222, 0x3333}, "ecr": {0x0000, 0x1110, 0x2210, 0x3210}, "rc16": {0x1010, 0x3232, 0x1010, 0x3232},
+}
+
+// bitResult is the result, before it wraps, of an instruction on fields of bits.
+func (a *assembly) bitResult() *term.Term {
+	in, ty := a.current, typeOfPTX(a.current.Type)
+	source := func(i int) *term.Term { return a.number(in.Sources[i], ty) }
+	amount := func(i int) *term.Term {
+		if in.Saturate {
+			return a.wrap(term.U32, minimum(a.word(i), term.Int(32)))
+		}
+		return a.wrap(term.U32, bitField(a.word(i), 0, 5))
+	}
+	switch in.Op {
+	case ptx.Bfe:
+		return a.onField(1, func(unit, width *term.Term) *term.Term { return lowBits(term.Div(source(0), unit), width, ty.Signed()) })
+	case ptx.Bfi:
+		return a.onField(2, func(unit, width *term.Term) *term.Term {
+			whole := source(1)
+			return term.Add(whole, term.Mul(unit, term.Sub(lowBits(source(0), width, false), lowBits(term.Div(whole, unit), width, false))))
+		})
+	case ptx.Szext:
+		return lowBits(source(0), amount(1), ty.Signed())
+	case ptx.Bmsk:
+		return term.Mul(term.Pow2(amount(0)), term.Sub(term.Pow2(amount(1)), term.One))
+	case ptx.Shf:
+		count := amount(2)
+		if in.Mode == "l" {
+			count = term.Sub(term.Int(32), count)
+		}
+		return term.Add(term.Div(source(0), term.Pow2(count)), term.Mul(source(1), term.Pow2(term.Sub(term.Int(32), count))))
+	case ptx.Prmt:
+		return a.permuted(in.Mode, source(0), source(1), source(2))
+	case ptx.Lop3:
+		table, isConstant := a.word(3).Small()
+		if !isConstant || table > 0xff {
+			a.refuse("its table must be a constant below 256")
+		}
+		return logic(uint8(table), source(0), source(1), source(2))
+	case ptx.Dp4a, ptx.Dp2a:
+		return a.dotProduct()
+	}
+	a.refuse("it has no semantics yet")
+	return nil
+}
+
+// lowBits is the number that the lowest bits of a spell.
+func lowBits(a, width *term.Term, signed bool) *term.Term {
+	if !signed {
+		return term.Mod(a, term.Pow2(width))
+	}
+	half := term.Div(term.Pow2(width), term.Int(2))
+	return term.Sub(term.Mod(term.Add(a, half), term.Pow2(width)), half)
+}
+
+// onField gives result the weight and the width of the field that two sources describe.
+func (a *assembly) onField(first int, result func(unit, width *term.Term) *term.Term) *term.Term {
+	position, width, bits := a.word(first), a.word(first+1), a.current.Type.Bits
+	limited := func(n *term.Term) *term.Term { return a.wrap(term.U32, minimum(bitField(n, 0, 8), term.Int(bits))) }
+	exact := result(term.Pow2(limited(position)), limited(width))
+	// The ISA both restricts the two to a byte and takes their low bytes. For 64 bits, cuq relies on neither.
+	if small := a.simplify(term.Less(maximum(position, width), term.Int(256))); bits == 64 && !small.IsTrue() {
+		return term.If(small, exact, a.madeUp(typeOfPTX(a.current.Type), "a field whose position or width exceeds 255"))
+	}
+	return exact
+}
+
+func (l *lowering) permuted(mode string, low, high, selector *term.Term) *term.Term {
+	if mode != "" {
+		var plain []*big.Int
+		for _, entry := range permutations[mode] {
+			plain = append(plain, big.NewInt(entry))
+		}
+		selector = l.wrap(term.U16, term.Lookup(plain, bitField(selector, 0, 2)))
+	}
+	sum := term.Zero
+	for i := range 4 {
+		word := term.If(bitField(selector, 4*i+2, 1), high, low)
+		chosen := l.wrap(term.U8, term.Div(word, term.Pow2(term.Mul(term.Int(8), bitField(selector, 4*i, 2)))))
+		chosen = term.If(bitField(selector, 4*i+3, 1), term.Mul(term.Int(0xff), bitField(chosen, 7, 1)), chosen)
+		sum = term.Add(sum, term.Mul(term.Int(1<<(8*i)), chosen))
+	}
+	return sum
+}
+
+// logic applies a truth table to each bit of some words. The last word gives the lowest bit of the table's index.
+func logic(table uint8, words ...*term.Term) *term.Term {
+	if len(words) == 0 {
+		return term.Mul(term.Int(int(table&1)), greatest(term.U32))
+	}
+	var ifClear, ifSet uint8
+	for i := range 4 {
+		ifClear, ifSet = ifClear|table>>(2*i)&1<<i, ifSet|table>>(2*i+1)&1<<i
+	}
+	last, rest := words[len(words)-1], words[:len(words)-1]
+	otherwise, change := logic(ifClear, rest...), logic(ifClear^ifSet, rest...)
+	switch ones := greatest(term.U32); {
+	case change == term.Zero:
+		return otherwise
+	case otherwise == term.Zero && change == ones:
+		return last
+	case otherwise == term.Zero:
+		return term.BitAnd(change, last)
+	case logic(ifSet, rest...) == ones:
+		return term.BitOr(otherwise, last)
+	case change == ones:
+		return term.BitXor(otherwise, last)
+	default:
+		return term.BitXor(otherwise, term.BitAnd(change, last))
+	}
+}
+
+func (a *assembly) dotProduct() *term.Term {
+	in := a.current
+	count, first := 4, 0
+	if in.Op == ptx.Dp2a {
+		count, first = 2, map[string]int{"lo": 0, "hi": 2}[in.Mode]
+	}
+	part := func(word *term.Term, index, width int, of ptx.Type) *term.Term {
+		return lowBits(term.Div(word, term.Int(1<<(index*width))), term.Int(width), of.Class == 's')
+	}
+	left, right, sum := a.word(0), a.word(1), a.word(2)
+	for i := range count {
+		sum = term.Add(sum, term.Mul(part(left, i, 32/count, in.Type), part(right, first+i, 8, in.From)))
+	}
+	return sum
+}
+
+// highestBit is bfind.
+func (a *assembly) highestBit(x *term.Term) *term.Term {
+	length := a.wrap(term.U32, term.BitLength(maximum(x, term.Sub(term.Int(-1), x))))
+	found := term.Sub(length, term.One)
+	if a.current.Mode == "shiftamt" {
+		return term.If(length, term.Sub(term.Int(a.current.Type.Bits), length), found)
+	}
+	return found
+}
