@@ -1,7 +1,7 @@
 //! Each kernel runs as one block of 64 threads, with zeroed buffers of 64 elements, 256 bytes of
 //! dynamic shared memory and n = 64. It must end without a fault, unless a line says which one it has.
 #![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch, link_llvm_intrinsics)]
-#[path = "../../../testdata/kernels/gpu.rs"]
+#[path = "../../../../../testdata/kernels/gpu.rs"]
 mod gpu;
 use core::arch::asm;
 use core::cell::{Cell, UnsafeCell};
