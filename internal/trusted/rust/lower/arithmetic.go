@@ -38,7 +38,7 @@ func (l *lowering) binary(op string, a, b value, t *mir.Type) value {
 	if op == "Cmp" {
 		return value{typ: t}.tagged(l.hold(tagKind, term.If(term.Less(x, y), term.Int(-1), term.If(term.Equal(x, y), term.Zero, term.One))))
 	}
-	return l.scalar(t, l.integerOperation(op, ty, x, y))
+	return l.scalar(t, l.openWideShift(op, ty, y, l.integerOperation(op, ty, x, y)))
 }
 
 // integerOperation returns the result before it wraps.

@@ -5,7 +5,9 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -165,12 +167,43 @@ func (l *lowering) saturating(op string, ty term.Type, a, b *term.Term) *term.Te
 	return clamp(ty, exact)
 }
 
+// openWideShift leaves a shift of 128 bits by 0 open. Rust-CUDA then shifts one half by 64, which LLVM
+// folds to any number once it knows the count.
+func (l *lowering) openWideShift(op string, ty term.Type, count, result *term.Term) *term.Term {
+	isShift := strings.HasPrefix(op, "Shl") || strings.HasPrefix(op, "Shr")
+	if !isShift || ty.Bits() != 128 || l.crate.Dialect != rustc.RustCUDA || l.evaluation != nil {
+		return result
+	}
+	return term.If(isMultiple(count, 128), l.madeUp(ty, "the result of a 128-bit shift by 0, which Rust-CUDA miscompiles"), result)
+}
+
+// dropInexactEnsures leaves the postconditions on floats open if the builder is told to round otherwise.
+// The searches for proofs of the other properties know no law of floats.
+func (l *lowering) dropInexactEnsures(written *contract.Translation) {
+	option := l.crate.InexactFloatOption()
+	written.Ensures = slices.DeleteFunc(written.Ensures, func(p kernel.Postcondition) (inexact bool) {
+		p.Claim.Rewrite(func(claim *term.Term) *term.Term {
+			claim.Walk(func(t *term.Term) { inexact = inexact || option != "" && t.Is(term.OpFloat) })
+			return claim
+		})
+		if inexact {
+			reason := fmt.Sprintf("a build script sets `%s`, and cuq knows only IEEE's floats", option)
+			written.UnbuiltEnsures = append(written.UnbuiltEnsures, contract.NotBuilt{Keyword: "ensures", Text: p.Text, Span: p.Span, Reason: reason})
+		}
+		return inexact
+	})
+}
+
 // openFloats adds the results that a compiler may give in place of the model's, where a verdict can depend on them.
 func (l *lowering) openFloats() {
 	d := demandIn(l.kernel)
 	isFloat := func(t *term.Term) bool { return t.Is(term.OpFloat) }
 	if l.crate.Dialect == rustc.RustCUDA && slices.ContainsFunc(slices.Collect(maps.Keys(d.terms)), isFloat) {
-		l.assume("the builder's `ftz`, `fast_div` and `fast_sqrt` are off, as by default")
+		if option := l.crate.InexactFloatOption(); option != "" {
+			l.assume("no fault depends on how the builder's `%s` rounds", option)
+		} else {
+			l.assume("the builder's `ftz`, `fast_div` and `fast_sqrt` are off, as by default")
+		}
 	}
 	if len(l.fusable)+len(l.byteCasts) > 0 {
 		l.checkByteCasts(d)

@@ -87,7 +87,10 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 			c.args, l.missesCore = append([]value{unit}, c.args...), l.missesCore || err != nil
 		}
 		l.check(err)
-		l.refuseStub(path, instance)
+		if l.refuseStub(path, instance); t.Target == mir.NoBlock && !inCore && l.crate.Dialect == rustc.CUDAOxide {
+			l.end(kernel.Abort{Fault: kernel.Panic, Reason: "traps, as cuda-oxide does in place of calling a function that never returns"})
+			return
+		}
 		l.enter(path.String(), instance, c.args, &t.Dest, t.Target)
 	case t.Target == mir.NoBlock:
 		l.end(unreachable)
@@ -215,7 +218,8 @@ func (l *lowering) leave() {
 		return
 	}
 	result := l.read(mir.Place{})
-	if l.frame = f.call.frame; f.result != nil {
+	l.frame, l.site = f.call.frame, f.call.frame.body.Blocks[f.call.index].Terminator.Site
+	if f.result != nil {
 		l.write(*f.result, result)
 	}
 	for _, v := range f.variables {

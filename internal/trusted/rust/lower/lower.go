@@ -183,6 +183,7 @@ func (l *lowering) run(options Options) *Result {
 	}
 	l.check(err)
 	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
+	l.dropInexactEnsures(translation)
 	l.kernel.Contract.Ensures = translation.Ensures
 	calls := l.lowerBody(translation)
 	l.attachProtocols(translation.Protocols)

@@ -80,6 +80,14 @@ pub fn rustcuda_checked_product_refuted(a: u8) { assert!(a.checked_mul(16).is_no
 pub fn rustcuda_saturating_sum_refuted(b: i8) { assert!(b.saturating_add(1) >= b) }
 pub fn rustcuda_unsigned_sum_proved(a: u8) { assert!(a.saturating_add(1) >= a) }
 
+//@ requires n < 4
+pub fn rustcuda_wide_shift_unknown(x: u32, n: u32) { assert!((x as u128) >> (32 * n) <= x as u128 || n > 0) }
+pub fn rustcuda_wide_product_proved(a: u64) { assert!((a as u128 * 10) >> 64 < 10) }
+
+fn serve() -> ! { loop {} }
+pub fn stock_endless_call_proved() { serve() }
+pub fn oxide_endless_call_refuted() { serve() }
+
 pub fn rustcuda_maximum_refuted(a: f32) { assert!(!a.is_nan() || a.maximum(1.0).is_nan()) }
 pub fn oxide_zeroes_refuted() { assert!(0f32.max(-0.0).is_sign_positive()) }
 
