@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,13 +22,15 @@ func TestAReferenceIsTheOnlyWayToItsDataDuringACall(t *testing.T) {
 		"--property", "race,memory", "--format", "json", "--timeout", "10m")
 	var report reported
 	require.NoError(t, json.Unmarshal([]byte(stdout), &report), stderr)
-	require.Len(t, report.Kernels, 20)
+	require.Len(t, report.Kernels, 21)
 	broken := 0
 	for _, k := range report.Kernels {
 		race, memory := k.Properties[0].Verdict, k.Properties[1].Verdict
 		switch {
 		case k.Name == "racy":
 			assert.Equal(t, []string{"refuted", "unknown"}, []string{race, memory})
+		case k.Name == "guessed":
+			assert.Equal(t, []string{"proved", "unknown"}, []string{race, memory})
 		case strings.HasPrefix(k.Name, "bad_"):
 			broken++
 			assert.Equal(t, []string{"proved", "refuted"}, []string{race, memory}, k.Name)
@@ -35,6 +39,13 @@ func TestAReferenceIsTheOnlyWayToItsDataDuringACall(t *testing.T) {
 		}
 	}
 	assert.GreaterOrEqual(t, strings.Count(stdout, "pass a raw pointer"), broken)
+
+	saved := filepath.Join(t.TempDir(), "report.json")
+	require.NoError(t, os.WriteFile(saved, []byte(stdout), 0o644))
+	status, stdout, stderr := execute(t.Context(), referencesDir, nil, "cuq", "trace", "references.rs", "--kernel", "bad_reverse_in_place", "--witness", saved)
+	require.Equal(t, 0, status, stderr)
+	assert.Contains(t, stderr, "the `&mut` argument `data`")
+	assert.Contains(t, stdout, "store data[")
 }
 
 func TestABundleHoldsTheTheoremsAboutCalls(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
@@ -69,10 +70,11 @@ of the writes, and the final buffers. A run stops at its first fault.`,
 }
 
 func (t *tracing) run(ctx context.Context, path string) (*trace.Trace, error) {
-	k, err := verify.Lower(ctx, path, t.options)
+	lowered, err := verify.Lower(ctx, path, t.options)
 	if err != nil {
 		return nil, err
 	}
+	k := lowered.Kernel
 	launch, err := t.call.Launch(k)
 	if err != nil {
 		return nil, err
@@ -103,31 +105,47 @@ func (t *tracing) replay(ctx context.Context, path string) (*trace.Trace, error)
 	if err := json.Unmarshal([]byte(textfile.Decode(text)), &report); err != nil {
 		return nil, fmt.Errorf("%s is not a report from `cuq verify --format json`: %w", t.report, err)
 	}
-	var k *kernel.Kernel
+	var lowered *lower.Result
 	if len(t.options.Kernels) > 0 {
-		if k, err = verify.Lower(ctx, path, t.options); err != nil {
+		if lowered, err = verify.Lower(ctx, path, t.options); err != nil {
 			return nil, err
 		}
 	}
 	for _, saved := range report.Kernels {
 		for _, p := range saved.Properties {
-			fault := slices.IndexFunc(kernel.Properties, func(q kernel.Property) bool { return q.String() == p.Name })
-			if p.Witness == nil || cmp.Or(t.property, p.Name) != p.Name || k != nil && k.Name != saved.Name {
+			if p.Witness == nil || cmp.Or(t.property, p.Name) != p.Name || lowered != nil && lowered.Kernel.Name != saved.Name {
 				continue
 			}
-			witness, err := p.Witness.Runnable(kernel.Properties[max(fault, 0)])
-			if err == nil && k == nil {
+			if lowered == nil {
 				t.options.Kernels = []string{saved.Name}
-				k, err = verify.Lower(ctx, path, t.options)
+				if lowered, err = verify.Lower(ctx, path, t.options); err != nil {
+					return nil, err
+				}
 			}
-			if err != nil {
-				return nil, err
-			}
-			if fault < 0 {
-				return trace.ReplayEnding(ctx, k, witness)
-			}
-			return trace.Replay(ctx, k, witness)
+			return replayWitness(ctx, lowered, p.Name, p.Witness)
 		}
 	}
 	return nil, fmt.Errorf("%s has no witness for that kernel and property", t.report)
+}
+
+func replayWitness(ctx context.Context, lowered *lower.Result, property string, saved *verify.Witness) (*trace.Trace, error) {
+	k, err := saved.KernelIn(lowered)
+	if err != nil {
+		return nil, err
+	}
+	if saved.Call > 0 {
+		property = kernel.Race.String()
+		fmt.Fprintf(os.Stderr, "note: in this run, no barrier of the call orders what goes through %s, and all other accesses count as atomic\n",
+			lowered.SynchronisingCalls[saved.Call-1].References)
+	}
+	fault := slices.IndexFunc(kernel.Properties, func(p kernel.Property) bool { return p.String() == property })
+	witness, err := saved.Runnable(kernel.Properties[max(fault, 0)])
+	switch {
+	case err != nil:
+		return nil, err
+	case fault < 0:
+		return trace.ReplayEnding(ctx, k, witness)
+	default:
+		return trace.Replay(ctx, k, witness)
+	}
 }

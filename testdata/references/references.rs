@@ -1,5 +1,6 @@
 //! References that a call holds while other threads, or other pointers, reach the same data.
-//! A kernel whose name starts with `bad_` breaks the rule on references, and `racy` has an ordinary race.
+//! A kernel whose name starts with `bad_` breaks the rule on references, `racy` has an ordinary race, and
+//! `guessed` breaks the rule only for some results of an approximate function.
 #![no_std]
 #![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch)]
 #![allow(improper_ctypes_definitions)]
@@ -254,4 +255,14 @@ pub unsafe extern "ptx-kernel" fn allowed_atomics(count: &u32) {
     count.fetch_add(1, Relaxed);
     unsafe { sync_threads() };
     count.fetch_add(1, Relaxed);
+}
+
+//@ requires grid_dim.x == 1 && block_dim.x == 2 && data.len() >= 2
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn guessed(data: &mut [u32], x: f32) {
+    let first = data[0];
+    unsafe { sync_threads() };
+    if exp(x) > 2.0 {
+        data[thread_idx_x() as usize] = first;
+    }
 }

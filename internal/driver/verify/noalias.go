@@ -33,7 +33,9 @@ func (j *job) judgeCalls(ctx context.Context, t *tools) {
 		case verdict.Verdict == judge.Unknown && properties[memory].Verdict == judge.Unknown:
 			properties[memory].Findings = slices.Concat(properties[memory].Findings, verdict.Findings)
 		default:
-			verdict.Name = kernel.Memory.String()
+			if verdict.Name = kernel.Memory.String(); verdict.Witness != nil {
+				verdict.Witness.Call = i + 1
+			}
 			properties[memory] = verdict
 		}
 		j.report.PTXModel, j.report.Buffers = nil, nil
@@ -54,7 +56,7 @@ func (j *job) forCall(call lower.SynchronisingCall, module string) *job {
 // verifyCall does the work of a job from [job.forCall].
 func (j *job) verifyCall(ctx context.Context, t *tools) {
 	actual, call, options := j.lowered.Kernel, j.lowered.SynchronisingCalls[0], t.search
-	found := material{refutations: map[kernel.Property]refute.Refutation{}}
+	found := newMaterial()
 	search := func(share float64, find func(context.Context) []refute.Refutation) {
 		if call.FirstRun != nil {
 			j.refute(ctx, &found, share, func(ctx context.Context, _ []kernel.Property) []refute.Refutation {

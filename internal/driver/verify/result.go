@@ -166,6 +166,8 @@ type Witness struct {
 	Arguments     []Argument `json:"arguments"`
 	Schedule      []Turn     `json:"schedule"`
 	Exact         *Exact     `json:"exact"`
+	// Call numbers the [lower.SynchronisingCall] in whose kernel it runs, from 1. It is 0 for the real kernel.
+	Call int `json:"call,omitempty"`
 	// Lanes name a few of the schedule's Threads, the faulty ones included, and Events say what they do.
 	Threads int      `json:"threads"`
 	Lanes   []string `json:"lanes"`

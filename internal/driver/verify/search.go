@@ -48,11 +48,15 @@ func (e material) unsettled(properties []kernel.Property) []kernel.Property {
 	})
 }
 
+func newMaterial() material {
+	return material{refutations: map[kernel.Property]refute.Refutation{}, doubts: map[kernel.Property]*refute.Guess{}}
+}
+
 // gather runs the searches, the cheapest first. A search that fails costs only its own findings,
 // so the only error is a [*refute.Unsatisfiable].
 func (j *job) gather(ctx context.Context, options refute.Options) (material, error) {
 	defer timing.Start("search")()
-	k, found := j.lowered.Kernel, material{refutations: map[kernel.Property]refute.Refutation{}, doubts: map[kernel.Property]*refute.Guess{}}
+	k, found := j.lowered.Kernel, newMaterial()
 	launch, noLaunch := stage(ctx, j.clock, quickShare, func(ctx context.Context) (kernel.Launch, error) {
 		return refute.Launch(ctx, k, options)
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
 
 // Exact is all of a witness's launch, for `cuq trace`. Numbers are decimal strings, since they can
@@ -78,8 +79,20 @@ func (w *Witness) Runnable(fault kernel.Property) (*kernel.Witness, error) {
 	return runnable, err
 }
 
+// KernelIn returns the kernel that the witness runs in.
+func (w *Witness) KernelIn(lowered *lower.Result) (*kernel.Kernel, error) {
+	switch calls := lowered.SynchronisingCalls; {
+	case w.Call == 0:
+		return lowered.Kernel, nil
+	case w.Call < 0 || w.Call > len(calls) || calls[w.Call-1].FirstRun == nil:
+		return nil, fmt.Errorf("the witness does not fit this kernel, which may have changed: it has no call %d", w.Call)
+	default:
+		return calls[w.Call-1].FirstRun, nil
+	}
+}
+
 // Lower returns the one kernel that a path and the options select.
-func Lower(ctx context.Context, path string, options Options) (*kernel.Kernel, error) {
+func Lower(ctx context.Context, path string, options Options) (*lower.Result, error) {
 	_, jobs, err := load(ctx, []string{path}, options)
 	if err != nil {
 		return nil, err
@@ -92,8 +105,5 @@ func Lower(ctx context.Context, path string, options Options) (*kernel.Kernel, e
 		return nil, fmt.Errorf("choose one of %s with --kernel", strings.Join(names, ", "))
 	}
 	lowered, err := guard(ctx, jobs[0].entry.lower)
-	if err != nil {
-		return nil, err
-	}
-	return lowered.Kernel, nil
+	return (*lower.Result)(lowered), err
 }
