@@ -11,7 +11,7 @@ export GOFLAGS += -trimpath
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 
-.PHONY: build setup demo test test-all test-browser test-coq test-core soak fuzz bench lint dist clean
+.PHONY: build setup demo test test-all test-browser test-coq test-core test-guard soak fuzz bench lint dist clean
 
 build:
 	go build -o bin/cuq ./cmd/cuq
@@ -39,6 +39,10 @@ test-browser:
 	@scripts/setup.sh --browser
 	go test -tags browser -run Browser ./internal/report
 
+# Builds examples/guarded, which needs crates.io and clippy.
+test-guard:
+	go test -tags network -run Example ./internal/driver/guard
+
 test-coq: setup build
 	scripts/test-coq.sh bin/cuq $(SUITE) $(or $(TREE),$(HOME)/.cache/cuq-$(SUITE))
 
@@ -59,7 +63,7 @@ fuzz:
 lint: $(filter bin/%,$(GOLANGCI_LINT)) bin/actionlint-$(ACTIONLINT_VERSION)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
-	$(GOLANGCI_LINT) run --build-tags browser,core
+	$(GOLANGCI_LINT) run --build-tags browser,core,network
 	scripts/lint-action.sh "$(CURDIR)/bin/actionlint-$(ACTIONLINT_VERSION)"
 
 # VERSION and PLATFORMS, such as "linux/amd64 darwin/arm64", may be set.

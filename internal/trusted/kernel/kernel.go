@@ -97,13 +97,18 @@ type Parameter struct {
 	// Type is the scalar's type, or the element's. It is Integer for an element that is no scalar.
 	Type    term.Type
 	IsFloat bool
-	// Value is set for a scalar.
-	Value *term.Term
+	// Present is set for a field of an enum, and holds when the launch passes its variant.
+	Present *term.Term
+	// Value is set for a scalar, and Primitive names its type in Rust unless it is a discriminant.
+	Value     *term.Term
+	Primitive string
 	// The rest is set for a pointer: Length elements of Stride bytes, from Offset in Allocation.
 	Allocation int
 	Offset     *term.Term
 	Length     *term.Term
 	Stride     int
+	// NonNull is set if the pointer's type rules out null.
+	NonNull bool
 }
 
 // Space says who shares an allocation.

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -218,7 +219,7 @@ func (l *lowering) scalarParameter(name string, t *mir.Type) value {
 	if l.given(l.simplify(l.validity(t, bits)), name+" is a valid "+t.String()); t.Kind == mir.TypeBool || t.Kind == mir.TypeChar {
 		l.assumeValid(name, t)
 	}
-	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: t.Kind == mir.TypeFloat, Value: bits})
+	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: t.Kind == mir.TypeFloat, Value: bits, Primitive: t.String()})
 	return value{t, []column{single("", kernel.Local{Type: input.Type}, bits)}}
 }
 
@@ -243,6 +244,13 @@ func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]v
 		l.given(term.Any(cases...), name+" is a valid "+t.String())
 	}
 	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: "discriminant of " + name, Type: term.I64, Value: tag})
+	for _, variant := range l.variants(t) {
+		for i, p := range l.kernel.Parameters {
+			if strings.HasPrefix(plainName(p.Name), plainName(name+"."+variant.Name+".")) {
+				l.kernel.Parameters[i].Present = term.And(term.Equal(tag, l.discriminant(variant)), cmp.Or(p.Present, term.One))
+			}
+		}
+	}
 	l.inputOptions[tag] = discriminants
 	l.assumeValid(name, t)
 	return result.tagged(tag)
@@ -250,7 +258,7 @@ func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]v
 
 func (l *lowering) bufferParameter(b *buffer, t *mir.Type) value {
 	size, _ := l.sizeOf(b.element)
-	shown := kernel.Parameter{Name: b.name, Allocation: b.allocation, Offset: b.offset, Length: b.length, Stride: size}
+	shown := kernel.Parameter{Name: b.name, Allocation: b.allocation, Offset: b.offset, Length: b.length, Stride: size, NonNull: !b.admitsNull}
 	if parts := l.strip(b.element); isScalar(parts.element) && parts.count == 1 {
 		shown.Type, shown.IsFloat = l.scalarType(b.element), parts.element.Kind == mir.TypeFloat
 	}
