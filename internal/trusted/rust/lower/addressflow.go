@@ -207,13 +207,15 @@ func (f *addressFlow) withoutPlacement(leaf *term.Term) *term.Term {
 	return nil
 }
 
-func (f *addressFlow) isNoting() bool { return f.notes && !f.ownArithmetic[f.span] }
+func (f *addressFlow) note(kind testKind, a, b *buffer) {
+	if f.notes && !f.unasked[unaskedTest{f.span, kind}] {
+		f.noteTest(kind, a, b)
+	}
+}
 
 func (f *addressFlow) test(kind testKind, tested addresses) {
 	for b := range tested {
-		if f.isNoting() {
-			f.noteTest(kind, b, b)
-		}
+		f.note(kind, b, b)
 	}
 }
 
@@ -230,11 +232,11 @@ func (f *addressFlow) relate(kind testKind, left, right addresses) {
 	for a, ours := range left {
 		for b, theirs := range right {
 			switch {
-			case a == b || !f.isNoting():
+			case a == b:
 			case ours == nil || ours != theirs: // these are equal where the buffers overlap in part
-				f.noteTest(orderTest, a, b)
+				f.note(orderTest, a, b)
 			default:
-				f.noteTest(kind, a, b)
+				f.note(kind, a, b)
 			}
 		}
 	}

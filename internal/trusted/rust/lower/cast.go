@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,6 +86,9 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 	case isPointer(from.element) && t.Kind == mir.TypeInt && l.insideIsNull():
 		return l.scalar(t, term.Not(l.testNull(l.pointer(v))))
 	case isPointer(from.element) && t.Kind == mir.TypeInt:
+		if l.coreCalls(alignOffset) != nil {
+			l.ignoreTests(alignmentTest)
+		}
 		return l.scalar(t, l.address(l.pointer(v)))
 	case v.typ.Kind == mir.TypeInt && isPointer(to.element) && to.count == 1:
 		return l.transmutePointer(withoutProvenance(l.unsigned(l.scalarType(v.typ), l.bits(v))).value(t), mir.PtrTo(u8Type, false), to.element)
@@ -98,6 +102,9 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 	}
 	return l.transmuteBytes(v, t)
 }
+
+// alignOffset matches a function of core that is asked about a greater alignment, and tests the element's own on the way.
+var alignOffset = regexp.MustCompile(`^align_offset$`)
 
 // insideIsNull reports whether the statement is part of core's is_null, which only compares an
 // address with zero. So it works on a pointer to a local too, which has no address here.
@@ -194,7 +201,9 @@ func (l *lowering) fromExposed(address *term.Term) pointer {
 	if len(candidates) == 0 {
 		l.unsupported("a pointer made from a number that was never a pointer")
 	}
-	l.found.pointersWrap, l.ownArithmetic[l.span] = true, true
+	if l.found.pointersWrap = true; len(candidates) > 1 {
+		l.ignoreTests(orderTest)
+	}
 	allocation := candidates[0]
 	for _, other := range candidates[1:] {
 		allocation = term.If(spans(term.Sub(address, l.base(other)), term.Zero, l.extent(other)), other, allocation)

@@ -102,8 +102,10 @@ func (l *lowering) copyElements(source, destination value, count *term.Term, may
 	}
 	backwards := term.Zero
 	if from, to := l.pointer(source), l.pointer(destination); mayOverlap {
-		l.ownArithmetic[l.span] = true
 		backwards = l.wrap(term.Bool, term.And(term.Equal(from.allocation, to.allocation), term.Less(from.offset, to.offset)))
+		if len(l.buffersIn(l.optionsOf(from.allocation))) > 1 { // only buffers that share an allocation have addresses for offsets
+			l.ignoreTests(orderTest)
+		}
 	} else {
 		l.requireApart(source, destination, count)
 	}

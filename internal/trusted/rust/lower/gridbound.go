@@ -26,8 +26,11 @@ func (p polarity) flipped() polarity { return polarity{p.lowers, p.raises} }
 // sizesGrid reports whether a precondition says itself how large a grid size gets: it bounds the
 // size from below by an argument or a length, or compares it with a number beyond safeGrid.
 func sizesGrid(clause kernel.Clause, size *term.Term) bool {
-	whole := clause.Body
+	whole, isArgument := clause.Body, isChosen
 	for _, b := range clause.Binders {
+		if hasPart(b.Limit, func(t *term.Term) bool { return t == size }) {
+			isArgument = isScalarInput // what each block or thread has for itself does not size the grid
+		}
 		whole = term.Implies(term.Within(b.Low, term.Var(b.Var), b.Limit), whole)
 	}
 	found := false
@@ -52,9 +55,19 @@ func isComparison(t *term.Term) bool {
 	return t.Is(term.OpLess) || t.Is(term.OpAtMost) || t.Is(term.OpEqual)
 }
 
-// isArgument reports whether a term is a number that the caller chooses, other than a size of the launch.
-func isArgument(t *term.Term) bool {
-	return t.Kind == term.KindVar || t.Kind == term.KindInput && t.Index >= kernel.DynamicShared || t.Is(term.OpInitial)
+// isExtreme reports whether a choice is a minimum or a maximum.
+func isExtreme(choice *term.Term) bool {
+	test, a, b := choice.Args[0], choice.Args[1], choice.Args[2]
+	return test == term.AtMost(a, b) || test == term.AtMost(b, a)
+}
+
+// isChosen reports whether a term is a number that the caller chooses, other than a size of the launch.
+func isChosen(t *term.Term) bool {
+	return t.Kind == term.KindVar || isScalarInput(t) || t.Is(term.OpInitial)
+}
+
+func isScalarInput(t *term.Term) bool {
+	return t.Kind == term.KindInput && t.Index >= kernel.DynamicShared
 }
 
 func hasPart(t *term.Term, test func(*term.Term) bool) (found bool) {
@@ -80,7 +93,11 @@ func visitPolarities(t *term.Term, p polarity, visit func(*term.Term, polarity))
 	case term.OpLess, term.OpAtMost, term.OpNot:
 		operands = [3]polarity{p.flipped(), p}
 	case term.OpIf:
-		operands = [3]polarity{mixed, p, p}
+		if operands = [3]polarity{mixed, p, p}; isExtreme(t) {
+			operands[0] = polarity{}
+		}
+	case term.OpInitial: // which element is read bounds no size
+		return
 	case term.OpMod, term.OpRem:
 		if t.Args[1].IsConst() && t.Args[1].Value.BitLen() > 32 { // a cast
 			operands[0] = p

@@ -61,12 +61,15 @@ func TestAContractThatSizesTheGridDropsTheBoundOnThreads(t *testing.T) {
 			"grid_dim.x * block_dim.x >= n", "n <= 4 * grid_dim.x", "grid_dim.x == n.div_ceil(block_dim.x)", "x.len() == grid_dim.x",
 			"!(grid_dim.x < n)", "n - grid_dim.x <= 0", "n / grid_dim.x <= 256", "n > 0 ==> grid_dim.x >= min(n, 1 << 30)",
 			"forall i in 0..n: x[i] < grid_dim.x", "grid_dim.x >= x[0]", "grid_dim.x % n == 0",
+			"n <= min(x.len(), grid_dim.x)",
 			"grid_dim.x * block_dim.x <= 1 << 32", "grid_dim.x == 1 << 23",
 		},
 		"x": {"grid_dim.y * block_dim.y >= n"},
 		"x and y": {
 			"x.len() >= grid_dim.x * block_dim.x", "(grid_dim.x - 1) * block_dim.x < n", "grid_dim.x >= 2", "block_dim.x >= n",
 			"forall i in 0..grid_dim.x: x[i] == 0", "n % grid_dim.x == 0", "grid_dim.x * n <= 1 << 32", "grid_dim.x % 2 == 0 && n > 1",
+			"x.len() >= min(n, grid_dim.x * block_dim.x)", "x.len() >= grid_dim.x.max(n)", "x[grid_dim.x] <= n",
+			"forall i in 0..grid_dim.x: x[i] < grid_dim.x",
 		},
 	} {
 		for _, clause := range clauses {

@@ -128,8 +128,7 @@ type lowering struct {
 	inputOptions map[*term.Term]options
 	// addressed holds the allocations whose addresses become numbers.
 	addressed map[int]bool
-	// ownArithmetic marks the places where the lowering compares addresses, and the source does not.
-	ownArithmetic map[kernel.Span]bool
+	unasked   map[unaskedTest]bool
 	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
 	exposed, exposedReadOnly int
 	usage                    usage
@@ -154,7 +153,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
 		kernel:   &kernel.Kernel{Name: entry.Name, Span: entry.Span},
 		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
-		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, ownArithmetic: map[kernel.Span]bool{},
+		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, unasked: map[unaskedTest]bool{},
 		onlyTested: map[int]bool{}, views: map[*term.Term]*views{},
 		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
 		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},

@@ -27,6 +27,15 @@ type pointerTest struct {
 	first, second string
 }
 
+// unaskedTest is a test that the lowering or core makes, and the user's code does not. All of a
+// helper in another file has one span, so only the kind that is made there is ignored.
+type unaskedTest struct {
+	span kernel.Span
+	kind testKind
+}
+
+func (l *lowering) ignoreTests(kind testKind) { l.unasked[unaskedTest{l.span, kind}] = true }
+
 // pointerTests never changes, so that passes can compare its address. Nil has no tests.
 type pointerTests struct{ all []pointerTest }
 
@@ -111,8 +120,8 @@ func (l *lowering) isNullBuffer(p pointer, chosen func(*buffer) bool) *term.Term
 // testNull is [lowering.isNull] for the kernel's own question. It stays in the code, where
 // [lowering.findPointerTests] finds it unless the answer is dropped.
 func (l *lowering) testNull(p pointer) *term.Term {
-	unasked := func(b *buffer) bool { return b.admitsNull && !l.mayBeNull(b) }
-	return l.simplify(term.Or(l.isNull(p), l.isNullBuffer(p, unasked)))
+	untested := func(b *buffer) bool { return b.admitsNull && !l.mayBeNull(b) }
+	return l.simplify(term.Or(l.isNull(p), l.isNullBuffer(p, untested)))
 }
 
 // placement is the input that says where an allocation lies.

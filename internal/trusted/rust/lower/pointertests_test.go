@@ -1,8 +1,11 @@
 package lower_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/cuq-verifier/cuq/internal/lowertest"
 )
 
 const (
@@ -47,7 +50,8 @@ func TestAPointerThatIsTestedForNullMayBeNull(t *testing.T) {
 
 func TestAPointerWhoseAlignmentIsTestedMayBeMisaligned(t *testing.T) {
 	cases := branchingOn(";b may be misaligned", "b.is_aligned()", "b as usize % 4 != 0", "b.addr() & 1 == 0", "b as usize == usize::MAX", "b == ptr::without_provenance_mut(2)")
-	checkAssumed(t, pointerPrelude, pointerParameters, append(cases, branchingOn(asDefault, "s.as_ptr().is_aligned()", "b.cast::<u64>().is_aligned()", "b == ptr::without_provenance_mut(4)")...))
+	checkAssumed(t, pointerPrelude, pointerParameters, append(cases, branchingOn(asDefault, "s.as_ptr().is_aligned()", "b.cast::<u64>().is_aligned()", "b == ptr::without_provenance_mut(4)",
+		"b.align_offset(16) < n", "*b.add(b.align_offset(16).min(n)) > 0")...))
 }
 
 func TestPointersThatAreComparedMayOverlap(t *testing.T) {
@@ -79,6 +83,20 @@ func TestPointersThatAreComparedMayOverlap(t *testing.T) {
 		assumed{"(n == 1 || disjoint(a, b))", "*a = 1", anywhere},
 		assumed{"disjoint(a, b) && a != b", "*a = 1", asDefault},
 	))
+}
+
+func TestATestCountsInAHelperThatAlsoCopiesOrCasts(t *testing.T) {
+	helpers := lowertest.Write(t, `use core::ptr::copy;
+pub(super) unsafe fn optional(a: *mut u32, b: *mut u32) { if b.is_null() { *a = 0 } else { copy(b, a, 2) } }
+pub(super) unsafe fn in_place(a: *mut u32, b: *mut u32) { if a == b { *a = 0 } else { copy(b, a, 2) } }
+pub(super) unsafe fn ordered(a: *mut u32, b: *mut u32) { if a < b { *a = 0 } else { copy(b, a, 2) } }
+pub(super) unsafe fn second(address: usize) -> u32 { if address == 0 { 0 } else { *((address + 4) as *const u32) } }`)
+	checkAssumed(t, fmt.Sprintf("#[path = %q] mod helpers;", helpers), "a: *mut u32, b: *mut u32", []assumed{
+		{"", "helpers::optional(a, b)", "b may be null"},
+		{"", "helpers::in_place(a, b)", "a and b are equal or do not overlap"},
+		{"", "helpers::ordered(a, b)", "a and b point anywhere"},
+		{"", "*a = helpers::second(b as usize)", "b may be null"},
+	})
 }
 
 func TestTheValidityOfArgumentsIsListed(t *testing.T) {
