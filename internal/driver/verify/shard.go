@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 )
 
 // Share names one of several runs that split the kernels. The zero Share is the whole.
@@ -48,7 +52,7 @@ func split(jobs []*job, inputs []string, options Options) ([]*job, *Shard) {
 	sorted := slices.SortedStableFunc(slices.Values(jobs), func(a, b *job) int {
 		return cmp.Or(cmp.Compare(a.entry.Name, b.entry.Name), cmp.Compare(a.report.Location.Path, b.report.Location.Path))
 	})
-	run := []string{options.meaning(), digestInputs(inputs)}
+	run := append(buildSettings(), options.meaning(), digestInputs(inputs))
 	for i, j := range sorted {
 		run = append(run, fmt.Sprint(j.entry.Name, j.properties, j.ifApplicable, j.report.Requires, j.report.Listing))
 		if i%shard.Count == shard.Index-1 {
@@ -63,6 +67,19 @@ func split(jobs []*job, inputs []string, options Options) ([]*job, *Shard) {
 	}
 	return own, shard
 }
+
+// buildSettings holds cuq's version, and the variables by which cargo compiles the same files differently.
+// It leaves out the binary itself, which each shard's machine may build anew.
+func buildSettings() []string {
+	settings := lists.Filter(os.Environ(), cargoSetting.MatchString)
+	slices.Sort(settings)
+	if info, ok := debug.ReadBuildInfo(); ok {
+		settings = append(settings, info.Main.Version)
+	}
+	return settings
+}
+
+var cargoSetting = regexp.MustCompile(`^(\w*RUSTFLAGS|CARGO_PROFILE_\w+)=.`)
 
 // Part is a result with the name of the file that held it.
 type Part struct {
@@ -108,7 +125,7 @@ func sortShards(parts []Part) error {
 		case part.Shard.Count != first.Shard.Count:
 			return fmt.Errorf("%s is shard %s, but %s is shard %s", first.File, first.Shard.Share, part.File, part.Shard.Share)
 		case part.Shard.Run != first.Shard.Run:
-			return fmt.Errorf("%s and %s are of different runs: their kernels, input files or flags differ", first.File, part.File)
+			return fmt.Errorf("%s and %s are of different runs: their kernels, input files, flags or versions of cuq differ", first.File, part.File)
 		case part.Shard.Index < 1 || part.Shard.Index > part.Shard.Count || len(part.Shard.Positions) != len(part.Kernels):
 			return fmt.Errorf("%s does not hold the kernels of shard %s", part.File, part.Shard.Share)
 		}
