@@ -84,6 +84,7 @@ pub fn rustcuda_unsigned_sum_proved(a: u8) { assert!(a.saturating_add(1) >= a) }
 pub fn rustcuda_wide_shift_unknown(x: u32, n: u32) { assert!((x as u128) >> (32 * n) <= x as u128 || n > 0) }
 pub fn rustcuda_wide_product_proved(a: u64) { assert!((a as u128 * 10) >> 64 < 10) }
 
+#[inline(never)]
 fn serve() -> ! { loop {} }
 pub fn stock_endless_call_proved() { serve() }
 pub fn oxide_endless_call_refuted() { serve() }
