@@ -135,6 +135,10 @@ func TestConstants(t *testing.T) {
 		`'"'`:             integer("char", '"'),
 		`'\u{1f980}'`:     integer("char", 0x1f980),
 		"0.100000001f32":  &FloatConst{Type: f32, Bits: 0x3dcccccd},
+		"0.099976f16":     &FloatConst{Type: Primitive("f16"), Bits: 0x2e66},
+		"5.9605E-8f16":    &FloatConst{Type: Primitive("f16"), Bits: 1},
+		"-0f16":           &FloatConst{Type: Primitive("f16"), Bits: 0x8000},
+		"+Inf_f16":        &FloatConst{Type: Primitive("f16"), Bits: 0x7c00},
 		"-0f32":           &FloatConst{Type: f32, Bits: 0x80000000},
 		"1.0E+10f64":      &FloatConst{Type: f64, Bits: math.Float64bits(1e10)},
 		"-Inf_f32":        &FloatConst{Type: f32, Bits: 0xff800000},
@@ -152,7 +156,7 @@ func TestConstants(t *testing.T) {
 		}},
 
 		"256_u8": &Unsupported{"256_u8"},
-		"1f16":   &Unsupported{"1f16"},
+		"1f128":  &Unsupported{"1f128"},
 	} {
 		assert.Equal(t, &Use{want}, rvalueOf(t, "T", "const "+text), text)
 	}

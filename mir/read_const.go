@@ -11,7 +11,7 @@ import (
 
 var (
 	intLiteral   = regexp.MustCompile(`^(-?\d+)_([iu](?:\d+|size))$`)
-	floatLiteral = regexp.MustCompile(`^(-?\d+(?:\.\d+)?(?:[Ee][+-]?\d+)?|[+-]Inf|NaN)_?f(32|64)$`)
+	floatLiteral = regexp.MustCompile(`^(-?\d+(?:\.\d+)?(?:[Ee][+-]?\d+)?|[+-]Inf|NaN)_?f(16|32|64)$`)
 )
 
 // scalarConst reads a number, bool or char.
@@ -47,7 +47,20 @@ func floatConst(t *Type, value float64) *FloatConst {
 	if t.Bits == 32 {
 		bits = uint64(math.Float32bits(float32(value)))
 	}
+	if t.Bits == 16 {
+		bits = halfBits(value)
+	}
 	return &FloatConst{Type: t, Bits: bits, NaN: math.IsNaN(value)}
+}
+
+// halfBits is the pattern of the nearest f16.
+func halfBits(value float64) uint64 {
+	if math.IsNaN(value) {
+		return 0x7e00
+	}
+	size := min(math.Abs(value), 0x1p16) // infinity follows the greatest number
+	exponent := max(math.Ilogb(size), -14)
+	return math.Float64bits(value)>>63<<15 + uint64(exponent+14)<<10 + uint64(math.RoundToEven(math.Ldexp(size, 10-exponent)))
 }
 
 func limits(t *Type) (low, high *big.Int) {

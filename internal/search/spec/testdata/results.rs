@@ -1,7 +1,7 @@
 //! Each kernel meets its postconditions, and needs another kind of guess.
 #![no_std]
 #![feature(asm_experimental_arch, stdarch_nvptx)]
-#[path = "../../../testdata/kernels/gpu.rs"]
+#[path = "../../../../testdata/kernels/gpu.rs"]
 mod gpu;
 use gpu::{shared, sync_threads};
 

@@ -27,6 +27,8 @@ func (l *lowering) binary(op string, a, b value, t *mir.Type) value {
 		return l.offset(l.pointer(a), a.typ.Elem, l.bits(b)).value(t)
 	case isPointer(a.typ) && comparisons[op] != nil:
 		return l.scalar(t, l.comparePointers(l.pointer(a), l.pointer(b), op))
+	case isF16(a.typ):
+		return l.f16Binary(op, a, b, t)
 	case a.typ.Kind == mir.TypeFloat:
 		return l.floatBinary(op, a, b, t)
 	}
@@ -91,6 +93,8 @@ func (l *lowering) unary(op string, a value, t *mir.Type) value {
 		return unit
 	case op == "PtrMetadata" && t.Kind == mir.TypeInt:
 		return l.scalar(t, l.part(a, lengthPath))
+	case op == "Neg" && isF16(t):
+		return l.scalar(t, term.BitXor(l.bits(a), term.Int(halfSign)))
 	case op == "Neg" && t.Kind == mir.TypeFloat:
 		return l.scalar(t, negateFloat(l.format(t), l.bits(a)))
 	case op == "Neg":

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,8 @@ type assembly struct {
 	current   ptx.Instruction
 	// wroteLate is set once a `lateout` or `inlateout` operand is written.
 	wroteLate bool
+	// optionNames gives another syntax's words for the options of `asm!`.
+	optionNames map[string]string
 	// carry is the carry flag, if this block has set it. isBorrow says that a subtraction did.
 	carry    *term.Term
 	isBorrow bool
@@ -118,6 +121,9 @@ func (a *assembly) declare(name ptx.Operand, bits int) *register {
 }
 
 func (a *assembly) input(r *register, v value) {
+	if a.registerBits(v.typ) > r.bits {
+		a.unsupported("a `%s` in a register of %d bits", v.typ, r.bits)
+	}
 	if isPointer(v.typ) {
 		a.writeColumns(r.slot, v.columns)
 		return
@@ -268,7 +274,7 @@ func (a *assembly) checkRegisters() {
 		case operand.Kind == mir.AsmIn && written:
 			a.refuse("it writes to an `in` operand, which must be `inout`")
 		case operand.Kind == mir.AsmIn && read && wroteLate:
-			a.refuse("it reads an input after a late output is written; use `out` or `inout`")
+			a.refuse("it reads an input after a late output is written, which may share its register")
 		}
 		a.wroteLate = a.wroteLate || written && operand.Late
 	}
@@ -283,7 +289,7 @@ func (a *assembly) checkOptions() {
 	for _, option := range a.source.Options {
 		if option == "NOMEM" && (writes || op == ptx.Ld) || option == "READONLY" && (writes || a.current.Semantics == ptx.Acquire) ||
 			option == "PURE" && (writes || synchronises || hasEffect) {
-			a.refuse("the option `%s` rules it out", strings.ToLower(option))
+			a.refuse("%s rules it out", cmp.Or(a.optionNames[option], "the option `"+strings.ToLower(option)+"`"))
 		}
 	}
 }

@@ -66,7 +66,9 @@ func (l *lowering) constant(operand mir.Operand, t *mir.Type) value {
 // floatConstant gives a NaN any sign and payload, since the dump has lost them.
 func (l *lowering) floatConstant(c *mir.FloatConst) value {
 	bits := term.Const(new(big.Int).SetUint64(c.Bits))
-	if c.NaN {
+	if c.NaN && isF16(c.Type) {
+		bits = l.anyHalfNaN(binary16)
+	} else if c.NaN {
 		f := l.format(c.Type)
 		other := l.anyValue(f.Type(), "")
 		bits = term.If(isNaN(f, other), other, bits)

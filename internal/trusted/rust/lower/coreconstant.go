@@ -47,6 +47,8 @@ func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 		return unit, false
 	case owner.Kind == mir.TypeInt:
 		return l.integerLimit(owner, name)
+	case isF16(owner):
+		return l.f16Limit(owner, name)
 	case owner.Kind == mir.TypeFloat:
 		return l.floatLimit(owner, name)
 	default:

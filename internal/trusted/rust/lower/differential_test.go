@@ -22,7 +22,7 @@ import (
 )
 
 // pureCrate wraps a file of testdata/pure, whose public functions map three u64 to one.
-const pureCrate = `#![feature(abi_ptx, core_float_math)]
+const pureCrate = `#![feature(abi_ptx, core_float_math, f16)]
 #![allow(warnings)]
 #[path = %q]
 pub mod cases;

@@ -45,7 +45,10 @@ func (l *lowering) narrowed(h halfFormat, x *term.Term) *term.Term {
 	normal := term.Div(term.Add(term.Sub(size, powerOfTwo(h.rebias())), halfPlace), term.Int(1<<h.dropped()))
 	rounded := term.If(term.Less(size, powerOfTwo(h.rebias()+1)), subnormal, minimum(normal, h.infinity()))
 	signed := term.Add(term.Mul(term.Div(x, signBit(term.F32)), term.Int(halfSign)), rounded)
-	return l.wrap(term.U16, term.If(isNaN(term.F32, x), l.anyHalfNaN(h), signed))
+	if unordered := l.simplify(isNaN(term.F32, x)); unordered != term.Zero {
+		signed = term.If(unordered, l.anyHalfNaN(h), signed)
+	}
+	return l.wrap(term.U16, signed)
 }
 
 func (l *lowering) anyHalfNaN(h halfFormat) *term.Term {

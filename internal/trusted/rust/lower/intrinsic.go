@@ -13,7 +13,7 @@ import (
 
 var (
 	// floatWidth ends the name of an intrinsic that is not generic, as fewer are with each release of Rust.
-	floatWidth      = regexp.MustCompile(`_?f(32|64)$`)
+	floatWidth      = regexp.MustCompile(`_?f(16|32|64)$`)
 	laterFloatNames = map[string]string{"minimum_number_nsz": "minnum", "maximum_number_nsz": "maxnum"}
 	// messagePart matches the functions that only pack up the message of a panic.
 	messagePart        = regexp.MustCompile(`^fmt::(Arguments|rt::Argument)::(new|from_str)\w*$`)
@@ -139,6 +139,10 @@ func (l *lowering) integerFunction(name string, ty term.Type, a, b *term.Term) *
 func (l *lowering) floatIntrinsic(name string, c invocation) (value, bool) {
 	if len(c.args) == 0 || c.args[0].typ.Kind != mir.TypeFloat {
 		return unit, false
+	}
+	if isF16(c.args[0].typ) {
+		name = floatWidth.ReplaceAllString(name, "")
+		return l.f16Function(cmp.Or(laterFloatNames[name], name), c)
 	}
 	var result *term.Term
 	if match := algebraicIntrinsic.FindStringSubmatch(name); match != nil {

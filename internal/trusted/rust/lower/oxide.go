@@ -73,10 +73,11 @@ var oxidePrimitives = []struct {
 	lower func(l *lowering, match []string, c invocation) value
 }{
 	{regexp.MustCompile(`^warp::shuffle(?:_(xor|up|down))?(?:_f32|_u64)?_sync$`), (*lowering).oxideShuffle},
-	{regexp.MustCompile(`^atomic::(Block|Device|System)Atomic(?:[UI](?:32|64)|F32|F64)::(load|store|swap|compare_exchange_raw|fetch_\w+)$`), (*lowering).oxideAtomic},
+	{regexp.MustCompile(`^atomic::(Block|Device|System)Atomic(?:[UI](?:32|64)|F16|F32|F64)::(load|store|swap|compare_exchange_raw|fetch_\w+)$`), (*lowering).oxideAtomic},
 	{regexp.MustCompile(`^SharedArray::(index|index_mut|as_ptr|as_mut_ptr|as_raw_mut_ptr)$`), (*lowering).sharedElement},
 	{regexp.MustCompile(`^DynamicSharedArray::(?:get|get_raw|offset)$`), (*lowering).dynamicElement},
 	{regexp.MustCompile(`^__(launch_bounds|launch_contract|launch_contract_block|unchecked_indexing|unroll)_config$|^__dynamic_shared_alignment$`), (*lowering).launchAttribute},
+	{regexp.MustCompile(`^ptx::__ptx_asm_(?:out|void)_\d+$`), (*lowering).oxideAssembly},
 	{regexp.MustCompile(`^debug::(?:trap|__gpu_assertfail)$`), (*lowering).trap},
 	{regexp.MustCompile(`^debug::__gpu_vprintf$`), (*lowering).print},
 }
@@ -87,7 +88,7 @@ var (
 	// oxideFeatures names what the stubs of a module belong to.
 	oxideFeatures = map[string]string{
 		"wmma": "tensor cores", "wgmma": "tensor cores", "tcgen05": "tensor cores", "tma": "TMA", "cluster": "clusters", "clc": "clusters",
-		"barrier": "asynchronous barriers", "async_copy": "asynchronous copies", "grid": "cooperative launches", "ptx": "`ptx_asm!`",
+		"barrier": "asynchronous barriers", "async_copy": "asynchronous copies", "grid": "cooperative launches",
 	}
 	// reexported matches the modules whose items cuda_device also has at its root.
 	reexported   = regexp.MustCompile(`^(thread|fence|shared|disjoint|constant|uniform)::`)
@@ -213,7 +214,7 @@ func (l *lowering) oxideAtomic(match []string, c invocation) value {
 	case change != nil:
 		operand := l.bits(l.snapshot(c.args[1]))
 		if c.result.Kind == mir.TypeFloat && operation != "swap" {
-			change = l.floatUpdate(operation, l.format(c.result))
+			change = l.floatUpdate(operation, c.result)
 		}
 		u.change = func(old *term.Term) (_, _ *term.Term) { return term.One, change(old, operand) }
 	default:
@@ -224,11 +225,15 @@ func (l *lowering) oxideAtomic(match []string, c invocation) value {
 }
 
 // floatUpdate is atom.add, which the backend also uses to subtract.
-func (l *lowering) floatUpdate(operation string, f term.Format) operator {
+func (l *lowering) floatUpdate(operation string, t *mir.Type) operator {
 	if operation != "fetch_add" && operation != "fetch_sub" {
 		l.unsupported("an atomic `%s` of floats", operation)
 	}
 	return func(old, operand *term.Term) *term.Term {
+		if isF16(t) {
+			return l.bits(l.anyF16(t))
+		}
+		f := l.format(t)
 		if operation == "fetch_sub" {
 			operand = negateFloat(f, operand)
 		}

@@ -212,14 +212,14 @@ func (l *lowering) parameter(name string, t *mir.Type) value {
 
 func (l *lowering) scalarParameter(name string, t *mir.Type) value {
 	input := kernel.Input{Name: name, Type: l.scalarType(t)}
-	if t.Kind == mir.TypeFloat {
+	if hasFormat(t) {
 		input.Role = kernel.FloatBits
 	}
 	bits := l.boundedInput(input, term.Const(input.Type.Min()), greatest(input.Type))
 	if l.given(l.simplify(l.validity(t, bits)), name+" is a valid "+t.String()); t.Kind == mir.TypeBool || t.Kind == mir.TypeChar {
 		l.assumeValid(name, t)
 	}
-	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: t.Kind == mir.TypeFloat, Value: bits, Primitive: t.String()})
+	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: hasFormat(t), Value: bits, Primitive: t.String()})
 	return value{t, []column{single("", kernel.Local{Type: input.Type}, bits)}}
 }
 
@@ -260,7 +260,7 @@ func (l *lowering) bufferParameter(b *buffer, t *mir.Type) value {
 	size, _ := l.sizeOf(b.element)
 	shown := kernel.Parameter{Name: b.name, Allocation: b.allocation, Offset: b.offset, Length: b.length, Stride: size, NonNull: !b.admitsNull}
 	if parts := l.strip(b.element); isScalar(parts.element) && parts.count == 1 {
-		shown.Type, shown.IsFloat = l.scalarType(b.element), parts.element.Kind == mir.TypeFloat
+		shown.Type, shown.IsFloat = l.scalarType(b.element), hasFormat(parts.element)
 	}
 	l.kernel.Parameters = append(l.kernel.Parameters, shown)
 	p := pointer{allocation: term.Int(b.allocation), offset: b.offset, access: writable}

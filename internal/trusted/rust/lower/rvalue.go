@@ -3,6 +3,7 @@ package lower
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -41,7 +42,11 @@ func (l *lowering) rvalue(rvalue mir.Rvalue, t *mir.Type) value {
 	case *mir.RawPtr:
 		return l.at(r.Place, func(p place) value { return l.rawPointer(r, p).value(t) })
 	case *mir.Cast:
-		return l.cast(r.Kind, l.operand(r.Operand), r.Type)
+		v := l.operand(r.Operand)
+		if strings.Contains(r.Kind, "Float") && (isF16(v.typ) || isF16(r.Type)) {
+			return l.f16Cast(r.Kind, v, r.Type)
+		}
+		return l.cast(r.Kind, v, r.Type)
 	case *mir.BinaryOp:
 		return l.binary(r.Op, l.operand(r.Left), l.operand(r.Right), t)
 	case *mir.UnaryOp:

@@ -127,6 +127,8 @@ func (s scope) describe(v value) contract.Value {
 	switch t := v.typ; {
 	case t.Kind == mir.TypeBool:
 		return contract.Bool{Term: s.bits(v)}
+	case isF16(t):
+		return contract.Opaque{What: "an `f16`"}
 	case t.Kind == mir.TypeFloat:
 		return contract.Float{Bits: s.bits(v), Format: s.format(t)}
 	case isScalar(t):
@@ -219,7 +221,7 @@ func (s scope) describeLayout(t *mir.Type) contract.Layout {
 	s.takeApart(1)
 	size, _ := s.sizeOf(t)
 	switch {
-	case t.Kind == mir.TypeFloat && (t.Bits == 32 || t.Bits == 64):
+	case hasFormat(t):
 		return contract.Layout{Shape: contract.FloatShape, Size: size, Format: s.format(t)}
 	case t.Kind == mir.TypeFloat || isPointer(t):
 		return contract.Layout{Size: size}

@@ -172,8 +172,11 @@ func (l *lowering) scalarType(t *mir.Type) term.Type {
 	return integerType(element.Bits, element.Signed)
 }
 
+// hasFormat reports whether the model computes with a float type. Reports show any other as a bit pattern.
+func hasFormat(t *mir.Type) bool { return t.Kind == mir.TypeFloat && (t.Bits == 32 || t.Bits == 64) }
+
 func (l *lowering) format(t *mir.Type) term.Format {
-	if t.Kind != mir.TypeFloat || t.Bits != 32 && t.Bits != 64 {
+	if !hasFormat(t) {
 		l.unsupported("floating-point arithmetic on `%s`", t)
 	}
 	return formatOf(t.Bits)

@@ -94,3 +94,13 @@ pub unsafe fn vote_of_active_lanes_unknown() { ptx!("vote.sync.ballot.b32 {}, 1,
 
 //@ requires out.len() >= 1
 pub unsafe fn packed_atomic_proved(out: *mut u32, x: u32) { asm!("red.global.add.noftz.f16x2 [{}], {};", in(reg64) out, in(reg32) x) }
+
+//@ requires grid_dim.x == 1 && x.len() >= block_dim.x
+pub unsafe fn f16_buffer_proved(x: *mut f16, scale: f16) {
+    let own = x.add(_thread_idx_x() as usize);
+    *own = (*own * scale + 0.5).max(0.0).mul_add(scale, 1.0).sqrt();
+}
+
+pub fn f16_parameter_refuted(x: &[f16], limit: f16) { assert!(x.is_empty() || x[0] <= limit) }
+
+pub fn f16_sum_unknown() { assert!(core::hint::black_box(1f16) + 1.0 == 2.0) }

@@ -1,6 +1,6 @@
 //! Places for a `.shared` array. The kernels run as those of identity.rs do.
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
-#[path = "../../../testdata/kernels/gpu.rs"]
+#[path = "../../../../../testdata/kernels/gpu.rs"]
 mod gpu;
 use gpu::*;
 

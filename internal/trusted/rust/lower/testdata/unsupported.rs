@@ -1,6 +1,6 @@
 //! Each kernel has one line that the lowering must refuse, with these words.
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
-#[path = "../../../testdata/kernels/gpu.rs"]
+#[path = "../../../../../testdata/kernels/gpu.rs"]
 mod gpu;
 use core::arch::asm;
 
