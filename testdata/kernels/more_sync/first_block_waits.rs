@@ -1,5 +1,5 @@
 //! The first block waits until all the others have counted themselves.
-//! expect: proved
+//! expect: proved ptx
 
 #![no_std]
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
@@ -7,7 +7,7 @@
 #[path = "../gpu.rs"]
 mod gpu;
 
-use core::sync::atomic::{AtomicU32, Ordering};
+use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires count.len() >= 1 && count[0] == 0 && partials.len() >= grid_dim.x && out.len() >= 1
 #[allow(improper_ctypes_definitions)]
@@ -21,7 +21,8 @@ pub unsafe extern "ptx-kernel" fn first_block_waits(
         if gpu::thread_idx_x() == 0 {
             if gpu::block_idx_x() > 0 {
                 *partials.add(gpu::block_idx_x() as usize) = gpu::block_idx_x();
-                count[0].fetch_add(1, Ordering::Release);
+                fence(Ordering::Release);
+                count[0].fetch_add(1, Ordering::Relaxed);
             } else {
                 while count[0].load(Ordering::Acquire) != gpu::grid_dim_x() - 1 {}
                 let mut all = 0;

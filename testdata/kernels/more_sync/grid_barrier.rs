@@ -1,5 +1,5 @@
 //! A barrier of the whole grid, from a counter, between writing and reading a buffer.
-//! expect: proved
+//! expect: proved ptx
 
 #![no_std]
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
@@ -7,7 +7,7 @@
 #[path = "../gpu.rs"]
 mod gpu;
 
-use core::sync::atomic::{AtomicU32, Ordering};
+use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires arrived.len() >= 1 && arrived[0] == 0
 //@ requires cells.len() >= grid_dim.x * block_dim.x && out.len() >= grid_dim.x * block_dim.x
@@ -23,7 +23,8 @@ pub unsafe extern "ptx-kernel" fn grid_barrier(
         *cells.add(i as usize) = i;
         gpu::sync_threads();
         if gpu::thread_idx_x() == 0 {
-            arrived[0].fetch_add(1, Ordering::Release);
+            fence(Ordering::Release);
+            arrived[0].fetch_add(1, Ordering::Relaxed);
             while arrived[0].load(Ordering::Acquire) < gpu::grid_dim_x() {}
         }
         gpu::sync_threads();

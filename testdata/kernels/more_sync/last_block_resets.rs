@@ -1,5 +1,5 @@
 //! The last block adds the partial sums up, and resets the counter for the next launch.
-//! expect: proved
+//! expect: proved ptx
 
 #![no_std]
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
@@ -7,7 +7,7 @@
 #[path = "../gpu.rs"]
 mod gpu;
 
-use core::sync::atomic::{AtomicU32, Ordering};
+use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires done.len() >= 1 && done[0] == 0 && total.len() >= 1 && partials.len() >= grid_dim.x
 #[allow(improper_ctypes_definitions)]
@@ -20,7 +20,9 @@ pub unsafe extern "ptx-kernel" fn last_block_resets(
     unsafe {
         if gpu::thread_idx_x() == 0 {
             *partials.add(gpu::block_idx_x() as usize) = gpu::block_idx_x();
-            if done[0].fetch_add(1, Ordering::AcqRel) == gpu::grid_dim_x() - 1 {
+            fence(Ordering::Release);
+            if done[0].fetch_add(1, Ordering::Relaxed) == gpu::grid_dim_x() - 1 {
+                fence(Ordering::Acquire);
                 *total = (0..gpu::grid_dim_x() as usize)
                     .fold(0, |sum: u32, b| sum.wrapping_add(*partials.add(b)));
                 done[0].store(0, Ordering::Relaxed);

@@ -1,5 +1,5 @@
 //! Threads poll a flag by adding zero to it.
-//! expect: proved
+//! expect: proved ptx
 
 #![no_std]
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
@@ -7,7 +7,7 @@
 #[path = "../gpu.rs"]
 mod gpu;
 
-use core::sync::atomic::{AtomicU32, Ordering};
+use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires flags.len() >= 1 && flags[0] == 0 && data.len() >= 8 && out.len() >= grid_dim.x * block_dim.x
 #[allow(improper_ctypes_definitions)]
@@ -22,9 +22,11 @@ pub unsafe extern "ptx-kernel" fn polled_by_addition(
             for i in 0..8 {
                 *data.add(i) = 3;
             }
-            flags[0].fetch_add(1, Ordering::Release);
+            fence(Ordering::Release);
+            flags[0].fetch_add(1, Ordering::Relaxed);
         }
-        while flags[0].fetch_add(0, Ordering::Acquire) == 0 {}
+        while flags[0].fetch_add(0, Ordering::Relaxed) == 0 {}
+        fence(Ordering::Acquire);
         *out.add(gpu::global_x() as usize) = *data.add(gpu::thread_idx_x() as usize % 8);
     }
 }
