@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -17,7 +18,7 @@ const prelude = "From Cuq Require Numerals Witness CheckerProof MovementProof So
 // sessionLength is how many texts one process checks, which bounds its memory.
 const sessionLength = 64
 
-// The files of a session. Redirect adds an ending to the names of the two pipes.
+// The files of a session. A pipe's name gets the number of its round, and an ending from Redirect.
 const (
 	jobFile   = "Job.v"
 	startPipe = "start"
@@ -29,7 +30,8 @@ const (
 // is checked under Succeed, which undoes all its effects. A text that fails ends the session.
 //
 // coqc runs a fixed script. It waits for a text by writing to one named pipe, and says that it has
-// accepted the text by writing to another.
+// accepted the text by writing to another. Each round has pipes of its own: a child of this process
+// holds copies of its open files until it executes, and so could let coqc through an old pipe too early.
 type session struct {
 	dir    string
 	cancel context.CancelFunc
@@ -47,22 +49,29 @@ func (l *Library) startSession(ctx context.Context) (*session, error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s := &session{dir: dir, cancel: cancel, left: sessionLength, ended: make(chan struct{})}
-	for _, pipe := range []string{startPipe, donePipe} {
-		if err := syscall.Mkfifo(filepath.Join(dir, pipe+piped), 0o600); err != nil {
-			close(s.ended)
-			s.end()
-			return nil, err
+	script := []string{prelude}
+	for round := sessionLength; round >= 0; round-- { // one is spare, so that coqc still waits after the last text
+		pipes := pipesOf(round)
+		script = append(script, `Redirect "`+pipes[0]+`" Check I. Succeed Load "./`+jobFile+`". Redirect "`+pipes[1]+`" Check I.`)
+		for _, pipe := range pipes {
+			if err := syscall.Mkfifo(filepath.Join(dir, pipe+piped), 0o600); err != nil {
+				close(s.ended)
+				s.end()
+				return nil, err
+			}
 		}
 	}
-	// The script has one round to spare, so that coqc still waits after the last text.
-	round := `Redirect "` + startPipe + `" Check I. Succeed Load "./` + jobFile + `". Redirect "` + donePipe + `" Check I.` + "\n"
 	go func() {
 		defer close(s.ended)
-		if _, s.err = l.CompileText(ctx, dir, "Session", prelude+"\n"+strings.Repeat(round, sessionLength+1), l.Binding); s.err == nil {
+		if _, s.err = l.CompileText(ctx, dir, "Session", strings.Join(script, "\n"), l.Binding); s.err == nil {
 			s.err = &coq.Rejection{Tool: coq.Compiler, Output: "it ended without checking the file"}
 		}
 	}()
 	return s, nil
+}
+
+func pipesOf(round int) [2]string {
+	return [2]string{startPipe + strconv.Itoa(round), donePipe + strconv.Itoa(round)}
 }
 
 // check has coqc check a text. After an error, which is a [*coq.Rejection] if coqc refuses it, the session is spent.
@@ -72,7 +81,7 @@ func (s *session) check(ctx context.Context, text string) error {
 	if err := os.WriteFile(filepath.Join(s.dir, jobFile), []byte(text), 0o600); err != nil {
 		return err
 	}
-	for _, pipe := range []string{startPipe, donePipe} {
+	for _, pipe := range pipesOf(left) {
 		if err := s.await(ctx, pipe); err != nil {
 			return err
 		}
