@@ -55,7 +55,12 @@ func (c commentLine) code() string {
 // markedComment finds a comment anywhere in the file that has a clause's `@`, but not its form.
 func (s *scanner) markedComment() error {
 	for _, t := range s.tokens {
+		isExample := false
 		for _, c := range t.comments {
+			isExample = isExample != (strings.HasPrefix(c.text, "```") || strings.HasPrefix(c.text, "~~~"))
+			if c.doc && !isExample && strings.HasPrefix(c.text, "//@") { // as in an editor that continues documentation
+				c.text = strings.TrimPrefix(c.text, "//")
+			}
 			if word := c.markedWord(); word != "" {
 				return errorAt(lineSpan(s.file, c.line), "this comment is no contract; start the line with `//@ %s`, or disable it with `// //@`", word)
 			}

@@ -144,6 +144,7 @@ func TestMisplacedLinesAreErrors(t *testing.T) {
 func TestACommentThatWasMeantAsAClauseIsAnError(t *testing.T) {
 	for comment, message := range map[string]string{
 		"////@ ensures b == 7":                         "k.rs:2: this comment is no contract",
+		"/// Adds.\n/// //@ ensures b == 7":            "k.rs:3: this comment is no contract",
 		"//!@ensures b == 7":                           "k.rs:2: this comment is no contract",
 		"// @ensrues b == 7":                           "k.rs:2: this comment is no contract; start the line with `//@ ensures`",
 		"/**\n * Adds.\n * @ensures b == 7\n */":       "k.rs:4: this comment is no contract",
@@ -173,6 +174,7 @@ func TestProseIsNoClause(t *testing.T) {
 		"// requires sm_80", "// ensures that b is > 0", "/// Ensures: b == 7", "// //@ ensures b == 7", "// //@ && b", "// ------", "// --- setup",
 		"// - one thread per row", "/// - fast", "/// * `a`: the input", "// (optional)", "// n <= 1024", "// allow for overlap", "// @param a",
 		"/// > Note", "/// | a | b |", "// => one pass", "/**/", "/***/", "/*@{*/", "// me@requires.example", "//", "// === Kernel ===",
+		"/// ```\n/// //@ ensures b == 7\n/// ```",
 	} {
 		_, err := contract.Scan("k.rs", "//@ requires a > n\n"+comment+"\nfn k() {}")
 		assert.NoError(t, err, comment)
