@@ -1,15 +1,16 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/compiled"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/ptx"
 )
@@ -33,39 +34,38 @@ func openAssemblies(file string) (*assemblies, error) {
 	return &assemblies{given: &compiled.Module{File: file, Module: module}}, err
 }
 
-// of finds a kernel's function. Unless that is emitted under a name that is the kernel's alone, rustc says which it is.
-func (a *assemblies) of(ctx context.Context, crate *rustc.Crate, kernel string) (compiled.Code, error) {
+// errNotEmitted is the answer for a function that is no entry point, and that rustc cannot be asked for.
+var errNotEmitted = errors.New("rustc emits it only on request; make it visible from the crate's root, or give it `#[unsafe(no_mangle)]`")
+
+// of finds a kernel's function. Unless an attribute names its symbol, rustc says which it is.
+func (a *assemblies) of(ctx context.Context, entry lower.Entry) (compiled.Code, error) {
+	symbol, err := entry.Crate.Symbol(ctx, entry.Function())
+	if err != nil {
+		return compiled.Code{}, err
+	}
 	if a.given != nil {
-		return a.given.Find(kernel)
+		return a.given.Find(cmp.Or(symbol, entry.Name))
 	}
-	module, err := a.build(ctx, crate)
+	var module *compiled.Module
+	if symbol != "" {
+		module, err = a.build(ctx, entry.Crate)
+	} else {
+		module, symbol, err = a.buildWith(ctx, entry)
+	}
 	if err != nil {
-		return compiled.Code{}, err
-	}
-	functions, err := crate.Functions(ctx)
-	if err != nil {
-		return compiled.Code{}, err
-	}
-	if code, ok := module.Lookup(ownName(kernel)); ok {
-		namesakes := lists.Filter(functions, func(f rustc.Function) bool {
-			return ownName(f.Name) == ownName(kernel) && strings.HasSuffix(f.ABI, "-kernel") == code.Function.Entry
-		})
-		if len(namesakes) == 1 && namesakes[0].Name == kernel {
-			return code, nil
-		}
-	}
-	text, symbol, err := crate.PTXWith(ctx, kernel)
-	if err != nil {
-		return compiled.Code{}, err
-	}
-	if module, err = a.parse(ctx, crate, text); err != nil {
 		return compiled.Code{}, err
 	}
 	return module.Find(symbol)
 }
 
-func ownName(path string) string {
-	return strings.TrimPrefix(path[strings.LastIndex(path, ":")+1:], "r#")
+func (a *assemblies) buildWith(ctx context.Context, entry lower.Entry) (module *compiled.Module, symbol string, err error) {
+	text, symbol, err := entry.Crate.PTXWith(ctx, entry.Name)
+	if err == nil {
+		module, err = a.parse(ctx, entry.Crate, text)
+	} else if _, failure := a.build(ctx, entry.Crate); failure == nil && ctx.Err() == nil && !entry.Function().Kernel {
+		err = errNotEmitted
+	}
+	return module, symbol, err
 }
 
 func (a *assemblies) build(ctx context.Context, crate *rustc.Crate) (*compiled.Module, error) {

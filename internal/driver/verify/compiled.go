@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/search/refute"
@@ -74,21 +75,17 @@ func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
 		return ptxOutcome{Property: Property{Name: judge.PTX}}
 	}
 	if why := j.sources.crate.WhyNoPTX(); why != "" && t.code.given == nil {
-		if widened := compiled.Widened(k); len(widened.Faults)+len(widened.Doubts) > 0 {
-			return undecidedPTX(judge.Unknown, j.problems(slices.Concat(widened.Faults, widened.Doubts), false)...)
-		}
-		outcome := undecidedPTX(judge.Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, why), Locations: j.header(), Help: givePTXHelp})
-		if outcome.applies = isAskedFor; !isAskedFor {
-			outcome.assumption = "the compiled PTX keeps the barriers, fences and atomics, which only `--ptx FILE` checks here"
-		}
-		return outcome
+		return j.withoutPTX(why, isAskedFor)
 	}
-	code, err := t.code.of(ctx, j.sources.crate, j.entry.Name)
-	if err != nil && t.code.given != nil {
+	code, err := t.code.of(ctx, j.entry.source)
+	switch {
+	case errors.Is(err, errNotEmitted):
+		return j.withoutPTX(err.Error(), isAskedFor)
+	case err != nil && t.code.given != nil:
 		j.badInput = err
 		return undecidedPTX(judge.Unknown, Finding{Message: err.Error(), Locations: j.header()})
-	} else if err != nil {
-		return undecidedPTX(judge.Unknown, Finding{Message: fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, abridge(err.Error())), Locations: j.header(), Help: givePTXHelp})
+	case err != nil:
+		return j.noPTX(err.Error())
 	}
 	target, err := compiled.Read(code)
 	if _, unsupported := errors.AsType[*kernel.Unsupported](err); unsupported {
@@ -108,6 +105,27 @@ func (j *job) checkPTX(ctx context.Context, t *tools) ptxOutcome {
 		return undecidedPTX(judge.Unknown, j.problems(result.Doubts, t.code.given != nil)...)
 	}
 	return j.certifyPTX(ctx, t, result)
+}
+
+// withoutPTX assumes what cannot be checked, unless the check is asked for or any compiler breaks the kernel.
+func (j *job) withoutPTX(why string, isAskedFor bool) ptxOutcome {
+	if widened := compiled.Widened(j.lowered.Kernel); len(widened.Faults)+len(widened.Doubts) > 0 {
+		return undecidedPTX(judge.Unknown, j.problems(slices.Concat(widened.Faults, widened.Doubts), false)...)
+	}
+	outcome := j.noPTX(why)
+	if outcome.applies = isAskedFor; !isAskedFor {
+		outcome.assumption = "the compiled PTX keeps the barriers, fences and atomics, which only `--ptx FILE` checks here"
+	}
+	return outcome
+}
+
+// noPTX puts the first line of the reason in the message, and the first that rustc said in a note.
+func (j *job) noPTX(why string) ptxOutcome {
+	lines := strings.Split(why, "\n")
+	return undecidedPTX(judge.Unknown, Finding{
+		Message:   fmt.Sprintf("found no PTX for `%s`: %s", j.entry.Name, strings.TrimSuffix(lines[0], ":")),
+		Locations: j.header(), Notes: lines[1:min(2, len(lines))], Help: givePTXHelp,
+	})
 }
 
 // certifyPTX has Coq check the pairings of a result that is decided.

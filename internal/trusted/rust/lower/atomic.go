@@ -47,6 +47,7 @@ func (l *lowering) atomicIntrinsic(name string, c invocation) (value, bool) {
 		l.emit(kernel.Fence{Ordering: orders[0], Scope: scope})
 		return unit, true
 	case name == "singlethreadfence":
+		l.checkCompilerFence()
 		return unit, true // it orders nothing between threads
 	case name == "load":
 		return l.behind(c.args[0], func(p place) value { return l.loadWith(p, mode) }), true
@@ -135,4 +136,15 @@ func (l *lowering) update(p place, u update) value {
 		Condition: l.simplify(condition), Value: l.simplify(stored),
 	})
 	return l.scalar(p.typ, term.Var(old))
+}
+
+// checkCompilerFence refuses a `compiler_fence` unless the kernel compiles, since LLVM can abort on its scope.
+func (l *lowering) checkCompilerFence() {
+	if l.crate.WhyNoPTX() != "" {
+		return
+	}
+	_, err := l.crate.Emitted(l.ctx, l.entry.function, l.entry.Name)
+	if l.check(l.ctx.Err()); err != nil {
+		l.unsupported("a `compiler_fence`, which rustc does not compile to PTX (call `fence`)")
+	}
 }

@@ -34,6 +34,9 @@ type Entry struct {
 	hints  []contract.Invariant
 }
 
+// Function is the function that the kernel is, or is an instance of.
+func (e Entry) Function() rustc.Function { return e.function }
+
 // Listing is what one crate holds.
 type Listing struct {
 	Crate *rustc.Crate

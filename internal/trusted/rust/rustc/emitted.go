@@ -1,20 +1,22 @@
 package rustc
 
 import (
-	"bytes"
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/ptx"
 )
 
 // Emitted returns a kernel's function in the PTX of a release build, and then those of that file which it names.
-func (c *Crate) Emitted(ctx context.Context, kernel string) ([]*ptx.Function, error) {
-	known, _ := c.emitted.LoadOrStore(kernel, &lazy[[]*ptx.Function]{})
+// The kernel's name has the arguments of a generic function.
+func (c *Crate) Emitted(ctx context.Context, function Function, kernel string) ([]*ptx.Function, error) {
+	known, _ := c.emitted.LoadOrStore([2]string{function.path, kernel}, &lazy[[]*ptx.Function]{})
 	return known.(*lazy[[]*ptx.Function]).get(ctx, func(ctx context.Context) ([]*ptx.Function, error) {
-		module, symbol, err := c.ptxOf(ctx, kernel)
+		text, symbol, err := c.ptxOf(ctx, function, kernel)
+		if err != nil {
+			return nil, err
+		}
+		module, err := ptx.ParseModule(c.Name+".ptx", text)
 		if err != nil {
 			return nil, err
 		}
@@ -40,24 +42,13 @@ func (c *Crate) Emitted(ctx context.Context, kernel string) ([]*ptx.Function, er
 	})
 }
 
-// ptxOf returns PTX that holds a function, and its symbol there. Unless that is its name, and no other
-// function has that name, rustc says which it is.
-func (c *Crate) ptxOf(ctx context.Context, function string) (module *ptx.Module, symbol string, err error) {
-	text, err := c.PTX(ctx)
-	if err != nil {
+// ptxOf returns PTX that holds a function, and its symbol there.
+func (c *Crate) ptxOf(ctx context.Context, f Function, instance string) (text []byte, symbol string, err error) {
+	if symbol, err = c.Symbol(ctx, f); err != nil {
 		return nil, "", err
+	} else if symbol == "" {
+		return c.PTXWith(ctx, instance)
 	}
-	o, err := c.declarations(ctx)
-	if err != nil {
-		return nil, "", err
-	}
-	symbol = plainName(function[strings.LastIndex(function, ":")+1:])
-	namesakes := lists.Filter(o.named(symbol), func(d *decl) bool { return d.kind == "Fn" })
-	if len(namesakes) != 1 || !bytes.Contains(text, []byte(" "+symbol+"(")) {
-		if text, symbol, err = c.PTXWith(ctx, function); err != nil {
-			return nil, "", err
-		}
-	}
-	module, err = ptx.ParseModule(c.Name+".ptx", text)
-	return module, symbol, err
+	text, err = c.PTX(ctx)
+	return text, symbol, err
 }

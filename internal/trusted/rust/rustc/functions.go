@@ -20,6 +20,8 @@ type Function struct {
 	Span     mir.Span // starts at its first keyword, below attributes and comments
 	Kernel   bool     // the dialect's backend makes an entry point of it; false in a saved dump
 	Files    []string // the absolute paths of its own file and of those of the modules around it
+
+	path string // rustc's own, which tells functions of one name apart
 }
 
 var kernelABIs = map[string]string{"PtxKernel": "ptx-kernel", "GpuKernel": "gpu-kernel"}
@@ -119,7 +121,7 @@ func (c *Crate) Cfg(ctx context.Context) ([]string, error) {
 }
 
 func (d *decl) function() Function {
-	f := Function{Item: d.item(), Name: d.displayName(), Span: d.span()}
+	f := Function{Item: d.item(), Name: d.displayName(), Span: d.span(), path: d.path}
 	f.ABI = cmp.Or(d.body().get("sig"), d.body().at(0)).get("header", "abi").text()
 	if abi, ok := kernelABIs[f.ABI]; ok {
 		f.ABI = abi

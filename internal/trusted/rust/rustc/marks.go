@@ -13,6 +13,9 @@ import (
 type marks struct {
 	kernel bool // Rust-CUDA's mark of an entry point
 	inline bool // `#[inline]` or `#[inline(always)]`
+	// unmangled is set by `#[no_mangle]`, and exportName by `#[export_name]`.
+	unmangled  bool
+	exportName string
 }
 
 // markToken finds those attributes in HIR printed as source, and passes over other comments and strings.
@@ -20,6 +23,8 @@ var markToken = regexp.MustCompile(`(?s)(#\[nvvm_internal::kernel\b)` +
 	`|(#\[(?:inline(?:\(always\))?\]|attr\s*=\s*Inline\((?:Hint|Always|Force)))` +
 	`|\bfn\s+(?:r#)?([\pL\pN\pM_]+)` +
 	`|/\*[^*]*?DefId\(\d+:\d+ ~ \w+\[\w+\]::([^)]*)\).*?\*/` +
+	`|#\[(?:attr\s*=\s*|unsafe\()?(NoMangle|no_mangle)\b` +
+	`|#\[(?:attr\s*=\s*ExportName\s*\{name:|(?:unsafe\()?export_name\s*=)\s*"([\w$]+)"` +
 	`|/\*.*?\*/|//[^\n]*|'(?:\\.|")'|\b[bc]?r"[^"]*"|\b[bc]?r#".*?"#|\b[bc]?r##".*?"##|` + stringLiteral)
 
 // functionMarks has an entry for each function, by rustc's own path.
@@ -45,6 +50,19 @@ func (c *Crate) IsCompiledAlone(ctx context.Context, item *mir.Item) (bool, erro
 	return err == nil && !all[o.decls[index].path].inline, err
 }
 
+// Symbol is the name that a function's attributes give it in rustc's PTX, or "" if they give none.
+func (c *Crate) Symbol(ctx context.Context, f Function) (string, error) {
+	if c.WhyNoPTX() != "" || len(f.Generics) > 0 {
+		return "", nil
+	}
+	all, err := c.functionMarks(ctx)
+	own := all[f.path]
+	if own.unmangled && own.exportName == "" {
+		return plainName((&decl{path: f.path}).name()), err
+	}
+	return own.exportName, err
+}
+
 // parseMarks pairs each `fn` with the first new owner of that name in a later comment. What a macro's
 // definition holds has no such comment, and stays below the real functions on its name's stack.
 func parseMarks(text string) map[string]marks {
@@ -56,6 +74,10 @@ func parseMarks(text string) map[string]marks {
 			pending.kernel = true
 		case m[2] != "":
 			pending.inline = true
+		case m[5] != "":
+			pending.unmangled = true
+		case m[6] != "":
+			pending.exportName = m[6]
 		case name != "":
 			open[name], pending = append(open[name], pending), marks{}
 		case owner != "":

@@ -41,6 +41,9 @@ func (c *Crate) PTX(ctx context.Context) ([]byte, error) {
 
 // PTXWith is [Crate.PTX] with the function at a path, which may be generic or unused, and its symbol.
 func (c *Crate) PTXWith(ctx context.Context, path string) (text []byte, symbol string, err error) {
+	if why := c.WhyNoPTX(); why != "" {
+		return nil, "", unknown("%s", why)
+	}
 	in := *c.invocation
 	at := slices.IndexFunc(in.Args, func(arg string) bool { return filepath.Ext(arg) == ".rs" && !strings.HasPrefix(arg, "-") })
 	if at < 0 {
