@@ -139,7 +139,7 @@ func (g *guesses) greatest(atom *term.Term) *big.Int {
 	case atom.Kind != term.KindInput:
 		return term.U64.Limit()
 	case atom.Index <= kernel.GridDimZ:
-		return big.NewInt([]int64{1024, 1024, 64, 1<<31 - 1, 65535, 65535}[atom.Index-1])
+		return big.NewInt(kernel.Largest[atom.Index])
 	case inputOf(g.kernel, atom.Index).Role == kernel.Length:
 		return term.I64.Limit()
 	}

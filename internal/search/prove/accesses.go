@@ -15,9 +15,6 @@ import (
 // Trips stands, in a block's hints, for the iterations so far of the loop with this header.
 func Trips(header int) *term.Term { return term.Var(-1 - header) }
 
-// Unwritten lists the allocations whose number never flows into a write.
-func Unwritten(k *kernel.Kernel) []int { return frozenAllocations(k) }
-
 // Access is a guess at a load or a store, as if wide integers never wrapped. Its terms are over
 // the thread's position, [Trips], and symbols for whatever else is not known.
 type Access struct {

@@ -5,8 +5,14 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// frozenAllocations lists the allocations whose number never flows into a write.
-func frozenAllocations(k *kernel.Kernel) []int {
+// Unwritten lists the allocations whose number never flows into a write.
+func Unwritten(k *kernel.Kernel) []int { return untouched[kernel.Store](k) }
+
+// Unread lists the allocations whose number never flows into a read.
+func Unread(k *kernel.Kernel) []int { return untouched[kernel.Load](k) }
+
+// untouched lists the allocations that no update and no instruction of type T can access.
+func untouched[T kernel.Instruction](k *kernel.Kernel) []int {
 	sources := map[int][]*term.Term{}
 	for _, block := range k.Blocks {
 		for _, statement := range block.Statements {
@@ -23,7 +29,7 @@ func frozenAllocations(k *kernel.Kernel) []int {
 		switch {
 		case t == nil:
 			anything = true
-		case t.Kind == term.KindVar:
+		case t.Kind == term.KindVar && t.Index >= kernel.FirstLocal:
 			for _, source := range sources[t.Index] {
 				follow(source)
 			}
@@ -34,19 +40,20 @@ func frozenAllocations(k *kernel.Kernel) []int {
 			anything = true
 		}
 	}
-	for _, store := range instructions[kernel.Store](k) {
-		follow(store.Address.Allocation)
+	for _, access := range instructions[T](k) {
+		at, _ := kernel.AddressOf(access)
+		follow(at.Allocation)
 	}
 	for _, update := range instructions[kernel.Update](k) {
 		follow(update.Address.Allocation)
 	}
-	var frozen []int
+	var all []int
 	for allocation := 1; allocation <= len(k.Allocations) && !anything; allocation++ {
 		if !seen[term.Int(allocation)] {
-			frozen = append(frozen, allocation)
+			all = append(all, allocation)
 		}
 	}
-	return frozen
+	return all
 }
 
 // noteSources records what an instruction may copy into each local, with nil for an unknown value.

@@ -53,7 +53,7 @@ func (s *search) inferProtocols() []*outline.Protocol {
 
 // follower is an explorer that must keep to these protocols.
 func (s *search) follower(protocols ...*outline.Protocol) *explorer {
-	return s.explorer(strategy{protocols: true}, outline.Plan{Frozen: frozenAllocations(s.kernel), Protocols: protocols})
+	return s.explorer(strategy{protocols: true}, outline.Plan{Frozen: Unwritten(s.kernel), Protocols: protocols})
 }
 
 // guesses lists the ways in which some cells may follow a rule. Spin locks and claims come together.

@@ -112,7 +112,7 @@ func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
 }
 
 func (s *search) try(how strategy) *Result {
-	plan := outline.Plan{Frozen: frozenAllocations(s.kernel)}
+	plan := outline.Plan{Frozen: Unwritten(s.kernel)}
 	if how.uniformValues {
 		plan.Width, plan.Steady = outline.FirstPublished, s.loadsThatMatter(plan.Frozen)
 	}

@@ -26,7 +26,7 @@ func AccessOf(s kernel.Statement) (SourceAccess, bool) {
 func Unreachable(ctx context.Context, k *kernel.Kernel, accesses []SourceAccess) []SourceAccess {
 	s := newSearch(ctx, k, nil)
 	s.solver.contract.addFirstInstances()
-	e := s.explorer(strategy{}, outline.Plan{Frozen: frozenAllocations(k)})
+	e := s.explorer(strategy{}, outline.Plan{Frozen: Unwritten(k)})
 	root := e.explore()
 	if e.stopped() {
 		return nil

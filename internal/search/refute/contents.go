@@ -50,7 +50,7 @@ func (sa *sampler) drawBuffer(allocation int) {
 	case isFloat:
 		value = func(int64) *big.Int { return sa.float(ty) }
 	case sa.oneIn(3):
-		value = func(int64) *big.Int { return pick(sa, sa.constant(), sa.constant(), sa.extreme(ty), rangeOf(ty).high) }
+		value = func(int64) *big.Int { return pick(sa, sa.constant(), sa.constant(), sa.extreme(ty), rangeOf(ty).High) }
 	}
 	count, step := patternLength(&sa.launch), pick[int64](sa, 1, 1, 2, 3)
 	switch style := sa.random.IntN(8); {

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -86,28 +87,30 @@ func (w *sweep) surely(binders []kernel.Binder) bool {
 	if low == nil || limit == nil {
 		return false
 	}
-	w.ranges[binders[0].Var] = between(low.low, plus(limit.high, -1))
-	return limit.high.Cmp(low.low) <= 0 || w.surely(binders[1:])
+	w.ranges[binders[0].Var] = between(low.Low, plus(limit.High, -1))
+	return limit.High.Cmp(low.Low) <= 0 || w.surely(binders[1:])
 }
 
 // progression is the numbers of an interval that differ from residue by a multiple of stride. Nil is any number.
 type progression struct {
-	interval
+	interval.Interval
 	stride, residue *big.Int
 }
 
-func exactly(n *big.Int) *progression         { return &progression{interval{n, n}, zero, n} }
-func between(low, high *big.Int) *progression { return &progression{interval{low, high}, one, zero} }
+func exactly(n *big.Int) *progression { return &progression{interval.New(n, n), zero, n} }
+func between(low, high *big.Int) *progression {
+	return &progression{interval.New(low, high), one, zero}
+}
 
-func (p *progression) isTrue() bool  { return p != nil && !p.has(zero) }
-func (p *progression) isFalse() bool { return p != nil && p.single() && p.has(zero) }
+func (p *progression) isTrue() bool  { return p != nil && !p.Has(zero) }
+func (p *progression) isFalse() bool { return p != nil && p.Single() && p.Has(zero) }
 
 func (p *progression) times(factor *big.Int) *progression {
-	return &progression{hull(product(factor, p.low), product(factor, p.high)), product(factor, p.stride), product(factor, p.residue)}
+	return &progression{interval.Spanning(product(factor, p.Low), product(factor, p.High)), product(factor, p.stride), product(factor, p.residue)}
 }
 
 func (p *progression) plus(q *progression) *progression {
-	return &progression{interval{sum(p.low, q.low), sum(p.high, q.high)}, new(big.Int).GCD(nil, nil, p.stride, q.stride), sum(p.residue, q.residue)}
+	return &progression{p.Add(q.Interval), new(big.Int).GCD(nil, nil, p.stride, q.stride), sum(p.residue, q.residue)}
 }
 
 // estimate mirrors [estimate] in Coq, and must not be sharper.
@@ -121,7 +124,7 @@ func (w *sweep) estimate(t *term.Term) *progression {
 	a, b, c := w.estimate(t.Args[0]), w.estimate(t.Args[1]), w.estimate(t.Args[2])
 	switch {
 	case t.Is(term.OpNot) || t.Is(term.OpAnd) || t.Is(term.OpOr):
-		orAny := func(p *progression) interval { return cmp.Or(p, &progression{interval: truths}).interval }
+		orAny := func(p *progression) interval.Interval { return cmp.Or(p, &progression{Interval: truths}).Interval }
 		return decided(t.Op.Code, orAny(a), orAny(b))
 	case t.Is(term.OpIf) && a.isTrue():
 		return b
@@ -129,8 +132,8 @@ func (w *sweep) estimate(t *term.Term) *progression {
 		return c
 	case a == nil || b == nil || c == nil || t.Is(term.OpIf):
 		return nil
-	case a.single() && b.single() && c.single():
-		return exactly(w.eval.Eval(term.Apply(t.Op, term.Const(a.low), term.Const(b.low), term.Const(c.low))))
+	case a.Single() && b.Single() && c.Single():
+		return exactly(w.eval.Eval(term.Apply(t.Op, term.Const(a.Low), term.Const(b.Low), term.Const(c.Low))))
 	case t.Is(term.OpInitial):
 		return w.estimateCell(t.Op, a)
 	default:
@@ -138,10 +141,10 @@ func (w *sweep) estimate(t *term.Term) *progression {
 	}
 }
 
-func decided(code term.Code, a, b interval) *progression {
+func decided(code term.Code, a, b interval.Interval) *progression {
 	outcome := decide(code, a, b)
-	if outcome.single() {
-		return exactly(outcome.low)
+	if outcome.Single() {
+		return exactly(outcome.Low)
 	}
 	return between(zero, one)
 }
@@ -152,18 +155,18 @@ func estimateBinary(code term.Code, a, b *progression) *progression {
 		return a.plus(b)
 	case code == term.OpSub:
 		return a.plus(b.times(negate(one)))
-	case code == term.OpMul && a.single():
-		return b.times(a.low)
-	case code == term.OpMul && b.single():
-		return a.times(b.low)
-	case code == term.OpDiv && b.single() && b.low.Sign() > 0:
-		return between(new(big.Int).Div(a.low, b.low), new(big.Int).Div(a.high, b.low))
-	case code == term.OpMod && a.natural() && a.high.Cmp(b.low) < 0:
+	case code == term.OpMul && a.Single():
+		return b.times(a.Low)
+	case code == term.OpMul && b.Single():
+		return a.times(b.Low)
+	case code == term.OpDiv && b.Single() && b.Low.Sign() > 0:
+		return between(new(big.Int).Div(a.Low, b.Low), new(big.Int).Div(a.High, b.Low))
+	case code == term.OpMod && a.Natural() && a.High.Cmp(b.Low) < 0:
 		return a
-	case code == term.OpMod && b.low.Sign() > 0:
-		return between(zero, plus(b.high, -1))
+	case code == term.OpMod && b.Low.Sign() > 0:
+		return between(zero, plus(b.High, -1))
 	case code == term.OpLess || code == term.OpAtMost || code == term.OpEqual:
-		return decided(code, a.interval, b.interval)
+		return decided(code, a.Interval, b.Interval)
 	default:
 		return nil
 	}
@@ -175,9 +178,9 @@ func (w *sweep) estimateCell(op term.Op, offsets *progression) *progression {
 	if op.Allocation <= len(w.launch.Contents) {
 		contents = w.launch.Contents[op.Allocation-1]
 	}
-	touched := interval{offsets.low, plus(offsets.high, int64(op.Type.Size()))}
+	touched := interval.New(offsets.Low, plus(offsets.High, int64(op.Type.Size())))
 	isPatched := slices.ContainsFunc(contents.Patches, func(p kernel.Patch) bool {
-		return !touched.meet(interval{big.NewInt(p.Offset), big.NewInt(p.Offset + int64(len(p.Bytes)))}).empty()
+		return !touched.Meet(interval.New(big.NewInt(p.Offset), big.NewInt(p.Offset+int64(len(p.Bytes))))).Empty()
 	})
 	period := int64(max(1, len(contents.Pattern)))
 	if isPatched || period > longestEstimate {
@@ -189,5 +192,5 @@ func (w *sweep) estimateCell(op term.Op, offsets *progression) *progression {
 		offset := sum(offsets.residue, product(big.NewInt(step), offsets.stride))
 		values[step] = plain.Initial(1, offset.Mod(offset, big.NewInt(period)).Int64(), op.Type)
 	}
-	return between(hull(values...).low, hull(values...).high)
+	return between(interval.Spanning(values...).Low, interval.Spanning(values...).High)
 }

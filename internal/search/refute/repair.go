@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -120,11 +121,11 @@ func (m *mender) set(u unknown, value *big.Int) {
 	m.eval.SetInput(u.input, value)
 }
 
-func (m *mender) limits(u unknown) interval {
+func (m *mender) limits(u unknown) interval.Interval {
 	if u.input == 0 {
 		return rangeOf(u.ty)
 	}
-	return m.rangeOfInput(u.input).meet(interval{term.I128.Min(), term.U128.Limit()})
+	return m.rangeOfInput(u.input).Meet(interval.New(term.I128.Min(), term.U128.Limit()))
 }
 
 // solve gives u the nearest value it can find at which the rule holds.
@@ -145,7 +146,7 @@ func (m *mender) settle(r *rule, u unknown, start *big.Int, values []*big.Int) b
 	limits := m.limits(u)
 	slices.SortStableFunc(values, func(a, b *big.Int) int { return difference(a, start).CmpAbs(difference(b, start)) })
 	return slices.ContainsFunc(values, func(value *big.Int) bool {
-		if !limits.has(value) {
+		if !limits.Has(value) {
 			return false
 		}
 		m.set(u, value)
@@ -168,7 +169,7 @@ func (m *mender) crossings(comparison *term.Term, u unknown, start *big.Int) []*
 		}
 	}
 	var found []*big.Int
-	for _, far := range []*big.Int{m.limits(u).low, m.limits(u).high} {
+	for _, far := range []*big.Int{m.limits(u).Low, m.limits(u).High} {
 		if gap(far).Sign() != first.Sign() {
 			found = append(found, around(bisect(start, far, func(value *big.Int) bool { return gap(value).Sign() != first.Sign() }))...)
 		}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -72,7 +73,7 @@ func (sa *sampler) draw(scale scale) (kernel.Launch, bool) {
 }
 
 func (sa *sampler) setInput(index int, value *big.Int) {
-	sa.launch.Inputs[index-1] = sa.rangeOfInput(index).clamp(value)
+	sa.launch.Inputs[index-1] = sa.rangeOfInput(index).Clamp(value)
 }
 
 func (sa *sampler) drawShape() {
@@ -95,7 +96,7 @@ func (sa *sampler) drawShape() {
 		// Repair would get there too, under the implicit bound on the threads along an axis.
 		most := big.NewInt(1 << 31 / sa.launch.Size(kernel.BlockDimX+axis))
 		if !sa.oneIn(8) {
-			size = hull(size, most).low
+			size = interval.Spanning(size, most).Low
 		}
 		sa.setInput(kernel.GridDimX+axis, size)
 	}
@@ -114,7 +115,7 @@ func (sa *sampler) drawBlockSize(axis int, room int64) int64 {
 		}
 		return sizes[min(pick(sa, 0, 1, 1, 2, 3, 3, 4), len(sizes)-1)]
 	}
-	constant := interval{one, big.NewInt(room)}.clamp(sa.constant()).Int64()
+	constant := interval.New(one, big.NewInt(room)).Clamp(sa.constant()).Int64()
 	wanted := pick(sa, 1<<sa.random.IntN(11), 1<<sa.random.IntN(8), 1+sa.random.Int64N(16), 1+sa.random.Int64N(100),
 		pick[int64](sa, 32, 33, 64, 96), constant, room)
 	at, _ := slices.BinarySearch(sizes, wanted)
@@ -186,7 +187,7 @@ func (sa *sampler) extreme(ty term.Type) *big.Int {
 	}
 	exponent := pick(sa, 8, 15, 16, 16, 30, 31, 31, 32, 32, sa.random.IntN(ty.Bits()), sa.random.IntN(33))
 	near := plus(power(exponent), pick[int64](sa, 0, 0, 0, 1, -1))
-	return pick(sa, near, near, near, near, rangeOf(ty).high, rangeOf(ty).low, sa.constant())
+	return pick(sa, near, near, near, near, rangeOf(ty).High, rangeOf(ty).Low, sa.constant())
 }
 
 func (sa *sampler) float(ty term.Type) *big.Int {
@@ -215,7 +216,7 @@ func (sa *sampler) drawInput(index int, input kernel.Input) *big.Int {
 	case input.Role == kernel.Length:
 		return sa.drawLength(index, steers)
 	case input.Role == kernel.Scalar && input.Type != term.Bool && sa.edgy && sa.oneIn(2):
-		return pick(sa, sa.extreme(input.Type), rangeOf(input.Type).low, rangeOf(input.Type).high)
+		return pick(sa, sa.extreme(input.Type), rangeOf(input.Type).Low, rangeOf(input.Type).High)
 	case input.Role == kernel.Scalar && (steers || len(sa.rulesOf[index]) > 2):
 		sa.drawn = append(sa.drawn, sa.number(input.Type))
 		return sa.drawn[len(sa.drawn)-1]

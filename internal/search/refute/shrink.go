@@ -56,7 +56,7 @@ func (sh *shrinker) tired() bool { return sh.work > sh.limit || sh.ctx.Err() != 
 func (sh *shrinker) shrinkInput(input int) {
 	current := func() *big.Int { return sh.launch().Inputs[input-1] }
 	try := func(value *big.Int) bool {
-		if value.CmpAbs(current()) >= 0 || !sh.rangeOfInput(input).has(value) || sh.tired() {
+		if value.CmpAbs(current()) >= 0 || !sh.rangeOfInput(input).Has(value) || sh.tired() {
 			return false
 		}
 		if sh.eval.SetInput(input, value); !sh.suits(input) {
@@ -71,11 +71,11 @@ func (sh *shrinker) shrinkInput(input int) {
 		return
 	}
 	if least := sh.launch().Clone(); sh.input(input).Role == kernel.Length {
-		if least.Inputs[input-1] = sh.rangeOfInput(input).low; sh.try(least, 0) {
+		if least.Inputs[input-1] = sh.rangeOfInput(input).Low; sh.try(least, 0) {
 			return
 		}
 	}
-	floor := sh.rangeOfInput(input).clamp(zero)
+	floor := sh.rangeOfInput(input).Clamp(zero)
 	for _, value := range ladder(floor, current()) {
 		if try(value) {
 			break

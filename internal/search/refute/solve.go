@@ -28,7 +28,7 @@ func (s *subject) investigate(solver smt.Solver, suspicion kernel.Suspicion) *fi
 			facts = append(facts, term.AtMost(count, term.Int(size.iterations)))
 		}
 		for index := 1; index <= s.inputCount() && size.inputs != 0; index++ {
-			if s.input(index).Role == kernel.Scalar && s.rangeOfInput(index).has(one) {
+			if s.input(index).Role == kernel.Scalar && s.rangeOfInput(index).Has(one) {
 				facts = append(facts, term.Within(term.Int(-size.inputs), term.Input(index), term.Int(size.inputs+1)))
 			}
 		}

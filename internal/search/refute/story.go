@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -225,7 +226,7 @@ func (st *story) pointerTo(allocation int, offset *big.Int) *kernel.Parameter {
 			continue
 		}
 		start, bytes := p.Offset.Eval(st.culprit), product(p.Length.Eval(st.culprit), big.NewInt(int64(p.Stride)))
-		if (interval{start, plus(sum(start, bytes), -1)}).has(offset) {
+		if interval.New(start, plus(sum(start, bytes), -1)).Has(offset) {
 			return p
 		}
 		first = cmp.Or(first, p)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -125,13 +126,13 @@ func (s *subject) input(index int) kernel.Input {
 	return input
 }
 
-func (s *subject) rangeOfInput(index int) interval { return s.bounds.of(term.Input(index)) }
+func (s *subject) rangeOfInput(index int) interval.Interval { return s.bounds.of(term.Input(index)) }
 
 // smallest is the launch in which each input is as near to zero as its bounds allow.
 func (s *subject) smallest() kernel.Launch {
 	launch := kernel.Launch{Inputs: make([]*big.Int, s.inputCount())}
 	for i := range launch.Inputs {
-		launch.Inputs[i] = s.rangeOfInput(i + 1).clamp(zero)
+		launch.Inputs[i] = s.rangeOfInput(i + 1).Clamp(zero)
 	}
 	return launch
 }
@@ -140,7 +141,7 @@ func (s *subject) smallest() kernel.Launch {
 func (s *subject) blockSizes(input int) []int64 {
 	var sizes []int64
 	limits := s.rangeOfInput(input)
-	for size := limits.low.Int64(); size <= limits.high.Int64(); size++ {
+	for size := limits.Low.Int64(); size <= limits.High.Int64(); size++ {
 		if s.eval.SetInput(input, big.NewInt(size)); s.suits(input) {
 			sizes = append(sizes, size)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -212,6 +213,6 @@ func (s *subject) withinExtent(launch *kernel.Launch, allocation int) kernel.Lau
 	s.eval.Use(launch)
 	contents := &shorter.Contents[allocation-1]
 	extent := s.eval.Eval(s.kernel.Allocations[allocation-1].Extent)
-	contents.Pattern = contents.Pattern[:interval{zero, big.NewInt(int64(len(contents.Pattern)))}.clamp(extent).Int64()]
+	contents.Pattern = contents.Pattern[:interval.New(zero, big.NewInt(int64(len(contents.Pattern)))).Clamp(extent).Int64()]
 	return shorter
 }

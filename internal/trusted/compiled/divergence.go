@@ -3,40 +3,33 @@ package compiled
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 )
 
 // varying lists the variables that may differ between the threads of a block, and
 // those into which a load at such an address flows.
-func (p *program) varying() (varies, loaded map[int]bool) {
-	varies, loaded = map[int]bool{kernel.ThreadX: true, kernel.ThreadY: true, kernel.ThreadZ: true}, map[int]bool{}
-	among := func(set map[int]bool, variables []int) bool {
-		return slices.ContainsFunc(variables, func(v int) bool { return set[v] })
-	}
-	mark := func(set map[int]bool, variables []int) {
-		for _, v := range variables {
-			set[v] = true
-		}
-	}
+func (p *program) varying() (varies, loaded flow.Set) {
+	varies, loaded = flow.SetOf(kernel.ThreadX, kernel.ThreadY, kernel.ThreadZ), flow.Set{}
 	divergent, live := map[int]bool{}, p.liveness()
 	for _, at := range p.afterAcquiring() {
 		if p.steps[at].loads {
-			mark(varies, p.steps[at].sets)
+			varies.Add(p.steps[at].sets...)
 		}
 	}
 	for known := 0; known != len(varies)+len(loaded)+len(divergent); {
 		known = len(varies) + len(loaded) + len(divergent)
 		for at, s := range p.steps {
-			if !s.personal && !among(varies, s.uses) {
+			if !s.personal && !varies.HasAny(s.uses) {
 				continue
 			}
-			if mark(varies, s.sets); s.loads && !s.personal || among(loaded, s.uses) {
-				mark(loaded, s.sets)
+			if varies.Add(s.sets...); s.loads && !s.personal || loaded.HasAny(s.uses) {
+				loaded.Add(s.sets...)
 			}
 			if s.condition != nil && !divergent[at] {
 				divergent[at] = true
-				mark(varies, p.escaping(at, live))
+				varies.Add(p.escaping(at, live)...)
 			}
 		}
 	}
@@ -51,7 +44,7 @@ func (p *program) afterAcquiring() []int {
 }
 
 // escaping lists the variables that are set on the sides of a branch and read after they rejoin.
-func (p *program) escaping(branch int, live []map[int]bool) []int {
+func (p *program) escaping(branch int, live flow.Liveness) []int {
 	var escaping []int
 	if rejoin := p.rejoins[branch]; p.forks(branch) && rejoin != none {
 		for _, at := range p.region(branch) {
@@ -62,22 +55,13 @@ func (p *program) escaping(branch int, live []map[int]bool) []int {
 }
 
 // liveness lists, for each step, the variables that some path from it reads before it sets them.
-func (p *program) liveness() []map[int]bool {
-	live := make([]map[int]bool, len(p.steps))
-	for at := range live {
-		live[at] = map[int]bool{}
-	}
-	for use, s := range p.steps {
-		for _, v := range s.uses {
-			for pending := []int{use}; len(pending) > 0; pending = pending[1:] {
-				if at := pending[0]; !live[at][v] {
-					live[at][v] = true
-					pending = append(pending, lists.Filter(p.before[at], func(from int) bool { return !slices.Contains(p.steps[from].sets, v) })...)
-				}
-			}
+func (p *program) liveness() flow.Liveness {
+	return flow.Graph(p.successors).Live(len(p.steps), func(at int, live flow.Set) {
+		for _, v := range p.steps[at].sets {
+			delete(live, v)
 		}
-	}
-	return live
+		live.Add(p.steps[at].uses...)
+	})
 }
 
 // forks reports whether a step has two sides, neither of which is bound to trap.
@@ -112,7 +96,7 @@ func (c *checker) splits(links []link) []split {
 	varies, loaded := p.varying()
 	var found []split
 	for at, s := range p.steps {
-		if !p.forks(at) || !slices.ContainsFunc(s.uses, func(v int) bool { return varies[v] }) {
+		if !p.forks(at) || !varies.HasAny(s.uses) {
 			continue
 		}
 		inside := p.region(at)
@@ -122,7 +106,7 @@ func (c *checker) splits(links []link) []split {
 				return a != b && copies(a, b) && (slices.Contains(inside, a) || slices.Contains(inside, b))
 			})
 			if i >= 0 {
-				found = append(found, split{at, [2]int{a, no[i]}, slices.ContainsFunc(s.uses, func(v int) bool { return loaded[v] })})
+				found = append(found, split{at, [2]int{a, no[i]}, loaded.HasAny(s.uses)})
 				break
 			}
 		}

@@ -3,9 +3,7 @@ package compiled
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/graph/flow"
-	"gonum.org/v1/gonum/graph/simple"
-
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -92,10 +90,10 @@ type step struct {
 type program struct {
 	steps []step
 	// rejoins has the first step that all returning paths from each step share, or none.
-	rejoins []int
-	before  [][]int
-	regions map[int][]int
-	idle    map[int]bool
+	rejoins      []int
+	predecessors flow.Graph
+	regions      map[int][]int
+	idle         map[int]bool
 }
 
 // none stands for the end of a thread, and stuck for a step from which no path returns.
@@ -111,17 +109,12 @@ func (p *program) add(s step) int {
 
 // reach lists the steps on paths from some steps, which go no further than a step that stops them.
 func (p *program) reach(from []int, stops func(int) bool) []int {
-	seen := map[int]bool{}
-	var found []int
-	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
-		if at := pending[0]; !seen[at] {
-			seen[at], found = true, append(found, at)
-			if !stops(at) {
-				pending = append(pending, p.steps[at].next...)
-			}
+	return flow.Graph(func(at int) []int {
+		if stops(at) {
+			return nil
 		}
-	}
-	return found
+		return p.steps[at].next
+	}).Reach(from...)
 }
 
 // nextOperations lists the first operations and returns on the paths from some steps.
@@ -139,18 +132,26 @@ func (p *program) operations() []int {
 	return found
 }
 
-func (p *program) successors(at int) []int   { return p.steps[at].next }
-func (p *program) predecessors(at int) []int { return p.before[at] }
+func (p *program) successors(at int) []int { return p.steps[at].next }
 
 // finish readies a program that has all its steps.
 func (p *program) finish() {
-	p.before, p.regions, p.idle = make([][]int, len(p.steps)), map[int][]int{}, map[int]bool{}
-	for at, s := range p.steps {
-		for _, next := range s.next {
-			p.before[next] = append(p.before[next], at)
-		}
+	all := make([]int, len(p.steps))
+	for at := range all {
+		all[at] = at
 	}
-	p.findRejoins()
+	p.predecessors, p.regions, p.idle = flow.Graph(p.successors).Reversed(all), map[int][]int{}, map[int]bool{}
+	toEnd := flow.Graph(func(at int) []int {
+		if p.steps[at].returns {
+			return []int{none}
+		}
+		return p.steps[at].next
+	})
+	postdominators := toEnd.Reversed(all).Dominators(none)
+	p.rejoins = slices.Repeat([]int{stuck}, len(all))
+	for at, rejoin := range postdominators {
+		p.rejoins[at] = rejoin
+	}
 }
 
 // region lists the steps between a branch and where its sides rejoin.
@@ -160,34 +161,4 @@ func (p *program) region(branch int) []int {
 		p.regions[branch] = slices.DeleteFunc(p.reach(p.steps[branch].next, end), end)
 	}
 	return p.regions[branch]
-}
-
-// findRejoins computes immediate postdominators, with gonum.
-func (p *program) findRejoins() {
-	exit := len(p.steps)
-	reversed := simple.NewDirectedGraph()
-	reversed.AddNode(simple.Node(exit))
-	for at, s := range p.steps {
-		next := s.next
-		if s.returns {
-			next = []int{exit}
-		}
-		for _, to := range next {
-			if to != at {
-				reversed.SetEdge(simple.Edge{F: simple.Node(to), T: simple.Node(at)})
-			}
-		}
-	}
-	tree := flow.Dominators(simple.Node(exit), reversed)
-	p.rejoins = make([]int, len(p.steps))
-	for at := range p.steps {
-		switch dominator := tree.DominatorOf(int64(at)); {
-		case dominator == nil:
-			p.rejoins[at] = stuck
-		case dominator.ID() == int64(exit):
-			p.rejoins[at] = none
-		default:
-			p.rejoins[at] = int(dominator.ID())
-		}
-	}
 }

@@ -34,14 +34,16 @@ type Binder struct {
 	Low, Limit *term.Term
 }
 
+// Largest is the most threads or blocks that the hardware has in each dimension, by the input that holds the size.
+var Largest = [...]int64{BlockDimX: 1024, BlockDimY: 1024, BlockDimZ: 64, GridDimX: 1<<31 - 1, GridDimY: 65535, GridDimZ: 65535}
+
 // Limits mirrors [hardware_limits] in theories/Trusted/Launch.v.
 var Limits = []*term.Term{
-	limit(BlockDimX, 1024), limit(BlockDimY, 1024), limit(BlockDimZ, 64),
-	limit(GridDimX, 1<<31-1), limit(GridDimY, 65535), limit(GridDimZ, 65535),
+	limit(BlockDimX), limit(BlockDimY), limit(BlockDimZ), limit(GridDimX), limit(GridDimY), limit(GridDimZ),
 	term.AtMost(BlockSize, term.Int(1024)),
 	term.And(term.AtMost(term.Zero, term.Input(DynamicShared)), term.AtMost(term.Input(DynamicShared), term.Int(1<<32-1))),
 }
 
-func limit(input int, most int64) *term.Term {
-	return term.And(term.AtMost(term.One, term.Input(input)), term.AtMost(term.Input(input), term.Int(most)))
+func limit(input int) *term.Term {
+	return term.And(term.AtMost(term.One, term.Input(input)), term.AtMost(term.Input(input), term.Int(Largest[input])))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -20,7 +21,7 @@ type facts struct {
 	// truths holds conditions that are not zero.
 	truths map[*term.Term]mentioning
 	// ranges narrows variables and inputs.
-	ranges map[*term.Term]interval
+	ranges map[*term.Term]interval.Interval
 	// mentioned holds at least the locals that a term in values or truths mentions.
 	mentioned flow.Set
 }
@@ -32,7 +33,7 @@ type mentioning struct {
 }
 
 func newFacts(k *kernel.Kernel) *facts {
-	return &facts{k, map[int]mentioning{}, map[*term.Term]mentioning{}, map[*term.Term]interval{}, flow.Set{}}
+	return &facts{k, map[int]mentioning{}, map[*term.Term]mentioning{}, map[*term.Term]interval.Interval{}, flow.Set{}}
 }
 
 func (f *facts) clone() *facts {
@@ -44,7 +45,7 @@ func (f *facts) join(other *facts) {
 	maps.DeleteFunc(f.values, func(local int, value mentioning) bool { return other.values[local].term != value.term })
 	maps.DeleteFunc(f.truths, func(condition *term.Term, _ mentioning) bool { return !other.holds(condition) })
 	for leaf, bounds := range f.ranges {
-		f.ranges[leaf] = bounds.hull(other.ranges[leaf])
+		f.ranges[leaf] = bounds.Hull(other.ranges[leaf])
 	}
 }
 
@@ -70,7 +71,7 @@ func (f *facts) forget(local int) {
 func (f *facts) assign(local int, value *term.Term) {
 	ty, bounds := f.kernel.Type(local), f.bounds(value)
 	f.forget(local)
-	if !bounds.within(rangeOf(ty)) {
+	if !bounds.Within(interval.Of(ty)) {
 		return
 	}
 	f.ranges[term.Var(local)] = bounds
@@ -90,21 +91,21 @@ func (f *facts) assume(condition *term.Term) {
 		f.assume(a)
 		f.assume(b)
 	case condition.Is(term.OpLess):
-		f.narrow(a, interval{high: minus(f.bounds(b).high, one)})
-		f.narrow(b, interval{low: plus(f.bounds(a).low, one)})
+		f.narrow(a, interval.Interval{High: f.bounds(b).Shift(-1).High})
+		f.narrow(b, interval.Interval{Low: f.bounds(a).Shift(1).Low})
 		f.assume(term.AtMost(a, b))
 		f.assume(term.Not(term.Equal(a, b)))
 	case condition.Is(term.OpAtMost):
-		f.narrow(a, interval{high: f.bounds(b).high})
-		f.narrow(b, interval{low: f.bounds(a).low})
-	case condition.Is(term.OpNot) && a.Is(term.OpEqual) && a.Args[1] == term.Zero && f.bounds(a.Args[0]).natural():
-		f.narrow(a.Args[0], interval{low: one})
+		f.narrow(a, interval.Interval{High: f.bounds(b).High})
+		f.narrow(b, interval.Interval{Low: f.bounds(a).Low})
+	case condition.Is(term.OpNot) && a.Is(term.OpEqual) && a.Args[1] == term.Zero && f.bounds(a.Args[0]).Natural():
+		f.narrow(a.Args[0], interval.Interval{Low: one})
 	}
 	f.truths[condition] = f.mention(condition)
 }
 
-func (f *facts) narrow(t *term.Term, bounds interval) {
+func (f *facts) narrow(t *term.Term, bounds interval.Interval) {
 	if t.Kind == term.KindVar || t.Kind == term.KindInput {
-		f.ranges[t] = f.ranges[t].meet(bounds)
+		f.ranges[t] = f.ranges[t].Meet(bounds)
 	}
 }

@@ -1,10 +1,10 @@
 package tidy
 
 import (
-	"math/big"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -117,7 +117,7 @@ func isCheap(k *kernel.Kernel, t *term.Term) bool {
 	const widestShift = 255
 	cheap := true
 	t.Walk(func(part *term.Term) {
-		cheap = cheap && (!part.Is(term.OpPow2) || atMost((&facts{kernel: k}).bounds(part.Args[0]).high, big.NewInt(widestShift)))
+		cheap = cheap && (!part.Is(term.OpPow2) || (&facts{kernel: k}).bounds(part.Args[0]).AtMost(interval.Between(widestShift, widestShift)))
 	})
 	return cheap
 }

@@ -36,10 +36,10 @@ func residue(t *term.Term, modulus *big.Int) *big.Int {
 		return t.Value
 	case new(big.Int).Mod(factor(t, nil), modulus).Sign() == 0:
 		return new(big.Int)
-	case t.Is(term.OpAdd):
-		return plus(residue(a, modulus), residue(b, modulus))
-	case t.Is(term.OpSub):
-		return minus(residue(a, modulus), residue(b, modulus))
+	case t.Is(term.OpAdd), t.Is(term.OpSub):
+		if x, y := residue(a, modulus), residue(b, modulus); x != nil && y != nil {
+			return term.Apply(t.Op, term.Const(x), term.Const(y)).Value
+		}
 	case t.Is(term.OpMul) && a.IsConst():
 		if rest := residue(b, new(big.Int).Div(modulus, gcd(a.Value, modulus))); rest != nil {
 			return new(big.Int).Mul(a.Value, rest)

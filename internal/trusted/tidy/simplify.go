@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -74,7 +75,7 @@ func (f *facts) reduceOnce(t *term.Term) *term.Term {
 
 // isTruthValue reports whether t is always zero or one.
 func (f *facts) isTruthValue(t *term.Term) bool {
-	return isCondition(t) || t.Kind != term.KindApply && !t.IsConst() && declared(f.kernel, t).within(rangeOf(term.Bool))
+	return isCondition(t) || t.Kind != term.KindApply && !t.IsConst() && declared(f.kernel, t).Within(interval.Of(term.Bool))
 }
 
 // negate returns a condition that holds exactly where t is zero.
@@ -127,7 +128,7 @@ func reduceProduct(t, a, b *term.Term) *term.Term {
 func (f *facts) reduceDivision(t, a, b *term.Term) *term.Term {
 	divides := t.Is(term.OpDiv) || t.Is(term.OpQuot)
 	exact := b.IsConst() && b.Value.Sign() > 0 && new(big.Int).Mod(factor(a, nil), b.Value).Sign() == 0
-	natural := f.bounds(a).natural() && f.bounds(b).natural()
+	natural := f.bounds(a).Natural() && f.bounds(b).Natural()
 	switch {
 	case a == term.Zero:
 		return a
@@ -141,7 +142,7 @@ func (f *facts) reduceDivision(t, a, b *term.Term) *term.Term {
 		return term.Div(a, b)
 	case natural && t.Is(term.OpRem):
 		return term.Mod(a, b)
-	case natural && t.Is(term.OpMod) && f.bounds(a).below(f.bounds(b)):
+	case natural && t.Is(term.OpMod) && f.bounds(a).Below(f.bounds(b)):
 		return a
 	default:
 		return t
@@ -169,11 +170,11 @@ func (f *facts) reduceComparison(t, a, b *term.Term) *term.Term {
 	switch {
 	case a == b:
 		return term.Truth(!t.Is(term.OpLess))
-	case right.below(left), t.Is(term.OpLess) && atMost(right.high, left.low):
+	case right.Below(left), t.Is(term.OpLess) && right.AtMost(left):
 		return term.Zero
-	case left.below(right):
+	case left.Below(right):
 		return term.Truth(!t.Is(term.OpEqual))
-	case t.Is(term.OpAtMost) && atMost(left.high, right.low):
+	case t.Is(term.OpAtMost) && left.AtMost(right):
 		return term.One
 	case common.Cmp(one) > 0:
 		return term.Apply(t.Op, f.divide(a, common), f.divide(b, common))
