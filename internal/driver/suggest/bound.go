@@ -1,10 +1,11 @@
 package suggest
 
 import (
-	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -15,23 +16,23 @@ const (
 )
 
 // inequalities restates the parts of a condition that are orderings, each as p >= 0.
-func inequalities(t *term.Term, holds bool) []polynomial {
-	gap := func(low, high int) polynomial { return expand(term.Sub(t.Args[high], t.Args[low])) }
+func inequalities(t *term.Term, holds bool) []arith.Poly {
+	gap := func(low, high int) arith.Poly { return arith.Expand(term.Sub(t.Args[high], t.Args[low])) }
 	switch {
 	case t.Is(term.OpNot):
 		return inequalities(t.Args[0], !holds)
 	case t.Is(term.OpAnd) && holds, t.Is(term.OpOr) && !holds:
 		return append(inequalities(t.Args[0], holds), inequalities(t.Args[1], holds)...)
 	case t.Is(term.OpLess) && holds:
-		return []polynomial{gap(0, 1).shifted(-1)}
+		return []arith.Poly{gap(0, 1).Plus(-1)}
 	case t.Is(term.OpLess):
-		return []polynomial{gap(1, 0)}
+		return []arith.Poly{gap(1, 0)}
 	case t.Is(term.OpAtMost) && holds:
-		return []polynomial{gap(0, 1)}
+		return []arith.Poly{gap(0, 1)}
 	case t.Is(term.OpAtMost):
-		return []polynomial{gap(1, 0).shifted(-1)}
+		return []arith.Poly{gap(1, 0).Plus(-1)}
 	case t.Is(term.OpEqual) && holds:
-		return []polynomial{gap(0, 1), gap(1, 0)}
+		return []arith.Poly{gap(0, 1), gap(1, 0)}
 	}
 	return nil
 }
@@ -42,14 +43,14 @@ func isFixed(t *term.Term) bool {
 	return t.Is(term.OpInitial) && t.Op.Type.Bits() > 16 || len(t.Vars()) == 0
 }
 
-func varies(monomial *term.Term) bool {
-	return slices.ContainsFunc(atoms(monomial), func(atom *term.Term) bool { return !isFixed(atom) })
+func varies(monomial arith.Monomial) bool {
+	return slices.ContainsFunc(monomial.Atoms, func(atom *term.Term) bool { return !isFixed(atom) })
 }
 
 // eliminator removes what varies among threads from an inequality, by adding multiples of facts.
 // It takes every atom to be at least zero.
 type eliminator struct {
-	facts []polynomial
+	facts []arith.Poly
 	work  int
 }
 
@@ -59,61 +60,53 @@ func newEliminator(facts []*term.Term) *eliminator {
 		e.facts = append(e.facts, inequalities(fact, true)...)
 	}
 	for _, fact := range e.facts {
-		if span := e.withinSpan(fact); span != nil {
-			e.facts = append([]polynomial{span}, e.facts...)
+		if span, ok := e.withinSpan(fact); ok {
+			e.facts = append([]arith.Poly{span}, e.facts...)
 		}
 	}
 	return e
 }
 
 // withinSpan restates `count < span.div_ceil(step)`, which step_by tests, as `count * step < span`.
-// It returns nil for any other fact.
-func (e *eliminator) withinSpan(fact polynomial) polynomial {
-	for _, atom := range fact.monomials() {
-		count, quotient := polynomial{atom: one}.plus(minusOne, fact).shifted(-1), atom
+func (e *eliminator) withinSpan(fact arith.Poly) (arith.Poly, bool) {
+	for _, m := range monomials(fact) {
+		atom := product(m)
+		count, quotient := arith.Expand(atom).Sub(fact).Plus(-1), atom
 		if atom.Is(term.OpIf) {
 			quotient = atom.Args[1+max(slices.IndexFunc(atom.Args[1:], func(t *term.Term) bool { return t.Is(term.OpDiv) }), 0)]
 		}
-		if !quotient.Is(term.OpDiv) || fact[atom].Cmp(one) != 0 {
+		if !quotient.Is(term.OpDiv) || m.Coefficient.Cmp(one) != 0 {
 			continue
 		}
 		span, step := quotient.Args[0], quotient.Args[1]
-		isRemainder := func(p polynomial) bool { return p.shifted(1).term() == expand(term.Mod(span, step)).term() }
+		isRemainder := func(p arith.Poly) bool { return p.Plus(1).Equal(arith.Expand(term.Mod(span, step))) }
 		if slices.ContainsFunc(e.facts, isRemainder) { // this path has rounded up
-			count = count.shifted(1)
+			count = count.Plus(1)
 		}
-		if count.isEvident() {
-			return expand(span).plus(minusOne, count.times(expand(step))).shifted(-1)
+		if isEvident(count) {
+			return arith.Expand(span).Sub(count.Mul(arith.Expand(step))).Plus(-1), true
 		}
 	}
-	return nil
+	return arith.Poly{}, false
 }
 
 // lowerBounds lists fixed polynomials that are at most p.
-func (e *eliminator) lowerBounds(p polynomial, depth int) []polynomial {
+func (e *eliminator) lowerBounds(p arith.Poly, depth int) []arith.Poly {
 	// What lowers p comes first, since a fact about it may also remove what raises p.
-	monomials := slices.DeleteFunc(p.monomials(), func(m *term.Term) bool { return !varies(m) || p[m].Sign() > 0 })
-	if len(monomials) == 0 {
-		rest := polynomial{}
-		for monomial, coefficient := range p {
-			if !varies(monomial) {
-				rest[monomial] = coefficient
-			}
-		}
-		return []polynomial{rest}
+	lowersAndVaries := func(m arith.Monomial) bool { return lowers(m) && varies(m) }
+	targets := lists.Filter(monomials(p), lowersAndVaries)
+	if len(targets) == 0 {
+		return []arith.Poly{only(p, func(m arith.Monomial) bool { return !varies(m) })}
 	}
 	if e.work++; depth == maxDepth || e.work > maxEliminations {
 		return nil
 	}
-	var bounds []polynomial
-	target := slices.MaxFunc(monomials, func(a, b *term.Term) int { return depthOf(a) - depthOf(b) })
+	var bounds []arith.Poly
+	target := slices.MaxFunc(targets, func(a, b arith.Monomial) int { return depthOf(a) - depthOf(b) })
 	for _, fact := range slices.Concat(e.facts, e.laws(target, depth)) {
-		for _, monomial := range fact.monomials() {
-			if fact[monomial].Sign() > 0 || !varies(monomial) || cofactor(target, monomial) == nil {
-				continue
-			}
-			if times, rest := new(big.Int).QuoRem(p[target], fact[monomial], new(big.Int)); rest.Sign() == 0 {
-				bounds = append(bounds, e.lowerBounds(p.plus(minusOne, fact.times(polynomial{cofactor(target, monomial): times})), depth+1)...)
+		for _, monomial := range lists.Filter(monomials(fact), lowersAndVaries) {
+			if times, exact := divide([]arith.Monomial{target}, monomial); exact {
+				bounds = append(bounds, e.lowerBounds(p.Sub(fact.Mul(times)), depth+1)...)
 			}
 		}
 	}
@@ -122,9 +115,9 @@ func (e *eliminator) lowerBounds(p polynomial, depth int) []polynomial {
 
 // depthOf orders monomials so that each comes before those that its bounds can mention: a loop's
 // counter before the thread's indices, and a minimum or a remainder before its operands.
-func depthOf(monomial *term.Term) int {
+func depthOf(monomial arith.Monomial) int {
 	deepest := 0
-	for _, atom := range atoms(monomial) {
+	for _, atom := range monomial.Atoms {
 		if isFixed(atom) {
 			continue
 		}
@@ -138,37 +131,40 @@ func depthOf(monomial *term.Term) int {
 }
 
 // laws bounds the atoms of a monomial from above.
-func (e *eliminator) laws(monomial *term.Term, depth int) []polynomial {
-	var laws []polynomial
-	for _, atom := range atoms(monomial) {
+func (e *eliminator) laws(monomial arith.Monomial, depth int) []arith.Poly {
+	var laws []arith.Poly
+	for _, atom := range monomial.Atoms {
 		if !isFixed(atom) {
 			for _, limit := range e.limits(atom, depth) {
-				laws = append(laws, limit.plus(minusOne, polynomial{atom: one}))
+				laws = append(laws, limit.Sub(arith.Expand(atom)))
 			}
 		}
 	}
 	return laws
 }
 
-func (e *eliminator) limits(atom *term.Term, depth int) []polynomial {
+func (e *eliminator) limits(atom *term.Term, depth int) []arith.Poly {
 	a, b := atom.Args[0], atom.Args[1]
 	switch {
 	case atom.Is(term.OpMod), atom.Is(term.OpRem):
-		return []polynomial{expand(b).shifted(-1), expand(a)}
+		return []arith.Poly{arith.Expand(b).Plus(-1), arith.Expand(a)}
 	case atom.Is(term.OpBitAnd):
-		return []polynomial{expand(a), expand(b)}
+		return []arith.Poly{arith.Expand(a), arith.Expand(b)}
 	case atom.Is(term.OpInitial):
-		return []polynomial{expand(term.Const(atom.Op.Type.Limit())).shifted(-1)}
+		return []arith.Poly{arith.Expand(term.Const(atom.Op.Type.Limit())).Plus(-1)}
 	case atom.Is(term.OpIf):
 		return e.limitsOfChoice(atom)
 	case (atom.Is(term.OpDiv) || atom.Is(term.OpQuot)) && isFixed(b):
-		var limits []polynomial
-		for _, negated := range e.lowerBounds(expand(a).negated(), depth+1) {
-			if exact := negated.negated().shifted(1).over(expand(b)); exact != nil {
-				limits = append(limits, exact.shifted(-1))
-			} else {
-				limits = append(limits, expand(term.Div(negated.negated().term(), b)))
+		var limits []arith.Poly
+		divisor := monomials(arith.Expand(b))
+		for _, least := range e.lowerBounds(negated(arith.Expand(a)), depth+1) {
+			limit := arith.Expand(term.Div(written(negated(least)), b))
+			if len(divisor) == 1 {
+				if quotient, exact := divide(monomials(negated(least).Plus(1)), divisor[0]); exact {
+					limit = quotient.Plus(-1)
+				}
 			}
+			limits = append(limits, limit)
 		}
 		return limits
 	}
@@ -176,18 +172,18 @@ func (e *eliminator) limits(atom *term.Term, depth int) []polynomial {
 }
 
 // limitsOfChoice knows a minimum, and takes any other choice against a constant to be a clamp.
-func (e *eliminator) limitsOfChoice(atom *term.Term) []polynomial {
-	yes, no := expand(atom.Args[1]), expand(atom.Args[2])
+func (e *eliminator) limitsOfChoice(atom *term.Term) []arith.Poly {
+	yes, no := arith.Expand(atom.Args[1]), arith.Expand(atom.Args[2])
 	for _, tested := range inequalities(atom.Args[0], true) {
-		if rest := no.plus(minusOne, yes).plus(minusOne, tested); len(rest) == 0 || len(rest) == 1 && rest[term.One] != nil {
-			return []polynomial{yes, no}
+		if no.Sub(yes).Sub(tested).IsConstant() {
+			return []arith.Poly{yes, no}
 		}
 	}
 	switch {
 	case atom.Args[1].IsConst():
-		return []polynomial{no}
+		return []arith.Poly{no}
 	case atom.Args[2].IsConst():
-		return []polynomial{yes}
+		return []arith.Poly{yes}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -15,7 +16,7 @@ import (
 type guesses struct {
 	kernel *kernel.Kernel
 	// bounds keep accesses and checks from failing, and ranges keep arithmetic from wrapping. Each is p >= 0.
-	bounds, ranges []polynomial
+	bounds, ranges []arith.Poly
 	// conditions are the clauses that are no inequality.
 	conditions []string
 	// unbounded lists the lengths that some index must stay below, where no bound on it was found.
@@ -41,9 +42,9 @@ func (g *guesses) meet(d demand, part *term.Term) {
 		g.meet(d, part.Args[0])
 		g.meet(d, part.Args[1])
 	case len(goals) == 1:
-		g.bound(d, goals[0].reduced())
+		g.bound(d, goals[0].Tighten())
 	case part.Is(term.OpNot) && part.Args[0].Is(term.OpEqual) && part.Args[0].Args[1] == term.Zero && isFixed(part.Args[0].Args[0]):
-		g.bound(d, expand(part.Args[0].Args[0]).shifted(-1))
+		g.bound(d, arith.Expand(part.Args[0].Args[0]).Plus(-1))
 	case isFixed(part) && d.access == nil:
 		g.conditions = lists.AppendNew(g.conditions, condition(g.kernel, part))
 	}
@@ -57,31 +58,31 @@ func (g *guesses) align(at kernel.Address) {
 }
 
 // bound adds the mildest clause that implies goal >= 0 on the demand's path.
-func (g *guesses) bound(d demand, goal polynomial) {
+func (g *guesses) bound(d demand, goal arith.Poly) {
 	e := newEliminator(d.facts)
 	options := e.lowerBounds(goal, 0)
 	for _, fact := range e.facts { // a path can also have tested a fixed goal
-		if goal.plus(minusOne, fact).isEvident() {
+		if isEvident(goal.Sub(fact)) {
 			return
 		}
 	}
-	var best polynomial
-	length := g.lengthIn(goal)
+	var best *arith.Poly
+	length := lengthIn(g.kernel, goal)
 	for _, option := range options {
-		switch option = option.reduced(); {
+		switch option = option.Tighten(); {
 		case g.isGiven(option):
 			return
-		case length != nil && option.coefficient(length).Sign() <= 0: // no length would satisfy this, or the next
-		case length != nil && mentions(option.plus(new(big.Int).Neg(option[length]), polynomial{length: one}).term(), length):
-		case g.isUsable(option) && (best == nil || g.isMilder(option, best, length)):
-			best = option
+		case length != nil && coefficient(option, length).Sign() <= 0: // no length would satisfy this, or the next
+		case length != nil && mentions(only(option, func(m arith.Monomial) bool { return product(m) != length }).Term(), length):
+		case g.isUsable(option) && (best == nil || g.isMilder(option, *best, length)):
+			best = &option
 		}
 	}
 	switch {
 	case best != nil && d.wraps:
-		g.ranges = strongest(g.ranges, best)
+		g.ranges = strongest(g.ranges, *best)
 	case best != nil:
-		g.bounds = strongest(g.bounds, best)
+		g.bounds = strongest(g.bounds, *best)
 	case length != nil && !d.wraps:
 		g.unbounded = lists.AppendNew(g.unbounded, length)
 	}
@@ -92,36 +93,36 @@ func mentions(t, part *term.Term) bool {
 }
 
 // lengthIn is the length that raises p, or nil.
-func (g *guesses) lengthIn(p polynomial) *term.Term {
-	for _, monomial := range p.monomials() {
-		if monomial.Kind == term.KindInput && p[monomial].Sign() > 0 && inputOf(g.kernel, monomial.Index).Role == kernel.Length {
-			return monomial
+func lengthIn(k *kernel.Kernel, p arith.Poly) *term.Term {
+	for _, m := range monomials(p) {
+		if t := product(m); t.Kind == term.KindInput && raises(m) && inputOf(k, t.Index).Role == kernel.Length {
+			return t
 		}
 	}
 	return nil
 }
 
 // isGiven reports whether p >= 0 follows from the hardware's limits, the default ones and the inputs' types.
-func (g *guesses) isGiven(p polynomial) bool {
-	if p.isEvident() {
+func (g *guesses) isGiven(p arith.Poly) bool {
+	if isEvident(p) {
 		return true
 	}
 	least := new(big.Int)
-	for monomial, coefficient := range p {
-		size, factors := big.NewInt(1), atoms(monomial)
+	for _, monomial := range monomials(p) {
+		size, factors := big.NewInt(1), monomial.Atoms
 		for _, atom := range factors {
 			switch isSize := atom.Kind == term.KindInput && atom.Index <= kernel.GridDimZ; {
-			case coefficient.Sign() < 0:
+			case lowers(monomial):
 				size.Mul(size, g.greatest(atom))
 			case !isSize:
 				size.SetInt64(0)
 			}
 		}
-		if coefficient.Sign() < 0 && len(factors) == 2 && factors[0].Kind == term.KindInput && factors[0].Index <= kernel.GridDimZ &&
+		if lowers(monomial) && len(factors) == 2 && factors[0].Kind == term.KindInput && factors[0].Index <= kernel.GridDimZ &&
 			factors[0].Index > kernel.BlockDimZ && factors[1] == term.Input(factors[0].Index-3) && g.boundsThreads(factors[0], factors[1]) {
 			size.SetInt64(1 << 31)
 		}
-		least.Add(least, size.Mul(size, coefficient))
+		least.Add(least, size.Mul(size, monomial.Coefficient))
 	}
 	return least.Sign() >= 0
 }
@@ -147,11 +148,10 @@ func (g *guesses) greatest(atom *term.Term) *big.Int {
 }
 
 // isUsable rejects a clause that cannot be written, or that leaves a size no room to be above one.
-func (g *guesses) isUsable(p polynomial) bool {
-	above, below := p.sides()
-	if constant := above.coefficient(term.One); len(above) == 0 || len(above) == 1 && constant.Sign() > 0 {
-		for _, coefficient := range below {
-			if constant.Cmp(new(big.Int).Lsh(coefficient, 1)) < 0 {
+func (g *guesses) isUsable(p arith.Poly) bool {
+	if above := only(p, raises); above.IsConstant() {
+		for _, m := range lists.Filter(monomials(p), lowers) {
+			if above.Constant().CmpAbs(new(big.Int).Lsh(m.Coefficient, 1)) < 0 {
 				return false
 			}
 		}
@@ -161,13 +161,13 @@ func (g *guesses) isUsable(p polynomial) bool {
 
 // isMilder compares two clauses at a typical launch. A buffer's length is best bounded by the
 // parameters, and a fixed array's by the block's size.
-func (g *guesses) isMilder(p, q polynomial, length *term.Term) bool {
+func (g *guesses) isMilder(p, q arith.Poly, length *term.Term) bool {
 	parameter := int64(100)
 	if length == nil || length.Index == kernel.DynamicShared {
 		parameter = 10_000
 	}
-	slack := func(p polynomial) *big.Int {
-		return p.term().Rewrite(func(t *term.Term) *term.Term {
+	slack := func(p arith.Poly) *big.Int {
+		return written(p).Rewrite(func(t *term.Term) *term.Term {
 			switch {
 			case t.Kind == term.KindInput && t.Index <= kernel.BlockDimZ:
 				return term.Int(500)
@@ -179,22 +179,22 @@ func (g *guesses) isMilder(p, q polynomial, length *term.Term) bool {
 			return t
 		}).Value
 	}
-	if len(p) > len(q)+1 || len(q) > len(p)+1 { // a long one mixes facts that have little to do with each other
-		return len(p) < len(q)
+	if p.Len() > q.Len()+1 || q.Len() > p.Len()+1 { // a long one mixes facts that have little to do with each other
+		return p.Len() < q.Len()
 	}
 	a, b := slack(p), slack(q)
 	return a != nil && (b == nil || a.Cmp(b) > 0)
 }
 
 // strongest adds an inequality to others, and keeps none that another evidently implies.
-func strongest(all []polynomial, p polynomial) []polynomial {
-	if slices.ContainsFunc(all, func(q polynomial) bool { return p.plus(minusOne, q).isEvident() }) {
+func strongest(all []arith.Poly, p arith.Poly) []arith.Poly {
+	if slices.ContainsFunc(all, func(q arith.Poly) bool { return isEvident(p.Sub(q)) }) {
 		return all
 	}
-	return append(slices.DeleteFunc(all, func(q polynomial) bool { return q.plus(minusOne, p).isEvident() }), p)
+	return append(slices.DeleteFunc(all, func(q arith.Poly) bool { return isEvident(q.Sub(p)) }), p)
 }
 
-func (g *guesses) texts(all []polynomial) []string {
+func (g *guesses) texts(all []arith.Poly) []string {
 	var texts []string
 	for _, p := range all {
 		texts = lists.AppendNew(texts, inequality(g.kernel, p))

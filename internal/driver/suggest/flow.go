@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -26,7 +27,7 @@ func (l loop) step(local int) *term.Term {
 			return nil
 		})
 	}
-	step := expand(term.Sub(value.Rewrite(withoutWrap), term.Var(local))).term()
+	step := written(arith.Expand(term.Sub(value.Rewrite(withoutWrap), term.Var(local))))
 	if slices.ContainsFunc(step.Vars(), func(other int) bool { _, set := l[other]; return set }) {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -44,7 +45,7 @@ type phraser struct {
 // elements are those of one buffer in a clause: the one at first, and some up to reach places after it.
 type elements struct {
 	buffer string
-	first  polynomial
+	first  arith.Poly
 	reach  int64
 }
 
@@ -59,13 +60,13 @@ func newPhraser(k *kernel.Kernel, t *term.Term) *phraser {
 			}
 			return
 		}
-		buffer, offset := bufferOf(k, t.Op.Allocation), expand(t.Args[0])
+		buffer, offset := bufferOf(k, t.Op.Allocation), arith.Expand(t.Args[0])
 		if buffer == nil || t.Args[0].IsConst() {
 			return
 		}
 		if known, _ := w.elementsOf(buffer.Name); known == nil {
 			w.quantified = append(w.quantified, &elements{buffer: buffer.Name, first: offset})
-		} else if known.first.plus(minusOne, offset).isEvident() {
+		} else if isEvident(known.first.Sub(offset)) {
 			known.first = offset
 		}
 	}
@@ -108,21 +109,18 @@ func (w *phraser) binder(number int) string {
 }
 
 // inequality writes p >= 0.
-func inequality(k *kernel.Kernel, p polynomial) string {
-	w := newPhraser(k, p.term())
-	above, below := p.sides()
-	for _, monomial := range above.monomials() {
-		if monomial.Kind == term.KindInput && inputOf(k, monomial.Index).Role == kernel.Length {
-			above = polynomial{monomial: p[monomial]}
-			below = above.plus(minusOne, p)
-			break
-		}
+func inequality(k *kernel.Kernel, p arith.Poly) string {
+	w := newPhraser(k, written(p))
+	above := only(p, raises)
+	if length := lengthIn(k, p); length != nil {
+		above = only(p, func(m arith.Monomial) bool { return product(m) == length })
 	}
+	below := above.Sub(p)
 	switch {
-	case len(above) == 0 || len(above) == 1 && above[term.One] != nil:
+	case above.IsConstant():
 		return w.clause(w.sum(below) + " <= " + w.sum(above))
-	case len(below) > 1 && below.coefficient(term.One).Cmp(one) == 0:
-		return w.clause(w.sum(above) + " > " + w.sum(below.shifted(-1)))
+	case below.Len() > 1 && below.Constant().Cmp(one) == 0:
+		return w.clause(w.sum(above) + " > " + w.sum(below.Plus(-1)))
 	}
 	return w.clause(w.sum(above) + " >= " + w.sum(below))
 }
@@ -132,17 +130,17 @@ func condition(k *kernel.Kernel, t *term.Term) string {
 	return w.clause(t.Show(w.name))
 }
 
-func (w *phraser) sum(p polynomial) string {
+func (w *phraser) sum(p arith.Poly) string {
 	var added, taken []string
-	for _, monomial := range p.monomials() {
+	for _, monomial := range monomials(p) {
 		var factors []string
-		if size := strings.TrimPrefix(p[monomial].String(), "-"); size != "1" || monomial == term.One {
+		if size := strings.TrimPrefix(monomial.Coefficient.String(), "-"); size != "1" || len(monomial.Atoms) == 0 {
 			factors = append(factors, size)
 		}
-		for _, atom := range atoms(monomial) {
-			factors = append(factors, w.operand(atom, len(atoms(monomial))+len(factors) > 1))
+		for _, atom := range monomial.Atoms {
+			factors = append(factors, w.operand(atom, len(monomial.Atoms)+len(factors) > 1))
 		}
-		if p[monomial].Sign() > 0 {
+		if raises(monomial) {
 			added = append(added, strings.Join(factors, " * "))
 		} else {
 			taken = append(taken, " - "+strings.Join(factors, " * "))
@@ -172,7 +170,7 @@ func (w *phraser) name(t *term.Term) string {
 	case t.Kind == term.KindInput, t.Kind == term.KindVar:
 		return unspeakable
 	case t.Is(term.OpAdd), t.Is(term.OpSub), t.Is(term.OpMul):
-		if p := expand(t); len(p) > 1 || len(p) == 1 && p[t] == nil {
+		if p := arith.Expand(t); p.Len() > 1 || p.Len() == 1 && product(monomials(p)[0]) != t {
 			return "(" + w.sum(p) + ")"
 		}
 	case t.Is(term.OpNot) && t.Args[0].Is(term.OpEqual):
@@ -195,7 +193,7 @@ func (w *phraser) element(t *term.Term) string {
 	if e == nil {
 		return unspeakable
 	}
-	distance, ok := expand(t.Args[0]).plus(minusOne, e.first).term().Small()
+	distance, ok := arith.Expand(t.Args[0]).Sub(e.first).Term().Small()
 	switch {
 	case !ok || distance < 0 || distance%buffer.Stride != 0:
 		return unspeakable

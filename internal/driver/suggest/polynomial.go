@@ -2,92 +2,29 @@ package suggest
 
 import (
 	"cmp"
-	"maps"
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// polynomial maps each monomial, a product of sorted atoms, to its coefficient, which is not zero.
-type polynomial map[*term.Term]*big.Int
+var one = big.NewInt(1)
 
-// maxMonomials stops the expansion of a product, which then counts as an atom.
-const maxMonomials = 24
-
-var (
-	one      = big.NewInt(1)
-	minusOne = big.NewInt(-1)
-)
-
-func expand(t *term.Term) polynomial {
-	switch {
-	case t.IsConst():
-		return polynomial{}.plus(t.Value, polynomial{term.One: one})
-	case t.Is(term.OpAdd):
-		return expand(t.Args[0]).plus(one, expand(t.Args[1]))
-	case t.Is(term.OpSub):
-		return expand(t.Args[0]).plus(minusOne, expand(t.Args[1]))
-	case t.Is(term.OpMul):
-		if a, b := expand(t.Args[0]), expand(t.Args[1]); len(a)*len(b) <= maxMonomials {
-			return a.times(b)
-		}
+// monomials lists the longest first and the constant last, as people write them.
+func monomials(p arith.Poly) []arith.Monomial {
+	all := p.Monomials()
+	for _, m := range all {
+		slices.SortFunc(m.Atoms, compareAtoms)
 	}
-	return polynomial{t: one}
-}
-
-// plus is p + factor * q.
-func (p polynomial) plus(factor *big.Int, q polynomial) polynomial {
-	sum := maps.Clone(p)
-	for monomial, coefficient := range q {
-		c := new(big.Int).Mul(factor, coefficient)
-		if sum[monomial] = c.Add(c, p.coefficient(monomial)); c.Sign() == 0 {
-			delete(sum, monomial)
-		}
+	slices.SortFunc(all, func(a, b arith.Monomial) int {
+		return cmp.Or(cmp.Compare(len(b.Atoms), len(a.Atoms)), slices.CompareFunc(a.Atoms, b.Atoms, compareAtoms))
+	})
+	if p.Constant().Sign() != 0 {
+		all = append(all, arith.Monomial{Coefficient: p.Constant()})
 	}
-	return sum
-}
-
-func (p polynomial) shifted(by int64) polynomial {
-	return p.plus(big.NewInt(by), polynomial{term.One: one})
-}
-
-func (p polynomial) negated() polynomial { return polynomial{}.plus(minusOne, p) }
-
-func (p polynomial) times(q polynomial) polynomial {
-	result := polynomial{}
-	for a, x := range p {
-		for b, y := range q {
-			result = result.plus(x, polynomial{product(append(atoms(a), atoms(b)...)): y})
-		}
-	}
-	return result
-}
-
-func (p polynomial) coefficient(monomial *term.Term) *big.Int {
-	return cmp.Or(p[monomial], new(big.Int))
-}
-
-func atoms(monomial *term.Term) []*term.Term {
-	switch {
-	case monomial == term.One:
-		return nil
-	case monomial.Is(term.OpMul) && !monomial.Args[1].Is(term.OpAdd) && !monomial.Args[1].Is(term.OpSub):
-		return append(atoms(monomial.Args[0]), monomial.Args[1])
-	}
-	return []*term.Term{monomial}
-}
-
-func product(factors []*term.Term) *term.Term {
-	if len(factors) == 0 {
-		return term.One
-	}
-	slices.SortFunc(factors, compareAtoms)
-	result := factors[0]
-	for _, factor := range factors[1:] {
-		result = term.Mul(result, factor)
-	}
-	return result
+	return all
 }
 
 // compareAtoms puts the grid before the block, as people write them.
@@ -101,84 +38,61 @@ func compareAtoms(a, b *term.Term) int {
 	return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Hash, b.Hash))
 }
 
-// cofactor is a / b for monomials, or nil if b does not divide a.
-func cofactor(a, b *term.Term) *term.Term {
-	rest := atoms(a)
-	for _, atom := range atoms(b) {
-		index := slices.Index(rest, atom)
-		if index < 0 {
-			return nil
-		}
-		rest = slices.Delete(rest, index, index+1)
-	}
-	return product(rest)
-}
-
-// monomials lists the longest first.
-func (p polynomial) monomials() []*term.Term {
-	return slices.SortedFunc(maps.Keys(p), func(a, b *term.Term) int {
-		return cmp.Or(cmp.Compare(len(atoms(b)), len(atoms(a))), slices.CompareFunc(atoms(a), atoms(b), compareAtoms))
-	})
-}
-
-func (p polynomial) term() *term.Term {
+// written is p as a term, in the order of [monomials].
+func written(p arith.Poly) *term.Term {
 	sum := term.Zero
-	for _, monomial := range p.monomials() {
-		sum = term.Add(sum, term.Mul(term.Const(p[monomial]), monomial))
+	for _, m := range monomials(p) {
+		sum = term.Add(sum, term.Mul(term.Const(m.Coefficient), product(m)))
 	}
 	return sum
 }
 
-// sides splits p into the parts with positive and with negative coefficients: p = above - below.
-func (p polynomial) sides() (above, below polynomial) {
-	above, below = polynomial{}, polynomial{}
-	for monomial, coefficient := range p {
-		if coefficient.Sign() > 0 {
-			above[monomial] = coefficient
-		} else {
-			below[monomial] = new(big.Int).Neg(coefficient)
+// product is a monomial without its coefficient.
+func product(m arith.Monomial) *term.Term {
+	return arith.Monomial{Coefficient: one, Atoms: m.Atoms}.Term()
+}
+
+func coefficient(p arith.Poly, atom *term.Term) *big.Int {
+	for _, m := range p.Monomials() {
+		if product(m) == atom {
+			return m.Coefficient
 		}
 	}
-	return above, below
+	return new(big.Int)
 }
+
+// only adds up some of p's monomials.
+func only(p arith.Poly, keep func(arith.Monomial) bool) (sum arith.Poly) {
+	for _, m := range lists.Filter(monomials(p), keep) {
+		sum = sum.Add(arith.Expand(m.Term()))
+	}
+	return sum
+}
+
+func negated(p arith.Poly) arith.Poly { return arith.Poly{}.Sub(p) }
+
+func raises(m arith.Monomial) bool { return m.Coefficient.Sign() > 0 }
+func lowers(m arith.Monomial) bool { return m.Coefficient.Sign() < 0 }
 
 // isEvident reports whether p >= 0 wherever no atom is negative.
-func (p polynomial) isEvident() bool {
-	_, below := p.sides()
-	return len(below) == 0
-}
+func isEvident(p arith.Poly) bool { return !slices.ContainsFunc(monomials(p), lowers) }
 
-// reduced is the same inequality p >= 0 with the least coefficients.
-func (p polynomial) reduced() polynomial {
-	divisor := new(big.Int)
-	for monomial, coefficient := range p {
-		if monomial != term.One {
-			divisor.GCD(nil, nil, divisor, coefficient)
+// divide is the sum of some monomials over a divisor, if that leaves no remainder.
+func divide(sum []arith.Monomial, divisor arith.Monomial) (quotient arith.Poly, exact bool) {
+	for _, m := range sum {
+		atoms := slices.Clone(m.Atoms)
+		for _, atom := range divisor.Atoms {
+			index := slices.Index(atoms, atom)
+			if index < 0 {
+				return quotient, false
+			}
+			atoms = slices.Delete(atoms, index, index+1)
 		}
-	}
-	if divisor.Sign() == 0 {
-		return p
-	}
-	result := polynomial{}
-	for monomial, coefficient := range p {
-		result = result.plus(new(big.Int).Div(coefficient, divisor), polynomial{monomial: one})
-	}
-	return result
-}
-
-// over is p / divisor if that leaves no remainder, and else nil.
-func (p polynomial) over(divisor polynomial) polynomial {
-	if len(divisor) != 1 {
-		return nil
-	}
-	by := divisor.monomials()[0]
-	result := polynomial{}
-	for monomial, coefficient := range p {
-		quotient, remainder := new(big.Int).QuoRem(coefficient, divisor[by], new(big.Int))
-		if remainder.Sign() != 0 || cofactor(monomial, by) == nil {
-			return nil
+		times, rest := new(big.Int).QuoRem(m.Coefficient, divisor.Coefficient, new(big.Int))
+		if rest.Sign() != 0 {
+			return quotient, false
 		}
-		result[cofactor(monomial, by)] = quotient
+		quotient = quotient.Add(arith.Expand(arith.Monomial{Coefficient: times, Atoms: atoms}.Term()))
 	}
-	return result
+	return quotient, true
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -174,20 +175,21 @@ func pitches(k *kernel.Kernel) []string {
 		if !d.writes {
 			continue
 		}
-		offset, rows, within := expand(d.access.Offset), []*term.Term(nil), polynomial{}
-		for _, monomial := range offset.monomials() {
-			index := slices.IndexFunc(atoms(monomial), func(atom *term.Term) bool { return atom.Kind == term.KindInput && atom.Index >= kernel.FirstInput })
+		var rows []*term.Term
+		var within arith.Poly
+		for _, monomial := range monomials(arith.Expand(d.access.Offset)) {
+			index := slices.IndexFunc(monomial.Atoms, func(atom *term.Term) bool { return atom.Kind == term.KindInput && atom.Index >= kernel.FirstInput })
 			if index >= 0 {
-				rows = lists.AppendNew(rows, atoms(monomial)[index])
+				rows = lists.AppendNew(rows, monomial.Atoms[index])
 			} else {
-				within[monomial] = offset[monomial]
+				within = within.Add(arith.Expand(monomial.Term()))
 			}
 		}
-		if len(rows) != 1 || len(within) == 0 {
+		if len(rows) != 1 || within.Len() == 0 {
 			continue
 		}
-		for _, room := range newEliminator(d.facts).lowerBounds(within.reduced().negated().plus(one, expand(rows[0])).shifted(-1), 0) {
-			if !room.isEvident() && room[rows[0]] != nil {
+		for _, room := range newEliminator(d.facts).lowerBounds(arith.Expand(rows[0]).Sub(within.Tighten()).Plus(-1), 0) {
+			if !isEvident(room) && coefficient(room, rows[0]).Sign() != 0 {
 				clauses = lists.AppendNew(clauses, inequality(k, room))
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -133,8 +134,8 @@ func (w *walker) aborts(block int) bool {
 
 // isImpossible reports whether a condition fails wherever no atom is negative.
 func isImpossible(condition *term.Term) bool {
-	return condition == term.Zero || slices.ContainsFunc(inequalities(condition, true), func(p polynomial) bool {
-		return p.negated().shifted(-1).isEvident() && !slices.ContainsFunc(p.monomials(), func(m *term.Term) bool { return m.Kind != term.KindVar && m != term.One })
+	return condition == term.Zero || slices.ContainsFunc(inequalities(condition, true), func(p arith.Poly) bool {
+		return isEvident(negated(p).Plus(-1)) && !slices.ContainsFunc(p.Monomials(), func(m arith.Monomial) bool { return product(m).Kind != term.KindVar })
 	})
 }
 
@@ -148,11 +149,11 @@ func (w *walker) ordered(condition *term.Term) *term.Term {
 		return condition
 	}
 	a, b := tested.Args[0].Args[0], tested.Args[0].Args[1]
-	gap := expand(term.Sub(a, b))
-	for _, monomial := range slices.Backward(gap.monomials()) {
-		if w.counters[monomial] && gap[monomial].Sign() > 0 {
+	gap := arith.Expand(term.Sub(a, b))
+	for _, monomial := range slices.Backward(monomials(gap)) {
+		if w.counters[product(monomial)] && raises(monomial) {
 			return term.Less(a, b)
-		} else if w.counters[monomial] {
+		} else if w.counters[product(monomial)] {
 			return term.Less(b, a)
 		}
 	}

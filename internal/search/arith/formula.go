@@ -41,7 +41,7 @@ func nonNegative(p Poly) *formula {
 	} else if p.IsConstant() {
 		return surely
 	}
-	p = p.tighten()
+	p = p.Tighten()
 	f := &formula{shape: shapeNonNegative, poly: p, form: Poly{summands: p.summands}, limit: p.constant.neg()}
 	if p.summands[0].coefficient.sign() < 0 {
 		f.form, f.upper, f.limit = f.form.neg(), true, p.constant

@@ -69,7 +69,7 @@ func (s *state) gomorySplit(r *row) *split {
 			sum, value = sum.addScaled(whole.neg(), x.form), value.sub(whole.mul(x.value))
 		}
 	}
-	return &split{sign: sum.plus(value.neg()).plus(minusOne).tighten()}
+	return &split{sign: sum.plus(value.neg()).plus(minusOne).Tighten()}
 }
 
 // choices lists the atoms that something wrong is made of, and that have more than one value.

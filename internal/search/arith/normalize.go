@@ -6,7 +6,8 @@ const (
 	// heaviestProduct limits the product of two factors' weights. Beyond it they are not multiplied out.
 	heaviestProduct = 2000
 	// largestExponent is the last one for which a power of two is computed.
-	largestExponent = 1024
+	largestExponent  = 1024
+	longestExpansion = 24
 )
 
 var normalForms memo[*term.Term, Poly]
@@ -21,12 +22,31 @@ func Normalize(t *term.Term) Poly {
 		if t.Kind != term.KindApply {
 			return atomOf(t, nil).poly()
 		}
-		operands := make([]Poly, t.Op.Arity())
-		for i := range operands {
-			operands[i] = Normalize(t.Args[i])
-		}
-		return apply(t.Op, operands...)
+		return apply(t.Op, normalOperands(t)...)
 	})
+}
+
+func normalOperands(t *term.Term) (operands []Poly) {
+	for i := 0; t.Kind == term.KindApply && i < t.Op.Arity(); i++ {
+		operands = append(operands, Normalize(t.Args[i]))
+	}
+	return operands
+}
+
+// Expand is for text that people read: it leaves atoms as they are written, and takes a product
+// of more than [longestExpansion] monomials for one.
+func Expand(t *term.Term) Poly {
+	switch {
+	case t.IsConst():
+		return Normalize(t)
+	case t.Is(term.OpAdd), t.Is(term.OpSub):
+		return apply(t.Op, Expand(t.Args[0]), Expand(t.Args[1]))
+	case t.Is(term.OpMul):
+		if a, b := Expand(t.Args[0]), Expand(t.Args[1]); a.Len()*b.Len() <= longestExpansion {
+			return a.Mul(b)
+		}
+	}
+	return atomOf(t, normalOperands(t)).poly()
 }
 
 // apply mirrors [combine] in theories/Checker/ArithPolynomial.v.

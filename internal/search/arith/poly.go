@@ -46,6 +46,14 @@ func (p Poly) Constant() *big.Int { return p.constant.big() }
 // IsConstant reports whether p has no atom.
 func (p Poly) IsConstant() bool { return len(p.summands) == 0 }
 
+// Len counts the monomials, and the constant unless it is zero.
+func (p Poly) Len() int {
+	if p.constant.isZero() {
+		return len(p.summands)
+	}
+	return len(p.summands) + 1
+}
+
 // Monomials lists all of p but its constant part, in the same order in every run.
 func (p Poly) Monomials() []Monomial {
 	monomials := make([]Monomial, len(p.summands))
@@ -88,6 +96,9 @@ func (p Poly) Add(q Poly) Poly { return p.addScaled(one, q) }
 
 // Sub is p - q.
 func (p Poly) Sub(q Poly) Poly { return p.addScaled(minusOne, q) }
+
+// Plus is p + n.
+func (p Poly) Plus(n int) Poly { return p.plus(integer(n)) }
 
 // Mul is p * q.
 func (p Poly) Mul(q Poly) Poly {
@@ -172,8 +183,8 @@ func (p Poly) divide(k number) Poly {
 	return quotient
 }
 
-// tighten divides p by its content, which keeps the integer solutions of p >= 0.
-func (p Poly) tighten() Poly {
+// Tighten divides p by its content, which keeps the integer solutions of p >= 0.
+func (p Poly) Tighten() Poly {
 	if divisor := p.content(); one.less(divisor) {
 		return p.divide(divisor)
 	}
