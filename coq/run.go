@@ -64,7 +64,7 @@ func Find(ctx context.Context) (*Toolchain, error) {
 	t := &Toolchain{Path: path}
 	version, err := t.run(ctx, "", Compiler, "-print-version")
 	if err != nil {
-		return nil, fmt.Errorf("%s does not work (%w); install Coq with: %s", path, err, InstallHint)
+		return nil, &Missing{fmt.Errorf("%s does not work (%w)", path, err), "Coq"}
 	}
 	t.Version = strings.TrimSpace(version)
 	if major, minor := t.number(); major == 8 && minor < 16 {
@@ -72,6 +72,18 @@ func Find(ctx context.Context) (*Toolchain, error) {
 	}
 	return t, nil
 }
+
+// Missing is the error of [Find] that installing Coq would mend.
+type Missing struct {
+	Reason error
+	object string
+}
+
+func (m *Missing) Error() string {
+	return fmt.Sprintf("%v; install %s with: %s", m.Reason, m.object, InstallHint)
+}
+
+func (m *Missing) Unwrap() error { return m.Reason }
 
 func locate(setting string) (string, error) {
 	candidates := []string{Compiler, rocq}
@@ -88,7 +100,7 @@ func locate(setting string) (string, error) {
 	if setting != "" {
 		return "", fmt.Errorf("%s is %q, which is neither coqc, rocq nor a folder that holds one", Setting, setting)
 	}
-	return "", fmt.Errorf("coqc is not on PATH; install it with: %s", InstallHint)
+	return "", &Missing{errors.New("coqc is not on PATH"), "it"}
 }
 
 func (t *Toolchain) number() (major, minor int) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -60,8 +61,10 @@ func onPath(name, purpose, install string) rustc.Tool {
 func coqTools(ctx context.Context) []rustc.Tool {
 	toolchain, err := coq.Find(ctx)
 	if err != nil {
-		reason, _, _ := strings.Cut(err.Error(), "; install")
-		return []rustc.Tool{{Name: coq.Compiler, Detail: strings.Join(strings.Fields(reason), " "), Install: coq.InstallHint}}
+		if missing, ok := errors.AsType[*coq.Missing](err); ok {
+			err = missing.Reason
+		}
+		return []rustc.Tool{{Name: coq.Compiler, Detail: strings.Join(strings.Fields(err.Error()), " "), Install: coq.InstallHint}}
 	}
 	version := strings.Fields(toolchain.Release())
 	tools := []rustc.Tool{{Name: coq.Compiler, Found: true, Detail: fmt.Sprintf("%s (%s)", version[len(version)-1], toolchain.Path)}}

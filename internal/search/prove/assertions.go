@@ -13,15 +13,6 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-const (
-	// Supposition is the reason of a [kernel.Require] that describes the value just chosen.
-	Supposition = "reads something else"
-	// Law is the text of a clause that is needed only for the elements that a goal itself reads.
-	Law = "a law"
-	// TableLaw is a [Law] for which only the elements of tables count.
-	TableLaw = "a law of a table"
-)
-
 var errAssertion = errors.New("an assertion stays open")
 
 // Guidance takes the hard goals of [Assertions] apart. Whatever in it fails is left out.
@@ -61,7 +52,7 @@ func Assertions(ctx context.Context, k *kernel.Kernel, guidance Guidance, thorou
 		a.discharge()
 	}
 	if a.stuck != nil {
-		return &Result{Open: []Obligation{{Property: kernel.Panic, What: "a thread " + a.stuck.Instruction.(kernel.Require).Reason, Spans: []kernel.Span{a.stuck.Span}}}}
+		return &Result{Open: []Obligation{{Property: kernel.Panic, What: byAThread(a.stuck.Instruction.(kernel.Require).Reason), Spans: []kernel.Span{a.stuck.Span}}}}
 	}
 	return a.result()
 }
@@ -241,11 +232,11 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 			e.wrapEachChoice(p, in.Target)
 		}
 	case kernel.Require:
-		if len(p.Facts) == knownBefore || in.Otherwise != kernel.Panic && in.Reason != Supposition {
+		if len(p.Facts) == knownBefore || in.Otherwise != kernel.Panic && !in.Supposed {
 			return
 		}
 		last, plain := len(p.Facts)-1, term.One
-		if in.Reason == Supposition {
+		if in.Supposed {
 			p.Facts[last].Origin = outline.Checked
 			plain = e.plainly(p, p.Facts[last].Term)
 			if p.Facts[last].Origin = outline.Given; plain == p.Facts[last].Term || !e.have(p, plain, arith.Normal) {

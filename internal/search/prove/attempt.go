@@ -113,7 +113,7 @@ func (a *attempt) dischargeDuty(d duty) {
 		return
 	}
 	a.suspect(d.property, d.goal)
-	a.leaveOpen(Obligation{d.property, "a thread " + d.reason, []kernel.Span{d.span},
+	a.leaveOpen(Obligation{d.property, byAThread(d.reason), []kernel.Span{d.span},
 		"state in a `requires`, or in a loop's `invariant`, what keeps this from happening"})
 }
 

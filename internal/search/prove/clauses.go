@@ -59,7 +59,7 @@ func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trig
 		whole = term.And(whole, term.Less(other.Low, other.Limit))
 	}
 	for _, read := range c.readsIn(c.checker.Pin(whole)) {
-		if !slices.Equal(read.Args[0].Vars(), []int{binder.Var}) || clause.Text == TableLaw && !c.isEntry(read) {
+		if !slices.Equal(read.Args[0].Vars(), []int{binder.Var}) || clause.Use == kernel.InTables && !c.isEntry(read) {
 			continue
 		}
 		at := func(value *term.Term) *term.Term {
@@ -99,7 +99,7 @@ func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis)
 	all := slices.Clone(c.plain)
 	for _, clause := range c.quantified {
 		wanted := reads
-		if text := c.checker.Clauses[clause.number].Text; text == Law || text == TableLaw {
+		if c.checker.Clauses[clause.number].Use != kernel.Anywhere {
 			wanted = c.readsIn(claim)
 		}
 		for _, values := range clause.instances(wanted) {

@@ -35,9 +35,17 @@ type Result struct {
 type Obligation struct {
 	Property kernel.Property
 	// What completes "could not rule out that ...": "a thread reads out of bounds".
+	// It is empty for an assertion that gives no reason.
 	What string
 	// Spans are the places involved: none, one, or two for a goal about two threads.
 	Spans []kernel.Span
 	// Help says what might close it.
 	Help string
+}
+
+func byAThread(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return "a thread " + reason
 }

@@ -59,8 +59,8 @@ func (st *story) blamed(deed string) Label {
 	return Label{Span: st.kernel.SpanAt(st.fault.Site), Text: st.who(st.fault.Thread) + " " + deed, Primary: true}
 }
 
-func (st *story) placeOf(a *interp.Access) string {
-	return st.place(a.Allocation, big.NewInt(a.Offset))
+func (st *story) placeOf(a *interp.Access, quote string) string {
+	return st.place(a.Allocation, big.NewInt(a.Offset), quote)
 }
 
 func (st *story) deed(a *interp.Access) string {
@@ -74,13 +74,13 @@ func (st *story) deed(a *interp.Access) string {
 	if a.Mode.Atomic && !st.hidesModes {
 		verb = "atomically " + verb
 	}
-	return verb + st.placeOf(a)
+	return verb + st.placeOf(a, "")
 }
 
 func (st *story) race() Explanation {
 	other := st.fault.Other
 	return Explanation{
-		Headline: fmt.Sprintf("two threads of `%s` reach %s in no fixed order", st.kernel.Name, quoted(st.placeOf(st.fault.Access))),
+		Headline: fmt.Sprintf("two threads of `%s` reach %s in no fixed order", st.kernel.Name, st.placeOf(st.fault.Access, "`")),
 		Labels:   []Label{st.label(other.Site, st.who(other.Thread)+" "+st.deed(other.Access)), st.blamed(st.deed(st.fault.Access))},
 		Help:     []string{st.raceHelp(other, &st.fault.Step)},
 	}
@@ -200,7 +200,7 @@ func (st *story) divergence() Explanation {
 }
 
 func (st *story) uninitialised() Explanation {
-	place := quoted(st.placeOf(st.fault.Access))
+	place := st.placeOf(st.fault.Access, "`")
 	return Explanation{
 		Headline: fmt.Sprintf("`%s` reads %s before any thread has written it", st.kernel.Name, place),
 		Labels:   []Label{st.blamed(st.deed(st.fault.Access) + ", which is uninitialised")},
@@ -215,8 +215,7 @@ func (st *story) unmet() Explanation {
 	deed, help := st.fault.Reason+st.values(), fmt.Sprintf("check for this case before line %d", st.line(st.fault.Site))
 	if at, ok := kernel.AddressOf(instruction); ok {
 		allocation := int(at.Allocation.Eval(st.culprit).Int64())
-		verb, _, _ := strings.Cut(st.fault.Reason, " ")
-		deed = verb + " " + st.place(allocation, at.Offset.Eval(st.culprit))
+		deed = kernel.Verb(instruction) + " " + st.place(allocation, at.Offset.Eval(st.culprit), "")
 		if st.fault.Condition == st.kernel.Requirements(instruction)[0].Condition {
 			deed, help = deed+st.capacity(allocation), fmt.Sprintf("check the index before line %d", st.line(st.fault.Site))
 		} else {

@@ -22,7 +22,7 @@ func Sharings(ctx context.Context, actual, unordered *kernel.Kernel, found []Ref
 			continue
 		}
 		st, e := s.tell(&finding{witness: race.Witness, fault: fault}), &race.Explanation
-		e.Headline = fmt.Sprintf("two threads of `%s` share %s while it is reserved to %s", actual.Name, quoted(st.placeOf(fault.Access)), references)
+		e.Headline = fmt.Sprintf("two threads of `%s` share %s while it is reserved to %s", actual.Name, st.placeOf(fault.Access, "`"), references)
 		e.Labels = []Label{st.label(fault.Other.Site, st.who(fault.Other.Thread)+" "+st.deed(fault.Other.Access)), st.blamed(st.deed(fault.Access))}
 		e.Timeline = st.timeline(&race.Witness)
 		kept = append(kept, race)

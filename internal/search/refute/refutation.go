@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/smt"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 )
 
 // Options say what a search may use.
@@ -88,8 +89,8 @@ type Unsatisfiable struct {
 func (u *Unsatisfiable) Error() string {
 	var texts []string
 	for _, clause := range u.Clauses {
-		if text := "`" + clause.Text + "`"; clause.Text != "" && !strings.Contains(strings.Join(texts, ""), text) {
-			texts = append(texts, text)
+		if clause.Text != "" {
+			texts = lists.AppendNew(texts, "`"+clause.Text+"`")
 		}
 	}
 	if len(texts) == 0 {

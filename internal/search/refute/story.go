@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/interval"
@@ -196,8 +195,8 @@ func coordinates(point, sizes [3]int64) string {
 	}
 }
 
-// place names an offset of an allocation: "tile[3]", or "byte 6 of records".
-func (st *story) place(allocation int, offset *big.Int) string {
+// place names an offset of an allocation: "tile[3]", or "byte 6 of records[0]", with the name between two quotes.
+func (st *story) place(allocation int, offset *big.Int, quote string) string {
 	if allocation < 1 || allocation > len(st.kernel.Allocations) {
 		return "an address in no allocation"
 	}
@@ -207,14 +206,13 @@ func (st *story) place(allocation int, offset *big.Int) string {
 		name, start, stride = p.Name, p.Offset.Eval(st.culprit), p.Stride
 	}
 	index, within := new(big.Int).DivMod(difference(offset, start), big.NewInt(int64(max(stride, 1))), new(big.Int))
-	switch {
-	case within.Sign() != 0:
-		return fmt.Sprintf("byte %s of %s[%s]", within, name, index)
-	case a.Extent == term.Int(int64(stride)) && index.Sign() == 0:
-		return name
-	default:
-		return fmt.Sprintf("%s[%s]", name, index)
+	if within.Sign() != 0 || a.Extent != term.Int(int64(stride)) || index.Sign() != 0 {
+		name = fmt.Sprintf("%s[%s]", name, index)
 	}
+	if within.Sign() != 0 {
+		return fmt.Sprintf("byte %s of %s", within, quote+name+quote)
+	}
+	return quote + name + quote
 }
 
 // pointerTo is the first parameter whose elements cover an offset, or else the first into its allocation.
@@ -232,15 +230,4 @@ func (st *story) pointerTo(allocation int, offset *big.Int) *kernel.Parameter {
 		first = cmp.Or(first, p)
 	}
 	return first
-}
-
-// quoted puts the name in a [story.place] between backquotes.
-func quoted(place string) string {
-	if strings.HasPrefix(place, "an address ") {
-		return place
-	}
-	if before, name, ok := strings.Cut(place, " of "); ok {
-		return before + " of `" + name + "`"
-	}
-	return "`" + place + "`"
 }

@@ -73,7 +73,7 @@ func (st *story) moment(r *interp.Runner) Moment {
 	is := func(step *interp.Step) bool { return step != nil && step.Thread == r.Thread && step.Count == r.Steps() }
 	m := Moment{Span: st.kernel.SpanAt(r.Site()), Faulty: is(&st.fault.Step) || is(st.fault.Other)}
 	access := func(kind string, at kernel.Address, atomic bool) {
-		m.Kind, m.Text = kind, kind+"s "+st.place(int(at.Allocation.Eval(r).Int64()), at.Offset.Eval(r))
+		m.Kind, m.Text = kind, kind+"s "+st.place(int(at.Allocation.Eval(r).Int64()), at.Offset.Eval(r), "")
 		if atomic && !st.hidesModes {
 			m.Text = "atomically " + m.Text
 		}

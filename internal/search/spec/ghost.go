@@ -3,7 +3,6 @@ package spec
 import (
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -197,7 +196,7 @@ func (o *ghostProgram) onLoad(in kernel.Load) []kernel.Instruction {
 	}
 	if code = append(code, kernel.Choose{Target: in.Target}); fixed {
 		for _, fact := range o.loadFacts(allocation, ty, term.Var(in.Target)) {
-			code = append(code, kernel.Require{Otherwise: kernel.Memory, Condition: fact, Reason: prove.Supposition})
+			code = append(code, kernel.Require{Otherwise: kernel.Memory, Condition: fact, Supposed: true})
 		}
 	}
 	return code

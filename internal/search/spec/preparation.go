@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -95,14 +94,14 @@ func thawed(readOnly []int, t *term.Term) *term.Term {
 func (p *prepared) law(body *term.Term) { p.laws = append(p.laws, kernel.Clause{Body: body}) }
 
 func (p *prepared) lawBetween(low, limit, body *term.Term) {
-	p.laws = append(p.laws, kernel.Clause{Binders: []kernel.Binder{{Var: lawVar.Index, Low: low, Limit: limit}}, Body: body, Text: prove.Law})
+	p.laws = append(p.laws, kernel.Clause{Binders: []kernel.Binder{{Var: lawVar.Index, Low: low, Limit: limit}}, Body: body, Use: kernel.InGoals})
 }
 
 // byTablesAlone keeps a read of the kernel's own memory from calling up the laws.
 func byTablesAlone(clauses []kernel.Clause) []kernel.Clause {
 	for i, clause := range clauses {
-		if clause.Text == prove.Law {
-			clauses[i].Text = prove.TableLaw
+		if clause.Use == kernel.InGoals {
+			clauses[i].Use = kernel.InTables
 		}
 	}
 	return clauses

@@ -246,7 +246,7 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 }
 
 func explain(open []prove.Obligation) *Open {
-	if len(open) == 0 || len(open[0].Spans) == 0 || open[0].What == "a thread " {
+	if len(open) == 0 || len(open[0].Spans) == 0 || open[0].What == "" {
 		return &Open{Reason: "cuq could not show that the element ends with that value"}
 	}
 	return &Open{Reason: "cuq could not rule out that " + open[0].What, Spans: open[0].Spans}

@@ -74,6 +74,8 @@ type Require struct {
 	Reason string
 	// Help says what to do about it, if the reason alone tells.
 	Help string
+	// Supposed tells the search that the condition describes the value just chosen. Coq never sees it.
+	Supposed bool
 }
 
 // Load reads a value of its target's type.

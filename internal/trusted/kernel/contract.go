@@ -26,7 +26,19 @@ type Clause struct {
 	// Text and Span are for reports. The span of an implicit assumption is zero.
 	Text string
 	Span Span
+	// Use tells the search where to instantiate the clause. Coq never sees it.
+	Use Use
 }
+
+// Use says for which elements a quantified clause is needed.
+type Use uint8
+
+// The uses.
+const (
+	Anywhere Use = iota
+	InGoals      // only the elements that a goal itself reads
+	InTables     // only those of them that are entries of tables
+)
 
 // Binder lets a variable range over Low <= Var < Limit. The bounds may mention earlier binders.
 type Binder struct {

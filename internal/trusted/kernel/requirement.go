@@ -32,16 +32,27 @@ func (k *Kernel) Requirements(instruction Instruction) []Require {
 	case Put:
 		return elementRequirements(in.Index, in.Count)
 	case Load:
-		return k.accessRequirements(in.Address, k.Type(in.Target), "reads")
+		return k.accessRequirements(in.Address, k.Type(in.Target), Verb(in))
 	case Store:
-		return k.accessRequirements(in.Address, in.Type, "writes")
+		return k.accessRequirements(in.Address, in.Type, Verb(in))
 	case Update:
-		return k.accessRequirements(in.Address, k.Type(in.Target), "updates")
+		return k.accessRequirements(in.Address, k.Type(in.Target), Verb(in))
 	case Meet:
 		return k.meetingRequirements(in)
 	default:
 		return nil
 	}
+}
+
+// Verb says what an access does, for reports.
+func Verb(access Instruction) string {
+	if _, loads := access.(Load); loads {
+		return "reads"
+	}
+	if _, stores := access.(Store); stores {
+		return "writes"
+	}
+	return "updates"
 }
 
 func elementRequirements(index *term.Term, count int) []Require {
