@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"io"
 	"net/url"
 	"path"
@@ -27,45 +28,43 @@ var rules = []struct{ id, summary, meaning string }{
 	{"contract", "Contract or configuration", "The kernel's contract, hints and entry in cuq.toml are well formed and up to date."},
 }
 
-// object is a SARIF object. Its keys are written in order, so the output is the same on every run.
-type object = map[string]any
-
 // SARIF writes a SARIF 2.1.0 log, with a result for all but the proofs.
 func SARIF(w io.Writer, result *verify.Result, options Options) error {
-	var descriptors []object
+	driver := sarif.NewToolComponent().WithName("cuq").WithVersion(options.Version)
 	for _, rule := range rules {
-		descriptors = append(descriptors, object{
-			"id": rule.id, "shortDescription": sarifText(rule.summary), "fullDescription": sarifText(rule.meaning), "help": sarifText(rule.meaning),
-		})
+		summary, meaning := sarif.NewMultiformatMessageString().WithText(rule.summary), sarif.NewMultiformatMessageString().WithText(rule.meaning)
+		driver.AddRule(sarif.NewReportingDescriptor().WithID(rule.id).WithShortDescription(summary).WithFullDescription(meaning).WithHelp(meaning))
 	}
-	results, seen := []object{}, map[string]int{}
+	invocation := sarif.NewInvocation().WithExecutionSuccessful(!result.HasErrors())
+	for _, text := range result.Errors {
+		invocation.AddToolExecutionNotification(sarifNotification("error", text))
+	}
+	for _, text := range runWarnings(result) {
+		invocation.AddToolExecutionNotification(sarifNotification("warning", text))
+	}
+	for _, n := range result.NotBuilt {
+		invocation.AddToolExecutionNotification(sarifNotification("note", n.String()).AddLocation(sarifLocation(n.Location())))
+	}
+	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver)).AddInvocation(invocation).WithColumnKind("unicodeCodePoints")
+	seen := map[string]int{}
 	for _, k := range result.Kernels {
 		for _, m := range messages(k, Normal) {
 			if !m.is(judge.Proved) {
-				results = append(results, sarifResult(k, m, seen))
+				run.AddResult(sarifResult(k, m, seen))
 			}
 		}
 	}
-	notifications := []object{}
-	for _, text := range result.Errors {
-		notifications = append(notifications, object{"level": "error", "message": sarifText(text)})
-	}
-	for _, text := range runWarnings(result) {
-		notifications = append(notifications, object{"level": "warning", "message": sarifText(text)})
-	}
-	for _, n := range result.NotBuilt {
-		notifications = append(notifications, object{"level": "note", "message": sarifText(n.String()), "locations": []object{sarifLocation(n.Location())}})
-	}
-	return writeJSON(w, object{"$schema": sarifSchema, "version": "2.1.0", "runs": []object{{
-		"tool":        object{"driver": object{"name": "cuq", "version": options.Version, "rules": descriptors}},
-		"invocations": []object{{"executionSuccessful": !result.HasErrors(), "toolExecutionNotifications": notifications}},
-		"columnKind":  "unicodeCodePoints",
-		"results":     results,
-	}}})
+	log := sarif.NewReport().AddRun(run)
+	log.Schema = sarifSchema
+	return writeJSON(w, log)
+}
+
+func sarifNotification(level, text string) *sarif.Notification {
+	return sarif.NewNotification().WithLevel(level).WithMessage(sarifText(text))
 }
 
 // sarifResult counts each fingerprint in seen, so that no two results share one.
-func sarifResult(k *verify.Kernel, m message, seen map[string]int) object {
+func sarifResult(k *verify.Kernel, m message, seen map[string]int) *sarif.Result {
 	rule, level := "contract", "warning"
 	if len(m.properties) > 0 {
 		rule = m.properties[0]
@@ -79,23 +78,15 @@ func sarifResult(k *verify.Kernel, m message, seen map[string]int) object {
 	}
 	identity := fingerprint(k, m)
 	seen[identity]++
-	main := sarifLocation(locations[0])
-	main["logicalLocations"] = []object{{"fullyQualifiedName": k.Name, "kind": "function"}}
-	r := object{
-		"ruleId": rule, "level": level, "message": sarifText(m.title() + ": " + m.prose()), "locations": []object{main},
-		"partialFingerprints": object{"cuq/v1": fmt.Sprintf("%s:%d", identity, seen[identity])},
-		"properties":          object{"kernel": k.Name, "kind": m.kind},
-	}
-	var related []object
+	main := sarifLocation(locations[0]).AddLogicalLocation(sarif.NewLogicalLocation().WithFullyQualifiedName(k.Name).WithKind("function"))
+	r := sarif.NewResult().WithRuleID(rule).WithLevel(level).WithMessage(sarifText(m.title() + ": " + m.prose())).AddLocation(main)
+	r.PartialFingerprints = map[string]string{"cuq/v1": fmt.Sprintf("%s:%d", identity, seen[identity])}
+	r.Properties = sarif.NewPropertyBag().Add("kernel", k.Name).Add("kind", m.kind)
 	for i, at := range locations[1:] {
-		related = append(related, sarifLocation(at))
-		related[i]["id"] = i + 1
-	}
-	if related != nil {
-		r["relatedLocations"] = related
+		r.AddRelatedLocation(sarifLocation(at).WithID(i + 1))
 	}
 	if m.excused {
-		r["suppressions"] = []object{{"kind": "external", "status": "accepted", "justification": k.Expected.Reason}}
+		r.AddSuppression(sarif.NewSuppression().WithKind("external").WithStatus("accepted").WithJustification(k.Expected.Reason))
 	}
 	return r
 }
@@ -113,14 +104,14 @@ func fingerprint(k *verify.Kernel, m message) string {
 // sarifEscapes keep SARIF from reading text as a link or as a placeholder.
 var sarifEscapes = strings.NewReplacer("](", "] (", "{", "{{", "}", "}}")
 
-func sarifText(text string) object {
-	return object{"text": sarifEscapes.Replace(Printable(text))}
+func sarifText(text string) *sarif.Message {
+	return sarif.NewMessage().WithText(sarifEscapes.Replace(Printable(text)))
 }
 
-func sarifLocation(at verify.Location) object {
-	location := object{}
+func sarifLocation(at verify.Location) *sarif.Location {
+	location := sarif.NewLocation()
 	if at.Label != "" {
-		location["message"] = sarifText(at.Label)
+		location.Message = sarifText(at.Label)
 	}
 	if at.Line < 1 {
 		return location
@@ -129,10 +120,9 @@ func sarifLocation(at verify.Location) object {
 	if path.IsAbs(uri.Path) {
 		uri.Scheme = "file"
 	}
-	region := object{"startLine": at.Line}
+	region := sarif.NewRegion().WithStartLine(at.Line)
 	if at.Column > 0 && at.EndColumn > at.Column {
-		region["startColumn"], region["endColumn"] = at.Column, at.EndColumn
+		region.WithStartColumn(at.Column).WithEndColumn(at.EndColumn)
 	}
-	location["physicalLocation"] = object{"artifactLocation": object{"uri": uri.String()}, "region": region}
-	return location
+	return location.WithPhysicalLocation(sarif.NewPhysicalLocation().WithArtifactLocation(sarif.NewArtifactLocation().WithURI(uri.String())).WithRegion(region))
 }

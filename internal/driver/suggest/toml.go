@@ -3,10 +3,10 @@ package suggest
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
@@ -21,8 +21,6 @@ type Outcome struct {
 	Stated *contract.Contract
 	Report *verify.Kernel
 }
-
-var bareKey = regexp.MustCompile(`^[A-Za-z0-9_]+$`)
 
 // TOML writes the kernel's entry of a cuq.toml. It repeats what the present cuq.toml says, so that it
 // can replace that. Clauses that Coq has not confirmed are comments.
@@ -53,11 +51,8 @@ func (o Outcome) TOML() string {
 	if kept.SharedRefWrites || added.SharedRefWrites {
 		allowed = append(allowed, "shared_ref_writes")
 	}
-	name := o.Report.Name
-	if !bareKey.MatchString(name) {
-		name = strconv.Quote(name)
-	}
-	fmt.Fprintf(&text, "[kernels.%s]\n", name)
+	// Entries are printed one by one, and TOML lets no `[kernels]` come twice.
+	text.WriteString("[kernels." + strings.TrimPrefix(encode(o.Report.Name, struct{}{}, false), "["))
 	writeList(&text, "requires", slices.Concat(configured(kept.Requires), added.Requires))
 	writeList(&text, "ensures", configured(kept.Ensures))
 	writeList(&text, "may_alias", aliases)
@@ -123,15 +118,13 @@ func configured(conditions []contract.Condition) []string {
 }
 
 func writeList(text *strings.Builder, key string, items []string) {
-	switch len(items) {
-	case 0:
-	case 1:
-		fmt.Fprintf(text, "%s = [%q]\n", key, items[0])
-	default:
-		fmt.Fprintf(text, "%s = [\n", key)
-		for _, item := range items {
-			fmt.Fprintf(text, "    %q,\n", item)
-		}
-		text.WriteString("]\n")
+	if len(items) > 0 {
+		text.WriteString(encode(key, items, len(items) > 1))
 	}
+}
+
+func encode(key string, value any, multiline bool) string {
+	var text strings.Builder
+	_ = toml.NewEncoder(&text).SetArraysMultiline(multiline).SetIndentSymbol("    ").Encode(map[string]any{key: value}) // strings always encode
+	return text.String()
 }

@@ -50,7 +50,8 @@ func lexRust(file, text string) ([]token, error) {
 	for text != "" {
 		kind, length := nextToken(text)
 		if length < 0 {
-			return nil, errorAt(lineSpan(file, line), "a comment or a string starts here and never ends; close it")
+			_ = pairBrackets(file, tokens) // for those who read on
+			return tokens, errorAt(lineSpan(file, line), "a comment or a string starts here and never ends; close it")
 		}
 		if last := &tokens[len(tokens)-1]; kind != blankToken {
 			tokens = append(tokens, token{kind: kind, text: text[:length], line: line, column: column})

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 )
 
 // workspace is what `cargo metadata` says.
@@ -69,15 +70,12 @@ func (p cargoPackage) configuredFrom(top string) string {
 	return top
 }
 
-// noStd also matches the attribute inside a `cfg_attr`, and not in a line's comment.
-var noStd = regexp.MustCompile(`(?m)^[^/\n]*#!\s*\[[^\]]*\bno_std\b`)
-
 // needsStd reports whether the package is taken for the host's. It has to be told before any build,
 // since a host's build script may need tools that cuq does not.
 func (p cargoPackage) needsStd() bool {
 	return p.dialect() == Stock && !slices.ContainsFunc(p.Targets, func(t cargoTarget) bool {
 		source, err := os.ReadFile(t.Source)
-		return t.ships() && (err != nil || noStd.Match(source))
+		return t.ships() && (err != nil || contract.IsNoStd(string(source)))
 	})
 }
 
