@@ -21,9 +21,10 @@ type Config struct {
 
 // Entry is one `[kernels.NAME]` table.
 type Entry struct {
-	Name     string
-	Span     kernel.Span
-	Contract *Contract
+	// Name starts as Written, and loses the name of the crate that reads it.
+	Name, Written string
+	Span          kernel.Span
+	Contract      *Contract
 	// Expect is nil if the entry records no verdict.
 	Expect *Expect
 }
@@ -68,7 +69,7 @@ func ParseConfig(file, text string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Entries = append(config.Entries, Entry{Name: name, Span: places.span(place{entry: name}, 0), Contract: c, Expect: expect})
+		config.Entries = append(config.Entries, Entry{Name: name, Written: name, Span: places.span(place{entry: name}, 0), Contract: c, Expect: expect})
 	}
 	slices.SortStableFunc(config.Entries, func(a, b Entry) int { return a.Span.Line - b.Span.Line })
 	return config, nil

@@ -47,12 +47,16 @@ func isLink(file string) bool {
 // entry that names nothing here may be meant for another crate, which [survey.checkEntries] decides.
 func (l *Listing) configure() error {
 	all := &contract.Config{}
+	l.names = namesOf(l.functions)
 	for _, dir := range configDirs(l.Crate) {
 		config, err := readConfig(dir)
 		if err != nil {
 			return err
 		}
 		if config != nil {
+			for i, entry := range config.Entries {
+				config.Entries[i].Name = l.withoutCrate(entry.Name)
+			}
 			l.Configs, all.Entries = append(l.Configs, config), append(all.Entries, config.Entries...)
 		}
 	}
@@ -64,16 +68,56 @@ func (l *Listing) configure() error {
 		}
 		functions = append(functions, instances...)
 	}
-	l.functions = functions
-	names := namesOf(functions)
-	all.Entries = slices.DeleteFunc(all.Entries, func(e contract.Entry) bool { return len(e.Matches(names)) == 0 })
-	contracts, err := all.Match(names)
+	l.functions, l.names = functions, namesOf(functions)
+	all.Entries = slices.DeleteFunc(all.Entries, func(e contract.Entry) bool { return len(e.Matches(l.names)) == 0 })
+	contracts, err := all.Match(l.names)
 	for i, entry := range functions {
 		if extra, ok := contracts[entry.Name]; ok {
 			functions[i].Contract, functions[i].marked = contract.Merge(entry.Contract, extra), true
 		}
 	}
 	return err
+}
+
+// withoutCrate drops the crate's name from the start of a path, unless a module has it there. That
+// name tells apart the kernels of two crates that share a cuq.toml.
+func (l *Listing) withoutCrate(name string) string {
+	function, _, _ := strings.Cut(name, "::<")
+	rest, qualified := strings.CutPrefix(name, l.Crate.Name+"::")
+	if !qualified || slices.ContainsFunc(l.names, func(path string) bool { return isSuffix(function, path) || isSuffix(name, path) }) {
+		return name
+	}
+	return rest
+}
+
+// meanings counts the functions that a name in the cuq.toml of a folder stands for.
+func meanings(listings []*Listing, dir, name string) (count int) {
+	for _, l := range listings {
+		if l.Crate.Dir == dir {
+			count += len(contract.Entry{Name: l.withoutCrate(name)}.Matches(l.names))
+		}
+	}
+	return count
+}
+
+// Table is a name that means only this kernel in its package's cuq.toml, or "" if none does. One
+// that the file has already comes first.
+func (e Entry) Table() string {
+	var names []string
+	own := e.listings[slices.IndexFunc(e.listings, func(l *Listing) bool { return l.Crate == e.Crate })]
+	for _, config := range own.Configs {
+		for _, entry := range config.Entries {
+			if slices.Contains(entry.Matches(own.names), e.Name) {
+				names = append(names, entry.Written)
+			}
+		}
+	}
+	for _, name := range append(names, e.Name, e.Crate.Name+"::"+e.Name) {
+		if meanings(e.listings, e.Crate.Dir, name) == 1 {
+			return name
+		}
+	}
+	return ""
 }
 
 func namesOf(entries []Entry) []string {
@@ -87,17 +131,11 @@ func namesOf(entries []Entry) []string {
 // checkEntries fails a crate whose cuq.toml names a kernel that its package does not have.
 func (s *survey) checkEntries() {
 	for _, l := range s.listings {
-		var names []string
-		isKnown := true
-		for _, other := range s.listings {
-			if other.Crate.Dir == l.Crate.Dir {
-				names, isKnown = append(names, namesOf(other.functions)...), isKnown && other.Err == nil
-			}
-		}
+		isKnown := !slices.ContainsFunc(s.listings, func(other *Listing) bool { return other.Crate.Dir == l.Crate.Dir && other.Err != nil })
 		strays := &contract.Config{}
 		for _, config := range l.Configs {
 			for _, entry := range config.Entries {
-				if isKnown && len(entry.Matches(names)) == 0 && !s.isForAnother(l.Crate, entry) {
+				if isKnown && meanings(s.listings, l.Crate.Dir, entry.Written) == 0 && !s.isForAnother(l.Crate, entry) {
 					strays.Entries = append(strays.Entries, entry)
 				}
 			}

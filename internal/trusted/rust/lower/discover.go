@@ -25,6 +25,8 @@ type Entry struct {
 
 	function rustc.Function
 	instance *mir.Path
+	// listings are those of the crates that were built with its own.
+	listings []*Listing
 	// genericBody is the function in which cuda-oxide keeps the code of a generic kernel.
 	genericBody *mir.Item
 	// declarations are the places in the source that it is made from.
@@ -48,6 +50,8 @@ type Listing struct {
 	Err error
 
 	functions []Entry
+	// names are those of all its functions, also where a file narrows them.
+	names []string
 }
 
 // Discover lists one crate's kernels.
@@ -70,6 +74,9 @@ func Survey(ctx context.Context, crates []*rustc.Crate) ([]*Listing, []NotBuilt,
 	for _, l := range s.listings {
 		if l.Err == nil {
 			l.Err = l.configure()
+		}
+		for i := range l.functions {
+			l.functions[i].listings = s.listings
 		}
 		l.choose()
 	}

@@ -45,6 +45,12 @@ func codegenOptions(args []string) []string {
 	return options
 }
 
+// archVariable is how cuda_builder tells the architecture to the versions of cuda_std before 2025-11-25.
+const archVariable = "CUDA_ARCH"
+
+// archNumber is 700 for sm_70.
+func archNumber(arch string) string { return strings.TrimPrefix(arch, "sm_") + "0" }
+
 // computeFeatures sets what Rust-CUDA's backend does. Without them, cuda_std's atomics would take
 // their form for old GPUs.
 func computeFeatures(arch string) []string {

@@ -129,6 +129,9 @@ func (b *cargoBuild) configure(ctx context.Context) (err error) {
 	// Cargo does not track what a wrapper adds, so that is part of the folder's name.
 	key := cache.Key(slices.Concat([]string{owner, byContents, unitFormat, b.version, b.config.Sysroot}, b.config.Before, b.config.After, b.config.Uninlined)...)
 	b.dir = filepath.Join(b.opts.CacheDir, "cargo", key)
+	if b.dialect == RustCUDA { // cargo builds again what has read another value than its own
+		b.cargo.Env = append(b.cargo.Env, archVariable+"="+archNumber(cmp.Or(b.opts.Arch, defaultArch)))
+	}
 	return b.addWrapper()
 }
 
@@ -220,24 +223,20 @@ func (m cargoMessage) isLocal() bool { return strings.HasPrefix(m.PackageID, "pa
 
 // check runs cargo once, and returns its messages also if it fails.
 func (b *cargoBuild) check(ctx context.Context) ([]cargoMessage, error) {
+	if err := b.checkToolkit(ctx); err != nil {
+		return nil, err
+	}
 	output, err := b.cargo.run(ctx, b.arguments()...)
 	var messages []cargoMessage
-	var diagnostics strings.Builder
 	for line := range bytes.Lines(output) {
 		var m cargoMessage
 		if json.Unmarshal(line, &m) != nil {
 			continue // a procedural macro can print anything
 		}
 		messages = append(messages, m)
-		if strings.HasPrefix(m.Message.Level, "error") {
-			diagnostics.WriteString(m.Message.Rendered)
-		}
-	}
-	if err != nil && missingToolkit.MatchString(err.Error()) {
-		err = fmt.Errorf("%w%s", err, toolkitHint)
 	}
 	if err != nil {
-		err = fmt.Errorf("%s does not compile for %s:\n%s%w", b.manifest, b.config.Target, &diagnostics, err)
+		err = b.failure(messages, err)
 	}
 	return messages, err
 }

@@ -31,13 +31,6 @@ const MathLibrary = "libm"
 // hostRuntime lists cuda-oxide's crates that no kernel calls. Inlining them would only cost time.
 var hostRuntime = []string{"cuda_core", "cuda_host", "cuda_bindings", "cuda_async"}
 
-const toolkitHint = `
-help: the kernels share their crate with host code, which needs CUDA's headers and libclang, but no GPU.
-      Install the CUDA toolkit, or run ` + "`pip install --target DIR nvidia-cuda-runtime-cu12`" + ` and
-      set CUDA_HOME=DIR/nvidia/cuda_runtime. On Debian or Ubuntu, libclang is in libclang-dev.`
-
-var missingToolkit = regexp.MustCompile(`(?i)could not find cuda\.h|unable to find libclang|failed to generate CUDA bindings`)
-
 var reservedPrefix = regexp.MustCompile(`\b(?:cuda_oxide_codegen_v1_)?cuda_oxide_(kernel|device)_246e25db_`)
 
 // SourceName removes from a path the prefixes that cuda-oxide's `#[kernel]` and `#[device]` give a function.

@@ -84,6 +84,9 @@ func wrap(configText, rustc string, args []string) error {
 	args = slices.Concat(config.Before, withoutFlags(args, "--remap-path-prefix", "-Zremap-cwd-prefix"), config.After)
 	if config.Dialect == RustCUDA {
 		args = append(args, computeFeatures(archIn(args))...)
+		if err := os.Setenv(archVariable, archNumber(archIn(args))); err != nil {
+			return err
+		}
 	}
 	if slices.Contains(config.Uninlined, os.Getenv("CARGO_CRATE_NAME")) {
 		args = append(args, "-Zinline-mir=no", "-Zcross-crate-inline-threshold=never")
@@ -210,7 +213,7 @@ func withoutFlags(args []string, flags ...string) []string {
 func cargoVariables(inherited []string) []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		for _, perCrate := range []string{"CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_CRATE_NAME", "OUT_DIR", "RUSTC_BOOTSTRAP"} {
+		for _, perCrate := range []string{"CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_CRATE_NAME", "OUT_DIR", "RUSTC_BOOTSTRAP", archVariable} {
 			if strings.HasPrefix(name, perCrate) {
 				return false
 			}
