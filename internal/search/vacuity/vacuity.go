@@ -108,7 +108,9 @@ func hasEmptyRange(ctx context.Context, k *kernel.Kernel, p kernel.Postcondition
 func hasEmptyFold(ctx context.Context, outer []*term.Term, e kernel.Expression) bool {
 	return slices.ContainsFunc(e.Folds, func(f kernel.Fold) bool {
 		facts := append(slices.Clip(outer), term.Within(f.Low, term.Var(f.Index), f.Limit))
-		return areContradictory(ctx, facts) || hasEmptyFold(ctx, facts, f.Next)
+		// To write a sum from a bound to itself is to say something of the empty sum.
+		isMeant := f.Low == f.Limit && f.Type != term.Bool
+		return !isMeant && (areContradictory(ctx, facts) || hasEmptyFold(ctx, facts, f.Next))
 	})
 }
 

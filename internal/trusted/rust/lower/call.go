@@ -197,8 +197,11 @@ func (l *lowering) refuseDeepCall(name string) {
 			repeats++
 		}
 	}
-	if depth > maxCallDepth || repeats > maxRecursion && l.evaluation == nil {
+	switch {
+	case repeats > maxRecursion && (l.evaluation == nil || depth > maxCallDepth):
 		l.unsupported("the recursive call of `%s`", name)
+	case depth > maxCallDepth:
+		l.unsupported("a call of `%s` that is more than %d calls deep", name, maxCallDepth)
 	}
 }
 
