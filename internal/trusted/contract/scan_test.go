@@ -195,6 +195,18 @@ func TestConditionsAreEvaluated(t *testing.T) {
 	assert.Equal(t, map[string][]bool{"f": {true, true, false}, "g": {true, true}}, held)
 }
 
+func TestAnElseNegatesTheConditionsBeforeIt(t *testing.T) {
+	source, err := contract.Scan("k.rs", `cfg_if! { if #[cfg(a)] { f!(); } else if #[cfg(b)] { g!(); } else { h!(); } } i!();`)
+	require.NoError(t, err)
+	conditions := map[string][]string{}
+	for _, m := range source.Macros {
+		for _, c := range m.Cfgs {
+			conditions[m.Name] = append(conditions[m.Name], c.Text)
+		}
+	}
+	assert.Equal(t, map[string][]string{"f": {"a"}, "g": {"not(a)", "b"}, "h": {"not(a)", "not(b)"}}, conditions)
+}
+
 func FuzzScan(f *testing.F) {
 	f.Add(headers)
 	f.Fuzz(func(t *testing.T, text string) {

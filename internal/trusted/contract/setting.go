@@ -75,11 +75,20 @@ type region struct {
 	module string
 	cfgs   []Cfg
 	macro  *Macro
+	// isBranch is set in `cfg_if!`, whose `else` has the opposite condition.
+	isBranch bool
 }
 
 // enter closes the regions that have ended, and opens those that start with an item.
 func (s *scanner) enter(p preamble, keyword int) {
-	s.regions = slices.DeleteFunc(s.regions, func(r region) bool { return r.end < p.start })
+	var otherwise []region
+	for _, r := range s.regions {
+		if r.end == p.start-1 && s.at(p.start).text == "else" && r.isBranch && len(r.cfgs) == 1 {
+			negated := Cfg{Text: "not(" + r.cfgs[0].Text + ")", operator: "not", operands: r.cfgs}
+			otherwise = append(otherwise, region{end: s.itemEnd(p.start, ";"), cfgs: []Cfg{negated}})
+		}
+	}
+	s.regions = append(slices.DeleteFunc(s.regions, func(r region) bool { return r.end < p.start }), otherwise...)
 	for i := p.start; i < p.end; i = max(i, s.at(i).partner) + 1 {
 		if s.at(i).text == "[" {
 			s.enterCfg(i, func() int { return s.itemEnd(p.end, ";", "{") })
@@ -105,7 +114,7 @@ var beforeNegation = []string{"if", "while", "match", "return", "in", "break"}
 // enterCfg opens a region if the attribute whose bracket is at open is a `cfg`.
 func (s *scanner) enterCfg(open int, end func() int) {
 	if s.at(open+1).text == "cfg" && s.at(open+2).text == "(" {
-		r := region{end: end()}
+		r := region{end: end(), isBranch: s.at(max(open-2, 0)).text == "if"}
 		for _, predicate := range s.commaItems(open + 2) {
 			r.cfgs = append(r.cfgs, s.cfg(predicate))
 		}
