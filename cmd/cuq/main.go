@@ -85,10 +85,10 @@ in which it has one. Either answer is a theorem that coqc has checked.`,
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.Flags().BoolVarP(&showVersion, "version", "v", false, "print the versions of cuq and of the tools that it finds")
-	for _, command := range []*cobra.Command{verifyCommand(), suggestCommand(), guardCommand(), translateCommand(), checkCommand(), traceCommand(), litmusCommand()} {
+	for _, command := range []*cobra.Command{suggestCommand(), guardCommand(), translateCommand(), checkCommand(), traceCommand(), litmusCommand()} {
 		root.AddCommand(usingCache(command))
 	}
-	root.AddCommand(mergeCommand(), cleanCommand(), doctorCommand())
+	root.AddCommand(verifyCommand(), mergeCommand(), cleanCommand(), doctorCommand())
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		if command.Example == "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
 const defaultTimeout = 2 * time.Minute
@@ -20,6 +21,7 @@ type verification struct {
 	options verify.Options
 	output
 	shard, out string
+	watching   bool
 }
 
 func verifyCommand() *cobra.Command {
@@ -36,6 +38,7 @@ files in its proofs/ folder. Verify only code that you would build.
 Exit status: 0 all proved, or as cuq.toml expects; 1 something refuted; 2 a wrong call
 or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 		Example: `  cuq verify
+  cuq verify --watch
   cuq verify shift.rs --property race
   cuq verify --kernel 'reduce_*' --format json --out bundle
   cuq verify --format github --report cuq.sarif --report cuq.html
@@ -52,6 +55,13 @@ or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
+			if err := cmp.Or(v.validate(), v.checkOut()); err != nil {
+				return err
+			}
+			if v.watching {
+				return v.watch(command.Context(), paths)
+			}
+			v.options.Inspect = sparingInputs(v.out, v.destinations...)
 			return v.run(command.Context(), paths)
 		},
 	}
@@ -62,22 +72,27 @@ or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 	flags.StringVar(&v.shard, "shard", "", "take only share `I/N` of the kernels, counting from 1; cuq merge joins the reports")
 	flags.BoolVar(&v.options.NoCache, "no-cache", false, "neither use nor store verdicts in the cache")
 	flags.StringVar(&v.out, "out", "", "write the theorems to `DIR`, as a bundle for cuq check")
+	flags.BoolVarP(&v.watching, "watch", "w", false, "verify again after each edit, until interrupted")
 	theoriesFlag(command, &v.options)
 	v.addFlags(command)
 	complete(command, "property", append(verify.PropertyNames(), "all")...)
 	return command
 }
 
+func (v *verification) checkOut() error {
+	if v.out == "" {
+		return nil
+	}
+	return bundle.Writable(v.out, bundle.Verified)
+}
+
 func (v *verification) run(ctx context.Context, paths []string) error {
-	if err := v.validate(); err != nil {
+	// A watch holds the cache only while it works, so that it can be trimmed and cleaned in between.
+	release, err := cache.Use(ctx)
+	if err != nil {
 		return err
 	}
-	if v.out != "" {
-		if err := bundle.Writable(v.out, bundle.Verified); err != nil {
-			return err
-		}
-	}
-	v.options.Inspect = sparingInputs(v.out, v.destinations...)
+	defer release()
 	meter, stop := startMeter(v.quiet)
 	v.options.Progress, v.options.Watch = meter.step, meter.watch
 	result, err := verify.Run(ctx, paths, v.options)

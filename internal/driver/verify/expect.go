@@ -128,10 +128,10 @@ func attachExpectations(files *sources, config *contract.Config, jobs []*job) (e
 		k := jobs[slices.Index(names, matches[0])].report
 		at := files.locate(entry.Expect.Span, "")
 		if k.Expected != nil {
-			return fmt.Errorf("%s", Finding{Message: fmt.Sprintf("`%s` already has an `expect`", k.Name), Locations: at})
+			return placed{Finding{Message: fmt.Sprintf("`%s` already has an `expect`", k.Name), Locations: at}}
 		}
 		if k.Expected, err = expectation(entry.Expect, at[0]); err != nil {
-			return fmt.Errorf("%s", Finding{Message: err.Error(), Locations: at})
+			return placed{Finding{Message: err.Error(), Locations: at}}
 		}
 	}
 	return nil

@@ -14,12 +14,10 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 )
 
-const kernelHint = "a kernel is an `extern \"ptx-kernel\"` function, a `#[kernel]` function, or a function below a `//@ requires` line"
-
 // load builds each input, and returns a result whose kernels the jobs fill in. An input that
 // cannot be read is among the result's errors, unless that leaves no kernel.
 func load(ctx context.Context, paths []string, options Options) (*Result, []*job, error) {
-	if err := options.validate(); err != nil {
+	if err := options.Validate(); err != nil {
 		return nil, nil, err
 	}
 	options.Build.Progress = options.Progress
@@ -34,6 +32,7 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 			result.Warnings = append(result.Warnings, "found no kernel in "+path)
 		}
 		for _, problem := range problems {
+			options.reject(path, problem)
 			if !slices.Contains(result.Errors, problem.Error()) {
 				result.Errors = append(result.Errors, problem.Error())
 			}
@@ -44,7 +43,7 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 		result.forgetBuilt(j.report)
 	}
 	if len(jobs) == 0 && len(result.Errors) == 0 {
-		return nil, nil, fmt.Errorf("found no kernel in %s; %s%s", strings.Join(paths, ", "), kernelHint, lines(result.NotBuilt))
+		return nil, nil, &NoKernelError{paths, result.NotBuilt}
 	}
 	inputs, err := inputFiles(ctx, jobs, options)
 	if err != nil {
@@ -79,13 +78,6 @@ func distinct(paths []string) []string {
 	})
 }
 
-func lines(notBuilt []NotBuilt) (text string) {
-	for _, n := range notBuilt {
-		text += "\n" + n.String()
-	}
-	return text
-}
-
 func discover(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
 	type inventory struct {
 		listings []*lower.Listing
@@ -104,7 +96,7 @@ func discover(ctx context.Context, path string, options Options) (jobs []*job, n
 	for _, listing := range found.listings {
 		files, first := newSources(listing.Crate), len(jobs)
 		if mistake, ok := errors.AsType[*contract.Error](listing.Err); ok {
-			problems = append(problems, errors.New(contractMistake(files, mistake).String()))
+			problems = append(problems, placed{contractMistake(files, mistake)})
 		} else if listing.Err != nil {
 			problems = append(problems, listing.Err)
 		}

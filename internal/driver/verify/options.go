@@ -41,6 +41,8 @@ type Options struct {
 	Amend Amender
 	// Inspect, if set, is shown the files that the run depends on before any kernel is verified. Its error ends the run.
 	Inspect func(inputs []string) error
+	// Reject, if set, is told of each reason for which an input cannot be read.
+	Reject func(Finding)
 	// NoCache neither reads nor stores verdicts.
 	NoCache bool
 	// Progress is told of each slow step, and Watch of each kernel as it starts and as it ends.
@@ -77,7 +79,8 @@ func (o Options) isPartial() bool {
 	return slices.ContainsFunc(propertyNames, func(name string) bool { return Options{}.wants(name) && !o.wants(name) })
 }
 
-func (o Options) validate() error {
+// Validate finds a mistake in the options, which every run would report.
+func (o Options) Validate() error {
 	for _, name := range o.Properties {
 		if name != "all" && !slices.Contains(propertyNames, name) {
 			return fmt.Errorf("--property %q is none of %s and all", name, strings.Join(propertyNames, ", "))
