@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"sync"
+	"sync/atomic"
 )
 
 // Span is a range of Rust source. Lines and columns count from 1. The zero
@@ -63,11 +64,20 @@ func (s Scope) Callee() *Path {
 	if err != nil {
 		path = &Path{Segments: []Segment{{Name: s.Inlined}}}
 	}
+	if parsedCallees.Add(1)%mostCallees == 0 {
+		callees.Clear()
+	}
 	callees.Store(s.Inlined, path)
 	return path
 }
 
-var callees sync.Map
+// mostCallees bounds the paths that are remembered: that of a closure changes with each edit above it.
+const mostCallees = 4096
+
+var (
+	callees       sync.Map
+	parsedCallees atomic.Int64
+)
 
 // Var is a source variable: a `debug` line.
 type Var struct {

@@ -3,7 +3,7 @@ package term
 import (
 	"fmt"
 	"math/big"
-	"sync"
+	"slices"
 )
 
 // Code names an operator. theories/Trusted/Term.v gives the meanings.
@@ -82,12 +82,13 @@ type Table struct {
 	hash    uint64
 }
 
-var tables sync.Map
+var tables weakSet[Table]
 
 func internTable(entries []*big.Int) *Table {
-	text := fmt.Sprint(entries)
-	table, _ := tables.LoadOrStore(text, &Table{Entries: entries, hash: identity{value: text}.hash()})
-	return table.(*Table)
+	hash := identity{value: fmt.Sprint(entries)}.hash()
+	return tables.intern(hash, func(t *Table) bool {
+		return slices.EqualFunc(t.Entries, entries, func(a, b *big.Int) bool { return a.Cmp(b) == 0 })
+	}, func() *Table { return &Table{Entries: entries, hash: hash} })
 }
 
 // Add is a + b.

@@ -8,7 +8,6 @@ package term
 import (
 	"hash/fnv"
 	"math/big"
-	"sync"
 )
 
 // Kind tells the four shapes of a term apart.
@@ -41,18 +40,20 @@ type identity struct {
 	args  [3]*Term
 }
 
-var interned sync.Map
+var interned weakSet[Term]
 
+// intern takes the number of a constant, whose digits are in id, and else nil.
 func intern(id identity, value *big.Int) *Term {
-	if known, ok := interned.Load(id); ok {
-		return known.(*Term)
-	}
-	t := &Term{Kind: id.kind, Index: id.index, Op: id.op, Args: id.args, Hash: id.hash()}
-	if value != nil {
-		t.Value = new(big.Int).Set(value)
-	}
-	known, _ := interned.LoadOrStore(id, t)
-	return known.(*Term)
+	hash := id.hash()
+	return interned.intern(hash, func(t *Term) bool {
+		return t.Kind == id.kind && t.Index == id.index && t.Op == id.op && t.Args == id.args && (value == nil || t.Value.Cmp(value) == 0)
+	}, func() *Term {
+		t := &Term{Kind: id.kind, Index: id.index, Op: id.op, Args: id.args, Hash: hash}
+		if value != nil {
+			t.Value = new(big.Int).Set(value)
+		}
+		return t
+	})
 }
 
 func (id identity) hash() uint64 {
