@@ -18,12 +18,19 @@ type Pool struct {
 // NewPool starts the first process. All end with ctx, and the pool has to be closed.
 func (l *Library) NewPool(ctx context.Context) *Pool {
 	p := &Pool{library: l, life: ctx}
-	if !l.modified {
-		if first, err := p.take(); err == nil { // otherwise the first check tries again, and reports the failure
-			p.giveBack(first)
-		}
-	}
+	p.Rest()
 	return p
+}
+
+// Rest leaves one idle process, which it starts if there is none.
+func (p *Pool) Rest() {
+	if p.library.modified {
+		return
+	}
+	if kept, err := p.take(); err == nil { // otherwise the next check tries again, and reports the failure
+		p.Close()
+		p.giveBack(kept)
+	}
 }
 
 func (p *Pool) take() (*session, error) {

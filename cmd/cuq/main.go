@@ -88,7 +88,7 @@ in which it has one. Either answer is a theorem that coqc has checked.`,
 	for _, command := range []*cobra.Command{suggestCommand(), guardCommand(), translateCommand(), checkCommand(), traceCommand(), litmusCommand()} {
 		root.AddCommand(usingCache(command))
 	}
-	root.AddCommand(verifyCommand(), mergeCommand(), cleanCommand(), doctorCommand())
+	root.AddCommand(verifyCommand(), lspCommand(), mergeCommand(), cleanCommand(), doctorCommand())
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		if command.Example == "" {

@@ -4,14 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cuq-verifier/cuq/internal/driver/suggest"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
-	"github.com/cuq-verifier/cuq/internal/trusted/contract"
-	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
 
 func suggestCommand() *cobra.Command {
@@ -39,31 +36,16 @@ Exit status: 0 every kernel is proved; 1 a kernel looks faulty; 2 a wrong call o
 }
 
 func runSuggest(ctx context.Context, paths []string, options verify.Options) error {
-	var outcomes sync.Map
-	options.Amend = func(ctx context.Context, entry lower.Entry, report *verify.Kernel) *contract.Contract {
-		outcomes.Store(report, suggest.Outcome{Stated: entry.Contract})
-		// If the kernel cannot be lowered, verifying it says why.
-		suggestion, _ := suggest.Infer(ctx, entry, lower.Options{Strict: options.Strict})
-		clauses, err := suggestion.Contract()
-		if err == nil {
-			outcomes.Store(report, suggest.Outcome{Suggestion: suggestion, Stated: entry.Contract})
-		}
-		return clauses
-	}
-	options.Properties = []string{"race", "barrier", "memory", "panic"}
 	meter, stop := startMeter(false)
 	options.Progress, options.Watch = meter.step, meter.watch
-	result, err := verify.Run(ctx, paths, options)
+	result, outcomes, err := suggest.Confirm(ctx, paths, options)
 	stop()
 	if err != nil {
 		return err
 	}
 	entries := make([]string, len(result.Kernels))
 	for i, k := range result.Kernels {
-		stored, _ := outcomes.Load(k)
-		outcome, _ := stored.(suggest.Outcome)
-		outcome.Report = k
-		entries[i] = outcome.TOML()
+		entries[i] = outcomes[i].TOML()
 		for _, warning := range k.Warnings {
 			result.Warnings = append(result.Warnings, warning.String())
 		}

@@ -121,10 +121,16 @@ func theoriesFlag(command *cobra.Command, options *verify.Options) {
 func inputFlags(command *cobra.Command, options *verify.Options) {
 	options.Progress = progress
 	flags := command.Flags()
-	flags.SortFlags = false
 	flags.StringArrayVar(&options.Kernels, "kernel", nil, "take only the kernel with this `NAME`, suffix or glob (repeatable)")
-	flags.BoolVar(&options.Strict, "strict", false, "assume nothing about the launch's sizes beyond the hardware's limits")
 	flags.StringArrayVarP(&options.Build.Packages, "package", "p", nil, "the workspace's package with this `NAME` (repeatable)")
+	buildFlags(command, options)
+}
+
+// buildFlags adds those of the input flags that select no kernel.
+func buildFlags(command *cobra.Command, options *verify.Options) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&options.Strict, "strict", false, "assume nothing about the launch's sizes beyond the hardware's limits")
 	flags.StringSliceVarP(&options.Build.Features, "features", "F", nil, "turn these cargo `FEATURES` on")
 	flags.BoolVar(&options.Build.AllFeatures, "all-features", false, "turn all cargo features on")
 	flags.BoolVar(&options.Build.NoDefaultFeatures, "no-default-features", false, "leave the default cargo features off")

@@ -21,6 +21,8 @@ func (v *verification) watch(ctx context.Context, paths []string) error {
 	for _, to := range v.destinations {
 		outputs = append(outputs, to.target)
 	}
+	v.options.Coq = verify.KeepCoq(ctx)
+	defer v.options.Coq.Close()
 	inputs := append([]string{v.options.PTX, v.options.Theories}, paths...)
 	return watch.Loop(ctx, given(inputs), given(outputs), func(ctx context.Context, reads func([]string)) bool {
 		err := v.runAgain(ctx, paths, reads)

@@ -43,6 +43,8 @@ type Options struct {
 	Inspect func(inputs []string) error
 	// Reject, if set, is told of each reason for which an input cannot be read.
 	Reject func(Finding)
+	// Coq, if set, spares the run from starting its own.
+	Coq *Coq
 	// NoCache neither reads nor stores verdicts.
 	NoCache bool
 	// Progress is told of each slow step, and Watch of each kernel as it starts and as it ends.

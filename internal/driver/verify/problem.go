@@ -34,8 +34,12 @@ type placed struct{ Finding }
 
 func (p placed) Error() string { return p.String() }
 
-// toolError matches the head of an error as rustc and cargo print it.
-var toolError = regexp.MustCompile(`(?m)^error(?:\[\w+\])?: (.*)\n *--> (.*):(\d+):(\d+)$`)
+var (
+	// toolError matches the head of an error as rustc and cargo print it.
+	toolError = regexp.MustCompile(`(?m)^error(?:\[\w+\])?: (.*)\n *--> (.*):(\d+):(\d+)$`)
+	// lineError matches an error that starts with its place.
+	lineError = regexp.MustCompile(`(?s)^([^\n]*?):(\d+): (.*)$`)
+)
 
 // reject tells [Options.Reject] why the input at path cannot be read.
 func (o Options) reject(path string, problem error) {
@@ -46,20 +50,30 @@ func (o Options) reject(path string, problem error) {
 		o.Reject(mistake.Finding)
 		return
 	}
-	heads := toolError.FindAllStringSubmatch(problem.Error(), -1)
-	if len(heads) == 0 {
-		o.Reject(Finding{Message: problem.Error()})
-	}
-	files := newSources(&rustc.Crate{})
-	for _, head := range heads {
-		f := Finding{Message: head[1], Notes: []string{"no kernel is verified until this compiles for " + rustc.Target}}
-		if file := findNamed(head[2], path); file != "" {
-			line, _ := strconv.Atoi(head[3]) // they are digits
-			column, _ := strconv.Atoi(head[4])
-			f.Locations = files.locate(kernel.Span{File: file, Line: line, Column: column}, "")
+	locate := func(name, line, column string) []Location {
+		span := kernel.Span{File: findNamed(name, path)}
+		if span.File == "" {
+			return nil
 		}
-		o.Reject(f)
+		span.Line, _ = strconv.Atoi(line) // they are digits
+		span.Column, _ = strconv.Atoi(column)
+		return newSources(&rustc.Crate{}).locate(span, "")
 	}
+	heads := toolError.FindAllStringSubmatch(problem.Error(), -1)
+	for _, head := range heads {
+		notes := []string{"no kernel is verified until this compiles for " + rustc.Target}
+		o.Reject(Finding{Message: head[1], Locations: locate(head[2], head[3], head[4]), Notes: notes})
+	}
+	if len(heads) > 0 {
+		return
+	}
+	f := Finding{Message: problem.Error()}
+	if parts := lineError.FindStringSubmatch(f.Message); parts != nil {
+		if f.Locations = locate(parts[1], parts[2], "0"); f.Locations != nil {
+			f.Message = parts[3]
+		}
+	}
+	o.Reject(f)
 }
 
 // findNamed returns the file that a tool has named, or "". The tool ran in a folder above its input, or here.

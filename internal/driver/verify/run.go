@@ -29,10 +29,9 @@ type tools struct {
 }
 
 func (t *tools) ready(ctx context.Context, options Options) (err error) {
-	if t.library, err = options.library.Build(ctx, options.Progress); err != nil {
+	if t.library, t.pool, err = options.Coq.open(ctx, options); err != nil {
 		return err
 	}
-	t.pool = t.library.NewPool(ctx)
 	if path, err := exec.LookPath(Solver); err == nil {
 		t.search.Solver = smt.Solver(path)
 	}
@@ -49,17 +48,18 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	if options, err = options.withTheories(); err != nil {
 		return nil, err
 	}
+	if options.Coq == nil {
+		options.Coq = KeepCoq(ctx)
+		defer options.Coq.Close()
+	} else {
+		defer options.Coq.rest()
+	}
 	// Coq's side gets ready while rustc runs, and is abandoned if there turns out to be nothing to verify.
 	readying, abandon := context.WithCancel(ctx)
 	t := tools{code: code}
 	var group errgroup.Group
 	group.Go(func() error { return t.ready(readying, options) })
-	defer func() {
-		abandon()
-		if _ = group.Wait(); t.pool != nil {
-			t.pool.Close()
-		}
-	}()
+	defer func() { abandon(); _ = group.Wait() }()
 	result, jobs, err := load(ctx, paths, options)
 	if err != nil {
 		return nil, err

@@ -59,7 +59,7 @@ func buildPart(ctx context.Context, dir, file string, opts Options) ([]*Crate, e
 		return nil, err
 	}
 	own := b.workspace.packageIn(dir)
-	if own == nil || own.needsStd() || !slices.ContainsFunc(own.Targets, func(t cargoTarget) bool { return t.ships() && Within(filepath.Dir(t.Source), file) }) {
+	if !own.mayBuild(file) {
 		return nil, nil
 	}
 	b.packages, b.project.File = []cargoPackage{*own}, file
@@ -77,6 +77,20 @@ func buildPart(ctx context.Context, dir, file string, opts Options) ([]*Crate, e
 		}
 	}
 	return nil, nil
+}
+
+// mayBuild reports whether p is a package for the GPU, and file lies among its sources or is one of its settings.
+func (p *cargoPackage) mayBuild(file string) bool {
+	return p != nil && !p.needsStd() && slices.ContainsFunc(p.Targets, func(t cargoTarget) bool {
+		return t.ships() && (Within(filepath.Dir(t.Source), file) || filepath.Ext(file) == ".toml" && filepath.Dir(file) == p.dir())
+	})
+}
+
+// BuildsForGPU reports whether a file seems to go into the code for the GPU of the package in dir. It builds nothing.
+// Neither path may lead through a symbolic link.
+func BuildsForGPU(ctx context.Context, dir, file string, opts Options) (bool, error) {
+	b, err := planCargo(ctx, filepath.Join(dir, manifestName), opts)
+	return err == nil && b.workspace.packageIn(dir).mayBuild(file), err
 }
 
 func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
