@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +12,7 @@ import (
 
 func suggestCommand() *cobra.Command {
 	var options verify.Options
+	var write, attributes bool
 	command := &cobra.Command{
 		Use:   "suggest [PATH...]",
 		Short: "Infer contracts that prove the kernels, and print them as a cuq.toml",
@@ -23,19 +23,21 @@ comments. Read the rest before you adopt it: cuq cannot know which launches you 
 Exit status: 0 every kernel is proved; 1 a kernel looks faulty; 2 a wrong call or bad input;
 3 none looks faulty, but one is not confirmed or is unsupported.`,
 		Example: `  cuq suggest
-  cuq suggest path/to/crate > suggested.toml`,
+  cuq suggest --write path/to/crate`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
-			return runSuggest(command.Context(), paths, options)
+			return runSuggest(command.Context(), paths, options, write, attributes)
 		},
 	}
+	command.Flags().BoolVar(&write, "write", false, "also add the confirmed clauses to each package's cuq.toml, and keep what is there")
+	command.Flags().BoolVar(&attributes, "launch-contract", false, "print cuda-oxide's #[launch_contract] in place of a cuq.toml")
 	inputFlags(command, &options)
 	return command
 }
 
-func runSuggest(ctx context.Context, paths []string, options verify.Options) error {
+func runSuggest(ctx context.Context, paths []string, options verify.Options, write, attributes bool) error {
 	meter, stop := startMeter(false)
 	options.Progress, options.Watch = meter.step, meter.watch
 	result, outcomes, err := suggest.Confirm(ctx, paths, options)
@@ -43,14 +45,27 @@ func runSuggest(ctx context.Context, paths []string, options verify.Options) err
 	if err != nil {
 		return err
 	}
-	entries := make([]string, len(result.Kernels))
-	for i, k := range result.Kernels {
-		entries[i] = outcomes[i].TOML()
+	for _, k := range result.Kernels {
 		for _, warning := range k.Warnings {
 			result.Warnings = append(result.Warnings, warning.String())
 		}
 	}
-	fmt.Print(strings.Join(entries, "\n"))
+	if attributes {
+		for _, outcome := range outcomes {
+			fmt.Println(outcome.LaunchContract())
+		}
+	} else {
+		fmt.Print(suggest.TOML(outcomes))
+	}
+	if write {
+		files, err := suggest.Write(outcomes)
+		for _, file := range files {
+			progress("added the confirmed clauses to " + file)
+		}
+		if err != nil {
+			result.Errors = append(result.Errors, err.Error())
+		}
+	}
 	complain(result)
 	return gate(result)
 }

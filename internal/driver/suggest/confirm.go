@@ -2,6 +2,8 @@ package suggest
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
@@ -14,16 +16,16 @@ import (
 func Confirm(ctx context.Context, paths []string, options verify.Options) (*verify.Result, []Outcome, error) {
 	var inferred sync.Map
 	options.Amend = func(ctx context.Context, entry lower.Entry, report *verify.Kernel) *contract.Contract {
-		inferred.Store(report, Outcome{Stated: entry.Contract})
+		outcome := Outcome{Stated: entry.Contract, File: filepath.Join(entry.Crate.Dir, contract.ConfigName), Table: entry.Table(), crate: entry.Crate.Name}
+		inferred.Store(report, outcome)
 		// If the kernel cannot be lowered, verifying it says why.
-		suggestion, _ := Infer(ctx, entry, lower.Options{Strict: options.Strict})
-		clauses, err := suggestion.Contract()
+		outcome.Suggestion, _ = Infer(ctx, entry, lower.Options{Strict: options.Strict})
+		clauses, err := outcome.Contract()
 		if err == nil {
-			inferred.Store(report, Outcome{Suggestion: suggestion, Stated: entry.Contract})
+			inferred.Store(report, outcome)
 		}
 		return clauses
 	}
-	options.Properties = []string{"race", "barrier", "memory", "panic"}
 	result, err := verify.Run(ctx, paths, options)
 	if err != nil {
 		return nil, nil, err
@@ -34,5 +36,19 @@ func Confirm(ctx context.Context, paths []string, options verify.Options) (*veri
 		outcomes[i], _ = stored.(Outcome)
 		outcomes[i].Report = k
 	}
-	return result, outcomes, nil
+	return result, tellApart(outcomes), nil
+}
+
+// tellApart adds the crate to a name that the kernels of separate inputs share.
+func tellApart(outcomes []Outcome) []Outcome {
+	renamed := slices.Clone(outcomes)
+	for i, o := range outcomes {
+		isNamesake := func(other Outcome) bool {
+			return other.Report != o.Report && len(contract.Entry{Name: o.Table}.Matches([]string{other.Table, other.Report.Name})) > 0
+		}
+		if o.Table != "" && slices.ContainsFunc(outcomes, func(other Outcome) bool { return other.crate != o.crate && isNamesake(other) }) {
+			renamed[i].Table = o.crate + "::" + o.Report.Name
+		}
+	}
+	return renamed
 }

@@ -37,6 +37,9 @@ type Suggestion struct {
 	Cautions []string
 	// NeedsOneThread is set if the kernel faults under every contract tried, except with a single thread.
 	NeedsOneThread bool
+
+	// kernel has these clauses in its contract.
+	kernel *kernel.Kernel
 }
 
 // Contract is the suggestion as clauses.
@@ -66,7 +69,7 @@ func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Sugge
 	}
 	s := &search{ctx: ctx, draft: draft}
 	clauses, proved := s.run()
-	if result.Requires = clauses; slices.Contains(clauses, oneBlock) {
+	if result.Requires, result.kernel = clauses, s.under(clauses); slices.Contains(clauses, oneBlock) {
 		result.Cautions = append(result.Cautions, "its blocks would race with each other; if it is meant for more than one, it is faulty")
 	}
 	if slices.ContainsFunc(clauses, func(c string) bool { return strings.HasSuffix(c, ofWarps) && !strings.HasPrefix(c, "block_dim") }) {

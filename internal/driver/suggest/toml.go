@@ -1,10 +1,11 @@
 package suggest
 
 import (
-	"fmt"
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -20,24 +21,37 @@ type Outcome struct {
 	// Stated is the contract that the kernel had before.
 	Stated *contract.Contract
 	Report *verify.Kernel
+	// File is the cuq.toml of its package, and Table its name there. That is empty if no name is only its own.
+	File, Table string
+
+	crate string
 }
 
-// TOML writes the kernel's entry of a cuq.toml. It repeats what the present cuq.toml says, so that it
-// can replace that. Clauses that Coq has not confirmed are comments.
-func (o Outcome) TOML() string {
-	var text strings.Builder
-	for _, line := range o.remarks() {
-		fmt.Fprintf(&text, "# %s\n", strings.ReplaceAll(line, "\n", "\n# "))
+const nameless = "no name in cuq.toml means only this kernel; rename it, or write its clauses above it after `//@`"
+
+func (o Outcome) isConfirmed() bool { return o.Report.Verdict == judge.Proved }
+
+// TOML writes a cuq.toml. It repeats what the present one says of these kernels, so that it can
+// replace that. Clauses that Coq has not confirmed are comments.
+func TOML(outcomes []Outcome) string {
+	entries := make([]string, len(outcomes))
+	for i, o := range outcomes {
+		entry := o.entry()
+		if o.Table == "" || slices.ContainsFunc(outcomes[:i], func(other Outcome) bool { return other.Table == o.Table }) {
+			entry = comments([]string{nameless, strings.TrimSuffix(entry, "\n")})
+		}
+		if entries[i] = comments(o.remarks()) + entry; slices.ContainsFunc(outcomes, func(other Outcome) bool { return other.File != o.File }) {
+			entries[i] = comments([]string{"for " + o.File}) + entries[i]
+		}
 	}
+	return strings.Join(entries, "\n")
+}
+
+func (o Outcome) entry() string {
+	var text strings.Builder
 	kept, added := contract.Merge(o.Stated), o.Suggestion
-	if o.Report.Verdict != judge.Proved {
+	if !o.isConfirmed() {
 		added = Suggestion{}
-		for _, clause := range o.Requires {
-			fmt.Fprintf(&text, "#   tried: requires %s\n", clause)
-		}
-		if o.SharedRefWrites {
-			text.WriteString("#   tried: allow shared_ref_writes\n")
-		}
 	}
 	var aliases, allowed []string
 	for _, alias := range kept.MayAlias {
@@ -51,17 +65,16 @@ func (o Outcome) TOML() string {
 	if kept.SharedRefWrites || added.SharedRefWrites {
 		allowed = append(allowed, "shared_ref_writes")
 	}
-	// Entries are printed one by one, and TOML lets no `[kernels]` come twice.
-	text.WriteString("[kernels." + strings.TrimPrefix(encode(o.Report.Name, struct{}{}, false), "["))
-	writeList(&text, "requires", slices.Concat(configured(kept.Requires), added.Requires))
-	writeList(&text, "ensures", configured(kept.Ensures))
-	writeList(&text, "may_alias", aliases)
-	writeList(&text, "allow", allowed)
+	text.WriteString(header(cmp.Or(o.Table, o.Report.Name)) + "\n")
+	text.WriteString(list("requires", slices.Concat(configured(kept.Requires), added.Requires)))
+	text.WriteString(list("ensures", configured(kept.Ensures)))
+	text.WriteString(list("may_alias", aliases))
+	text.WriteString(list("allow", allowed))
 	var protocols []contract.Condition
 	for _, stated := range kept.Protocols {
 		protocols = append(protocols, stated.Condition)
 	}
-	writeList(&text, "protocol", configured(protocols))
+	text.WriteString(list("protocol", configured(protocols)))
 	if o.Report.Expected != nil {
 		text.WriteString("# cuq.toml also has an `expect` for this kernel, which is not repeated here\n")
 	}
@@ -77,15 +90,17 @@ func (o Outcome) remarks() []string {
 			reasons = lists.AppendNew(reasons, "  "+finding.String())
 		}
 	}
-	var cautions []string
-	for _, caution := range o.Cautions {
-		cautions = append(cautions, "caution: "+caution)
+	for _, clause := range o.Requires {
+		reasons = append(reasons, "  tried: requires "+clause)
+	}
+	if o.SharedRefWrites {
+		reasons = append(reasons, "  tried: allow shared_ref_writes")
 	}
 	switch verdict := o.Report.Verdict; {
 	case verdict == judge.Proved && len(o.Requires) == 0 && !o.SharedRefWrites:
 		return []string{"confirmed: Coq proved the kernel as it stands"}
 	case verdict == judge.Proved:
-		return append([]string{"confirmed: Coq proved the kernel under these clauses"}, cautions...)
+		return append([]string{"confirmed: Coq proved the kernel under these clauses"}, o.cautions()...)
 	case verdict == judge.Refuted && o.NeedsOneThread:
 		return append([]string{"looks faulty: only a launch of one thread avoids its race, which Coq confirmed"}, reasons...)
 	case verdict == judge.Refuted && !o.failsAlone():
@@ -96,6 +111,13 @@ func (o Outcome) remarks() []string {
 		return append([]string{"unsupported: cuq cannot read the kernel"}, reasons...)
 	}
 	return append([]string{"not confirmed: neither a proof nor a fault was found"}, reasons...)
+}
+
+func (o Outcome) cautions() (remarks []string) {
+	for _, caution := range o.Cautions {
+		remarks = append(remarks, "caution: "+caution)
+	}
+	return remarks
 }
 
 // failsAlone reports whether a thread can fault by itself, which a bound that was missed can explain.
@@ -117,10 +139,27 @@ func configured(conditions []contract.Condition) []string {
 	return texts
 }
 
-func writeList(text *strings.Builder, key string, items []string) {
-	if len(items) > 0 {
-		text.WriteString(encode(key, items, len(items) > 1))
+// comments keeps out the control characters, which TOML allows in none.
+func comments(remarks []string) string {
+	var text strings.Builder
+	for _, remark := range remarks {
+		for line := range strings.SplitSeq(remark, "\n") {
+			text.WriteString("# " + strings.Join(strings.FieldsFunc(strings.ToValidUTF8(line, "?"), unicode.IsControl), " ") + "\n")
+		}
 	}
+	return text.String()
+}
+
+// header names the parent itself: entries are printed one by one, and TOML lets no `[kernels]` come twice.
+func header(table string) string {
+	return "[kernels." + strings.TrimPrefix(strings.TrimSpace(encode(table, struct{}{}, false)), "[")
+}
+
+func list(key string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return encode(key, items, len(items) > 1)
 }
 
 func encode(key string, value any, multiline bool) string {
