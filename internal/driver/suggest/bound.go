@@ -38,8 +38,11 @@ func inequalities(t *term.Term, holds bool) []arith.Poly {
 }
 
 // isFixed reports whether the launch determines a term. An element of a buffer counts, wherever it
-// lies: a clause about it then covers the whole buffer.
+// lies: a clause about it then covers the whole buffer. So does the page that such an element lies in.
 func isFixed(t *term.Term) bool {
+	if (t.Is(term.OpDiv) || t.Is(term.OpQuot)) && t.Args[0].Is(term.OpInitial) {
+		return isFixed(t.Args[0]) && isFixed(t.Args[1])
+	}
 	return t.Is(term.OpInitial) && t.Op.Type.Bits() > 16 || len(t.Vars()) == 0
 }
 
@@ -96,7 +99,11 @@ func (e *eliminator) lowerBounds(p arith.Poly, depth int) []arith.Poly {
 	lowersAndVaries := func(m arith.Monomial) bool { return lowers(m) && varies(m) }
 	targets := lists.Filter(monomials(p), lowersAndVaries)
 	if len(targets) == 0 {
-		return []arith.Poly{only(p, func(m arith.Monomial) bool { return !varies(m) })}
+		fixed := only(p, func(m arith.Monomial) bool { return !varies(m) })
+		if !isEvident(fixed) && e.isMultipleOfFact(p) {
+			return []arith.Poly{{}}
+		}
+		return []arith.Poly{fixed}
 	}
 	if e.work++; depth == maxDepth || e.work > maxEliminations {
 		return nil
@@ -111,6 +118,18 @@ func (e *eliminator) lowerBounds(p arith.Poly, depth int) []arith.Poly {
 		}
 	}
 	return bounds
+}
+
+// isMultipleOfFact reports whether p is at least a fact times some monomial.
+func (e *eliminator) isMultipleOfFact(p arith.Poly) bool {
+	for _, fact := range e.facts {
+		for _, lowering := range lists.Filter(monomials(fact), lowers) {
+			if times, exact := divide(lists.Filter(monomials(p), lowers), lowering); exact && isEvident(p.Sub(fact.Mul(times))) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // depthOf orders monomials so that each comes before those that its bounds can mention: a loop's

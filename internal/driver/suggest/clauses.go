@@ -19,18 +19,27 @@ type guesses struct {
 	bounds, ranges []arith.Poly
 	// conditions are the clauses that are no inequality.
 	conditions []string
+	// doubts are clauses that many such kernels need, and that no single demand calls for.
+	doubts []string
 	// unbounded lists the lengths that some index must stay below, where no bound on it was found.
 	unbounded []*term.Term
 }
 
 func guess(k *kernel.Kernel) *guesses {
-	g := &guesses{kernel: k}
-	for _, d := range demandsOf(k) {
-		g.meet(d, asIfApart(k, d.condition))
-		if d.access != nil {
-			g.align(*d.access)
+	demands, steers, isRead := demandsOf(k), steering(k), map[*term.Term]bool{}
+	for _, d := range demands {
+		if d.access != nil && !d.writes {
+			isRead[d.access.Allocation] = true
 		}
 	}
+	g := &guesses{kernel: k, conditions: alignments(k, demands)}
+	for _, d := range demands {
+		g.meet(d, asIfApart(k, d.condition))
+		if g.doubts = lists.AppendNew(g.doubts, signs(k, d)...); d.access != nil {
+			g.doubts = lists.AppendNew(g.doubts, contents(k, d, steers, isRead)...)
+		}
+	}
+	g.doubts = lists.AppendNew(g.doubts, g.texts(slices.DeleteFunc(pitches(demands), speaksOfLaunch))...)
 	return g
 }
 
@@ -50,42 +59,46 @@ func (g *guesses) meet(d demand, part *term.Term) {
 	}
 }
 
-func (g *guesses) align(at kernel.Address) {
-	allocation, _ := at.Allocation.Small()
-	if buffer := bufferOf(g.kernel, allocation); buffer != nil && at.Align > max(buffer.Stride, 1) {
-		g.conditions = lists.AppendNew(g.conditions, fmt.Sprintf("%s.is_aligned_to(%d)", buffer.Name, at.Align))
+// bound adds the mildest clause that implies goal >= 0 on the demand's path.
+func (g *guesses) bound(d demand, goal arith.Poly) {
+	var best *arith.Poly
+	var holds bool
+	if restated, facts := withTestedElements(goal.Term(), d.facts); restated != goal.Term() {
+		best, holds = g.mildest(arith.Expand(restated), facts)
+	}
+	if best == nil && !holds {
+		best, holds = g.mildest(goal, d.facts)
+	}
+	switch length := lengthIn(g.kernel, goal); {
+	case holds:
+	case best != nil && d.wraps:
+		g.ranges = strongest(g.ranges, withoutQuotient(*best))
+	case best != nil:
+		g.bounds = strongest(g.bounds, withoutQuotient(*best))
+	case length != nil && !d.wraps:
+		g.unbounded = lists.AppendNew(g.unbounded, length)
 	}
 }
 
-// bound adds the mildest clause that implies goal >= 0 on the demand's path.
-func (g *guesses) bound(d demand, goal arith.Poly) {
-	e := newEliminator(d.facts)
-	options := e.lowerBounds(goal, 0)
-	for _, fact := range e.facts { // a path can also have tested a fixed goal
-		if isEvident(goal.Sub(fact)) {
-			return
-		}
+// mildest is nil if the goal holds already, or if no clause was found for it.
+func (g *guesses) mildest(goal arith.Poly, facts []*term.Term) (best *arith.Poly, holds bool) {
+	e := newEliminator(facts)
+	// A path can also have tested a fixed goal.
+	if slices.ContainsFunc(e.facts, func(fact arith.Poly) bool { return isEvident(goal.Sub(fact)) }) {
+		return nil, true
 	}
-	var best *arith.Poly
 	length := lengthIn(g.kernel, goal)
-	for _, option := range options {
+	for _, option := range e.lowerBounds(goal, 0) {
 		switch option = option.Tighten(); {
 		case g.isGiven(option):
-			return
+			return nil, true
 		case length != nil && coefficient(option, length).Sign() <= 0: // no length would satisfy this, or the next
 		case length != nil && mentions(only(option, func(m arith.Monomial) bool { return product(m) != length }).Term(), length):
 		case g.isUsable(option) && (best == nil || g.isMilder(option, *best, length)):
 			best = &option
 		}
 	}
-	switch {
-	case best != nil && d.wraps:
-		g.ranges = strongest(g.ranges, *best)
-	case best != nil:
-		g.bounds = strongest(g.bounds, *best)
-	case length != nil && !d.wraps:
-		g.unbounded = lists.AppendNew(g.unbounded, length)
-	}
+	return best, false
 }
 
 func mentions(t, part *term.Term) bool {
@@ -204,10 +217,15 @@ func (g *guesses) texts(all []arith.Poly) []string {
 
 // usualLengths lists clauses that might be enough for a length, the mildest first.
 func (g *guesses) usualLengths(length *term.Term) []string {
-	var sizes, products []string
+	var sizes, products, unread []string
+	read := readsOf(g.kernel).leaves
 	for i, input := range g.kernel.Inputs {
 		isSize := input.Role == kernel.Length || input.Role == kernel.Scalar && input.Type != term.Bool
 		if isSize && term.Input(kernel.FirstInput+i) != length && !slices.Contains(g.unbounded, term.Input(kernel.FirstInput+i)) {
+			if !read[term.Input(kernel.FirstInput+i)] { // such as the length of a raw pointer
+				unread = append(unread, input.Name)
+				continue
+			}
 			sizes = append(sizes, input.Name)
 			for _, other := range sizes {
 				products = append(products, other+" * "+input.Name)
@@ -221,7 +239,7 @@ func (g *guesses) usualLengths(length *term.Term) []string {
 		scaled = append(scaled, fmt.Sprint(factor, " * block_dim.x"), fmt.Sprint(factor, " * grid_dim.x * block_dim.x"))
 	}
 	var clauses []string
-	for _, size := range slices.Concat(sizes, launch, products, []string{"32", "256", "1024"}, scaled) {
+	for _, size := range slices.Concat(sizes, launch, products, []string{"32", "256", "1024"}, scaled, unread) {
 		clauses = append(clauses, inputOf(g.kernel, length.Index).Name+" >= "+size)
 	}
 	return clauses

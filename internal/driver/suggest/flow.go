@@ -72,6 +72,9 @@ func steering(k *kernel.Kernel) flow.Set {
 			if in, ok := statement.Instruction.(kernel.Assign); ok {
 				sources[in.Target] = append(sources[in.Target], in.Value.Vars()...)
 			}
+			if in, ok := statement.Instruction.(kernel.Meet); ok {
+				sources[in.Target] = append(sources[in.Target], in.Value.Vars()...)
+			}
 			for _, requirement := range k.Requirements(statement.Instruction) {
 				roots.AddVars(requirement.Condition)
 			}

@@ -175,6 +175,8 @@ func (w *phraser) name(t *term.Term) string {
 		}
 	case t.Is(term.OpNot) && t.Args[0].Is(term.OpEqual):
 		return w.operand(t.Args[0].Args[0], true) + " != " + w.operand(t.Args[0].Args[1], true)
+	case t.Is(term.OpQuot):
+		return w.operand(t.Args[0], true) + " / " + w.operand(t.Args[1], true)
 	case t.Is(term.OpIf):
 		return fmt.Sprintf("(if %s { %s } else { %s })", t.Args[0].Show(w.name), t.Args[1].Show(w.name), t.Args[2].Show(w.name))
 	}

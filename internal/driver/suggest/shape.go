@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -88,8 +87,8 @@ func shapes(k *kernel.Kernel) [][]string {
 		if whole := r.wholeWarps(k); len(whole) > 1 {
 			all = append(all, slices.Concat(flat, whole))
 		}
-		for _, pitch := range pitches(k) {
-			all = append(all, append(slices.Clone(flat), pitch))
+		for _, pitch := range lists.Filter(pitches(demandsOf(k)), speaksOfLaunch) {
+			all = append(all, append(slices.Clone(flat), inequality(k, pitch)))
 		}
 	}
 	return all
@@ -163,35 +162,6 @@ func (r reads) wholeWarps(k *kernel.Kernel) []string {
 	for i, input := range k.Inputs {
 		if r.warps && r.tested[term.Input(kernel.FirstInput+i)] && input.Type.Bits() >= 32 && input.Role != kernel.FloatBits {
 			clauses = append(clauses, input.Name+ofWarps)
-		}
-	}
-	return clauses
-}
-
-// pitches say that the rows which a store steps over are as long as the part of them that it writes.
-func pitches(k *kernel.Kernel) []string {
-	var clauses []string
-	for _, d := range demandsOf(k) {
-		if !d.writes {
-			continue
-		}
-		var rows []*term.Term
-		var within arith.Poly
-		for _, monomial := range monomials(arith.Expand(d.access.Offset)) {
-			index := slices.IndexFunc(monomial.Atoms, func(atom *term.Term) bool { return atom.Kind == term.KindInput && atom.Index >= kernel.FirstInput })
-			if index >= 0 {
-				rows = lists.AppendNew(rows, monomial.Atoms[index])
-			} else {
-				within = within.Add(arith.Expand(monomial.Term()))
-			}
-		}
-		if len(rows) != 1 || within.Len() == 0 {
-			continue
-		}
-		for _, room := range newEliminator(d.facts).lowerBounds(arith.Expand(rows[0]).Sub(within.Tighten()).Plus(-1), 0) {
-			if !isEvident(room) && coefficient(room, rows[0]).Sign() != 0 {
-				clauses = lists.AppendNew(clauses, inequality(k, room))
-			}
 		}
 	}
 	return clauses

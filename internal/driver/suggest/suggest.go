@@ -75,6 +75,9 @@ func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Sugge
 	if slices.ContainsFunc(clauses, func(c string) bool { return strings.HasSuffix(c, ofWarps) && !strings.HasPrefix(c, "block_dim") }) {
 		result.Cautions = append(result.Cautions, "with other sizes, some lanes skip a warp operation that the rest wait at")
 	}
+	if slices.ContainsFunc(clauses, isDistinctness) {
+		result.Cautions = append(result.Cautions, "its threads race where a table repeats an index; if one can, it is faulty")
+	}
 	if !proved && s.closestFaults > 0 && s.closestRaces {
 		alone := []string{oneBlock, "block_dim.x == 1"}
 		result.NeedsOneThread = s.try(alone).isClean()
@@ -96,8 +99,8 @@ type search struct {
 // candidate is a contract, with what sampling showed under it.
 type candidate struct {
 	clauses []string
-	// ranges would rule out wrap-arounds, and are not among the clauses yet.
-	ranges []string
+	// spare holds the ranges and the doubts that are not among the clauses yet.
+	spare  []string
 	sample refute.Sample
 }
 
@@ -117,7 +120,7 @@ func (s *search) run() (clauses []string, proved bool) {
 		if s.proves(c.clauses, 0) {
 			return s.weaken(c.clauses), true
 		}
-		if wider := slices.Concat(c.clauses, c.ranges); len(c.ranges) > 0 && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
+		if wider := lists.AppendNew(slices.Clone(c.clauses), c.spare...); len(wider) > len(c.clauses) && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
 			return s.weaken(wider), true
 		}
 		if attempts++; attempts == maxAttempts {
@@ -165,11 +168,17 @@ func (s *search) try(shape []string) candidate {
 		return candidate{}
 	}
 	g := guess(shaped)
-	c := candidate{clauses: s.readable(lists.AppendNew(slices.Clone(shape), slices.Concat(g.conditions, s.orNull(g.texts(g.bounds)))...)), ranges: s.readable(g.texts(g.ranges))}
+	c := candidate{clauses: s.readable(lists.AppendNew(slices.Clone(shape), slices.Concat(g.conditions, s.orNull(g.texts(g.bounds)))...))}
 	c.sample = refute.Probe(s.ctx, s.under(c.clauses))
-	if len(c.ranges) > 0 && s.breaks(c.sample, c.ranges) {
-		c.clauses, c.ranges = lists.AppendNew(c.clauses, c.ranges...), nil
-		c.sample = refute.Probe(s.ctx, s.under(c.clauses))
+	for _, more := range [][]string{s.readable(g.doubts), s.readable(g.texts(g.ranges))} {
+		if len(more) == 0 || !s.breaks(c.sample, more) {
+			c.spare = append(c.spare, more...)
+			continue
+		}
+		narrower := lists.AppendNew(slices.Clone(c.clauses), more...)
+		if sample := refute.Probe(s.ctx, s.under(narrower)); sample.Ran {
+			c.clauses, c.sample = narrower, sample
+		}
 	}
 	for _, length := range g.unbounded {
 		c = s.lengthen(c, s.orNull(g.usualLengths(length)), inputOf(shaped, length.Index).Name)

@@ -21,6 +21,9 @@ type demand struct {
 	// access is the instruction's, if it has one.
 	access *kernel.Address
 	writes bool
+	// instruction is as the kernel has it, and stored is what it puts in memory if it is an update.
+	instruction kernel.Instruction
+	stored      *term.Term
 }
 
 // walker runs one thread symbolically. It is optimistic: no arithmetic wraps, no buffer changes,
@@ -181,7 +184,7 @@ func (w *walker) enterLoop(header int, p *path) {
 }
 
 func (w *walker) run(p *path, instruction kernel.Instruction) {
-	need := demand{facts: slices.Clip(p.facts)}
+	need := demand{facts: slices.Clip(p.facts), instruction: instruction}
 	var result *term.Term
 	switch in := kernel.MapOperands(instruction, func(t *term.Term) *term.Term { return w.value(*p, t) }).(type) {
 	case kernel.Assign:
@@ -194,7 +197,7 @@ func (w *walker) run(p *path, instruction kernel.Instruction) {
 	case kernel.Store:
 		need.access, need.writes = &in.Address, true
 	case kernel.Update:
-		need.access = &in.Address
+		need.access, need.stored = &in.Address, in.Value
 	}
 	for _, requirement := range w.kernel.Requirements(instruction) {
 		if requirement.Otherwise != kernel.Barrier { // whole warps are among the shapes
