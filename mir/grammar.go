@@ -114,6 +114,7 @@ type constNode struct {
 	Static    string         `parser:"| '<' 'static' '(' @DefID ')' '>'"`
 	ZeroSized *typeNode      `parser:"| 'ZeroSized' ':' @@"`
 	Indirect  *pointerNode   `parser:"| 'Indirect' '{' 'alloc_id' ':' @@"`
+	Slice     *sliceNode     `parser:"| 'Slice' '{' 'alloc_id' ':' @@"`
 	Pointer   *pointerNode   `parser:"| '{' @@ '}'"`
 	Bracket   string         `parser:"| @('(' | '[')"`
 	Elems     []*constNode   `parser:"  (@@ ','?)* (')' | ']')"`
@@ -126,6 +127,12 @@ type constNode struct {
 type constMember struct {
 	Name  string     `parser:"@(Ident | Keyword | Local) ':'"`
 	Value *constNode `parser:"@@"`
+}
+
+type sliceNode struct {
+	Alloc  string    `parser:"@Ident ',' 'meta' ':'"`
+	Length uint64    `parser:"@Number '}' ':'"`
+	Type   *typeNode `parser:"@@"`
 }
 
 type pointerNode struct {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -165,6 +166,11 @@ func (r *lineReader) constant(n *constNode) Constant {
 			return &IndirectConst{Alloc: at.Alloc, Offset: at.Offset, Type: at.Type}
 		}
 		return &Unsupported{Text: n.Indirect.Alloc}
+	case n.Slice != nil:
+		if id, ok := numbered(n.Slice.Alloc, "alloc"); ok {
+			return &SliceConst{Alloc: id, Length: n.Slice.Length, Type: n.Slice.Type.resolve()}
+		}
+		return &Unsupported{Text: n.Slice.Alloc}
 	case n.Pointer != nil:
 		return n.Pointer.resolve()
 	case n.Bracket == "[":
@@ -203,9 +209,11 @@ func (r *lineReader) staticRef(id string) Constant {
 		}
 	}
 	for _, note := range r.notes {
-		if m := constNote.FindStringSubmatch(note); m != nil && m[2] == text && len(found) == 1 {
-			if t, err := r.dump.typeOf(m[1]); err == nil {
+		if m := constNote.FindStringSubmatch(note); m != nil && m[2] == text {
+			if t, err := r.dump.typeOf(m[1]); err == nil && len(found) == 1 {
 				return &AllocConst{Alloc: found[0].ID, Type: t}
+			} else if err == nil {
+				return &StaticConst{DefID: id, Type: t}
 			}
 		}
 	}
@@ -286,6 +294,9 @@ func notes(m []string, path *Path) bool {
 	noted, err := ParsePath(value + name)
 	if value != "" {
 		return err == nil && noted.String() == path.String()
+	}
+	if err == nil && promoted != "" && len(noted.Segments) > 1 && len(path.Segments) > 1 { // also those of its impl
+		return slices.EqualFunc(noted.Segments[len(noted.Segments)-2:], path.Segments[len(path.Segments)-2:], func(a, b Segment) bool { return a.Name == b.Name })
 	}
 	return err == nil && noted.Name() == path.Name()
 }

@@ -142,6 +142,8 @@ func (r *Rewriter) operand(o Operand) Operand {
 		return &AllocConst{o.Alloc, o.Offset, r.Type(o.Type)}
 	case *IndirectConst:
 		return &IndirectConst{o.Alloc, o.Offset, r.Type(o.Type)}
+	case *SliceConst:
+		return &SliceConst{o.Alloc, o.Length, r.Type(o.Type)}
 	case *AggregateConst:
 		return &AggregateConst{r.aggregate(o.Aggregate)}
 	case *TransmuteConst:

@@ -16,7 +16,7 @@ type Move struct{ Place Place }
 type RuntimeCheck struct{ Name string }
 
 // Constant is an *IntConst, *FloatConst, *StrConst, *NamedConst, *FnConst,
-// *AllocConst, *IndirectConst, *AggregateConst, *TransmuteConst,
+// *AllocConst, *IndirectConst, *SliceConst, *StaticConst, *AggregateConst, *TransmuteConst,
 // *ZeroSizedConst, *UninitConst or *Unsupported.
 type Constant interface {
 	Operand
@@ -70,6 +70,19 @@ type IndirectConst struct {
 	Alloc  int
 	Offset uint64
 	Type   *Type
+}
+
+// SliceConst is a reference to the first Length elements of an [Alloc], such as a C string.
+type SliceConst struct {
+	Alloc  int
+	Length uint64
+	Type   *Type
+}
+
+// StaticConst is a reference to a static array of bytes whose [Alloc] its name does not tell.
+type StaticConst struct {
+	DefID string // DefId(0:7 ~ name[385e]::{impl#0}::digit::DIGITS)
+	Type  *Type
 }
 
 // AggregateConst is an evaluated tuple, array, struct or variant, all of whose
@@ -177,6 +190,8 @@ func (*StrConst) operand()       {}
 func (*NamedConst) operand()     {}
 func (*FnConst) operand()        {}
 func (*IndirectConst) operand()  {}
+func (*SliceConst) operand()     {}
+func (*StaticConst) operand()    {}
 func (*AllocConst) operand()     {}
 func (*AggregateConst) operand() {}
 func (*TransmuteConst) operand() {}
@@ -190,6 +205,8 @@ func (*StrConst) constant()       {}
 func (*NamedConst) constant()     {}
 func (*FnConst) constant()        {}
 func (*IndirectConst) constant()  {}
+func (*SliceConst) constant()     {}
+func (*StaticConst) constant()    {}
 func (*AllocConst) constant()     {}
 func (*AggregateConst) constant() {}
 func (*TransmuteConst) constant() {}

@@ -75,6 +75,11 @@ func (o Outcome) entry() string {
 		protocols = append(protocols, stated.Condition)
 	}
 	text.WriteString(list("protocol", configured(protocols)))
+	var statics []contract.Condition
+	for _, stated := range kept.Foreign {
+		statics = append(statics, contract.Condition{Text: stated.Name + ": " + stated.Space, Span: stated.Span})
+	}
+	text.WriteString(list("foreign", configured(statics)))
 	if o.Report.Expected != nil {
 		text.WriteString("# cuq.toml also has an `expect` for this kernel, which is not repeated here\n")
 	}

@@ -15,9 +15,10 @@ const (
 	allowWord     = "allow"
 	invariantWord = "invariant"
 	protocolWord  = "protocol"
+	foreignWord   = "foreign"
 )
 
-var clauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord, protocolWord}
+var clauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord, protocolWord, foreignWord}
 
 // add reads the text after a clause word into the contract.
 func (c *Contract) add(word, text string, span kernel.Span) error {
@@ -26,6 +27,8 @@ func (c *Contract) add(word, text string, span kernel.Span) error {
 		return c.addAlias(text, span)
 	case allowWord:
 		return c.addAllowance(text, span)
+	case foreignWord:
+		return c.addForeign(text, span)
 	case protocolWord:
 		stated, err := parseProtocol(text, span)
 		c.Protocols = append(c.Protocols, stated)
@@ -58,6 +61,18 @@ func (c *Contract) addAlias(text string, span kernel.Span) error {
 		}
 		c.MayAlias = append(c.MayAlias, Alias{First: names[0], Second: name, Span: span})
 	}
+	return nil
+}
+
+var foreignClause = regexp.MustCompile(`^([\pL_][\pL\pN_]*)\s*:\s*(shared|global)$`)
+
+func (c *Contract) addForeign(text string, span kernel.Span) error {
+	text = strings.TrimSpace(plainName(text))
+	match := foreignClause.FindStringSubmatch(text)
+	if match == nil {
+		return errorAt(span, "`foreign` takes a static's name and `shared` or `global`, as in `foreign TILE: shared`, not `%s`", text)
+	}
+	c.Foreign = append(c.Foreign, Foreign{Name: match[1], Space: match[2], Span: span})
 	return nil
 }
 

@@ -36,6 +36,7 @@ type configEntry struct {
 	MayAlias any `toml:"may_alias"`
 	Allow    any `toml:"allow"`
 	Protocol any `toml:"protocol"`
+	Foreign  any `toml:"foreign"`
 	Expect   any `toml:"expect"`
 	Reason   any `toml:"reason"`
 }
@@ -93,7 +94,7 @@ func tomlError(file string, err error) error {
 }
 
 func unknownKey(span kernel.Span, key []string) error {
-	return errorAt(span, "unknown key `%s`; write [kernels.NAME] with requires, ensures, may_alias, allow or protocol, or with expect and reason", strings.Join(key, "."))
+	return errorAt(span, "unknown key `%s`; write [kernels.NAME] with requires, ensures, may_alias, allow, protocol or foreign, or with expect and reason", strings.Join(key, "."))
 }
 
 func (e configEntry) contract(name string, places keyPlaces) (*Contract, error) {
@@ -101,7 +102,7 @@ func (e configEntry) contract(name string, places keyPlaces) (*Contract, error) 
 	for _, key := range []struct {
 		word  string
 		value any
-	}{{requiresWord, e.Requires}, {ensuresWord, e.Ensures}, {mayAliasWord, e.MayAlias}, {allowWord, e.Allow}, {protocolWord, e.Protocol}} {
+	}{{requiresWord, e.Requires}, {ensuresWord, e.Ensures}, {mayAliasWord, e.MayAlias}, {allowWord, e.Allow}, {protocolWord, e.Protocol}, {foreignWord, e.Foreign}} {
 		at := place{name, key.word}
 		texts, ok := clauseTexts(key.word, key.value)
 		if !ok {

@@ -18,6 +18,7 @@ type Contract struct {
 	Requires, Ensures []Condition
 	MayAlias          []Alias
 	Protocols         []Protocol
+	Foreign           []Foreign
 	// EarlyExit and SharedRefWrites are the two things that `allow` can name.
 	EarlyExit, SharedRefWrites bool
 }
@@ -37,6 +38,13 @@ type Alias struct {
 	Span          kernel.Span
 }
 
+// Foreign says where a static of an `extern` block lies.
+type Foreign struct {
+	// Space is "shared" or "global".
+	Name, Space string
+	Span        kernel.Span
+}
+
 // Invariant is a hint for the loop that starts on LoopLine of its Span's file.
 type Invariant struct {
 	Condition
@@ -54,6 +62,7 @@ func Merge(contracts ...*Contract) *Contract {
 		all.Ensures = slices.Concat(all.Ensures, c.Ensures)
 		all.MayAlias = slices.Concat(all.MayAlias, c.MayAlias)
 		all.Protocols = slices.Concat(all.Protocols, c.Protocols)
+		all.Foreign = slices.Concat(all.Foreign, c.Foreign)
 		all.EarlyExit = all.EarlyExit || c.EarlyExit
 		all.SharedRefWrites = all.SharedRefWrites || c.SharedRefWrites
 	}

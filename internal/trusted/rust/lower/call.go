@@ -157,6 +157,9 @@ func (l *lowering) builtin(c invocation, coreName string, inCore bool) (value, b
 	if l.check(err); symbol == "" {
 		return unit, false
 	}
+	if symbol == "vprintf" && isScalar(c.result) {
+		return l.print(nil, c), true
+	}
 	if l.crate.Dialect == rustc.RustCUDA {
 		if result, ok := l.rustCUDACall(symbol, c); ok {
 			return result, true

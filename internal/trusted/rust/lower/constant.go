@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -50,6 +51,10 @@ func (l *lowering) constant(operand mir.Operand, t *mir.Type) value {
 		}
 	case *mir.AllocConst:
 		return l.allocPointer(l.frame.body.Item.Dump, c.Alloc, int(c.Offset), c.Type)
+	case *mir.SliceConst:
+		return l.sliceConstant(c)
+	case *mir.StaticConst:
+		return l.staticBytes(c)
 	case *mir.IndirectConst:
 		return l.decodeAlloc(l.alloc(l.frame.body.Item.Dump, c.Alloc), int(c.Offset), c.Type)
 	case *mir.UninitConst:
@@ -100,8 +105,8 @@ func (l *lowering) stringConstant(c *mir.StrConst) value {
 }
 
 func (l *lowering) pointerToConstant(name string, v value) value {
-	if l.known.flat.has(v.typ) {
-		v.columns = l.words(v, v.typ)
+	if word := l.wordOf(&variable{name: name, typ: v.typ}); word != 0 {
+		v.columns = l.words(v, v.typ, word)
 	}
 	p := l.addressOf(l.variablePlace(constantVariable(name, v), v.typ))
 	p.access = readOnly
@@ -140,6 +145,11 @@ func (l *lowering) namedConstant(path *mir.Path, t *mir.Type) value {
 	instance, err := l.crate.Resolve(l.ctx, path)
 	if err == nil && instance.Body.Item.Kind == mir.ItemConst {
 		return l.remember(path.String(), func() value { return l.evaluate(instance) })
+	}
+	if isCoreConstant(path) {
+		bytes, declared, err := l.crate.CoreConstant(l.ctx, path)
+		l.check(err)
+		return l.decodeAlloc(bytes, 0, cmp.Or(t, declared))
 	}
 	if t == nil {
 		t = l.typeBuiltBy(path)

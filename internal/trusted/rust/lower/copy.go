@@ -139,7 +139,8 @@ func (l *lowering) copyAsBytes(source, destination value, count *term.Term) bool
 // unaligned lowers work on a value of type t that lies at a pointer to bytes.
 func (l *lowering) unaligned(bytes value, t *mir.Type, work func(place) value) value {
 	l.noteCastTo(l.pointer(bytes).allocation, l.strip(t).element.String())
-	return l.behind(value{mir.PtrTo(t, true), bytes.columns}, func(p place) value {
+	return l.byTarget(l.pointer(bytes), func(to pointer) value {
+		p := l.unalignedPointee(to, mir.PtrTo(t, true))
 		p.align, p.startAlign = 1, 1
 		return work(p)
 	})

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -19,7 +20,13 @@ var mathConstants = map[string]float64{
 	"LOG2_10": math.Ln10 / math.Ln2, "LOG10_2": math.Ln2 / math.Ln10,
 }
 
-// coreConstant knows the constants of core, whose bodies no dump holds. t may be nil.
+// isCoreConstant tells the constants of core from its unit structs and variants, which have small letters.
+func isCoreConstant(path *mir.Path) bool {
+	name := path.Last().Name
+	return strings.HasPrefix(cmp.Or(path.Trait, path).Name(), "core::") && name == strings.ToUpper(name)
+}
+
+// coreConstant knows those constants of core, whose bodies no dump holds, that are common or private. t may be nil.
 func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 	name, segments := path.Last().Name, path.Segments
 	switch {
@@ -33,6 +40,12 @@ func (l *lowering) coreConstant(path *mir.Path, t *mir.Type) (value, bool) {
 		return l.corePromoted(path, t), true
 	case path.Self != nil || segments[0].Name != "core" || len(segments) < 3:
 		return unit, false
+	case path.Name() == "core::mem::needs_drop::{constant#0}":
+		return l.typeIntrinsic("needs_drop", invocation{path: parentOf(path)})
+	case name == "{constant#0}" && len(segments) == 5 && segments[1].Name == "slice" && segments[3].Name == "align_to_offsets":
+		from, _ := l.sizeOf(segments[2].ImplSelf)
+		to, _ := l.sizeOf(segments[3].Args[0])
+		return l.scalar(usizeType, term.Const(new(big.Int).GCD(nil, nil, big.NewInt(int64(from)), big.NewInt(int64(to))))), true
 	case strings.HasPrefix(name, "{constant#") && t != nil && t.IsUnit():
 		return unit, true
 	case strings.HasPrefix(name, "{constant#") && t != nil && l.coreName(t) == "mem::MaybeUninit" && segments[1].Name == "array":

@@ -33,6 +33,9 @@ func (l *lowering) coreCall(name string, c invocation) (value, bool) {
 	if function, ok := strings.CutPrefix(name, "core_arch::nvptx::"); ok && nvptxSymbols[function] != "" {
 		return l.foreignCall(nvptxSymbols[function], c), true
 	}
+	if name == "arch::nvptx::vprintf" || name == "core_arch::nvptx::vprintf" {
+		return l.print(nil, c), true
+	}
 	// The backend of cuda-oxide turns std's calls of the C library into calls of libdevice.
 	if match := cLibraryCall.FindStringSubmatch(name); match != nil && l.crate.Dialect == rustc.CUDAOxide {
 		return l.foreignCall(libdevicePrefix+match[1], c), true
@@ -205,6 +208,9 @@ func (l *lowering) typeIntrinsic(name string, c invocation) (value, bool) {
 }
 
 func (l *lowering) offsetOf(t *mir.Type, indices []*term.Term) (value, bool) {
+	if l.isUnion(t) {
+		return unit, false
+	}
 	fields := l.layout(t).Fields
 	if field, ok := indices[len(indices)-1].Small(); ok && field < len(fields) {
 		return l.scalar(usizeType, term.Int(int(fields[field].Offset))), true

@@ -85,8 +85,11 @@ type traits struct {
 	pointersWrap bool
 	// punsBuffers is set if a buffer with a [cell] is accessed at another type.
 	punsBuffers bool
-	// flat holds the types of the variables in which a pointer moves from field to field.
-	flat typeSet
+	// flat holds the variables in which a pointer moves from field to field, and bytewise those of
+	// them in which it reaches a part of a number.
+	flat, bytewise variableSet
+	// fillsByField is set if a field of a MaybeUninit is used before the whole has a value.
+	fillsByField bool
 	// varies marks the axes that a lane took to be flat, and that are not. See [lowering.isFlat].
 	varies [3]bool
 	tests  *pointerTests

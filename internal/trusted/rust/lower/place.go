@@ -44,7 +44,8 @@ func (l *lowering) at(source mir.Place, work func(place) value) value {
 }
 
 func (l *lowering) variablePlace(v *variable, t *mir.Type) place {
-	if v.typ = t; l.known.flat.has(t) {
+	v.typ = t
+	if v.word = l.wordOf(v); v.word != 0 {
 		return l.flatPlace(v)
 	}
 	parts := l.strip(t)
@@ -78,13 +79,17 @@ func (l *lowering) project(p place, steps []mir.Projection, work func(place) val
 
 // pointee is the place behind a pointer that has one target. t is the pointer's type.
 func (l *lowering) pointee(to pointer, t *mir.Type) place {
+	p := l.unalignedPointee(to, t)
+	l.requireAlignedWords(p)
+	return p
+}
+
+func (l *lowering) unalignedPointee(to pointer, t *mir.Type) place {
 	p := place{typ: t.Elem, access: to.access, length: to.length, start: to, raw: t.Kind == mir.TypePtr}
 	if found, ok := l.targetOf(to.allocation); ok {
 		p.slot.region, p.slot.count = l.regionOf(found, t.Elem, !p.raw)
 		p.slot.row, p.slot.position = found.split(to.offset)
-		if p.declared = found.stripped; p.raw && p.inWords() {
-			l.requireAlignedWords(p)
-		}
+		p.declared = found.stripped
 		return p
 	}
 	_, p.align = l.sizeOf(t.Elem)
@@ -106,10 +111,11 @@ func (l *lowering) field(p place, step mir.Projection) place {
 		l.unsupported("the `uninit` field of a MaybeUninit")
 	case l.unwrap(parent) != nil:
 		return p
+	case variant == "" && l.isUnion(parent):
+		return l.fieldOfUnion(p, parent)
 	case p.inVariable():
-		l.refuseUnion(parent)
 		if p.outer = append(slices.Clip(p.outer), parent); p.inWords() {
-			return l.fieldOfWords(p, parent, step.Field)
+			return l.fieldOfWords(p, int(l.layout(parent).Fields[step.Field].Offset))
 		}
 		return l.fieldOfSlot(p, fieldPath(plainName(variant), step.Field))
 	}
@@ -125,15 +131,13 @@ func (l *lowering) field(p place, step mir.Projection) place {
 	return p.advance(int(fields[step.Field].Offset), term.One)
 }
 
+// fieldOfSlot enters a field of a place, whose type is the field's already.
 func (l *lowering) fieldOfSlot(p place, path string) place {
 	outer, parts := p.slot, l.strip(p.typ)
-	if outer.maybeUninit {
-		flag := outer
-		flag.path += initPath
-		if c := l.readColumns(flag); len(c) != 1 || c[0].terms[0] != term.One {
-			l.unsupported("a field of a MaybeUninit that may not be initialised")
-		}
+	if outer.maybeUninit && l.hasFlagsByField(p) {
+		parts.maybeUninit = true
 	}
+	l.checkRawSlot(p)
 	l.defined(term.Within(term.Zero, outer.position, term.Int(outer.width)), "reaches outside a local array")
 	width := parts.count
 	if p.length != nil {
@@ -202,6 +206,13 @@ func (l *lowering) lengthOf(p place) *term.Term {
 	return p.length
 }
 
+// checkRawSlot precedes the use of a place in a variable.
+func (l *lowering) checkRawSlot(p place) {
+	if p.raw {
+		l.staysInField(p.slot.region, spans(p.slot.position, term.Int(p.slot.count), term.Int(p.slot.width)))
+	}
+}
+
 func (l *lowering) read(source mir.Place) value { return l.at(source, l.load) }
 
 func (l *lowering) write(destination mir.Place, v value) {
@@ -217,11 +228,15 @@ func (l *lowering) load(p place) value {
 		return l.loadMemory(p)
 	}
 	l.markVariable(p, false)
+	l.checkRawSlot(p)
 	if p.inWords() {
 		return l.loadWords(p)
 	}
 	seen := l.strip(p.typ)
 	v := l.reinterpret(value{p.typ, l.readColumns(p.slot)}, seen.element)
+	if p.slot.maybeUninit {
+		v.typ = maybeUninitOf(p.typ)
+	}
 	l.requireValidAs(v, p.declared, seen)
 	return l.retype(v, p.typ)
 }
@@ -233,31 +248,21 @@ func (l *lowering) store(p place, v value) value {
 		return unit
 	}
 	l.markVariable(p, true)
+	l.checkRawSlot(p)
 	if p.inWords() {
-		l.writeColumns(p.slot, l.words(v, p.typ))
+		l.writeColumns(p.slot, l.words(v, p.typ, p.slot.variable.word))
 		return unit
 	}
 	v = l.reinterpret(v, p.declared.element)
 	l.requireValidAs(v, l.strip(p.typ), p.declared)
-	if _, flagged := v.column(initPath); p.slot.maybeUninit && !flagged {
-		v.columns = append(v.columns[:len(v.columns):len(v.columns)], flags(term.One, p.slot.count))
-	} else if !p.slot.maybeUninit {
-		v = l.initialised(v)
+	if p.slot.maybeUninit {
+		v = l.withFlags(v, l.strip(p.typ))
+	} else {
+		v = l.initialised(value{p.typ, v.columns})
 	}
 	l.writeColumns(p.slot, v.columns)
 	l.endPayloads(p.slot, v.columns)
 	return unit
-}
-
-// initialised drops the flags of a value that goes where there are none.
-func (l *lowering) initialised(v value) value {
-	c, _ := v.column(initPath)
-	for _, flag := range c.terms {
-		if flag != term.One {
-			l.unsupported("storing a value that may be uninitialised outside a local MaybeUninit")
-		}
-	}
-	return v.without(initPath)
 }
 
 // reinterpret gives the scalars of a value another type of the same size.
@@ -343,6 +348,7 @@ func (l *lowering) requireReferable(p place) {
 	}
 	if p.inVariable() {
 		size := term.Mul(term.Int(p.slot.count), count)
+		l.staysInField(p.slot.region, spans(p.slot.position, size, term.Int(p.slot.width)))
 		l.defined(spans(p.slot.position, size, term.Int(p.slot.width)), "makes a reference that reaches outside a local array")
 		return
 	}

@@ -184,6 +184,7 @@ func (l *lowering) offset(p pointer, pointee *mir.Type, count *term.Term) pointe
 			l.mayLeaveField(to)
 			_, from = to.split(p.offset)
 			extent = term.Int(to.width)
+			l.staysInField(to.region, spans(term.Add(from, step), term.Zero, extent))
 		}
 		inside := term.And(spans(term.Add(from, step), term.Zero, extent), l.startsInside(from, extent))
 		l.defined(term.Or(term.Equal(step, term.Zero), inside), "moves a pointer out of its allocation")

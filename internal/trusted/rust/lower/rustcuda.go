@@ -57,8 +57,6 @@ func (l *lowering) rustCUDACall(symbol string, c invocation) (value, bool) {
 			l.behind(c.args[1+i], func(p place) value { return l.store(p, result) })
 		}
 		return unit, true
-	case symbol == "vprintf":
-		return l.print(nil, c), true
 	case (symbol == "__nvvm_warp_match_all_32" || symbol == "__nvvm_warp_match_all_64") && len(c.args) == 2:
 		lanes, agree := l.match("all", l.wrap(term.U32, l.bits(c.args[0])))
 		return record(c.result, "", l.scalar(u32Type, lanes), l.scalar(boolType, agree)), true

@@ -1,11 +1,9 @@
 package lower
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -172,33 +170,11 @@ func (l *lowering) construct(t *mir.Type, path *mir.Path, fields []value) value 
 		return l.uninitialised(t)
 	case l.unwrap(t) != nil && len(fields) == 1:
 		return l.retype(fields[0], t)
+	case l.isUnion(t):
+		return l.unionOf(t, fields)
 	default:
-		l.refuseUnion(t)
 		return record(t, "", fields...)
 	}
 	l.unsupported("building a `%s` with `%s`", t, path)
 	return unit
-}
-
-func (l *lowering) uninitialised(t *mir.Type) value {
-	count := l.strip(t).count
-	if count > maxElements {
-		l.unsupported("a local array of more than %d elements", maxElements)
-	}
-	return value{t, []column{flags(term.Zero, count)}}
-}
-
-// refuseUnion stops at a union, which MIR prints like a struct.
-func (l *lowering) refuseUnion(t *mir.Type) {
-	if t.Kind != mir.TypeNamed {
-		return
-	}
-	isUnion, err := l.crate.IsUnion(l.ctx, t)
-	if _, unknown := errors.AsType[*rustc.UnknownError](err); unknown && l.crate.Kind == rustc.SavedDump {
-		l.assume("`%s` is not a union", t.Name())
-		return
-	}
-	if l.check(err); isUnion {
-		l.unsupported("the union `%s`", t)
-	}
 }

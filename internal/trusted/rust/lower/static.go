@@ -29,6 +29,9 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 			return p.value(t)
 		}
 	}
+	if alloc := dump.Alloc(id); alloc != nil && alloc.Extern && t.Kind == mir.TypePtr {
+		return l.foreignStatic(l.staticName(dump, alloc), offset, t)
+	}
 	alloc := l.alloc(dump, id)
 	if t.Kind != mir.TypeRef && t.Kind != mir.TypePtr || isUnsized(t.Elem) {
 		l.unsupported("a constant `%s`", t)
@@ -54,6 +57,28 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 		return l.pointerToConstant(alloc.Static, l.evaluate(instance))
 	})
 	return value{t, v.columns}
+}
+
+// staticBytes makes a reference to a static array of bytes.
+func (l *lowering) staticBytes(c *mir.StaticConst) value {
+	instance, err := l.crate.StaticByID(l.ctx, l.frame.body.Item.Dump, c.DefID)
+	l.check(err)
+	item := instance.Body.Item
+	if item.Mutable || mir.RefTo(instance.Body.Locals[0].Type, false).String() != c.Type.String() {
+		l.unsupported("a constant pointer into the static `%s`", item.Name)
+	}
+	return l.remember(fmt.Sprint(item.Dump.File, ":", item.Line), func() value { return l.pointerToConstant(item.Name, l.evaluate(instance)) })
+}
+
+// sliceConstant makes a reference to a constant slice or C string.
+func (l *lowering) sliceConstant(c *mir.SliceConst) value {
+	if c.Type.Kind != mir.TypeRef || !isUnsized(c.Type.Elem) || c.Length > maxElements {
+		l.unsupported("a constant `%s`", c.Type)
+	}
+	whole := mir.RefTo(arrayType(sliceElement(c.Type.Elem), int(c.Length)), false)
+	p := l.pointer(l.allocPointer(l.frame.body.Item.Dump, c.Alloc, 0, whole))
+	p.length = term.Int(int(c.Length))
+	return p.value(c.Type)
 }
 
 // staticName is a static's path as the kernel's crate writes it.
@@ -85,7 +110,10 @@ func (l *lowering) identifyStatic(name string) staticKey {
 // mutableStatic returns the allocation of a static that can change. An earlier launch or the host
 // may have changed it, so it can hold anything at first.
 func (l *lowering) mutableStatic(name string, t *mir.Type) int {
-	key := l.identifyStatic(name)
+	return l.globalStatic(l.identifyStatic(name), name, t)
+}
+
+func (l *lowering) globalStatic(key any, name string, t *mir.Type) int {
 	if known := l.allocations[key]; known != 0 {
 		return known
 	}

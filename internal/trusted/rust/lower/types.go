@@ -40,6 +40,8 @@ func (l *lowering) unwrap(t *mir.Type) *mir.Type {
 		return t.Args()[0]
 	case "ptr::NonNull", "sync::atomic::AtomicPtr":
 		return mir.PtrTo(t.Args()[0], false)
+	case "ffi::CStr":
+		return mir.SliceOf(u8Type)
 	case "sync::atomic::AtomicBool":
 		return u8Type
 	case "num::niche_types::UsizeNoHighBit":
@@ -128,6 +130,8 @@ func isPointer(t *mir.Type) bool {
 // polymorphicIter is the one struct of core whose last field can be a slice. It is never in memory.
 const polymorphicIter = "core::array::iter::iter_inner::PolymorphicIter"
 
+const cString = "core::ffi::CStr"
+
 // isUnsized reports whether a pointer to the type carries a length.
 func isUnsized(t *mir.Type) bool {
 	switch t.Name() {
@@ -135,15 +139,15 @@ func isUnsized(t *mir.Type) bool {
 		"core::mem::ManuallyDrop", "core::mem::MaybeDangling":
 		return isUnsized(t.Args()[0])
 	}
-	return t.Kind == mir.TypeSlice || t.Kind == mir.TypeStr
+	return t.Kind == mir.TypeSlice || t.Kind == mir.TypeStr || t.Name() == cString
 }
 
 // sliceElement is what the length of a pointer to an unsized type counts.
 func sliceElement(t *mir.Type) *mir.Type {
-	switch t.Kind {
-	case mir.TypeStr:
+	switch {
+	case t.Kind == mir.TypeStr || t.Name() == cString:
 		return u8Type
-	case mir.TypeSlice:
+	case t.Kind == mir.TypeSlice:
 		return t.Elem
 	default:
 		return sliceElement(t.Args()[0])
@@ -222,7 +226,7 @@ func (l *lowering) layout(t *mir.Type) *rustc.Layout {
 	layout, err := l.crate.Layout(l.ctx, t)
 	l.check(err)
 	if layout.Kind == rustc.Union {
-		l.unsupported("the union `%s`", t)
+		return l.unionLayout(t, layout)
 	}
 	return layout
 }

@@ -52,10 +52,6 @@ func single(path string, kind kernel.Local, t *term.Term) column {
 	return column{path, kind, []*term.Term{t}}
 }
 
-func flags(flag *term.Term, count int) column {
-	return column{initPath, initKind, slices.Repeat([]*term.Term{flag}, count)}
-}
-
 // scalar makes a number of a type, wrapping it if need be.
 func (l *lowering) scalar(t *mir.Type, number *term.Term) value {
 	kind := kernel.Local{Type: l.scalarType(t)}
@@ -166,28 +162,4 @@ func (l *lowering) snapshot(v value) value {
 		result.columns = append(result.columns, c)
 	}
 	return result
-}
-
-// retype moves a value into or out of MaybeUninit, or between types with the same columns.
-func (l *lowering) retype(v value, t *mir.Type) value {
-	initialised, flagged := v.column(initPath)
-	v.typ = t
-	switch to := l.strip(t); {
-	case to.maybeUninit && !flagged:
-		v.columns = append(slices.Clip(v.columns), flags(term.One, to.count))
-	case !to.maybeUninit && flagged:
-		for _, flag := range initialised.terms {
-			if flag == nil {
-				flag = term.Zero
-			}
-			l.defined(flag, "reads an uninitialised local")
-		}
-		v = v.without(initPath)
-		l.requireValidLeaves(v, to.leaf)
-		if _, ok := v.column(""); !ok && isScalar(to.element) {
-			// No path has set the value, so the check above fails and these zeroes are never used.
-			v.columns = []column{{"", kernel.Local{Type: l.scalarType(to.element)}, slices.Repeat([]*term.Term{term.Zero}, to.count)}}
-		}
-	}
-	return v
 }

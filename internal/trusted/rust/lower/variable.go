@@ -43,7 +43,7 @@ type region struct {
 	variable    *variable
 	path        string
 	rows, width int
-	// maybeUninit is set if each element has a flag at initPath.
+	// maybeUninit is set if its elements have the flags of [lowering.flagged].
 	maybeUninit bool
 }
 

@@ -162,10 +162,19 @@ func (v *view) implementsDrop(t *mir.Type) bool {
 	for _, o := range v.around(t, nil) {
 		for _, impl := range o.decls {
 			if impl.kind == "Impl" && impl.member("drop") != nil && v.implTrait(impl) != nil &&
-				v.unify(unbound(impl.params()), v.implSelf(impl), t) != mismatch {
+				v.unifySelf(unbound(impl.params()), impl, t) != mismatch {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// nameable replaces the Drop::drop of an array's iterator, which no source may call, by its drop
+// glue. That does the same, since the iterator's fields drop nothing.
+func nameable(path *mir.Path) *mir.Path {
+	if path.Trait == nil || path.Trait.Name() != "core::ops::Drop" || path.Self.Name() != "core::array::IntoIter" {
+		return path
+	}
+	return withArgs(pathOf(coreName, "ptr", "drop_in_place"), []*mir.Type{path.Self})
 }

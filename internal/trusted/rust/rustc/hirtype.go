@@ -94,12 +94,7 @@ func (v *view) hirPath(d *decl, n *node) *mir.Type {
 	if id == nil {
 		return unreadable
 	}
-	var args []*mir.Type
-	for _, arg := range last.get("args", "GenericArgs", "args").list() {
-		if arg.text() != "Lifetime" {
-			args = append(args, v.hirType(d, arg.at(0)))
-		}
-	}
+	args := v.hirArguments(d, n)
 	switch res.at(0).text() {
 	case "TyParam", "ConstParam":
 		return mir.Named(pathOf(paramName(last.get("ident").text())))
@@ -111,6 +106,18 @@ func (v *view) hirPath(d *decl, n *node) *mir.Type {
 		return v.expandAlias(v.spellDefinition(d, id, args))
 	}
 	return unreadable
+}
+
+// hirArguments reads the generic arguments at the end of a path.
+func (v *view) hirArguments(d *decl, path *node) []*mir.Type {
+	var args []*mir.Type
+	segments := path.get("segments")
+	for _, arg := range segments.at(len(segments.list())-1).get("args", "GenericArgs", "args").list() {
+		if arg.text() != "Lifetime" {
+			args = append(args, v.hirType(d, arg.at(0)))
+		}
+	}
+	return args
 }
 
 func (v *view) expandAlias(p *mir.Path) *mir.Type {

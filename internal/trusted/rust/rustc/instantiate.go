@@ -1,6 +1,8 @@
 package rustc
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -89,6 +91,8 @@ func (v *view) rewriter(o *outline, args, constTypes bindings) *mir.Rewriter {
 		switch {
 		case t == nil:
 			return nil
+		case t.Kind == mir.TypeNamed && arg.Kind == mir.TypeNamed: // a variant without fields
+			return &mir.NamedConst{Path: arg.Path, Type: t}
 		case arg.Value == nil || t.Bits == 0:
 			return &mir.Unsupported{Text: "const " + arg.String()}
 		}
@@ -125,4 +129,31 @@ func mentions(t, part *mir.Type) bool {
 	}}
 	visit.Type(t)
 	return found
+}
+
+// StaticByID returns the body of the static that a dump names by a [mir.StaticConst].
+func (c *Crate) StaticByID(ctx context.Context, dump *mir.Dump, id string) (*Instance, error) {
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parts, missing := defID.FindStringSubmatch(id), unknown("cannot tell which static %s is", id)
+	if parts == nil {
+		return nil, missing
+	}
+	owners := v.outlinesOf(parts[2])
+	if parts[1] == "0" && dump == v.root.dump {
+		owners = []*outline{v.root}
+	} else if parts[1] == "0" && c.Owner(dump) == nil {
+		return nil, missing
+	}
+	if len(owners) != 1 || owners[0].byPath[parts[3]] == nil || owners[0].byPath[parts[3]].kind != "Static" {
+		return nil, missing
+	}
+	d := owners[0].byPath[parts[3]]
+	instance, err := v.instantiate(target{d, bindings{}, pathOf(d.name()).Segments})
+	if instance == nil {
+		return nil, cmp.Or(err, missing)
+	}
+	return instance, nil
 }

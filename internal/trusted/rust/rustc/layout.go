@@ -82,13 +82,13 @@ func (c *Crate) searchLayout(ctx context.Context, t *mir.Type) (*Layout, error) 
 
 func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
 	var found *Layout
-	key, prefix, count := v.debugKey(t), v.debugNamePrefix(t), 0
+	key, prefix, count := v.debugKey(v.withoutMarkers(t)), v.debugNamePrefix(t), 0
 	for _, n := range module.order {
 		isVariant := n.kind == "DICompositeType" && n.ref("scope").tag() != ""
 		if n.kind != "DICompositeType" || isVariant || !strings.HasPrefix(n.name(), prefix) {
 			continue
 		}
-		if described := v.debugType(n); described == nil || v.debugKey(described) != key {
+		if described := v.debugType(n); described == nil || v.debugKey(v.withoutMarkers(described)) != key {
 			continue
 		}
 		layout := v.readLayout(n)
@@ -102,7 +102,9 @@ func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
 		return nil, ambiguous(t.String())
 	}
 	if found != nil && found.Kind == Enum && found.Tag == nil && v.hasExplicitDiscriminant(t, found) {
-		return nil, unknown("rustc does not report the discriminant of %s", t)
+		if err := v.useDeclaredDiscriminants(t, found); err != nil {
+			return nil, err
+		}
 	}
 	return found, nil
 }
@@ -129,6 +131,22 @@ func (v *view) hasExplicitDiscriminant(t *mir.Type, layout *Layout) bool {
 		}
 	}
 	return false
+}
+
+// useDeclaredDiscriminants completes the layout of an enum without a tag, whose description has none.
+func (v *view) useDeclaredDiscriminants(t *mir.Type, layout *Layout) error {
+	declared, err := v.declaredVariants(t)
+	if err != nil {
+		return err
+	}
+	for i, variant := range layout.Variants {
+		index := slices.IndexFunc(declared, func(other Variant) bool { return plainName(other.Name) == plainName(variant.Name) })
+		if index < 0 {
+			return unknown("rustc does not report the discriminants of %s", t)
+		}
+		layout.Variants[i].Discriminant = declared[index].Discriminant
+	}
+	return nil
 }
 
 func (v *view) readLayout(n *metadata) *Layout {
@@ -211,11 +229,32 @@ func (v *view) debugType(n *metadata) *mir.Type {
 		}
 		return nil
 	}
-	t, err := mir.ParseType(withTupleCommas(n.qualifiedName()))
+	t, err := mir.ParseType(withTupleCommas(hashedConst.ReplaceAllString(n.qualifiedName(), "CONST_$1")))
 	if err != nil {
 		return nil
 	}
 	return (&mir.Rewriter{Rename: v.spellQualified}).Type(t)
+}
+
+// hashedConst is how debug information writes a const argument that is no number.
+var hashedConst = regexp.MustCompile(`\{CONST#([0-9a-f]+)\}`)
+
+// withoutMarkers blanks the const arguments of a type that debug information may hash, where no
+// field but a PhantomData mentions them. All such instances have one layout.
+func (v *view) withoutMarkers(t *mir.Type) *mir.Type {
+	if t.Kind != mir.TypeNamed || v.lookupType(t.Path) == nil {
+		return t
+	}
+	d, args := v.lookupType(t.Path), slices.Clone(v.withDefaults(t.Path, nil).Last().Args)
+	for i, p := range d.params() {
+		matters := func(field *mir.Type) bool {
+			return field.Name() != "core::marker::PhantomData" && (mentions(field, unreadable) || mentions(field, mir.Named(pathOf(p.name))))
+		}
+		if p.isConst && i < len(args) && args[i].Value == nil && !slices.ContainsFunc(v.fieldTypes(d, d.body()), matters) {
+			args[i] = mir.TupleOf()
+		}
+	}
+	return mir.Named(withArgs(t.Path, args))
 }
 
 // withTupleCommas turns (T), which is how debug information writes a tuple of one, into (T,).
@@ -345,7 +384,7 @@ func (c *Crate) EndsUnsized(ctx context.Context, t *mir.Type) bool {
 	return last.Kind == mir.TypeSlice || last.Kind == mir.TypeStr || last.Kind == mir.TypeDyn || c.EndsUnsized(ctx, last)
 }
 
-// PlainVariants lists the variants of an enum of the crates whose discriminants count from zero. It
+// PlainVariants lists the variants of an enum of the crates whose discriminants are implicit or literals. It
 // needs no layout, and gives neither tags nor offsets.
 func (c *Crate) PlainVariants(ctx context.Context, t *mir.Type) ([]Variant, error) {
 	if c.Kind == SavedDump || t.Kind != mir.TypeNamed {
@@ -355,17 +394,26 @@ func (c *Crate) PlainVariants(ctx context.Context, t *mir.Type) ([]Variant, erro
 	if err != nil {
 		return nil, err
 	}
-	d := v.lookupType(t.Path)
-	if d == nil || d.kind != "Enum" {
+	return v.declaredVariants(t)
+}
+
+func (v *view) declaredVariants(t *mir.Type) ([]Variant, error) {
+	named := v.typesNamed(t.Path)
+	if len(named) != 1 || len(named[0].rest) != 1 || named[0].decl.kind != "Enum" {
 		return nil, unknown("%s is not the name of one enum", t)
 	}
 	var variants []Variant
-	for i, n := range d.body().get("EnumDef", "variants").list() {
+	d, next := named[0].decl, new(big.Int)
+	for _, n := range d.body().get("EnumDef", "variants").list() {
+		name := disambiguator.ReplaceAllString(n.get("ident").text(), "")
 		if n.get("disr_expr").text() != "None" {
-			return nil, unknown("rustc does not report the discriminants of %s", t)
+			items := d.outline.items[d.itemName()+"::"+plainName(name)+"::{constant#0}"]
+			if len(items) != 1 || literalValue(items[0]) == nil {
+				return nil, unknown("rustc does not report the discriminants of %s", t)
+			}
+			next = literalValue(items[0])
 		}
-		variant := Variant{Name: disambiguator.ReplaceAllString(n.get("ident").text(), ""), Discriminant: big.NewInt(int64(i))}
-		variants = append(variants, variant)
+		variants, next = append(variants, Variant{Name: name, Discriminant: next}), new(big.Int).Add(next, big.NewInt(1))
 	}
 	return variants, nil
 }

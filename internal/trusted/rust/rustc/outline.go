@@ -59,6 +59,9 @@ func (c *Crate) declarations(ctx context.Context) (*outline, error) {
 		if err != nil {
 			return nil, err
 		}
+		if dump, err = c.withCaptures(ctx, dump); err != nil {
+			return nil, err
+		}
 		o, err := newOutline(c, dump, text)
 		if err != nil || c.Dump == nil {
 			return o, err

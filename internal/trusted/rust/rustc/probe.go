@@ -41,22 +41,39 @@ func (c *Crate) CoreFunction(ctx context.Context, path *mir.Path, arity int) (*I
 	if c.Kind == SavedDump {
 		missing = unknown("the dump has no body named %s; verify the Rust source instead", path)
 	}
-	prober, err := c.prober(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if genuine, err := c.IsCore(ctx); err != nil || !genuine {
-		return nil, cmp.Or(err, missing)
-	}
-	p := &probe{ctx: ctx, crate: c, standIns: bindings{}}
-	p.generalise.Replace = p.standIn
-	source := p.source(path, arity)
-	pending, _ := c.probes.LoadOrStore(source, &lazy[*mir.Body]{})
-	body, err := pending.(*lazy[*mir.Body]).get(ctx, func(ctx context.Context) (*mir.Body, error) { return prober.compileProbe(ctx, source) })
-	if err != nil || body == nil {
+	p := c.newProbe(ctx)
+	body, err := p.compile(p.source(nameable(path), arity))
+	if err != nil || body == nil || !slices.ContainsFunc(body.Scopes, func(s mir.Scope) bool { return s.Inlined != "" && !strings.HasPrefix(s.Inlined, "probe::") }) {
 		return nil, cmp.Or(err, missing)
 	}
 	return &Instance{Body: (&mir.Rewriter{Replace: p.standIns.replace}).Body(body), Crate: c}, nil
+}
+
+// CoreConstant returns the bytes and the type of a public constant of core that names none of the user's types.
+func (c *Crate) CoreConstant(ctx context.Context, path *mir.Path) (*mir.Alloc, *mir.Type, error) {
+	p, missing := c.newProbe(ctx), unknown("rustc does not print the value of %s", path)
+	if path = p.written(path); len(p.standIns) > 0 {
+		return nil, nil, missing
+	}
+	body, err := p.compile(fmt.Sprintf("pub fn probe() { let _get = || %s; }\n", path))
+	if body == nil {
+		return nil, nil, cmp.Or(err, missing)
+	}
+	// rustc prints the bytes of a static, which must be declared with its type.
+	t := body.Locals[0].Type
+	if body, err = p.compile(fmt.Sprintf("static VALUE: %s = %s;\npub fn probe() { let _get = || &VALUE; }\n", t, path)); body == nil {
+		return nil, nil, cmp.Or(err, missing)
+	}
+	for _, statement := range body.Blocks[0].Statements {
+		if assign, ok := statement.Kind.(*mir.Assign); ok {
+			if use, ok := assign.Value.(*mir.Use); ok {
+				if pointer, ok := use.Operand.(*mir.AllocConst); ok && body.Item.Dump.Alloc(pointer.Alloc) != nil {
+					return body.Item.Dump.Alloc(pointer.Alloc), t, nil
+				}
+			}
+		}
+	}
+	return nil, nil, missing
 }
 
 // probe writes the crate. The user's types become generic parameters there.
@@ -68,14 +85,38 @@ type probe struct {
 	params     []string
 }
 
-func (p *probe) source(path *mir.Path, arity int) string {
+func (c *Crate) newProbe(ctx context.Context) *probe {
+	p := &probe{ctx: ctx, crate: c, standIns: bindings{}}
+	p.generalise.Replace = p.standIn
+	return p
+}
+
+// compile returns the body of [probeClosure], or nil if there is none.
+func (p *probe) compile(source string) (*mir.Body, error) {
+	prober, err := p.crate.prober(p.ctx)
+	if err != nil {
+		return nil, err
+	}
+	if genuine, err := p.crate.IsCore(p.ctx); err != nil || !genuine {
+		return nil, err
+	}
+	pending, _ := p.crate.probes.LoadOrStore(source, &lazy[*mir.Body]{})
+	return pending.(*lazy[*mir.Body]).get(p.ctx, func(ctx context.Context) (*mir.Body, error) { return prober.compileProbe(ctx, source) })
+}
+
+// written turns a path of MIR into one of the probe's source.
+func (p *probe) written(path *mir.Path) *mir.Path {
 	path = p.generalise.Path(path)
 	for i, segment := range path.Segments {
 		if segment.ImplSelf != nil {
-			path = &mir.Path{Self: segment.ImplSelf, Trait: segment.ImplTrait, Segments: path.Segments[i+1:]}
-			break
+			return &mir.Path{Self: segment.ImplSelf, Trait: segment.ImplTrait, Segments: path.Segments[i+1:]}
 		}
 	}
+	return path
+}
+
+func (p *probe) source(path *mir.Path, arity int) string {
+	path = p.written(path)
 	names := make([]string, arity)
 	for i := range names {
 		names[i] = fmt.Sprint("a", i)
@@ -138,7 +179,7 @@ func (p *probe) signature(trait string, params []*mir.Type, result *mir.Type) st
 	return fmt.Sprintf("%s%s -> %s", trait, p.generalise.Type(mir.TupleOf(params...)), p.generalise.Type(result))
 }
 
-// compileProbe returns nil if rustc rejects the crate, as it does for a private function, or inlines nothing.
+// compileProbe returns nil if rustc rejects the crate, as it does for a private function.
 func (c *Crate) compileProbe(ctx context.Context, source string) (*mir.Body, error) {
 	dir, err := os.MkdirTemp("", "cuq-probe")
 	if err != nil {
@@ -154,11 +195,7 @@ func (c *Crate) compileProbe(ctx context.Context, source string) (*mir.Body, err
 	if err != nil || len(dump.Lookup(probeClosure)) != 1 {
 		return nil, err
 	}
-	body, err := dump.Lookup(probeClosure)[0].Body()
-	if err != nil || !slices.ContainsFunc(body.Scopes, func(s mir.Scope) bool { return s.Inlined != "" && !strings.HasPrefix(s.Inlined, "probe::") }) {
-		return nil, err
-	}
-	return body, nil
+	return dump.Lookup(probeClosure)[0].Body()
 }
 
 // runProbe compiles a probe, and adds the features and bounds that rustc's errors name.

@@ -67,7 +67,7 @@ func findToolchain(ctx context.Context, dir string, opts Options) (*toolchain, e
 
 func (t *toolchain) command(dir string, args ...string) *invocation {
 	// The first lets a stable compiler take -Z options. The second keeps rustup from downloading a pinned one.
-	env := []string{"RUSTC_BOOTSTRAP=1", "RUSTUP_AUTO_INSTALL=0"}
+	env := []string{"RUSTC_BOOTSTRAP=1", "RUSTC_ICE=0", "RUSTUP_AUTO_INSTALL=0"}
 	if t.opts.Toolchain != "" {
 		env = append(env, "RUSTUP_TOOLCHAIN="+strings.TrimPrefix(t.opts.Toolchain, "+"))
 	}

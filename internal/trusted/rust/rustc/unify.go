@@ -2,6 +2,7 @@ package rustc
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -105,13 +106,39 @@ func (v *view) unifyImpl(impl *decl, self *mir.Type, trait *mir.Path) (bindings,
 	if (header == nil) != (trait == nil) || trait != nil && header != unreadable.Path && !v.mayBeOne(header, trait) {
 		return nil, mismatch
 	}
-	result := v.unify(b, v.implSelf(impl), self)
+	result := v.unifySelf(b, impl, self)
 	if trait == nil {
 		return b, result
 	}
 	patterns, args := v.withDefaults(header, self).Last().Args, v.withDefaults(trait, self).Last().Args
 	count := max(len(patterns), len(args))
 	return b, min(result, v.unifyAll(b, padded(patterns, count, v.implSelf(impl)), padded(args, count, self)))
+}
+
+// unifySelf matches the type that an impl is for. One that a method declares has no spelling, so
+// its declaration is compared.
+func (v *view) unifySelf(b bindings, impl *decl, self *mir.Type) match {
+	path := impl.body().get("Impl", "self_ty", "kind", "Resolved").at(1)
+	id := defID.FindStringSubmatch(path.get("res").at(1).text())
+	if id == nil || id[1] != "0" || !strings.Contains(id[3], "{impl#") || impl.outline.byPath[id[3]] == nil || !impl.outline.byPath[id[3]].isADT() {
+		return v.unify(b, v.implSelf(impl), self)
+	}
+	d := impl.outline.byPath[id[3]]
+	switch {
+	case self.Kind == mir.TypeOther || self.String() == unreadable.String():
+		return perhaps
+	case self.Kind != mir.TypeNamed:
+		return mismatch
+	case plainName(self.Path.Last().Name) != plainName(d.name()) && !isOpaque(self):
+		return mismatch // nothing can export it under another name
+	}
+	switch named := v.typesNamed(self.Path); {
+	case len(named) != 1 || len(named[0].rest) != 1:
+		return perhaps
+	case named[0].decl != d:
+		return mismatch
+	}
+	return v.unifyAll(b, v.defaultsOf(d, v.hirArguments(impl, path), nil), v.defaultsOf(d, self.Args(), nil))
 }
 
 func padded(types []*mir.Type, count int, filler *mir.Type) []*mir.Type {

@@ -385,3 +385,32 @@ pub unsafe extern "ptx-kernel" fn padded_records_in_shared_words(records: &mut [
     sync_threads();
     records[t()] = *tile.add(63 - t());
 }
+
+unsafe extern "C" {
+    static mut RING: [u32; 64];
+    #[link_name = "RING"] static mut SAME_RING: [u32; 64];
+    static TABLE: [u32; 4];
+}
+
+//@ foreign RING: shared
+//@ foreign SAME_RING: shared
+pub unsafe extern "ptx-kernel" fn foreign_shared_static() {
+    let t = core::arch::nvptx::_thread_idx_x() as usize;
+    RING[t] = 5;
+    core::arch::nvptx::_syncthreads();
+    assert!(SAME_RING[63 - t] == 5);
+}
+
+//@ foreign RING: shared
+pub unsafe extern "ptx-kernel" fn foreign_shared_static_starts_uninitialised(x: *mut u32) {
+    *x = RING[0]; // fault: memory
+}
+
+//@ foreign TABLE: global
+pub unsafe extern "ptx-kernel" fn foreign_static_that_is_not_mut() {
+    *(&raw const TABLE[0]).cast_mut() = TABLE[1]; // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn foreign_static_without_a_clause() {
+    RING[0] = 1; // unsupported: foreign RING: shared
+}

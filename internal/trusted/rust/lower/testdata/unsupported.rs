@@ -5,8 +5,15 @@ mod gpu;
 use core::arch::asm;
 
 pub unsafe extern "ptx-kernel" fn unions(x: *mut u32) {
-    union Bits { word: u32, float: f32 }
-    *x = Bits { float: 1.0 }.word; // unsupported: the union
+    union Bits { word: u32, flag: bool }
+    let bits = Bits { word: 2 }; // unsupported: the union
+    *x = bits.flag as u32;
+}
+
+pub unsafe extern "ptx-kernel" fn partly_set_unions(x: *mut u32) {
+    union Part { word: u32, byte: u8 }
+    let part = Part { byte: 1 }; // unsupported: does not fill it
+    *x = part.word;
 }
 
 pub unsafe extern "ptx-kernel" fn trait_objects(x: *mut u32) {
