@@ -7,9 +7,13 @@ linters:
   default: standard
   enable:
     - errorlint
+    - exhaustive
     - nilerr
     - unconvert
     - wastedassign
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
   exclusions:
     presets:
       - std-error-handling # printing and closing

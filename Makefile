@@ -63,6 +63,8 @@ fuzz:
 lint: $(filter bin/%,$(GOLANGCI_LINT)) bin/actionlint-$(ACTIONLINT_VERSION)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
+	@# golangci-lint's copy of this check sees only the switches in the package that declares the type.
+	go tool go-check-sumtype -default-signifies-exhaustive=false ./...
 	$(GOLANGCI_LINT) run --build-tags browser,core,network
 	scripts/lint-action.sh "$(CURDIR)/bin/actionlint-$(ACTIONLINT_VERSION)"
 

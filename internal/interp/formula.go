@@ -41,6 +41,7 @@ func (known formulas) compile(t *term.Term) formula {
 		return func(f *frame) number { return entry(f.vars, index) }
 	case term.KindInput:
 		return func(f *frame) number { return entry(f.inputs, index) }
+	case term.KindApply:
 	}
 	a, b, c := known.of(t.Args[0]), known.of(t.Args[1]), known.of(t.Args[2])
 	if logical := compileLogic(t.Op.Code, a, b, c); logical != nil {

@@ -198,6 +198,7 @@ func (w *walker) run(p *path, instruction kernel.Instruction) {
 		need.access, need.writes = &in.Address, true
 	case kernel.Update:
 		need.access, need.stored = &in.Address, in.Value
+	case kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
 	for _, requirement := range w.kernel.Requirements(instruction) {
 		if requirement.Otherwise != kernel.Barrier { // whole warps are among the shapes

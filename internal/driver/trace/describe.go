@@ -39,9 +39,9 @@ func (r *recorder) describe(step interp.Event) (e Event, noticeable bool) {
 		return Event{Kind: "fence", MIR: text, PTX: []string{"fence." + strength + "." + scopeOf(in.Scope)}}, true
 	case kernel.Meet:
 		return meeting(in, step), true
-	default:
-		return e, false
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require:
 	}
+	return e, false
 }
 
 func meeting(meet kernel.Meet, step interp.Event) Event {

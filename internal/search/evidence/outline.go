@@ -107,9 +107,10 @@ func move(m outline.Move) coq.Term {
 		return coq.App("Rewrite", slot(m.Slot), emit.Term(m.Value), proof(m.Why))
 	case outline.Name:
 		return coq.App("Name", coq.Positive(m.Symbol), emit.Term(m.Value))
-	default:
+	case outline.Jump:
 		return coq.Ident("Jump")
 	}
+	panic("no move")
 }
 
 func cutPoint(j *outline.CutPoint) coq.Term {
@@ -150,7 +151,8 @@ func ending(end outline.Ending, visible []*outline.CutPoint) coq.Term {
 	case outline.Enter:
 		depth := len(visible) - 1 - slices.Index(visible, end.CutPoint)
 		return coq.App("Enter", coq.Nat(depth), coq.ListOf[*term.Term](end.Values, emit.Term), coq.ListOf(end.Whys, proof))
-	default:
+	case outline.Stop, nil:
 		return coq.Ident("Stop")
 	}
+	panic("no ending")
 }

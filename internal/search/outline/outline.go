@@ -141,6 +141,8 @@ type Result struct {
 }
 
 // Move is one of the types below.
+//
+//sumtype:decl
 type Move interface{ move() }
 
 // Step runs an instruction. A check is nil where its property is not claimed.
@@ -222,6 +224,8 @@ type Label struct {
 }
 
 // Ending is one of the types below.
+//
+//sumtype:decl
 type Ending interface{ ending() }
 
 // Fork follows a Branch or, with a Condition, splits cases where it stands.

@@ -27,6 +27,7 @@ func Focused(instruction kernel.Instruction) *term.Term {
 		return in.Index
 	case kernel.Put:
 		return in.Index
+	case kernel.Assign, kernel.Choose, kernel.Require, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 	}
 	if address, ok := kernel.AddressOf(instruction); ok {
 		return address.Allocation
@@ -70,6 +71,7 @@ func (c *Checker) Assignment(x *Context, instruction kernel.Instruction, focus *
 		if ty := k.Type(in.Target); slices.Contains(c.Frozen, *focus) && !c.IsShared(*focus) && ty.Size() > 0 {
 			return Assignment{in.Target, term.Initial(*focus, ty, c.Operand(x, in.Address.Offset)), true}
 		}
+	case kernel.Choose, kernel.Require, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 	}
 	target, _ := kernel.Target(instruction)
 	return Assignment{Target: target}
@@ -138,6 +140,7 @@ func (c *Checker) Perform(x *Context, statement kernel.Statement, focus *int, ho
 		if c.IsShared(*focus) {
 			x.Assume(term.Implies(summary.Touch.Watched(term.Var), term.Var(Written)), Wrote)
 		}
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Require, kernel.Update, kernel.Fence, kernel.Meet:
 	}
 	return summary
 }
@@ -167,9 +170,9 @@ func (c *Checker) summarise(x *Context, statement kernel.Statement, focus *int) 
 			summary.Meeting.Published = append(summary.Meeting.Published, c.Operand(x, published))
 		}
 		return summary
-	default:
-		return nil
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence:
 	}
+	return nil
 }
 
 // Watched holds when the access covers the watched byte.

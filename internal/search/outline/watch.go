@@ -32,9 +32,9 @@ func (c *Checker) Transfer(x *Context, instruction kernel.Instruction) Transfer 
 		ty := c.Kernel.Type(in.Target)
 		return Transfer{ty, term.One, c.Operand(x, term.If(in.Condition, term.One, term.Zero)), got(in.Target),
 			c.Operand(x, term.If(in.Condition, low(ty, in.Value), term.Zero))}
-	default:
-		return Transfer{}
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
+	return Transfer{}
 }
 
 // IsKnown reports whether a protocol can follow the access.

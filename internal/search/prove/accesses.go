@@ -60,6 +60,7 @@ func showingValues(k *kernel.Kernel) *kernel.Kernel {
 				if a, fixed := in.Address.Allocation.Small(); fixed && a > 0 && a <= len(k.Allocations) && k.Allocations[a-1].Space == kernel.Global {
 					s.Instruction = kernel.Assign{Target: in.Target, Value: term.Initial(a, k.Type(in.Target), in.Address.Offset)}
 				}
+			case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Update, kernel.Fence, kernel.Meet:
 			}
 			code = append(code, s)
 		}

@@ -245,6 +245,7 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 		}
 		p.Facts[last].Origin = outline.Checked
 		e.substitute(p, plain)
+	case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 	}
 }
 

@@ -151,7 +151,7 @@ func (e *explorer) block(p *path) []*path {
 				n.script.Ending = outline.Stop{}
 			}
 		}})
-	default:
+	case kernel.Return:
 		p.node.summaries = append(p.node.summaries, p.Summary(block.Span))
 	}
 	p.close(outline.Stop{})

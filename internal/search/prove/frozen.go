@@ -69,7 +69,7 @@ func noteSources(sources map[int][]*term.Term, instruction kernel.Instruction) {
 		for i := range in.Count {
 			sources[in.First+i] = append(sources[in.First+i], in.Value)
 		}
-	default:
+	case kernel.Choose, kernel.Require, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 		if target, ok := kernel.Target(in); ok {
 			sources[target] = append(sources[target], nil)
 		}

@@ -65,6 +65,7 @@ func neededOperands(instruction kernel.Instruction, resultNeeded bool) []*term.T
 			return []*term.Term{in.Mask, in.Source, forResult(in.Value)}
 		}
 		return []*term.Term{in.Mask, in.Source}
+	case kernel.Choose, kernel.Load, kernel.Store, kernel.Update, kernel.Fence:
 	}
 	if address, ok := kernel.AddressOf(instruction); ok {
 		return []*term.Term{address.Allocation, address.Offset}

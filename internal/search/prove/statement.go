@@ -85,7 +85,7 @@ func (e *explorer) focus(p *path, instruction kernel.Instruction, needed bool) (
 		}
 	case kernel.Put:
 		return nil, nil
-	default:
+	case kernel.Assign, kernel.Choose, kernel.Require, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 		candidates = e.possibleAllocations(t)
 	}
 	for _, n := range candidates[:len(candidates)-1] {

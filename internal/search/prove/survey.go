@@ -70,7 +70,7 @@ func maySignal(k *kernel.Kernel, instruction kernel.Instruction) bool {
 		atomic = in.Mode.Atomic
 	case kernel.Update:
 		return true
-	default:
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 		return false
 	}
 	address, _ := kernel.AddressOf(instruction)

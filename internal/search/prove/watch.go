@@ -21,6 +21,7 @@ func storedOperands(instruction kernel.Instruction) (operands []*term.Term) {
 				operands = append(operands, term.Var(local))
 			}
 		}
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Fence, kernel.Meet:
 	}
 	return operands
 }

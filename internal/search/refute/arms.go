@@ -62,5 +62,6 @@ func (r *arms) add(k *kernel.Kernel, instruction kernel.Instruction) {
 		r.allocations = append(r.allocations, k.AllocationsAt(in.Address)...)
 	case kernel.Meet:
 		r.synchronises = true
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Fence:
 	}
 }

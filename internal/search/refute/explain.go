@@ -117,9 +117,9 @@ func (st *story) signals(a, b *interp.Step) bool {
 			return in.Mode.Atomic
 		case kernel.Update:
 			return st.steers[term.Var(in.Target)] && a.Site != b.Site
-		default:
-			return false
+		case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Store, kernel.Fence, kernel.Meet:
 		}
+		return false
 	})
 }
 

@@ -78,6 +78,7 @@ func (f *influence) follow(instruction kernel.Instruction) {
 		f.store(in.Address, in.Value)
 	case kernel.Meet:
 		f.add(in.Mask, in.Source)
+	case kernel.Assign, kernel.Choose, kernel.Fence:
 	}
 }
 

@@ -120,6 +120,7 @@ func (w *sweep) estimate(t *term.Term) *progression {
 		return w.ranges[t.Index]
 	case term.KindConst, term.KindInput:
 		return exactly(w.eval.Eval(t))
+	case term.KindApply:
 	}
 	a, b, c := w.estimate(t.Args[0]), w.estimate(t.Args[1]), w.estimate(t.Args[2])
 	switch {

@@ -118,9 +118,9 @@ func strengthened(instruction kernel.Instruction, upgrades []upgrade, span kerne
 	case kernel.Fence:
 		apply(&in.Ordering, &in.Scope, kernel.Acquire, kernel.Release)
 		return in
-	default:
-		return in
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Meet:
 	}
+	return instruction
 }
 
 func orderingOf(instruction kernel.Instruction) kernel.Ordering {
@@ -133,7 +133,7 @@ func orderingOf(instruction kernel.Instruction) kernel.Ordering {
 		return in.Success
 	case kernel.Fence:
 		return in.Ordering
-	default:
-		return kernel.Relaxed
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Meet:
 	}
+	return kernel.Relaxed
 }

@@ -146,6 +146,7 @@ func (t *taint) step(runner *interp.Runner) {
 			instruction = nil // the answer comes with the second step
 		}
 		result = cmp.Or(t.meetings[meeting], t.of(r, in.Mask), t.of(r, in.Source))
+	case kernel.Require, kernel.Fence:
 	}
 	if placement != nil {
 		t.steps[stepKey{r.Thread, r.Steps()}] = placement
@@ -210,6 +211,7 @@ func (t *taint) access(r *threadTaint, instruction kernel.Instruction) (placemen
 		condition := t.anyIn(r, in.Condition)
 		t.ordering = cmp.Or(t.ordering, condition)
 		t.write(first, t.kernel.Type(in.Target).Size(), cmp.Or(loaded, condition, t.anyIn(r, in.Value)))
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
 	if placement != nil {
 		for _, allocation := range t.kernel.AllocationsAt(at) {

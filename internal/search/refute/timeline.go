@@ -99,6 +99,7 @@ func (st *story) moment(r *interp.Runner) Moment {
 				m.Kind, m.Text = "return", "returns"
 			}
 		}
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require:
 	}
 	if m.Kind == "" && m.Faulty {
 		m.Kind, m.Text = "fault", st.fault.Reason

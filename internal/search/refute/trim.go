@@ -114,6 +114,7 @@ func (s *subject) neededSteps(found *finding, keepWrites bool) map[kernel.Thread
 		case nil:
 			// Under early_exit a meeting waits for returns.
 			matters = matters || keepWrites && s.kernel.Contract.EarlyExit
+		case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Fence:
 		}
 		if matters {
 			needed[r.Thread] = r.Steps() + 1

@@ -86,6 +86,7 @@ func (q *query) meaning(t *term.Term) string {
 		return numeral(t.Value)
 	case term.KindVar, term.KindInput:
 		return ""
+	case term.KindApply:
 	}
 	operands := make([]any, t.Op.Arity())
 	for i := range operands {

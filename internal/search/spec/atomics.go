@@ -42,9 +42,9 @@ func mayAcquire(k *kernel.Kernel, instruction kernel.Instruction) bool {
 		return in.Ordering.Acquires() && len(contended(k)) > 0
 	case kernel.Meet:
 		return in.Mask != nil && in.OrdersMemory()
-	default:
-		return false
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require:
 	}
+	return false
 }
 
 // synchronises reports whether something other than a barrier may order the kernel's memory.
@@ -73,7 +73,7 @@ func (s *search) survey(ctx context.Context) {
 				add(kernel.Store{Type: s.kernel.Type(in.Target), Address: in.Address, Value: in.Value.Replace(bindings{term.Var(in.Target): term.Zero})})
 				add(kernel.Choose{Target: in.Target})
 			case kernel.Store:
-			default:
+			case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 				add(in)
 			}
 		}

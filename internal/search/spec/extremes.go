@@ -142,6 +142,7 @@ func (s *search) kept(l *flow.Loop, result Element) []int {
 				if !l.Contains[b] && result.mayBeAt(in.Address) {
 					stored = append(stored, in.Value.Vars()...)
 				}
+			case kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Store, kernel.Fence, kernel.Meet:
 			}
 		}
 	}

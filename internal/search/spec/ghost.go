@@ -270,9 +270,9 @@ func (o *ghostProgram) observed(instruction kernel.Instruction) []kernel.Instruc
 		return append(o.onBarrier(), kernel.Choose{Target: in.Target}, o.set(round, o.nextRound()), o.set(dirty, term.Zero))
 	case kernel.Fence:
 		return mark
-	default:
-		return []kernel.Instruction{instruction}
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put:
 	}
+	return []kernel.Instruction{instruction}
 }
 
 // build returns the ghost program as a kernel under a contract. Coq types the ghosts without being told.
@@ -300,6 +300,7 @@ func (o *ghostProgram) build(contract kernel.Contract, lemmas [][]*term.Term) *k
 			add(block.Span, o.onReturn()...)
 		case kernel.Abort:
 			built.Blocks[i].Terminator = kernel.Abort{Fault: kernel.Memory}
+		case kernel.Goto, kernel.Branch:
 		}
 		built.Blocks[i].Statements = code
 	}

@@ -271,6 +271,7 @@ func (s *search) accumulators(l *flow.Loop, ty term.Type) (all []int) {
 				loaded[in.Target] = true
 			case kernel.Assign:
 				uses[in.Target] = append(uses[in.Target], in.Value.Vars()...)
+			case kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 			}
 		}
 	}
@@ -314,6 +315,7 @@ func storesAndMeets(block kernel.Block, allocation int) bool {
 			if stored && in.Mask == nil {
 				return true
 			}
+		case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Update, kernel.Fence:
 		}
 	}
 	return false

@@ -91,6 +91,7 @@ func (s *search) steps(built *kernel.Kernel, o *ghostProgram, p *prepared) steps
 				if _, returns := block.Terminator.(kernel.Return); returns && i == len(block.Statements)-1 {
 					all[site] = append(all[site], term.Implies(o.wrote(), right))
 				}
+			case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 			}
 		}
 	}

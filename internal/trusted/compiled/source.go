@@ -82,6 +82,7 @@ func sourceStep(k *kernel.Kernel, statement kernel.Statement) step {
 		for i := range in.Count {
 			s.sets = append(s.sets, in.First+i)
 		}
+	case kernel.Pick, kernel.Fence, kernel.Meet:
 	}
 	if op := describeInstruction(k, statement); op != nil && op.synchronises() {
 		s.op = op
@@ -113,7 +114,7 @@ func describeInstruction(k *kernel.Kernel, statement kernel.Statement) *Operatio
 		op.Kind, op.Mode = Fencing, atomic(in.Ordering, in.Scope)
 	case kernel.Meet:
 		op.Kind, op.name = meetingKind(in), in.Name
-	default:
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require:
 		return nil
 	}
 	return op

@@ -32,6 +32,8 @@ type Statement struct {
 }
 
 // Instruction is one of the types below. A value that it puts in a local wraps to the local's type.
+//
+//sumtype:decl
 type Instruction interface{ instruction() }
 
 // Assign sets a local.
@@ -196,7 +198,12 @@ type Mode struct {
 }
 
 // Terminator is one of the types below. Blocks are named by their index.
-type Terminator interface{ Successors() []int }
+//
+//sumtype:decl
+type Terminator interface {
+	Successors() []int
+	terminator()
+}
 
 // Goto continues at a block.
 type Goto struct{ Target int }
@@ -215,6 +222,11 @@ type Abort struct {
 	Fault  Property
 	Reason string
 }
+
+func (Goto) terminator()   {}
+func (Branch) terminator() {}
+func (Return) terminator() {}
+func (Abort) terminator()  {}
 
 // Successors lists the blocks that can follow.
 func (g Goto) Successors() []int { return []int{g.Target} }

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -56,9 +57,10 @@ func MapOperands(instruction Instruction, change func(*term.Term) *term.Term) In
 	case Meet:
 		each(&in.Mask, &in.Value, &in.Source)
 		return in
-	default:
+	case Fence, nil:
 		return in
 	}
+	panic(fmt.Sprintf("the operands of %T are not known", instruction))
 }
 
 // Target is the local that an instruction always sets, if there is one. A [Put] has none.
@@ -76,9 +78,9 @@ func Target(instruction Instruction) (int, bool) {
 		return in.Target, true
 	case Meet:
 		return in.Target, true
-	default:
-		return 0, false
+	case Put, Require, Store, Fence:
 	}
+	return 0, false
 }
 
 // Elements lists the locals that a [Pick] or a [Put] can reach. Other instructions have none.
@@ -89,6 +91,7 @@ func Elements(instruction Instruction) []int {
 		first, count = in.First, in.Count
 	case Put:
 		first, count = in.First, in.Count
+	case Assign, Choose, Require, Load, Store, Update, Fence, Meet:
 	}
 	all := make([]int, count)
 	for i := range all {
@@ -114,9 +117,9 @@ func AddressOf(instruction Instruction) (Address, bool) {
 		return in.Address, true
 	case Update:
 		return in.Address, true
-	default:
-		return Address{}, false
+	case Assign, Choose, Pick, Put, Require, Fence, Meet:
 	}
+	return Address{}, false
 }
 
 // IsAtomic reports whether an instruction is an atomic access or a fence.
@@ -128,9 +131,9 @@ func IsAtomic(instruction Instruction) bool {
 		return in.Mode.Atomic
 	case Update, Fence:
 		return true
-	default:
-		return false
+	case Assign, Choose, Pick, Put, Require, Meet:
 	}
+	return false
 }
 
 // AllocationsAt lists the allocations that an address may lie in.

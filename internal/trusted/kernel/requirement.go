@@ -39,9 +39,9 @@ func (k *Kernel) Requirements(instruction Instruction) []Require {
 		return k.accessRequirements(in.Address, k.Type(in.Target), Verb(in))
 	case Meet:
 		return k.meetingRequirements(in)
-	default:
-		return nil
+	case Assign, Choose, Fence:
 	}
+	return nil
 }
 
 // Verb says what an access does, for reports.

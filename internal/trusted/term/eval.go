@@ -22,6 +22,7 @@ func (t *Term) Eval(env Env) *big.Int {
 		return env.Var(t.Index)
 	case KindInput:
 		return env.Input(t.Index)
+	case KindApply:
 	}
 	a := t.Args[0].Eval(env)
 	switch {
@@ -74,9 +75,11 @@ func (op Op) compute(a, b, c *big.Int) *big.Int {
 		return Truth(a.Sign() != 0 || b.Sign() != 0).Value
 	case OpFloat:
 		return op.Float.Compute(op.Format, a, b, c)
-	default:
+	case OpPow2, OpCountOnes, OpBitLength, OpTable:
 		return op.computeOnNatural(a)
+	case OpIf, OpInitial:
 	}
+	panic("cannot compute " + op.Code.String())
 }
 
 // computeOnNatural applies the operators that give zero for a negative operand.

@@ -25,6 +25,7 @@ func (t *Term) Show(name func(*Term) string) string {
 		return fmt.Sprint("v", t.Index)
 	case KindInput:
 		return fmt.Sprint("in", t.Index)
+	case KindApply:
 	}
 	symbol, isInfix := infix[t.Op.Code]
 	operands := make([]string, t.Op.Arity())

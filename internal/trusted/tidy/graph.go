@@ -26,9 +26,9 @@ func Retarget(terminator kernel.Terminator, change func(int) int) kernel.Termina
 		return kernel.Goto{Target: change(t.Target)}
 	case kernel.Branch:
 		return kernel.Branch{Condition: t.Condition, Yes: change(t.Yes), No: change(t.No)}
-	default:
-		return t
+	case kernel.Return, kernel.Abort:
 	}
+	return terminator
 }
 
 // Terms lists what a block's statements and terminator evaluate.

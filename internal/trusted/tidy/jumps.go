@@ -139,7 +139,7 @@ func dropImpliedRequires(k *kernel.Kernel) {
 				} else {
 					upcoming = append(upcoming, conjuncts(in.Condition)...)
 				}
-			default:
+			case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 				upcoming = memoryChecks(k, in)
 			}
 			kept = append(kept, statement)

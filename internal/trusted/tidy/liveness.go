@@ -48,9 +48,9 @@ func needed(k *kernel.Kernel, instruction kernel.Instruction, live flow.Set) ker
 		return nil
 	case kernel.Pick, kernel.Put:
 		return k.Requirements(instruction)[0]
-	default:
-		return instruction
+	case kernel.Require, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 	}
+	return instruction
 }
 
 func removeDeadCode(k *kernel.Kernel) {

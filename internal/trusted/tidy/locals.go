@@ -70,9 +70,9 @@ func renameTarget(instruction kernel.Instruction, rename func(int) int) kernel.I
 	case kernel.Meet:
 		in.Target = rename(in.Target)
 		return in
-	default:
-		return in
+	case kernel.Require, kernel.Store, kernel.Fence:
 	}
+	return instruction
 }
 
 // renumberLocals drops the unused locals. It keeps the order of the others, so arrays stay whole.

@@ -55,6 +55,7 @@ func (p *propagation) rewrite(index int, known *facts) {
 		otherwise.assume(negate(jump.Condition))
 		known.assume(jump.Condition)
 		block.Terminator = kernel.Branch{Condition: jump.Condition, Yes: p.follow(jump.Yes, known), No: p.follow(jump.No, otherwise)}
+	case kernel.Return, kernel.Abort:
 	}
 	p.kernel.Blocks[index] = block
 }
@@ -106,7 +107,7 @@ func isPure(block kernel.Block) bool {
 	for _, statement := range block.Statements {
 		switch statement.Instruction.(type) {
 		case kernel.Assign, kernel.Require:
-		default:
+		case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 			return false
 		}
 	}
@@ -166,6 +167,7 @@ func (f *facts) step(instruction kernel.Instruction) kernel.Instruction {
 		if index, ok := in.Index.Small(); ok && 0 <= index && index < in.Count {
 			return f.step(kernel.Assign{Target: in.First + index, Value: in.Value})
 		}
+	case kernel.Choose, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 	}
 	for _, local := range kernel.Written(instruction) {
 		f.forget(local)

@@ -69,6 +69,7 @@ func (f *facts) reduceOnce(t *term.Term) *term.Term {
 				return term.Const(result)
 			}
 		}
+	case term.OpPow2, term.OpCountOnes, term.OpBitLength, term.OpTable, term.OpInitial:
 	}
 	return t
 }

@@ -29,6 +29,7 @@ func (l *lowering) note(instruction kernel.Instruction) {
 		l.noteWrite(in.Address, l.kernel.Type(in.Target), nil)
 	case kernel.Fence:
 		l.usage.acquireFence = l.usage.acquireFence || in.Ordering != kernel.Release
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Meet:
 	}
 }
 

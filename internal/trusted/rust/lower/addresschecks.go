@@ -44,9 +44,9 @@ func (checks addressChecks) others(k *kernel.Kernel) func(kernel.Statement) bool
 			return !checks[addressCheck{s.Span, in.Reason}]
 		case kernel.Assign:
 			return used[in.Target]
-		default:
-			return true
+		case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 		}
+		return true
 	}
 	use := func(terms ...*term.Term) {
 		for _, t := range terms {

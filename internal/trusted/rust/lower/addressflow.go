@@ -108,6 +108,7 @@ func (f *addressFlow) step(instruction kernel.Instruction) {
 		f.access(in.Address, f.of(in.Value))
 	case kernel.Update:
 		f.raise(f.locals, in.Target, f.access(in.Address, f.of(in.Value)))
+	case kernel.Choose, kernel.Require, kernel.Fence:
 	}
 }
 

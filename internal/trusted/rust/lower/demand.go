@@ -95,7 +95,7 @@ func (d *demand) step(instruction kernel.Instruction) {
 			d.add(asBits, in.Value)
 		}
 		d.add(d.of(in.Target), in.Value)
-	default:
+	case kernel.Require, kernel.Fence:
 		d.add(asBits, kernel.Operands(instruction)...)
 	}
 }

@@ -58,6 +58,7 @@ func (l *lowering) measureMemory() {
 				first, count = in.First, in.Count
 			case kernel.Put:
 				first, count = in.First, in.Count
+			case kernel.Assign, kernel.Choose, kernel.Require, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 			}
 			for i := range count {
 				indexed[first+i] = true

@@ -98,6 +98,7 @@ func (f *fusion) step(instruction kernel.Instruction, state origins) {
 		for _, allocation := range f.kernel.AllocationsAt(in.Address) {
 			state[-allocation] = max(state[-allocation], stored(originOf(in.Value, state)))
 		}
+	case kernel.Choose, kernel.Require, kernel.Update, kernel.Fence, kernel.Meet:
 	}
 	if target, ok := kernel.Target(instruction); ok {
 		f.record(state, target, result)

@@ -105,6 +105,7 @@ func spread(instruction kernel.Instruction, varying flow.Set, differs bool) {
 		differs = in.Mask != nil
 	case kernel.Choose:
 		differs = true
+	case kernel.Assign, kernel.Put, kernel.Require, kernel.Load, kernel.Store, kernel.Update, kernel.Fence:
 	}
 	if differs || kernel.IsAtomic(instruction) {
 		varying.Add(kernel.Written(instruction)...)

@@ -73,9 +73,9 @@ func orders(instruction kernel.Instruction) bool {
 		return in.Mode.Ordering != kernel.Relaxed
 	case kernel.Update:
 		return in.Success != kernel.Relaxed || in.Failure != kernel.Relaxed
-	default:
-		return false
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require:
 	}
+	return false
 }
 
 // clearBlock readies a block to be lowered again.

@@ -119,14 +119,15 @@ func (l *lowering) asPlain(access kernel.Instruction) []kernel.Instruction {
 	case kernel.Store:
 		in.Mode = kernel.Mode{}
 		return []kernel.Instruction{in}
-	default:
-		update := access.(kernel.Update)
-		stored := term.If(update.Condition, update.Value, term.Var(update.Target))
+	case kernel.Update:
+		stored := term.If(in.Condition, in.Value, term.Var(in.Target))
 		return []kernel.Instruction{
-			kernel.Load{Target: update.Target, Address: update.Address},
-			kernel.Store{Type: l.kernel.Type(update.Target), Address: update.Address, Value: stored},
+			kernel.Load{Target: in.Target, Address: in.Address},
+			kernel.Store{Type: l.kernel.Type(in.Target), Address: in.Address, Value: stored},
 		}
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
+	panic("not an access")
 }
 
 // asAtomic keeps an access from racing with any that is not plain. An atomic keeps its ordering outside the call.
@@ -142,11 +143,12 @@ func asAtomic(access kernel.Instruction, inCall bool) kernel.Instruction {
 	case kernel.Store:
 		in.Mode = relaxed
 		return in
-	default:
-		update := access.(kernel.Update)
-		update.Success, update.Failure, update.Scope = kernel.Relaxed, kernel.Relaxed, kernel.Sys
-		return update
+	case kernel.Update:
+		in.Success, in.Failure, in.Scope = kernel.Relaxed, kernel.Relaxed, kernel.Sys
+		return in
+	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
+	panic("not an access")
 }
 
 // withoutEffect leaves an instruction's result open, and drops all else that it does.
