@@ -151,7 +151,7 @@ func abridge(text string) string {
 
 // fault puts the faulty step first.
 func (j *job) fault(explanation refute.Explanation) Finding {
-	f := Finding{Message: explanation.Headline, Help: strings.Join(explanation.Help, "\n")}
+	f := Finding{Message: explanation.Headline, Help: explanation.Help.String(), advice: explanation.Help}
 	for _, label := range explanation.Labels {
 		at := j.sources.locate(label.Span, label.Text)
 		switch {

@@ -1,10 +1,12 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -36,6 +38,7 @@ type record struct {
 	Kernel
 	Module bundle.Kernel
 	Text   string
+	Advice []refute.Advice
 }
 
 // openMemory returns nil if verdicts are not to be kept, or if the tools cannot be told from others.
@@ -91,7 +94,7 @@ func (m *memory) settle(j *job, verify func()) (recalled bool) {
 	}
 	verify()
 	if k := j.report; digested && j.isFinal() {
-		if text, err := json.Marshal(record{places, *k, k.Module, k.Module.Text}); err == nil {
+		if text, err := json.Marshal(record{places, *k, k.Module, k.Module.Text, adviceIn(k)}); err == nil {
 			_ = m.records.Put(key, text) // a full or read-only cache costs only time
 		}
 	}
@@ -123,6 +126,17 @@ func (r rememberingProver) Prove(ctx context.Context, module, text string, theor
 	return nil
 }
 
+func adviceIn(k *Kernel) (all []refute.Advice) {
+	findings := slices.Clone(k.Warnings)
+	for _, p := range k.Properties {
+		findings = append(findings, p.Findings...)
+	}
+	for _, f := range findings {
+		all = append(all, f.advice)
+	}
+	return all
+}
+
 // isFinal reports whether another run would give the same report, however much time it had.
 func (j *job) isFinal() bool {
 	open := slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == judge.Unknown })
@@ -134,7 +148,7 @@ func (j *job) recall(text []byte, places []place) bool {
 	if json.Unmarshal(text, &r) != nil || len(r.Places) != len(places) || len(r.Properties) != len(j.ofMIR()) {
 		return false
 	}
-	move := &move{from: r.Places, to: places}
+	move := &move{from: r.Places, to: places, advice: r.Advice}
 	move.findings(r.Warnings)
 	for _, p := range r.Properties {
 		move.findings(p.Findings)
@@ -155,15 +169,13 @@ func (j *job) recall(text []byte, places []place) bool {
 	return true
 }
 
-var (
-	linesInHelp   = regexp.MustCompile(`\blines? \d+( and \d+)?`)
-	lineInComment = regexp.MustCompile(`\(\* ([^*\n]+?):(\d+) `)
-	number        = regexp.MustCompile(`\d+`)
-)
+// lineInComment matches the source position that package emit puts before each statement.
+var lineInComment = regexp.MustCompile(`\(\* ([^*\n]+?):(\d+) `)
 
 // move takes a record from the lines on which its kernel stood to those on which it stands.
 type move struct {
 	from, to []place
+	advice   []refute.Advice
 	// failed is set by a line whose new place is not known.
 	failed bool
 }
@@ -179,18 +191,14 @@ func (m *move) location(at *Location) {
 }
 
 // line renumbers a line of a file with this base name, or of any file if that is empty.
-func (m *move) line(base, old string) string {
-	moved := ""
+func (m *move) line(base string, old int) int {
+	moved := 0
 	for i, from := range m.from {
-		if strconv.Itoa(from.Line) == old && (base == "" || filepath.Base(from.File) == base) {
-			now := strconv.Itoa(m.to[i].Line)
-			m.failed, moved = m.failed || moved != "" && moved != now, now
+		if from.Line == old && (base == "" || filepath.Base(from.File) == base) {
+			m.failed, moved = m.failed || moved != 0 && moved != m.to[i].Line, m.to[i].Line
 		}
 	}
-	if moved == "" {
-		return old
-	}
-	return moved
+	return cmp.Or(moved, old)
 }
 
 func (m *move) findings(findings []Finding) {
@@ -198,9 +206,15 @@ func (m *move) findings(findings []Finding) {
 		for n := range f.Locations {
 			m.location(&f.Locations[n])
 		}
-		findings[i].Help = linesInHelp.ReplaceAllStringFunc(f.Help, func(phrase string) string {
-			return number.ReplaceAllStringFunc(phrase, func(old string) string { return m.line("", old) })
-		})
+		if n := slices.IndexFunc(m.advice, func(a refute.Advice) bool { return a.String() == f.Help }); n >= 0 {
+			moved := slices.Clone(m.advice[n])
+			for p, piece := range moved {
+				if piece.Text == "" {
+					moved[p].Line = m.line("", piece.Line)
+				}
+			}
+			findings[i].Help = moved.String()
+		}
 	}
 }
 
@@ -208,6 +222,7 @@ func (m *move) findings(findings []Finding) {
 func (m *move) comments(text string) string {
 	return lineInComment.ReplaceAllStringFunc(text, func(quote string) string {
 		parts := lineInComment.FindStringSubmatch(quote)
-		return "(* " + parts[1] + ":" + m.line(parts[1], parts[2]) + " "
+		line, _ := strconv.Atoi(parts[2]) // they are digits
+		return fmt.Sprintf("(* %s:%d ", parts[1], m.line(parts[1], line))
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -38,6 +39,11 @@ func TestMoveRenumbersLinesOrFails(t *testing.T) {
 		to:   []place{{"a.rs", "a.rs", 4}, {"a.rs", "a.rs", 5}, {"b.rs", "b.rs", 4}},
 	}
 	assert.Equal(t, "(* a.rs:4  x *) (* a.rs:5  y *) (* b.rs:4 *)", m.comments("(* a.rs:3  x *) (* a.rs:4  y *) (* b.rs:4 *)"))
+	assert.False(t, m.failed)
+	m.advice = []refute.Advice{{{Text: "write `line 3` before line "}, {Line: 3}}, {{Text: "check it before line "}, {Line: 4}}}
+	findings := []Finding{{Help: "write `line 3` before line 3"}}
+	m.findings(findings)
+	assert.Equal(t, "write `line 3` before line 4", findings[0].Help)
 	assert.False(t, m.failed)
 	m.findings([]Finding{{Help: "check it before line 4"}})
 	assert.True(t, m.failed, "the help does not say which file")

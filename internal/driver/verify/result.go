@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/theories"
@@ -129,6 +130,9 @@ type Finding struct {
 	Locations []Location `json:"locations,omitempty"`
 	Notes     []string   `json:"notes,omitempty"`
 	Help      string     `json:"help,omitempty"`
+
+	// advice is a Help that cites lines.
+	advice refute.Advice
 }
 
 // String is the finding on one line, from its main place to its help.

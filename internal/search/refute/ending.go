@@ -256,7 +256,7 @@ func (e *ending) explanation() Explanation {
 	if p := e.kernel.Contract.Ensures[e.Broken]; p.Equation != nil {
 		explanation.Help = e.advice(p)
 	}
-	explanation.Help = append(explanation.Help, e.decisions(&e.Launch)...)
+	explanation.Help = e.withDecisions(explanation.Help, &e.Launch)
 	return explanation
 }
 
@@ -292,13 +292,13 @@ func (e *ending) nameOf(q *kernel.Equation) string {
 	return q.Text
 }
 
-func (e *ending) advice(p kernel.Postcondition) []string {
+func (e *ending) advice(p kernel.Postcondition) Advice {
 	if actual := p.Equation.Actual; actual.Is(term.OpInitial) && actual.Op.Allocation < 0 && !e.isWritten(-actual.Op.Allocation, actual.Args[0].Eval(e)) {
-		return []string{"no thread writes this element; check the store's index and its guard"}
+		return say("no thread writes this element; check the store's index and its guard")
 	}
 	if p.Equation.Shown.IsFloat && slices.ContainsFunc(p.Claim.Folds, func(f kernel.Fold) bool { return f.Type == p.Equation.Shown.Type }) {
-		return []string{"`sum` adds floats from left to right, and each addition rounds; " +
-			"a kernel that adds them in another order, as a tree or through atomics, can get another number"}
+		return say("`sum` adds floats from left to right, and each addition rounds; " +
+			"a kernel that adds them in another order, as a tree or through atomics, can get another number")
 	}
 	return nil
 }

@@ -29,12 +29,12 @@ func (s *subject) explain(found *finding) Explanation {
 	if thread, wrapped := st.firstWrap(); wrapped != nil {
 		text := fmt.Sprintf("for %s, %s wraps around to %s", st.who(thread), wrapped.exact, wrapped.result)
 		e.Labels = slices.Insert(e.Labels, 0, st.label(wrapped.site, text))
-		e.Help = []string{fmt.Sprintf("keep the arithmetic on line %d in range: use a wider type, or check its operands first", st.line(wrapped.site))}
+		e.Help = say("keep the arithmetic on line ", st.line(wrapped.site), " in range: use a wider type, or check its operands first")
 	}
 	if clause := st.remedy(); clause != "" {
-		e.Help = append(e.Help, "if every caller meets it, add `//@ requires "+clause+"`")
+		e.Help = e.Help.and("if every caller meets it, add `//@ requires ", clause, "`")
 	}
-	e.Help = append(e.Help, s.decisions(&found.witness.Launch)...)
+	e.Help = s.withDecisions(e.Help, &found.witness.Launch)
 	e.Launch, e.Timeline = s.summarise(found), st.timeline(&found.witness)
 	return e
 }
@@ -82,27 +82,27 @@ func (st *story) race() Explanation {
 	return Explanation{
 		Headline: fmt.Sprintf("two threads of `%s` reach %s in no fixed order", st.kernel.Name, st.placeOf(st.fault.Access, "`")),
 		Labels:   []Label{st.label(other.Site, st.who(other.Thread)+" "+st.deed(other.Access)), st.blamed(st.deed(st.fault.Access))},
-		Help:     []string{st.raceHelp(other, &st.fault.Step)},
+		Help:     st.raceHelp(other, &st.fault.Step),
 	}
 }
 
-func (st *story) raceHelp(a, b *interp.Step) string {
+func (st *story) raceHelp(a, b *interp.Step) Advice {
 	apart := a.Thread.Block != b.Thread.Block
 	switch stronger := st.strengthening(); {
-	case stronger != "":
+	case stronger != nil:
 		return stronger
 	case a.Access.Mode.Atomic && b.Access.Mode.Atomic && a.Access.Size == b.Access.Size:
-		return "give both atomic operations the scope of the whole device, since their threads are in different blocks"
+		return say("give both atomic operations the scope of the whole device, since their threads are in different blocks")
 	case st.signals(a, b):
-		return "if an atomic is meant to order these accesses, write it with `Release` and read it with `Acquire`, in a scope that holds both threads"
+		return say("if an atomic is meant to order these accesses, write it with `Release` and read it with `Acquire`, in a scope that holds both threads")
 	case a.Access.Mode.Atomic != b.Access.Mode.Atomic && apart:
-		return "make both accesses atomic, or move one to a later launch: no barrier orders two blocks"
+		return say("make both accesses atomic, or move one to a later launch: no barrier orders two blocks")
 	case a.Access.Writes && b.Access.Writes && a.Site == b.Site:
-		return "give each thread an element of its own, or let only one thread write this one"
+		return say("give each thread an element of its own, or let only one thread write this one")
 	case st.alsoMade(a, b) && st.line(a.Site) == st.line(b.Site):
-		return "make the update atomic, or give each thread an element of its own"
+		return say("make the update atomic, or give each thread an element of its own")
 	case apart:
-		return "no barrier orders two blocks: write to a separate buffer, or split the kernel into two launches"
+		return say("no barrier orders two blocks: write to a separate buffer, or split the kernel into two launches")
 	default:
 		return st.barrierHelp(a, b)
 	}
@@ -134,7 +134,7 @@ func (st *story) alsoMade(a, b *interp.Step) bool {
 }
 
 // barrierHelp orders two accesses as they would come if the threads ran in lock step.
-func (st *story) barrierHelp(a, b *interp.Step) string {
+func (st *story) barrierHelp(a, b *interp.Step) Advice {
 	rank := ranks(st.kernel)
 	progress := func(step *interp.Step) []int {
 		steps, laps := st.sinceMeeting(step.Thread, kernel.Meet.OrdersMemory), 0
@@ -149,12 +149,12 @@ func (st *story) barrierHelp(a, b *interp.Step) string {
 		a, b = b, a
 	}
 	first, second := st.line(a.Site), st.line(b.Site)
-	where := fmt.Sprintf("between lines %d and %d", first, second)
+	where := say("between lines ", first, " and ", second)
 	switch loops := slices.Compare(progress(a)[1:], progress(b)[1:]) >= 0; {
 	case loops:
-		where = fmt.Sprintf("after line %d, before the loop comes back to line %d", first, second)
+		where = say("after line ", first, ", before the loop comes back to line ", second)
 	case first == second:
-		where = fmt.Sprintf("between the two accesses of line %d", first)
+		where = say("between the two accesses of line ", first)
 	}
 	why := "so all writes come before any read"
 	switch {
@@ -163,7 +163,7 @@ func (st *story) barrierHelp(a, b *interp.Step) string {
 	case b.Access.Writes:
 		why = "so the writes come in one order"
 	}
-	return fmt.Sprintf("call `_syncthreads()` %s, %s", where, why)
+	return say("call `_syncthreads()` ", where, ", ", why)
 }
 
 func (st *story) divergence() Explanation {
@@ -189,12 +189,12 @@ func (st *story) divergence() Explanation {
 	pair := fmt.Sprintf("threads %s and %s", st.index(other.Thread), st.index(own.Thread))
 	if branch, ok := parting(st.sinceMeeting(other.Thread, counts), st.sinceMeeting(own.Thread, counts)); ok && other.Site != own.Site {
 		e.Labels = slices.Insert(e.Labels, 0, st.label(branch, pair+" go different ways here"))
-		e.Help = append(e.Help, fmt.Sprintf("the condition on line %d differs between %s: move the %s to where both reach it", st.line(branch), pair, what))
+		e.Help = say("the condition on line ", st.line(branch), " differs between ", pair, ": move the ", what, " to where both reach it")
 	} else {
-		e.Help = append(e.Help, fmt.Sprintf("%s must pass the same mask to the same %s", pair, what))
+		e.Help = say(pair, " must pass the same mask to the same ", what)
 	}
 	if returns {
-		e.Help = append(e.Help, "if your hardware lets a thread that has returned hold nobody up, add `//@ allow early_exit`")
+		e.Help = e.Help.and("if your hardware lets a thread that has returned hold nobody up, add `//@ allow early_exit`")
 	}
 	return e
 }
@@ -204,31 +204,31 @@ func (st *story) uninitialised() Explanation {
 	return Explanation{
 		Headline: fmt.Sprintf("`%s` reads %s before any thread has written it", st.kernel.Name, place),
 		Labels:   []Label{st.blamed(st.deed(st.fault.Access) + ", which is uninitialised")},
-		Help: []string{fmt.Sprintf("shared memory starts uninitialised: have a thread write %s, and call `_syncthreads()` before line %d",
-			place, st.line(st.fault.Site))},
+		Help: say("shared memory starts uninitialised: have a thread write ", place,
+			", and call `_syncthreads()` before line ", st.line(st.fault.Site)),
 	}
 }
 
 func (st *story) unmet() Explanation {
 	instruction := st.kernel.InstructionAt(st.fault.Site)
 	e := Explanation{Headline: fmt.Sprintf("a thread of `%s` %s", st.kernel.Name, st.fault.Reason)}
-	deed, help := st.fault.Reason+st.values(), fmt.Sprintf("check for this case before line %d", st.line(st.fault.Site))
+	deed, help := st.fault.Reason+st.values(), say("check for this case before line ", st.line(st.fault.Site))
 	if at, ok := kernel.AddressOf(instruction); ok {
 		allocation := int(at.Allocation.Eval(st.culprit).Int64())
 		deed = kernel.Verb(instruction) + " " + st.place(allocation, at.Offset.Eval(st.culprit), "")
 		if st.fault.Condition == st.kernel.Requirements(instruction)[0].Condition {
-			deed, help = deed+st.capacity(allocation), fmt.Sprintf("check the index before line %d", st.line(st.fault.Site))
+			deed, help = deed+st.capacity(allocation), say("check the index before line ", st.line(st.fault.Site))
 		} else {
 			deed += fmt.Sprintf(", whose address is no multiple of %d", at.Align)
-			help = "access smaller pieces, or use `read_unaligned` and `write_unaligned`"
+			help = say("access smaller pieces, or use `read_unaligned` and `write_unaligned`")
 		}
 	} else if meet, ok := instruction.(kernel.Meet); ok {
 		deed = fmt.Sprintf("%s (mask %#x)", st.fault.Reason, meet.Mask.Eval(st.culprit))
-		help = "name in the mask exactly the lanes that take part"
+		help = say("name in the mask exactly the lanes that take part")
 	} else if required, ok := instruction.(kernel.Require); ok && required.Help != "" {
-		deed, help = st.fault.Reason, required.Help
+		deed, help = st.fault.Reason, say(required.Help)
 	}
-	e.Labels, e.Help = []Label{st.blamed(deed)}, []string{help}
+	e.Labels, e.Help = []Label{st.blamed(deed)}, help
 	return e
 }
 

@@ -42,8 +42,8 @@ type Explanation struct {
 	Labels   []Label
 	Launch   LaunchSummary
 	Timeline Timeline
-	// Help says what to try, one sentence each.
-	Help []string
+	// Help says what to try, with a line for each sentence.
+	Help Advice
 }
 
 // Label says what happens at a place in the source: "thread 1 of block 0 writes a[1]".

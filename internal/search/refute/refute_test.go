@@ -25,7 +25,7 @@ func TestTheHintNamesTheRepair(t *testing.T) {
 			t.Parallel()
 			refutations := refute.Quick(t.Context(), lowertest.File(t, "../../../testdata/kernels/"+name+".rs")[0])
 			require.NotEmpty(t, refutations)
-			assert.Contains(t, refutations[0].Explanation.Help[0], help)
+			assert.Contains(t, refutations[0].Explanation.Help.String(), help)
 		})
 	}
 }

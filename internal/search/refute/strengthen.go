@@ -20,17 +20,18 @@ type upgrade struct {
 }
 
 // strengthening names the fewest orderings and scopes under which the witness's launch shows no race.
-func (st *story) strengthening() string {
+func (st *story) strengthening() Advice {
 	needed := st.upgrades()
 	if len(needed) == 0 || len(needed) > maxUpgrades || st.racesDespite(needed) {
-		return ""
+		return nil
 	}
 	for i := len(needed) - 1; i >= 0; i-- {
 		if fewer := slices.Concat(needed[:i], needed[i+1:]); !st.racesDespite(fewer) {
 			needed = fewer
 		}
 	}
-	var advice []string
+	var advice Advice
+	joint, said := "give ", map[string]bool{}
 	for _, u := range needed {
 		instruction := strengthened(st.instructionsAt(u.span)[0], needed, u.span)
 		what := "the whole device's scope"
@@ -38,12 +39,11 @@ func (st *story) strengthening() string {
 			what = fmt.Sprintf("`%v` ordering", orderingOf(instruction))
 		}
 		kind := strings.ToLower(strings.TrimPrefix(fmt.Sprintf("%T", instruction), "kernel."))
-		advice = append(advice, fmt.Sprintf("the %s on line %d %s", kind, u.span.Line, what))
+		if sentence := say("the ", kind, " on line ", u.span.Line, " ", what); !said[sentence.String()] {
+			advice, joint, said[sentence.String()] = say(advice, joint, sentence), ", and ", true
+		}
 	}
-	if len(advice) == 0 {
-		return ""
-	}
-	return "give " + strings.Join(distinct(advice), ", and ")
+	return advice
 }
 
 func (s *subject) instructionsAt(span kernel.Span) []kernel.Instruction {

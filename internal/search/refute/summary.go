@@ -38,15 +38,18 @@ func (s *subject) summarise(found *finding) LaunchSummary {
 	return summary
 }
 
-// decisions says what the compiler does in a launch that it need not do.
-func (s *subject) decisions(launch *kernel.Launch) []string {
+// withDecisions says what the compiler does in a launch that it need not do.
+func (s *subject) withDecisions(help Advice, launch *kernel.Launch) Advice {
 	var all []string
 	for i, input := range s.kernel.Inputs {
 		if input.Role == kernel.Backend && input.Type == term.Bool && launch.Inputs[kernel.FirstInput-1+i].Sign() != 0 {
-			all = append(all, "this happens if "+input.Name+", which it may")
+			all = append(all, input.Name)
 		}
 	}
-	return distinct(all)
+	for _, decision := range distinct(all) {
+		help = help.and("this happens if ", decision, ", which it may")
+	}
+	return help
 }
 
 // relativeTo says where a pointer lies from another into the same allocation: "src + 4 bytes".
