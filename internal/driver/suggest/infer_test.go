@@ -1,0 +1,62 @@
+package suggest_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cuq-verifier/cuq/internal/driver/suggest"
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
+	"github.com/cuq-verifier/cuq/internal/lowertest"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
+)
+
+const bounded = `#![feature(abi_ptx, stdarch_nvptx)]
+use core::arch::nvptx::*;
+unsafe fn index() -> usize { _block_idx_x() as usize * _block_dim_x() as usize + _thread_idx_x() as usize }
+pub unsafe extern "ptx-kernel" fn guarded(a: *mut u32, n: usize) { if index() < n { *a.add(index()) = 0 } }
+pub unsafe extern "ptx-kernel" fn inclusive(a: *mut u32, n: usize) { if index() <= n { *a.add(index()) = 0 } }
+pub unsafe extern "ptx-kernel" fn unguarded(a: *mut u32) { *a.add(2 * index() + 1) = 0 }
+pub unsafe extern "ptx-kernel" fn rows(a: *mut u32, h: usize, w: usize) {
+    if index() < h { for j in 0..w { *a.add(index() * w + j) = 0 } }
+}
+pub unsafe extern "ptx-kernel" fn divides(a: *mut u32, d: u32) { if index() == 0 { *a = 7 / d } }
+pub unsafe extern "ptx-kernel" fn idle(_a: *mut u32) {}`
+
+func TestInferFindsTheMildestBound(t *testing.T) {
+	got := map[string]string{}
+	for _, entry := range lowertest.Entries(t, lowertest.Write(t, bounded)) {
+		suggestion, err := suggest.Infer(t.Context(), entry, lower.Options{})
+		require.NoError(t, err)
+		got[entry.Name] = strings.Join(suggestion.Requires, "; ")
+	}
+	assert.Equal(t, map[string]string{
+		"guarded":   "a.len() >= n",
+		"inclusive": "a.len() > n",
+		"unguarded": "a.len() >= 2 * grid_dim.x * block_dim.x",
+		"rows":      "a.len() >= h * w",
+		"divides":   "d >= 1; a.len() >= 1",
+		"idle":      "",
+	}, got)
+}
+
+func TestEntriesMakeOneTOMLFileWithOnlyConfirmedClauses(t *testing.T) {
+	clauses := []string{"n > 0", "it's \"odd\" \\ \a"}
+	entry := func(name string, verdict judge.Verdict, clauses []string) suggest.Outcome {
+		return suggest.Outcome{Suggestion: suggest.Suggestion{Requires: clauses}, Table: name, Report: &verify.Kernel{Name: name, Verdict: verdict}}
+	}
+	var file struct {
+		Kernels map[string]map[string][]string
+	}
+	text := suggest.TOML([]suggest.Outcome{
+		entry("m::größe<'a>\a", judge.Proved, clauses), entry("ab", judge.Proved, clauses[:1]), entry("open", judge.Unknown, clauses),
+	})
+	require.NoError(t, toml.Unmarshal([]byte(text), &file))
+	assert.Equal(t, clauses, file.Kernels["m::größe<'a>\a"]["requires"])
+	assert.Equal(t, clauses[:1], file.Kernels["ab"]["requires"])
+	assert.Empty(t, file.Kernels["open"])
+}
