@@ -94,7 +94,11 @@ func (v *verification) run(ctx context.Context, paths []string) error {
 	}
 	defer release()
 	meter, stop := startMeter(v.quiet)
-	v.options.Progress, v.options.Watch = meter.step, meter.watch
+	v.options.Progress, v.options.Watch = meter.step, func(news verify.Update) {
+		if ctx.Err() == nil { // a kernel that is cut off is not unknown
+			meter.watch(news)
+		}
+	}
 	result, err := verify.Run(ctx, paths, v.options)
 	stop()
 	if err != nil {

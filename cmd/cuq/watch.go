@@ -24,9 +24,12 @@ func (v *verification) watch(ctx context.Context, paths []string) error {
 	v.options.Coq = verify.KeepCoq(ctx)
 	defer v.options.Coq.Close()
 	inputs := append([]string{v.options.PTX, v.options.Theories}, paths...)
-	return watch.Loop(ctx, given(inputs), given(outputs), func(ctx context.Context, reads func([]string)) bool {
-		err := v.runAgain(ctx, paths, reads)
-		if ctx.Err() != nil {
+	return watch.Loop(ctx, given(inputs), given(outputs), func(run context.Context, reads func([]string)) bool {
+		err := v.runAgain(run, paths, reads)
+		if run.Err() != nil {
+			if ctx.Err() == nil && !v.quiet {
+				progress("starting again, after an edit")
+			}
 			return true
 		}
 		explained, ok := errors.AsType[status](err)

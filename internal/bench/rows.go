@@ -19,6 +19,7 @@ var rows = []struct {
 	{"SAXPY, a reduction and a tiled product, in three runs", "12 floors", (*bench).threeRuns},
 	{"The same three in one crate", "4.6 floors", (*bench).threeTogether},
 	{"A run with nothing changed", "0.5 floors", (*bench).unchanged},
+	{"Save to diagnostics in `cuq lsp`", "1.3 floors", (*bench).saveToDiagnostics},
 	{"200 kernels, against 20", "11 times", (*bench).manyKernels},
 	{"80 unrolled loads and stores, against 8", "20 times", func(b *bench) string { return b.compare(unrolled(8), unrolled(80)) }},
 	{"A block of 1,024 threads, against 32", "2 times", func(b *bench) string { return b.compare(reduction(32, 10), reduction(1024, 10)) }},

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -18,11 +19,11 @@ type document struct {
 	uri uri.URI
 	// file has no symbolic links, like every path that the server keeps.
 	file string
-	// text is the editor's, and saved the file's when it was last opened or saved. Lines end in \n.
+	// text is the editor's, and saved the file's when it was last opened or saved.
 	text, saved string
-	// unit is what is verified for its sake, if anything. It is for the newest of the lookups to say.
+	// unit is what is verified for its sake, if anything. The newest of the lookups decides.
 	unit    *unit
-	lookups int
+	lookups atomic.Int64
 }
 
 func realPath(path string) string {
@@ -35,13 +36,16 @@ func realPath(path string) string {
 	return path
 }
 
+// normalise drops what an editor may show otherwise than the file has it: a byte-order mark, and how lines end.
+func normalise(text string) string { return strings.TrimSuffix(textfile.Normalise([]byte(text)), "\n") }
+
 // readText is "" for anything but a file.
 func readText(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
 	saved, _ := os.ReadFile(file) // whoever needs the file reports that it cannot be read
-	return textfile.Normalise(saved)
+	return normalise(string(saved))
 }
 
 func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocumentParams) error {
@@ -49,7 +53,7 @@ func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocument
 	if !item.URI.IsFile() {
 		return nil
 	}
-	d := &document{uri: item.URI, file: realPath(item.URI.FsPath()), text: textfile.Normalise([]byte(item.Text))}
+	d := &document{uri: item.URI, file: realPath(item.URI.FsPath()), text: normalise(item.Text)}
 	d.saved = readText(d.file)
 	s.documents[d.uri] = d
 	s.assign(d, true)
@@ -60,7 +64,7 @@ func (s *server) DidChange(_ context.Context, params *protocol.DidChangeTextDocu
 	for _, change := range params.ContentChanges {
 		whole, ok := change.(*protocol.TextDocumentContentChangeWholeDocument)
 		if d := s.documents[params.TextDocument.URI]; d != nil && ok {
-			d.text = textfile.Normalise([]byte(whole.Text))
+			d.text = normalise(whole.Text)
 		}
 	}
 	return nil

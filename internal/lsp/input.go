@@ -49,13 +49,17 @@ func (s *server) openDocuments() []*document {
 // assign finds a document's unit, in the background since it asks cargo. It verifies a unit that is new, or else
 // one that is at rest if the document was just opened.
 func (s *server) assign(d *document, opened bool) {
-	d.lookups++
-	lookup := d.lookups
+	lookup := d.lookups.Add(1)
 	s.work.Go(func() {
+		s.asking.Lock()
+		defer s.asking.Unlock()
+		if d.lookups.Load() != lookup {
+			return
+		}
 		input := inputOf(s.life, d.file, s.options.Build)
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		if s.phase != serving || s.documents[d.uri] != d || d.lookups != lookup {
+		if s.phase != serving || s.documents[d.uri] != d || d.lookups.Load() != lookup {
 			return
 		}
 		if d.unit = s.unitFor(d, input); d.unit != nil && (d.unit.run == nil || opened && d.unit.run.hasEnded()) {

@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -84,7 +85,7 @@ pub unsafe extern "ptx-kernel" fn fill(out: *mut u32) {
 	assert.Empty(t, e.actions("fill.rs", 0))
 	actions := e.actions("fill.rs", 4)
 	require.Len(t, actions, 1)
-	e.edit("fill.rs", fill+"\n")
+	e.edit("fill.rs", fill+"// more\n")
 	assert.Empty(t, e.actions("fill.rs", 4), "it is confirmed for another text")
 
 	amended := insert(fill, actions[0].(*protocol.CodeAction).Edit.Changes[e.uri("fill.rs")][0])
@@ -154,6 +155,17 @@ func TestASaveCancelsTheRunBeforeIt(t *testing.T) {
 	assert.Equal(t, "unknown[race]: ``` [link](x) <b>", textOf(shown[0]))
 	assert.Equal(t, protocol.DiagnosticSeverityWarning, shown[0].Severity)
 	assert.Equal(t, "````text\ncuq: `k` is unknown\n\n"+textOf(shown[0])+"\n````", e.hover("a.rs", 0))
+}
+
+func TestAMissingToolIsAnError(t *testing.T) {
+	t.Parallel()
+	e := newEditor(t, func(context.Context, []string, verify.Options) (*verify.Result, error) {
+		return nil, errors.New("coqc is not on PATH")
+	})
+	e.open("a.rs", "pub fn plain() {}")
+	shown := e.await("a.rs")
+	require.Len(t, shown, 1)
+	assert.Equal(t, "coqc is not on PATH", textOf(shown[0]))
 }
 
 func TestASlowKernelHoldsBackNoOther(t *testing.T) {

@@ -47,6 +47,8 @@ type server struct {
 	work   sync.WaitGroup
 	turns  *semaphore.Weighted
 	exited context.CancelFunc
+	// asking keeps a flood of saves from starting a cargo each.
+	asking sync.Mutex
 
 	// mutex guards what follows, and all that it leads to.
 	mutex sync.Mutex

@@ -27,7 +27,7 @@ var readsOthers = regexp.MustCompile(`\b(mod|include\w*)\b`)
 // unit is one input of `cuq verify`: a package's folder, or a lone file.
 type unit struct {
 	input string
-	// reads holds the files that its runs have read.
+	// reads holds the files that its runs have read, since the last that could read all.
 	reads map[string]bool
 	// run is the newest, which may be going on.
 	run *run
@@ -44,6 +44,7 @@ type run struct {
 	ended  chan struct{}
 	// saved holds the text of the open files as it began.
 	saved map[string]string
+	reads map[string]bool
 }
 
 // shown is a kernel's verdict, from a run that may be an earlier one.
@@ -78,12 +79,12 @@ func (u *unit) dependsOn(file string) bool {
 	} else if !slices.Contains([]string{contract.ConfigName, manifestName, "Cargo.lock", "rust-toolchain.toml"}, base) {
 		return false
 	}
-	return u.failed || rustc.Within(dir, u.input)
+	return u.failed || rustc.Within(dir, u.input) || u.reads[filepath.Join(dir, manifestName)]
 }
 
 // start verifies a unit, in place of the run in progress.
 func (s *server) start(u *unit) {
-	r, earlier := &run{ended: make(chan struct{}), saved: map[string]string{}}, u.run
+	r, earlier := &run{ended: make(chan struct{}), saved: map[string]string{}, reads: map[string]bool{}}, u.run
 	r.ctx, r.cancel = context.WithCancel(s.life)
 	for _, d := range s.documents {
 		r.saved[d.file] = readText(d.file)
@@ -98,7 +99,7 @@ func (s *server) start(u *unit) {
 		options.Reject = func(f verify.Finding) { problems = append(problems, f) }
 		options.Watch = func(update verify.Update) { s.showEarly(u, r, update) }
 		if !u.isLone() || readsOthers.MatchString(readText(u.input)) { // asking costs a lone file another run of rustc
-			options.Inspect = func(files []string) error { s.learn(u, files); return nil }
+			options.Inspect = func(files []string) error { s.learn(u, r, files); return nil }
 		}
 		err := s.inTurn(r.ctx, func() {
 			result, err := s.verify(r.ctx, []string{u.input}, options)
@@ -125,7 +126,7 @@ func (s *server) inTurn(ctx context.Context, work func()) error {
 	return nil
 }
 
-func (s *server) learn(u *unit, files []string) {
+func (s *server) learn(u *unit, r *run, files []string) {
 	reads := map[string]bool{}
 	for _, file := range files {
 		reads[realPath(file)] = true
@@ -133,6 +134,7 @@ func (s *server) learn(u *unit, files []string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	maps.Copy(u.reads, reads)
+	r.reads = reads
 }
 
 // showEarly keeps a slow kernel from holding back the verdict on a quick one.
@@ -147,7 +149,7 @@ func (s *server) showEarly(u *unit, r *run, update verify.Update) {
 		defer s.mutex.Unlock()
 		if r.ctx.Err() == nil && !r.hasEnded() {
 			u.kernels = slices.DeleteFunc(u.kernels, func(old *shown) bool { return old.Name == early.Name && old.run != r })
-			u.kernels = append(u.kernels, early)
+			u.kernels, u.notices = append(u.kernels, early), nil
 			s.publish(nil)
 		}
 	})
@@ -163,25 +165,25 @@ func (s *server) conclude(u *unit, r *run, result *verify.Result, problems []ver
 	if none, ok := errors.AsType[*verify.NoKernelError](err); ok {
 		result = &verify.Result{NotBuilt: none.NotBuilt}
 	} else if err != nil {
-		result = &verify.Result{}
-		if len(problems) == 0 {
-			result.Errors = []string{err.Error()}
-		}
+		result = &verify.Result{Errors: []string{err.Error()}}
 	}
-	for _, text := range result.Errors {
-		if len(problems) == 0 || !slices.ContainsFunc(problems, func(f verify.Finding) bool { return strings.Contains(text, f.Message) }) {
-			problems = append(problems, verify.Finding{Message: text})
-		}
+	u.kernels, u.notices, u.failed = nil, nil, len(result.Errors) > 0
+	if !u.failed {
+		u.reads = r.reads
 	}
-	u.kernels, u.notices, u.failed = nil, nil, len(problems) > 0
 	for _, k := range result.Kernels {
 		u.kernels = append(u.kernels, &shown{Kernel: k, run: r})
 	}
 	for _, f := range problems {
-		if u.isLone() && !forGPU.MatchString(readText(u.input)) && !strings.HasSuffix(mainFile(f), contract.ConfigName) {
+		if u.isLone() && !forGPU.MatchString(readText(u.input)) && filepath.Ext(mainFile(f)) == ".rs" {
 			s.log(f.String()) // it is the host's code, or a module of another file
 		} else {
 			u.notices = append(u.notices, report.Mistake(f))
+		}
+	}
+	for _, text := range result.Errors {
+		if !slices.ContainsFunc(problems, func(f verify.Finding) bool { return strings.Contains(text, f.Message) }) {
+			u.notices = append(u.notices, report.Mistake(verify.Finding{Message: text}))
 		}
 	}
 	for _, n := range result.NotBuilt {

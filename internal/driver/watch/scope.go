@@ -47,6 +47,8 @@ func newScope(paths, outputs []string) (*scope, error) {
 		}
 		s.add(path)
 		names := spellings(path)
+		// The cache may be set to a folder that holds the sources too.
+		s.outputs = slices.DeleteFunc(s.outputs, func(output string) bool { return rustc.Within(output, names[0]) })
 		owner := rustc.PackageOf(names[0])
 		switch {
 		case info.IsDir():

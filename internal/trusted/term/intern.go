@@ -10,7 +10,7 @@ const (
 	// shardBits spreads a set over so many locks that the jobs of a run seldom wait.
 	shardBits = 6
 	// leastSweep is the size below which a shard keeps the entries of what has been collected.
-	leastSweep = 256
+	leastSweep = 64
 )
 
 // weakSet holds one of each value that is in use. It keeps none alive, so that memory stays level in
