@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/search/smt"
 	"github.com/cuq-verifier/cuq/theories"
@@ -53,7 +54,9 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		defer options.Coq.Close()
 	} else {
 		defer options.Coq.rest()
+		defer arith.Forget() // the process goes on to other runs
 	}
+	defer arith.Use()()
 	// Coq's side gets ready while rustc runs, and is abandoned if there turns out to be nothing to verify.
 	readying, abandon := context.WithCancel(ctx)
 	t := tools{code: code}

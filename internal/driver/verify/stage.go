@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
@@ -92,11 +93,13 @@ func guard[T any](ctx context.Context, work func(context.Context) (T, error)) (T
 		err   error
 	}
 	done := make(chan outcome, 1)
+	release := arith.Use() // the work may outlive its run
 	go func() {
 		var result outcome
 		if err := catch(func() { result.value, result.err = work(ctx) }); err != nil {
 			result.err = err
 		}
+		release()
 		done <- result
 	}()
 	var result outcome

@@ -2,21 +2,9 @@ package arith
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
-
-// memo remembers a pure function's results, and is safe for concurrent use.
-type memo[K comparable, V any] struct{ results sync.Map }
-
-func (m *memo[K, V]) get(key K, compute func() V) V {
-	result, ok := m.results.Load(key)
-	if !ok {
-		result, _ = m.results.LoadOrStore(key, compute())
-	}
-	return result.(V)
-}
 
 // atom is a term that polynomials do not look into. Its operands are in normal form. Atoms are interned.
 type atom struct {
