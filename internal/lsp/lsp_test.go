@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -155,6 +156,23 @@ func TestASaveCancelsTheRunBeforeIt(t *testing.T) {
 	assert.Equal(t, "unknown[race]: ``` [link](x) <b>", textOf(shown[0]))
 	assert.Equal(t, protocol.DiagnosticSeverityWarning, shown[0].Severity)
 	assert.Equal(t, "````text\ncuq: `k` is unknown\n\n"+textOf(shown[0])+"\n````", e.hover("a.rs", 0))
+}
+
+func TestSavingAModuleVerifiesTheFileThatReadsIt(t *testing.T) {
+	t.Parallel()
+	e := newEditor(t, func(_ context.Context, paths []string, options verify.Options) (*verify.Result, error) {
+		helper := filepath.Join(filepath.Dir(paths[0]), "helper.rs")
+		if options.Inspect != nil {
+			assert.NoError(t, options.Inspect([]string{paths[0], helper}))
+		}
+		return undecided(paths[0], readText(helper)), nil
+	})
+	e.open("a.rs", "mod helper;")
+	e.await("a.rs")
+	for _, text := range []string{"first", "second", "third"} {
+		e.save("helper.rs", text)
+		assert.Equal(t, "unknown[race]: "+text, textOf(e.await("a.rs")[0]))
+	}
 }
 
 func TestAMissingToolIsAnError(t *testing.T) {

@@ -21,14 +21,16 @@ import (
 // patience is how long a kernel's verdict waits for those of the others.
 const patience = 3 * time.Second
 
-// readsOthers matches the text of a file that may bring in other files.
-var readsOthers = regexp.MustCompile(`\b(mod|include\w*)\b`)
+// readsOthers matches a line that may bring in another file.
+var readsOthers = regexp.MustCompile(`(?m)^.*\b(mod|path|include\w*)\b.*$`)
 
 // unit is one input of `cuq verify`: a package's folder, or a lone file.
 type unit struct {
 	input string
 	// reads holds the files that its runs have read, since the last that could read all.
 	reads map[string]bool
+	// references holds the lines of those files that brought in the others.
+	references string
 	// run is the newest, which may be going on.
 	run *run
 	// kernels and notices are what the editor shows. failed is set if some input could not be read.
@@ -44,7 +46,9 @@ type run struct {
 	ended  chan struct{}
 	// saved holds the text of the open files as it began.
 	saved map[string]string
-	reads map[string]bool
+	// reads and references become those of the unit, if it can read all.
+	reads      map[string]bool
+	references string
 }
 
 // shown is a kernel's verdict, from a run that may be an earlier one.
@@ -65,6 +69,19 @@ func (r *run) hasEnded() bool {
 
 func (u *unit) isLone() bool { return filepath.Ext(u.input) == ".rs" }
 
+func (u *unit) findReferences() string {
+	if !u.isLone() {
+		return ""
+	}
+	lines := readsOthers.FindAllString(readText(u.input), -1)
+	for _, file := range slices.Sorted(maps.Keys(u.reads)) {
+		if file != u.input && filepath.Ext(file) == ".rs" {
+			lines = append(lines, readsOthers.FindAllString(readText(file), -1)...)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // dependsOn also counts a file that no run has read yet, if the next might.
 func (u *unit) dependsOn(file string) bool {
 	if u.reads[file] || file == u.input {
@@ -84,7 +101,7 @@ func (u *unit) dependsOn(file string) bool {
 
 // start verifies a unit, in place of the run in progress.
 func (s *server) start(u *unit) {
-	r, earlier := &run{ended: make(chan struct{}), saved: map[string]string{}, reads: map[string]bool{}}, u.run
+	r, earlier := &run{ended: make(chan struct{}), saved: map[string]string{}, reads: u.reads}, u.run
 	r.ctx, r.cancel = context.WithCancel(s.life)
 	for _, d := range s.documents {
 		r.saved[d.file] = readText(d.file)
@@ -92,13 +109,16 @@ func (s *server) start(u *unit) {
 	if u.run = r; earlier != nil {
 		earlier.cancel()
 	}
+	// Asking for the files that it reads costs a lone file another run of rustc.
+	r.references = u.findReferences()
+	inspects := !u.isLone() || r.references != u.references
 	s.work.Go(func() {
 		options := s.options
 		var problems []verify.Finding
 		options.Progress = s.log
 		options.Reject = func(f verify.Finding) { problems = append(problems, f) }
 		options.Watch = func(update verify.Update) { s.showEarly(u, r, update) }
-		if !u.isLone() || readsOthers.MatchString(readText(u.input)) { // asking costs a lone file another run of rustc
+		if inspects {
 			options.Inspect = func(files []string) error { s.learn(u, r, files); return nil }
 		}
 		err := s.inTurn(r.ctx, func() {
@@ -169,7 +189,7 @@ func (s *server) conclude(u *unit, r *run, result *verify.Result, problems []ver
 	}
 	u.kernels, u.notices, u.failed = nil, nil, len(result.Errors) > 0
 	if !u.failed {
-		u.reads = r.reads
+		u.reads, u.references = r.reads, r.references
 	}
 	for _, k := range result.Kernels {
 		u.kernels = append(u.kernels, &shown{Kernel: k, run: r})
