@@ -54,6 +54,7 @@ func (r *Rewriter) parts(t *Type) *Type {
 		if t.Path != nil {
 			return closureType(r.Path(t.Path))
 		}
+	default:
 	}
 	return t
 }

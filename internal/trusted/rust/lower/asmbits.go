@@ -51,6 +51,7 @@ func (a *assembly) bitResult() *term.Term {
 		return logic(uint8(table), source(0), source(1), source(2))
 	case ptx.Dp4a, ptx.Dp2a:
 		return a.dotProduct()
+	default:
 	}
 	a.refuse("it has no semantics yet")
 	return nil

@@ -63,6 +63,7 @@ func (l *lowering) floatFunction(name string, f term.Format, args []*term.Term) 
 		if beaten := map[string]*term.Term{"minnum": term.Float(term.FAtMost, f, b, a), "maxnum": term.Float(term.FAtMost, f, a, b)}[name]; beaten != nil {
 			return term.If(term.Or(isNaN(f, a), beaten), b, a)
 		}
+	case rustc.Stock:
 	}
 	switch name {
 	case "copysign":

@@ -203,6 +203,7 @@ func (f *fusion) sum(t *term.Term, state origins) *term.Term {
 		case storedProduct:
 			change := f.madeUp(format.Type(), "a sum that the backend may fuse with a product that was stored")
 			t = term.If(term.Equal(change, term.Zero), t, change)
+		case noProduct:
 		}
 	}
 	return t

@@ -103,6 +103,7 @@ func visitPolarities(t *term.Term, p polarity, visit func(*term.Term, polarity))
 			operands[0] = p
 		}
 		operands[1] = polarity{} // one divides every number
+	case term.OpBitAnd, term.OpBitOr, term.OpBitXor, term.OpCountOnes, term.OpBitLength, term.OpEqual, term.OpTable, term.OpFloat:
 	}
 	for i, operand := range t.Args[:t.Op.Arity()] {
 		if operands[i] != (polarity{}) {

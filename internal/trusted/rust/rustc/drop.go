@@ -89,6 +89,7 @@ func (k *dropCheck) isInert(ctx context.Context, t *mir.Type) bool {
 			return k.isInertInCore(ctx, t)
 		}
 		return k.view != nil && k.fieldsAreInert(ctx, t)
+	case mir.TypeBool, mir.TypeChar, mir.TypeInt, mir.TypeFloat, mir.TypeStr, mir.TypeNever, mir.TypeRef, mir.TypePtr, mir.TypeFnDef, mir.TypeFnPtr, mir.TypeConst:
 	}
 	return true
 }

@@ -118,6 +118,7 @@ func (v *view) debugNamePrefix(t *mir.Type) string {
 		return strings.TrimPrefix(t.Path.Last().Name, "r#")
 	case mir.TypeClosure:
 		return "{closure_env#"
+	default:
 	}
 	return "("
 }

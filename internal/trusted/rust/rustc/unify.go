@@ -83,6 +83,7 @@ func (v *view) unify(b bindings, pattern, t *mir.Type) match {
 		if pattern.Value != nil && t.Value != nil {
 			return matchIf(pattern.Value.Cmp(t.Value) == 0)
 		}
+	default:
 	}
 	return matchIf(pattern.String() == t.String())
 }
