@@ -45,7 +45,7 @@ func contents(k *kernel.Kernel, d demand, steers flow.Set, isRead map[*term.Term
 			if in.Mode.Atomic && steers[in.Target] {
 				clauses = append(clauses, zeroed(k, buffer, d.access.Offset))
 			}
-		default:
+		case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Store, kernel.Fence, kernel.Meet:
 		}
 	}
 	tested := elementsIn(d.facts...)
