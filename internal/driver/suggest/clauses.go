@@ -39,7 +39,14 @@ func guess(k *kernel.Kernel) *guesses {
 			g.doubts = lists.AppendNew(g.doubts, contents(k, d, steers, isRead)...)
 		}
 	}
-	g.doubts = lists.AppendNew(g.doubts, g.texts(slices.DeleteFunc(pitches(demands), speaksOfLaunch))...)
+	for _, bound := range g.bounds {
+		g.doubts = lists.AppendNew(g.doubts, notNegative(k, bound.Term())...)
+	}
+	rooms := pitches(demands)
+	if pinsOf(k)[term.Input(kernel.BlockDimX)] == nil { // a block's shape may be the milder cure
+		rooms = slices.DeleteFunc(rooms, speaksOfLaunch)
+	}
+	g.doubts = lists.AppendNew(g.doubts, g.texts(rooms)...)
 	return g
 }
 
@@ -94,7 +101,7 @@ func (g *guesses) mildest(goal arith.Poly, facts []*term.Term) (best *arith.Poly
 			return nil, true
 		case length != nil && coefficient(option, length).Sign() <= 0: // no length would satisfy this, or the next
 		case length != nil && mentions(only(option, func(m arith.Monomial) bool { return product(m) != length }).Term(), length):
-		case g.isUsable(option) && (best == nil || g.isMilder(option, *best, length)):
+		case g.isUsable(option) && (best == nil || isMilder(option, *best, length)):
 			best = &option
 		}
 	}
@@ -150,6 +157,16 @@ func (g *guesses) greatest(atom *term.Term) *big.Int {
 	switch {
 	case atom.Is(term.OpInitial):
 		return new(big.Int).Sub(atom.Op.Type.Limit(), one)
+	case atom.IsConst():
+		return new(big.Int).Abs(atom.Value)
+	case atom.Is(term.OpMod) && atom.Args[1].IsConst():
+		return atom.Args[1].Value
+	case atom.Is(term.OpDiv), atom.Is(term.OpQuot):
+		return g.greatest(atom.Args[0])
+	case atom.Is(term.OpAdd):
+		return new(big.Int).Add(g.greatest(atom.Args[0]), g.greatest(atom.Args[1]))
+	case atom.Is(term.OpMul):
+		return new(big.Int).Mul(g.greatest(atom.Args[0]), g.greatest(atom.Args[1]))
 	case atom.Kind != term.KindInput:
 		return term.U64.Limit()
 	case atom.Index <= kernel.GridDimZ:
@@ -174,7 +191,7 @@ func (g *guesses) isUsable(p arith.Poly) bool {
 
 // isMilder compares two clauses at a typical launch. A buffer's length is best bounded by the
 // parameters, and a fixed array's by the block's size.
-func (g *guesses) isMilder(p, q arith.Poly, length *term.Term) bool {
+func isMilder(p, q arith.Poly, length *term.Term) bool {
 	parameter := int64(100)
 	if length == nil || length.Index == kernel.DynamicShared {
 		parameter = 10_000
@@ -208,8 +225,12 @@ func strongest(all []arith.Poly, p arith.Poly) []arith.Poly {
 }
 
 func (g *guesses) texts(all []arith.Poly) []string {
-	var texts []string
+	var exact []arith.Poly
 	for _, p := range all {
+		exact = strongest(exact, withExactQuotients(g.kernel, p, g.conditions))
+	}
+	var texts []string
+	for _, p := range exact {
 		texts = lists.AppendNew(texts, inequality(g.kernel, p))
 	}
 	return texts
@@ -218,11 +239,11 @@ func (g *guesses) texts(all []arith.Poly) []string {
 // usualLengths lists clauses that might be enough for a length, the mildest first.
 func (g *guesses) usualLengths(length *term.Term) []string {
 	var sizes, products, unread []string
-	read := readsOf(g.kernel).leaves
+	r := readsOf(g.kernel)
 	for i, input := range g.kernel.Inputs {
 		isSize := input.Role == kernel.Length || input.Role == kernel.Scalar && input.Type != term.Bool
 		if isSize && term.Input(kernel.FirstInput+i) != length && !slices.Contains(g.unbounded, term.Input(kernel.FirstInput+i)) {
-			if !read[term.Input(kernel.FirstInput+i)] { // such as the length of a raw pointer
+			if !r.leaves[term.Input(kernel.FirstInput+i)] { // such as the length of a raw pointer
 				unread = append(unread, input.Name)
 				continue
 			}
@@ -234,12 +255,15 @@ func (g *guesses) usualLengths(length *term.Term) []string {
 		}
 	}
 	launch := []string{"block_dim.x", "grid_dim.x", "grid_dim.x * block_dim.x"}
-	var scaled []string
+	var numbers, scaled []string
+	for _, size := range slices.Sorted(slices.Values(lists.AppendNew(r.sizes, 32, 256, 1024))) {
+		numbers = append(numbers, fmt.Sprint(size))
+	}
 	for factor := 2; factor <= 32; factor *= 2 {
 		scaled = append(scaled, fmt.Sprint(factor, " * block_dim.x"), fmt.Sprint(factor, " * grid_dim.x * block_dim.x"))
 	}
 	var clauses []string
-	for _, size := range slices.Concat(sizes, launch, products, []string{"32", "256", "1024"}, scaled, unread) {
+	for _, size := range slices.Concat(sizes, launch, products, numbers, scaled, unread) {
 		clauses = append(clauses, inputOf(g.kernel, length.Index).Name+" >= "+size)
 	}
 	return clauses

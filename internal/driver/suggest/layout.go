@@ -45,35 +45,60 @@ func alignments(k *kernel.Kernel, demands []demand) (clauses []string) {
 	return clauses
 }
 
+// withExactQuotients writes `4 * (n / 4)` as `n`, where one of the clauses makes them equal.
+func withExactQuotients(k *kernel.Kernel, p arith.Poly, clauses []string) (sum arith.Poly) {
+	for _, m := range monomials(p) {
+		for i, atom := range m.Atoms {
+			if !atom.Is(term.OpDiv) || !isParameter(atom.Args[0]) || !slices.Contains(clauses, fmt.Sprint(inputOf(k, atom.Args[0].Index).Name, " % ", atom.Args[1], " == 0")) {
+				continue
+			}
+			if times, rest := new(big.Int).QuoRem(m.Coefficient, atom.Args[1].Value, new(big.Int)); rest.Sign() == 0 {
+				m.Coefficient, m.Atoms[i] = times, atom.Args[0]
+			}
+		}
+		sum = sum.Add(arith.Expand(m.Term()))
+	}
+	return sum
+}
+
 // pitches say that the rows which a store steps over are as long as the part of them that it writes.
 func pitches(demands []demand) (rooms []arith.Poly) {
-	for _, d := range demands {
-		if !d.writes {
+	for _, d := range lists.Filter(demands, func(d demand) bool { return d.writes }) {
+		offset := arith.Expand(d.access.Offset)
+		within := only(offset, func(m arith.Monomial) bool { return !slices.ContainsFunc(m.Atoms, isParameter) })
+		row, ok := shortestStep(monomials(offset.Sub(within)))
+		if !ok || within.Len() == 0 {
 			continue
 		}
-		var pitch []*term.Term
-		var scale *big.Int
-		var within arith.Poly
-		for _, m := range monomials(arith.Expand(d.access.Offset)) {
-			index := slices.IndexFunc(m.Atoms, isParameter)
-			if index < 0 {
-				within = within.Add(arith.Expand(m.Term()))
-			} else if pitch = lists.AppendNew(pitch, m.Atoms[index]); scale == nil || m.Coefficient.Cmp(scale) < 0 {
-				scale = m.Coefficient
-			}
-		}
-		if len(pitch) != 1 || within.Len() == 0 {
+		options := newEliminator(d.facts).lowerBounds(arith.Expand(row.Term()).Sub(within).Plus(-d.access.Align), 0)
+		if slices.ContainsFunc(options, isEvident) {
 			continue
 		}
-		goal := arith.Expand(term.Mul(term.Const(scale), pitch[0])).Sub(within).Plus(-d.access.Align)
-		options := newEliminator(d.facts).lowerBounds(goal, 0)
+		options = lists.Filter(options, func(p arith.Poly) bool { return coefficient(p, row.Atoms[0]).Sign() > 0 })
+		if general := slices.DeleteFunc(slices.Clone(options), speaksOfLaunch); len(general) > 0 {
+			options = general
+		}
+		var mildest *arith.Poly
 		for _, room := range options {
-			if room = room.Tighten(); !slices.ContainsFunc(options, isEvident) && coefficient(room, pitch[0]).Sign() > 0 && !slices.ContainsFunc(rooms, room.Equal) {
-				rooms = append(rooms, room)
+			if room = room.Tighten(); mildest == nil || isMilder(room, *mildest, nil) {
+				mildest = &room
 			}
+		}
+		if mildest != nil {
+			rooms = strongest(rooms, *mildest)
 		}
 	}
 	return rooms
+}
+
+// shortestStep is the least multiple of one parameter among the steps, if all of them have that parameter.
+func shortestStep(steps []arith.Monomial) (row arith.Monomial, ok bool) {
+	for _, m := range steps {
+		if atoms := lists.Filter(m.Atoms, isParameter); len(atoms) == 1 && (!ok || m.Coefficient.Cmp(row.Coefficient) < 0) {
+			row, ok = arith.Monomial{Coefficient: m.Coefficient, Atoms: atoms}, true
+		}
+	}
+	return row, ok && !slices.ContainsFunc(steps, func(m arith.Monomial) bool { return !slices.Contains(m.Atoms, row.Atoms[0]) })
 }
 
 func speaksOfLaunch(p arith.Poly) (found bool) {
@@ -84,18 +109,24 @@ func speaksOfLaunch(p arith.Poly) (found bool) {
 // signs says that a signed parameter in an offset is not negative, and that an unsigned difference
 // of parameters is not. The search for bounds takes both for granted.
 func signs(k *kernel.Kernel, d demand) (clauses []string) {
-	if d.wraps && d.condition.Is(term.OpLess) && len(d.condition.Vars()) == 0 && len(elementsIn(d.condition)) == 0 {
-		if p := arith.Expand(d.condition.Args[0]); !isEvident(p) && !speaksOfLaunch(p) {
+	if d.wraps && d.condition.Is(term.OpLess) {
+		isCompound := func(m arith.Monomial) bool { return len(lists.Filter(m.Atoms, isParameter)) < len(m.Atoms) }
+		if p := arith.Expand(d.condition.Args[0]); !isEvident(p) && !slices.ContainsFunc(p.Monomials(), isCompound) {
 			clauses = append(clauses, inequality(k, p))
 		}
 	}
 	if d.access != nil {
-		d.access.Offset.Walk(func(t *term.Term) {
-			if isParameter(t) && inputOf(k, t.Index).Type.Signed() {
-				clauses = append(clauses, inputOf(k, t.Index).Name+" >= 0")
-			}
-		})
+		clauses = append(clauses, notNegative(k, d.access.Offset)...)
 	}
+	return clauses
+}
+
+func notNegative(k *kernel.Kernel, t *term.Term) (clauses []string) {
+	t.Walk(func(part *term.Term) {
+		if isParameter(part) && inputOf(k, part.Index).Type.Signed() {
+			clauses = append(clauses, inputOf(k, part.Index).Name+" >= 0")
+		}
+	})
 	return clauses
 }
 

@@ -96,7 +96,8 @@ func shapes(k *kernel.Kernel) [][]string {
 
 // flattenings fix the sizes along which the kernel does not tell its threads apart.
 func (r reads) flattenings(pins map[*term.Term]*term.Term) [][]string {
-	var unused, higher []string
+	var unused, unusedAlongX, higher []string
+	alongOthers := r.has(kernel.ThreadY) || r.has(kernel.BlockY) || r.has(kernel.ThreadZ) || r.has(kernel.BlockZ)
 	for index := kernel.ThreadX; index <= kernel.BlockZ; index++ {
 		clause := launchNames[index-1] + " == 1"
 		switch {
@@ -105,19 +106,20 @@ func (r reads) flattenings(pins map[*term.Term]*term.Term) [][]string {
 			if higher = append(higher, clause); !r.has(index) {
 				unused = append(unused, clause)
 			}
-		case !r.has(index) && r.has(kernel.ThreadX+kernel.BlockX-index):
-			unused = append(unused, clause)
+		case !r.has(index) && (alongOthers || r.has(kernel.ThreadX+kernel.BlockX-index)):
+			unusedAlongX = append(unusedAlongX, clause)
 		}
 	}
-	all := [][]string{nil}
-	if len(unused) > 0 {
+	// Nearly every kernel needs the first, and the few others lose it again when the proof is found.
+	all := [][]string{unused}
+	if unused = slices.Concat(unusedAlongX, unused); len(unusedAlongX) > 0 {
 		all = append(all, unused)
 	}
 	if r.blockScoped && !slices.Contains(unused, oneBlock) {
 		all = append(all, append(slices.Clone(unused), oneBlock))
 	}
 	// A kernel that counts its threads along all three axes is also meant for a line of them.
-	if r.has(kernel.ThreadZ) && len(higher) > 0 {
+	if r.has(kernel.ThreadZ) && len(higher) > 0 && len(unusedAlongX) < 2 {
 		all = append(all, lists.AppendNew(slices.Clone(unused), higher...))
 	}
 	return all
@@ -130,6 +132,9 @@ func (r reads) blocks(pins map[*term.Term]*term.Term) [][]string {
 	}
 	if r.warps || slices.Contains(r.sizes, kernel.WarpSize) {
 		all = append(all, []string{"block_dim.x" + ofWarps})
+	}
+	if r.warps && r.has(kernel.ThreadY) { // a warp for each row
+		all = append(all, []string{fmt.Sprint("block_dim.x == ", kernel.WarpSize)})
 	}
 	if r.meets {
 		all = append(all, []string{"block_dim.x.is_power_of_two()"})
@@ -149,8 +154,12 @@ func (r reads) blocks(pins map[*term.Term]*term.Term) [][]string {
 		all = append(all, []string{"block_dim.x == block_dim.y"})
 	}
 	for _, width := range r.sizes {
-		if !r.meets && width >= kernel.WarpSize {
+		switch {
+		case width < kernel.WarpSize:
+		case !r.meets:
 			all = append(all, []string{fmt.Sprint("block_dim.x <= ", width)})
+		case r.warps && r.has(kernel.ThreadY): // it may read y only to find its lane
+			all = append(all, []string{fmt.Sprint("block_dim.x == ", width), "block_dim.y == 1"})
 		}
 	}
 	return all

@@ -7,6 +7,7 @@ package suggest
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -100,7 +101,7 @@ type search struct {
 type candidate struct {
 	clauses []string
 	// spare holds the ranges and the doubts that are not among the clauses yet.
-	spare  []string
+	spare  [][]string
 	sample refute.Sample
 }
 
@@ -120,7 +121,7 @@ func (s *search) run() (clauses []string, proved bool) {
 		if s.proves(c.clauses, 0) {
 			return s.weaken(c.clauses), true
 		}
-		if wider := lists.AppendNew(slices.Clone(c.clauses), c.spare...); len(wider) > len(c.clauses) && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
+		if wider := lists.AppendNew(slices.Clone(c.clauses), slices.Concat(c.spare...)...); len(wider) > len(c.clauses) && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
 			return s.weaken(wider), true
 		}
 		if attempts++; attempts == maxAttempts {
@@ -170,9 +171,21 @@ func (s *search) try(shape []string) candidate {
 	g := guess(shaped)
 	c := candidate{clauses: s.readable(lists.AppendNew(slices.Clone(shape), slices.Concat(g.conditions, s.orNull(g.texts(g.bounds)))...))}
 	c.sample = refute.Probe(s.ctx, s.under(c.clauses))
-	for _, more := range [][]string{s.readable(g.doubts), s.readable(g.texts(g.ranges))} {
+	c.spare = [][]string{s.readable(g.doubts), s.readable(g.texts(g.ranges))}
+	c = s.narrow(c)
+	for _, length := range g.unbounded {
+		c = s.narrow(s.lengthen(c, s.orNull(g.usualLengths(length)), inputOf(shaped, length.Index).Name))
+	}
+	return s.meetAssertions(c)
+}
+
+// narrow adds each group of spare clauses that rules out a sampled fault.
+func (s *search) narrow(c candidate) candidate {
+	groups := c.spare
+	c.spare = nil
+	for _, more := range groups {
 		if len(more) == 0 || !s.breaks(c.sample, more) {
-			c.spare = append(c.spare, more...)
+			c.spare = append(c.spare, more)
 			continue
 		}
 		narrower := lists.AppendNew(slices.Clone(c.clauses), more...)
@@ -180,10 +193,7 @@ func (s *search) try(shape []string) candidate {
 			c.clauses, c.sample = narrower, sample
 		}
 	}
-	for _, length := range g.unbounded {
-		c = s.lengthen(c, s.orNull(g.usualLengths(length)), inputOf(shaped, length.Index).Name)
-	}
-	return s.meetAssertions(c)
+	return c
 }
 
 // lengthen adds the first of the clauses under which no sampled thread overruns a length.
@@ -228,13 +238,19 @@ func (s *search) breaks(sample refute.Sample, clauses []string) bool {
 	return slices.ContainsFunc(sample.Faults, func(f refute.SampledFault) bool { return len(refute.Broken(s.ctx, k, &f.Launch)) > 0 })
 }
 
+// vast matches a bound on 64-bit arithmetic, which the limit on a buffer's size mostly implies.
+var vast = regexp.MustCompile(`\d{15}`)
+
 // weaken drops each clause that the proof does without.
 func (s *search) weaken(clauses []string) []string {
-	for i := len(clauses) - 1; i >= 0 && s.ctx.Err() == nil; i-- {
-		fewer := slices.Concat(clauses[:i], clauses[i+1:])
-		if len(refute.Probe(s.ctx, s.under(fewer)).Faults) == 0 && s.proves(fewer, 2*s.proofTime+time.Second) {
+	try := func(fewer []string) {
+		if len(fewer) < len(clauses) && len(refute.Probe(s.ctx, s.under(fewer)).Faults) == 0 && s.proves(fewer, 2*s.proofTime+time.Second) {
 			clauses = fewer
 		}
+	}
+	try(slices.DeleteFunc(slices.Clone(clauses), vast.MatchString))
+	for i := len(clauses) - 1; i >= 0 && s.ctx.Err() == nil; i-- {
+		try(slices.Concat(clauses[:i], clauses[i+1:]))
 	}
 	return clauses
 }
