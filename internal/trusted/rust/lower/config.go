@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,7 +46,7 @@ func isLink(file string) bool {
 
 // configure adds the contracts of cuq.toml, and the instances of generic kernels that it names. An
 // entry that names nothing here may be meant for another crate, which [survey.checkEntries] decides.
-func (l *Listing) configure() error {
+func (l *Listing) configure(ctx context.Context) error {
 	all := &contract.Config{}
 	l.names = namesOf(l.functions)
 	for _, dir := range configDirs(l.Crate) {
@@ -62,7 +63,7 @@ func (l *Listing) configure() error {
 	}
 	var functions []Entry
 	for _, entry := range l.functions {
-		instances, err := instantiate(entry, all)
+		instances, err := instantiate(ctx, entry, all)
 		if err != nil {
 			return err
 		}
@@ -197,8 +198,8 @@ func splitPath(path string) (outer []string, name string) {
 	return names[:len(names)-1], names[len(names)-1]
 }
 
-// instantiate returns the instances of a function that cuq.toml names, or else the function itself.
-func instantiate(entry Entry, config *contract.Config) ([]Entry, error) {
+// instantiate returns the instances of a function that cuq.toml names or its crate uses, or else the function itself.
+func instantiate(ctx context.Context, entry Entry, config *contract.Config) ([]Entry, error) {
 	var instances []Entry
 	for _, named := range config.Entries {
 		function, arguments, generic := strings.Cut(named.Name, "::<")
@@ -213,8 +214,29 @@ func instantiate(entry Entry, config *contract.Config) ([]Entry, error) {
 		}
 		instances = append(instances, instance)
 	}
+	// An entry without arguments, such as one that expects a verdict, keeps its kernel.
+	namesAll := func(named contract.Entry) bool { return isSuffix(named.Name, entry.Name) }
+	if entry.function.Kernel && len(entry.function.Generics) > 0 && !slices.ContainsFunc(config.Entries, namesAll) {
+		uses, err := entry.Crate.Uses(ctx, entry.function)
+		if _, unknown := errors.AsType[*rustc.UnknownError](err); unknown {
+			return append(instances, entry), nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, use := range uses {
+			instance := entry
+			instance.Name, instance.instance = entry.Name+"::<"+use.Arguments+">", use.Path
+			if !slices.ContainsFunc(instances, instance.isSameInstance) {
+				instances = append(instances, instance)
+			}
+		}
+	}
 	if len(instances) == 0 {
 		return []Entry{entry}, nil
 	}
 	return instances, nil
+}
+
+func (e Entry) isSameInstance(other Entry) bool {
+	return e.Name == other.Name || e.instance != nil && other.instance != nil && e.instance.String() == other.instance.String()
 }

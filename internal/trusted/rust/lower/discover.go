@@ -73,7 +73,7 @@ func Survey(ctx context.Context, crates []*rustc.Crate) ([]*Listing, []NotBuilt,
 	err := s.addDependencies(ctx, crates)
 	for _, l := range s.listings {
 		if l.Err == nil {
-			l.Err = l.configure()
+			l.Err = l.configure(ctx)
 		}
 		for i := range l.functions {
 			l.functions[i].listings = s.listings

@@ -226,7 +226,7 @@ func (l *lowering) entryInstance() *rustc.Instance {
 		return instance
 	}
 	if len(l.entry.function.Generics) > 0 {
-		l.unsupported("a generic kernel without an instance in cuq.toml")
+		l.unsupported("a generic kernel without an instance that cuq can name, in its crate or in cuq.toml,")
 	}
 	body, err := l.crate.Body(l.entry.function.Item)
 	l.check(err)
