@@ -111,10 +111,8 @@ func (r reads) flattenings(pins map[*term.Term]*term.Term) [][]string {
 		}
 	}
 	// Nearly every kernel needs the first, and the few others lose it again when the proof is found.
+	unused = slices.Concat(unusedAlongX, unused)
 	all := [][]string{unused}
-	if unused = slices.Concat(unusedAlongX, unused); len(unusedAlongX) > 0 {
-		all = append(all, unused)
-	}
 	if r.blockScoped && !slices.Contains(unused, oneBlock) {
 		all = append(all, append(slices.Clone(unused), oneBlock))
 	}

@@ -38,6 +38,8 @@ type Suggestion struct {
 	Cautions []string
 	// NeedsOneThread is set if the kernel faults under every contract tried, except with a single thread.
 	NeedsOneThread bool
+	// RanOutOfTime is set if some contracts were never tried.
+	RanOutOfTime bool
 
 	// kernel has these clauses in its contract.
 	kernel *kernel.Kernel
@@ -70,6 +72,7 @@ func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Sugge
 	}
 	s := &search{ctx: ctx, draft: draft}
 	clauses, proved := s.run()
+	result.RanOutOfTime = !proved && ctx.Err() != nil
 	if result.Requires, result.kernel = clauses, s.under(clauses); slices.Contains(clauses, oneBlock) {
 		result.Cautions = append(result.Cautions, "its blocks would race with each other; if it is meant for more than one, it is faulty")
 	}

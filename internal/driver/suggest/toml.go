@@ -106,6 +106,8 @@ func (o Outcome) remarks() []string {
 		return []string{"confirmed: Coq proved the kernel as it stands"}
 	case verdict == judge.Proved:
 		return append([]string{"confirmed: Coq proved the kernel under these clauses"}, o.cautions()...)
+	case verdict == judge.Refuted && o.RanOutOfTime:
+		return append([]string{"not confirmed: the search ran out of time; raise --timeout"}, reasons...)
 	case verdict == judge.Refuted && o.NeedsOneThread:
 		return append([]string{"looks faulty: only a launch of one thread avoids its race, which Coq confirmed"}, reasons...)
 	case verdict == judge.Refuted && !o.failsAlone():

@@ -68,3 +68,11 @@ func TestTheOutputLoadsWhateverTheNames(t *testing.T) {
 	assert.Len(t, config.Entries, 1)
 	assert.Equal(t, 3, strings.Count(text, "n > "))
 }
+
+func TestAnUnfinishedSearchBlamesNoKernel(t *testing.T) {
+	o := confirmed("a")
+	o.Report.Verdict = judge.Refuted
+	assert.Contains(t, TOML([]Outcome{o}), "looks faulty")
+	o.RanOutOfTime = true
+	assert.Contains(t, TOML([]Outcome{o}), "not confirmed: the search ran out of time")
+}
