@@ -1,5 +1,5 @@
 (** * What is known of each operator
-    Not trusted: ArithLawsProof.v shows that every statement here holds. [internal/arith/laws.go]
+    Not trusted: ArithLawsProof.v shows that every statement here holds. [search/arith/laws.go]
     builds the same statements. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Import Substitution ArithPolynomial.

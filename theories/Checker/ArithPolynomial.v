@@ -1,6 +1,6 @@
 (** * Polynomials and formulas
     Not trusted. The normal forms that arithmetic certificates work on. An atom is any term but a
-    sum, a difference or a product, with its operands in normal form. [internal/arith] computes the
+    sum, a difference or a product, with its operands in normal form. [search/arith] computes the
     same forms, up to the order of monomials, on which no certificate depends. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Import Substitution.

@@ -1,6 +1,6 @@
 (** * What a protocol asks and what it gives
     Not trusted. Everything here is a term over what one event shows and the notes of its thread, so
-    the same definitions serve scripts and executions. internal/outline mirrors this file. *)
+    the same definitions serve scripts and executions. search/outline mirrors this file. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Execution Protocol Substitution.
 Import ListNotations.

@@ -1,7 +1,7 @@
 (** * Goals about two threads
     Not trusted. A race, a divergence or a missing initialisation involves two threads, each at an
     event that some summary describes. So a goal for each pair of summaries covers any number of
-    threads. internal/outline mirrors this file. *)
+    threads. search/outline mirrors this file. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Symbolic.
 From Cuq Require Monitor.

@@ -1,5 +1,5 @@
 (** * One instruction, run symbolically
-    Not trusted. internal/outline mirrors this file, so the order in which facts are assumed matters. *)
+    Not trusted. search/outline mirrors this file, so the order in which facts are assumed matters. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Execution Context Watch.
 Import ListNotations.

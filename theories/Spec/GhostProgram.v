@@ -2,7 +2,7 @@
     Not trusted. A ghost program is a kernel without memory or meetings. It runs one thread's code, and
     keeps ghost locals about one watched element. It assumes what a load can read, with
     [Require Memory], and asserts what others rely on, with [Require Panic]. So a proof that it never
-    panics, from the ordinary checker, is a proof about values. internal/spec mirrors this file. *)
+    panics, from the ordinary checker, is a proof about values. search/spec mirrors this file. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Scope.
 Import ListNotations.

@@ -1,6 +1,6 @@
 (** * From a postcondition to one term
     Not trusted. Each binder becomes an input, and each fold a table. Their laws join the contract.
-    internal/spec mirrors this file. *)
+    search/spec mirrors this file. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Import Knowledge.
 From Cuq Require Export Sums.

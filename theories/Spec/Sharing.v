@@ -1,6 +1,6 @@
 (** * How threads share the terms of a total
     Not trusted. Each thread takes some items, one in each of its steps. If every item has one taker,
-    the threads' own sums add up to the sum of all items. internal/spec mirrors this file. *)
+    the threads' own sums add up to the sum of all items. search/spec mirrors this file. *)
 From Coq Require Import ZArith List Bool Lia FMapPositive.
 From Cuq Require Import Alone Knowledge.
 From Cuq Require Monitor Meaning.
