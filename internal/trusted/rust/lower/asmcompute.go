@@ -112,7 +112,7 @@ func (a *assembly) convert() *term.Term {
 		return term.Float(term.FFromInteger, to, x)
 	case in.Type.Class != 'f':
 		// What a NaN becomes differs between types and between editions of the ISA.
-		return term.If(isNaN(from, x), a.anyValue(typeOfPTX(in.Type), ""), floatToInteger(from, typeOfPTX(in.Type), x))
+		return term.If(isNaN(from, x), a.madeUp(typeOfPTX(in.Type), "the integer that a NaN is converted to"), floatToInteger(from, typeOfPTX(in.Type), x))
 	case from == to:
 		return x
 	default:

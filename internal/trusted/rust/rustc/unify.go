@@ -103,10 +103,11 @@ func (v *view) unifyAll(b bindings, patterns, types []*mir.Type) match {
 
 // unifyImpl matches an impl's header against `trait for self`. Trait is nil for an inherent impl.
 func (v *view) unifyImpl(impl *decl, self *mir.Type, trait *mir.Path) (bindings, match) {
-	b, header := unbound(impl.params()), v.implTrait(impl)
+	header := v.implTrait(impl)
 	if (header == nil) != (trait == nil) || trait != nil && header != unreadable.Path && !v.mayBeOne(header, trait) {
 		return nil, mismatch
 	}
+	b := unbound(impl.params())
 	result := v.unifySelf(b, impl, self)
 	if trait == nil {
 		return b, result
