@@ -34,6 +34,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Goals", "goals_suffice"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
+	{"Total", "total_correctness"},
 	{"Litmus", "allowed_spec"},
 	{"Soundness", "mapping_sound"},
 }
