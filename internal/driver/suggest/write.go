@@ -129,7 +129,8 @@ func locate(text, table, key string) (pair *listPair, afterHeader int) {
 		}
 	}
 	for parser.NextExpression() {
-		node, end := parser.Expression(), 0
+		var end int
+		node := parser.Expression()
 		if node.Kind == unstable.KeyValue {
 			visit(section, node)
 		} else if section, end = keyOf(nil, node); slices.Equal(section, []string{"kernels", table}) {

@@ -102,7 +102,7 @@ func (l *lowering) openCalls() []call {
 		if calls = append(calls, call{f, 0}); f.call == nil {
 			return calls
 		}
-		f, scope = f.call.frame, f.call.frame.body.Blocks[f.call.index].Terminator.Site.Scope
+		f, scope = f.call.frame, f.call.frame.body.Blocks[f.call.index].Terminator.Scope
 	}
 }
 
