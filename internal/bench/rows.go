@@ -15,13 +15,17 @@ var rows = []struct {
 	work, target string
 	measure      func(*bench) string
 }{
-	{"One kernel of `flat` or `block`: median; 80th percentile", "3; 8 floors", (*bench).oneKernel},
+	{"One kernel of `flat` or `block`: median; 80th percentile", "2; 8 floors", (*bench).oneKernel},
 	{"SAXPY, a reduction and a tiled product, in three runs", "12 floors", (*bench).threeRuns},
+	{"The same three, as three files in one run", "3.5 floors", (*bench).threeFiles},
 	{"The same three in one crate", "4.6 floors", (*bench).threeTogether},
-	{"A run with nothing changed", "0.5 floors", (*bench).unchanged},
+	{"Each file of `flat`, in one run with `--jobs 1`", "1.5 floors", (*bench).manyFiles},
+	{"A kernel that stays `unknown`: median", "20 floors", (*bench).unknown},
+	{"A run with nothing changed", "0.15 floors", (*bench).unchanged},
 	{"Save to diagnostics in `cuq lsp`", "1.3 floors", (*bench).saveToDiagnostics},
 	{"200 kernels, against 20", "11 times", (*bench).manyKernels},
-	{"80 unrolled loads and stores, against 8", "20 times", func(b *bench) string { return b.compare(unrolled(8), unrolled(80)) }},
+	{"80 unrolled loads and stores, against 8", "5 times", func(b *bench) string { return b.compare(unrolled(8), unrolled(80)) }},
+	{"500 `else if` arms, against 50", "12 times", func(b *bench) string { return b.compare(chain(50), chain(500)) }},
 	{"A block of 1,024 threads, against 32", "2 times", func(b *bench) string { return b.compare(reduction(32, 10), reduction(1024, 10)) }},
 	{"2^30 elements, against 2^10", "2 times", func(b *bench) string { return b.compare(reduction(256, 10), reduction(256, 30)) }},
 	{"A 100 MB dump, beyond its one kernel alone", "3 floors", (*bench).largeDump},
@@ -52,6 +56,27 @@ func (b *bench) threeRuns() string {
 	return b.floors(total) + " floors"
 }
 
+func (b *bench) threeFiles() string {
+	return b.floors(median(func() outcome { return b.verify(sample(three[0]), sample(three[1]), sample(three[2])) })) + " floors"
+}
+
+func (b *bench) manyFiles() string {
+	files, _ := filepath.Glob(filepath.Join(kernels, "flat", "*.rs")) // the pattern is well formed
+	return b.floors(b.verify("--jobs=1", files...).wall/time.Duration(len(files))) + " floors"
+}
+
+func (b *bench) unknown() string {
+	var times []time.Duration
+	b.mayStayOpen = true
+	defer func() { b.mayStayOpen = false }()
+	for name := range strings.Lines(b.read(filepath.Join(kernels, "open.txt"))) {
+		if name = strings.TrimSpace(name); strings.HasSuffix(name, ".rs") {
+			times = append(times, b.verify(filepath.Join(kernels, name)).wall)
+		}
+	}
+	return b.floors(percentile(times, 50)) + " floors"
+}
+
 func (b *bench) threeTogether() string {
 	b.write("gpu.rs", b.read(sample("gpu")))
 	text := header + "mod gpu;\n"
@@ -65,7 +90,7 @@ func (b *bench) threeTogether() string {
 func (b *bench) unchanged() string {
 	cached := func() outcome { return b.run(b.cuq, "verify", sample(three[2])) }
 	cached()
-	return b.floors(median(cached)) + " floors"
+	return fmt.Sprintf("%.2f floors", ratio(median(cached), b.floor))
 }
 
 func (b *bench) manyKernels() string {

@@ -23,6 +23,7 @@ type bench struct {
 	floor    time.Duration
 	// environment is added to that of each command.
 	environment []string
+	mayStayOpen bool
 	// peaks are the most resident bytes so far: of cuq, and of any program that it ran.
 	peaks [2]int64
 	err   error
@@ -50,7 +51,7 @@ func (b *bench) run(program string, arguments ...string) outcome {
 		}
 	}
 	result := outcome{wall: time.Since(start), output: output.String()}
-	if state := command.ProcessState; state != nil && state.ExitCode() <= 1 {
+	if state := command.ProcessState; state != nil && (state.ExitCode() <= 1 || b.mayStayOpen && state.ExitCode() == 3) {
 		result.cpu = state.UserTime() + state.SystemTime()
 		if usage, ok := state.SysUsage().(*syscall.Rusage); ok {
 			b.peaks[1] = max(b.peaks[1], usage.Maxrss<<10)

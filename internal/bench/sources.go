@@ -32,6 +32,16 @@ pub unsafe extern "ptx-kernel" fn copy(x: *const f32, y: *mut f32, n: usize) { u
 `, count, index, &body)
 }
 
+func chain(arms int) string {
+	var body strings.Builder
+	for n := range arms {
+		fmt.Fprintf(&body, "if v < %d { *y.add(i) = %d; } else\n", 7*n+1, n)
+	}
+	return header + fmt.Sprintf(`//@ requires x.len() >= n && y.len() >= n
+pub unsafe extern "ptx-kernel" fn bin(x: *const u32, y: *mut u32, n: usize) { unsafe { %s if i < n { let v = *x.add(i); %s {} } } }
+`, index, &body)
+}
+
 func reduction(threads, exponent int) string {
 	return header + fmt.Sprintf(`//@ requires block_dim.x == %[1]d && x.len() == %[2]d && sums.len() >= grid_dim.x
 pub unsafe extern "ptx-kernel" fn reduce(x: &[f32], sums: *mut f32) {
