@@ -87,19 +87,13 @@ func (v *verification) checkOut() error {
 }
 
 func (v *verification) run(ctx context.Context, paths []string) error {
-	// A watch holds the cache only while it works, so that it can be trimmed and cleaned in between.
-	release, err := cache.Use(ctx)
-	if err != nil {
-		return err
-	}
-	defer release()
 	meter, stop := startMeter(v.quiet)
 	v.options.Progress, v.options.Watch = meter.step, func(news verify.Update) {
 		if ctx.Err() == nil { // a kernel that is cut off is not unknown
 			meter.watch(news)
 		}
 	}
-	result, err := verify.Run(ctx, paths, v.options)
+	result, err := v.result(ctx, paths)
 	stop()
 	if err != nil {
 		return err
@@ -115,6 +109,22 @@ func (v *verification) run(ctx context.Context, paths []string) error {
 		}
 	}
 	return cmp.Or(err, v.write(result), gate(result))
+}
+
+func (v *verification) result(ctx context.Context, paths []string) (*verify.Result, error) {
+	if v.out == "" && !v.watching {
+		v.options.LastRun = verify.OpenLastRun(paths, v.options)
+	}
+	if result, err := v.options.LastRun.Recall(v.options); result != nil || err != nil {
+		return result, err
+	}
+	// A watch holds the cache only while it works, so that it can be trimmed and cleaned in between.
+	release, err := cache.Use(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return verify.Run(ctx, paths, v.options)
 }
 
 func theoriesFlag(command *cobra.Command, options *verify.Options) {

@@ -21,26 +21,29 @@ func inputFiles(ctx context.Context, jobs []*job, options Options) ([]string, er
 	}
 	places, seen := []string{options.PTX}, map[*rustc.Crate]bool{}
 	for _, j := range jobs {
-		crate := j.sources.crate
-		if seen[crate] {
-			continue
+		if crate := j.sources.crate; !seen[crate] {
+			seen[crate] = true
+			read, err := userFiles(ctx, crate)
+			if err != nil {
+				return nil, err
+			}
+			places = append(places, read...)
 		}
-		seen[crate] = true
-		read, err := crate.Inputs(ctx)
-		if err != nil {
-			return nil, err
-		}
-		proofs, _ := fs.Glob(os.DirFS(crate.Dir), judge.ProofsDir+"/*.v") // the pattern is well formed
-		for _, file := range append(proofs, "cuq.toml") {
-			read = append(read, filepath.Join(crate.Dir, file))
-		}
-		places = append(places, read...)
 	}
 	files := filesAt(places)
 	if options.Inspect != nil {
 		return files, options.Inspect(files)
 	}
 	return files, nil
+}
+
+func userFiles(ctx context.Context, crate *rustc.Crate) ([]string, error) {
+	read, err := crate.Inputs(ctx)
+	proofs, _ := fs.Glob(os.DirFS(crate.Dir), judge.ProofsDir+"/*.v") // the pattern is well formed
+	for _, file := range append(proofs, "cuq.toml") {
+		read = append(read, filepath.Join(crate.Dir, file))
+	}
+	return read, err
 }
 
 // filesAt leaves out what does not exist, and what a build has generated in the cache.

@@ -20,11 +20,11 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	if err := options.Validate(); err != nil {
 		return nil, nil, err
 	}
-	options.Build.Progress = options.Progress
-	result := &Result{Kernels: []*Kernel{}}
+	options.Build.Progress, options.Build.Timeout = options.Progress, options.Timeout
+	result := &Result{Kernels: []*Kernel{}, crates: map[string][]*rustc.Crate{}}
 	var jobs []*job
 	for _, path := range distinct(paths) {
-		found, notBuilt, problems := discover(ctx, path, options)
+		found, notBuilt, problems := result.discover(ctx, path, options)
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
@@ -78,21 +78,22 @@ func distinct(paths []string) []string {
 	})
 }
 
-func discover(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
+func (r *Result) discover(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
 	type inventory struct {
+		crates   []*rustc.Crate
 		listings []*lower.Listing
 		notBuilt []lower.NotBuilt
 	}
 	found, err := guard(ctx, func(ctx context.Context) (found inventory, err error) {
-		crates, err := rustc.Build(ctx, path, options.Build)
-		if err == nil {
-			found.listings, found.notBuilt, err = lower.Survey(ctx, crates)
+		if found.crates, err = rustc.Build(ctx, path, options.Build); err == nil {
+			found.listings, found.notBuilt, err = lower.Survey(ctx, found.crates)
 		}
 		return found, err
 	})
 	if err != nil {
 		return nil, nil, []error{unreadable(path, err)}
 	}
+	r.crates[path] = found.crates
 	for _, listing := range found.listings {
 		files, first := newSources(listing.Crate), len(jobs)
 		if mistake, ok := errors.AsType[*contract.Error](listing.Err); ok {

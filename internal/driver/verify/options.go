@@ -20,7 +20,7 @@ var (
 	architecture  = regexp.MustCompile(`^sm_\d+[a-z]?$`)
 )
 
-// Options say what to verify, and at what cost.
+// Options say what to verify, and at what cost. What JSON takes of them tells one [LastRun] from another.
 type Options struct {
 	Build rustc.Options
 	// Kernels holds names, unique suffixes and globs. Empty means all.
@@ -34,23 +34,25 @@ type Options struct {
 	// Strict drops the implicit assumptions on the launch's sizes.
 	Strict bool
 	Jobs   int
-	// Timeout is for one kernel. Compiling the crate and the Coq library does not count.
+	// Timeout is for one kernel. Each run of rustc on its crate gets as long again. Cargo's build and the Coq library's do not count.
 	Timeout time.Duration
 	Shard   Share
 	// Amend, if set, adds to each kernel's contract before it is verified.
-	Amend Amender
+	Amend Amender `json:"-"`
 	// Inspect, if set, is shown the files that the run depends on before any kernel is verified. Its error ends the run.
-	Inspect func(inputs []string) error
+	Inspect func(inputs []string) error `json:"-"`
 	// Reject, if set, is told of each reason for which an input cannot be read.
-	Reject func(Finding)
+	Reject func(Finding) `json:"-"`
 	// Coq, if set, spares the run from starting its own.
-	Coq *Coq
+	Coq *Coq `json:"-"`
+	// LastRun, if set, is given the result.
+	LastRun *LastRun `json:"-"`
 	// NoCache neither reads nor stores verdicts.
 	NoCache bool
 	// Progress is told of each slow step, and Watch of each kernel as it starts and as it ends.
 	// Either may be nil, and is called from any goroutine.
-	Progress func(string)
-	Watch    func(Update)
+	Progress func(string) `json:"-"`
+	Watch    func(Update) `json:"-"`
 
 	library theories.Copy
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -27,6 +28,9 @@ type Result struct {
 	Shard *Shard `json:"shard,omitempty"`
 	// Library is the theories that the kernels' modules need.
 	Library theories.Copy `json:"-"`
+
+	// crates are those that were built, by the path that names them.
+	crates map[string][]*rustc.Crate
 }
 
 // NotBuilt is a kernel or a contract that the run saw and did not build. File and Path are as in a [Location].

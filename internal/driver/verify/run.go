@@ -71,6 +71,8 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		result.noteTheories(options)
 		return result, nil
 	}
+	surveyed := options.LastRun.survey(ctx, paths, result, options)
+	defer surveyed()
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -98,6 +100,9 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	result.noteTheories(options)
 	for _, k := range result.Kernels {
 		k.compare(options.isPartial())
+	}
+	if err == nil {
+		options.LastRun.keep(surveyed(), result, jobs, t.library.Path)
 	}
 	return result, err
 }

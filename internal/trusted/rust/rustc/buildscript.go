@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -61,10 +60,7 @@ func recordInputs(messages []cargoMessage, hasJustRun func(id string, ran time.T
 		if m.OutDir == "" {
 			continue
 		}
-		dir := "" // for a downloaded package, of whose inputs only those outside it can change
-		if id, err := url.Parse(m.PackageID); err == nil && m.isLocal() {
-			dir = filepath.FromSlash(id.Path)
-		}
+		dir := m.localDir() // of a downloaded package's inputs, only those outside it can change
 		printed, ran, err := scriptOutput(filepath.Dir(m.OutDir))
 		if err != nil {
 			return nil, err

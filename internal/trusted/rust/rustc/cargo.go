@@ -238,6 +238,7 @@ func (b *cargoBuild) check(ctx context.Context) ([]cargoMessage, error) {
 	if err != nil {
 		err = b.failure(messages, err)
 	}
+	b.project.noteReach(messages, err)
 	return messages, err
 }
 
@@ -313,7 +314,7 @@ func (b *cargoBuild) load(metadata string) (*Crate, error) {
 		Name: u.Name, Kind: CargoPackage, Dir: u.Dir, SourceRoot: u.Invocation.Dir,
 		OverflowChecks: u.OverflowChecks, OverflowChecksKnown: true,
 		Dialect: b.dialect, toolchain: b.toolchain, invocation: &u.Invocation, stem: stem,
-		Project: b.project, Local: artifact.isLocal(), rootFile: artifact.Target.Source,
+		Project: b.project, Local: artifact.isLocal(), rootFile: artifact.Target.Source, usesProcMacro: u.UsesProcMacro,
 	}
 	if relative, err := filepath.Rel(b.workspace.Root, crate.rootFile); err == nil && slices.Contains(u.Invocation.Args, relative) {
 		crate.rootFile = relative

@@ -1,7 +1,9 @@
 package rustc
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -111,12 +113,15 @@ func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	var declarations sync.WaitGroup
 	declarations.Go(func() { _, _ = crate.declarationsText(ctx) })
 	defer declarations.Wait()
-	text, err := crate.invocation.run(ctx, "-Zunpretty=mir")
-	if err != nil {
+	var text bytes.Buffer
+	err = crate.timed(ctx, crate.invocation, &text, "-Zunpretty=mir")
+	if _, late := errors.AsType[*TimeoutError](err); late {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("%s does not compile for %s:\n%w", file, Target, err)
 	}
 	defer timing.Start("parse")()
-	crate.Dump, err = mir.Parse("MIR of "+file, text)
+	crate.Dump, err = mir.Parse("MIR of "+file, text.Bytes())
 	return crate, err
 }
 

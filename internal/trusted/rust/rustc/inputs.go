@@ -43,7 +43,9 @@ func (c *Crate) Inputs(ctx context.Context) (files []string, err error) {
 func (c *Crate) filesRead(ctx context.Context) (files []string, err error) {
 	var rules []byte
 	if c.stem == "" {
-		rules, err = c.recompile(ctx, "its source files", "--emit=dep-info=-")
+		rules, err = c.depInfo.get(ctx, func(ctx context.Context) ([]byte, error) {
+			return c.recompile(ctx, "its source files", "--emit=dep-info=-")
+		})
 	} else {
 		rules, err = os.ReadFile(c.stem + ".d")
 		for _, name := range []string{manifestName, "Cargo.lock", ".cargo/config.toml", "rust-toolchain.toml"} {

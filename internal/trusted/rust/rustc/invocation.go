@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/process"
 	"github.com/cuq-verifier/cuq/internal/trusted/timing"
@@ -22,6 +24,36 @@ type invocation struct {
 	Env     []string // added to the inherited environment
 	stdin   string
 }
+
+// leastTime is what a run of rustc gets under any time-out, since a short one is meant for the search.
+const leastTime = 5 * time.Second
+
+// timed runs rustc on the crate within [Options.Timeout].
+func (c *Crate) timed(ctx context.Context, in *invocation, stdout io.Writer, extra ...string) error {
+	limit := c.toolchain.opts.Timeout
+	if limit == 0 {
+		return in.stream(ctx, stdout, extra...)
+	}
+	limited, cancel := context.WithTimeout(ctx, max(limit, leastTime))
+	defer cancel()
+	err := in.stream(limited, stdout, extra...)
+	if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+		return &TimeoutError{Crate: c.Name, Limit: limit}
+	}
+	return err
+}
+
+// TimeoutError says that rustc was stopped.
+type TimeoutError struct {
+	Crate string
+	Limit time.Duration
+}
+
+func (e *TimeoutError) Error() string {
+	return fmt.Sprintf("rustc did not finish with %s within --timeout %s; very deep nesting is a common cause", e.Crate, e.Limit)
+}
+
+func (e *TimeoutError) Unwrap() error { return context.DeadlineExceeded }
 
 // run returns the standard output, also on failure. The error is the standard error.
 func (in *invocation) run(ctx context.Context, extra ...string) ([]byte, error) {

@@ -3,6 +3,7 @@ package rustc
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -72,11 +73,20 @@ func (c *Crate) declarations(ctx context.Context) (*outline, error) {
 
 // printDeclarations leaves out the functions' bodies, which can take gigabytes.
 func (c *Crate) printDeclarations(ctx context.Context) ([]byte, error) {
-	filter := &fieldFilter{dropped: []string{"bodies", "attrs", "parenting", "trait_map", "tokens", "hir_id", "infer_args"}}
-	if err := c.recompileTo(ctx, filter, "its declarations", "-Zunpretty=hir-tree"); err != nil {
+	if text := c.printShallowDeclarations(ctx); text != nil {
+		return text, nil
+	}
+	filter := declarationsFilter()
+	if err := c.recompileTo(ctx, filter, "its declarations", printHIR); err != nil {
 		return nil, err
 	}
 	return filter.kept, nil
+}
+
+const printHIR = "-Zunpretty=hir-tree"
+
+func declarationsFilter() *fieldFilter {
+	return &fieldFilter{dropped: []string{"bodies", "attrs", "parenting", "trait_map", "tokens", "hir_id", "infer_args", "opt_hash_including_bodies"}}
 }
 
 // recompile runs rustc on the crate again, for the facts that wanted describes.
@@ -90,8 +100,8 @@ func (c *Crate) recompileTo(ctx context.Context, output io.Writer, wanted string
 	if c.invocation == nil {
 		return unknown("a saved dump lacks %s; verify the Rust source instead", wanted)
 	}
-	err := c.invocation.stream(ctx, output, flags...)
-	if err != nil && ctx.Err() == nil {
+	err := c.timed(ctx, c.invocation, output, flags...)
+	if _, late := errors.AsType[*TimeoutError](err); err != nil && !late && ctx.Err() == nil {
 		return unknown("rustc failed on %s when asked for %s:\n%v", c.Name, wanted, err)
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Project is what was asked of cargo, and what it left out.
@@ -18,6 +19,10 @@ type Project struct {
 	workspace    *workspace
 	selected     []cargoPackage
 	hostPrograms []string // the root files of the binaries that link std
+
+	mutex               sync.Mutex
+	local, scriptInputs []string // the folders of the packages that have a path, and what build scripts may read
+	failure             error
 }
 
 // IsPackage reports whether dir may hold a package: it has a manifest, which is not just the workspace's.

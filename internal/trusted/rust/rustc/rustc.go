@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -27,11 +28,12 @@ type Options struct {
 	Features          []string
 	AllFeatures       bool
 	NoDefaultFeatures bool
-	IgnoreLockfile    bool         // keep the versions of dependencies that the cache was last built with
-	Toolchain         string       // a rustup toolchain
-	Arch              string       // such as sm_70
-	CacheDir          string       // default: cache.Dir
-	Progress          func(string) // told of each slow step; may be nil
+	IgnoreLockfile    bool          // keep the versions of dependencies that the cache was last built with
+	Toolchain         string        // a rustup toolchain
+	Arch              string        // such as sm_70
+	Timeout           time.Duration // for each run of rustc after cargo's; default: none
+	CacheDir          string        // default: cache.Dir
+	Progress          func(string)  `json:"-"` // told of each slow step; may be nil
 }
 
 // InputKind says what a [Crate] was read from.
@@ -70,7 +72,10 @@ type Crate struct {
 	stem       string      // starts the names of its files in cargo's folder
 	rootFile   string      // as spans name it
 
+	usesProcMacro bool
+
 	dump       lazy[*mir.Dump]
+	depInfo    lazy[[]byte]
 	hirTree    lazy[[]byte]
 	outline    lazy[*outline]
 	attributes lazy[*attributes]
