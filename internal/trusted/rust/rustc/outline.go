@@ -86,7 +86,7 @@ func (c *Crate) printDeclarations(ctx context.Context) ([]byte, error) {
 const printHIR = "-Zunpretty=hir-tree"
 
 func declarationsFilter() *fieldFilter {
-	return &fieldFilter{dropped: []string{"bodies", "attrs", "parenting", "trait_map", "tokens", "hir_id", "infer_args", "opt_hash_including_bodies"}}
+	return &fieldFilter{dropped: []string{"bodies", "attrs", "parenting", "trait_map", "tokens", "hir_id", "infer_args", "opt_hash_including_bodies", "parents"}}
 }
 
 // recompile runs rustc on the crate again, for the facts that wanted describes.
