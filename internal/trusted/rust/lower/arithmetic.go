@@ -3,6 +3,7 @@ package lower
 import (
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -13,11 +14,11 @@ func flipped(op operator) operator { return func(a, b *term.Term) *term.Term { r
 
 var (
 	comparisons = map[string]operator{
-		"Eq": term.Equal, "Ne": notEqual, "Lt": term.Less, "Le": term.AtMost, "Gt": flipped(term.Less), "Ge": flipped(term.AtMost),
+		"Eq": term.Equal, "Ne": term.NotEqual, "Lt": term.Less, "Le": term.AtMost, "Gt": flipped(term.Less), "Ge": flipped(term.AtMost),
 	}
 	ringOperators    = map[string]operator{"Add": term.Add, "Sub": term.Sub, "Mul": term.Mul}
 	bitOperators     = map[string]operator{"BitAnd": term.BitAnd, "BitOr": term.BitOr, "BitXor": term.BitXor}
-	logicalOperators = map[string]operator{"BitAnd": term.And, "BitOr": term.Or, "BitXor": notEqual}
+	logicalOperators = map[string]operator{"BitAnd": term.And, "BitOr": term.Or, "BitXor": term.NotEqual}
 )
 
 // binary applies one of MIR's operators. t is the type of the result.
@@ -38,7 +39,7 @@ func (l *lowering) binary(op string, a, b value, t *mir.Type) value {
 		return tuple(l.scalar(a.typ, exact), l.scalar(boolType, l.overflows(name, ty, x, y)))
 	}
 	if op == "Cmp" {
-		return value{typ: t}.tagged(l.hold(tagKind, term.If(term.Less(x, y), term.Int(-1), term.If(term.Equal(x, y), term.Zero, term.One))))
+		return value{typ: t}.tagged(l.Hold(tagKind, term.If(term.Less(x, y), term.Int(-1), term.If(term.Equal(x, y), term.Zero, term.One))))
 	}
 	return l.scalar(t, l.openWideShift(op, ty, y, l.integerOperation(op, ty, x, y)))
 }
@@ -52,7 +53,7 @@ func (l *lowering) integerOperation(op string, ty term.Type, a, b *term.Term) *t
 	case ringOperators[name] != nil:
 		exact := ringOperators[name](a, b)
 		if unchecked {
-			l.defined(term.Fits(ty, exact), "overflows in unchecked arithmetic")
+			l.Defined(term.Fits(ty, exact), "overflows in unchecked arithmetic")
 		}
 		return exact
 	case ty == term.Bool && logicalOperators[op] != nil:
@@ -61,7 +62,7 @@ func (l *lowering) integerOperation(op string, ty term.Type, a, b *term.Term) *t
 		return bitOperators[op](a, b)
 	case name == "Shl" || name == "Shr":
 		if unchecked {
-			l.defined(term.Within(term.Zero, b, term.Int(ty.Bits())), "shifts by too many bits in an unchecked shift")
+			l.Defined(term.Within(term.Zero, b, term.Int(ty.Bits())), "shifts by too many bits in an unchecked shift")
 		} else {
 			b = term.Mod(b, term.Int(ty.Bits()))
 		}
@@ -76,14 +77,14 @@ func (l *lowering) integerOperation(op string, ty term.Type, a, b *term.Term) *t
 		l.requireDivisible(ty, a, b)
 		return term.Rem(a, b)
 	}
-	l.unsupported("the operator %s on integers", op)
+	l.Unsupported("the operator %s on integers", op)
 	return nil
 }
 
 func (l *lowering) requireDivisible(ty term.Type, a, b *term.Term) {
-	l.defined(notEqual(b, term.Zero), "divides by zero without a check")
+	l.Defined(term.NotEqual(b, term.Zero), "divides by zero without a check")
 	if ty.Signed() {
-		l.defined(term.Not(term.And(term.Equal(b, term.Int(-1)), term.Equal(a, term.Const(ty.Min())))), "overflows in an unchecked division")
+		l.Defined(term.Not(term.And(term.Equal(b, term.Int(-1)), term.Equal(a, term.Const(ty.Min())))), "overflows in an unchecked division")
 	}
 }
 
@@ -94,52 +95,23 @@ func (l *lowering) unary(op string, a value, t *mir.Type) value {
 	case op == "PtrMetadata" && t.Kind == mir.TypeInt:
 		return l.scalar(t, l.part(a, lengthPath))
 	case op == "Neg" && isF16(t):
-		return l.scalar(t, term.BitXor(l.bits(a), term.Int(halfSign)))
+		return l.scalar(t, term.BitXor(l.bits(a), term.Int(isa.HalfSign)))
 	case op == "Neg" && t.Kind == mir.TypeFloat:
-		return l.scalar(t, negateFloat(l.format(t), l.bits(a)))
+		return l.scalar(t, term.NegateFloat(l.format(t), l.bits(a)))
 	case op == "Neg":
 		return l.scalar(t, term.Sub(term.Zero, l.bits(a)))
 	case op == "Not":
-		return l.scalar(t, complement(l.scalarType(t), l.bits(a)))
+		return l.scalar(t, term.Complement(l.scalarType(t), l.bits(a)))
 	}
-	l.unsupported("the operator %s on `%s`", op, a.typ)
+	l.Unsupported("the operator %s on `%s`", op, a.typ)
 	return unit
-}
-
-func complement(ty term.Type, a *term.Term) *term.Term {
-	switch {
-	case ty == term.Bool:
-		return term.Not(a)
-	case ty.Signed():
-		return term.Sub(term.Int(-1), a)
-	default:
-		return term.Sub(greatest(ty), a)
-	}
 }
 
 // The operations below take a bit pattern: a number that is not negative.
 
-func leadingZeros(bits int, a *term.Term) *term.Term {
-	return term.Sub(term.Int(bits), term.BitLength(a))
-}
-
 func trailingZeros(bits int, a *term.Term) *term.Term {
 	lowest := term.BitXor(a, term.Sub(a, term.One))
 	return term.If(term.Equal(a, term.Zero), term.Int(bits), term.Sub(term.BitLength(lowest), term.One))
-}
-
-// bitField is width bits of a number, from a position.
-func bitField(a *term.Term, position, width int) *term.Term {
-	return term.Mod(term.Div(a, term.Pow2(term.Int(position))), term.Pow2(term.Int(width)))
-}
-
-// reversed reverses the order of the groups of bits in a pattern.
-func reversed(bits, group int, a *term.Term) *term.Term {
-	sum := term.Zero
-	for at := 0; at < bits; at += group {
-		sum = term.Add(sum, term.Mul(bitField(a, at, group), term.Pow2(term.Int(bits-group-at))))
-	}
-	return sum
 }
 
 // rotatedLeft returns the result before it wraps.

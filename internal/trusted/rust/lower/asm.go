@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -24,9 +25,7 @@ type assembly struct {
 	wroteLate bool
 	// optionNames gives another syntax's words for the options of `asm!`.
 	optionNames map[string]string
-	// carry is the carry flag, if this block has set it. isBorrow says that a subtraction did.
-	carry    *term.Term
-	isBorrow bool
+	executor    isa.Executor
 }
 
 // register holds an unsigned number of some width, or a pointer.
@@ -43,7 +42,9 @@ var (
 )
 
 func (l *lowering) newAssembly(source *mir.InlineAsm) *assembly {
-	return &assembly{lowering: l, source: source, registers: map[ptx.Operand]*register{}}
+	a := &assembly{lowering: l, source: source, registers: map[ptx.Operand]*register{}}
+	a.executor = isa.Executor{Machine: l.Machine, Thread: a}
+	return a
 }
 
 func (l *lowering) inlineAsm(t *mir.InlineAsm) {
@@ -61,7 +62,7 @@ func (l *lowering) inlineAsm(t *mir.InlineAsm) {
 		}
 	}
 	if t.Target == mir.NoBlock {
-		l.end(unreachable)
+		l.End(unreachable)
 	} else {
 		l.jump(l.frame, t.Target)
 	}
@@ -77,7 +78,7 @@ func (a *assembly) readOperands() map[int]string {
 		case operand.Kind == mir.AsmConst:
 			constants[i] = a.bits(a.operand(operand.In)).String()
 		case registerWidths[operand.Register] == 0:
-			a.unsupported("this kind of operand of `asm!`")
+			a.Unsupported("this kind of operand of `asm!`")
 		default:
 			r := a.declare(placeholder(i), registerWidths[operand.Register])
 			if operand.In != nil {
@@ -96,7 +97,7 @@ func (a *assembly) run(template string, constants map[int]string) {
 		a.declare(ptx.Operand{Kind: ptx.Declared, Name: declared.Name}, declared.Type.Bits)
 	}
 	for i, instruction := range a.template.Instructions {
-		a.current, a.instruction = instruction, i
+		a.current, a.executor.Current, a.instruction = instruction, instruction, i
 		a.checkOptions()
 		a.checkRegisters()
 		a.guarded()
@@ -106,13 +107,13 @@ func (a *assembly) run(template string, constants map[int]string) {
 
 func (l *lowering) checkPTX(err error) {
 	if problem, ok := errors.AsType[*ptx.Error](err); ok {
-		l.unsupported("the inline PTX `%s` (%s)", problem.Text, problem.Reason)
+		l.Unsupported("the inline PTX `%s` (%s)", problem.Text, problem.Reason)
 	}
 	l.check(err)
 }
 
-func (a *assembly) refuse(format string, args ...any) {
-	a.unsupported("the inline PTX `%s` (%s)", a.current.Text, fmt.Sprintf(format, args...))
+func (a *assembly) Refuse(format string, args ...any) {
+	a.Unsupported("the inline PTX `%s` (%s)", a.current.Text, fmt.Sprintf(format, args...))
 }
 
 func (a *assembly) declare(name ptx.Operand, bits int) *register {
@@ -122,7 +123,7 @@ func (a *assembly) declare(name ptx.Operand, bits int) *register {
 
 func (a *assembly) input(r *register, v value) {
 	if a.registerBits(v.typ) > r.bits {
-		a.unsupported("a `%s` in a register of %d bits", v.typ, r.bits)
+		a.Unsupported("a `%s` in a register of %d bits", v.typ, r.bits)
 	}
 	if isPointer(v.typ) {
 		a.writeColumns(r.slot, v.columns)
@@ -131,7 +132,7 @@ func (a *assembly) input(r *register, v value) {
 	ty := a.scalarType(v.typ)
 	bits := a.unsigned(ty, a.bits(v))
 	if ty.Bits() < r.bits { // the rest of the register is not defined
-		bits = term.Add(bits, term.Mul(term.Const(ty.Count()), a.anyValue(r.kind().Type, "")))
+		bits = term.Add(bits, term.Mul(term.Const(ty.Count()), a.AnyValue(r.kind().Type, "")))
 	}
 	a.fill(r, bits)
 }
@@ -141,7 +142,7 @@ func (a *assembly) output(index int, t *mir.Type) value {
 	v, holdsPointer := a.held(r)
 	switch {
 	case r.inWindow:
-		a.unsupported("an address of the shared space that leaves its `asm!` block without `cvta.shared`")
+		a.Unsupported("an address of the shared space that leaves its `asm!` block without `cvta.shared`")
 	case holdsPointer && isPointer(t):
 		return value{t, v.columns}
 	case holdsPointer:
@@ -152,17 +153,17 @@ func (a *assembly) output(index int, t *mir.Type) value {
 	return a.scalar(t, a.bits(v))
 }
 
-func (r *register) kind() kernel.Local { return kernel.Local{Type: integerType(r.bits, false)} }
+func (r *register) kind() kernel.Local { return kernel.Local{Type: term.IntegerType(r.bits, false)} }
 
 func (a *assembly) fill(r *register, number *term.Term) {
 	r.inWindow = false
-	a.writeColumns(r.slot, []column{single("", r.kind(), a.hold(r.kind(), number))})
+	a.writeColumns(r.slot, []column{single("", r.kind(), a.Hold(r.kind(), number))})
 }
 
 // held returns what a register holds, which is any number before it is written.
 func (a *assembly) held(r *register) (v value, holdsPointer bool) {
 	if len(a.readColumns(r.slot)) == 0 {
-		a.fill(r, a.anyValue(r.kind().Type, ""))
+		a.fill(r, a.AnyValue(r.kind().Type, ""))
 	}
 	v = a.snapshot(value{bytePointer, a.readColumns(r.slot)})
 	_, holdsPointer = v.column(allocationPath)
@@ -173,15 +174,12 @@ func (a *assembly) held(r *register) (v value, holdsPointer bool) {
 func (a *assembly) register(operand ptx.Operand) *register {
 	r := a.registers[ptx.Operand{Kind: operand.Kind, Index: operand.Index, Name: operand.Name}]
 	if r == nil && operand.Kind == ptx.Placeholder {
-		a.refuse("it has no operand %d", operand.Index)
+		a.Refuse("it has no operand %d", operand.Index)
 	}
 	return r
 }
 
-func typeOfPTX(t ptx.Type) term.Type { return integerType(t.Bits, t.Class == 's') }
-
-// number reads an operand as a number of a type.
-func (a *assembly) number(operand ptx.Operand, ty term.Type) *term.Term {
+func (a *assembly) Number(operand ptx.Operand, ty term.Type) *term.Term {
 	var result *term.Term
 	switch r := a.register(operand); {
 	case operand.Kind == ptx.Immediate:
@@ -196,16 +194,13 @@ func (a *assembly) number(operand ptx.Operand, ty term.Type) *term.Term {
 		}
 	}
 	if result == nil {
-		a.refuse("one of its operands cannot be read as a number of %d bits", ty.Bits())
+		a.Refuse("one of its operands cannot be read as a number of %d bits", ty.Bits())
 	}
 	if operand.Negated {
 		result = term.Not(result)
 	}
-	return a.wrap(ty, result)
+	return a.Wrap(ty, result)
 }
-
-// word reads one of the instruction's sources as a u32.
-func (a *assembly) word(index int) *term.Term { return a.number(a.current.Sources[index], term.U32) }
 
 // address reads an operand that holds a pointer, and reports whether it does.
 func (a *assembly) address(operand ptx.Operand) (p pointer, inWindow, ok bool) {
@@ -220,20 +215,21 @@ func (a *assembly) address(operand ptx.Operand) (p pointer, inWindow, ok bool) {
 	return pointer{}, false, false
 }
 
-// setResult gives one of the instruction's results a number of a type. A wider register extends it.
-func (a *assembly) setResult(index int, ty term.Type, number *term.Term) {
-	if index >= len(a.current.Results) {
-		return
+func (a *assembly) SetNumber(result ptx.Operand, ty term.Type, number *term.Term) {
+	a.fill(a.register(result), a.Wrap(ty, number))
+}
+
+func (a *assembly) Width(result ptx.Operand) int {
+	if r := a.register(result); r != nil {
+		return r.bits
 	}
-	if r := a.register(a.current.Results[index]); r != nil {
-		a.fill(r, a.wrap(ty, number))
-	}
+	return 0
 }
 
 func (a *assembly) setAddress(p pointer, inWindow bool) {
 	if r := a.register(a.current.Results[0]); r != nil {
 		if a.current.Guard != nil || r.bits < 64 && !inWindow {
-			a.refuse("an address is written under a guard, or to a narrow register")
+			a.Refuse("an address is written under a guard, or to a narrow register")
 		}
 		a.writeColumns(r.slot, p.value(bytePointer).columns)
 		r.inWindow = inWindow
@@ -243,21 +239,21 @@ func (a *assembly) setAddress(p pointer, inWindow bool) {
 func (a *assembly) guarded() {
 	condition := term.One
 	if guard := a.current.Guard; guard != nil {
-		condition = a.number(*guard, term.Bool)
+		condition = a.Number(*guard, term.Bool)
 		// Both paths must leave a number in each register that the instruction names.
 		for i, operand := range slices.Concat(a.current.Results, a.current.Sources) {
 			if r := a.register(operand); r != nil {
 				if _, holdsPointer := a.held(r); holdsPointer && i < len(a.current.Results) {
-					a.refuse("an address is overwritten under a guard")
+					a.Refuse("an address is overwritten under a guard")
 				}
 			}
 		}
 	}
 	switch a.current.Op {
 	case ptx.Trap:
-		a.require(kernel.Panic, term.Not(condition), "traps")
+		a.Require(kernel.Panic, term.Not(condition), "traps")
 	case ptx.Exit:
-		a.branch(condition, func() { a.end(kernel.Return{}) })
+		a.branch(condition, func() { a.End(kernel.Return{}) })
 	default:
 		a.when(condition, a.execute)
 	}
@@ -272,9 +268,9 @@ func (a *assembly) checkRegisters() {
 		read := slices.Contains(in.Sources, placeholder(i)) || in.Address != nil && in.Address.Base == placeholder(i)
 		switch {
 		case operand.Kind == mir.AsmIn && written:
-			a.refuse("it writes to an `in` operand, which must be `inout`")
+			a.Refuse("it writes to an `in` operand, which must be `inout`")
 		case operand.Kind == mir.AsmIn && read && wroteLate:
-			a.refuse("it reads an input after a late output is written, which may share its register")
+			a.Refuse("it reads an input after a late output is written, which may share its register")
 		}
 		a.wroteLate = a.wroteLate || written && operand.Late
 	}
@@ -289,7 +285,7 @@ func (a *assembly) checkOptions() {
 	for _, option := range a.source.Options {
 		if option == "NOMEM" && (writes || op == ptx.Ld) || option == "READONLY" && (writes || a.current.Semantics == ptx.Acquire) ||
 			option == "PURE" && (writes || synchronises || hasEffect) {
-			a.refuse("%s rules it out", cmp.Or(a.optionNames[option], "the option `"+strings.ToLower(option)+"`"))
+			a.Refuse("%s rules it out", cmp.Or(a.optionNames[option], "the option `"+strings.ToLower(option)+"`"))
 		}
 	}
 }

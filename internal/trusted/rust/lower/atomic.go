@@ -3,6 +3,7 @@ package lower
 import (
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -15,17 +16,9 @@ var orderings = map[string]kernel.Ordering{
 // atomicUpdates gives the new value from the old one and the operand, by the name of the intrinsic.
 var atomicUpdates = map[string]operator{
 	"xadd": term.Add, "xsub": term.Sub, "and": term.BitAnd, "or": term.BitOr, "xor": term.BitXor,
-	"max": maximum, "umax": maximum, "min": minimum, "umin": minimum,
+	"max": term.Max, "umax": term.Max, "min": term.Min, "umin": term.Min,
 	"xchg": func(_, operand *term.Term) *term.Term { return operand },
 	"nand": func(old, operand *term.Term) *term.Term { return term.Sub(term.Int(-1), term.BitAnd(old, operand)) },
-}
-
-// update describes an atomic read-modify-write.
-type update struct {
-	success, failure kernel.Ordering
-	scope            kernel.Scope
-	// change gives the condition under which it stores, and what it stores.
-	change func(old *term.Term) (condition, stored *term.Term)
 }
 
 // atomicIntrinsic lowers core's atomics.
@@ -44,7 +37,7 @@ func (l *lowering) atomicIntrinsic(name string, c invocation) (value, bool) {
 	mode := kernel.Mode{Atomic: true, Ordering: orders[0], Scope: scope}
 	switch {
 	case name == "fence":
-		l.emit(kernel.Fence{Ordering: orders[0], Scope: scope})
+		l.Emit(kernel.Fence{Ordering: orders[0], Scope: scope})
 		return unit, true
 	case name == "singlethreadfence":
 		l.checkCompilerFence()
@@ -57,7 +50,7 @@ func (l *lowering) atomicIntrinsic(name string, c invocation) (value, bool) {
 		return unit, false // the name says how it compares, and here the type says otherwise
 	case atomicUpdates[name] != nil:
 		operand := l.bits(l.snapshot(c.args[1]))
-		u := update{orders[0], kernel.Relaxed, scope, func(old *term.Term) (_, _ *term.Term) { return term.One, atomicUpdates[name](old, operand) }}
+		u := ir.Update{Success: orders[0], Scope: scope, Change: func(old *term.Term) (_, _ *term.Term) { return term.One, atomicUpdates[name](old, operand) }}
 		return l.behind(c.args[0], func(p place) value { return l.update(p, u) }), true
 	case (name == "cxchg" || name == "cxchgweak") && len(orders) == 2:
 		return l.compareExchange(c, orders, scope, name == "cxchgweak"), true
@@ -85,17 +78,17 @@ func orderingsInName(name string) (operation string, orders []kernel.Ordering) {
 func (l *lowering) compareExchange(c invocation, orders []kernel.Ordering, scope kernel.Scope, weak bool) value {
 	expected, stored, spurious := l.bits(l.snapshot(c.args[1])), l.bits(c.args[2]), term.Zero
 	if weak {
-		spurious = l.anyValue(term.Bool, "")
+		spurious = l.AnyValue(term.Bool, "")
 	}
 	succeeds := func(old *term.Term) *term.Term { return term.And(term.Equal(old, expected), term.Not(spurious)) }
-	u := update{orders[0], orders[1], scope, func(old *term.Term) (_, _ *term.Term) { return succeeds(old), stored }}
+	u := ir.Update{Success: orders[0], Failure: orders[1], Scope: scope, Change: func(old *term.Term) (_, _ *term.Term) { return succeeds(old), stored }}
 	old := l.behind(c.args[0], func(p place) value { return l.update(p, u) })
 	return tuple(old, l.scalar(boolType, succeeds(l.bits(old))))
 }
 
 func (l *lowering) atomicType(t *mir.Type) term.Type {
 	if !isScalar(t) {
-		l.unsupported("an atomic `%s`", t)
+		l.Unsupported("an atomic `%s`", t)
 	}
 	return l.scalarType(t)
 }
@@ -104,7 +97,7 @@ func (l *lowering) atomicType(t *mir.Type) term.Type {
 // them all the same unless it can keep the variable in a register.
 func (l *lowering) refuseLocal(p place) {
 	if p.inVariable() {
-		l.unsupported("an atomic operation on a local or a constant, which PTX does not define,")
+		l.Unsupported("an atomic operation on a local or a constant, which PTX does not define,")
 	}
 }
 
@@ -122,20 +115,14 @@ func (l *lowering) storeWith(p place, mode kernel.Mode, v value) value {
 	}
 	l.refuseLocal(p)
 	l.requireWritable(p.access, mode.Atomic)
-	l.emit(kernel.Store{Type: l.atomicType(p.typ), Address: l.addressAt(p, 0), Mode: mode, Value: l.bits(v)})
+	l.Emit(kernel.Store{Type: l.atomicType(p.typ), Address: l.addressAt(p, 0), Mode: mode, Value: l.bits(v)})
 	return unit
 }
 
-func (l *lowering) update(p place, u update) value {
+func (l *lowering) update(p place, u ir.Update) value {
 	l.refuseLocal(p)
 	l.requireWritable(p.access, true)
-	old := l.temporary(kernel.Local{Type: l.atomicType(p.typ)})
-	condition, stored := u.change(term.Var(old))
-	l.emit(kernel.Update{
-		Target: old, Address: l.addressAt(p, 0), Success: u.success, Failure: u.failure, Scope: u.scope,
-		Condition: l.simplify(condition), Value: l.simplify(stored),
-	})
-	return l.scalar(p.typ, term.Var(old))
+	return l.scalar(p.typ, l.Update(l.atomicType(p.typ), l.addressAt(p, 0), u))
 }
 
 // checkCompilerFence refuses a `compiler_fence` unless the kernel compiles, since LLVM can abort on its scope.
@@ -145,6 +132,6 @@ func (l *lowering) checkCompilerFence() {
 	}
 	_, err := l.crate.Emitted(l.ctx, l.entry.function, l.entry.Name)
 	if l.check(l.ctx.Err()); err != nil {
-		l.unsupported("a `compiler_fence`, which rustc does not compile to PTX (call `fence`)")
+		l.Unsupported("a `compiler_fence`, which rustc does not compile to PTX (call `fence`)")
 	}
 }

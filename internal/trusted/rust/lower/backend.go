@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -40,7 +41,7 @@ func newBackendNotes() backendNotes {
 
 func (l *lowering) backendInput(input kernel.Input) *term.Term {
 	input.Role = kernel.Backend
-	return l.boundedInput(input, term.Const(input.Type.Min()), greatest(input.Type))
+	return l.BoundedInput(input, term.Const(input.Type.Min()), term.Greatest(input.Type))
 }
 
 func (l *lowering) decided(key decision, input kernel.Input) *term.Term {
@@ -71,12 +72,12 @@ func (l *lowering) floatRemainder(f term.Format, x, y *term.Term) *term.Term {
 		return result // the quotient is exact, and LLVM restores the sign of a zero
 	}
 	for i, expansion := range remainderExpansions(l.crate.Dialect, f, x, y) {
-		choice := kernel.Input{Type: term.Bool, Name: fmt.Sprintf("the backend computes the `%%` on line %d from a rounded quotient", l.span.Line)}
+		choice := kernel.Input{Type: term.Bool, Name: fmt.Sprintf("the backend computes the `%%` on line %d from a rounded quotient", l.Span.Line)}
 		choice.Name += [...]string{"", ", as libNVVM does", ", and fuses its product"}[i]
 		if x.IsConst() && y.IsConst() {
 			choice.MadeUp = "whether the compiler folds a `%` of constant floats"
 		}
-		if expansion = l.simplify(expansion); expansion != l.simplify(term.Float(term.FRem, f, x, y)) {
+		if expansion = l.Simplify(expansion); expansion != l.Simplify(term.Float(term.FRem, f, x, y)) {
 			result = term.If(l.decided(decision{point: l.point, span: l.site.Span}, choice), expansion, result)
 		}
 	}
@@ -86,17 +87,17 @@ func (l *lowering) floatRemainder(f term.Format, x, y *term.Term) *term.Term {
 // remainderExpansions lists LLVM's, and for a dialect libNVVM's, whose product ptxas may fuse.
 func remainderExpansions(dialect rustc.Dialect, f term.Format, x, y *term.Term) []*term.Term {
 	quotient := term.Float(term.FTrunc, f, term.Float(term.FDiv, f, x, y))
-	isInfinite := term.Float(term.FEqual, f, magnitude(f, y), term.Const(f.Encode(math.Inf(1))))
-	all := []*term.Term{term.If(isInfinite, x, term.Float(term.FFma, f, negateFloat(f, quotient), y, x))}
+	isInfinite := term.Float(term.FEqual, f, term.Magnitude(f, y), term.Const(f.Encode(math.Inf(1))))
+	all := []*term.Term{term.If(isInfinite, x, term.Float(term.FFma, f, term.NegateFloat(f, quotient), y, x))}
 	if dialect == rustc.Stock {
 		return all
 	}
-	a, b := magnitude(f, x), magnitude(f, y)
+	a, b := term.Magnitude(f, x), term.Magnitude(f, y)
 	quotient = term.Float(term.FFloor, f, term.Float(term.FDiv, f, a, b))
 	for _, rest := range []*term.Term{
-		term.Float(term.FSub, f, a, term.Float(term.FMul, f, quotient, b)), term.Float(term.FFma, f, negateFloat(f, quotient), b, a),
+		term.Float(term.FSub, f, a, term.Float(term.FMul, f, quotient, b)), term.Float(term.FFma, f, term.NegateFloat(f, quotient), b, a),
 	} {
-		all = append(all, term.If(term.Float(term.FLess, f, x, term.Zero), negateFloat(f, rest), rest))
+		all = append(all, term.If(term.Float(term.FLess, f, x, term.Zero), term.NegateFloat(f, rest), rest))
 	}
 	return all
 }
@@ -105,16 +106,16 @@ func remainderExpansions(dialect rustc.Dialect, f term.Format, x, y *term.Term) 
 func (l *lowering) castToInteger(v value, t *mir.Type) value {
 	f, ty, x := l.format(v.typ), l.scalarType(t), l.bits(v)
 	if l.crate.Dialect != rustc.RustCUDA || l.evaluation != nil {
-		return l.scalar(t, floatToInteger(f, ty, x))
+		return l.scalar(t, term.FloatToInteger(f, ty, x))
 	}
 	whole := term.Float(term.FToInteger, f, x)
-	inRange := l.simplify(term.And(term.Not(isNaN(f, x)), term.Fits(ty, whole)))
+	inRange := l.Simplify(term.And(term.Not(term.IsNaN(f, x)), term.Fits(ty, whole)))
 	if inRange.IsTrue() {
 		return l.scalar(t, whole)
 	}
 	what := fmt.Sprintf("the result of `as %s` on a float out of range, which Rust-CUDA does not saturate", t)
 	if ty.Bits() == 8 {
-		result := l.scalar(t, term.If(inRange, whole, l.madeUp(ty, what)))
+		result := l.scalar(t, term.If(inRange, whole, l.MadeUp(ty, what)))
 		l.byteCasts[l.bits(result).Index] = inRange
 		return result
 	}
@@ -122,7 +123,7 @@ func (l *lowering) castToInteger(v value, t *mir.Type) value {
 	open := func(class string) *term.Term {
 		return l.decided(decision{}, kernel.Input{Name: fmt.Sprintf("%s %s as %s", class, v.typ, t), Type: ty, MadeUp: what})
 	}
-	outside := term.If(isNaN(f, x), open("a NaN"), term.If(term.Less(whole, term.Zero), open("a low"), open("a high")))
+	outside := term.If(term.IsNaN(f, x), open("a NaN"), term.If(term.Less(whole, term.Zero), open("a low"), open("a high")))
 	return l.scalar(t, term.If(inRange, whole, outside))
 }
 
@@ -134,8 +135,8 @@ func (l *lowering) checkByteCasts(d *demand) {
 	}
 	l.rewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
 		if in, ok := instruction.(kernel.Assign); ok && l.byteCasts[in.Target] != nil && d.of(in.Target) != 0 {
-			harmless := l.madeUp(term.Bool, "a cast to 8 bits of a float out of range, which Rust-CUDA can leave wider than its type")
-			l.defined(term.Or(l.byteCasts[in.Target], harmless), "casts a float that is out of range to 8 bits, where `(x as u32).min(255)` is safe")
+			harmless := l.MadeUp(term.Bool, "a cast to 8 bits of a float out of range, which Rust-CUDA can leave wider than its type")
+			l.Defined(term.Or(l.byteCasts[in.Target], harmless), "casts a float that is out of range to 8 bits, where `(x as u32).min(255)` is safe")
 		}
 		return instruction
 	})
@@ -146,7 +147,7 @@ func (l *lowering) checkByteCasts(d *demand) {
 func (l *lowering) overflows(op string, ty term.Type, a, b *term.Term) *term.Term {
 	miscompiled := l.crate.Dialect == rustc.RustCUDA && (!a.IsConst() || !b.IsConst())
 	if miscompiled && ty == term.I128 && op == "Mul" {
-		l.unsupported("a checked product of `i128`, whose overflow Rust-CUDA tests as if it were unsigned,")
+		l.Unsupported("a checked product of `i128`, whose overflow Rust-CUDA tests as if it were unsigned,")
 	}
 	switch {
 	case !miscompiled || ty.Bits() != 8 || ty == term.U8 && op != "Mul":
@@ -164,7 +165,7 @@ func (l *lowering) saturating(op string, ty term.Type, a, b *term.Term) *term.Te
 	if l.overflows(op, ty, a, b) == term.Zero {
 		return exact
 	}
-	return clamp(ty, exact)
+	return term.Clamp(ty, exact)
 }
 
 // openWideShift leaves a shift of 128 bits by 0 open. Rust-CUDA then shifts one half by 64, which LLVM
@@ -174,7 +175,7 @@ func (l *lowering) openWideShift(op string, ty term.Type, count, result *term.Te
 	if !isShift || ty.Bits() != 128 || l.crate.Dialect != rustc.RustCUDA || l.evaluation != nil {
 		return result
 	}
-	return term.If(isMultiple(count, 128), l.madeUp(ty, "the result of a 128-bit shift by 0, which Rust-CUDA miscompiles"), result)
+	return term.If(term.IsMultiple(count, 128), l.MadeUp(ty, "the result of a 128-bit shift by 0, which Rust-CUDA miscompiles"), result)
 }
 
 // dropInexactEnsures leaves the postconditions on floats open if the builder is told to round otherwise.
@@ -196,32 +197,32 @@ func (l *lowering) dropInexactEnsures(written *contract.Translation) {
 
 // openFloats adds the results that a compiler may give in place of the model's, where a verdict can depend on them.
 func (l *lowering) openFloats() {
-	d := demandIn(l.kernel)
+	d := demandIn(l.Kernel)
 	isFloat := func(t *term.Term) bool { return t.Is(term.OpFloat) }
 	if l.crate.Dialect == rustc.RustCUDA && slices.ContainsFunc(slices.Collect(maps.Keys(d.terms)), isFloat) {
 		if option := l.crate.InexactFloatOption(); option != "" {
-			l.assume("no fault depends on how the builder's `%s` rounds", option)
+			l.Assume("no fault depends on how the builder's `%s` rounds", option)
 		} else {
-			l.assume("the builder's `ftz`, `fast_div` and `fast_sqrt` are off, as by default")
+			l.Assume("the builder's `ftz`, `fast_div` and `fast_sqrt` are off, as by default")
 		}
 	}
 	if len(l.fusable)+len(l.byteCasts) > 0 {
 		l.checkByteCasts(d)
 		l.allowFusion(d)
-		d = demandIn(l.kernel)
+		d = demandIn(l.Kernel)
 	}
 	l.openNaNs(d)
 }
 
 // rewriteBlocks passes each reachable instruction through change, which may emit code ahead of it.
 func (l *lowering) rewriteBlocks(change func(block int, instruction kernel.Instruction) kernel.Instruction) {
-	for _, index := range flow.Order(l.kernel) {
-		statements := l.kernel.Blocks[index].Statements
-		l.kernel.Blocks[index].Statements = nil
+	for _, index := range flow.Order(l.Kernel) {
+		statements := l.Kernel.Blocks[index].Statements
+		l.Kernel.Blocks[index].Statements = nil
 		for _, statement := range statements {
-			l.cursor = cursor{block: index, span: statement.Span, state: state{}}
+			l.cursor, l.Cursor = cursor{}, ir.Cursor{Block: index, Span: statement.Span, State: ir.State{}}
 			statement.Instruction = change(index, statement.Instruction)
-			l.kernel.Blocks[index].Statements = append(l.kernel.Blocks[index].Statements, statement)
+			l.Kernel.Blocks[index].Statements = append(l.Kernel.Blocks[index].Statements, statement)
 		}
 	}
 }

@@ -30,17 +30,17 @@ func (l *lowering) call(t *mir.Call) {
 		return
 	}
 	allocation := l.pointer(callee).allocation
-	known := l.optionsOf(allocation)
+	known := l.OptionsOf(allocation)
 	if known == nil {
-		l.unsupported("a call through a pointer whose origin is not known")
+		l.Unsupported("a call through a pointer whose origin is not known")
 	}
 	callOption := func(option *term.Term) {
 		to, _ := l.targetOf(option)
 		if to.function == nil {
-			l.unsupported("a call through a pointer that may not come from a function")
+			l.Unsupported("a call through a pointer that may not come from a function")
 		}
 		if !sameSignature(to.element, callee.typ) {
-			l.unsupported("a call of a `%s` as a `%s`", to.element, callee.typ)
+			l.Unsupported("a call of a `%s` as a `%s`", to.element, callee.typ)
 		}
 		l.callPath(t, to.function, strings.HasPrefix(to.function.Last().Name, "{closure#"))
 	}
@@ -67,8 +67,8 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 	}
 	name, inCore := l.coreFunction(path)
 	if inCore && t.Target == mir.NoBlock && panicFunctions.MatchString(name) {
-		l.span = l.panicSpan()
-		l.end(kernel.Abort{Fault: kernel.Panic, Reason: panicReason(name)})
+		l.Span = l.panicSpan()
+		l.End(kernel.Abort{Fault: kernel.Panic, Reason: panicReason(name)})
 		return
 	}
 	if inCore && rustc.IsDropGlue(name) && len(c.args) == 1 {
@@ -82,18 +82,18 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 		if err != nil && (inCore || path.Trait != nil && strings.HasPrefix(path.Trait.Name(), "core::")) {
 			instance, err = l.crate.CoreFunction(l.ctx, path, len(c.args))
 			if l.crate.Kind == rustc.SavedDump {
-				l.assume("the functions of core that the dump calls are those of the installed rustc")
+				l.Assume("the functions of core that the dump calls are those of the installed rustc")
 			}
 			c.args, l.missesCore = append([]value{unit}, c.args...), l.missesCore || err != nil
 		}
 		l.check(err)
 		if l.refuseStub(path, instance); t.Target == mir.NoBlock && !inCore && l.crate.Dialect == rustc.CUDAOxide {
-			l.end(kernel.Abort{Fault: kernel.Panic, Reason: "traps, as cuda-oxide does in place of calling a function that never returns"})
+			l.End(kernel.Abort{Fault: kernel.Panic, Reason: "traps, as cuda-oxide does in place of calling a function that never returns"})
 			return
 		}
 		l.enter(path.String(), instance, c.args, &t.Dest, t.Target)
 	case t.Target == mir.NoBlock:
-		l.end(unreachable)
+		l.End(unreachable)
 	default:
 		l.write(t.Dest, result)
 		l.jump(l.frame, t.Target)
@@ -129,7 +129,7 @@ func (l *lowering) coreFunction(path *mir.Path) (string, bool) {
 	case !calledByCore && hasTwin && strings.HasPrefix(name, "core_arch::"): // private in the real core
 		return "", false
 	}
-	l.unsupported("a call of `%s`, in a crate that has its own `core`,", path)
+	l.Unsupported("a call of `%s`, in a crate that has its own `core`,", path)
 	return "", false
 }
 
@@ -184,7 +184,7 @@ func (l *lowering) enter(name string, instance *rustc.Instance, args []value, re
 		}
 	}
 	if len(args) != callee.body.ArgCount {
-		l.unsupported("a call of `%s` with %d arguments", name, len(args))
+		l.Unsupported("a call of `%s` with %d arguments", name, len(args))
 	}
 	for i, arg := range args {
 		l.store(l.variablePlace(callee.variable(i+1), callee.body.Locals[i+1].Type), l.protect(call{callee, 0}, i+1, arg))
@@ -202,9 +202,9 @@ func (l *lowering) refuseDeepCall(name string) {
 	}
 	switch {
 	case repeats > maxRecursion && (l.evaluation == nil || depth > maxCallDepth):
-		l.unsupported("the recursive call of `%s`", name)
+		l.Unsupported("the recursive call of `%s`", name)
 	case depth > maxCallDepth:
-		l.unsupported("a call of `%s` that is more than %d calls deep", name, maxCallDepth)
+		l.Unsupported("a call of `%s` that is more than %d calls deep", name, maxCallDepth)
 	}
 }
 
@@ -213,14 +213,14 @@ func (l *lowering) leave() {
 	f := l.frame
 	switch {
 	case f.call == nil && l.evaluation == nil:
-		l.end(kernel.Return{})
+		l.End(kernel.Return{})
 		return
 	case f.call == nil:
 		result := l.read(mir.Place{})
 		l.evaluation.result = &result
 		return
 	case f.next == mir.NoBlock:
-		l.end(unreachable)
+		l.End(unreachable)
 		return
 	}
 	result := l.read(mir.Place{})

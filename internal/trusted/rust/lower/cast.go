@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -39,18 +40,18 @@ func (l *lowering) cast(kind string, v value, t *mir.Type) value {
 	case "PointerExposeProvenance":
 		return l.scalar(t, l.expose(l.pointer(v)))
 	case "PointerWithExposedProvenance":
-		return l.fromExposed(l.wrap(term.U64, l.bits(v))).value(t)
+		return l.fromExposed(l.Wrap(term.U64, l.bits(v))).value(t)
 	case "Transmute":
 		return l.transmute(v, t)
 	}
-	l.unsupported("the cast of `%s` to `%s`", v.typ, t)
+	l.Unsupported("the cast of `%s` to `%s`", v.typ, t)
 	return unit
 }
 
 func (l *lowering) unsize(v value, t *mir.Type) value {
 	from, to := l.strip(v.typ).element, l.strip(t).element
 	if !isPointer(from) || !isPointer(to) {
-		l.unsupported("the conversion of `%s` to `%s`", v.typ, t)
+		l.Unsupported("the conversion of `%s` to `%s`", v.typ, t)
 	}
 	if to.Elem.Kind == mir.TypeDyn {
 		return l.opaquePointer("a trait object").value(t)
@@ -60,7 +61,7 @@ func (l *lowering) unsize(v value, t *mir.Type) value {
 		sized = sized.Args()[0]
 	}
 	if sized.Kind != mir.TypeArray {
-		l.unsupported("the conversion of `%s` to `%s`", v.typ, t)
+		l.Unsupported("the conversion of `%s` to `%s`", v.typ, t)
 	}
 	p := l.pointer(v)
 	p.length = term.Int(l.length(sized))
@@ -87,7 +88,7 @@ func (l *lowering) transmute(v value, t *mir.Type) value {
 		return l.scalar(t, term.Not(l.testNull(l.pointer(v))))
 	case isPointer(from.element) && t.Kind == mir.TypeInt:
 		if l.coreCalls(alignOffset) != nil {
-			l.ignoreTests(alignmentTest)
+			l.IgnoreTests(ir.AlignmentTest)
 		}
 		return l.scalar(t, l.address(l.pointer(v)))
 	case v.typ.Kind == mir.TypeInt && isPointer(to.element) && to.count == 1:
@@ -121,7 +122,7 @@ func (l *lowering) insideIsNull() bool {
 // transmutePointer checks a pointer that has taken another type.
 func (l *lowering) transmutePointer(v value, from, to *mir.Type) value {
 	if _, fat := v.column(lengthPath); fat != isUnsized(to.Elem) {
-		l.unsupported("transmuting `%s` to `%s`", from, to)
+		l.Unsupported("transmuting `%s` to `%s`", from, to)
 	}
 	if l.noteCast(v, from.Elem, to.Elem); l.strip(v.typ).maybeUninit {
 		return v
@@ -133,7 +134,7 @@ func (l *lowering) transmutePointer(v value, from, to *mir.Type) value {
 			return l.borrow(l.pointee(p, mir.PtrTo(to.Elem, true)), to.Mutable).value(v.typ)
 		})
 	case from.Kind == mir.TypePtr && l.strip(v.typ).leaf.Kind != mir.TypePtr:
-		l.defined(term.Not(l.isNull(p)), "makes a null `"+v.typ.String()+"`")
+		l.Defined(term.Not(l.isNull(p)), "makes a null `"+v.typ.String()+"`")
 	}
 	return v
 }
@@ -185,9 +186,9 @@ func (l *lowering) nicheFromOption(v value, t *mir.Type) value {
 func (l *lowering) expose(p pointer) *term.Term {
 	address := l.address(p)
 	l.notePun(p.allocation, "a number")
-	l.join(l.state, state{l.exposed: l.optionsOf(p.allocation), l.provenance.exposed: l.optionsOf(p.tagged())})
-	if !slices.Equal(l.optionsOf(p.access), options{writable}) {
-		l.join(l.state, state{l.exposedReadOnly: l.optionsOf(p.allocation)})
+	l.Join(l.State, ir.State{l.exposed: l.OptionsOf(p.allocation), l.provenance.exposed: l.OptionsOf(p.tagged())})
+	if !slices.Equal(l.OptionsOf(p.access), ir.Options{writable}) {
+		l.Join(l.State, ir.State{l.exposedReadOnly: l.OptionsOf(p.allocation)})
 	}
 	return address
 }
@@ -197,21 +198,21 @@ func (l *lowering) fromExposed(address *term.Term) pointer {
 	if address == term.Zero {
 		return withoutProvenance(address)
 	}
-	candidates := slices.DeleteFunc(slices.Clone(l.state[l.exposed]), func(option *term.Term) bool { return option == term.Zero })
+	candidates := slices.DeleteFunc(slices.Clone(l.State[l.exposed]), func(option *term.Term) bool { return option == term.Zero })
 	if len(candidates) == 0 {
-		l.unsupported("a pointer made from a number that was never a pointer")
+		l.Unsupported("a pointer made from a number that was never a pointer")
 	}
 	if l.found.pointersWrap = true; len(candidates) > 1 {
-		l.ignoreTests(orderTest)
+		l.IgnoreTests(ir.OrderTest)
 	}
 	allocation := candidates[0]
 	for _, other := range candidates[1:] {
-		allocation = term.If(spans(term.Sub(address, l.base(other)), term.Zero, l.extent(other)), other, allocation)
+		allocation = term.If(spans(term.Sub(address, l.Base(other)), term.Zero, l.Extent(other)), other, allocation)
 	}
-	allocation = l.hold(allocationKind, allocation)
+	allocation = l.Hold(allocationKind, allocation)
 	access := writable
-	for _, other := range l.state[l.exposedReadOnly] {
+	for _, other := range l.State[l.exposedReadOnly] {
 		access = term.If(term.Equal(allocation, other), doubtful, access)
 	}
-	return pointer{allocation: allocation, offset: l.wrap(term.I64, term.Sub(address, l.base(allocation))), access: l.hold(accessKind, access), tag: l.exposedTag()}
+	return pointer{allocation: allocation, offset: l.Wrap(term.I64, term.Sub(address, l.Base(allocation))), access: l.Hold(accessKind, access), tag: l.exposedTag()}
 }

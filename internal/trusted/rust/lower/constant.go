@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
+	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -62,9 +64,9 @@ func (l *lowering) constant(operand mir.Operand, t *mir.Type) value {
 			return l.uninitialised(t)
 		}
 	case *mir.Unsupported:
-		l.unsupported("the constant `%s`", c.Text)
+		l.Unsupported("the constant `%s`", c.Text)
 	}
-	l.unsupported("this kind of constant")
+	l.Unsupported("this kind of constant")
 	return unit
 }
 
@@ -72,11 +74,11 @@ func (l *lowering) constant(operand mir.Operand, t *mir.Type) value {
 func (l *lowering) floatConstant(c *mir.FloatConst) value {
 	bits := term.Const(new(big.Int).SetUint64(c.Bits))
 	if c.NaN && isF16(c.Type) {
-		bits = l.anyHalfNaN(binary16)
+		bits = l.AnyHalfNaN(isa.Binary16)
 	} else if c.NaN {
 		f := l.format(c.Type)
-		other := l.anyValue(f.Type(), "")
-		bits = term.If(isNaN(f, other), other, bits)
+		other := l.AnyValue(f.Type(), "")
+		bits = term.If(term.IsNaN(f, other), other, bits)
 	}
 	return l.scalar(c.Type, bits)
 }
@@ -118,19 +120,19 @@ func (l *lowering) remember(key string, compute func() value) value {
 	if v, ok := l.constants[key]; ok {
 		return v
 	}
-	outer := l.cursor
-	defer func() { l.cursor = outer }()
-	l.state, l.temporaries, l.block, l.evaluation = state{}, nil, l.newBlock(), &evaluation{}
+	outer, emitting := l.cursor, l.Cursor
+	defer func() { l.cursor, l.Cursor = outer, emitting }()
+	l.State, l.Temporaries, l.Block, l.evaluation = ir.State{}, nil, l.NewBlock(), &evaluation{}
 	if outer.evaluation != nil {
 		l.evaluation.depth = outer.evaluation.depth + 1
 	}
 	if l.evaluation.depth > maxCallDepth {
-		l.unsupported("a constant that refers to itself")
+		l.Unsupported("a constant that refers to itself")
 	}
 	v := compute()
 	for _, c := range v.columns {
 		if slices.ContainsFunc(c.terms, func(t *term.Term) bool { return t != nil && !t.IsConst() }) {
-			l.unsupported("a constant whose value is not fixed")
+			l.Unsupported("a constant whose value is not fixed")
 		}
 	}
 	l.constants[key] = v
@@ -153,7 +155,7 @@ func (l *lowering) namedConstant(path *mir.Path, t *mir.Type) value {
 	}
 	if t == nil {
 		t = l.typeBuiltBy(path)
-		if !l.isVariant(t, path) && l.attempt(func() { l.layout(t) }) != nil {
+		if !l.isVariant(t, path) && l.Attempt(func() { l.layout(t) }) != nil {
 			l.check(err)
 		}
 	}
@@ -161,7 +163,7 @@ func (l *lowering) namedConstant(path *mir.Path, t *mir.Type) value {
 		return l.construct(t, path, nil)
 	}
 	l.check(err)
-	l.unsupported("the constant `%s`", path)
+	l.Unsupported("the constant `%s`", path)
 	return unit
 }
 
@@ -172,7 +174,7 @@ func (l *lowering) evaluate(instance *rustc.Instance) value {
 	for steps := 0; run.result == nil; steps++ {
 		p := run.next
 		if run.next = nil; p == nil || steps > maxEvaluationSteps {
-			l.unsupported("the constant `%s`, whose evaluation does not finish,", instance.Body.Item.Name)
+			l.Unsupported("the constant `%s`, whose evaluation does not finish,", instance.Body.Item.Name)
 		}
 		l.check(l.ctx.Err())
 		l.visit(p)

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -22,7 +23,7 @@ func (l *lowering) pointerIntrinsic(name string, c invocation) (value, bool) {
 		return l.wrappingOffset(l.pointer(first), pointee, l.bits(c.args[1])).value(c.result), true
 	case "ptr_offset_from", "ptr_offset_from_unsigned":
 		distance := l.distance(l.pointer(first), l.pointer(c.args[1]), pointee)
-		l.defined(term.Or(term.Truth(c.result.Signed), term.AtMost(term.Zero, distance)), "subtracts a pointer from an earlier one")
+		l.Defined(term.Or(term.Truth(c.result.Signed), term.AtMost(term.Zero, distance)), "subtracts a pointer from an earlier one")
 		return l.scalar(c.result, distance), true
 	case "volatile_load", "read_via_copy":
 		return l.behind(first, l.load), true
@@ -58,7 +59,7 @@ func (l *lowering) behindElement(v value, index *term.Term, work func(place) val
 
 // eachIndex runs body for each number below count.
 func (l *lowering) eachIndex(count *term.Term, body func(index *term.Term)) {
-	known, ok := l.simplify(count).Small()
+	known, ok := l.Simplify(count).Small()
 	if !ok || known > maxUnrolled && l.evaluation == nil {
 		l.repeat(count, body)
 		return
@@ -73,7 +74,7 @@ func (l *lowering) requireAligned(v value) {
 	l.byTarget(l.pointer(v), func(p pointer) value {
 		if _, isTarget := l.targetOf(p.allocation); !isTarget {
 			_, align := l.sizeOf(v.typ.Elem)
-			l.defined(isMultiple(term.Add(l.base(p.allocation), p.offset), align), "uses a misaligned pointer")
+			l.Defined(term.IsMultiple(term.Add(l.Base(p.allocation), p.offset), align), "uses a misaligned pointer")
 		}
 		return unit
 	})
@@ -84,7 +85,7 @@ func (l *lowering) requireApart(a, b value, count *term.Term) {
 	l.byTarget(from, func(from pointer) value {
 		size := term.Mul(term.Int(l.stride(from, a.typ.Elem)), count)
 		apart := term.Or(term.AtMost(term.Add(from.offset, size), to.offset), term.AtMost(term.Add(to.offset, size), from.offset))
-		l.defined(term.Or(notEqual(from.allocation, to.allocation), apart), "copies between ranges that overlap")
+		l.Defined(term.Or(term.NotEqual(from.allocation, to.allocation), apart), "copies between ranges that overlap")
 		return unit
 	})
 }
@@ -94,7 +95,7 @@ func (l *lowering) copyElements(source, destination value, count *term.Term, may
 	if l.isZeroSized(source.typ.Elem) {
 		return
 	}
-	source, destination, count = l.snapshot(source), l.snapshot(destination), l.wrap(term.U64, count)
+	source, destination, count = l.snapshot(source), l.snapshot(destination), l.Wrap(term.U64, count)
 	l.requireAligned(source)
 	l.requireAligned(destination)
 	if !mayOverlap && l.copyAsBytes(source, destination, count) {
@@ -102,9 +103,9 @@ func (l *lowering) copyElements(source, destination value, count *term.Term, may
 	}
 	backwards := term.Zero
 	if from, to := l.pointer(source), l.pointer(destination); mayOverlap {
-		backwards = l.wrap(term.Bool, term.And(term.Equal(from.allocation, to.allocation), term.Less(from.offset, to.offset)))
-		if len(l.buffersIn(l.optionsOf(from.allocation))) > 1 { // only buffers that share an allocation have addresses for offsets
-			l.ignoreTests(orderTest)
+		backwards = l.Wrap(term.Bool, term.And(term.Equal(from.allocation, to.allocation), term.Less(from.offset, to.offset)))
+		if len(l.BuffersIn(l.OptionsOf(from.allocation))) > 1 { // only buffers that share an allocation have addresses for offsets
+			l.IgnoreTests(ir.OrderTest)
 		}
 	} else {
 		l.requireApart(source, destination, count)
@@ -151,13 +152,13 @@ func (l *lowering) fill(destination value, byteValue, count *term.Term) {
 	t := destination.typ.Elem
 	parts := l.strip(t)
 	if !isScalar(parts.element) && byteValue != term.Zero {
-		l.unsupported("filling a `%s` with bytes other than zero", t)
+		l.Unsupported("filling a `%s` with bytes other than zero", t)
 	}
 	destination = l.snapshot(destination)
 	l.requireAligned(destination)
 	element := l.snapshot(l.decode(t, 0, func(_ int, ty term.Type) *term.Term {
-		ones := term.Div(greatest(integerType(8*ty.Size(), false)), term.Int(255))
-		return l.wrap(integerType(8*ty.Size(), ty.Signed()), term.Mul(ones, byteValue))
+		ones := term.Div(term.Greatest(term.IntegerType(8*ty.Size(), false)), term.Int(255))
+		return l.Wrap(term.IntegerType(8*ty.Size(), ty.Signed()), term.Mul(ones, byteValue))
 	}))
 	l.eachIndex(count, func(index *term.Term) {
 		l.behindElement(destination, index, func(p place) value { return l.store(p, element) })
@@ -176,12 +177,12 @@ func (l *lowering) swap(a, b value) {
 
 func (l *lowering) equalBytes(a, b value) *term.Term {
 	if !isScalar(l.strip(a.typ).element) {
-		l.unsupported("comparing the bytes of a `%s`", a.typ)
+		l.Unsupported("comparing the bytes of a `%s`", a.typ)
 	}
 	ours, _ := a.column("")
 	theirs, _ := b.column("")
 	if len(ours.terms) != len(theirs.terms) || slices.Contains(ours.terms, nil) || slices.Contains(theirs.terms, nil) {
-		l.unsupported("comparing a `%s` that has no known value", a.typ)
+		l.Unsupported("comparing a `%s` that has no known value", a.typ)
 	}
 	equal := make([]*term.Term, len(ours.terms))
 	for i := range equal {
@@ -193,24 +194,24 @@ func (l *lowering) equalBytes(a, b value) *term.Term {
 // compareBytes is memcmp. Where one side is a local, both are read in its elements.
 func (l *lowering) compareBytes(a, b value, count *term.Term) *term.Term {
 	element := u8Type
-	for _, option := range slices.Concat(l.optionsOf(l.pointer(a).allocation), l.optionsOf(l.pointer(b).allocation)) {
+	for _, option := range slices.Concat(l.OptionsOf(l.pointer(a).allocation), l.OptionsOf(l.pointer(b).allocation)) {
 		if local, ok := l.targetOf(option); ok && local.variable != nil {
 			element = local.element
 		}
 	}
 	ty, t := l.scalarType(element), mir.PtrTo(element, false)
-	if !l.simplify(isMultiple(count, ty.Size())).IsTrue() && !l.crate.InSysroot(l.site.Span) {
-		l.unsupported("comparing a part of a `%s` as bytes", element)
+	if !l.Simplify(term.IsMultiple(count, ty.Size())).IsTrue() && !l.crate.InSysroot(l.site.Span) {
+		l.Unsupported("comparing a part of a `%s` as bytes", element)
 	}
-	order := l.temporary(kernel.Local{Type: term.I32})
-	l.set(order, term.Zero)
+	order := l.Temporary(kernel.Local{Type: term.I32})
+	l.Set(order, term.Zero)
 	l.eachIndex(term.Div(count, term.Int(ty.Size())), func(index *term.Term) {
 		bigEndian := func(v value) *term.Term {
 			at := l.offset(l.pointer(v), element, index).value(t)
-			return reversed(8*ty.Size(), 8, l.unsigned(ty, l.bits(l.unaligned(at, element, l.load))))
+			return term.Reversed(8*ty.Size(), 8, l.unsigned(ty, l.bits(l.unaligned(at, element, l.load))))
 		}
 		x, y := bigEndian(a), bigEndian(b)
-		l.set(order, term.If(l.get(order), l.get(order), term.Sub(term.Less(y, x), term.Less(x, y))))
+		l.Set(order, term.If(l.Get(order), l.Get(order), term.Sub(term.Less(y, x), term.Less(x, y))))
 	})
-	return l.get(order)
+	return l.Get(order)
 }

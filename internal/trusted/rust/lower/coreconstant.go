@@ -78,7 +78,7 @@ func (l *lowering) mayHaveSideEffect(iterator *mir.Type) bool {
 		return slices.ContainsFunc(iterator.Args(), l.mayHaveSideEffect)
 	default:
 		if name != "ops::Range" && name != "array::IntoIter" && !strings.HasPrefix(name, "slice::") {
-			l.unsupported("zipping a `%s`", iterator)
+			l.Unsupported("zipping a `%s`", iterator)
 		}
 		return false
 	}
@@ -116,9 +116,9 @@ func (l *lowering) sizeConstant(t *mir.Type, name string) (value, bool) {
 	case name == "ALIGN":
 		return l.scalar(usizeType, term.Int(align)), true
 	case name == "MAX_SLICE_LEN" && size == 0:
-		return l.scalar(usizeType, greatest(term.U64)), true
+		return l.scalar(usizeType, term.Greatest(term.U64)), true
 	case name == "MAX_SLICE_LEN":
-		return l.scalar(usizeType, term.Div(greatest(term.I64), term.Int(size))), true
+		return l.scalar(usizeType, term.Div(term.Greatest(term.I64), term.Int(size))), true
 	default:
 		return unit, false
 	}
@@ -139,7 +139,7 @@ func (l *lowering) integerLimit(t *mir.Type, name string) (value, bool) {
 	case "MIN":
 		return l.scalar(t, term.Const(ty.Min())), true
 	case "MAX":
-		return l.scalar(t, greatest(ty)), true
+		return l.scalar(t, term.Greatest(ty)), true
 	case "BITS":
 		return l.scalar(u32Type, term.Int(t.Bits)), true
 	default:
@@ -155,14 +155,14 @@ func (l *lowering) floatLimit(t *mir.Type, name string) (value, bool) {
 		return l.scalar(t, encode(x)), true
 	}
 	floats := map[string]*term.Term{
-		"INFINITY": infinity, "NEG_INFINITY": negateFloat(f, infinity), "NAN": term.Add(infinity, term.Div(least, term.Int(2))),
-		"MAX": term.Sub(infinity, term.One), "MIN": negateFloat(f, term.Sub(infinity, term.One)),
+		"INFINITY": infinity, "NEG_INFINITY": term.NegateFloat(f, infinity), "NAN": term.Add(infinity, term.Div(least, term.Int(2))),
+		"MAX": term.Sub(infinity, term.One), "MIN": term.NegateFloat(f, term.Sub(infinity, term.One)),
 		"MIN_POSITIVE": least, "EPSILON": encode(math.Ldexp(1, -fraction)),
 	}
 	masks := map[string]*term.Term{
-		"SIGN_MASK": signBit(f), "EXP_MASK": infinity, "MAN_MASK": term.Sub(least, term.One),
+		"SIGN_MASK": term.SignBit(f), "EXP_MASK": infinity, "MAN_MASK": term.Sub(least, term.One),
 		"EXPONENT_MASK": infinity, "MANTISSA_MASK": term.Sub(least, term.One),
-		"TINY_BITS": term.One, "NEG_TINY_BITS": term.Add(signBit(f), term.One),
+		"TINY_BITS": term.One, "NEG_TINY_BITS": term.Add(term.SignBit(f), term.One),
 	}
 	switch {
 	case floats[name] != nil:

@@ -133,7 +133,7 @@ func (d *demand) addOperands(t *term.Term, how use) {
 		d.add(asFloat(t.Op.Format), a) // `round` reads the sign, but a NaN of either sign gives a NaN
 	case t.Is(term.OpFloat) && t.Op.Float != term.FFromInteger:
 		d.add(asFloat(t.Op.Format), a, b, c)
-	case (t.Is(term.OpBitXor) || t.Is(term.OpMod)) && (how == asF32 && b == signBit(term.F32) || how == asF64 && b == signBit(term.F64)):
+	case (t.Is(term.OpBitXor) || t.Is(term.OpMod)) && (how == asF32 && b == term.SignBit(term.F32) || how == asF64 && b == term.SignBit(term.F64)):
 		d.add(how, a) // negation and abs
 	case t.Is(term.OpIf):
 		d.add(asBits, a)

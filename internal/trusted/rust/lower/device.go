@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/ptx"
@@ -16,7 +17,7 @@ const specialRegisterPrefix = "llvm.nvvm.read.ptx.sreg."
 var nvptxSymbols = func() map[string]string {
 	symbols := map[string]string{"syncthreads": "llvm.nvvm.barrier0"}
 	for function, register := range map[string]string{"thread_idx": "tid", "block_idx": "ctaid", "block_dim": "ntid", "grid_dim": "nctaid"} {
-		for _, axis := range axes {
+		for _, axis := range ir.Axes {
 			symbols[function+"_"+axis] = specialRegisterPrefix + register + "." + axis
 		}
 	}
@@ -24,8 +25,6 @@ var nvptxSymbols = func() map[string]string {
 }()
 
 var (
-	axes = [3]string{"x", "y", "z"}
-
 	shuffleSymbol = regexp.MustCompile(`^llvm\.nvvm\.shfl\.sync\.(up|down|bfly|idx)\.[if]32$`)
 	voteSymbol    = regexp.MustCompile(`^llvm\.nvvm\.vote\.(all|any|uni|ballot)\.sync$`)
 
@@ -49,7 +48,7 @@ var (
 // foreignCall lowers a function that an extern block declares, by its link name.
 func (l *lowering) foreignCall(symbol string, c invocation) value {
 	if !allScalar(c.args) {
-		l.unsupported("the foreign function `%s`", symbol)
+		l.Unsupported("the foreign function `%s`", symbol)
 	}
 	if name, ok := strings.CutPrefix(symbol, libdevicePrefix); ok && isScalar(c.result) {
 		return l.libdevice(name, c)
@@ -65,7 +64,7 @@ func (l *lowering) foreignCall(symbol string, c invocation) value {
 	result := l.deviceFunction(symbol, l.allBits(c.args))
 	switch {
 	case result == nil:
-		l.unsupported("the foreign function `%s`", symbol)
+		l.Unsupported("the foreign function `%s`", symbol)
 	case isScalar(c.result):
 		return l.scalar(c.result, result)
 	}
@@ -74,29 +73,29 @@ func (l *lowering) foreignCall(symbol string, c invocation) value {
 
 // deviceFunction lowers one of LLVM's intrinsics for NVPTX. It returns nil for any other symbol.
 func (l *lowering) deviceFunction(symbol string, args []*term.Term) *term.Term {
-	word := func(i int) *term.Term { return l.wrap(term.U32, args[i]) }
+	word := func(i int) *term.Term { return l.Wrap(term.U32, args[i]) }
 	if register, ok := strings.CutPrefix(symbol, specialRegisterPrefix); ok {
 		return l.specialRegister(register)
 	}
 	if match := shuffleSymbol.FindStringSubmatch(symbol); match != nil && len(args) == 4 {
-		received, _ := l.shuffle(match[1], word(1), word(2), word(3), word(0))
+		received, _ := l.Shuffle(match[1], word(1), word(2), word(3), word(0))
 		return received
 	}
 	if match := voteSymbol.FindStringSubmatch(symbol); match != nil && len(args) == 2 {
-		return l.vote(match[1], args[1], word(0))
+		return l.Vote(match[1], args[1], word(0))
 	}
 	if scope, ok := membarScopes[symbol]; ok {
-		l.emit(kernel.Fence{Ordering: kernel.SeqCst, Scope: scope})
+		l.Emit(kernel.Fence{Ordering: kernel.SeqCst, Scope: scope})
 		return term.Zero
 	}
 	mode, reduces := strings.CutPrefix(symbol, "llvm.nvvm.barrier0.")
 	switch {
-	case symbol == "llvm.nvvm.barrier0", symbol == "llvm.nvvm.barrier.cta.sync.aligned.all" && slices.Equal(args, options{term.Zero}):
-		return l.barrier("sync", term.Zero)
+	case symbol == "llvm.nvvm.barrier0", symbol == "llvm.nvvm.barrier.cta.sync.aligned.all" && slices.Equal(args, ir.Options{term.Zero}):
+		return l.Barrier("sync", term.Zero)
 	case reduces && len(args) == 1:
-		return l.barrier(mode, args[0])
+		return l.Barrier(mode, args[0])
 	case symbol == "llvm.nvvm.bar.warp.sync" && len(args) == 1:
-		return l.meet(kernel.Sync, word(0), term.Zero, term.Zero)
+		return l.Meet(kernel.Sync, word(0), term.Zero, term.Zero)
 	default:
 		return nil
 	}
@@ -104,105 +103,15 @@ func (l *lowering) deviceFunction(symbol string, args []*term.Term) *term.Term {
 
 // specialRegister reads one of PTX's, named without its %. It returns nil for one that it does not know.
 func (l *lowering) specialRegister(name string) *term.Term {
-	family, suffix, _ := strings.Cut(name, ".")
-	if axis := slices.Index(axes[:], suffix); axis >= 0 {
-		if first, isSize := map[string]int{"ntid": kernel.BlockDimX, "nctaid": kernel.GridDimX}[family]; isSize {
-			return l.launchSize(first + axis)
-		}
-		return map[string]*term.Term{"tid": term.Var(kernel.ThreadX + axis), "ctaid": term.Var(kernel.BlockX + axis)}[family]
+	read := l.SpecialRegister(name)
+	if read != nil && read.Kind == term.KindInput && read.Index < kernel.DynamicShared {
+		return l.launchSize(read.Index)
 	}
-	switch name = strings.Replace(name, "lanemask.", "lanemask_", 1); name {
-	case "laneid":
-		return l.lane()
-	case "warpsize":
-		return term.Int(kernel.WarpSize)
-	case "dynamic_smem_size":
-		return term.Input(kernel.DynamicShared)
-	case "lanemask_eq":
-		return term.Pow2(l.lane())
-	case "lanemask_lt":
-		return term.Sub(term.Pow2(l.lane()), term.One)
-	case "lanemask_le":
-		return term.Sub(term.Pow2(term.Add(l.lane(), term.One)), term.One)
-	case "lanemask_ge":
-		return term.Sub(term.Const(term.U32.Count()), term.Pow2(l.lane()))
-	case "lanemask_gt":
-		return term.Sub(term.Const(term.U32.Count()), term.Pow2(term.Add(l.lane(), term.One)))
-	case "warpid", "nwarpid", "smid", "nsmid":
-		return l.anyResult(term.U32, name)
-	case "gridid":
-		return l.anyResult(term.U64, name)
-	case "clock":
-		return l.anyValue(term.U32, "")
-	case "clock64", "globaltimer":
-		return l.anyValue(term.U64, "")
-	default:
-		return nil
-	}
+	return read
 }
 
 // meetingSite tells the meetings of a kernel apart: each inlined copy of a call is its own.
 type meetingSite struct {
 	point       *point
 	instruction int
-}
-
-func (l *lowering) meet(kind kernel.Collective, mask, contribution, source *term.Term) *term.Term {
-	site := meetingSite{l.point, l.instruction}
-	if l.meetings[site] == 0 {
-		l.meetings[site] = len(l.meetings) + 1
-	}
-	answer := l.temporary(kernel.Local{Type: term.U32})
-	l.emit(kernel.Meet{Target: answer, Name: l.meetings[site], Kind: kind, Mask: mask, Value: l.simplify(contribution), Source: l.simplify(source)})
-	return term.Var(answer)
-}
-
-// barrier waits for the block. Its mode is sync, or one of the reductions popc, and, or.
-func (l *lowering) barrier(mode string, vote *term.Term) *term.Term {
-	switch mode {
-	case "sync":
-		return l.meet(kernel.Sync, nil, term.Zero, term.Zero)
-	case "popc":
-		return l.meet(kernel.Tally, nil, vote, term.Zero)
-	case "or":
-		return notEqual(l.meet(kernel.Tally, nil, vote, term.Zero), term.Zero)
-	case "and":
-		return term.Equal(l.meet(kernel.Tally, nil, term.Not(vote), term.Zero), term.Zero)
-	}
-	l.unsupported("the barrier reduction `%s`", mode)
-	return nil
-}
-
-func (l *lowering) vote(mode string, vote, mask *term.Term) *term.Term {
-	if mode == "all" {
-		return term.Equal(l.meet(kernel.Ballot, mask, term.Not(vote), term.Zero), term.Zero)
-	}
-	if mode == "uni" && l.entry.Contract.EarlyExit {
-		l.unsupported("`vote.sync.uni` under `allow early_exit`")
-	}
-	switch lanes := l.meet(kernel.Ballot, mask, vote, term.Zero); mode {
-	case "any":
-		return notEqual(lanes, term.Zero)
-	case "uni":
-		return term.Or(term.Equal(lanes, term.Zero), term.Equal(lanes, mask))
-	default:
-		return lanes
-	}
-}
-
-// shuffle follows the pseudocode of shfl.sync in the PTX ISA. It also says whether the source lane is in range.
-func (l *lowering) shuffle(mode string, contribution, operand, control, mask *term.Term) (received, inRange *term.Term) {
-	lane, amount, segment := l.lane(), bitField(operand, 0, 5), l.simplify(bitField(control, 8, 5))
-	within := term.Sub(term.Int(kernel.WarpSize-1), segment)
-	first := l.simplify(term.BitAnd(lane, segment))
-	bound := term.Add(first, term.BitAnd(bitField(control, 0, 5), within))
-	source := map[string]*term.Term{
-		"up": term.Sub(lane, amount), "down": term.Add(lane, amount), "bfly": term.BitXor(lane, amount),
-		"idx": term.Add(first, term.BitAnd(amount, within)),
-	}[mode]
-	if inRange = term.AtMost(source, bound); mode == "up" {
-		inRange = term.AtMost(bound, source)
-	}
-	inRange = l.wrap(term.Bool, inRange)
-	return l.meet(kernel.Shuffle, mask, contribution, term.If(inRange, source, lane)), inRange
 }

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -14,16 +15,16 @@ var (
 	f16Limits = map[string]int{
 		"INFINITY": 0x7c00, "NEG_INFINITY": 0xfc00, "NAN": 0x7e00, "MAX": 0x7bff, "MIN": 0xfbff, "MIN_POSITIVE": 0x0400, "EPSILON": 0x1400,
 	}
-	f16Masks = map[string]int{"SIGN_MASK": halfSign, "EXP_MASK": 0x7c00, "MAN_MASK": 0x03ff, "EXPONENT_MASK": 0x7c00, "MANTISSA_MASK": 0x03ff}
+	f16Masks = map[string]int{"SIGN_MASK": isa.HalfSign, "EXP_MASK": 0x7c00, "MAN_MASK": 0x03ff, "EXPONENT_MASK": 0x7c00, "MANTISSA_MASK": 0x03ff}
 )
 
 func isF16(t *mir.Type) bool { return t.Kind == mir.TypeFloat && t.Bits == 16 }
 
-func (l *lowering) asF32(v value) value { return l.scalar(f32Type, binary16.widened(l.bits(v))) }
+func (l *lowering) asF32(v value) value { return l.scalar(f32Type, isa.Binary16.Widened(l.bits(v))) }
 
 func (l *lowering) anyF16(t *mir.Type) value {
-	l.assume("arithmetic on `f16` may return any value")
-	return l.scalar(t, l.madeUp(term.U16, "the result of arithmetic on `f16`"))
+	l.Assume("arithmetic on `f16` may return any value")
+	return l.scalar(t, l.MadeUp(term.U16, "the result of arithmetic on `f16`"))
 }
 
 func (l *lowering) f16Binary(op string, a, b value, t *mir.Type) value {
@@ -43,7 +44,7 @@ func (l *lowering) f16Cast(kind string, v value, t *mir.Type) value {
 	case v.typ.Kind == mir.TypeFloat && v.typ.Bits > 32: // it would round twice; an integer that does overflows anyway
 		return l.anyF16(t)
 	default:
-		return l.scalar(t, l.narrowed(binary16, l.bits(l.cast(kind, v, f32Type))))
+		return l.scalar(t, l.Narrowed(isa.Binary16, l.bits(l.cast(kind, v, f32Type))))
 	}
 }
 
@@ -51,7 +52,7 @@ func (l *lowering) f16Cast(kind string, v value, t *mir.Type) value {
 func (l *lowering) f16Function(name string, c invocation) (value, bool) {
 	switch args := l.allBits(c.args); {
 	case name == "fabs":
-		return l.scalar(c.result, term.Mod(args[0], term.Int(halfSign))), true
+		return l.scalar(c.result, term.Mod(args[0], term.Int(isa.HalfSign))), true
 	case l.floatFunction(name, term.F32, args) != nil:
 		return l.anyF16(c.result), true
 	default:
@@ -64,7 +65,7 @@ func (l *lowering) f16Limit(t *mir.Type, name string) (value, bool) {
 		return l.scalar(unsignedType(16), term.Int(mask)), true
 	}
 	if x, ok := mathConstants[name]; ok {
-		return l.scalar(t, l.narrowed(binary16, term.Const(term.F32.Encode(x)))), true
+		return l.scalar(t, l.Narrowed(isa.Binary16, term.Const(term.F32.Encode(x)))), true
 	}
 	bits, ok := f16Limits[name]
 	return l.scalar(t, term.Int(bits)), ok

@@ -27,7 +27,7 @@ func (l *lowering) wordSize(t *mir.Type) int {
 		return 1
 	}
 	var layout *rustc.Layout
-	if isScalar(element) || isPointer(element) || l.attempt(func() { layout = l.layout(element) }) != nil || layout.Kind != rustc.Struct {
+	if isScalar(element) || isPointer(element) || l.Attempt(func() { layout = l.layout(element) }) != nil || layout.Kind != rustc.Struct {
 		return 0
 	}
 	word, padding := 0, int(layout.Size)
@@ -87,17 +87,17 @@ func (l *lowering) wordOf(v *variable) int {
 // reference to an array stays inside that array.
 func (l *lowering) mayLeaveField(to target) {
 	if to.variable != nil && to.variable.walked && to.path != "" && !l.flatten(to.variable) && to.width == 1 {
-		l.unsupported("moving a pointer among the fields of a local `%s`, which are not numbers without padding,", to.variable.typ)
+		l.Unsupported("moving a pointer among the fields of a local `%s`, which are not numbers without padding,", to.variable.typ)
 	}
 }
 
 // staysInField precedes the check that a raw pointer lies in its array. Rust lets it go on to the
 // other fields, so where it does, the fault is made to rest on a made-up value and refutes nothing.
 func (l *lowering) staysInField(r region, inside *term.Term) {
-	if inside = l.simplify(inside); r.variable.walked && r.path != "" && !inside.IsTrue() {
-		beside := l.madeUp(term.Bool, "what lies beside an array in a local `"+r.variable.typ.String()+"`")
-		l.defined(term.Or(inside, beside), "reaches outside a local array")
-		l.defined(term.Or(inside, term.Not(beside)), "reaches outside a local array")
+	if inside = l.Simplify(inside); r.variable.walked && r.path != "" && !inside.IsTrue() {
+		beside := l.MadeUp(term.Bool, "what lies beside an array in a local `"+r.variable.typ.String()+"`")
+		l.Defined(term.Or(inside, beside), "reaches outside a local array")
+		l.Defined(term.Or(inside, term.Not(beside)), "reaches outside a local array")
 	}
 }
 
@@ -118,7 +118,7 @@ func (l *lowering) elementsIn(v *variable, t *mir.Type) int {
 		if own != 0 {
 			l.found.bytewise.add(v)
 		}
-		l.unsupported("the use of a local or constant `%s` as a `%s`", v.typ, t)
+		l.Unsupported("the use of a local or constant `%s` as a `%s`", v.typ, t)
 	}
 	size, _ := l.sizeOf(t)
 	return size / v.word
@@ -132,16 +132,16 @@ func (l *lowering) requireAlignedWords(p place) {
 	v := p.slot.variable
 	_, needed := l.sizeOf(p.typ)
 	if _, known := l.sizeOf(v.typ); known < needed {
-		l.unsupported("the use of a local or constant `%s` as a `%s`, which needs more alignment,", v.typ, p.typ)
+		l.Unsupported("the use of a local or constant `%s` as a `%s`, which needs more alignment,", v.typ, p.typ)
 	}
-	l.defined(isMultiple(term.Mul(p.slot.position, term.Int(v.word)), needed), "uses a misaligned pointer")
+	l.Defined(term.IsMultiple(term.Mul(p.slot.position, term.Int(v.word)), needed), "uses a misaligned pointer")
 }
 
 func (l *lowering) fieldOfWords(p place, offset int) place {
 	v := p.slot.variable
-	p.slot.position = l.simplify(term.Add(p.slot.position, term.Int(offset/v.word)))
+	p.slot.position = l.Simplify(term.Add(p.slot.position, term.Int(offset/v.word)))
 	if p.slot.count = l.elementsIn(v, p.typ); p.raw {
-		l.defined(term.AtMost(p.slot.position, term.Int(p.slot.width)), "moves a pointer out of its allocation")
+		l.Defined(term.AtMost(p.slot.position, term.Int(p.slot.width)), "moves a pointer out of its allocation")
 	}
 	return p
 }
@@ -149,7 +149,7 @@ func (l *lowering) fieldOfWords(p place, offset int) place {
 func (l *lowering) loadWords(p place) value {
 	words, _ := value{columns: l.readColumns(p.slot)}.column("")
 	if len(words.terms) != p.slot.count || slices.Contains(words.terms, nil) {
-		l.unsupported("this use of a `%s` that has no known value", p.typ)
+		l.Unsupported("this use of a `%s` that has no known value", p.typ)
 	}
 	word := p.slot.variable.word
 	return l.decode(p.typ, 0, func(offset int, ty term.Type) *term.Term {
@@ -157,14 +157,14 @@ func (l *lowering) loadWords(p place) value {
 		for i, part := range words.terms[offset/word : (offset+ty.Size())/word] {
 			number = term.Add(number, term.Mul(part, term.Pow2(term.Int(8*word*i))))
 		}
-		return l.wrap(ty, number)
+		return l.Wrap(ty, number)
 	})
 }
 
 // words gives a value of type t the form that it has in a flat variable.
 func (l *lowering) words(v value, t *mir.Type, word int) []column {
 	size, _ := l.sizeOf(t)
-	words := column{kind: kernel.Local{Type: integerType(8*word, false)}, terms: make([]*term.Term, size/word)}
+	words := column{kind: kernel.Local{Type: term.IntegerType(8*word, false)}, terms: make([]*term.Term, size/word)}
 	l.encode(value{t, l.initialised(v).columns}, 0, func(offset int, ty term.Type, number *term.Term) {
 		number = l.unsigned(ty, number)
 		if ty.Size() == word {
@@ -172,7 +172,7 @@ func (l *lowering) words(v value, t *mir.Type, word int) []column {
 			return
 		}
 		for i := range ty.Size() / word {
-			words.terms[offset/word+i] = l.hold(words.kind, term.Div(number, term.Pow2(term.Int(8*word*i))))
+			words.terms[offset/word+i] = l.Hold(words.kind, term.Div(number, term.Pow2(term.Int(8*word*i))))
 		}
 	})
 	return []column{words}

@@ -33,7 +33,7 @@ func (l *lowering) floatOperation(op string, f term.Format, a, b *term.Term) *te
 	}
 	operator, ok := floatOperators[op]
 	if !ok {
-		l.unsupported("the operator %s on floats", op)
+		l.Unsupported("the operator %s on floats", op)
 	}
 	return term.Float(operator, f, a, b)
 }
@@ -45,13 +45,13 @@ func (l *lowering) floatFunction(name string, f term.Format, args []*term.Term) 
 	}
 	switch {
 	case openFunctions.MatchString(name):
-		return l.anyValue(f.Type(), name, args...)
+		return l.AnyValue(f.Type(), name, args...)
 	case name == "fabs" && len(args) == 1:
-		return magnitude(f, args[0])
+		return term.Magnitude(f, args[0])
 	case name == "round" && len(args) == 1:
 		// Adding the greatest float below one half rounds ties away from zero, and nothing else wrongly.
 		almostHalf := term.Sub(term.Const(f.Encode(0.5)), term.One)
-		return term.Float(term.FTrunc, f, term.Float(term.FAdd, f, args[0], withSignOf(f, almostHalf, args[0])))
+		return term.Float(term.FTrunc, f, term.Float(term.FAdd, f, args[0], term.WithSignOf(f, almostHalf, args[0])))
 	case len(args) != 2:
 		return nil
 	}
@@ -61,50 +61,22 @@ func (l *lowering) floatFunction(name string, f term.Format, args []*term.Term) 
 		name = strings.Replace(name, "imum", "num", 1)
 	case rustc.CUDAOxide: // its backend compares and selects, so of two zeroes it takes the second
 		if beaten := map[string]*term.Term{"minnum": term.Float(term.FAtMost, f, b, a), "maxnum": term.Float(term.FAtMost, f, a, b)}[name]; beaten != nil {
-			return term.If(term.Or(isNaN(f, a), beaten), b, a)
+			return term.If(term.Or(term.IsNaN(f, a), beaten), b, a)
 		}
 	case rustc.Stock:
 	}
 	switch name {
 	case "copysign":
-		return withSignOf(f, a, b)
+		return term.WithSignOf(f, a, b)
 	case "minnum":
-		return leastFloat(f, a, b)
+		return term.LeastFloat(f, a, b)
 	case "maxnum":
-		return greatestFloat(f, a, b)
+		return term.GreatestFloat(f, a, b)
 	case "minimum":
-		return term.If(term.Or(isNaN(f, a), isNaN(f, b)), term.Float(term.FAdd, f, a, b), leastFloat(f, a, b))
+		return term.If(term.Or(term.IsNaN(f, a), term.IsNaN(f, b)), term.Float(term.FAdd, f, a, b), term.LeastFloat(f, a, b))
 	case "maximum":
-		return term.If(term.Or(isNaN(f, a), isNaN(f, b)), term.Float(term.FAdd, f, a, b), greatestFloat(f, a, b))
+		return term.If(term.Or(term.IsNaN(f, a), term.IsNaN(f, b)), term.Float(term.FAdd, f, a, b), term.GreatestFloat(f, a, b))
 	default:
 		return nil
 	}
-}
-
-func signBit(f term.Format) *term.Term { return term.Pow2(term.Int(f.Type().Bits() - 1)) }
-
-func magnitude(f term.Format, a *term.Term) *term.Term { return term.Mod(a, signBit(f)) }
-
-func negateFloat(f term.Format, a *term.Term) *term.Term { return term.BitXor(a, signBit(f)) }
-
-func withSignOf(f term.Format, a, sign *term.Term) *term.Term {
-	return term.Add(magnitude(f, a), term.Sub(sign, magnitude(f, sign)))
-}
-
-func isNaN(f term.Format, a *term.Term) *term.Term { return term.Not(term.Float(term.FEqual, f, a, a)) }
-
-// leastFloat and greatestFloat ignore a NaN, and put -0 below +0 as PTX does.
-func leastFloat(f term.Format, a, b *term.Term) *term.Term {
-	first := term.Or(term.Float(term.FLess, f, a, b), isNaN(f, b))
-	return term.If(first, a, term.If(term.Float(term.FEqual, f, a, b), term.BitOr(a, b), b))
-}
-
-func greatestFloat(f term.Format, a, b *term.Term) *term.Term {
-	first := term.Or(term.Float(term.FLess, f, b, a), isNaN(f, b))
-	return term.If(first, a, term.If(term.Float(term.FEqual, f, a, b), term.BitAnd(a, b), b))
-}
-
-// floatToInteger truncates and saturates.
-func floatToInteger(f term.Format, ty term.Type, a *term.Term) *term.Term {
-	return clamp(ty, term.Float(term.FToInteger, f, a))
 }

@@ -21,7 +21,7 @@ type Oversized struct {
 func (o *Oversized) Unwrap() error { return o.error }
 
 func (l *lowering) measureParameters() {
-	f := &l.kernel.Footprint
+	f := &l.Kernel.Footprint
 	f.Arch = l.crate.Arch()
 	// They need PTX 8.1. libNVVM writes its newest version, and LLVM the oldest that has the architecture.
 	f.LargeParameters = f.Capability() >= 100 || f.Capability() >= 70 && l.crate.Dialect == rustc.RustCUDA
@@ -50,7 +50,7 @@ func (l *lowering) pieces(name string, t *mir.Type) (all []kernel.Piece) {
 // measureMemory lists the arrays in shared memory, and refuses more local arrays than a thread can have.
 func (l *lowering) measureMemory() {
 	firstUse, indexed := map[*term.Term]kernel.Span{}, map[int]bool{}
-	for _, block := range slices.Backward(l.kernel.Blocks) {
+	for _, block := range slices.Backward(l.Kernel.Blocks) {
 		for _, statement := range slices.Backward(block.Statements) {
 			first, count := 0, 0
 			switch in := statement.Instruction.(type) {
@@ -68,19 +68,19 @@ func (l *lowering) measureMemory() {
 			}
 		}
 	}
-	for i, a := range l.kernel.Allocations {
+	for i, a := range l.Kernel.Allocations {
 		if size, static := a.Extent.Small(); static && a.Space == kernel.Shared {
 			// The base is the alignment times an input.
-			align, _ := l.simplify(a.Base.Substitute(func(*term.Term) *term.Term { return term.One })).Small()
+			align, _ := l.Simplify(a.Base.Substitute(func(*term.Term) *term.Term { return term.One })).Small()
 			piece := kernel.Piece{Size: size, Align: align, Name: a.Name, Span: firstUse[term.Int(i+1)]}
-			l.kernel.Footprint.StaticShared = append(l.kernel.Footprint.StaticShared, piece)
+			l.Kernel.Footprint.StaticShared = append(l.Kernel.Footprint.StaticShared, piece)
 		}
 	}
 	bytes := 0
 	for local := range indexed {
-		bytes += l.kernel.Type(local).Size()
+		bytes += l.Kernel.Type(local).Size()
 	}
 	if bytes > maxLocalBytes {
-		l.unsupported("a thread with %d bytes of local arrays, where the hardware allows %d,", bytes, maxLocalBytes)
+		l.Unsupported("a thread with %d bytes of local arrays, where the hardware allows %d,", bytes, maxLocalBytes)
 	}
 }

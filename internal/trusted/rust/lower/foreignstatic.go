@@ -15,13 +15,13 @@ func (l *lowering) foreignStatic(path string, offset int, t *mir.Type) value {
 	_, name := splitPath(path)
 	stated := lists.Filter(l.entry.Contract.Foreign, func(f contract.Foreign) bool { return f.Name == name })
 	if len(stated) != 1 {
-		l.unsupported("the foreign static `%s`, without one clause `foreign %[1]s: shared` or `foreign %[1]s: global`,", name)
+		l.Unsupported("the foreign static `%s`, without one clause `foreign %[1]s: shared` or `foreign %[1]s: global`,", name)
 	}
 	symbol, err := l.crate.LinkName(l.ctx, path)
 	l.check(err)
 	size, align := l.sizeOf(t.Elem)
 	if symbol == "" || size == 0 || offset != 0 {
-		l.unsupported("the foreign static `%s`, whose size is not known,", name)
+		l.Unsupported("the foreign static `%s`, whose size is not known,", name)
 	}
 	allocation, space := 0, kernel.Global
 	if stated[0].Space == "shared" {
@@ -29,12 +29,12 @@ func (l *lowering) foreignStatic(path string, offset int, t *mir.Type) value {
 	} else {
 		allocation = l.globalStatic(symbolKey(symbol), path, t.Elem)
 	}
-	defined := &l.kernel.Allocations[allocation-1]
+	defined := &l.Kernel.Allocations[allocation-1]
 	if defined.Space != space || defined.Extent != term.Int(size) {
-		l.unsupported("the symbol `%s`, whose declarations differ,", symbol)
+		l.Unsupported("the symbol `%s`, whose declarations differ,", symbol)
 	}
 	defined.Stride, _ = l.sizeOf(l.strip(t.Elem).element)
-	l.assume("what is linked in defines %s as a `%s` of its own in %s memory", name, t.Elem, stated[0].Space)
+	l.Assume("what is linked in defines %s as a `%s` of its own in %s memory", name, t.Elem, stated[0].Space)
 	p := pointer{allocation: term.Int(allocation), offset: term.Zero, access: writable}
 	if !t.Mutable {
 		p.access = l.shared(p, t.Elem)

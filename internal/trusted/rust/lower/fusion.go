@@ -52,7 +52,7 @@ func (l *lowering) allowFusion(d *demand) {
 
 // follow finds where products may be at the start of each block.
 func (f *fusion) follow() map[int]origins {
-	order, before := flow.Order(f.kernel), map[int]origins{}
+	order, before := flow.Order(f.Kernel), map[int]origins{}
 	for _, block := range order {
 		before[block] = origins{}
 	}
@@ -60,10 +60,10 @@ func (f *fusion) follow() map[int]origins {
 		changed = false
 		for _, block := range order {
 			after := maps.Clone(before[block])
-			for _, statement := range f.kernel.Blocks[block].Statements {
+			for _, statement := range f.Kernel.Blocks[block].Statements {
 				f.step(statement.Instruction, after)
 			}
-			for _, next := range f.kernel.Blocks[block].Terminator.Successors() {
+			for _, next := range f.Kernel.Blocks[block].Terminator.Successors() {
 				for holder, from := range after {
 					if before[next][holder] < from {
 						before[next][holder], changed = from, true
@@ -91,11 +91,11 @@ func (f *fusion) step(instruction kernel.Instruction, state origins) {
 			f.record(state, in.First+i, stored(max(state[in.First+i], originOf(in.Value, state))))
 		}
 	case kernel.Load:
-		for _, allocation := range f.kernel.AllocationsAt(in.Address) {
+		for _, allocation := range f.Kernel.AllocationsAt(in.Address) {
 			result = max(result, state[-allocation])
 		}
 	case kernel.Store:
-		for _, allocation := range f.kernel.AllocationsAt(in.Address) {
+		for _, allocation := range f.Kernel.AllocationsAt(in.Address) {
 			state[-allocation] = max(state[-allocation], stored(originOf(in.Value, state)))
 		}
 	case kernel.Choose, kernel.Require, kernel.Update, kernel.Fence, kernel.Meet:
@@ -112,7 +112,7 @@ func (f *fusion) record(state origins, local int, from origin) {
 	}
 	state[local] = from
 	if _, has := f.factors[local]; !has && from == knownProduct {
-		first := f.newLocals(kernel.Local{Type: f.kernel.Type(local)}, 2)
+		first := f.NewLocals(kernel.Local{Type: f.Kernel.Type(local)}, 2)
 		f.factors[local] = [2]int{first, first + 1}
 	}
 }
@@ -125,7 +125,7 @@ func stored(from origin) origin {
 }
 
 func isNegation(t *term.Term) bool {
-	return t.Is(term.OpBitXor) && (t.Args[1] == signBit(term.F32) || t.Args[1] == signBit(term.F64))
+	return t.Is(term.OpBitXor) && (t.Args[1] == term.SignBit(term.F32) || t.Args[1] == term.SignBit(term.F64))
 }
 
 func originOf(t *term.Term, state origins) origin {
@@ -173,7 +173,7 @@ func (f *fusion) setFactors(in kernel.Assign, state origins) {
 	if !has {
 		return
 	}
-	values := []*term.Term{in.Value, term.Const(formatOf(f.kernel.Type(in.Target).Bits()).Encode(1))}
+	values := []*term.Term{in.Value, term.Const(term.FormatOf(f.Kernel.Type(in.Target).Bits()).Encode(1))}
 	switch {
 	case f.fusable[in.Target]:
 		values = factorsOf(in.Value)
@@ -181,7 +181,7 @@ func (f *fusion) setFactors(in kernel.Assign, state origins) {
 		values = f.heldFactors(in.Value)
 	}
 	for i, holder := range holders {
-		f.emit(kernel.Assign{Target: holder, Value: values[i]})
+		f.Emit(kernel.Assign{Target: holder, Value: values[i]})
 	}
 }
 
@@ -192,16 +192,16 @@ func (f *fusion) sum(t *term.Term, state origins) *term.Term {
 	}
 	format, addends := t.Op.Format, [2]*term.Term{t.Args[0], t.Args[1]}
 	if t.Op.Float == term.FSub {
-		addends[1] = negateFloat(format, addends[1])
+		addends[1] = term.NegateFloat(format, addends[1])
 	}
 	for i, addend := range addends {
 		switch originOf(addend, state) {
 		case knownProduct:
 			fused := term.Float(term.FFma, format, append(f.heldFactors(addend), addends[1-i])...)
-			choice := fmt.Sprintf("the backend fuses the sum on line %d with the product on its %s", f.span.Line, [...]string{"left", "right"}[i])
+			choice := fmt.Sprintf("the backend fuses the sum on line %d with the product on its %s", f.Span.Line, [...]string{"left", "right"}[i])
 			t = term.If(f.backendInput(kernel.Input{Name: choice, Type: term.Bool}), fused, t)
 		case storedProduct:
-			change := f.madeUp(format.Type(), "a sum that the backend may fuse with a product that was stored")
+			change := f.MadeUp(format.Type(), "a sum that the backend may fuse with a product that was stored")
 			t = term.If(term.Equal(change, term.Zero), t, change)
 		case noProduct:
 		}

@@ -33,7 +33,7 @@ func (l *lowering) attachHints(p *point) {
 		if !running.IsTrue() {
 			condition = term.Implies(running, condition)
 		}
-		block := &l.kernel.Blocks[p.block]
+		block := &l.Kernel.Blocks[p.block]
 		block.Invariants = append(block.Invariants, kernel.Invariant{Condition: condition, Text: hint.Text, Span: hint.Span})
 	}
 }
@@ -43,7 +43,7 @@ func (l *lowering) attachHints(p *point) {
 func (l *lowering) attachProtocols(protocols []kernel.Protocol) {
 	for _, stated := range protocols {
 		if stated.Allocation == 0 {
-			stated.Allocation = 1 + slices.IndexFunc(l.kernel.Allocations, func(a kernel.Allocation) bool {
+			stated.Allocation = 1 + slices.IndexFunc(l.Kernel.Allocations, func(a kernel.Allocation) bool {
 				return a.Space == kernel.Shared && isSuffix(stated.Cells, a.Name)
 			})
 		}
@@ -51,7 +51,7 @@ func (l *lowering) attachProtocols(protocols []kernel.Protocol) {
 			l.check(&contract.Error{Span: stated.Span,
 				Message: "`" + stated.Cells + "` is no buffer, static or shared memory of this kernel; check its spelling"})
 		}
-		l.kernel.Contract.Protocols = append(l.kernel.Contract.Protocols, stated)
+		l.Kernel.Contract.Protocols = append(l.Kernel.Contract.Protocols, stated)
 	}
 }
 
@@ -106,13 +106,13 @@ func (l *lowering) variablesAt(site mir.Site, hint contract.Invariant) (names sc
 
 // peek reads a place, provided that this needs no code.
 func (l *lowering) peek(p mir.Place) value {
-	outer := l.cursor
-	defer func() { l.cursor = outer }()
-	l.state, l.temporaries, l.block = l.state.clone(), nil, l.newBlock()
-	scratch := l.block
+	outer, emitting := l.cursor, l.Cursor
+	defer func() { l.cursor, l.Cursor = outer, emitting }()
+	l.State, l.Temporaries, l.Block = l.State.Clone(), nil, l.NewBlock()
+	scratch := l.Block
 	v := l.read(p)
-	if l.block != scratch || len(l.kernel.Blocks[scratch].Statements) > 0 {
-		l.unsupported("a variable that is in memory")
+	if l.Block != scratch || len(l.Kernel.Blocks[scratch].Statements) > 0 {
+		l.Unsupported("a variable that is in memory")
 	}
 	return v
 }

@@ -94,19 +94,19 @@ func (l *lowering) integerIntrinsic(name string, c invocation) (value, bool) {
 func (l *lowering) bitFunction(name string, ty term.Type, a *term.Term) *term.Term {
 	name, nonzero := strings.CutSuffix(name, "_nonzero")
 	if nonzero {
-		l.defined(notEqual(a, term.Zero), "counts the zeroes of a number that must not be zero")
+		l.Defined(term.NotEqual(a, term.Zero), "counts the zeroes of a number that must not be zero")
 	}
 	switch a = l.unsigned(ty, a); name {
 	case "ctpop":
 		return term.CountOnes(a)
 	case "ctlz":
-		return leadingZeros(ty.Bits(), a)
+		return term.LeadingZeros(ty.Bits(), a)
 	case "cttz":
 		return trailingZeros(ty.Bits(), a)
 	case "bswap":
-		return reversed(ty.Bits(), 8, a)
+		return term.Reversed(ty.Bits(), 8, a)
 	case "bitreverse":
-		return reversed(ty.Bits(), 1, a)
+		return term.Reversed(ty.Bits(), 1, a)
 	default:
 		return nil
 	}
@@ -116,9 +116,9 @@ func (l *lowering) bitFunction(name string, ty term.Type, a *term.Term) *term.Te
 func (l *lowering) integerFunction(name string, ty term.Type, a, b *term.Term) *term.Term {
 	switch name {
 	case "integer_min":
-		return minimum(a, b)
+		return term.Min(a, b)
 	case "integer_max":
-		return maximum(a, b)
+		return term.Max(a, b)
 	case "saturating_add":
 		return l.saturating("Add", ty, a, b)
 	case "saturating_sub":
@@ -129,10 +129,10 @@ func (l *lowering) integerFunction(name string, ty term.Type, a, b *term.Term) *
 		return rotatedLeft(ty.Bits(), l.unsigned(ty, a), term.Sub(term.Zero, b))
 	case "exact_div":
 		l.requireDivisible(ty, a, b)
-		l.defined(term.Equal(term.Rem(a, b), term.Zero), "leaves a remainder in an exact division")
+		l.Defined(term.Equal(term.Rem(a, b), term.Zero), "leaves a remainder in an exact division")
 		return term.Quot(a, b)
 	case "disjoint_bitor":
-		l.defined(term.Equal(term.BitAnd(a, b), term.Zero), "joins bits that must not overlap")
+		l.Defined(term.Equal(term.BitAnd(a, b), term.Zero), "joins bits that must not overlap")
 		return term.BitOr(a, b)
 	default:
 		return nil
@@ -153,7 +153,7 @@ func (l *lowering) floatIntrinsic(name string, c invocation) (value, bool) {
 	} else if name == "float_to_int_unchecked" {
 		f, a := l.format(c.args[0].typ), l.bits(c.args[0])
 		result = term.Float(term.FToInteger, f, a)
-		l.defined(term.And(term.Not(isNaN(f, a)), term.Fits(l.scalarType(c.result), result)), "converts a float that is out of range")
+		l.Defined(term.And(term.Not(term.IsNaN(f, a)), term.Fits(l.scalarType(c.result), result)), "converts a float that is out of range")
 	} else {
 		name = floatWidth.ReplaceAllString(name, "")
 		result = l.floatFunction(cmp.Or(laterFloatNames[name], name), l.format(c.args[0].typ), l.allBits(c.args))
@@ -167,9 +167,9 @@ func (l *lowering) floatIntrinsic(name string, c invocation) (value, bool) {
 // looseOperation is float arithmetic that the compiler may reorder, so its result is open.
 func (l *lowering) looseOperation(name string, needsFinite bool, f term.Format, args []*term.Term) *term.Term {
 	if needsFinite {
-		l.unsupported("the intrinsic `f%s_fast`", name)
+		l.Unsupported("the intrinsic `f%s_fast`", name)
 	}
-	return l.anyValue(f.Type(), name, args...)
+	return l.AnyValue(f.Type(), name, args...)
 }
 
 // typeIntrinsic lowers the intrinsics that ask about their first generic argument.
@@ -233,7 +233,7 @@ func (l *lowering) hintIntrinsic(name string, c invocation) (value, bool) {
 	case "overflow_checks":
 		return l.runtimeCheck("OverflowChecks"), true
 	case "assume":
-		l.defined(l.bits(c.args[0]), "breaks an assumption that unsafe code makes")
+		l.Defined(l.bits(c.args[0]), "breaks an assumption that unsafe code makes")
 		return unit, true
 	case "unreachable":
 		return unit, true

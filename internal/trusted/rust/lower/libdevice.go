@@ -56,8 +56,8 @@ func (l *lowering) libdevice(name string, c invocation) value {
 		return l.asPTX(libdeviceInstructions[name], c)
 	case name == "byte_perm" && len(c.args) == 3:
 		// It is documented to ignore the selector's bits that make prmt copy a sign.
-		signs := term.BitAnd(l.wrap(term.U32, l.bits(c.args[2])), term.Int(0x8888))
-		return l.either(notEqual(signs, term.Zero), func() value { return l.unmodelled(c) }, func() value { return l.asPTX("prmt.b32", c) })
+		signs := term.BitAnd(l.Wrap(term.U32, l.bits(c.args[2])), term.Int(0x8888))
+		return l.either(term.NotEqual(signs, term.Zero), func() value { return l.unmodelled(c) }, func() value { return l.asPTX("prmt.b32", c) })
 	case c.result.Kind != mir.TypeFloat:
 		return l.unmodelled(c)
 	}

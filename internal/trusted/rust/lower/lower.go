@@ -12,10 +12,10 @@ package lower
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
+	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -47,8 +47,8 @@ type Result struct {
 // semantics, and a [*contract.Error] for a mistake in the contract.
 func Lower(ctx context.Context, entry Entry, options Options) (*Result, error) {
 	l, result, err := lowerFully(ctx, entry, options)
-	if err != nil && !l.kernel.Footprint.Assembles() {
-		err = &Oversized{err, l.kernel.Footprint}
+	if err != nil && !l.Kernel.Footprint.Assembles() {
+		err = &Oversized{err, l.Kernel.Footprint}
 	}
 	return result, err
 }
@@ -71,8 +71,8 @@ func lowerEntry(ctx context.Context, entry Entry, options Options) (l *lowering,
 	var known traits
 	for {
 		l = newLowering(ctx, entry, known)
-		err = l.attempt(func() { result = l.run(options) })
-		if l.found == known {
+		err = l.Attempt(func() { result = l.run(options) })
+		if l.found.lifted = l.Seen; l.found == known {
 			return l, result, err
 		}
 		known = l.found
@@ -90,20 +90,18 @@ type traits struct {
 	flat, bytewise variableSet
 	// fillsByField is set if a field of a MaybeUninit is used before the whole has a value.
 	fillsByField bool
-	// varies marks the axes that a lane took to be flat, and that are not. See [lowering.isFlat].
-	varies [3]bool
-	tests  *pointerTests
+	lifted       ir.Defaults
 }
 
 // lowering is the state of one kernel's translation.
 type lowering struct {
+	*isa.Machine
 	// What has been used of the limits.
 	inlinedCalls, statements, parts int
 
-	ctx    context.Context
-	entry  Entry
-	crate  *rustc.Crate
-	kernel *kernel.Kernel
+	ctx   context.Context
+	entry Entry
+	crate *rustc.Crate
 	// coreIsReal is set unless a module or a dependency has taken the name `core`.
 	coreIsReal bool
 	// known is what this pass takes for granted, and found adds what it has seen.
@@ -124,17 +122,11 @@ type lowering struct {
 	// sharedOwners holds the one copy of each function that declares shared memory.
 	sharedOwners map[string]functionCopy
 	sharedUses   []sharedUse
-	meetings     map[meetingSite]int
 	parameters   scope
-	buffers      []*buffer
-	// inputOptions lists the discriminants that an input can be.
-	inputOptions map[*term.Term]options
-	// addressed holds the allocations whose addresses become numbers.
-	addressed map[int]bool
-	unasked   map[unaskedTest]bool
+	// elements gives the type of each buffer's elements.
+	elements map[*ir.Buffer]*mir.Type
 	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
 	exposed, exposedReadOnly int
-	usage                    usage
 	views                    map[*term.Term]*views
 	missesCore               bool
 	updatesSharedRefs        bool
@@ -142,7 +134,6 @@ type lowering struct {
 	sized             [3]bool
 	uncheckedIndexing bool
 	dynamicAlignment  int
-	tookFlat          [3]bool
 	// onlyTested marks the sizes of the launch that nothing reads but a [flatnessTest].
 	onlyTested map[int]bool
 	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
@@ -154,19 +145,18 @@ type lowering struct {
 func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 	l := &lowering{
 		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
-		kernel:   &kernel.Kernel{Name: entry.Name, Span: entry.Span},
+		elements: map[*ir.Buffer]*mir.Type{},
 		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
-		inputOptions: map[*term.Term]options{}, addressed: map[int]bool{}, unasked: map[unaskedTest]bool{},
 		onlyTested: map[int]bool{}, views: map[*term.Term]*views{},
-		usage:        usage{written: map[*term.Term]bool{}, readOnly: map[*term.Term]kernel.Span{}},
-		sharedOwners: map[string]functionCopy{}, meetings: map[meetingSite]int{},
-		cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
+		sharedOwners: map[string]functionCopy{},
+		cells:        map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
 	}
 	l.backendNotes = newBackendNotes()
 	l.entry.Contract = contract.Merge(entry.Contract)
-	l.cursor = cursor{span: entry.Span, state: state{}, block: l.newBlock()}
-	l.exposed, l.exposedReadOnly = l.newLocals(allocationKind, 1), l.newLocals(allocationKind, 1)
-	l.provenance, l.marks = newProvenance(l.newLocals(tagsKind, 1)), map[int][]mark{}
+	l.Machine = isa.NewMachine(ir.New(entry.Name, entry.Span, known.lifted), func() any { return meetingSite{l.point, l.instruction} })
+	l.Admit, l.Kernel.Contract.EarlyExit = l.admit, l.entry.Contract.EarlyExit
+	l.exposed, l.exposedReadOnly = l.NewLocals(allocationKind, 1), l.NewLocals(allocationKind, 1)
+	l.provenance, l.marks = newProvenance(l.NewLocals(tagsKind, 1)), map[int][]mark{}
 	return l
 }
 
@@ -174,33 +164,33 @@ func (l *lowering) run(options Options) *Result {
 	isCore, err := l.crate.IsCore(l.ctx)
 	l.check(err)
 	if l.coreIsReal = isCore; l.crate.Kind == rustc.SavedDump {
-		l.assume("the dump shows every access of the source, although optimisation can remove some")
+		l.Assume("the dump shows every access of the source, although optimisation can remove some")
 	}
 	l.frame = l.newFrame(l.entryInstance(), nil)
 	l.measureParameters()
 	l.parameters = l.scopeOf(l.bindParameters())
 	translation, err := l.entry.Contract.Translate(l.parameters)
 	if err != nil { // `p == q` is no mistake once the code turns out to test it too
-		_ = l.attempt(func() { l.lowerBody(&contract.Translation{}) })
+		_ = l.Attempt(func() { l.lowerBody(&contract.Translation{}) })
 	}
 	l.check(err)
-	l.kernel.Contract.Requires = append(l.kernel.Contract.Requires, translation.Requires...)
+	l.Kernel.Contract.Requires = append(l.Kernel.Contract.Requires, translation.Requires...)
 	l.dropInexactEnsures(translation)
-	l.kernel.Contract.Ensures = translation.Ensures
+	l.Kernel.Contract.Ensures = translation.Ensures
 	calls := l.lowerBody(translation)
 	l.attachProtocols(translation.Protocols)
-	l.checkUsage()
+	l.CheckUsage()
 	l.checkPadding()
 	l.measureMemory()
-	l.separateAddresses()
+	l.SeparateAddresses()
 	if l.assumeLaunch(translation, options.Strict); l.crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}
-	if iterationsMayDiffer(l.kernel) {
-		l.assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
+	if iterationsMayDiffer(l.Kernel) {
+		l.Assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
 	}
 	l.finishCalls(calls)
-	return &Result{l.kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints(), calls}
+	return &Result{l.Kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints(), calls}
 }
 
 func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall {
@@ -210,13 +200,22 @@ func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall 
 	calls := l.enforceNoalias()
 	l.openFloats()
 	l.inCalls(calls, l.openFloats)
-	l.span = l.entry.Span
-	checks := l.findAddressChecks()
-	if err := tidy.Kernel(l.kernel); err != nil {
-		l.unsupported("%v", err)
+	l.Span = l.entry.Span
+	checks := l.FindAddressChecks(l.globalStatics(), insertedCheck)
+	if err := tidy.Kernel(l.Kernel); err != nil {
+		l.Unsupported("%v", err)
 	}
-	l.noteTests(written, checks)
+	l.NoteTests(written, checks)
 	return calls
+}
+
+func (l *lowering) globalStatics() (allocations []int) {
+	for key, allocation := range l.allocations {
+		if _, isStatic := key.(staticKey); isStatic && l.IsIn(term.Int(allocation), kernel.Global) {
+			allocations = append(allocations, allocation)
+		}
+	}
+	return allocations
 }
 
 func (l *lowering) entryInstance() *rustc.Instance {
@@ -226,51 +225,19 @@ func (l *lowering) entryInstance() *rustc.Instance {
 		return instance
 	}
 	if len(l.entry.function.Generics) > 0 {
-		l.unsupported("a generic kernel without an instance that cuq can name, in its crate or in cuq.toml,")
+		l.Unsupported("a generic kernel without an instance that cuq can name, in its crate or in cuq.toml,")
 	}
 	body, err := l.crate.Body(l.entry.function.Item)
 	l.check(err)
 	return &rustc.Instance{Body: body, Crate: l.crate}
 }
 
-// bailout carries an error from deep inside a statement to [lowering.attempt].
-type bailout struct{ err error }
-
-func (l *lowering) attempt(work func()) (err error) {
-	defer func() {
-		switch stopped := recover().(type) {
-		case nil:
-		case bailout:
-			err = stopped.err
-		default:
-			panic(stopped)
-		}
-	}()
-	work()
-	return nil
-}
-
-// unsupported stops the current statement. The text completes "... is not supported".
-func (l *lowering) unsupported(format string, args ...any) {
-	panic(bailout{&kernel.Unsupported{What: fmt.Sprintf(format, args...), Span: l.span}})
-}
-
 // check stops the current statement if there is an error.
 func (l *lowering) check(err error) {
 	if unknown, ok := errors.AsType[*rustc.UnknownError](err); ok {
-		l.unsupported("code that needs a missing fact (%s)", unknown.Reason)
+		l.Unsupported("code that needs a missing fact (%s)", unknown.Reason)
 	}
-	if err != nil {
-		panic(bailout{err})
-	}
-}
-
-// assume adds a line to the report's assumptions.
-func (l *lowering) assume(format string, args ...any) {
-	lines := &l.kernel.Contract.Assumptions
-	if line := fmt.Sprintf(format, args...); !slices.Contains(*lines, line) {
-		*lines = append(*lines, line)
-	}
+	l.Check(err)
 }
 
 func spanOf(span mir.Span) kernel.Span {

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -24,23 +25,23 @@ type mark struct {
 	// tag is that of the pointer through which an access goes.
 	tag *term.Term
 	// tags and allocations list what the tag and the pointer's allocation can be.
-	tags, allocations options
+	tags, allocations ir.Options
 	writes            bool
 }
 
 func (l *lowering) addMark(m mark) {
-	m.Site, m.span = kernel.Site{Block: l.block, Index: len(l.kernel.Blocks[l.block].Statements)}, l.span
+	m.Site, m.span = kernel.Site{Block: l.Block, Index: len(l.Kernel.Blocks[l.Block].Statements)}, l.Span
 	if m.pointer == nil {
 		m.calls = l.openCalls()
 	}
 	if m.tag != nil {
-		m.tags = l.optionsOf(m.tag)
+		m.tags = l.OptionsOf(m.tag)
 	}
-	l.marks[l.block] = append(l.marks[l.block], m)
+	l.marks[l.Block] = append(l.marks[l.Block], m)
 }
 
 func (l *lowering) markEntry(protector int, p pointer) {
-	l.addMark(mark{protector: protector, pointer: &p, allocations: l.optionsOf(p.allocation)})
+	l.addMark(mark{protector: protector, pointer: &p, allocations: l.OptionsOf(p.allocation)})
 }
 
 // markVariable notes an access to a variable that a pointer could reach.
@@ -54,7 +55,7 @@ func (l *lowering) markVariable(p place, writes bool) {
 func (l *lowering) markInstruction(instruction kernel.Instruction) {
 	if at, accesses := kernel.AddressOf(instruction); accesses {
 		_, onlyReads := instruction.(kernel.Load)
-		l.addMark(mark{instruction: instruction, tag: l.accessTag, allocations: l.optionsOf(at.Allocation), writes: !onlyReads})
+		l.addMark(mark{instruction: instruction, tag: l.accessTag, allocations: l.OptionsOf(at.Allocation), writes: !onlyReads})
 	} else if orders(instruction) {
 		l.addMark(mark{instruction: instruction})
 	}
@@ -80,7 +81,7 @@ func orders(instruction kernel.Instruction) bool {
 
 // clearBlock readies a block to be lowered again.
 func (l *lowering) clearBlock(block int) {
-	l.kernel.Blocks[block] = kernel.Block{}
+	l.Kernel.Blocks[block] = kernel.Block{}
 	delete(l.marks, block)
 }
 

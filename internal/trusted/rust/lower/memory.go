@@ -21,9 +21,9 @@ func (l *lowering) decode(t *mir.Type, offset int, read reader) value {
 	parts := l.strip(t)
 	switch {
 	case parts.count > maxElements:
-		l.unsupported("moving an array of more than %d elements", maxElements)
+		l.Unsupported("moving an array of more than %d elements", maxElements)
 	case isPointer(parts.element):
-		l.unsupported("a pointer that is stored in memory or made from bytes")
+		l.Unsupported("a pointer that is stored in memory or made from bytes")
 	case t.Kind == mir.TypeArray:
 		stride, _ := l.sizeOf(t.Elem)
 		l.takeApart(l.length(t))
@@ -81,7 +81,7 @@ func (l *lowering) decodeEnum(t *mir.Type, layout *rustc.Layout, offset int, rea
 func (l *lowering) decodeDiscriminant(t *mir.Type, layout *rustc.Layout, offset int, read reader) *term.Term {
 	if layout.Tag == nil {
 		if len(layout.Variants) != 1 {
-			l.unsupported("the enum `%s`, which stores no tag, as bytes", t)
+			l.Unsupported("the enum `%s`, which stores no tag, as bytes", t)
 		}
 		return l.discriminant(layout.Variants[0])
 	}
@@ -95,17 +95,17 @@ func (l *lowering) decodeDiscriminant(t *mir.Type, layout *rustc.Layout, offset 
 			discriminant = term.If(term.Equal(tag, l.tagBits(t, variant)), l.discriminant(variant), discriminant)
 		}
 	}
-	return l.hold(tagKind, discriminant)
+	return l.Hold(tagKind, discriminant)
 }
 
 func (l *lowering) tagBits(t *mir.Type, variant rustc.Variant) *term.Term {
 	if variant.TagBits == nil {
-		l.unsupported("the layout of `%s`", t)
+		l.Unsupported("the layout of `%s`", t)
 	}
 	return term.Const(variant.TagBits)
 }
 
-func tagType(layout *rustc.Layout) term.Type { return integerType(8*int(layout.Tag.Size), false) }
+func tagType(layout *rustc.Layout) term.Type { return term.IntegerType(8*int(layout.Tag.Size), false) }
 
 func tagValidity(layout *rustc.Layout, tag *term.Term) *term.Term {
 	var valid []*term.Term
@@ -124,7 +124,7 @@ func (l *lowering) encode(v value, offset int, write writer) {
 	t := v.typ
 	switch {
 	case isPointer(t):
-		l.unsupported("a pointer that is stored in memory or turned into bytes")
+		l.Unsupported("a pointer that is stored in memory or turned into bytes")
 	case isScalar(t):
 		write(offset, l.scalarType(t), l.bits(v))
 	case t.Kind == mir.TypeArray:
@@ -151,7 +151,7 @@ func (l *lowering) encodeFields(v value, variant string, fields []rustc.Field, o
 
 func (l *lowering) encodeVariant(v value, layout *rustc.Layout, variant rustc.Variant, offset int, write writer) {
 	actual, expected := l.part(v, tagPath), l.discriminant(variant)
-	if known := l.optionsOf(actual); known != nil && !slices.Contains(known, expected) {
+	if known := l.OptionsOf(actual); known != nil && !slices.Contains(known, expected) {
 		return
 	}
 	l.when(term.Equal(actual, expected), func() {
@@ -165,7 +165,7 @@ func (l *lowering) encodeVariant(v value, layout *rustc.Layout, variant rustc.Va
 // addressAt is the address of the bytes at an offset of a place in memory.
 func (l *lowering) addressAt(p place, offset int) kernel.Address {
 	p, l.accessTag = p.advance(offset, term.One), p.start.tagged()
-	return kernel.Address{Allocation: p.start.allocation, Offset: l.simplify(p.offset), Align: p.align}
+	return kernel.Address{Allocation: p.start.allocation, Offset: l.Simplify(p.offset), Align: p.align}
 }
 
 // checkWhole requires what the accesses to a place's scalars do not: that its padding is in bounds,
@@ -176,13 +176,13 @@ func (l *lowering) checkWhole(p place) {
 		return
 	}
 	if p.raw && !isScalar(l.strip(p.typ).element) {
-		l.defined(spans(p.offset, term.Int(size), l.extent(p.start.allocation)), "reaches out of bounds")
+		l.Defined(spans(p.offset, term.Int(size), l.Extent(p.start.allocation)), "reaches out of bounds")
 	}
 	if p.raw && p.offset != p.start.offset {
-		l.defined(term.AtMost(term.Zero, p.start.offset), "reaches out of bounds")
+		l.Defined(term.AtMost(term.Zero, p.start.offset), "reaches out of bounds")
 	}
 	if p.raw && (p.align < p.startAlign || !isScalar(l.strip(p.typ).element)) {
-		l.defined(isMultiple(term.Add(l.base(p.start.allocation), p.start.offset), p.startAlign), "uses a misaligned pointer")
+		l.Defined(term.IsMultiple(term.Add(l.Base(p.start.allocation), p.start.offset), p.startAlign), "uses a misaligned pointer")
 	}
 }
 
@@ -209,7 +209,7 @@ func (l *lowering) memoryReader(p place) reader {
 
 // loadBool reads one bit from a buffer of bools, and elsewhere the byte, so that an invalid one shows.
 func (l *lowering) loadBool(at kernel.Address) *term.Term {
-	known := l.optionsOf(at.Allocation)
+	known := l.OptionsOf(at.Allocation)
 	if !slices.ContainsFunc(known, func(option *term.Term) bool { return !l.holdsOnlyBools(option) }) {
 		return l.loadScalar(term.Bool, at, kernel.Mode{})
 	}
@@ -223,8 +223,8 @@ func (l *lowering) loadBool(at kernel.Address) *term.Term {
 }
 
 func (l *lowering) loadScalar(ty term.Type, at kernel.Address, mode kernel.Mode) *term.Term {
-	local := l.temporary(kernel.Local{Type: ty})
-	l.emit(kernel.Load{Target: local, Address: at, Mode: mode})
+	local := l.Temporary(kernel.Local{Type: ty})
+	l.Emit(kernel.Load{Target: local, Address: at, Mode: mode})
 	l.loadedFrom[term.Var(local)] = at
 	return term.Var(local)
 }
@@ -237,15 +237,10 @@ func (l *lowering) storeMemory(p place, v value) {
 	l.moving(p, func(accessed func(term.Type)) {
 		l.encode(v, 0, func(offset int, ty term.Type, number *term.Term) {
 			accessed(ty)
-			l.emit(kernel.Store{Type: ty, Address: l.addressAt(p, offset), Value: number})
+			l.Emit(kernel.Store{Type: ty, Address: l.addressAt(p, offset), Value: number})
 		})
 	})
 	l.noteVariantsStored(p, v)
-}
-
-func (l *lowering) isIn(allocation *term.Term, space kernel.Space) bool {
-	number, _ := allocation.Small()
-	return number > 0 && l.kernel.Allocations[number-1].Space == space
 }
 
 // piece is a scalar at a byte offset of a value.
@@ -269,9 +264,9 @@ func (l *lowering) piecesReader(pieces []piece) reader {
 			sum, covered = term.Add(sum, term.Mul(bits, term.Pow2(term.Int(8*(from-offset))))), covered+to-from
 		}
 		if covered != ty.Size() {
-			l.unsupported("reading padding or uninitialised bytes as a number")
+			l.Unsupported("reading padding or uninitialised bytes as a number")
 		}
-		return l.wrap(integerType(8*ty.Size(), ty.Signed()), sum)
+		return l.Wrap(term.IntegerType(8*ty.Size(), ty.Signed()), sum)
 	}
 }
 
@@ -285,10 +280,10 @@ func (l *lowering) transmuteBytes(v value, t *mir.Type) value {
 		}
 		return l.decode(t, 0, l.piecesReader([]piece{{int(layout.Tag.Offset), tagType(layout), tag}}))
 	}
-	block := l.block
+	block := l.Block
 	l.encode(v, 0, func(offset int, ty term.Type, number *term.Term) {
-		if l.block != block {
-			l.unsupported("transmuting a `%s` whose variant is not known", v.typ)
+		if l.Block != block {
+			l.Unsupported("transmuting a `%s` whose variant is not known", v.typ)
 		}
 		pieces = append(pieces, piece{offset, ty, number})
 	})

@@ -22,8 +22,8 @@ func (l *lowering) openNaNs(d *demand) {
 			opened := map[*term.Term]*term.Term{}
 			operand.Walk(func(t *term.Term) {
 				if f, ok := shown[t]; ok {
-					other := l.anyValue(f.Type(), "")
-					opened[t] = term.If(term.And(isNaN(f, t), isNaN(f, other)), other, t)
+					other := l.AnyValue(f.Type(), "")
+					opened[t] = term.If(term.And(term.IsNaN(f, t), term.IsNaN(f, other)), other, t)
 				}
 			})
 			return operand.Replace(opened)
@@ -39,12 +39,12 @@ func formatOfNaN(t *term.Term) (term.Format, bool) {
 	return formatOfExtreme(t)
 }
 
-// formatOfExtreme recognises [leastFloat] and [greatestFloat].
+// formatOfExtreme recognises [term.LeastFloat] and [term.GreatestFloat].
 func formatOfExtreme(t *term.Term) (term.Format, bool) {
 	if !t.Is(term.OpIf) || !t.Args[2].Is(term.OpIf) || !t.Args[2].Args[0].Is(term.OpFloat) {
 		return 0, false
 	}
 	equal := t.Args[2].Args[0]
 	f, a, b := equal.Op.Format, equal.Args[0], equal.Args[1]
-	return f, t == leastFloat(f, a, b) || t == greatestFloat(f, a, b)
+	return f, t == term.LeastFloat(f, a, b) || t == term.GreatestFloat(f, a, b)
 }

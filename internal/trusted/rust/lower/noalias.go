@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -23,21 +24,21 @@ type protection struct {
 // within each thread. Between threads it can fail only in the calls that are returned.
 func (l *lowering) enforceNoalias() []SynchronisingCall {
 	var marks []mark
-	for _, block := range flow.Order(l.kernel) {
+	for _, block := range flow.Order(l.Kernel) {
 		marks = append(marks, l.marks[block]...)
 	}
 	l.refuseFormerVariants(marks)
 	all, checks := l.protections(marks), newEdits()
 	calls := l.synchronisingCalls(all, marks)
 	for _, p := range all {
-		if l.span = p.entries[0].span; l.mayAlias(p) {
+		if l.Span = p.entries[0].span; l.mayAlias(p) {
 			if t := l.reference(p.protector); t != nil {
 				l.monitor(p, t, checks)
 			}
 		}
 	}
 	if len(checks.before) > 0 {
-		l.kernel.Blocks = checks.applied(l.kernel.Blocks)
+		l.Kernel.Blocks = checks.applied(l.Kernel.Blocks)
 	}
 	return calls
 }
@@ -54,7 +55,7 @@ func (l *lowering) protections(marks []mark) []protection {
 	}
 	var all []protection
 	for index, p := range l.provenance.protectors {
-		var allocations options
+		var allocations ir.Options
 		var variables []*variable
 		for _, entry := range entries[index] {
 			allocations = append(allocations, entry.allocations...)
@@ -106,7 +107,7 @@ func (l *lowering) accessType(access kernel.Instruction) term.Type {
 		return store.Type
 	}
 	target, _ := kernel.Target(access)
-	return l.kernel.Type(target)
+	return l.Kernel.Type(target)
 }
 
 // localsOf lists the locals that hold count elements from a slot on.
@@ -153,7 +154,7 @@ func (l *lowering) mayOverlap(a, b mark) bool {
 		return slices.ContainsFunc(l.footprint(b), func(y interval) bool {
 			// The terms of two marks hold at different times, so only constants can be compared.
 			fixed := x.start.IsConst() && y.start.IsConst()
-			return !fixed || l.simplify(term.And(term.Less(x.start, term.Add(y.start, y.size)), term.Less(y.start, term.Add(x.start, x.size)))) != term.Zero
+			return !fixed || l.Simplify(term.And(term.Less(x.start, term.Add(y.start, y.size)), term.Less(y.start, term.Add(x.start, x.size)))) != term.Zero
 		})
 	})
 }
@@ -183,9 +184,9 @@ func (l *lowering) referent(entry mark, t *mir.Type) []interval {
 // monitor checks the rule within a thread. Each run of the call watches one byte, which may be any,
 // and notes how it is reached.
 func (l *lowering) monitor(p protection, t *mir.Type, checks edits) {
-	ghost := func(kind kernel.Local) *term.Term { return term.Var(l.newLocals(kind, 1)) }
+	ghost := func(kind kernel.Local) *term.Term { return term.Var(l.NewLocals(kind, 1)) }
 	set := func(local, value *term.Term) kernel.Instruction {
-		return kernel.Assign{Target: local.Index, Value: l.simplify(value)}
+		return kernel.Assign{Target: local.Index, Value: l.Simplify(value)}
 	}
 	flag := kernel.Local{Type: term.Bool}
 	allocation, position := ghost(allocationKind), ghost(offsetKind)
@@ -212,7 +213,7 @@ func (l *lowering) monitor(p protection, t *mir.Type, checks edits) {
 			start = parts[0].start
 		}
 		checks.insert(entry, kernel.Choose{Target: choice.Index}, set(position, term.Add(start, choice)),
-			set(allocation, maximum(entry.pointer.allocation, inVariables)))
+			set(allocation, term.Max(entry.pointer.allocation, inVariables)))
 		for _, cleared := range []*term.Term{through, otherwise, written, strayed} {
 			checks.insert(entry, set(cleared, term.Zero))
 		}

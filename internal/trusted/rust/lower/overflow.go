@@ -13,7 +13,7 @@ import (
 func (l *lowering) overflowChecksRun() bool {
 	own := l.crate.OverflowChecks
 	if !l.crate.OverflowChecksKnown {
-		l.assume("every overflow check that the dump shows is compiled")
+		l.Assume("every overflow check that the dump shows is compiled")
 		return true
 	}
 	if l.evaluation != nil || !slices.ContainsFunc(l.crate.Deps, func(dep *rustc.Crate) bool { return dep.OverflowChecks != own }) {
@@ -22,7 +22,7 @@ func (l *lowering) overflowChecksRun() bool {
 	generator, err := l.generatingCrate()
 	l.check(err)
 	if l.crate.Dialect == rustc.CUDAOxide && generator.OverflowChecks != own { // whose backend generates all code at once
-		l.unsupported("an overflow check of a dependency whose profile differs from the crate's")
+		l.Unsupported("an overflow check of a dependency whose profile differs from the crate's")
 	}
 	return generator.OverflowChecks
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -34,7 +35,7 @@ var oxideSymbols = func() map[string]string {
 	for _, relation := range []string{"eq", "lt", "le", "gt", "ge"} {
 		registers["warp::lanemask_"+relation] = "lanemask_" + relation
 	}
-	for _, axis := range axes {
+	for _, axis := range ir.Axes {
 		for function, register := range map[string]string{"threadIdx_": "tid.", "blockIdx_": "ctaid.", "blockDim_": "ntid.", "gridDim_": "nctaid."} {
 			registers[function+axis] = register + axis
 		}
@@ -108,7 +109,7 @@ func (l *lowering) oxideName(path string) string {
 	}
 	if shadowed, err := l.crate.Declares(l.ctx, rustc.CUDAOxideLibrary); err != nil || shadowed {
 		l.check(err)
-		l.unsupported("`%s`, in a crate that has its own `%s`,", path, rustc.CUDAOxideLibrary)
+		l.Unsupported("`%s`, in a crate that has its own `%s`,", path, rustc.CUDAOxideLibrary)
 	}
 	return reexported.ReplaceAllString(name, "")
 }
@@ -143,7 +144,7 @@ func (l *lowering) oxideCall(c invocation) (value, bool) {
 	case err == nil && slices.Contains(registerModules, module) && onNumbers:
 		return l.unmodelled(c), true
 	case oxideFeatures[module] != "":
-		l.unsupported("`%s` (%s)", name, oxideFeatures[module])
+		l.Unsupported("`%s` (%s)", name, oxideFeatures[module])
 	}
 	return unit, false
 }
@@ -159,7 +160,7 @@ func isStub(body *mir.Body) bool {
 // refuseStub keeps a primitive that is missing from the tables from being read as a panic.
 func (l *lowering) refuseStub(path *mir.Path, instance *rustc.Instance) {
 	if slices.Contains([]string{rustc.CUDAOxideLibrary, "cuda_intrinsics"}, instance.Crate.Name) && l.crate.Dialect == rustc.CUDAOxide && isStub(instance.Body) {
-		l.unsupported("the primitive `%s`", path.Name())
+		l.Unsupported("the primitive `%s`", path.Name())
 	}
 }
 
@@ -186,11 +187,11 @@ func (l *lowering) oxideShuffle(match []string, c invocation) value {
 	if mode == "up" {
 		clamp = term.Zero
 	}
-	mask, bits, operand := l.wrap(term.U32, l.bits(c.args[0])), l.bits(l.snapshot(c.args[1])), l.wrap(term.U32, l.bits(c.args[2]))
-	received, _ := l.shuffle(mode, l.wrap(term.U32, bits), operand, clamp, mask)
+	mask, bits, operand := l.Wrap(term.U32, l.bits(c.args[0])), l.bits(l.snapshot(c.args[1])), l.Wrap(term.U32, l.bits(c.args[2]))
+	received, _ := l.Shuffle(mode, l.Wrap(term.U32, bits), operand, clamp, mask)
 	if word := term.Const(term.U32.Count()); c.result.Bits == 64 {
 		l.instruction = 1
-		high, _ := l.shuffle(mode, l.wrap(term.U32, term.Div(bits, word)), operand, clamp, mask)
+		high, _ := l.Shuffle(mode, l.Wrap(term.U32, term.Div(bits, word)), operand, clamp, mask)
 		l.instruction, received = 0, term.Add(received, term.Mul(word, high))
 	}
 	return l.scalar(c.result, received)
@@ -200,7 +201,7 @@ func (l *lowering) oxideAtomic(match []string, c invocation) value {
 	scope, operation := oxideScopes[match[1]], match[2]
 	last := l.orderingOf(c.args[len(c.args)-1])
 	mode := kernel.Mode{Atomic: true, Ordering: last, Scope: scope}
-	u := update{success: last, failure: kernel.Relaxed, scope: scope}
+	u := ir.Update{Success: last, Scope: scope}
 	work := func(p place) value { return l.update(p, u) }
 	switch change := atomicUpdates[oxideUpdates[operation]]; {
 	case operation == "load" && last != kernel.Release && last != kernel.AcqRel:
@@ -209,16 +210,16 @@ func (l *lowering) oxideAtomic(match []string, c invocation) value {
 		work = func(p place) value { return l.storeWith(p, mode, c.args[1]) }
 	case operation == "compare_exchange_raw" && last != kernel.Release && last != kernel.AcqRel:
 		expected, stored := l.bits(l.snapshot(c.args[1])), l.bits(l.snapshot(c.args[2]))
-		u.success, u.failure = l.orderingOf(c.args[3]), last
-		u.change = func(old *term.Term) (_, _ *term.Term) { return term.Equal(old, expected), stored }
+		u.Success, u.Failure = l.orderingOf(c.args[3]), last
+		u.Change = func(old *term.Term) (_, _ *term.Term) { return term.Equal(old, expected), stored }
 	case change != nil:
 		operand := l.bits(l.snapshot(c.args[1]))
 		if c.result.Kind == mir.TypeFloat && operation != "swap" {
 			change = l.floatUpdate(operation, c.result)
 		}
-		u.change = func(old *term.Term) (_, _ *term.Term) { return term.One, change(old, operand) }
+		u.Change = func(old *term.Term) (_, _ *term.Term) { return term.One, change(old, operand) }
 	default:
-		l.unsupported("an atomic `%s` with the ordering %v", operation, last)
+		l.Unsupported("an atomic `%s` with the ordering %v", operation, last)
 	}
 	cell := value{mir.PtrTo(l.strip(c.args[0].typ.Elem).element, true), c.args[0].columns}
 	return l.behind(cell, work)
@@ -227,7 +228,7 @@ func (l *lowering) oxideAtomic(match []string, c invocation) value {
 // floatUpdate is atom.add, which the backend also uses to subtract.
 func (l *lowering) floatUpdate(operation string, t *mir.Type) operator {
 	if operation != "fetch_add" && operation != "fetch_sub" {
-		l.unsupported("an atomic `%s` of floats", operation)
+		l.Unsupported("an atomic `%s` of floats", operation)
 	}
 	return func(old, operand *term.Term) *term.Term {
 		if isF16(t) {
@@ -235,30 +236,30 @@ func (l *lowering) floatUpdate(operation string, t *mir.Type) operator {
 		}
 		f := l.format(t)
 		if operation == "fetch_sub" {
-			operand = negateFloat(f, operand)
+			operand = term.NegateFloat(f, operand)
 		}
-		return l.atomicSum(f, old, operand)
+		return l.AtomicSum(f, old, operand)
 	}
 }
 
 func (l *lowering) orderingOf(v value) kernel.Ordering {
-	known := l.optionsOf(l.part(v, tagPath))
+	known := l.OptionsOf(l.part(v, tagPath))
 	for _, variant := range l.variants(v.typ) {
-		if ordering, ok := orderings[variant.Name]; ok && slices.Equal(known, options{l.discriminant(variant)}) {
+		if ordering, ok := orderings[variant.Name]; ok && slices.Equal(known, ir.Options{l.discriminant(variant)}) {
 			return ordering
 		}
 	}
-	l.unsupported("an atomic operation whose ordering is no constant")
+	l.Unsupported("an atomic operation whose ordering is no constant")
 	return kernel.Relaxed
 }
 
 func (l *lowering) trap(_ []string, _ invocation) value {
-	l.require(kernel.Panic, term.Zero, "traps")
+	l.Require(kernel.Panic, term.Zero, "traps")
 	return unit
 }
 
 // print is vprintf, which writes nothing that a kernel can read.
 func (l *lowering) print(_ []string, c invocation) value {
-	l.assume("printing reads only valid strings")
-	return l.scalar(c.result, l.madeUp(l.scalarType(c.result), "the result of `vprintf`"))
+	l.Assume("printing reads only valid strings")
+	return l.scalar(c.result, l.MadeUp(l.scalarType(c.result), "the result of `vprintf`"))
 }

@@ -58,7 +58,7 @@ func (l *lowering) oxideAssembly(_ []string, c invocation) value {
 
 func (a *assembly) declareFor(index int, constraint string) *register {
 	if constraintWidths[constraint] == 0 {
-		a.unsupported("the constraint `%s` of `ptx_asm!`", constraint)
+		a.Unsupported("the constraint `%s` of `ptx_asm!`", constraint)
 	}
 	return a.declare(placeholder(index), constraintWidths[constraint])
 }
@@ -84,7 +84,7 @@ func (l *lowering) byteString(v value) string {
 	text := make([]byte, len(bytes.terms))
 	for i, t := range bytes.terms {
 		if t == nil || !t.IsConst() {
-			l.unsupported("a `ptx_asm!` whose text is no constant")
+			l.Unsupported("a `ptx_asm!` whose text is no constant")
 		}
 		text[i] = byte(t.Value.Uint64())
 	}

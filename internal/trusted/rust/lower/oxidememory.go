@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -30,7 +31,7 @@ func (l *lowering) constArgument(args []*mir.Type, index, otherwise int) int {
 	case arg.Value != nil && arg.Value.IsInt64():
 		return int(arg.Value.Int64())
 	}
-	l.unsupported("the generic argument `%s`", args[index])
+	l.Unsupported("the generic argument `%s`", args[index])
 	return 0
 }
 
@@ -42,7 +43,7 @@ func (l *lowering) sharedArray(name string, t *mir.Type) int {
 
 func (l *lowering) sharedStatic(name string, size, align, stride int) int {
 	allocation := l.allocateShared(l.identifyStatic(name), ptx.Shared{Size: size, Align: align}, name[strings.LastIndex(name, ":")+1:])
-	l.kernel.Allocations[allocation-1].Stride = stride
+	l.Kernel.Allocations[allocation-1].Stride = stride
 	return allocation
 }
 
@@ -54,16 +55,16 @@ func (l *lowering) dynamicShared(align int) pointer {
 // sharedElement lowers the methods of SharedArray. The backend checks no index.
 func (l *lowering) sharedElement(match []string, c invocation) value {
 	p := l.pointer(c.args[0])
-	for _, option := range l.optionsOf(p.allocation) {
-		if !l.isIn(option, kernel.Shared) {
-			l.unsupported("a `SharedArray` that is not a static of its own")
+	for _, option := range l.OptionsOf(p.allocation) {
+		if !l.IsIn(option, kernel.Shared) {
+			l.Unsupported("a `SharedArray` that is not a static of its own")
 		}
 	}
 	if p.access = writable; !strings.HasPrefix(match[1], "index") {
 		return p.value(c.result)
 	}
 	size, _ := l.sizeOf(c.result.Elem)
-	p.offset = l.hold(offsetKind, term.Add(p.offset, term.Mul(term.Int(size), l.bits(c.args[1]))))
+	p.offset = l.Hold(offsetKind, term.Add(p.offset, term.Mul(term.Int(size), l.bits(c.args[1]))))
 	return l.behind(p.value(mir.PtrTo(c.result.Elem, true)), func(element place) value {
 		return l.borrow(element, c.result.Mutable).value(c.result)
 	})
@@ -88,13 +89,13 @@ func (l *lowering) disjointElement(t *mir.Type) *mir.Type {
 // disjointParameter makes a DisjointSlice whose length is that of its buffer.
 func (l *lowering) disjointParameter(name string, t *mir.Type) value {
 	var fields []value
-	b := l.bufferNamed(name)
+	b := l.BufferNamed(name)
 	for _, m := range l.members(name, t) {
 		switch m.name {
 		case name + ".ptr":
 			fields = append(fields, l.bufferParameter(b, m.typ))
 		case name + ".len":
-			fields = append(fields, l.scalar(usizeType, b.length))
+			fields = append(fields, l.scalar(usizeType, b.Length))
 		case name + ".space":
 			fields = append(fields, l.parameter(name+"."+rowWidth, m.typ))
 		default:
@@ -117,19 +118,19 @@ func (l *lowering) launchAttribute(match []string, c invocation) value {
 	case "launch_bounds":
 		l.declared("launch_bounds", term.AtMost(kernel.BlockSize, term.Int(argument(0))), "a block has at most %d threads", argument(0))
 	case "launch_contract":
-		for axis := range min(argument(0), len(axes)) {
+		for axis := range min(argument(0), len(ir.Axes)) {
 			l.sized[axis] = true
 		}
-		for axis := argument(0); axis > 0 && axis < len(axes); axis++ {
+		for axis := argument(0); axis > 0 && axis < len(ir.Axes); axis++ {
 			flat := term.And(term.Equal(term.Input(kernel.BlockDimX+axis), term.One), term.Equal(term.Input(kernel.GridDimX+axis), term.One))
-			l.declared("launch_contract", flat, "the %s sizes are 1", axes[axis])
+			l.declared("launch_contract", flat, "the %s sizes are 1", ir.Axes[axis])
 		}
-		for axis, name := range axes[:argument(1)*len(axes)] { // none, unless its coordinates are u32
+		for axis, name := range ir.Axes[:argument(1)*len(ir.Axes)] { // none, unless its coordinates are u32
 			threads := term.Mul(term.Input(kernel.GridDimX+axis), term.Input(kernel.BlockDimX+axis))
 			l.declared("launch_contract", term.AtMost(threads, term.Const(term.U32.Count())), "grid_dim.%[1]s * block_dim.%[1]s <= 2^32", name)
 		}
 	case "launch_contract_block":
-		for axis, name := range axes {
+		for axis, name := range ir.Axes {
 			l.declared("launch_contract", term.Equal(term.Input(kernel.BlockDimX+axis), term.Int(argument(axis))), "block_dim.%s == %d", name, argument(axis))
 			l.sized[axis] = l.sized[axis] || argument(axis) != 1
 		}
@@ -161,8 +162,8 @@ func (l *lowering) inKernelItself() bool {
 
 // declared assumes what an attribute says of the launch.
 func (l *lowering) declared(attribute string, condition *term.Term, format string, args ...any) {
-	text, before := fmt.Sprintf(format, args...), len(l.kernel.Contract.Assumptions)
-	if l.assume("#[%s]: %s", attribute, text); len(l.kernel.Contract.Assumptions) > before {
-		l.given(condition, text)
+	text, before := fmt.Sprintf(format, args...), len(l.Kernel.Contract.Assumptions)
+	if l.Assume("#[%s]: %s", attribute, text); len(l.Kernel.Contract.Assumptions) > before {
+		l.Given(condition, text)
 	}
 }

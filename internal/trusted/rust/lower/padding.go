@@ -25,7 +25,7 @@ type views struct {
 }
 
 func (l *lowering) noteViews(allocation *term.Term, note func(*views)) {
-	for _, option := range l.optionsOf(allocation) {
+	for _, option := range l.OptionsOf(allocation) {
 		if l.views[option] == nil {
 			l.views[option] = &views{}
 		}
@@ -47,29 +47,29 @@ func (l *lowering) noteStored(p place) {
 
 // moving lowers the load or store of a place, which reports each scalar that it accesses.
 func (l *lowering) moving(p place, move func(accessed func(term.Type))) {
-	block := l.block
+	block := l.Block
 	untouched, _ := l.sizeOf(p.typ)
 	move(func(ty term.Type) {
-		if l.block == block { // elsewhere only some variants have it
+		if l.Block == block { // elsewhere only some variants have it
 			untouched -= ty.Size()
 		}
 	})
 	if untouched > 0 {
-		l.noteViews(p.start.allocation, func(v *views) { v.padded = new(l.span) })
+		l.noteViews(p.start.allocation, func(v *views) { v.padded = new(l.Span) })
 	}
 }
 
 func (l *lowering) checkPadding() {
-	for i, allocation := range l.kernel.Allocations {
+	for i, allocation := range l.Kernel.Allocations {
 		v := l.views[term.Int(i+1)]
-		if v == nil || v.padded == nil || !l.usage.written[term.Int(i+1)] {
+		if v == nil || v.padded == nil || !l.Written[term.Int(i+1)] {
 			continue
 		}
 		// Shared memory starts uninitialised, so the type that it is declared with counts only if a store has it.
 		used := lists.Filter(v.declared, func(name string) bool { return allocation.Space != kernel.Shared || slices.Contains(v.stored, name) })
 		if len(lists.AppendNew(used, v.cast...)) > 1 {
-			l.span = *v.padded
-			l.unsupported("moving a value with padding in memory that is written, and is also used at another type")
+			l.Span = *v.padded
+			l.Unsupported("moving a value with padding in memory that is written, and is also used at another type")
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -14,20 +15,6 @@ import (
 
 // maxParameterElements is the most elements of an array that is passed by value.
 const maxParameterElements = 1024
-
-// buffer is a pointer among the parameters and their fields.
-type buffer struct {
-	name    string
-	element *mir.Type
-	align   int
-	// isRaw is set unless the type promises alignment, and admitsNull unless it rules out null.
-	isRaw, admitsNull bool
-	// isStatic marks what stands for a static in an [addressFlow].
-	isStatic bool
-	// These are set once all buffers are known, since some may share an allocation. See [lowering.place].
-	allocation               int
-	offset, length, position *term.Term
-}
 
 // bindParameters gives each parameter a value made of fresh inputs, and returns them by name.
 func (l *lowering) bindParameters() map[string]value {
@@ -67,7 +54,7 @@ func distinguished(names []string) []string {
 func (l *lowering) sourceName(local int) string {
 	body, err := l.entry.genericBody.Body()
 	if l.check(err); body.ArgCount < l.frame.body.ArgCount {
-		l.unsupported("this form of generic kernel")
+		l.Unsupported("this form of generic kernel")
 	}
 	return l.newFrame(&rustc.Instance{Body: body, Crate: l.crate}, nil).variable(local).name
 }
@@ -85,7 +72,7 @@ func (l *lowering) members(name string, t *mir.Type) []member {
 	var all []member
 	switch {
 	case t.Kind == mir.TypeArray && l.strip(t).count > maxParameterElements:
-		l.unsupported("a parameter that is an array of more than %d elements", maxParameterElements)
+		l.Unsupported("a parameter that is an array of more than %d elements", maxParameterElements)
 	case t.Kind == mir.TypeArray:
 		l.takeApart(l.length(t))
 		for i := range l.length(t) {
@@ -123,14 +110,14 @@ func (l *lowering) findBuffers(name string, t *mir.Type) {
 	switch {
 	case isBuffer(t):
 		b := l.newBuffer(name, t)
-		b.isRaw, b.admitsNull = t.Kind == mir.TypePtr, t.Kind == mir.TypePtr
-		l.buffers = append(l.buffers, b)
+		b.IsRaw, b.AdmitsNull = t.Kind == mir.TypePtr, t.Kind == mir.TypePtr
+		l.Buffers = append(l.Buffers, b)
 	case isScalar(t) || isPointer(t):
 	case l.disjointElement(t) != nil:
-		l.buffers = append(l.buffers, l.newBuffer(name, mir.PtrTo(l.disjointElement(t), true)))
+		l.Buffers = append(l.Buffers, l.newBuffer(name, mir.PtrTo(l.disjointElement(t), true)))
 	case l.unwrap(t) != nil:
 		if l.findBuffers(name, l.unwrap(t)); l.coreName(t) == "ptr::NonNull" && isBuffer(l.unwrap(t)) {
-			l.buffers[len(l.buffers)-1].admitsNull = false
+			l.Buffers[len(l.Buffers)-1].AdmitsNull = false
 		}
 	default:
 		for _, m := range l.members(name, t) {
@@ -139,46 +126,47 @@ func (l *lowering) findBuffers(name string, t *mir.Type) {
 	}
 }
 
-func (l *lowering) newBuffer(name string, t *mir.Type) *buffer {
-	b := &buffer{name: name, element: t.Elem, length: term.One}
+func (l *lowering) newBuffer(name string, t *mir.Type) *ir.Buffer {
+	b, element := &ir.Buffer{Name: name}, t.Elem
 	switch {
 	case isUnsized(t.Elem):
-		b.element = sliceElement(t.Elem)
+		element = sliceElement(t.Elem)
 	case t.Kind == mir.TypeRef && t.Elem.Kind == mir.TypeArray:
-		b.element, b.length = t.Elem.Elem, term.Int(l.length(t.Elem))
-		return b
+		element, b.Length = t.Elem.Elem, term.Int(l.length(t.Elem))
 	case t.Kind == mir.TypeRef:
-		return b
+		b.Length = term.One
 	}
-	size, _ := l.sizeOf(b.element)
-	most := greatest(term.U64)
-	if size > 0 {
-		most = term.Div(greatest(term.I64), term.Int(size))
+	if b.Stride, b.Align = l.sizeOf(element); b.Length == nil {
+		b.Length = l.NewLength(name, b.Stride)
 	}
-	b.length = l.boundedInput(kernel.Input{Name: name + ".len()", Type: term.U64, Role: kernel.Length}, term.Zero, most)
+	l.elements[b] = element
 	return b
 }
 
-func (l *lowering) bufferNamed(name string) *buffer {
-	index := slices.IndexFunc(l.buffers, func(b *buffer) bool { return plainName(b.name) == plainName(name) })
-	if index < 0 {
-		return nil
+func (l *lowering) placeBuffers() {
+	l.PlaceBuffers(l.entry.Contract.MayAlias)
+	for _, b := range l.Buffers {
+		allocation := term.Int(b.Allocation)
+		if len(l.BuffersIn(ir.Options{allocation})) == 1 {
+			l.keepValid(b.Allocation, l.elements[b])
+		}
+		l.noteDeclared(allocation, l.strip(l.elements[b]).element.String())
 	}
-	return l.buffers[index]
-}
-
-func listed(names []string) string {
-	if len(names) == 1 {
-		return names[0]
+	for _, b := range l.Buffers {
+		l.ListTests(b)
+		if l.holdsOnlyBools(term.Int(b.Allocation)) {
+			l.assumeValid("each element of "+b.Name, boolType)
+		} else {
+			l.assumeValidElements(b.Allocation, b.Offset, b.Length, l.elements[b], b.Name)
+		}
 	}
-	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 }
 
 // parameter makes a value of a type out of fresh inputs.
 func (l *lowering) parameter(name string, t *mir.Type) value {
 	switch {
 	case isBuffer(t):
-		return l.bufferParameter(l.bufferNamed(name), t)
+		return l.bufferParameter(l.BufferNamed(name), t)
 	case isPointer(t):
 		return l.opaquePointer("the parameter `" + name + "`").value(t)
 	case isScalar(t):
@@ -187,11 +175,11 @@ func (l *lowering) parameter(name string, t *mir.Type) value {
 		return l.disjointParameter(name, t)
 	case l.unwrap(t) != nil:
 		if l.coreName(t) == "mem::MaybeUninit" {
-			l.assume("%s is initialised", name)
+			l.Assume("%s is initialised", name)
 		}
 		v := l.retype(l.parameter(name, l.unwrap(t)), t)
 		if c, ok := v.column(""); ok && len(c.terms) == 1 && !l.validity(t, c.terms[0]).IsTrue() {
-			l.given(l.validity(t, c.terms[0]), name+" is a valid "+t.String())
+			l.Given(l.validity(t, c.terms[0]), name+" is a valid "+t.String())
 			l.assumeValid(name, t)
 		}
 		return v
@@ -215,57 +203,56 @@ func (l *lowering) scalarParameter(name string, t *mir.Type) value {
 	if hasFormat(t) {
 		input.Role = kernel.FloatBits
 	}
-	bits := l.boundedInput(input, term.Const(input.Type.Min()), greatest(input.Type))
-	if l.given(l.simplify(l.validity(t, bits)), name+" is a valid "+t.String()); t.Kind == mir.TypeBool || t.Kind == mir.TypeChar {
+	bits := l.BoundedInput(input, term.Const(input.Type.Min()), term.Greatest(input.Type))
+	if l.Given(l.Simplify(l.validity(t, bits)), name+" is a valid "+t.String()); t.Kind == mir.TypeBool || t.Kind == mir.TypeChar {
 		l.assumeValid(name, t)
 	}
-	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: hasFormat(t), Value: bits, Primitive: t.String()})
+	l.Kernel.Parameters = append(l.Kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: hasFormat(t), Value: bits, Primitive: t.String()})
 	return value{t, []column{single("", kernel.Local{Type: input.Type}, bits)}}
 }
 
 func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]value) value {
 	result := value{typ: t}
-	var discriminants options
+	var discriminants ir.Options
 	for _, variant := range l.variants(t) {
 		result.columns = append(result.columns, record(t, plainName(variant.Name), fields[variant.Name]...).columns...)
 		discriminants = append(discriminants, l.discriminant(variant))
 	}
 	if len(discriminants) == 0 {
-		l.unsupported("a parameter of the type `%s`, which has no values,", t)
+		l.Unsupported("a parameter of the type `%s`, which has no values,", t)
 	}
 	slices.SortFunc(discriminants, func(a, b *term.Term) int { return a.Value.Cmp(b.Value) })
 	least, most := discriminants[0], discriminants[len(discriminants)-1]
-	tag := l.boundedInput(kernel.Input{Name: "discriminant of " + name, Type: term.I64}, least, most)
+	tag := l.BoundedInput(kernel.Input{Name: "discriminant of " + name, Type: term.I64}, least, most)
 	if term.Sub(most, least) != term.Int(len(discriminants)-1) {
 		var cases []*term.Term
 		for _, discriminant := range discriminants {
 			cases = append(cases, term.Equal(tag, discriminant))
 		}
-		l.given(term.Any(cases...), name+" is a valid "+t.String())
+		l.Given(term.Any(cases...), name+" is a valid "+t.String())
 	}
-	l.kernel.Parameters = append(l.kernel.Parameters, kernel.Parameter{Name: "discriminant of " + name, Type: term.I64, Value: tag})
+	l.Kernel.Parameters = append(l.Kernel.Parameters, kernel.Parameter{Name: "discriminant of " + name, Type: term.I64, Value: tag})
 	for _, variant := range l.variants(t) {
-		for i, p := range l.kernel.Parameters {
+		for i, p := range l.Kernel.Parameters {
 			if strings.HasPrefix(plainName(p.Name), plainName(name+"."+variant.Name+".")) {
-				l.kernel.Parameters[i].Present = term.And(term.Equal(tag, l.discriminant(variant)), cmp.Or(p.Present, term.One))
+				l.Kernel.Parameters[i].Present = term.And(term.Equal(tag, l.discriminant(variant)), cmp.Or(p.Present, term.One))
 			}
 		}
 	}
-	l.inputOptions[tag] = discriminants
+	l.InputOptions[tag] = discriminants
 	l.assumeValid(name, t)
 	return result.tagged(tag)
 }
 
-func (l *lowering) bufferParameter(b *buffer, t *mir.Type) value {
-	size, _ := l.sizeOf(b.element)
-	shown := kernel.Parameter{Name: b.name, Allocation: b.allocation, Offset: b.offset, Length: b.length, Stride: size, NonNull: !b.admitsNull}
-	if parts := l.strip(b.element); isScalar(parts.element) && parts.count == 1 {
-		shown.Type, shown.IsFloat = l.scalarType(b.element), hasFormat(parts.element)
+func (l *lowering) bufferParameter(b *ir.Buffer, t *mir.Type) value {
+	shown := kernel.Parameter{Name: b.Name, Allocation: b.Allocation, Offset: b.Offset, Length: b.Length, Stride: b.Stride, NonNull: !b.AdmitsNull}
+	if parts := l.strip(l.elements[b]); isScalar(parts.element) && parts.count == 1 {
+		shown.Type, shown.IsFloat = l.scalarType(l.elements[b]), hasFormat(parts.element)
 	}
-	l.kernel.Parameters = append(l.kernel.Parameters, shown)
-	p := pointer{allocation: term.Int(b.allocation), offset: b.offset, access: writable}
+	l.Kernel.Parameters = append(l.Kernel.Parameters, shown)
+	p := pointer{allocation: term.Int(b.Allocation), offset: b.Offset, access: writable}
 	if isUnsized(t.Elem) {
-		p.length = b.length
+		p.length = b.Length
 	}
 	if t.Kind == mir.TypeRef && !t.Mutable {
 		p.access = l.shared(p, t.Elem)

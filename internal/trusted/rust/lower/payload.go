@@ -49,16 +49,16 @@ func (l *lowering) noteVariantsStored(p place, v value) {
 func (l *lowering) outdateVariants() {
 	current, former := l.variantState(currentVariant), l.variantState(formerVariant)
 	for _, local := range l.tagsDerivedFrom(current) {
-		outdated := byTag(l.get(local), l.state[local], func(option *term.Term) *term.Term {
+		outdated := byTag(l.Get(local), l.State[local], func(option *term.Term) *term.Term {
 			if !slices.Contains(l.provenance.setOf(option), current) {
 				return option
 			}
 			return l.retag(option, func(p int) bool { return p != current }, former)
 		})
 		if local == l.provenance.exposed {
-			l.state[local] = l.optionsOf(outdated)
+			l.State[local] = l.OptionsOf(outdated)
 		} else {
-			l.set(local, outdated)
+			l.Set(local, outdated)
 		}
 	}
 }
@@ -68,8 +68,8 @@ func (l *lowering) refuseFormerVariants(marks []mark) {
 	former := slices.IndexFunc(l.provenance.protectors, func(p protector) bool { return p.path == formerVariant })
 	for _, m := range marks {
 		if slices.ContainsFunc(m.allocations, func(a *term.Term) bool { return l.views[a] != nil && l.views[a].storesVariants }) && l.derives(m, former) != term.Zero {
-			l.span = m.span
-			l.unsupported("the use of a pointer to a field of an enum that may have been overwritten")
+			l.Span = m.span
+			l.Unsupported("the use of a pointer to a field of an enum that may have been overwritten")
 		}
 	}
 }

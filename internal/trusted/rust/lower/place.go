@@ -59,7 +59,7 @@ func (l *lowering) project(p place, steps []mir.Projection, work func(place) val
 		switch step.Kind {
 		case mir.Deref:
 			if p.typ.Kind != mir.TypeRef && p.typ.Kind != mir.TypePtr {
-				l.unsupported("dereferencing a `%s`", p.typ)
+				l.Unsupported("dereferencing a `%s`", p.typ)
 			}
 			return l.byTarget(l.pointer(l.load(p)), func(to pointer) value {
 				return l.project(l.pointee(to, p.typ), steps[i+1:], work)
@@ -108,7 +108,7 @@ func (l *lowering) field(p place, step mir.Projection) place {
 	}
 	switch {
 	case l.coreName(parent) == "mem::MaybeUninit" && step.Field == 0:
-		l.unsupported("the `uninit` field of a MaybeUninit")
+		l.Unsupported("the `uninit` field of a MaybeUninit")
 	case l.unwrap(parent) != nil:
 		return p
 	case variant == "" && l.isUnion(parent):
@@ -126,7 +126,7 @@ func (l *lowering) field(p place, step mir.Projection) place {
 		p.start.tag = l.enterVariant(p.start.tagged())
 	}
 	if step.Field >= len(fields) {
-		l.unsupported("field %d of `%s` in memory", step.Field, parent)
+		l.Unsupported("field %d of `%s` in memory", step.Field, parent)
 	}
 	return p.advance(int(fields[step.Field].Offset), term.One)
 }
@@ -138,12 +138,12 @@ func (l *lowering) fieldOfSlot(p place, path string) place {
 		parts.maybeUninit = true
 	}
 	l.checkRawSlot(p)
-	l.defined(term.Within(term.Zero, outer.position, term.Int(outer.width)), "reaches outside a local array")
+	l.Defined(term.Within(term.Zero, outer.position, term.Int(outer.width)), "reaches outside a local array")
 	width := parts.count
 	if p.length != nil {
 		length, ok := p.length.Small()
 		if !ok {
-			l.unsupported("a struct whose last field has a length that is not known")
+			l.Unsupported("a struct whose last field has a length that is not known")
 		}
 		width *= length
 	}
@@ -170,7 +170,7 @@ func (p place) advance(stride int, count *term.Term) place {
 // index applies an Index, a ConstantIndex or a Subslice.
 func (l *lowering) index(p place, step mir.Projection) place {
 	if p.typ.Kind != mir.TypeArray && p.typ.Kind != mir.TypeSlice || step.Apply(p.typ) == nil {
-		l.unsupported("indexing a `%s`", p.typ)
+		l.Unsupported("indexing a `%s`", p.typ)
 	}
 	length, element := l.lengthOf(p), p.typ.Elem
 	first := term.Int(int(step.From))
@@ -181,16 +181,16 @@ func (l *lowering) index(p place, step mir.Projection) place {
 	case step.Kind == mir.ConstantIndex && step.FromEnd:
 		first = term.Sub(length, first)
 	case step.Kind == mir.Subslice && p.typ.Kind == mir.TypeSlice:
-		p.length = l.wrap(term.U64, term.Sub(length, term.Int(int(step.From+step.To))))
+		p.length = l.Wrap(term.U64, term.Sub(length, term.Int(int(step.From+step.To))))
 	}
 	if step.Kind == mir.Index {
-		l.defined(term.Less(first, length), "indexes out of bounds")
+		l.Defined(term.Less(first, length), "indexes out of bounds")
 	}
 	if !p.inVariable() {
 		size, _ := l.sizeOf(element)
 		return p.advance(size, first)
 	}
-	p.slot.position = l.simplify(term.Add(p.slot.position, term.Mul(term.Int(l.elementsIn(p.slot.variable, element)), first)))
+	p.slot.position = l.Simplify(term.Add(p.slot.position, term.Mul(term.Int(l.elementsIn(p.slot.variable, element)), first)))
 	p.slot.count = l.elementsIn(p.slot.variable, p.typ)
 	return p
 }
@@ -201,7 +201,7 @@ func (l *lowering) lengthOf(p place) *term.Term {
 		return term.Int(l.length(p.typ))
 	}
 	if p.length == nil {
-		l.unsupported("a `%s` without a length", p.typ)
+		l.Unsupported("a `%s` without a length", p.typ)
 	}
 	return p.length
 }
@@ -222,7 +222,7 @@ func (l *lowering) write(destination mir.Place, v value) {
 
 func (l *lowering) load(p place) value {
 	if isUnsized(p.typ) {
-		l.unsupported("moving a `%s`", p.typ)
+		l.Unsupported("moving a `%s`", p.typ)
 	}
 	if !p.inVariable() {
 		return l.loadMemory(p)
@@ -274,8 +274,8 @@ func (l *lowering) reinterpret(v value, element *mir.Type) value {
 	terms := make([]*term.Term, len(c.terms))
 	for i, t := range c.terms {
 		if t != nil {
-			l.defined(l.validity(element, l.unsigned(c.kind.Type, t)), "makes an invalid "+element.String())
-			terms[i] = l.wrap(l.scalarType(element), t)
+			l.Defined(l.validity(element, l.unsigned(c.kind.Type, t)), "makes an invalid "+element.String())
+			terms[i] = l.Wrap(l.scalarType(element), t)
 		}
 	}
 	c.kind.Type, c.terms = l.scalarType(element), terms
@@ -287,7 +287,7 @@ func (l *lowering) unsigned(ty term.Type, t *term.Term) *term.Term {
 	if !ty.Signed() {
 		return t
 	}
-	return l.wrap(integerType(ty.Bits(), false), t)
+	return l.Wrap(term.IntegerType(ty.Bits(), false), t)
 }
 
 // checkProjection requires that the fields and indices of a place stay in the allocation of its raw pointer.
@@ -295,10 +295,10 @@ func (l *lowering) checkProjection(p place) {
 	if p.inVariable() || !p.raw {
 		return
 	}
-	if moved := l.simplify(term.Sub(p.offset, p.start.offset)); moved != term.Zero {
-		extent := l.extent(p.start.allocation)
+	if moved := l.Simplify(term.Sub(p.offset, p.start.offset)); moved != term.Zero {
+		extent := l.Extent(p.start.allocation)
 		inside := term.And(spans(p.offset, term.Zero, extent), l.startsInside(p.start.offset, extent))
-		l.defined(term.Or(term.Equal(moved, term.Zero), inside), "moves a pointer out of its allocation")
+		l.Defined(term.Or(term.Equal(moved, term.Zero), inside), "moves a pointer out of its allocation")
 	}
 }
 
@@ -306,11 +306,11 @@ func (l *lowering) checkProjection(p place) {
 func (l *lowering) addressOf(p place) pointer {
 	if !p.inVariable() {
 		l.checkProjection(p)
-		return pointer{p.start.allocation, l.hold(offsetKind, p.offset), p.access, p.length, p.start.tag}
+		return pointer{p.start.allocation, l.Hold(offsetKind, p.offset), p.access, p.length, p.start.tag}
 	}
 	p.slot.variable.borrowed = true
 	offset := term.Add(term.Mul(p.slot.row, term.Int(p.slot.width+1)), p.slot.position)
-	return pointer{l.targetNumber(target{region: p.slot.region, stripped: p.declared}), l.hold(offsetKind, offset), p.access, p.length, p.start.tag}
+	return pointer{l.targetNumber(target{region: p.slot.region, stripped: p.declared}), l.Hold(offsetKind, offset), p.access, p.length, p.start.tag}
 }
 
 // refusePacked stops at a raw pointer into a packed local. It may be misaligned, and a local has no address.
@@ -320,10 +320,10 @@ func (l *lowering) refusePacked(p place) {
 			continue
 		}
 		var own, needed int
-		if l.attempt(func() { _, own = l.sizeOf(outer); _, needed = l.sizeOf(p.typ) }) != nil {
-			l.assume("`%s` is not packed", outer.Name())
+		if l.Attempt(func() { _, own = l.sizeOf(outer); _, needed = l.sizeOf(p.typ) }) != nil {
+			l.Assume("`%s` is not packed", outer.Name())
 		} else if own < needed {
-			l.unsupported("a pointer to a field of a local `%s`, which is packed,", outer)
+			l.Unsupported("a pointer to a field of a local `%s`, which is packed,", outer)
 		}
 	}
 }
@@ -349,7 +349,7 @@ func (l *lowering) requireReferable(p place) {
 	if p.inVariable() {
 		size := term.Mul(term.Int(p.slot.count), count)
 		l.staysInField(p.slot.region, spans(p.slot.position, size, term.Int(p.slot.width)))
-		l.defined(spans(p.slot.position, size, term.Int(p.slot.width)), "makes a reference that reaches outside a local array")
+		l.Defined(spans(p.slot.position, size, term.Int(p.slot.width)), "makes a reference that reaches outside a local array")
 		return
 	}
 	if l.isDynamicMarker(p) {
@@ -358,8 +358,8 @@ func (l *lowering) requireReferable(p place) {
 	stride, align := l.sizeOf(p.typ)
 	size, at := term.Mul(term.Int(stride), count), p.start
 	at.offset = p.offset
-	l.defined(term.Not(term.And(term.Equal(size, term.Zero), l.isNullBuffer(at, l.mayBeNull))), "makes a null reference")
+	l.Defined(term.Not(term.And(term.Equal(size, term.Zero), l.isNullBuffer(at, l.mayBeNull))), "makes a null reference")
 	empty := term.And(term.Equal(size, term.Zero), term.Not(l.isNull(at)))
-	l.defined(term.Or(empty, spans(p.offset, size, l.extent(at.allocation))), "makes a reference that reaches out of bounds")
-	l.defined(isMultiple(term.Add(l.base(at.allocation), p.offset), align), "makes a misaligned reference")
+	l.Defined(term.Or(empty, spans(p.offset, size, l.Extent(at.allocation))), "makes a reference that reaches out of bounds")
+	l.Defined(term.IsMultiple(term.Add(l.Base(at.allocation), p.offset), align), "makes a misaligned reference")
 }

@@ -26,13 +26,13 @@ func (l *lowering) checkSharedPlacement() {
 	if len(l.sharedUses) == 0 {
 		return
 	}
-	order := flow.Order(l.kernel)
+	order := flow.Order(l.Kernel)
 	uses := slices.DeleteFunc(slices.Clone(l.sharedUses), func(u sharedUse) bool { return !slices.Contains(order, u.point.block) })
-	before, afterJoin := flow.Of(l.kernel).Reversed(order), flow.Set{}
+	before, afterJoin := flow.Of(l.Kernel).Reversed(order), flow.Set{}
 	for _, block := range order {
 		afterJoin[block] = len(before(block)) > 1 || afterJoin.HasAny(before(block))
 	}
-	dominator := flow.Of(l.kernel).Dominators(0)
+	dominator := flow.Of(l.Kernel).Dominators(0)
 	dominates := func(a, b sharedUse) bool {
 		block := b.point.block
 		for block != a.point.block && block != 0 {
@@ -47,20 +47,20 @@ func (l *lowering) checkSharedPlacement() {
 	if copied < 0 && merged < 0 {
 		return
 	}
-	l.span = uses[max(copied, merged)].span
+	l.Span = uses[max(copied, merged)].span
 	const advice = "(declare it before the kernel's first branch or loop)"
 	if copied >= 0 && merged >= 0 { // a count would not show one of each
-		l.unsupported("a `.shared` array that the compiler may copy, or merge with another, %s", advice)
+		l.Unsupported("a `.shared` array that the compiler may copy, or merge with another, %s", advice)
 	}
 	functions, err := l.crate.Emitted(l.ctx, l.entry.function, l.entry.Name)
 	l.check(l.ctx.Err())
 	switch emitted := countUses(functions, uses); {
 	case err != nil:
-		l.unsupported("a `.shared` array that the compiler may copy or merge, where there is no PTX to tell %s", advice)
+		l.Unsupported("a `.shared` array that the compiler may copy or merge, where there is no PTX to tell %s", advice)
 	case emitted > len(uses):
-		l.unsupported("a `.shared` array that the compiler copies into several %s", advice)
+		l.Unsupported("a `.shared` array that the compiler copies into several %s", advice)
 	case emitted < len(uses):
-		l.unsupported("a `.shared` array that the compiler merges with another, or leaves out %s", advice)
+		l.Unsupported("a `.shared` array that the compiler merges with another, or leaves out %s", advice)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -99,9 +100,9 @@ func withoutProvenance(address *term.Term) pointer {
 
 // byTarget lowers work once for each target that a pointer can have, and once for all of memory.
 func (l *lowering) byTarget(p pointer, work func(pointer) value) value {
-	known := l.optionsOf(p.allocation)
+	known := l.OptionsOf(p.allocation)
 	if known == nil {
-		l.unsupported("a pointer whose origin is not known")
+		l.Unsupported("a pointer whose origin is not known")
 	}
 	if _, isTarget := l.targetOf(known[0]); len(known) == 1 {
 		p.allocation = known[0]
@@ -109,13 +110,13 @@ func (l *lowering) byTarget(p pointer, work func(pointer) value) value {
 	} else if !isTarget {
 		return work(p)
 	}
-	p.allocation = l.hold(allocationKind, p.allocation)
+	p.allocation = l.Hold(allocationKind, p.allocation)
 	return l.either(term.Equal(p.allocation, known[0]), func() value {
 		first := p
 		first.allocation = known[0]
 		return work(first)
 	}, func() value {
-		l.state[p.allocation.Index] = known[1:]
+		l.State[p.allocation.Index] = known[1:]
 		return l.byTarget(p, work)
 	})
 }
@@ -124,16 +125,16 @@ func (l *lowering) byTarget(p pointer, work func(pointer) value) value {
 func (l *lowering) regionOf(to target, pointee *mir.Type, typeIsTrusted bool) (region, int) {
 	switch {
 	case to.function != nil:
-		l.unsupported("reading through a function pointer")
+		l.Unsupported("reading through a function pointer")
 	case to.variable == nil:
-		l.unsupported("the use of a pointer to %s", to.opaque)
+		l.Unsupported("the use of a pointer to %s", to.opaque)
 	case to.variable.word != 0:
 		return to.region, l.elementsIn(to.variable, pointee)
 	}
 	parts := l.strip(pointee)
 	if a, b := to.element, parts.element; !l.interchangeable(a, b) && (!typeIsTrusted || isScalar(a) || isScalar(b)) {
 		l.flatten(to.variable)
-		l.unsupported("the use of a local or constant `%s` as a `%s`", a, b)
+		l.Unsupported("the use of a local or constant `%s` as a `%s`", a, b)
 	}
 	if isUnsized(pointee) || parts.count > to.width {
 		l.mayLeaveField(to)
@@ -179,7 +180,7 @@ func (l *lowering) offset(p pointer, pointee *mir.Type, count *term.Term) pointe
 	}
 	return l.pointer(l.byTarget(p, func(p pointer) value {
 		step := term.Mul(term.Int(l.stride(p, pointee)), count)
-		from, extent := p.offset, l.extent(p.allocation)
+		from, extent := p.offset, l.Extent(p.allocation)
 		if to, ok := l.targetOf(p.allocation); ok {
 			l.mayLeaveField(to)
 			_, from = to.split(p.offset)
@@ -187,8 +188,8 @@ func (l *lowering) offset(p pointer, pointee *mir.Type, count *term.Term) pointe
 			l.staysInField(to.region, spans(term.Add(from, step), term.Zero, extent))
 		}
 		inside := term.And(spans(term.Add(from, step), term.Zero, extent), l.startsInside(from, extent))
-		l.defined(term.Or(term.Equal(step, term.Zero), inside), "moves a pointer out of its allocation")
-		p.offset = l.hold(offsetKind, term.Add(p.offset, step))
+		l.Defined(term.Or(term.Equal(step, term.Zero), inside), "moves a pointer out of its allocation")
+		p.offset = l.Hold(offsetKind, term.Add(p.offset, step))
 		return p.value(usizeType)
 	}))
 }
@@ -207,11 +208,11 @@ func (l *lowering) wrappingOffset(p pointer, pointee *mir.Type, count *term.Term
 	l.found.pointersWrap = true
 	return l.pointer(l.byTarget(p, func(p pointer) value {
 		if _, ok := l.targetOf(p.allocation); ok {
-			l.unsupported("wrapping arithmetic on a pointer to a local or a constant")
+			l.Unsupported("wrapping arithmetic on a pointer to a local or a constant")
 		}
-		p.offset = l.wrap(term.I64, term.Add(p.offset, term.Mul(term.Int(l.stride(p, pointee)), count)))
-		if slices.Contains(l.optionsOf(p.allocation), term.Zero) {
-			p.offset = l.hold(offsetKind, term.If(p.allocation, p.offset, l.wrap(term.U64, p.offset)))
+		p.offset = l.Wrap(term.I64, term.Add(p.offset, term.Mul(term.Int(l.stride(p, pointee)), count)))
+		if slices.Contains(l.OptionsOf(p.allocation), term.Zero) {
+			p.offset = l.Hold(offsetKind, term.If(p.allocation, p.offset, l.Wrap(term.U64, p.offset)))
 		}
 		return p.value(usizeType)
 	}))
@@ -222,46 +223,28 @@ func spans(offset, size, extent *term.Term) *term.Term {
 	return term.And(term.AtMost(term.Zero, offset), term.AtMost(term.Add(offset, size), extent))
 }
 
-// extent and base look only at the allocations that the number can name, since more may be added later.
-func (l *lowering) extent(allocation *term.Term) *term.Term {
-	return l.byAllocation(allocation, l.kernel.Extent)
-}
-
-func (l *lowering) base(allocation *term.Term) *term.Term {
-	return l.byAllocation(allocation, l.kernel.Base)
-}
-
-func (l *lowering) byAllocation(allocation *term.Term, property func(*term.Term) *term.Term) *term.Term {
-	known := l.optionsOf(allocation)
-	result := property(known[0])
-	for _, option := range known[1:] {
-		result = term.If(term.Equal(allocation, option), property(option), result)
-	}
-	return result
-}
-
 // address is the number that a pointer converts to.
 func (l *lowering) address(p pointer) *term.Term {
 	return l.bits(l.byTarget(p, func(p pointer) value {
 		if _, ok := l.targetOf(p.allocation); ok {
-			l.unsupported("the address of a local, a constant or a function as a number")
+			l.Unsupported("the address of a local, a constant or a function as a number")
 		}
-		for _, option := range l.optionsOf(p.allocation) {
+		for _, option := range l.OptionsOf(p.allocation) {
 			if allocation, _ := option.Small(); allocation > 0 {
-				l.addressed[allocation] = true
+				l.Addressed[allocation] = true
 			}
 		}
-		return l.scalar(usizeType, term.Add(l.base(p.allocation), p.offset))
+		return l.scalar(usizeType, term.Add(l.Base(p.allocation), p.offset))
 	}))
 }
 
 func (l *lowering) isNull(p pointer) *term.Term {
 	null := term.And(term.Equal(p.allocation, term.Zero), term.Equal(p.offset, term.Zero))
-	if !slices.Contains(l.optionsOf(p.allocation), term.Zero) {
+	if !slices.Contains(l.OptionsOf(p.allocation), term.Zero) {
 		null = term.Zero
 	}
 	if !l.known.pointersWrap {
-		return l.simplify(term.Or(null, l.isNullBuffer(p, l.mayBeNull)))
+		return l.Simplify(term.Or(null, l.IsNullBuffer(p.allocation, p.offset, l.MayBeNull)))
 	}
 	return term.Equal(l.bits(l.byTarget(p, func(p pointer) value {
 		if _, ok := l.targetOf(p.allocation); ok {
@@ -269,6 +252,13 @@ func (l *lowering) isNull(p pointer) *term.Term {
 		}
 		return l.scalar(usizeType, l.address(p))
 	})), term.Zero)
+}
+
+// testNull is [lowering.isNull] for the kernel's own question. It stays in the code, where
+// [ir.Builder.NoteTests] finds it unless the answer is dropped.
+func (l *lowering) testNull(p pointer) *term.Term {
+	untested := func(b *ir.Buffer) bool { return b.AdmitsNull && !l.MayBeNull(b) }
+	return l.Simplify(term.Or(l.isNull(p), l.IsNullBuffer(p.allocation, p.offset, untested)))
 }
 
 // comparePointers applies a comparison of numbers to two pointers.
@@ -280,7 +270,7 @@ func (l *lowering) comparePointers(a, b pointer, op string) *term.Term {
 		first.length, second.length = nil, nil
 		return term.If(l.comparePointers(first, second, "Eq"), compare(a.length, b.length), l.comparePointers(first, second, op))
 	}
-	ours, theirs := l.optionsOf(a.allocation), l.optionsOf(b.allocation)
+	ours, theirs := l.OptionsOf(a.allocation), l.OptionsOf(b.allocation)
 	related := slices.ContainsFunc(ours, func(option *term.Term) bool { return slices.Contains(theirs, option) })
 	return l.bits(l.either(term.Equal(a.allocation, b.allocation), func() value {
 		if !l.known.pointersWrap || op == "Eq" || op == "Ne" {
@@ -302,30 +292,30 @@ func (l *lowering) comparePointers(a, b pointer, op string) *term.Term {
 		case ours[0].Value.Sign() >= 0 && theirs[0].Value.Sign() >= 0:
 			return l.scalar(boolType, compare(l.address(a), l.address(b)))
 		case !related:
-			l.unsupported("comparing a pointer to a local with one to something else")
+			l.Unsupported("comparing a pointer to a local with one to something else")
 		}
-		return l.scalar(boolType, l.anyValue(term.Bool, ""))
+		return l.scalar(boolType, l.AnyValue(term.Bool, ""))
 	}))
 }
 
 // distance is how many pointees a lies after b.
 func (l *lowering) distance(a, b pointer, pointee *mir.Type) *term.Term {
-	l.noteRelated(orderTest, l.optionsOf(a.allocation), l.optionsOf(b.allocation))
-	l.defined(term.Equal(a.allocation, b.allocation), "subtracts pointers into different allocations")
+	l.NoteRelated(ir.OrderTest, l.OptionsOf(a.allocation), l.OptionsOf(b.allocation))
+	l.Defined(term.Equal(a.allocation, b.allocation), "subtracts pointers into different allocations")
 	difference := term.Sub(a.offset, b.offset)
 	return l.part(l.byTarget(a, func(a pointer) value {
 		if to, ok := l.targetOf(a.allocation); ok {
 			ours, _ := to.split(a.offset)
 			theirs, _ := to.split(b.offset)
-			l.defined(term.Equal(ours, theirs), "subtracts pointers into different arrays")
+			l.Defined(term.Equal(ours, theirs), "subtracts pointers into different arrays")
 		} else {
-			inside := term.And(l.startsInside(a.offset, l.extent(a.allocation)), l.startsInside(b.offset, l.extent(a.allocation)))
-			provenance := term.And(inside, notEqual(a.allocation, term.Zero))
-			l.defined(term.Or(term.Equal(difference, term.Zero), provenance), "subtracts pointers that are out of bounds")
+			inside := term.And(l.startsInside(a.offset, l.Extent(a.allocation)), l.startsInside(b.offset, l.Extent(a.allocation)))
+			provenance := term.And(inside, term.NotEqual(a.allocation, term.Zero))
+			l.Defined(term.Or(term.Equal(difference, term.Zero), provenance), "subtracts pointers that are out of bounds")
 		}
 		stride := l.stride(a, pointee)
-		l.defined(isMultiple(difference, stride), "subtracts pointers that are no whole number of elements apart")
-		return value{isizeType, []column{single("", offsetKind, l.hold(offsetKind, term.Div(difference, term.Int(stride))))}}
+		l.Defined(term.IsMultiple(difference, stride), "subtracts pointers that are no whole number of elements apart")
+		return value{isizeType, []column{single("", offsetKind, l.Hold(offsetKind, term.Div(difference, term.Int(stride))))}}
 	}), "")
 }
 
@@ -345,16 +335,16 @@ func (l *lowering) shared(p pointer, t *mir.Type) *term.Term {
 // isFrozen reports whether a type in memory is known to have no cell. A local needs no such check,
 // and may have no layout: no pointer to one can be cast to a cell that it lacks.
 func (l *lowering) isFrozen(p pointer, t *mir.Type) (frozen bool) {
-	inMemory := slices.ContainsFunc(l.optionsOf(p.allocation), func(option *term.Term) bool { return option.Value.Sign() > 0 })
-	return inMemory && l.attempt(func() { frozen = !l.holdsCell(t) }) == nil && frozen
+	inMemory := slices.ContainsFunc(l.OptionsOf(p.allocation), func(option *term.Term) bool { return option.Value.Sign() > 0 })
+	return inMemory && l.Attempt(func() { frozen = !l.holdsCell(t) }) == nil && frozen
 }
 
 func (l *lowering) replaceAccess(access, from, to *term.Term) *term.Term {
-	known := l.optionsOf(access)
+	known := l.OptionsOf(access)
 	if !slices.Contains(known, from) {
 		return access
 	}
-	return l.hold(accessKind, term.If(term.Equal(access, from), to, access))
+	return l.Hold(accessKind, term.If(term.Equal(access, from), to, access))
 }
 
 // requireWritable checks a write of a type through a pointer.
@@ -362,18 +352,18 @@ func (l *lowering) requireWritable(access *term.Term, atomic bool) {
 	if atomic && l.entry.Contract.SharedRefWrites {
 		return
 	}
-	known := l.optionsOf(access)
+	known := l.OptionsOf(access)
 	l.updatesSharedRefs = l.updatesSharedRefs || atomic && slices.Contains(known, readOnly)
 	if slices.Contains(known, cellsOnly) {
-		l.unsupported("a write through a shared reference to a struct, outside a field that is a cell,")
+		l.Unsupported("a write through a shared reference to a struct, outside a field that is a cell,")
 	}
 	if slices.Contains(known, doubtful) {
-		l.unsupported("a write through an address that may come from a shared reference")
+		l.Unsupported("a write through an address that may come from a shared reference")
 	}
 	if slices.Contains(known, immutable) {
-		l.defined(notEqual(access, immutable), "writes to a variable that is not `mut`")
+		l.Defined(term.NotEqual(access, immutable), "writes to a variable that is not `mut`")
 	}
 	if slices.Contains(known, readOnly) {
-		l.defined(term.Equal(access, writable), "writes through a shared reference")
+		l.Defined(term.Equal(access, writable), "writes through a shared reference")
 	}
 }

@@ -64,17 +64,17 @@ func (l *lowering) checkPrecondition(c invocation) bool {
 	number := func(i int) *term.Term { return l.bits(c.args[i]) }
 	switch {
 	case name == "get_unchecked" && count == 3:
-		l.defined(term.And(term.AtMost(number(0), number(1)), term.AtMost(number(1), number(2))), "takes a range that leaves its slice, without a check")
+		l.Defined(term.And(term.AtMost(number(0), number(1)), term.AtMost(number(1), number(2))), "takes a range that leaves its slice, without a check")
 	case name == "get_unchecked" && count == 2 && function.Self != nil && function.Self.Kind == mir.TypeInt:
-		l.defined(term.Less(number(0), number(1)), "indexes past the end of its slice, without a check")
+		l.Defined(term.Less(number(0), number(1)), "indexes past the end of its slice, without a check")
 	case name == "split_at_unchecked" && count == 2:
-		l.defined(term.AtMost(number(0), number(1)), "splits a slice past its end, without a check")
+		l.Defined(term.AtMost(number(0), number(1)), "splits a slice past its end, without a check")
 	case name == "swap_unchecked" && count == 3:
-		l.defined(term.Less(maximum(number(1), number(2)), number(0)), "indexes past the end of its slice, without a check")
+		l.Defined(term.Less(term.Max(number(1), number(2)), number(0)), "indexes past the end of its slice, without a check")
 	case function.Name() == "core::ptr::NonNull::new_unchecked" && count == 1:
-		l.defined(term.Not(l.isNull(l.pointer(c.args[0]))), "makes a null `NonNull`")
+		l.Defined(term.Not(l.isNull(l.pointer(c.args[0]))), "makes a null `NonNull`")
 	default:
-		l.unsupported("the precondition of `%s`", function.Name())
+		l.Unsupported("the precondition of `%s`", function.Name())
 	}
 	return true
 }
@@ -88,6 +88,6 @@ func (l *lowering) checkBackwardCount(count value, t *mir.Type) {
 		return
 	}
 	if calls := l.coreCalls(subtraction); calls != nil && strings.HasPrefix(calls[0].Name(), "core::ptr::") {
-		l.defined(term.Fits(term.I64, l.bits(count)), "moves a pointer back by more than isize::MAX bytes")
+		l.Defined(term.Fits(term.I64, l.bits(count)), "moves a pointer back by more than isize::MAX bytes")
 	}
 }

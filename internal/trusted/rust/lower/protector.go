@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -62,7 +63,7 @@ func (p *provenance) setOf(tag *term.Term) []int {
 }
 
 // byTag is the term that gives each option of a tag its own result.
-func byTag(tag *term.Term, known options, result func(option *term.Term) *term.Term) *term.Term {
+func byTag(tag *term.Term, known ir.Options, result func(option *term.Term) *term.Term) *term.Term {
 	first := result(known[0])
 	all := first
 	for _, option := range known[1:] {
@@ -75,7 +76,7 @@ func byTag(tag *term.Term, known options, result func(option *term.Term) *term.T
 
 // retag keeps some of a tag's protectors, and adds others.
 func (l *lowering) retag(tag *term.Term, keep func(protector int) bool, added ...int) *term.Term {
-	return byTag(tag, l.optionsOf(tag), func(option *term.Term) *term.Term {
+	return byTag(tag, l.OptionsOf(tag), func(option *term.Term) *term.Term {
 		kept := slices.DeleteFunc(slices.Clone(l.provenance.setOf(option)), func(p int) bool { return !keep(p) })
 		return l.provenance.tagOf(append(kept, added...))
 	})
@@ -84,7 +85,7 @@ func (l *lowering) retag(tag *term.Term, keep func(protector int) bool, added ..
 // exposedTag is for a pointer that is made from a number. It may derive from any that became one.
 func (l *lowering) exposedTag() *term.Term {
 	var all []int
-	for _, option := range l.state[l.provenance.exposed] {
+	for _, option := range l.State[l.provenance.exposed] {
 		all = append(all, l.provenance.setOf(option)...)
 	}
 	return l.provenance.tagOf(all)
@@ -187,7 +188,7 @@ func (l *lowering) protect(callee call, local int, argument value) value {
 			index, l.provenance.protectors = len(l.provenance.protectors), append(l.provenance.protectors, p)
 		}
 		tag := l.retag(c.terms[0], func(other int) bool { return slices.Contains(open, l.provenance.protectors[other].call) }, index)
-		if argument.columns[i].terms = []*term.Term{l.hold(tagsKind, tag)}; !isNew {
+		if argument.columns[i].terms = []*term.Term{l.Hold(tagsKind, tag)}; !isNew {
 			l.forget(index, argument.columns[i].terms[0])
 		}
 		l.markEntry(index, l.pointer(argument.field(path, usizeType)))
@@ -199,8 +200,8 @@ func (l *lowering) protect(callee call, local int, argument value) value {
 func (l *lowering) tagsDerivedFrom(protector int) []int {
 	derives := func(option *term.Term) bool { return slices.Contains(l.provenance.setOf(option), protector) }
 	var locals []int
-	for local, known := range l.state {
-		if kind := l.kernel.Locals[local-kernel.FirstLocal]; kind.Tag && kind.Type == tagsKind.Type && slices.ContainsFunc(known, derives) {
+	for local, known := range l.State {
+		if kind := l.Kernel.Locals[local-kernel.FirstLocal]; kind.Tag && kind.Type == tagsKind.Type && slices.ContainsFunc(known, derives) {
 			locals = append(locals, local)
 		}
 	}
@@ -212,7 +213,7 @@ func (l *lowering) tagsDerivedFrom(protector int) []int {
 func (l *lowering) forget(protector int, except *term.Term) {
 	for _, local := range l.tagsDerivedFrom(protector) {
 		if term.Var(local) != except && local != l.provenance.exposed {
-			l.set(local, l.retag(l.get(local), func(other int) bool { return other != protector }))
+			l.Set(local, l.retag(l.Get(local), func(other int) bool { return other != protector }))
 		}
 	}
 }

@@ -23,7 +23,7 @@ func (l *lowering) rawPointer(r *mir.RawPtr, p place) pointer {
 		return to
 	}
 	hasCell := true
-	if l.attempt(func() { hasCell = l.holdsCell(p.typ) }) != nil || hasCell {
+	if l.Attempt(func() { hasCell = l.holdsCell(p.typ) }) != nil || hasCell {
 		to.access = l.shared(to, p.typ)
 	} else {
 		to.access = immutable

@@ -58,17 +58,17 @@ func (l *lowering) rustCUDACall(symbol string, c invocation) (value, bool) {
 		}
 		return unit, true
 	case (symbol == "__nvvm_warp_match_all_32" || symbol == "__nvvm_warp_match_all_64") && len(c.args) == 2:
-		lanes, agree := l.match("all", l.wrap(term.U32, l.bits(c.args[0])))
+		lanes, agree := l.Match("all", l.Wrap(term.U32, l.bits(c.args[0])))
 		return record(c.result, "", l.scalar(u32Type, lanes), l.scalar(boolType, agree)), true
 	case symbol == "__nvvm_warp_shuffle" && len(c.args) == 5:
-		word := func(i int) *term.Term { return l.wrap(term.U32, l.bits(c.args[i])) }
+		word := func(i int) *term.Term { return l.Wrap(term.U32, l.bits(c.args[i])) }
 		for code, mode := range shuffleModes {
-			if known := l.optionsOf(word(1)); len(known) == 1 && known[0] == term.Int(code) {
-				received, inRange := l.shuffle(mode, word(2), word(3), word(4), word(0))
+			if known := l.OptionsOf(word(1)); len(known) == 1 && known[0] == term.Int(code) {
+				received, inRange := l.Shuffle(mode, word(2), word(3), word(4), word(0))
 				return record(c.result, "", l.scalar(u32Type, received), l.scalar(u8Type, inRange)), true
 			}
 		}
-		l.unsupported("a shuffle whose mode is no constant")
+		l.Unsupported("a shuffle whose mode is no constant")
 	}
 	return unit, false
 }
@@ -80,13 +80,13 @@ func (l *lowering) asEmitted(intrinsic string, orders []kernel.Ordering) ([]kern
 		return orders, kernel.Sys
 	}
 	if intrinsic == "nand" || strings.HasSuffix(intrinsic, "fence") {
-		l.unsupported("core's atomic `%s`, which Rust-CUDA does not compile,", intrinsic)
+		l.Unsupported("core's atomic `%s`, which Rust-CUDA does not compile,", intrinsic)
 	}
 	if len(orders) == 2 && orders[1] != orders[0] && (orders[1] == kernel.SeqCst || orders[0] == kernel.Relaxed) {
-		l.require(kernel.Panic, term.Zero, "traps, as Rust-CUDA does where a failure's ordering is the stronger")
+		l.Require(kernel.Panic, term.Zero, "traps, as Rust-CUDA does where a failure's ordering is the stronger")
 	}
 	if slices.Max(orders) != kernel.Relaxed {
-		l.assume("core's atomics are relaxed whatever their ordering, as Rust-CUDA compiles them")
+		l.Assume("core's atomics are relaxed whatever their ordering, as Rust-CUDA compiles them")
 	}
 	return slices.Repeat([]kernel.Ordering{kernel.Relaxed}, len(orders)), kernel.Gpu
 }
@@ -120,7 +120,7 @@ func (l *lowering) dialectStatic(dump *mir.Dump, alloc *mir.Alloc, t *mir.Type) 
 	case space == constantSpace: // the host fills it
 		p.allocation, p.access = term.Int(l.mutableStatic(name, t)), readOnly
 	default:
-		l.unsupported("the static `%s`, in address space %d,", name, space)
+		l.Unsupported("the static `%s`, in address space %d,", name, space)
 	}
 	return p, true
 }
@@ -130,5 +130,5 @@ func (l *lowering) dialectStatic(dump *mir.Dump, alloc *mir.Alloc, t *mir.Type) 
 func (l *lowering) isDynamicMarker(p place) bool {
 	dynamic := l.allocations[dynamicKey{}]
 	return l.crate.Dialect == rustc.RustCUDA && p.typ.String() == "core::cell::UnsafeCell<u128>" &&
-		dynamic != 0 && p.start.allocation == term.Int(dynamic) && l.isIn(p.start.allocation, kernel.Shared)
+		dynamic != 0 && p.start.allocation == term.Int(dynamic) && l.IsIn(p.start.allocation, kernel.Shared)
 }

@@ -54,9 +54,9 @@ func (l *lowering) rvalue(rvalue mir.Rvalue, t *mir.Type) value {
 	case *mir.Aggregate:
 		return l.aggregate(r, t)
 	case *mir.Unsupported:
-		l.unsupported("the MIR expression `%s`", r.Text)
+		l.Unsupported("the MIR expression `%s`", r.Text)
 	}
-	l.unsupported("the MIR expression %T", rvalue)
+	l.Unsupported("the MIR expression %T", rvalue)
 	return unit
 }
 
@@ -66,7 +66,7 @@ func (l *lowering) repeated(t *mir.Type, element value) value {
 	}
 	for _, c := range element.columns {
 		if l.product(len(c.terms), l.length(t)) > maxElements {
-			l.unsupported("a local array of more than %d elements", maxElements)
+			l.Unsupported("a local array of more than %d elements", maxElements)
 		}
 	}
 	return array(t, slices.Repeat([]value{element}, l.length(t)))
@@ -106,7 +106,7 @@ func (l *lowering) aggregate(a *mir.Aggregate, t *mir.Type) value {
 	case a.Kind == mir.AggregateRawPtr && len(fields) == 2:
 		return l.withMetadata(l.pointer(fields[0]), fields[1]).value(a.Type)
 	case a.Kind != mir.AggregateAdt:
-		l.unsupported("a constant whose type MIR does not show")
+		l.Unsupported("a constant whose type MIR does not show")
 	case t == nil:
 		t = l.typeBuiltBy(a.Path)
 	}
@@ -152,7 +152,7 @@ func (l *lowering) typeBuiltBy(path *mir.Path) *mir.Type {
 func (l *lowering) isVariant(t *mir.Type, path *mir.Path) bool {
 	found := false
 	if t.Kind == mir.TypeNamed && len(path.Segments) > 1 && parentOf(path).Name() == t.Name() {
-		found = l.attempt(func() { l.variantNamed(t, l.variants(t), path.Last().Name) }) == nil
+		found = l.Attempt(func() { l.variantNamed(t, l.variants(t), path.Last().Name) }) == nil
 	}
 	return found
 }
@@ -175,6 +175,6 @@ func (l *lowering) construct(t *mir.Type, path *mir.Path, fields []value) value 
 	default:
 		return record(t, "", fields...)
 	}
-	l.unsupported("building a `%s` with `%s`", t, path)
+	l.Unsupported("building a `%s` with `%s`", t, path)
 	return unit
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -25,7 +26,7 @@ func (l *lowering) scopeOf(values map[string]value) scope {
 	return s
 }
 
-func (s scope) FreshInput(name string) *term.Term { return s.newInput(kernel.Input{Name: name}) }
+func (s scope) FreshInput(name string) *term.Term { return s.NewInput(kernel.Input{Name: name}) }
 
 func (s scope) Lookup(path string) (contract.Value, bool) {
 	get := s.variables[plainName(path)]
@@ -40,7 +41,7 @@ func (s scope) Lookup(path string) (contract.Value, bool) {
 	}
 	var result contract.Value
 	s.parts = 0
-	if s.attempt(func() { result = s.describe(get()) }) != nil {
+	if s.Attempt(func() { result = s.describe(get()) }) != nil {
 		return contract.Opaque{What: "a value that cuq cannot compute here"}, true
 	}
 	return result, true
@@ -205,16 +206,16 @@ func (s scope) describePointer(v value) contract.Value {
 		p.length = term.One
 	}
 	layout := s.describeLayout(element)
-	for _, b := range s.buffers {
-		if p.length == nil && b.allocation == allocation && b.offset == p.offset && b.element.String() == element.String() {
-			p.length = b.length
+	for _, b := range s.Buffers {
+		if p.length == nil && b.Allocation == allocation && b.Offset == p.offset && s.elements[b].String() == element.String() {
+			p.length = b.Length
 		}
 	}
 	if p.length == nil { // a pointer that the kernel has computed reaches to the end of its allocation
-		p.length = maximum(term.Zero, term.Div(term.Sub(s.extent(p.allocation), p.offset), term.Int(layout.Size)))
+		p.length = term.Max(term.Zero, term.Div(term.Sub(s.Extent(p.allocation), p.offset), term.Int(layout.Size)))
 	}
-	null := s.isNullBuffer(p, func(b *buffer) bool { return b.admitsNull })
-	return contract.Pointer{Allocation: allocation, Base: s.base(p.allocation), Offset: p.offset, Length: p.length, Null: null, Element: layout}
+	null := s.IsNullBuffer(p.allocation, p.offset, func(b *ir.Buffer) bool { return b.AdmitsNull })
+	return contract.Pointer{Allocation: allocation, Base: s.Base(p.allocation), Offset: p.offset, Length: p.length, Null: null, Element: layout}
 }
 
 func (s scope) describeLayout(t *mir.Type) contract.Layout {

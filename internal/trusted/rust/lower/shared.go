@@ -44,7 +44,7 @@ func (a *assembly) sharedSymbol(name string) int {
 	index := slices.IndexFunc(declared, isNamed)
 	switch {
 	case index < 0:
-		a.refuse("no `asm!` or `global_asm!` declares `%s` in the shared space", name)
+		a.Refuse("no `asm!` or `global_asm!` declares `%s` in the shared space", name)
 	case declared[index].Extern:
 		// All such names start at the same address.
 		return a.allocateShared(dynamicKey{}, declared[index], "dynamic_shared")
@@ -58,8 +58,8 @@ func (l *lowering) allocateShared(key any, declared ptx.Shared, name string) int
 		if declared.Extern {
 			allocation.Extent = term.Input(kernel.DynamicShared)
 		}
-		l.allocations[key] = l.allocate(allocation, declared.Align)
-		l.assume("shared memory starts uninitialised")
+		l.allocations[key] = l.Allocate(allocation, declared.Align)
+		l.Assume("shared memory starts uninitialised")
 	}
 	return l.allocations[key]
 }
@@ -81,7 +81,7 @@ func (l *lowering) moduleDeclarations() []ptx.Shared {
 func (a *assembly) refuseSecondCopy() {
 	check := func(function string, use functionCopy) {
 		if first, seen := a.sharedOwners[function]; seen && first != use && !a.alwaysInlined(function) {
-			a.unsupported("a second call of `%s`, which declares shared memory and is not `#[inline(always)]`,", function)
+			a.Unsupported("a second call of `%s`, which declares shared memory and is not `#[inline(always)]`,", function)
 		}
 		a.sharedOwners[function] = use
 	}
@@ -134,8 +134,8 @@ func (l *lowering) alwaysInlined(function string) bool {
 
 // useSpan is where the kernel's file gets the result of an asm! block, which may lie in another file's macro.
 func (a *assembly) useSpan() kernel.Span {
-	if a.span.File == a.entry.Span.File || a.source.Target == mir.NoBlock {
-		return a.span
+	if a.Span.File == a.entry.Span.File || a.source.Target == mir.NoBlock {
+		return a.Span
 	}
 	var spans []mir.Span
 	next := a.frame.body.Blocks[a.source.Target]
@@ -150,7 +150,7 @@ func (a *assembly) useSpan() kernel.Span {
 			return spanOf(span)
 		}
 	}
-	return a.span
+	return a.Span
 }
 
 // outputName names a shared array after the first source variable that its address is moved to at once.

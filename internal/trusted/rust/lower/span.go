@@ -14,7 +14,7 @@ import (
 func (l *lowering) moveTo(site mir.Site) {
 	l.site = site
 	if l.evaluation == nil {
-		l.span = l.userSpan()
+		l.Span = l.userSpan()
 	}
 }
 
@@ -36,7 +36,7 @@ func (l *lowering) userSpan() kernel.Span {
 	case len(stack) == 0 && l.crate.Kind == rustc.SavedDump:
 		return dumpSpan(l.crate, l.site.DumpLine)
 	default:
-		return l.span // a macro of core, whose own spans all lie in core
+		return l.Span // a macro of core, whose own spans all lie in core
 	}
 }
 
@@ -47,16 +47,16 @@ var panicMacro = regexp.MustCompile(`\b(panic|unreachable|todo|unimplemented|ass
 func (l *lowering) panicSpan() kernel.Span {
 	if !strings.HasSuffix(l.site.Span.File, "panic.rs") && !strings.Contains(l.site.Span.File, "macros") ||
 		slices.ContainsFunc(l.frame.body.CallStack(l.site), func(span mir.Span) bool { return !l.crate.InSysroot(span) }) {
-		return l.span
+		return l.Span
 	}
-	lines := sourceLines(l.crate, mir.Span{File: l.span.File})
-	for i := max(l.span.Line-1, 0); i < len(lines) && lines[i] != "}"; i++ {
+	lines := sourceLines(l.crate, mir.Span{File: l.Span.File})
+	for i := max(l.Span.Line-1, 0); i < len(lines) && lines[i] != "}"; i++ {
 		code, _, _ := strings.Cut(lines[i], "//")
 		if at := panicMacro.FindStringIndex(code); at != nil {
-			return kernel.Span{File: l.span.File, Line: i + 1, Column: at[0] + 1, EndLine: i + 1, EndColumn: at[1] + 1}
+			return kernel.Span{File: l.Span.File, Line: i + 1, Column: at[0] + 1, EndLine: i + 1, EndColumn: at[1] + 1}
 		}
 	}
-	return l.span
+	return l.Span
 }
 
 // sourceLines returns the lines of a span's file, and none if that cannot be read.

@@ -22,19 +22,19 @@ func (l *lowering) statement(statement mir.Statement) {
 	case *mir.PlaceMention:
 		l.at(s.Place, func(p place) value { l.checkProjection(p); return unit })
 	case *mir.Assume:
-		l.defined(l.bits(l.operand(s.Cond)), "breaks an assumption that unsafe code makes")
+		l.Defined(l.bits(l.operand(s.Cond)), "breaks an assumption that unsafe code makes")
 	case *mir.CopyNonOverlapping:
 		l.copyElements(l.operand(s.Src), l.operand(s.Dst), l.bits(l.operand(s.Count)), false)
 	case *mir.Nop:
 	default:
-		l.unsupported("the MIR statement `%s`", statement.Text)
+		l.Unsupported("the MIR statement `%s`", statement.Text)
 	}
 }
 
 func (l *lowering) typeOf(p mir.Place) *mir.Type {
 	t := l.frame.body.TypeOf(p)
 	if t == nil {
-		l.unsupported("a place whose type MIR does not show")
+		l.Unsupported("a place whose type MIR does not show")
 	}
 	return t
 }
@@ -48,7 +48,7 @@ func (l *lowering) terminator(terminator mir.Terminator) {
 	case *mir.Return:
 		l.leave()
 	case *mir.Unreachable:
-		l.end(unreachable)
+		l.End(unreachable)
 	case *mir.Drop:
 		l.drop(t)
 	case *mir.Call:
@@ -58,7 +58,7 @@ func (l *lowering) terminator(terminator mir.Terminator) {
 	case *mir.InlineAsm:
 		l.inlineAsm(t)
 	default:
-		l.unsupported("the MIR terminator `%s`", terminator.Text)
+		l.Unsupported("the MIR terminator `%s`", terminator.Text)
 	}
 }
 
@@ -66,10 +66,10 @@ func (l *lowering) terminator(terminator mir.Terminator) {
 func (l *lowering) switchInt(t *mir.SwitchInt) {
 	v := l.operand(t.Value)
 	ty, tested := l.scalarType(v.typ), l.bits(v)
-	left := slices.Clone(l.optionsOf(tested))
+	left := slices.Clone(l.OptionsOf(tested))
 	for _, arm := range t.Cases {
 		expected := term.Const(ty.Wrap(arm.Bits))
-		condition := l.simplify(term.Equal(tested, expected))
+		condition := l.Simplify(term.Equal(tested, expected))
 		switch {
 		case condition == term.Zero || left != nil && !slices.Contains(left, expected):
 			continue
@@ -81,17 +81,6 @@ func (l *lowering) switchInt(t *mir.SwitchInt) {
 		l.branch(condition, func() { l.jump(l.frame, arm.Target) })
 	}
 	l.jump(l.frame, t.Otherwise)
-}
-
-// branch lowers an exit from the current block, which must end in a terminator, and goes on where
-// the condition fails.
-func (l *lowering) branch(condition *term.Term, exit func()) {
-	yes, no := l.newBlock(), l.newBlock()
-	l.end(kernel.Branch{Condition: condition, Yes: yes, No: no})
-	before := l.cursor
-	l.block, l.state, l.temporaries = yes, l.state.clone(), slices.Clone(l.temporaries)
-	exit()
-	l.cursor, l.block = before, no
 }
 
 // assertion is a check that rustc inserts, known by the start of its message.
@@ -125,9 +114,9 @@ func (l *lowering) assert(t *mir.Assert) {
 		condition = term.Not(condition)
 	}
 	if l.dropsBoundsChecks() && strings.HasPrefix(t.Message, "index out of bounds") {
-		l.defined(condition, check.reason)
+		l.Defined(condition, check.reason)
 	} else if !check.optional || l.overflowChecksRun() {
-		l.require(kernel.Panic, condition, check.reason)
+		l.Require(kernel.Panic, condition, check.reason)
 	}
 	l.jump(l.frame, t.Target)
 }

@@ -14,7 +14,7 @@ import (
 func (l *lowering) alloc(dump *mir.Dump, id int) *mir.Alloc {
 	alloc := dump.Alloc(id)
 	if alloc == nil || alloc.Extern || alloc.Function != "" {
-		l.unsupported("a pointer to a foreign static, a function or a table that rustc does not print")
+		l.Unsupported("a pointer to a foreign static, a function or a table that rustc does not print")
 	}
 	return alloc
 }
@@ -34,7 +34,7 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 	}
 	alloc := l.alloc(dump, id)
 	if t.Kind != mir.TypeRef && t.Kind != mir.TypePtr || isUnsized(t.Elem) {
-		l.unsupported("a constant `%s`", t)
+		l.Unsupported("a constant `%s`", t)
 	}
 	if alloc.Static != "" && (t.Kind == mir.TypePtr || l.holdsCell(t.Elem)) {
 		p := pointer{allocation: term.Int(l.mutableStatic(l.staticName(dump, alloc), t.Elem)), offset: term.Int(offset), access: writable}
@@ -52,7 +52,7 @@ func (l *lowering) allocPointer(dump *mir.Dump, id, offset int, t *mir.Type) val
 		instance, err := l.crate.Resolve(l.ctx, path)
 		l.check(err)
 		if offset != 0 || instance.Body.Locals[0].Type.String() != t.Elem.String() {
-			l.unsupported("a constant pointer into the static `%s`", path)
+			l.Unsupported("a constant pointer into the static `%s`", path)
 		}
 		return l.pointerToConstant(alloc.Static, l.evaluate(instance))
 	})
@@ -65,7 +65,7 @@ func (l *lowering) staticBytes(c *mir.StaticConst) value {
 	l.check(err)
 	item := instance.Body.Item
 	if item.Mutable || mir.RefTo(instance.Body.Locals[0].Type, false).String() != c.Type.String() {
-		l.unsupported("a constant pointer into the static `%s`", item.Name)
+		l.Unsupported("a constant pointer into the static `%s`", item.Name)
 	}
 	return l.remember(fmt.Sprint(item.Dump.File, ":", item.Line), func() value { return l.pointerToConstant(item.Name, l.evaluate(instance)) })
 }
@@ -73,7 +73,7 @@ func (l *lowering) staticBytes(c *mir.StaticConst) value {
 // sliceConstant makes a reference to a constant slice or C string.
 func (l *lowering) sliceConstant(c *mir.SliceConst) value {
 	if c.Type.Kind != mir.TypeRef || !isUnsized(c.Type.Elem) || c.Length > maxElements {
-		l.unsupported("a constant `%s`", c.Type)
+		l.Unsupported("a constant `%s`", c.Type)
 	}
 	whole := mir.RefTo(arrayType(sliceElement(c.Type.Elem), int(c.Length)), false)
 	p := l.pointer(l.allocPointer(l.frame.body.Item.Dump, c.Alloc, 0, whole))
@@ -120,11 +120,11 @@ func (l *lowering) globalStatic(key any, name string, t *mir.Type) int {
 	size, align := l.sizeOf(t)
 	element := l.strip(t).element
 	stride, _ := l.sizeOf(element)
-	allocation := l.allocate(kernel.Allocation{Space: kernel.Global, Extent: term.Int(size), Name: name, Stride: stride}, align)
+	allocation := l.Allocate(kernel.Allocation{Space: kernel.Global, Extent: term.Int(size), Name: name, Stride: stride}, align)
 	l.allocations[key] = allocation
 	l.keepValid(allocation, t)
 	l.assumeValidElements(allocation, term.Zero, term.One, t, name)
-	l.assume("the static %s holds any value at launch that the contract allows", name)
+	l.Assume("the static %s holds any value at launch that the contract allows", name)
 	return allocation
 }
 
@@ -154,7 +154,7 @@ func (l *lowering) decodeAlloc(alloc *mir.Alloc, offset int, t *mir.Type) value 
 		end := at + ty.Size()
 		inPointer := func(p mir.AllocPointer) bool { return int(p.At) < end && at < int(p.At)+8 }
 		if end > len(alloc.Bytes) || slices.Contains(alloc.Init[at:end], false) || slices.ContainsFunc(alloc.Pointers, inPointer) {
-			l.unsupported("a constant `%s` whose bytes rustc does not print", t)
+			l.Unsupported("a constant `%s` whose bytes rustc does not print", t)
 		}
 		bytes := slices.Clone(alloc.Bytes[at:end])
 		slices.Reverse(bytes)

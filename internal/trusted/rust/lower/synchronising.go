@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -25,7 +26,7 @@ type SynchronisingCall struct {
 
 // synchronisingCalls gives kernels that are still to be finished with [lowering.finishCalls].
 func (l *lowering) synchronisingCalls(all []protection, marks []mark) []SynchronisingCall {
-	var written options
+	var written ir.Options
 	for _, m := range marks {
 		if m.writes {
 			written = lists.AppendNew(written, m.allocations...)
@@ -39,7 +40,7 @@ func (l *lowering) synchronisingCalls(all []protection, marks []mark) []Synchron
 		exposed := slices.ContainsFunc(p.accesses, func(m mark) bool {
 			return overlap(m.allocations, written) && l.derives(m, p.index) != term.Zero && (synchronises || kernel.IsAtomic(m.instruction))
 		})
-		if l.span = p.entries[0].span; exposed && l.reference(p.protector) != nil && len(l.reserved(p)) > 0 {
+		if l.Span = p.entries[0].span; exposed && l.reference(p.protector) != nil && len(l.reserved(p)) > 0 {
 			order, held[p.call] = lists.AppendNew(order, p.call), append(held[p.call], p)
 		}
 	}
@@ -60,7 +61,7 @@ func (l *lowering) reserved(p protection) []mark {
 
 // unorder makes the kernels of a call. They can follow any run of the real kernel step by step, so
 // they have a race wherever that run breaks the rule.
-func (l *lowering) unorder(held []protection, marks []mark, written options) SynchronisingCall {
+func (l *lowering) unorder(held []protection, marks []mark, written ir.Options) SynchronisingCall {
 	var names []string
 	plain, exact := map[kernel.Site]bool{}, true
 	for _, p := range held {
@@ -88,7 +89,7 @@ func (l *lowering) unorder(held []protection, marks []mark, written options) Syn
 	}
 	c := SynchronisingCall{References: listed(names), Unordered: l.edited(changes), Help: noaliasHelp}
 	if exact {
-		entered := l.newLocals(kernel.Local{Type: term.Bool}, 1)
+		entered := l.NewLocals(kernel.Local{Type: term.Bool}, 1)
 		for _, entry := range held[0].entries {
 			changes.insert(entry, kernel.Require{Otherwise: kernel.Panic, Condition: term.Not(term.Var(entered))}, kernel.Assign{Target: entered, Value: term.One})
 		}
@@ -98,8 +99,8 @@ func (l *lowering) unorder(held []protection, marks []mark, written options) Syn
 }
 
 // keptAllocations lists those that the references or atomics reach, and whatever an access to one may reach instead.
-func keptAllocations(marks []mark, plain map[kernel.Site]bool) options {
-	var kept options
+func keptAllocations(marks []mark, plain map[kernel.Site]bool) ir.Options {
+	var kept ir.Options
 	for count := -1; count != len(kept); {
 		count = len(kept)
 		for _, m := range marks {
@@ -123,7 +124,7 @@ func (l *lowering) asPlain(access kernel.Instruction) []kernel.Instruction {
 		stored := term.If(in.Condition, in.Value, term.Var(in.Target))
 		return []kernel.Instruction{
 			kernel.Load{Target: in.Target, Address: in.Address},
-			kernel.Store{Type: l.kernel.Type(in.Target), Address: in.Address, Value: stored},
+			kernel.Store{Type: l.Kernel.Type(in.Target), Address: in.Address, Value: stored},
 		}
 	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
@@ -160,7 +161,7 @@ func withoutEffect(instruction kernel.Instruction) []kernel.Instruction {
 }
 
 func (l *lowering) edited(changes edits) *kernel.Kernel {
-	return &kernel.Kernel{Locals: slices.Clone(l.kernel.Locals), Blocks: changes.applied(l.kernel.Blocks)}
+	return &kernel.Kernel{Locals: slices.Clone(l.Kernel.Locals), Blocks: changes.applied(l.Kernel.Blocks)}
 }
 
 func kernelsOf(calls []SynchronisingCall) (all []*kernel.Kernel) {
@@ -176,7 +177,7 @@ func kernelsOf(calls []SynchronisingCall) (all []*kernel.Kernel) {
 func (l *lowering) inCalls(calls []SynchronisingCall, pass func()) {
 	for _, k := range kernelsOf(calls) {
 		swap := func() {
-			k.Locals, k.Blocks, l.kernel.Locals, l.kernel.Blocks = l.kernel.Locals, l.kernel.Blocks, k.Locals, k.Blocks
+			k.Locals, k.Blocks, l.Kernel.Locals, l.Kernel.Blocks = l.Kernel.Locals, l.Kernel.Blocks, k.Locals, k.Blocks
 		}
 		swap()
 		pass()
@@ -188,10 +189,10 @@ func (l *lowering) inCalls(calls []SynchronisingCall, pass func()) {
 func (l *lowering) finishCalls(calls []SynchronisingCall) {
 	for _, k := range kernelsOf(calls) {
 		locals, blocks := k.Locals, k.Blocks
-		*k = *l.kernel
+		*k = *l.Kernel
 		k.Locals, k.Blocks, k.Contract.Ensures = locals, blocks, nil
 		if err := tidy.Kernel(k); err != nil {
-			l.unsupported("%v", err)
+			l.Unsupported("%v", err)
 		}
 	}
 }

@@ -19,7 +19,7 @@ func (l *lowering) coreName(t *mir.Type) string {
 		return ""
 	}
 	if !l.coreIsReal {
-		l.unsupported("the type `%s`, in a crate that has its own `core`,", t)
+		l.Unsupported("the type `%s`, in a crate that has its own `core`,", t)
 	}
 	if name == "collections::Bound" { // as rustc prints it in a crate that links std
 		return "ops::Bound"
@@ -106,7 +106,7 @@ const maxSize = 1 << 48
 
 func (l *lowering) product(a, b int) int {
 	if b != 0 && a > maxSize/b {
-		l.unsupported("an array of more than 2^48 bytes")
+		l.Unsupported("an array of more than 2^48 bytes")
 	}
 	return a * b
 }
@@ -114,7 +114,7 @@ func (l *lowering) product(a, b int) int {
 func (l *lowering) length(t *mir.Type) int {
 	length, ok := t.Length()
 	if !ok || length > maxSize {
-		l.unsupported("the array type `%s`", t)
+		l.Unsupported("the array type `%s`", t)
 	}
 	return int(length)
 }
@@ -154,14 +154,6 @@ func sliceElement(t *mir.Type) *mir.Type {
 	}
 }
 
-func integerType(bits int, signed bool) term.Type {
-	ty := map[int]term.Type{1: term.Bool, 8: term.U8, 16: term.U16, 32: term.U32, 64: term.U64, 128: term.U128}[bits]
-	if signed {
-		ty += term.I8 - term.U8
-	}
-	return ty
-}
-
 func unsignedType(bits int) *mir.Type { return mir.Primitive(fmt.Sprint("u", bits)) }
 
 // scalarType is the type of the local that holds a number, or a wrapper of one.
@@ -171,9 +163,9 @@ func (l *lowering) scalarType(t *mir.Type) term.Type {
 	case element.Kind == mir.TypeBool:
 		return term.Bool
 	case !isScalar(element):
-		l.unsupported("arithmetic on `%s`", t)
+		l.Unsupported("arithmetic on `%s`", t)
 	}
-	return integerType(element.Bits, element.Signed)
+	return term.IntegerType(element.Bits, element.Signed)
 }
 
 // hasFormat reports whether the model computes with a float type. Reports show any other as a bit pattern.
@@ -181,16 +173,9 @@ func hasFormat(t *mir.Type) bool { return t.Kind == mir.TypeFloat && (t.Bits == 
 
 func (l *lowering) format(t *mir.Type) term.Format {
 	if !hasFormat(t) {
-		l.unsupported("floating-point arithmetic on `%s`", t)
+		l.Unsupported("floating-point arithmetic on `%s`", t)
 	}
-	return formatOf(t.Bits)
-}
-
-func formatOf(bits int) term.Format {
-	if bits == 64 {
-		return term.F64
-	}
-	return term.F32
+	return term.FormatOf(t.Bits)
 }
 
 // sizeOf returns the size and the alignment of a type, or of a slice's element.
@@ -207,7 +192,7 @@ func (l *lowering) sizeOf(t *mir.Type) (size, align int) {
 		size, align = 8, 8
 	default:
 		if l.crate.EndsUnsized(l.ctx, element) {
-			l.unsupported("the struct `%s`, whose last field has no fixed size,", element)
+			l.Unsupported("the struct `%s`, whose last field has no fixed size,", element)
 		}
 		layout := l.layout(element)
 		size, align = int(layout.Size), int(layout.Align)
@@ -233,7 +218,7 @@ func (l *lowering) layout(t *mir.Type) *rustc.Layout {
 
 func (l *lowering) fieldType(of *mir.Type, field rustc.Field) *mir.Type {
 	if field.Type == nil {
-		l.unsupported("the type of field `%s` of `%s`", field.Name, of)
+		l.Unsupported("the type of field `%s` of `%s`", field.Name, of)
 	}
 	return field.Type
 }
@@ -281,14 +266,14 @@ func (l *lowering) declaredVariants(t *mir.Type) []rustc.Variant {
 func (l *lowering) variantNamed(t *mir.Type, variants []rustc.Variant, name string) rustc.Variant {
 	index := slices.IndexFunc(variants, func(v rustc.Variant) bool { return plainName(v.Name) == plainName(name) })
 	if index < 0 {
-		l.unsupported("the variant `%s` of `%s`", name, t)
+		l.Unsupported("the variant `%s` of `%s`", name, t)
 	}
 	return variants[index]
 }
 
 func (l *lowering) discriminant(variant rustc.Variant) *term.Term {
 	if variant.Discriminant == nil || !variant.Discriminant.IsInt64() {
-		l.unsupported("the discriminant of `%s`", variant.Name)
+		l.Unsupported("the discriminant of `%s`", variant.Name)
 	}
 	return term.Const(variant.Discriminant)
 }
@@ -304,9 +289,9 @@ func (l *lowering) validity(t *mir.Type, bits *term.Term) *term.Term {
 	case name == "mem::MaybeUninit":
 		return term.One
 	case name == "num::NonZero" || strings.HasPrefix(name, "num::niche_types::NonZero"):
-		return term.And(notEqual(bits, term.Zero), l.validity(l.unwrap(t), bits))
+		return term.And(term.NotEqual(bits, term.Zero), l.validity(l.unwrap(t), bits))
 	case name == "num::niche_types::UsizeNoHighBit":
-		return term.AtMost(bits, greatest(term.I64))
+		return term.AtMost(bits, term.Greatest(term.I64))
 	case t.Kind == mir.TypePattern:
 		return l.patternValidity(t, bits)
 	case l.unwrap(t) != nil:
@@ -328,7 +313,7 @@ func (l *lowering) patternValidity(t *mir.Type, bits *term.Term) *term.Term {
 	}
 	high, bounded := new(big.Int).SetString(strings.TrimPrefix(to, "="), 10)
 	if !ok || !bounded || !strings.HasPrefix(to, "=") {
-		l.unsupported("the pattern type `%s`", t)
+		l.Unsupported("the pattern type `%s`", t)
 	}
 	return term.And(term.AtMost(term.Const(low), bits), term.AtMost(bits, term.Const(high)))
 }

@@ -73,7 +73,7 @@ func (l *lowering) hasFlagsByField(p place) bool {
 	flag.path += initPath
 	if c := l.readColumns(flag); len(c) != 1 || c[0].terms[0] != term.One {
 		l.found.fillsByField = true
-		l.unsupported("a field of an enum or a closure in a MaybeUninit that may not be initialised")
+		l.Unsupported("a field of an enum or a closure in a MaybeUninit that may not be initialised")
 	}
 	return false
 }
@@ -82,7 +82,7 @@ func (l *lowering) uninitialised(t *mir.Type) value {
 	v := value{typ: t}
 	for _, part := range l.flagged(l.strip(t)) {
 		if part.count > maxElements {
-			l.unsupported("a local array of more than %d elements", maxElements)
+			l.Unsupported("a local array of more than %d elements", maxElements)
 		}
 		v.columns = append(v.columns, part.flags(term.Zero))
 	}
@@ -119,7 +119,7 @@ func (l *lowering) withoutFlags(v value, check func(part flaggedPart, flags []*t
 func (l *lowering) initialised(v value) value {
 	return l.withoutFlags(v, func(_ flaggedPart, flags []*term.Term) {
 		if slices.ContainsFunc(flags, func(flag *term.Term) bool { return flag != term.One }) {
-			l.unsupported("storing a value that may be uninitialised outside a local MaybeUninit")
+			l.Unsupported("storing a value that may be uninitialised outside a local MaybeUninit")
 		}
 	})
 }
@@ -133,7 +133,7 @@ func (l *lowering) retype(v value, t *mir.Type) value {
 	var zeroes []column
 	plain := l.withoutFlags(v, func(part flaggedPart, flags []*term.Term) {
 		for _, flag := range flags {
-			l.defined(cmp.Or(flag, term.Zero), "reads an uninitialised local")
+			l.Defined(cmp.Or(flag, term.Zero), "reads an uninitialised local")
 		}
 		if part.path == "" {
 			part.stripped = to

@@ -18,7 +18,7 @@ func (l *lowering) isUnion(t *mir.Type) bool {
 	}
 	isUnion, err := l.crate.IsUnion(l.ctx, t)
 	if _, unknown := errors.AsType[*rustc.UnknownError](err); unknown && l.crate.Kind == rustc.SavedDump {
-		l.assume("`%s` is not a union", t.Name())
+		l.Assume("`%s` is not a union", t.Name())
 		return false
 	}
 	if l.check(err); !isUnion {
@@ -32,7 +32,7 @@ func (l *lowering) isUnion(t *mir.Type) bool {
 func (l *lowering) unionLayout(t *mir.Type, layout *rustc.Layout) *rustc.Layout {
 	for _, field := range layout.Fields {
 		if field.Offset != 0 || l.wordSize(l.fieldType(t, field)) == 0 || l.holdsCell(field.Type) {
-			l.unsupported("the union `%s`, whose field `%s` is not just numbers without padding,", t, field.Name)
+			l.Unsupported("the union `%s`, whose field `%s` is not just numbers without padding,", t, field.Name)
 		}
 	}
 	widest := slices.IndexFunc(layout.Fields, func(field rustc.Field) bool {
@@ -40,7 +40,7 @@ func (l *lowering) unionLayout(t *mir.Type, layout *rustc.Layout) *rustc.Layout 
 		return size == int(layout.Size)
 	})
 	if widest < 0 {
-		l.unsupported("the union `%s`, which no field fills,", t)
+		l.Unsupported("the union `%s`, which no field fills,", t)
 	}
 	return &rustc.Layout{Size: layout.Size, Align: layout.Align, Fields: layout.Fields[widest : widest+1]}
 }
@@ -49,10 +49,10 @@ func (l *lowering) unionLayout(t *mir.Type, layout *rustc.Layout) *rustc.Layout 
 func (l *lowering) unionOf(t *mir.Type, fields []value) value {
 	layout := l.layout(t)
 	if len(fields) != 1 {
-		l.unsupported("this constant of the union `%s`", t)
+		l.Unsupported("this constant of the union `%s`", t)
 	}
 	if size, _ := l.sizeOf(fields[0].typ); size != int(layout.Size) {
-		l.unsupported("building the union `%s` from a field that does not fill it", t)
+		l.Unsupported("building the union `%s` from a field that does not fill it", t)
 	}
 	return record(t, "", l.transmuteBytes(fields[0], layout.Fields[0].Type))
 }
@@ -67,7 +67,7 @@ func (l *lowering) fieldOfUnion(p place, union *mir.Type) place {
 		return p
 	case !p.inWords():
 		l.flatten(p.slot.variable)
-		l.unsupported("the union `%s` in a local `%s`, which is not just numbers without padding,", union, p.slot.variable.typ)
+		l.Unsupported("the union `%s` in a local `%s`, which is not just numbers without padding,", union, p.slot.variable.typ)
 	}
 	return l.fieldOfWords(p, 0)
 }

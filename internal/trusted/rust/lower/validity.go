@@ -11,7 +11,7 @@ import (
 
 // assumeValid lists that the host passes one of a type's values, where not all its bit patterns are.
 func (l *lowering) assumeValid(what string, t *mir.Type) {
-	l.assume("%s is a valid %s at launch", what, t)
+	l.Assume("%s is a valid %s at launch", what, t)
 }
 
 // assumeValidElements says that memory which the launch initialises holds values of its type.
@@ -27,12 +27,12 @@ func (l *lowering) assumeValidElements(allocation int, offset, length *term.Term
 	}
 	var valid *term.Term
 	// Where the type cannot be taken apart, no load of it can either.
-	if l.attempt(func() {
+	if l.Attempt(func() {
 		valid = l.storedValidity(t, 0, func(at int, ty term.Type) *term.Term {
 			return term.Initial(allocation, ty, term.Add(start, term.Int(at)))
 		})
 	}) == nil && !valid.IsTrue() {
-		l.given(valid, "each element of "+name+" is a valid "+t.String(), index)
+		l.Given(valid, "each element of "+name+" is a valid "+t.String(), index)
 		l.assumeValid("each element of "+name, t)
 	}
 	l.takeApart(0) // a type that is only too large can still be loaded in parts
@@ -59,14 +59,14 @@ func (l *lowering) storedValidity(t *mir.Type, offset int, read reader) *term.Te
 	switch stripped := l.strip(t); {
 	case stripped.maybeUninit || stripped.element.Kind == mir.TypePtr && l.unwrap(t) == nil:
 	case isPointer(stripped.element):
-		add(notEqual(read(offset, term.U64), term.Zero))
+		add(term.NotEqual(read(offset, term.U64), term.Zero))
 	case t.Kind == mir.TypeArray:
 		stride, _ := l.sizeOf(t.Elem)
 		for i := 0; i < l.length(t) && (i == 0 || len(parts) > 0); i++ {
 			add(l.storedValidity(t.Elem, offset+i*stride, read))
 		}
 	case isScalar(stripped.element) && !l.wrapsArray(t):
-		add(l.validity(t, read(offset, integerType(stripped.element.Bits, stripped.element.Signed))))
+		add(l.validity(t, read(offset, term.IntegerType(stripped.element.Bits, stripped.element.Signed))))
 	case l.unwrap(t) != nil:
 		add(l.storedValidity(l.unwrap(t), offset, read))
 	default:
@@ -95,7 +95,7 @@ func selects(layout *rustc.Layout, variant rustc.Variant, tag *term.Term) *term.
 	var others []*term.Term
 	for _, other := range layout.Variants {
 		if other.TagBits != nil {
-			others = append(others, notEqual(tag, term.Const(other.TagBits)))
+			others = append(others, term.NotEqual(tag, term.Const(other.TagBits)))
 		}
 	}
 	return term.All(others...)
@@ -119,7 +119,7 @@ type cell struct {
 // keepValid finds the cells of an allocation that holds elements of a type from its start.
 func (l *lowering) keepValid(allocation int, element *mir.Type) {
 	var cells []cell
-	if l.known.punsBuffers || l.attempt(func() { cells = l.cellsOf(element, 0) }) != nil || len(cells) > maxCells {
+	if l.known.punsBuffers || l.Attempt(func() { cells = l.cellsOf(element, 0) }) != nil || len(cells) > maxCells {
 		return
 	}
 	for i := range cells {
@@ -166,19 +166,19 @@ func (l *lowering) requireValid(t *mir.Type, bits, valid *term.Term) {
 			valid = term.Or(term.Equal(c.past(at.Offset), term.Zero), valid)
 		}
 	}
-	l.defined(valid, "makes an invalid "+t.String())
+	l.Defined(valid, "makes an invalid "+t.String())
 }
 
 // requireCellsKept checks a write. stored is nil if the value is not known yet.
 func (l *lowering) requireCellsKept(at kernel.Address, ty term.Type, stored *term.Term) {
-	for _, option := range l.optionsOf(at.Allocation) {
+	for _, option := range l.OptionsOf(at.Allocation) {
 		for _, c := range l.cells[option] {
 			past := c.past(at.Offset)
 			kept := term.And(term.AtMost(term.Int(c.size), past), term.AtMost(past, term.Int(c.stride-ty.Size())))
 			if stored != nil && ty.Size() == c.size {
-				kept = term.Or(kept, term.And(term.Equal(past, term.Zero), c.valid(term.Wrap(integerType(8*c.size, false), stored))))
+				kept = term.Or(kept, term.And(term.Equal(past, term.Zero), c.valid(term.Wrap(term.IntegerType(8*c.size, false), stored))))
 			}
-			l.defined(term.Or(notEqual(at.Allocation, option), kept), "leaves an invalid "+c.typ.String()+" in a buffer")
+			l.Defined(term.Or(term.NotEqual(at.Allocation, option), kept), "leaves an invalid "+c.typ.String()+" in a buffer")
 		}
 	}
 }
@@ -187,7 +187,7 @@ func (l *lowering) requireCellsKept(at kernel.Address, ty term.Type, stored *ter
 // it is checked at its loads.
 func (l *lowering) notePun(allocation *term.Term, name string) {
 	l.noteCastTo(allocation, name)
-	for _, option := range l.optionsOf(allocation) {
+	for _, option := range l.OptionsOf(allocation) {
 		l.found.punsBuffers = l.found.punsBuffers || len(l.cells[option]) > 0
 	}
 }
@@ -217,7 +217,7 @@ func (l *lowering) requireValidAs(v value, from, to stripped) {
 		return
 	}
 	if to.leaf.Kind == mir.TypeRef && from.leaf.Kind != mir.TypeRef {
-		l.unsupported("the use of a local `%s` as a `%s`", from.leaf, to.leaf)
+		l.Unsupported("the use of a local `%s` as a `%s`", from.leaf, to.leaf)
 	}
 	l.requireValidLeaves(v, to.leaf)
 }
@@ -228,14 +228,14 @@ func (l *lowering) requireValidLeaves(v value, leaf *mir.Type) {
 	numbers, _ := v.column("")
 	for _, number := range numbers.terms {
 		if number != nil {
-			l.defined(l.validity(leaf, number), reason)
+			l.Defined(l.validity(leaf, number), reason)
 		}
 	}
 	allocations, _ := v.column(allocationPath)
 	offsets, _ := v.column(offsetPath)
 	for i, allocation := range allocations.terms {
 		if allocation != nil && leaf.Kind != mir.TypePtr {
-			l.defined(term.Not(l.isNull(pointer{allocation: allocation, offset: offsets.terms[i], access: readOnly})), reason)
+			l.Defined(term.Not(l.isNull(pointer{allocation: allocation, offset: offsets.terms[i], access: readOnly})), reason)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func single(path string, kind kernel.Local, t *term.Term) column {
 // scalar makes a number of a type, wrapping it if need be.
 func (l *lowering) scalar(t *mir.Type, number *term.Term) value {
 	kind := kernel.Local{Type: l.scalarType(t)}
-	return value{t, []column{single("", kind, l.hold(kind, number))}}
+	return value{t, []column{single("", kind, l.Hold(kind, number))}}
 }
 
 func (v value) column(path string) (column, bool) {
@@ -75,7 +75,7 @@ func (v value) without(path string) value {
 func (l *lowering) part(v value, path string) *term.Term {
 	c, _ := v.column(path)
 	if len(c.terms) != 1 || c.terms[0] == nil {
-		l.unsupported("this use of a `%s` that has no known value", v.typ)
+		l.Unsupported("this use of a `%s` that has no known value", v.typ)
 	}
 	return c.terms[0]
 }
@@ -156,7 +156,7 @@ func (l *lowering) snapshot(v value) value {
 		c.terms = slices.Clone(c.terms)
 		for i, t := range c.terms {
 			if t != nil {
-				c.terms[i] = l.hold(c.kind, t)
+				c.terms[i] = l.Hold(c.kind, t)
 			}
 		}
 		result.columns = append(result.columns, c)

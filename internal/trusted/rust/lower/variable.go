@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -83,18 +84,18 @@ func (l *lowering) contents(r run, from, count int) []*term.Term {
 	}
 	terms := make([]*term.Term, count)
 	for i := range terms {
-		terms[i] = l.get(r.first + from + i)
+		terms[i] = l.Get(r.first + from + i)
 	}
 	return terms
 }
 
 // checkSlot requires that a slot lies in its row, and returns its first element's index if that is known.
 func (l *lowering) checkSlot(s slot) (int, bool) {
-	inside := l.simplify(term.And(term.AtMost(term.Zero, s.position), term.AtMost(s.position, term.Int(s.width-s.count))))
-	known, isKnown := l.simplify(s.index()).Small()
+	inside := l.Simplify(term.And(term.AtMost(term.Zero, s.position), term.AtMost(s.position, term.Int(s.width-s.count))))
+	known, isKnown := l.Simplify(s.index()).Small()
 	if s.rows > 1 || s.count > 1 || isKnown {
 		// Otherwise each Pick and Put makes the same check.
-		l.defined(inside, "reaches outside a local array")
+		l.Defined(inside, "reaches outside a local array")
 	}
 	return known, isKnown && inside.IsTrue() && 0 <= known && known+s.count <= s.rows*s.width
 }
@@ -128,7 +129,7 @@ func (l *lowering) readColumns(s slot) []column {
 
 // pick reads a run at an index that is not known.
 func (l *lowering) pick(r run, index *term.Term) *term.Term {
-	index = l.simplify(index)
+	index = l.Simplify(index)
 	table, fixed := make([]*big.Int, r.count), true
 	var present []*term.Term
 	for i, t := range l.contents(r, 0, r.count) {
@@ -138,7 +139,7 @@ func (l *lowering) pick(r run, index *term.Term) *term.Term {
 		}
 	}
 	if fixed {
-		l.defined(term.Within(term.Zero, index, term.Int(r.count)), "reaches outside a local or constant array")
+		l.Defined(term.Within(term.Zero, index, term.Int(r.count)), "reaches outside a local or constant array")
 	}
 	present = slices.Compact(present)
 	switch {
@@ -147,19 +148,19 @@ func (l *lowering) pick(r run, index *term.Term) *term.Term {
 	case fixed && len(present) == 1:
 		return present[0]
 	}
-	result := l.temporary(r.kind)
+	result := l.Temporary(r.kind)
 	if fixed {
-		l.emit(kernel.Assign{Target: result, Value: term.Lookup(table, index)})
+		l.Emit(kernel.Assign{Target: result, Value: term.Lookup(table, index)})
 	} else {
-		l.emit(kernel.Pick{Target: result, First: r.first, Count: r.count, Index: index})
+		l.Emit(kernel.Pick{Target: result, First: r.first, Count: r.count, Index: index})
 	}
 	if r.kind.Tag {
-		l.state[result] = l.optionsOf(present[0])
+		l.State[result] = l.OptionsOf(present[0])
 		for _, t := range present {
-			l.state[result] = l.state[result].union(l.optionsOf(t))
+			l.State[result] = l.State[result].Union(l.OptionsOf(t))
 		}
 	}
-	return l.get(result)
+	return l.Get(result)
 }
 
 // writeColumns replaces what a slot holds.
@@ -168,7 +169,7 @@ func (l *lowering) writeColumns(s slot, columns []column) {
 		return
 	}
 	if s.variable.constant {
-		l.defined(term.Zero, "writes to a constant")
+		l.Defined(term.Zero, "writes to a constant")
 		return
 	}
 	if overlaps(s.variable, columns) {
@@ -184,23 +185,23 @@ func (l *lowering) writeColumns(s slot, columns []column) {
 		if path, ok := under(r.path, s.path); ok && !slices.ContainsFunc(columns, func(c column) bool { return c.path == path }) {
 			each := r.count / (s.rows * s.width)
 			for i := range each * s.count {
-				l.set(r.first+start*each+i, nil)
+				l.Set(r.first+start*each+i, nil)
 			}
 		}
 	}
 	for _, c := range columns {
 		r := l.runFor(s, c)
 		for i, t := range c.terms {
-			l.set(r.first+start*len(c.terms)/s.count+i, t)
+			l.Set(r.first+start*len(c.terms)/s.count+i, t)
 		}
 	}
 }
 
 // putColumns writes to a slot whose index is not known.
 func (l *lowering) putColumns(s slot, columns []column) {
-	start := l.hold(offsetKind, s.index())
+	start := l.Hold(offsetKind, s.index())
 	if len(columns) == 0 {
-		l.defined(term.Within(term.Zero, start, term.Int(s.rows*s.width)), "reaches outside a local array")
+		l.Defined(term.Within(term.Zero, start, term.Int(s.rows*s.width)), "reaches outside a local array")
 	}
 	for _, c := range columns {
 		r := l.runFor(s, c)
@@ -209,12 +210,12 @@ func (l *lowering) putColumns(s slot, columns []column) {
 				continue
 			}
 			index := term.Add(term.Mul(start, term.Int(len(c.terms)/s.count)), term.Int(i))
-			l.emit(kernel.Put{First: r.first, Count: r.count, Index: l.simplify(index), Value: t})
-			reached, stored := state{}, l.optionsOf(t)
+			l.Emit(kernel.Put{First: r.first, Count: r.count, Index: l.Simplify(index), Value: t})
+			reached, stored := ir.State{}, l.OptionsOf(t)
 			for j := range r.count {
 				reached[r.first+j] = stored
 			}
-			l.join(l.state, reached)
+			l.Join(l.State, reached)
 		}
 	}
 }
@@ -244,19 +245,19 @@ func (l *lowering) runFor(s slot, c column) run {
 			continue
 		}
 		if r.kind != wanted.kind || r.count != wanted.count {
-			l.unsupported("the use of one local at two types")
+			l.Unsupported("the use of one local at two types")
 		}
 		return r
 	}
 	if wanted.count > maxElements {
-		l.unsupported("a local array of more than %d elements", maxElements)
+		l.Unsupported("a local array of more than %d elements", maxElements)
 	}
 	local := c.kind
 	local.Name = v.name + strings.NewReplacer("/@", ".", "/", ".").Replace(wanted.path)
-	wanted.first = l.newLocals(local, wanted.count)
+	wanted.first = l.NewLocals(local, wanted.count)
 	v.runs = append(v.runs, wanted)
 	for i := 0; v.temporary && i < wanted.count; i++ {
-		l.temporaries = append(l.temporaries, wanted.first+i)
+		l.Temporaries = append(l.Temporaries, wanted.first+i)
 	}
 	return wanted
 }
@@ -265,7 +266,7 @@ func (l *lowering) runFor(s slot, c column) run {
 func (l *lowering) release(v *variable) {
 	for _, r := range v.runs {
 		for i := range r.count {
-			delete(l.state, r.first+i)
+			delete(l.State, r.first+i)
 		}
 	}
 	if v.borrowed {
@@ -291,12 +292,12 @@ func (l *lowering) invalidate(what string, ended func(target) bool) {
 		to, ok := l.targetOf(option)
 		return ok && ended(to)
 	}
-	for local, known := range l.state {
+	for local, known := range l.State {
 		// An i32 of the source has the same type, and only Tag tells it from a pointer's allocation.
-		kind := l.kernel.Locals[local-kernel.FirstLocal]
+		kind := l.Kernel.Locals[local-kernel.FirstLocal]
 		if kind.Tag && kind.Type == allocationKind.Type && slices.ContainsFunc(known, pointsIn) {
 			others := slices.DeleteFunc(slices.Clone(known), pointsIn)
-			l.state[local] = others.union(options{l.opaque(what)})
+			l.State[local] = others.Union(ir.Options{l.opaque(what)})
 		}
 	}
 }

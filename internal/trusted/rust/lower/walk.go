@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/mir"
@@ -46,7 +47,7 @@ type point struct {
 	// block is the kernel block that its code starts in.
 	block int
 	// entry covers every state that has reached it so far.
-	entry state
+	entry ir.State
 	// order lists the ranks of the calls that lead to it, and then its own.
 	order []int
 	// span is the last place in the source on the first way to it.
@@ -58,11 +59,11 @@ type point struct {
 func (l *lowering) newFrame(instance *rustc.Instance, call *point) *frame {
 	if l.evaluation == nil {
 		if l.inlinedCalls++; l.inlinedCalls > maxInlinedCalls {
-			l.unsupported("a kernel with more than %d calls to inline", maxInlinedCalls)
+			l.Unsupported("a kernel with more than %d calls to inline", maxInlinedCalls)
 		}
 		for _, block := range instance.Body.Blocks {
 			if l.statements += len(block.Statements); l.statements > maxStatements {
-				l.unsupported("a kernel with more than %d statements of MIR, once its calls are inlined,", maxStatements)
+				l.Unsupported("a kernel with more than %d statements of MIR, once its calls are inlined,", maxStatements)
 			}
 		}
 	}
@@ -80,7 +81,7 @@ func (l *lowering) newFrame(instance *rustc.Instance, call *point) *frame {
 // takeApart counts the parts of a type, of which a few nested ones can have billions.
 func (l *lowering) takeApart(parts int) {
 	if l.parts += parts; l.parts > maxParts {
-		l.unsupported("a value with more than %d fields and elements", maxParts)
+		l.Unsupported("a value with more than %d fields and elements", maxParts)
 	}
 }
 
@@ -137,14 +138,14 @@ func (l *lowering) edge(f *frame, index int) int {
 	if block := f.body.Blocks[index]; len(block.Statements) == 0 && l.evaluation == nil {
 		// rustc shares one such block among a whole function, so only the jump says where the fault is.
 		if _, ok := block.Terminator.Kind.(*mir.Unreachable); ok {
-			l.kernel.Blocks = append(l.kernel.Blocks, kernel.Block{Terminator: unreachable, Span: l.span})
-			return len(l.kernel.Blocks) - 1
+			l.Kernel.Blocks = append(l.Kernel.Blocks, kernel.Block{Terminator: unreachable, Span: l.Span})
+			return len(l.Kernel.Blocks) - 1
 		}
 	}
-	l.dropTemporaries(0)
+	l.DropTemporaries(0)
 	p, isNew := f.points[index], f.points[index] == nil
 	if isNew {
-		p = &point{frame: f, index: index, block: l.newBlock(), entry: state{}, span: l.span, callees: map[string]*frame{}}
+		p = &point{frame: f, index: index, block: l.NewBlock(), entry: ir.State{}, span: l.Span, callees: map[string]*frame{}}
 		if f.call != nil {
 			p.order = slices.Clip(f.call.order)
 		}
@@ -152,26 +153,26 @@ func (l *lowering) edge(f *frame, index int) int {
 	}
 	if l.evaluation != nil {
 		l.evaluation.next = p
-	} else if changed := l.join(p.entry, l.state); (isNew || changed) && !slices.Contains(l.pending, p) {
+	} else if changed := l.Join(p.entry, l.State); (isNew || changed) && !slices.Contains(l.pending, p) {
 		l.pending = append(l.pending, p)
 	}
 	return p.block
 }
 
-func (l *lowering) jump(f *frame, index int) { l.end(kernel.Goto{Target: l.edge(f, index)}) }
+func (l *lowering) jump(f *frame, index int) { l.End(kernel.Goto{Target: l.edge(f, index)}) }
 
 // walk lowers blocks until the state before each is stable. Only a block's last visit counts.
 func (l *lowering) walk() {
 	for visits := 0; len(l.pending) > 0; visits++ {
 		l.check(l.ctx.Err())
 		if visits > maxVisits {
-			l.unsupported("a kernel of this size")
+			l.Unsupported("a kernel of this size")
 		}
 		p := slices.MinFunc(l.pending, func(a, b *point) int { return slices.Compare(a.order, b.order) })
 		l.pending = slices.DeleteFunc(l.pending, func(other *point) bool { return other == p })
-		l.cursor = cursor{state: p.entry.clone(), span: p.span}
+		l.cursor, l.Cursor = cursor{}, ir.Cursor{State: p.entry.Clone(), Span: p.span}
 		l.clearBlock(p.block)
-		l.failures[p.block] = l.attempt(func() { l.visit(p) })
+		l.failures[p.block] = l.Attempt(func() { l.visit(p) })
 	}
 	l.reportFailure(0, map[int]bool{})
 }
@@ -181,23 +182,23 @@ func (l *lowering) reportFailure(block int, seen map[int]bool) {
 	if !seen[block] {
 		seen[block] = true
 		l.check(l.failures[block])
-		for _, next := range l.kernel.Blocks[block].Terminator.Successors() {
+		for _, next := range l.Kernel.Blocks[block].Terminator.Successors() {
 			l.reportFailure(next, seen)
 		}
 	}
 }
 
 func (l *lowering) visit(p *point) {
-	l.frame, l.point, l.block, l.doomed = p.frame, p, p.block, -1
+	l.frame, l.point, l.Block, l.Doomed = p.frame, p, p.block, -1
 	block := p.frame.body.Blocks[p.index]
 	l.attachHints(p)
 	for _, statement := range block.Statements {
 		l.moveTo(statement.Site)
 		l.parts = 0
 		l.statement(statement)
-		l.dropTemporaries(0)
-		if l.doomed == l.block {
-			l.end(unreachable)
+		l.DropTemporaries(0)
+		if l.Doomed == l.Block {
+			l.End(unreachable)
 			return
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
@@ -52,11 +51,5 @@ func (l *lowering) registerBits(t *mir.Type) int {
 
 // unmodelled stands for a function of numbers whose result cuq does not compute.
 func (l *lowering) unmodelled(c invocation) value {
-	return l.scalar(c.result, l.anyResult(l.scalarType(c.result), c.path.Last().Name))
-}
-
-// anyResult stands for the result of a function or an instruction, and says so in the report.
-func (l *lowering) anyResult(ty term.Type, name string) *term.Term {
-	l.assume("`%s` may return any value", name)
-	return l.madeUp(ty, "the result of `"+name+"`")
+	return l.scalar(c.result, l.AnyResult(l.scalarType(c.result), c.path.Last().Name))
 }

@@ -1,16 +1,15 @@
-package lower
+package ir
 
 import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
 )
 
 // addresses says whose addresses a number may be. It maps a buffer to how far the number lies from
 // the buffer's start, or to nil if that varies.
-type addresses map[*buffer]*term.Term
+type addresses map[*Buffer]*term.Term
 
 // merge widens a to cover b too, and reports whether that changed it.
 func (a addresses) merge(b addresses) (changed bool) {
@@ -28,30 +27,28 @@ func (a addresses) merge(b addresses) (changed bool) {
 // addressFlow follows the buffers' addresses through a kernel, whatever the order of its
 // statements, to the places that test them. Pointers and the numbers made of them are alike there.
 type addressFlow struct {
-	*lowering
+	*Builder
 	// sources gives the buffer that each input places.
-	sources             map[*term.Term]*buffer
+	sources             map[*term.Term]*Buffer
 	locals, allocations map[int]addresses
 	// notes is set while the tests that are seen count.
 	changed, notes bool
 }
 
-func (l *lowering) newAddressFlow() *addressFlow {
-	f := &addressFlow{lowering: l, sources: map[*term.Term]*buffer{}, locals: map[int]addresses{}, allocations: map[int]addresses{}}
-	for key, allocation := range l.allocations {
-		if _, isStatic := key.(staticKey); isStatic && l.isIn(term.Int(allocation), kernel.Global) {
-			f.sources[l.placement(allocation)] = &buffer{name: l.kernel.Allocations[allocation-1].Name, isStatic: true}
-		}
+func (b *Builder) newAddressFlow(statics []int) *addressFlow {
+	f := &addressFlow{Builder: b, sources: map[*term.Term]*Buffer{}, locals: map[int]addresses{}, allocations: map[int]addresses{}}
+	for _, allocation := range statics {
+		f.sources[b.placement(allocation)] = &Buffer{Name: b.Kernel.Allocations[allocation-1].Name, IsStatic: true}
 	}
-	for _, b := range l.buffers {
-		f.sources[b.position] = b
+	for _, p := range b.Buffers {
+		f.sources[p.Position] = p
 	}
 	return f
 }
 
 // findPointerTests notes what the tidied code and the contract ask about the pointers among the parameters.
-func (l *lowering) findPointerTests(clauses []*term.Term, checks addressChecks) {
-	f, counts := l.newAddressFlow(), checks.others(l.kernel)
+func (b *Builder) findPointerTests(clauses []*term.Term, checks AddressChecks) {
+	f, counts := b.newAddressFlow(checks.statics), checks.others(b.Kernel)
 	f.notes = true
 	for _, clause := range clauses {
 		f.of(clause)
@@ -70,18 +67,18 @@ func (f *addressFlow) settle(counts func(kernel.Statement) bool) {
 
 func (f *addressFlow) sweep(counts func(kernel.Statement) bool) {
 	f.changed = false
-	for _, block := range f.kernel.Blocks {
+	for _, block := range f.Kernel.Blocks {
 		for _, statement := range block.Statements {
-			if f.span = statement.Span; counts(statement) {
+			if f.Span = statement.Span; counts(statement) {
 				f.step(statement.Instruction)
 			}
 		}
 		if branch, ok := block.Terminator.(kernel.Branch); ok {
-			f.span = block.Span
+			f.Span = block.Span
 			f.of(branch.Condition)
 		}
 	}
-	f.span = f.entry.Span
+	f.Span = f.Kernel.Span
 }
 
 func (f *addressFlow) step(instruction kernel.Instruction) {
@@ -122,7 +119,7 @@ func (f *addressFlow) raise(holders map[int]addresses, holder int, more addresse
 // access records what is stored at an address, and returns what may be loaded from it.
 func (f *addressFlow) access(at kernel.Address, stored addresses) addresses {
 	loaded := addresses{}
-	for allocation := 1; allocation <= len(f.kernel.Allocations); allocation++ {
+	for allocation := 1; allocation <= len(f.Kernel.Allocations); allocation++ {
 		if !at.Allocation.IsConst() || at.Allocation == term.Int(allocation) {
 			f.raise(f.allocations, allocation, stored)
 			loaded.merge(f.allocations[allocation])
@@ -154,19 +151,19 @@ func (f *addressFlow) result(t *term.Term, parts map[*term.Term]addresses) addre
 	both := len(left) > 0 && len(right) > 0
 	switch {
 	case t.Is(term.OpIf):
-		f.test(nullTest, left)
+		f.test(NullTest, left)
 		arms := addresses{}
 		arms.merge(right)
 		arms.merge(parts[t.Args[2]])
 		return arms
 	case both && (t.Is(term.OpEqual) || t.Is(term.OpBitXor)):
-		f.relate(equalityTest, left, right)
-	case both && (isComparison(t) || t.Is(term.OpSub)):
-		f.relate(orderTest, left, right)
-	case isComparison(t) || t.Is(term.OpNot):
+		f.relate(EqualityTest, left, right)
+	case both && (term.IsComparison(t) || t.Is(term.OpSub)):
+		f.relate(OrderTest, left, right)
+	case term.IsComparison(t) || t.Is(term.OpNot):
 		if slices.ContainsFunc(t.Args[:2], func(side *term.Term) bool { return side == term.Zero || side == term.One }) {
-			f.test(nullTest, left)
-			f.test(nullTest, right)
+			f.test(NullTest, left)
+			f.test(NullTest, right)
 		}
 		if t.Is(term.OpEqual) && y.IsConst() && y != term.Zero { // a sentinel, such as usize::MAX
 			f.testLowBits(left, term.BitAnd(y, term.Sub(term.Zero, y)))
@@ -193,7 +190,7 @@ func (f *addressFlow) moved(t *term.Term, parts map[*term.Term]addresses) addres
 		for of, before := range parts[arg] {
 			var after *term.Term
 			if before != nil {
-				after = tidy.Simplify(f.kernel, t.Replace(map[*term.Term]*term.Term{arg: before}).Substitute(f.withoutPlacement))
+				after = f.Simplify(t.Replace(map[*term.Term]*term.Term{arg: before}).Substitute(f.withoutPlacement))
 			}
 			result.merge(addresses{of: after})
 		}
@@ -202,19 +199,19 @@ func (f *addressFlow) moved(t *term.Term, parts map[*term.Term]addresses) addres
 }
 
 func (f *addressFlow) withoutPlacement(leaf *term.Term) *term.Term {
-	if leaf.Kind == term.KindInput && leaf.Index >= kernel.FirstInput && f.kernel.Inputs[leaf.Index-kernel.FirstInput].Role == kernel.Placement {
+	if leaf.Kind == term.KindInput && leaf.Index >= kernel.FirstInput && f.Kernel.Inputs[leaf.Index-kernel.FirstInput].Role == kernel.Placement {
 		return term.Zero
 	}
 	return nil
 }
 
-func (f *addressFlow) note(kind testKind, a, b *buffer) {
-	if f.notes && !f.unasked[unaskedTest{f.span, kind}] {
+func (f *addressFlow) note(kind TestKind, a, b *Buffer) {
+	if f.notes && !f.unasked[unaskedTest{f.Span, kind}] {
 		f.noteTest(kind, a, b)
 	}
 }
 
-func (f *addressFlow) test(kind testKind, tested addresses) {
+func (f *addressFlow) test(kind TestKind, tested addresses) {
 	for b := range tested {
 		f.note(kind, b, b)
 	}
@@ -223,19 +220,19 @@ func (f *addressFlow) test(kind testKind, tested addresses) {
 // testLowBits notes a test that a pointer's alignment would decide. One for a greater alignment is open anyway.
 func (f *addressFlow) testLowBits(tested addresses, mask *term.Term) {
 	for b := range tested {
-		if term.Less(mask, term.Int(b.align)).IsTrue() {
-			f.test(alignmentTest, addresses{b: nil})
+		if term.Less(mask, term.Int(b.Align)).IsTrue() {
+			f.test(AlignmentTest, addresses{b: nil})
 		}
 	}
 }
 
-func (f *addressFlow) relate(kind testKind, left, right addresses) {
+func (f *addressFlow) relate(kind TestKind, left, right addresses) {
 	for a, ours := range left {
 		for b, theirs := range right {
 			switch {
 			case a == b:
 			case ours == nil || ours != theirs: // these are equal where the buffers overlap in part
-				f.note(orderTest, a, b)
+				f.note(OrderTest, a, b)
 			default:
 				f.note(kind, a, b)
 			}

@@ -1,4 +1,4 @@
-package lower
+package ir
 
 import (
 	"slices"
@@ -28,31 +28,27 @@ func (p polarity) flipped() polarity { return polarity{p.lowers, p.raises} }
 func sizesGrid(clause kernel.Clause, size *term.Term) bool {
 	whole, isArgument := clause.Body, isChosen
 	for _, b := range clause.Binders {
-		if hasPart(b.Limit, func(t *term.Term) bool { return t == size }) {
+		if term.HasPart(b.Limit, func(t *term.Term) bool { return t == size }) {
 			isArgument = isScalarInput // what each block or thread has for itself does not size the grid
 		}
 		whole = term.Implies(term.Within(b.Low, term.Var(b.Var), b.Limit), whole)
 	}
 	found := false
 	visitPolarities(whole, positive, func(t *term.Term, p polarity) {
-		if found || !isComparison(t) {
+		if found || !term.IsComparison(t) {
 			return
 		}
 		var occurs polarity
 		visitPolarities(t, p, func(part *term.Term, p polarity) {
 			occurs = polarity{occurs.raises || part == size && p.raises, occurs.lowers || part == size && p.lowers}
 		})
-		if hasPart(t, isArgument) {
+		if term.HasPart(t, isArgument) {
 			found = occurs.raises
 		} else {
-			found = occurs != polarity{} && hasPart(t, func(part *term.Term) bool { return term.Less(safeGrid, part).IsTrue() })
+			found = occurs != polarity{} && term.HasPart(t, func(part *term.Term) bool { return term.Less(safeGrid, part).IsTrue() })
 		}
 	})
 	return found
-}
-
-func isComparison(t *term.Term) bool {
-	return t.Is(term.OpLess) || t.Is(term.OpAtMost) || t.Is(term.OpEqual)
 }
 
 // isExtreme reports whether a choice is a minimum or a maximum.
@@ -68,11 +64,6 @@ func isChosen(t *term.Term) bool {
 
 func isScalarInput(t *term.Term) bool {
 	return t.Kind == term.KindInput && t.Index >= kernel.DynamicShared
-}
-
-func hasPart(t *term.Term, test func(*term.Term) bool) (found bool) {
-	t.Walk(func(part *term.Term) { found = found || test(part) })
-	return found
 }
 
 // visitPolarities visits each part of a term with its polarity. It takes factors to be sizes, which are not negative.

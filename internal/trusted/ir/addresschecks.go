@@ -1,4 +1,4 @@
-package lower
+package ir
 
 import (
 	"slices"
@@ -15,20 +15,25 @@ type addressCheck struct {
 	reason string
 }
 
-type addressChecks map[addressCheck]bool
+// AddressChecks are those of a kernel.
+type AddressChecks struct {
+	at      map[addressCheck]bool
+	statics []int
+}
 
-// findAddressChecks takes the kernel before it is tidied.
-func (l *lowering) findAddressChecks() addressChecks {
-	f, found := l.newAddressFlow(), addressChecks{}
+// FindAddressChecks takes the kernel before it is tidied, the allocations of its statics in global memory, and the
+// reason that the compiler's own assertions have.
+func (b *Builder) FindAddressChecks(statics []int, inserted string) AddressChecks {
+	f, found := b.newAddressFlow(statics), AddressChecks{map[addressCheck]bool{}, statics}
 	f.settle(func(kernel.Statement) bool { return true })
-	for _, block := range l.kernel.Blocks {
+	for _, block := range b.Kernel.Blocks {
 		for _, s := range block.Statements {
 			in, ok := s.Instruction.(kernel.Require)
 			isAddress := func(t *term.Term) bool {
 				return f.sources[t] != nil || t.Kind == term.KindVar && len(f.locals[t.Index]) > 0
 			}
-			if ok && (in.Reason == insertedCheck || in.Otherwise == kernel.Memory && hasPart(in.Condition, isAddress)) {
-				found[addressCheck{s.Span, in.Reason}] = true
+			if ok && (in.Reason == inserted || in.Otherwise == kernel.Memory && term.HasPart(in.Condition, isAddress)) {
+				found.at[addressCheck{s.Span, in.Reason}] = true
 			}
 		}
 	}
@@ -36,12 +41,12 @@ func (l *lowering) findAddressChecks() addressChecks {
 }
 
 // others picks the statements of a tidied kernel that serve more than these checks.
-func (checks addressChecks) others(k *kernel.Kernel) func(kernel.Statement) bool {
+func (checks AddressChecks) others(k *kernel.Kernel) func(kernel.Statement) bool {
 	used := map[int]bool{}
 	counts := func(s kernel.Statement) bool {
 		switch in := s.Instruction.(type) {
 		case kernel.Require:
-			return !checks[addressCheck{s.Span, in.Reason}]
+			return !checks.at[addressCheck{s.Span, in.Reason}]
 		case kernel.Assign:
 			return used[in.Target]
 		case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:

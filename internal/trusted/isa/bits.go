@@ -1,4 +1,4 @@
-package lower
+package isa
 
 import (
 	"math/big"
@@ -14,20 +14,20 @@ var permutations = map[string][4]int64{
 }
 
 // bitResult is the result, before it wraps, of an instruction on fields of bits.
-func (a *assembly) bitResult() *term.Term {
-	in, ty := a.current, typeOfPTX(a.current.Type)
-	source := func(i int) *term.Term { return a.number(in.Sources[i], ty) }
+func (e *Executor) bitResult() *term.Term {
+	in, ty := e.Current, TypeOf(e.Current.Type)
+	source := func(i int) *term.Term { return e.Number(in.Sources[i], ty) }
 	amount := func(i int) *term.Term {
 		if in.Saturate {
-			return a.wrap(term.U32, minimum(a.word(i), term.Int(32)))
+			return e.Wrap(term.U32, term.Min(e.word(i), term.Int(32)))
 		}
-		return a.wrap(term.U32, bitField(a.word(i), 0, 5))
+		return e.Wrap(term.U32, term.BitField(e.word(i), 0, 5))
 	}
 	switch in.Op {
 	case ptx.Bfe:
-		return a.onField(1, func(unit, width *term.Term) *term.Term { return lowBits(term.Div(source(0), unit), width, ty.Signed()) })
+		return e.onField(1, func(unit, width *term.Term) *term.Term { return lowBits(term.Div(source(0), unit), width, ty.Signed()) })
 	case ptx.Bfi:
-		return a.onField(2, func(unit, width *term.Term) *term.Term {
+		return e.onField(2, func(unit, width *term.Term) *term.Term {
 			whole := source(1)
 			return term.Add(whole, term.Mul(unit, term.Sub(lowBits(source(0), width, false), lowBits(term.Div(whole, unit), width, false))))
 		})
@@ -42,18 +42,18 @@ func (a *assembly) bitResult() *term.Term {
 		}
 		return term.Add(term.Div(source(0), term.Pow2(count)), term.Mul(source(1), term.Pow2(term.Sub(term.Int(32), count))))
 	case ptx.Prmt:
-		return a.permuted(in.Mode, source(0), source(1), source(2))
+		return e.permuted(in.Mode, source(0), source(1), source(2))
 	case ptx.Lop3:
-		table, isConstant := a.word(3).Small()
+		table, isConstant := e.word(3).Small()
 		if !isConstant || table > 0xff {
-			a.refuse("its table must be a constant below 256")
+			e.Refuse("its table must be a constant below 256")
 		}
 		return logic(uint8(table), source(0), source(1), source(2))
 	case ptx.Dp4a, ptx.Dp2a:
-		return a.dotProduct()
+		return e.dotProduct()
 	default:
 	}
-	a.refuse("it has no semantics yet")
+	e.Refuse("it has no semantics yet")
 	return nil
 }
 
@@ -67,30 +67,32 @@ func lowBits(a, width *term.Term, signed bool) *term.Term {
 }
 
 // onField gives result the weight and the width of the field that two sources describe.
-func (a *assembly) onField(first int, result func(unit, width *term.Term) *term.Term) *term.Term {
-	position, width, bits := a.word(first), a.word(first+1), a.current.Type.Bits
-	limited := func(n *term.Term) *term.Term { return a.wrap(term.U32, minimum(bitField(n, 0, 8), term.Int(bits))) }
+func (e *Executor) onField(first int, result func(unit, width *term.Term) *term.Term) *term.Term {
+	position, width, bits := e.word(first), e.word(first+1), e.Current.Type.Bits
+	limited := func(n *term.Term) *term.Term {
+		return e.Wrap(term.U32, term.Min(term.BitField(n, 0, 8), term.Int(bits)))
+	}
 	exact := result(term.Pow2(limited(position)), limited(width))
 	// The ISA both restricts the two to a byte and takes their low bytes. For 64 bits, cuq relies on neither.
-	if small := a.simplify(term.Less(maximum(position, width), term.Int(256))); bits == 64 && !small.IsTrue() {
-		return term.If(small, exact, a.madeUp(typeOfPTX(a.current.Type), "a field whose position or width exceeds 255"))
+	if small := e.Simplify(term.Less(term.Max(position, width), term.Int(256))); bits == 64 && !small.IsTrue() {
+		return term.If(small, exact, e.MadeUp(TypeOf(e.Current.Type), "a field whose position or width exceeds 255"))
 	}
 	return exact
 }
 
-func (l *lowering) permuted(mode string, low, high, selector *term.Term) *term.Term {
+func (m *Machine) permuted(mode string, low, high, selector *term.Term) *term.Term {
 	if mode != "" {
 		var plain []*big.Int
 		for _, entry := range permutations[mode] {
 			plain = append(plain, big.NewInt(entry))
 		}
-		selector = l.wrap(term.U16, term.Lookup(plain, bitField(selector, 0, 2)))
+		selector = m.Wrap(term.U16, term.Lookup(plain, term.BitField(selector, 0, 2)))
 	}
 	sum := term.Zero
 	for i := range 4 {
-		word := term.If(bitField(selector, 4*i+2, 1), high, low)
-		chosen := l.wrap(term.U8, term.Div(word, term.Pow2(term.Mul(term.Int(8), bitField(selector, 4*i, 2)))))
-		chosen = term.If(bitField(selector, 4*i+3, 1), term.Mul(term.Int(0xff), bitField(chosen, 7, 1)), chosen)
+		word := term.If(term.BitField(selector, 4*i+2, 1), high, low)
+		chosen := m.Wrap(term.U8, term.Div(word, term.Pow2(term.Mul(term.Int(8), term.BitField(selector, 4*i, 2)))))
+		chosen = term.If(term.BitField(selector, 4*i+3, 1), term.Mul(term.Int(0xff), term.BitField(chosen, 7, 1)), chosen)
 		sum = term.Add(sum, term.Mul(term.Int(1<<(8*i)), chosen))
 	}
 	return sum
@@ -99,7 +101,7 @@ func (l *lowering) permuted(mode string, low, high, selector *term.Term) *term.T
 // logic applies a truth table to each bit of some words. The last word gives the lowest bit of the table's index.
 func logic(table uint8, words ...*term.Term) *term.Term {
 	if len(words) == 0 {
-		return term.Mul(term.Int(int(table&1)), greatest(term.U32))
+		return term.Mul(term.Int(int(table&1)), term.Greatest(term.U32))
 	}
 	var ifClear, ifSet uint8
 	for i := range 4 {
@@ -107,7 +109,7 @@ func logic(table uint8, words ...*term.Term) *term.Term {
 	}
 	last, rest := words[len(words)-1], words[:len(words)-1]
 	otherwise, change := logic(ifClear, rest...), logic(ifClear^ifSet, rest...)
-	switch ones := greatest(term.U32); {
+	switch ones := term.Greatest(term.U32); {
 	case change == term.Zero:
 		return otherwise
 	case otherwise == term.Zero && change == ones:
@@ -123,8 +125,8 @@ func logic(table uint8, words ...*term.Term) *term.Term {
 	}
 }
 
-func (a *assembly) dotProduct() *term.Term {
-	in := a.current
+func (e *Executor) dotProduct() *term.Term {
+	in := e.Current
 	count, first := 4, 0
 	if in.Op == ptx.Dp2a {
 		count, first = 2, map[string]int{"lo": 0, "hi": 2}[in.Mode]
@@ -132,7 +134,7 @@ func (a *assembly) dotProduct() *term.Term {
 	part := func(word *term.Term, index, width int, of ptx.Type) *term.Term {
 		return lowBits(term.Div(word, term.Int(1<<(index*width))), term.Int(width), of.Class == 's')
 	}
-	left, right, sum := a.word(0), a.word(1), a.word(2)
+	left, right, sum := e.word(0), e.word(1), e.word(2)
 	for i := range count {
 		sum = term.Add(sum, term.Mul(part(left, i, 32/count, in.Type), part(right, first+i, 8, in.From)))
 	}
@@ -140,11 +142,11 @@ func (a *assembly) dotProduct() *term.Term {
 }
 
 // highestBit is bfind.
-func (a *assembly) highestBit(x *term.Term) *term.Term {
-	length := a.wrap(term.U32, term.BitLength(maximum(x, term.Sub(term.Int(-1), x))))
+func (e *Executor) highestBit(x *term.Term) *term.Term {
+	length := e.Wrap(term.U32, term.BitLength(term.Max(x, term.Sub(term.Int(-1), x))))
 	found := term.Sub(length, term.One)
-	if a.current.Mode == "shiftamt" {
-		return term.If(length, term.Sub(term.Int(a.current.Type.Bits), length), found)
+	if e.Current.Mode == "shiftamt" {
+		return term.If(length, term.Sub(term.Int(e.Current.Type.Bits), length), found)
 	}
 	return found
 }

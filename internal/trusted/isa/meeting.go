@@ -1,0 +1,101 @@
+package isa
+
+import (
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// Meet waits for the lanes of a mask, or without one for the block, and returns their answer.
+func (m *Machine) Meet(kind kernel.Collective, mask, contribution, source *term.Term) *term.Term {
+	site := m.site()
+	if m.meetings[site] == 0 {
+		m.meetings[site] = len(m.meetings) + 1
+	}
+	answer := m.Temporary(kernel.Local{Type: term.U32})
+	m.Emit(kernel.Meet{Target: answer, Name: m.meetings[site], Kind: kind, Mask: mask, Value: m.Simplify(contribution), Source: m.Simplify(source)})
+	return term.Var(answer)
+}
+
+// Barrier waits for the block. Its mode is sync, or one of the reductions popc, and, or.
+func (m *Machine) Barrier(mode string, vote *term.Term) *term.Term {
+	switch mode {
+	case "sync":
+		return m.Meet(kernel.Sync, nil, term.Zero, term.Zero)
+	case "popc":
+		return m.Meet(kernel.Tally, nil, vote, term.Zero)
+	case "or":
+		return term.NotEqual(m.Meet(kernel.Tally, nil, vote, term.Zero), term.Zero)
+	case "and":
+		return term.Equal(m.Meet(kernel.Tally, nil, term.Not(vote), term.Zero), term.Zero)
+	}
+	m.Unsupported("the barrier reduction `%s`", mode)
+	return nil
+}
+
+// Vote is vote.sync.
+func (m *Machine) Vote(mode string, vote, mask *term.Term) *term.Term {
+	if mode == "all" {
+		return term.Equal(m.Meet(kernel.Ballot, mask, term.Not(vote), term.Zero), term.Zero)
+	}
+	if mode == "uni" && m.Kernel.Contract.EarlyExit {
+		m.Unsupported("`vote.sync.uni` under `allow early_exit`")
+	}
+	switch lanes := m.Meet(kernel.Ballot, mask, vote, term.Zero); mode {
+	case "any":
+		return term.NotEqual(lanes, term.Zero)
+	case "uni":
+		return term.Or(term.Equal(lanes, term.Zero), term.Equal(lanes, mask))
+	default:
+		return lanes
+	}
+}
+
+// Shuffle follows the pseudocode of shfl.sync in the PTX ISA. It also says whether the source lane is in range.
+func (m *Machine) Shuffle(mode string, contribution, operand, control, mask *term.Term) (received, inRange *term.Term) {
+	lane, amount, segment := m.Lane(), term.BitField(operand, 0, 5), m.Simplify(term.BitField(control, 8, 5))
+	within := term.Sub(term.Int(kernel.WarpSize-1), segment)
+	first := m.Simplify(term.BitAnd(lane, segment))
+	bound := term.Add(first, term.BitAnd(term.BitField(control, 0, 5), within))
+	source := map[string]*term.Term{
+		"up": term.Sub(lane, amount), "down": term.Add(lane, amount), "bfly": term.BitXor(lane, amount),
+		"idx": term.Add(first, term.BitAnd(amount, within)),
+	}[mode]
+	if inRange = term.AtMost(source, bound); mode == "up" {
+		inRange = term.AtMost(bound, source)
+	}
+	inRange = m.Wrap(term.Bool, inRange)
+	return m.Meet(kernel.Shuffle, mask, contribution, term.If(inRange, source, lane)), inRange
+}
+
+// The model has no meeting that reduces or compares. Each of these waits as a vote does, and gives
+// any result that agrees with what the thread itself knows.
+
+// Reduce is redux.sync.
+func (m *Machine) Reduce(mode string, ty term.Type, own, mask *term.Term) *term.Term {
+	m.Meet(kernel.Ballot, mask, term.Zero, term.Zero)
+	combine := map[string]func(a, b *term.Term) *term.Term{"min": term.Min, "max": term.Max, "and": term.BitAnd, "or": term.BitOr}[mode]
+	others := m.AnyResult(ty, "redux.sync")
+	if combine == nil {
+		return others
+	}
+	return combine(own, others)
+}
+
+// Match is match.sync. For the mode all, it also says whether the values agree.
+func (m *Machine) Match(mode string, mask *term.Term) (lanes, agree *term.Term) {
+	present := m.Meet(kernel.Ballot, mask, term.One, term.Zero)
+	if mode == "any" {
+		return m.withOwnLane(term.BitAnd(present, m.AnyResult(term.U32, "match.any.sync"))), nil
+	}
+	agree = m.AnyResult(term.Bool, "match.all.sync")
+	return term.If(agree, present, term.Zero), agree
+}
+
+// ActiveLanes is activemask. It waits for nobody, and lanes need not be converged.
+func (m *Machine) ActiveLanes() *term.Term {
+	return m.withOwnLane(m.AnyResult(term.U32, "activemask"))
+}
+
+func (m *Machine) withOwnLane(lanes *term.Term) *term.Term {
+	return term.BitOr(lanes, term.Pow2(m.Lane()))
+}
