@@ -152,8 +152,8 @@ func (d *decoder) record(modifier string) {
 		d.Scope = Scope(modifier)
 	case "gl":
 		d.Scope = GPU
-	case "global":
-		d.Space = GlobalSpace
+	case "global", "local", "const", "param":
+		d.Space = Space(modifier)
 	case "shared", "shared::cta":
 		d.Space = SharedSpace
 	case "v2":
@@ -230,6 +230,11 @@ func (d *decoder) operand(role rune, syntax *operandSyntax) error {
 		if err != nil {
 			return err
 		}
+		if syntax.Offset != "" {
+			if operand.Index, err = parseOffset(syntax.Offset); err != nil || operand.Kind != Symbol {
+				return errors.New("only a variable can have an offset, of 32 bits")
+			}
+		}
 		*list = append(*list, operand)
 	}
 	return nil
@@ -239,6 +244,8 @@ func (d *decoder) operand(role rune, syntax *operandSyntax) error {
 func (d *decoder) parts(role rune, syntax *operandSyntax) ([]*scalarSyntax, error) {
 	count := len(syntax.Vector)
 	switch {
+	case count > 0 && syntax.Paired != nil:
+		return nil, errors.New("a vector cannot be paired")
 	case role == 'U' || role == 'K':
 		if count != 2 && count != 4 {
 			return nil, errors.New("a vector of 2 or 4 elements is needed")
@@ -274,17 +281,22 @@ func (d *decoder) typeOf(role rune, parts int) Type {
 }
 
 func (d *decoder) address(syntax *addressSyntax) error {
-	if syntax == nil {
+	if syntax == nil || syntax.Rest != nil {
 		return errors.New("an address in brackets is needed")
 	}
 	base, err := d.source(syntax.Base, Type{'u', 64}, true)
 	if err != nil {
 		return err
 	}
-	offset, err := parseInteger(cmp.Or(syntax.Offset, "0"))
+	offset, err := parseOffset(cmp.Or(syntax.Offset, "0"))
+	d.Address = &Address{Base: base, Offset: int64(offset)}
+	return err
+}
+
+func parseOffset(text string) (int, error) {
+	offset, err := parseInteger(text)
 	if err != nil || !offset.IsInt64() || offset.Int64() != int64(int32(offset.Int64())) {
-		return fmt.Errorf("the offset `%s` is no 32-bit integer", syntax.Offset)
+		return 0, fmt.Errorf("the offset `%s` is no 32-bit integer", text)
 	}
-	d.Address = &Address{Base: base, Offset: offset.Int64()}
-	return nil
+	return int(offset.Int64()), nil
 }

@@ -2,23 +2,32 @@ package ptx
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/alecthomas/participle/v2"
-	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 )
 
 // Module is a whole PTX file, as a compiler emits it. [ParseModule] reads the form of every
-// instruction, and leaves its meaning to the caller.
+// instruction, and leaves the rest to [Function.Decode].
 type Module struct {
 	// Functions lists those that have a body.
 	Functions []*Function
 	// Target is the number of its architecture, such as 70, or zero if it names none.
 	Target int
+	// Version is that of the ISA, such as 81 for 8.1, and AddressSize is 32 unless the file says 64.
+	Version, AddressSize int
+	// Variables has those outside functions, but for any that this package cannot read.
+	Variables []Variable
+	// Files has the source files by their numbers, and Sections the text of the debug information by its names.
+	Files    map[int]string
+	Sections map[string]string
+	// NoReturn holds the functions that are declared never to return.
+	NoReturn map[string]bool
 }
 
 // Function is a kernel or a device function.
@@ -31,6 +40,12 @@ type Function struct {
 	Labels map[string]int
 	// Targets gives the labels of each `.branchtargets` list, by the list's own label.
 	Targets map[string][]string
+	// Line is that of its header, and Directives has the numbers after each directive there, such as ".reqntid".
+	Line       int
+	Directives map[string][]int
+
+	header *headerSyntax
+	items  []*itemSyntax
 }
 
 // Parameter is a `.param` or a `.reg` of Size bytes in a function's header.
@@ -70,64 +85,10 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("%s:%d: malformed PTX: %s", e.File, e.Line, e.Reason)
 }
 
-var moduleParser = participle.MustBuild[moduleSyntax](participle.UseLookahead(0), participle.Lexer(lexer.MustSimple([]lexer.SimpleRule{
-	{Name: "blank", Pattern: `[\s\x00]+|//[^\n]*|/\*(?s:.*?)\*/`},
-	{Name: "Line", Pattern: `\.(version|target|address_size|file|loc)\b[^\n]*|\.section\b[^{]*\{[^}]*\}`},
-	{Name: "Header", Pattern: `(\.(visible|extern|weak)\s+)*\.(entry|func)\b`},
-	{Name: "String", Pattern: `"[^"\n]*"`},
-	{Name: "Label", Pattern: `[%A-Za-z_$][\w$]*[ \t]*:(\s|$)`},
-	{Name: "Number", Pattern: `-?[0-9][\w.]*`},
-	{Name: "Word", Pattern: `!?[%A-Za-z_$][\w$]*(\.\w+(::\w+)*)*`},
-	{Name: "Directive", Pattern: `\.\w+(::\w+)*`},
-	{Name: "Symbol", Pattern: `[-+@|,;:=<>(){}\[\]]`},
-})))
-
-// moduleSyntax is flat, like [templateSyntax].
-type moduleSyntax struct {
-	Items []*itemSyntax `parser:"@@*"`
-}
-
-type itemSyntax struct {
-	Pos, EndPos lexer.Position
-
-	Mark        string           `parser:"  @(Line | '{' | '}' | ';')"`
-	Header      *headerSyntax    `parser:"| @@"`
-	Label       string           `parser:"| @Label"`
-	Targets     []string         `parser:"| '.branchtargets' @Word (',' @Word)* ';'"`
-	Declaration string           `parser:"| @Directive (~';')* ';'"`
-	Operation   *operationSyntax `parser:"| @@ ';'"`
-}
-
-type headerSyntax struct {
-	Kind       string             `parser:"@Header"`
-	Results    []*parameterSyntax `parser:"('(' (@@ (',' @@)*)? ')')?"`
-	Name       string             `parser:"@Word"`
-	Parameters []*parameterSyntax `parser:"('(' (@@ (',' @@)*)? ')')? (Directive | Number | ',')*"`
-	Defined    bool               `parser:"(@'{' | ';')"`
-}
-
-type parameterSyntax struct {
-	Attributes []string `parser:"(@Directive | Number)+"`
-	Name       string   `parser:"@Word"`
-	Length     string   `parser:"('[' @Number? ']')?"`
-}
-
-type operationSyntax struct {
-	Guard     string            `parser:"('@' @Word)?"`
-	Opcode    string            `parser:"@Word"`
-	Arguments []*argumentSyntax `parser:"(@@ (',' @@)*)?"`
-}
-
-type argumentSyntax struct {
-	Address []string `parser:"  '[' (@(Word | Number) | '+' | ',' | '{' | '}')+ ']'"`
-	List    []string `parser:"| ('{' | '(') (@(Word | Number) | ',')* ('}' | ')') ('|' @Word)?"`
-	Parts   []string `parser:"| @(Word | Number) (('|' | '+') @(Word | Number))?"`
-}
-
 // ParseModule reads a PTX file. Its error is a [*SyntaxError].
 func ParseModule(file string, saved []byte) (*Module, error) {
-	text := []byte(textfile.Decode(saved))
-	syntax, err := moduleParser.ParseBytes(file, text)
+	text := strings.ReplaceAll(textfile.Decode(saved), "\r\n", "\n")
+	syntax, err := parser.ParseString(file, text)
 	if failure, ok := err.(participle.Error); ok { //nolint:errorlint // participle returns its errors unwrapped
 		return nil, &SyntaxError{file, failure.Position().Line, failure.Message()}
 	} else if err != nil {
@@ -136,7 +97,7 @@ func ParseModule(file string, saved []byte) (*Module, error) {
 	if len(syntax.Items) == 0 || !strings.HasPrefix(syntax.Items[0].Mark, ".version") {
 		return nil, &SyntaxError{file, 1, "a module starts with `.version`"}
 	}
-	r := moduleReader{module: &Module{}, text: text}
+	r := moduleReader{module: &Module{AddressSize: 32, Files: map[int]string{}, Sections: map[string]string{}, NoReturn: map[string]bool{}}, text: text, globals: newResolver(0)}
 	for _, item := range syntax.Items {
 		if reason := r.read(item); reason != "" {
 			return nil, &SyntaxError{file, item.Pos.Line, reason}
@@ -145,29 +106,32 @@ func ParseModule(file string, saved []byte) (*Module, error) {
 	if r.depth > 0 {
 		return nil, &SyntaxError{file, syntax.Items[len(syntax.Items)-1].Pos.Line, "the body of " + r.function.Name + " does not end"}
 	}
+	r.module.Variables = r.globals.variables
 	return r.module, nil
 }
 
 type moduleReader struct {
 	module   *Module
-	text     []byte
+	text     string
 	function *Function
+	globals  *resolver
 	depth    int
 	label    string // the latest
 }
 
 // read returns what is wrong with an item, if anything.
 func (r *moduleReader) read(item *itemSyntax) string {
-	inBody := item.Operation != nil || item.Targets != nil || item.Mark == "{" || item.Mark == "}"
+	if r.depth > 0 {
+		r.function.items = append(r.function.items, item)
+	}
+	inBody := item.Instruction != nil || item.Targets != nil || item.Mark == "{" || item.Mark == "}"
 	switch {
 	case inBody && r.depth == 0:
 		return "this belongs inside a function"
 	case item.Header != nil && r.depth > 0:
 		return "the body of " + r.function.Name + " does not end"
-	case item.Header != nil && item.Header.Defined:
-		h := item.Header
-		r.function = &Function{h.Name, strings.HasSuffix(h.Kind, "entry"), parameters(h.Results), parameters(h.Parameters), nil, map[string]int{}, map[string][]string{}}
-		r.module.Functions, r.depth = append(r.module.Functions, r.function), 1
+	case item.Header != nil:
+		r.header(item.Header, item.Pos.Line)
 	case item.Mark == "{":
 		r.depth++
 	case item.Mark == "}":
@@ -181,25 +145,91 @@ func (r *moduleReader) read(item *itemSyntax) string {
 		}
 	case item.Targets != nil:
 		r.function.Targets[r.label] = item.Targets
-	case strings.HasPrefix(item.Mark, ".target"):
-		_, _ = fmt.Sscanf(item.Mark, ".target sm_%d", &r.module.Target) // any other form leaves zero
-	case item.Operation != nil:
+	case item.Instruction != nil:
 		r.function.Body = append(r.function.Body, r.statement(item))
+	case item.Declaration != nil && r.depth == 0:
+		_ = r.globals.declaration(item.Declaration) // its name stays undeclared, so code that uses it is refused
+	case len(item.Mark) > 1:
+		r.directive(item.Mark)
 	}
 	return ""
+}
+
+func (r *moduleReader) header(h *headerSyntax, line int) {
+	if slices.Contains(h.Directives, ".noreturn") {
+		r.module.NoReturn[h.Name] = true
+	}
+	if !h.Defined {
+		return
+	}
+	r.function = &Function{
+		Name: h.Name, Entry: strings.HasSuffix(h.Kind, "entry"), Results: parameters(h.Results), Parameters: parameters(h.Parameters),
+		Labels: map[string]int{}, Targets: map[string][]string{}, Line: line, Directives: map[string][]int{}, header: h,
+	}
+	directive := ""
+	for _, word := range h.Directives {
+		if number, err := parseOffset(word); err == nil {
+			r.function.Directives[directive] = append(r.function.Directives[directive], number)
+		} else {
+			directive, r.function.Directives[word] = word, nil
+		}
+	}
+	r.module.Functions, r.depth = append(r.module.Functions, r.function), 1
+}
+
+// directive reads one that ends with its line. A form that it does not know changes nothing.
+func (r *moduleReader) directive(text string) {
+	m, word := r.module, strings.Fields(text)[0]
+	switch rest := strings.TrimSpace(text[len(word):]); word {
+	case ".target":
+		_, _ = fmt.Sscanf(rest, "sm_%d", &m.Target)
+	case ".address_size":
+		_, _ = fmt.Sscanf(rest, "%d", &m.AddressSize)
+	case ".version":
+		_, _ = fmt.Sscanf(strings.Replace(rest, ".", "", 1), "%d", &m.Version)
+	case ".file":
+		var number int
+		var first, second string
+		_, _ = fmt.Sscanf(rest, "%d %q %q", &number, &first, &second) // LLVM may give a folder and a name
+		if m.Files[number] = first; second != "" {
+			m.Files[number] = filepath.Join(first, second)
+		}
+	case ".section":
+		name, body, _ := strings.Cut(strings.TrimSuffix(rest, "}"), "{")
+		m.Sections[strings.TrimSpace(name)] += body
+	}
 }
 
 // Ambiguous is the position of a label that several scopes of one function declare.
 const Ambiguous = -1
 
 func (r *moduleReader) statement(item *itemSyntax) Statement {
-	written, _, _ := strings.Cut(string(r.text[item.Pos.Offset:item.EndPos.Offset]), ";")
-	words := strings.Split(item.Operation.Opcode, ".")
-	s := Statement{Line: item.Pos.Line, Text: strings.Join(strings.Fields(written), " "), Guard: item.Operation.Guard, Opcode: words[0], Modifiers: words[1:]}
-	for _, argument := range item.Operation.Arguments {
-		s.Arguments = append(s.Arguments, Argument{slices.Concat(argument.Address, argument.List, argument.Parts), argument.Address != nil, argument.Address == nil && argument.Parts == nil})
+	in := item.Instruction
+	words := strings.Split(in.Opcode, ".")
+	s := Statement{Line: item.Pos.Line, Text: oneLine(r.text[item.Pos.Offset:in.EndPos.Offset]), Guard: in.Guard.String(), Opcode: words[0], Modifiers: words[1:]}
+	for _, operand := range in.Operands {
+		parts := []string{operand.Scalar.String(), operand.Offset}
+		for _, part := range slices.Concat(operand.Vector, operand.List) {
+			parts = append(parts, part.String())
+		}
+		if at := operand.Address; at != nil {
+			parts = append([]string{at.Base.String(), at.Offset}, at.Rest...)
+		}
+		parts = slices.DeleteFunc(append(parts, operand.Paired.String()), func(part string) bool { return part == "" })
+		s.Arguments = append(s.Arguments, Argument{parts, operand.Address != nil, operand.IsList || operand.Vector != nil})
 	}
 	return s
+}
+
+func (s *scalarSyntax) String() string {
+	switch {
+	case s == nil:
+		return ""
+	case s.Negated:
+		return "!" + s.Name + s.Number
+	default:
+		return s.Name + s.Number
+	}
 }
 
 func parameters(all []*parameterSyntax) []Parameter {
@@ -207,7 +237,7 @@ func parameters(all []*parameterSyntax) []Parameter {
 	for _, p := range all {
 		size := 0
 		for _, attribute := range p.Attributes {
-			if ty, ok := TypeNamed(attribute[1:]); ok {
+			if ty, ok := templateType(attribute[1:]); ok {
 				size = ty.Bits / 8
 			}
 		}

@@ -55,7 +55,7 @@ func (d *decoder) opaqueOperands(syntax *instructionSyntax) error {
 }
 
 func (d *decoder) opaqueOperand(syntax *operandSyntax, written bool) error {
-	if syntax.Address != nil {
+	if syntax.Address != nil || syntax.IsList || syntax.Offset != "" {
 		return errors.New("an address cannot stand here")
 	}
 	list, resolve := &d.Sources, func(part *scalarSyntax, ty Type) (Operand, error) { return d.source(part, ty, false) }

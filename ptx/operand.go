@@ -63,7 +63,7 @@ func (r *resolver) scalar(syntax *scalarSyntax, ty Type) (declared, error) {
 			literal = strconv.Itoa(warpSize)
 		}
 		value, err := parseImmediate(literal, ty)
-		return declared{Operand{Kind: Immediate, Value: value}, ty == predicate && (literal == "0" || literal == "1")}, err
+		return declared{Operand{Kind: Immediate, Value: value}, ty == predicate && (literal == "0" || literal == "1" || literal == "-1")}, err
 	case specialRegister.MatchString(name):
 		return declared{operand: Operand{Kind: Special, Name: name}}, nil
 	case name == "_" || strings.ContainsAny(name, "%."):

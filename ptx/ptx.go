@@ -1,5 +1,5 @@
-// Package ptx reads inline PTX. [ParseTemplate] turns the template of an `asm!` or a `global_asm!`
-// into declarations and decoded instructions, with PTX's defaults filled in.
+// Package ptx reads PTX. [ParseTemplate] turns the template of an `asm!` or a `global_asm!` into declarations
+// and decoded instructions, with PTX's defaults filled in. [ParseModule] and [Function.Decode] do so for a file.
 //
 // No proof covers this package, so it never skips or guesses: an opcode, a modifier or an operand
 // that it does not know is an [*Error]. An instruction on registers that it does not decode is [Opaque].
@@ -29,6 +29,16 @@ type Shared struct {
 	Name        string
 	Align, Size int
 	Extern      bool
+}
+
+// Variable is a declaration in a space of memory. An Extern one in the shared space is as for [Shared].
+type Variable struct {
+	Name        string
+	Space       Space
+	Align, Size int
+	Extern      bool
+	// Contents are the bytes that its initialiser gives, after which come zeroes. They are nil without one, or if it has an address.
+	Contents []byte
 }
 
 // Type is a PTX type. Its Class is 'b', 'u', 's', 'f', or 'p' for the one bit of a predicate.
@@ -87,6 +97,13 @@ const (
 	Nanosleep   Op = "nanosleep"
 	Trap        Op = "trap"
 	Exit        Op = "exit"
+)
+
+// The operations on control flow, which only a [Step] can have.
+const (
+	Bra  Op = "bra"  // to its one target; or with a source, as brx.idx, to the target of that index
+	Call Op = "call" // Results and Sources name the variables that it passes
+	Ret  Op = "ret"
 )
 
 // The operations on registers. Those on floats round to nearest, ties to even.
@@ -174,6 +191,9 @@ const (
 	GenericSpace Space = ""
 	GlobalSpace  Space = "global"
 	SharedSpace  Space = "shared"
+	LocalSpace   Space = "local"
+	ConstSpace   Space = "const"
+	ParamSpace   Space = "param"
 )
 
 // Address is `[Base+Offset]`, in bytes.
@@ -190,7 +210,7 @@ const (
 	Placeholder OperandKind = iota // operand number Index of the `asm!`
 	Declared                       // the template's register Name
 	Special                        // the special register Name, such as "%tid.x" or "%laneid"
-	Symbol                         // the address of the variable Name: one of the template's, or one declared elsewhere
+	Symbol                         // the address of the variable Name, plus Index: one of the template's, or one declared elsewhere
 	Immediate                      // Value, which may be negative; a float is its bit pattern in the operand's type
 	Sink                           // `_`, a result that is dropped
 )

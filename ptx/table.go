@@ -48,12 +48,14 @@ const (
 var forms = map[string][]form{
 	"ld": {
 		{Ld, "weak? " + spaces + "? ca|cg|cs|lu|cv|" + eviction + "?" + prefetch + accessed, "Rm"},
+		{Ld, "weak|volatile? local|const|param lu?" + accessed, "Rm"},
 		{Ld, "=nc global ca|cg|cs|" + eviction + "?" + prefetch + accessed, "Rm"},
 		{Ld, "volatile " + spaces + "?" + prefetch + accessed, "Rm"},
 		{Ld, "relaxed|acquire " + scopes + " " + spaces + "? " + eviction + "?" + prefetch + accessed, "Rm"},
 	},
 	"st": {
 		{St, "weak? " + spaces + "? wb|cg|cs|wt|" + eviction + "?" + accessed, "mS"},
+		{St, "weak|volatile? local|param" + accessed, "mS"},
 		{St, "volatile " + spaces + "?" + accessed, "mS"},
 		{St, "relaxed|release " + scopes + " " + spaces + "? " + eviction + "?" + accessed, "mS"},
 	},
@@ -95,7 +97,7 @@ var forms = map[string][]form{
 	"exit":       {{Exit, "", ""}},
 
 	"mov":  {{Mov, bits, "Ua"}, {Mov, bits, "dK"}, {Mov, scalars, "dn"}, {Mov, "pred", "pq"}},
-	"cvta": {{Cvta, "=to? " + spaces + " u64", "dn"}},
+	"cvta": {{Cvta, "=to? local|const|param|" + spaces + " u64", "dn"}},
 	"cvt": {
 		{Cvt, "sat? " + anyInt + " " + anyInt, "df"},
 		{Cvt, "=rn " + floats + " " + anyInt, "df"},

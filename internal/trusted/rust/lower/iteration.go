@@ -77,7 +77,7 @@ func (f loopFlow) divergent() flow.Set {
 	for known := 0; known != len(blocks)+len(varying); {
 		known = len(blocks) + len(varying)
 		for index := range f.next {
-			block := f.Kernel.Blocks[index]
+			block := f.kernel.Blocks[index]
 			for _, statement := range block.Statements {
 				spread(statement.Instruction, varying, blocks[index] || slices.ContainsFunc(kernel.Operands(statement.Instruction), varies))
 			}

@@ -358,7 +358,7 @@ func (l *lowering) requireReferable(p place) {
 	stride, align := l.sizeOf(p.typ)
 	size, at := term.Mul(term.Int(stride), count), p.start
 	at.offset = p.offset
-	l.Defined(term.Not(term.And(term.Equal(size, term.Zero), l.isNullBuffer(at, l.mayBeNull))), "makes a null reference")
+	l.Defined(term.Not(term.And(term.Equal(size, term.Zero), l.IsNullBuffer(at.allocation, at.offset, l.MayBeNull))), "makes a null reference")
 	empty := term.And(term.Equal(size, term.Zero), term.Not(l.isNull(at)))
 	l.Defined(term.Or(empty, spans(p.offset, size, l.Extent(at.allocation))), "makes a reference that reaches out of bounds")
 	l.Defined(term.IsMultiple(term.Add(l.Base(at.allocation), p.offset), align), "makes a misaligned reference")

@@ -87,7 +87,7 @@ func (l *lowering) unorder(held []protection, marks []mark, written ir.Options) 
 			changes.instead[m.Site] = withoutEffect(m.instruction)
 		}
 	}
-	c := SynchronisingCall{References: listed(names), Unordered: l.edited(changes), Help: noaliasHelp}
+	c := SynchronisingCall{References: ir.Listed(names), Unordered: l.edited(changes), Help: noaliasHelp}
 	if exact {
 		entered := l.NewLocals(kernel.Local{Type: term.Bool}, 1)
 		for _, entry := range held[0].entries {
