@@ -27,6 +27,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"MovementProof", "movement_includes_check"},
 	{"Witness", "check_launch_sound"},
 	{"Witness", "check_witness_sound"},
+	{"Hang", "check_hang_sound"},
 	{"PlanProof", "check_plans_sound"},
 	{"Ending", "check_counterexample_sound"},
 	{"Fitting", "check_fit_sound"},

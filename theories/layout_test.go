@@ -15,7 +15,7 @@ import (
 // layers lists the folders, each after all that it may require.
 var layers = []string{
 	"Trusted", "Lib", "Checker", "Proofs/Arithmetic", "Proofs/Histories", "Proofs/Simulation", "Proofs/Protocols", "Proofs/Reduction",
-	"Proofs", "Replay", "Spec", "PTX", "Progress", "Termination",
+	"Proofs", "Replay", "Spec", "PTX", "Progress", "Termination", "Hangs",
 }
 
 func TestFoldersFormNoCycle(t *testing.T) {
