@@ -16,7 +16,7 @@ import (
 func Confirm(ctx context.Context, paths []string, options verify.Options) (*verify.Result, []Outcome, error) {
 	var inferred sync.Map
 	options.Amend = func(ctx context.Context, entry lower.Entry, report *verify.Kernel) *contract.Contract {
-		outcome := Outcome{Stated: entry.Contract, File: filepath.Join(entry.Crate.Dir, contract.ConfigName), Table: entry.Table(), crate: entry.Crate.Name}
+		outcome := Outcome{Stated: entry.Contract, File: filepath.Join(entry.Crate.Dir, contract.ConfigName), Table: entry.Table, crate: entry.Crate.Name}
 		inferred.Store(report, outcome)
 		// If the kernel cannot be lowered, verifying it says why.
 		outcome.Suggestion, _ = Infer(ctx, entry, lower.Options{Strict: options.Strict})

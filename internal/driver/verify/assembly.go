@@ -39,7 +39,7 @@ var errNotEmitted = errors.New("rustc emits it only on request; make it visible 
 
 // of finds a kernel's function. Unless an attribute names its symbol, rustc says which it is.
 func (a *assemblies) of(ctx context.Context, entry lower.Entry) (compiled.Code, error) {
-	symbol, err := entry.Crate.Symbol(ctx, entry.Function())
+	symbol, err := entry.Crate.Symbol(ctx, entry.Function)
 	if err != nil {
 		return compiled.Code{}, err
 	}
@@ -62,7 +62,7 @@ func (a *assemblies) buildWith(ctx context.Context, entry lower.Entry) (module *
 	text, symbol, err := entry.Crate.PTXWith(ctx, entry.Name)
 	if err == nil {
 		module, err = a.parse(ctx, entry.Crate, text)
-	} else if _, failure := a.build(ctx, entry.Crate); failure == nil && ctx.Err() == nil && !entry.Function().Kernel {
+	} else if _, failure := a.build(ctx, entry.Crate); failure == nil && ctx.Err() == nil && !entry.Function.Kernel {
 		err = errNotEmitted
 	}
 	return module, symbol, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/driver/survey"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
@@ -81,12 +82,12 @@ func distinct(paths []string) []string {
 func (r *Result) discover(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
 	type inventory struct {
 		crates   []*rustc.Crate
-		listings []*lower.Listing
-		notBuilt []lower.NotBuilt
+		listings []*survey.Listing
+		notBuilt []survey.NotBuilt
 	}
 	found, err := guard(ctx, func(ctx context.Context) (found inventory, err error) {
 		if found.crates, err = rustc.Build(ctx, path, options.Build); err == nil {
-			found.listings, found.notBuilt, err = lower.Survey(ctx, found.crates)
+			found.listings, found.notBuilt, err = survey.Crates(ctx, found.crates)
 		}
 		return found, err
 	})
@@ -102,7 +103,7 @@ func (r *Result) discover(ctx context.Context, path string, options Options) (jo
 			problems = append(problems, listing.Err)
 		}
 		for _, entry := range listing.Kernels {
-			jobs = append(jobs, newJob(newSubject(entry, options.Strict), files, options))
+			jobs = append(jobs, newJob(newSubject(entry.Entry, options.Strict), files, options))
 		}
 		for _, config := range listing.Configs {
 			if err := attachExpectations(files, config, jobs[first:]); err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/simplify"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
 )
 
 var dynamicShared = term.Input(kernel.DynamicShared)
@@ -42,7 +42,7 @@ func (j *job) usesResources() bool {
 	return !k.Footprint.Assembles() || slices.ContainsFunc(k.Allocations, func(a kernel.Allocation) bool { return a.Space == kernel.Shared }) ||
 		slices.ContainsFunc(k.Contract.Requires, func(c kernel.Clause) bool {
 			without := c.Body.Replace(map[*term.Term]*term.Term{dynamicShared: term.Zero})
-			return without != c.Body && !tidy.Simplify(k, without).IsTrue()
+			return without != c.Body && !simplify.Term(k, without).IsTrue()
 		})
 }
 

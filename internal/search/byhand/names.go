@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/search/tidy"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
 )
 
 var (

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/simplify"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
 )
 
 // Builder is the state of one pass over a kernel's source.
@@ -104,7 +104,7 @@ func (b *Builder) End(terminator kernel.Terminator) {
 }
 
 // Simplify returns a shorter term of the same value.
-func (b *Builder) Simplify(t *term.Term) *term.Term { return tidy.Simplify(b.Kernel, t) }
+func (b *Builder) Simplify(t *term.Term) *term.Term { return simplify.Term(b.Kernel, t) }
 
 // Set assigns a local. A nil term leaves it without a value.
 func (b *Builder) Set(local int, t *term.Term) {

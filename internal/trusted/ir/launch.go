@@ -7,7 +7,6 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
 )
 
 // Axes names the dimensions of a launch.
@@ -58,7 +57,7 @@ func (b *Builder) AssumeLaunch(written *contract.Translation, launch Launch) {
 func leavesOf(k *kernel.Kernel) map[*term.Term]bool {
 	leaves := map[*term.Term]bool{}
 	for _, block := range k.Blocks {
-		for _, t := range tidy.Terms(block) {
+		for _, t := range block.Terms() {
 			t.Walk(func(part *term.Term) { leaves[part] = part.Kind != term.KindApply })
 		}
 	}

@@ -146,3 +146,41 @@ func (k *Kernel) AllocationsAt(at Address) []int {
 	}
 	return all
 }
+
+// Terms lists what a block's statements and terminator evaluate.
+func (b Block) Terms() []*term.Term {
+	var all []*term.Term
+	for _, statement := range b.Statements {
+		all = append(all, Operands(statement.Instruction)...)
+	}
+	if condition := b.Condition(); condition != nil {
+		all = append(all, condition)
+	}
+	return all
+}
+
+// MapTerms passes every term of the code, hints included, through change.
+func (k *Kernel) MapTerms(change func(*term.Term) *term.Term) {
+	for i := range k.Blocks {
+		block := &k.Blocks[i]
+		for j := range block.Statements {
+			block.Statements[j].Instruction = MapOperands(block.Statements[j].Instruction, change)
+		}
+		for j := range block.Invariants {
+			block.Invariants[j].Condition = change(block.Invariants[j].Condition)
+		}
+		if branch, ok := block.Terminator.(Branch); ok {
+			branch.Condition = change(branch.Condition)
+			block.Terminator = branch
+		}
+	}
+}
+
+// EachInstruction visits those of all blocks, reachable or not.
+func (k *Kernel) EachInstruction(visit func(Instruction)) {
+	for _, block := range k.Blocks {
+		for _, statement := range block.Statements {
+			visit(statement.Instruction)
+		}
+	}
+}

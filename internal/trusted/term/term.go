@@ -226,3 +226,10 @@ func (t *Term) Replace(replacements map[*Term]*Term) *Term {
 	}
 	return replace(t)
 }
+
+// Size is the number of t's distinct subterms.
+func (t *Term) Size() int {
+	count := 0
+	t.Walk(func(*Term) { count++ })
+	return count
+}

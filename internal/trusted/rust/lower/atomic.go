@@ -130,7 +130,7 @@ func (l *lowering) checkCompilerFence() {
 	if l.crate.WhyNoPTX() != "" {
 		return
 	}
-	_, err := l.crate.Emitted(l.ctx, l.entry.function, l.entry.Name)
+	_, err := l.crate.Emitted(l.ctx, l.entry.Function, l.entry.Name)
 	if l.check(l.ctx.Err()); err != nil {
 		l.Unsupported("a `compiler_fence`, which rustc does not compile to PTX (call `fence`)")
 	}

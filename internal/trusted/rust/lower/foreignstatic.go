@@ -4,6 +4,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 	"github.com/cuq-verifier/cuq/ptx"
@@ -12,7 +13,7 @@ import (
 // foreignStatic makes a pointer of type t to a static of an extern block. What is linked in defines
 // it, so the contract has to say where it lies.
 func (l *lowering) foreignStatic(path string, offset int, t *mir.Type) value {
-	_, name := splitPath(path)
+	_, name := paths.Split(path)
 	stated := lists.Filter(l.entry.Contract.Foreign, func(f contract.Foreign) bool { return f.Name == name })
 	if len(stated) != 1 {
 		l.Unsupported("the foreign static `%s`, without one clause `foreign %[1]s: shared` or `foreign %[1]s: global`,", name)

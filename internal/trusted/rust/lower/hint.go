@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -17,7 +18,7 @@ func (l *lowering) attachHints(p *point) {
 	if l.evaluation != nil {
 		return
 	}
-	for _, hint := range l.entry.hints {
+	for _, hint := range l.entry.Hints {
 		site, ok := loopSite(p, hint)
 		if !ok {
 			continue
@@ -44,7 +45,7 @@ func (l *lowering) attachProtocols(protocols []kernel.Protocol) {
 	for _, stated := range protocols {
 		if stated.Allocation == 0 {
 			stated.Allocation = 1 + slices.IndexFunc(l.Kernel.Allocations, func(a kernel.Allocation) bool {
-				return a.Space == kernel.Shared && isSuffix(stated.Cells, a.Name)
+				return a.Space == kernel.Shared && paths.IsSuffix(stated.Cells, a.Name)
 			})
 		}
 		if stated.Allocation == 0 {

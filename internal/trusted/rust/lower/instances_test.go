@@ -11,7 +11,7 @@ import (
 )
 
 func TestAGenericKernelHasTheInstancesThatItsCrateUses(t *testing.T) {
-	dir := writeFiles(t, map[string]string{
+	dir := lowertest.WriteFiles(t, map[string]string{
 		"cuq.toml": "[kernels.\"size::<u16,2>\"]\n[kernels.\"size::<u64, 1>\"]\n",
 		"k.rs": `#![feature(abi_ptx)]
 pub struct Pair(u32, u32);

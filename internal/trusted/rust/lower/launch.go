@@ -9,7 +9,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
+	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 )
 
 // assumeLaunch adds what the contract allows, and what is assumed about the launch's shape.
@@ -49,7 +49,8 @@ func (l *lowering) dropFlatAxes() {
 			flat[term.Input(size)] = term.One
 		}
 	}
-	if err := tidy.Specialise(l.Kernel, flat); err != nil {
+	l.Kernel.MapTerms(func(t *term.Term) *term.Term { return t.Replace(flat) })
+	if err := validate.Optimise(l.Kernel, l.entry.Optimiser); err != nil {
 		l.Unsupported("%v", err)
 	}
 }

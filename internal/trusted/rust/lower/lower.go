@@ -1,9 +1,8 @@
-// Package lower turns a function's MIR into a [kernel.Kernel]. [Discover] finds the kernels of a
-// crate with their contracts, and [Lower] translates one.
+// Package lower turns a function's MIR into a [kernel.Kernel]. Start with [Lower].
 //
 // It is an abstract interpreter that emits code as it goes. It inlines calls and drops, splits
 // aggregates into scalar locals, and tracks which constants each local can hold, so that it resolves
-// pointers to locals and never reads an arm that cannot run. Package tidy then shortens the result.
+// pointers to locals and never reads an arm that cannot run. An optimiser then shortens the result.
 //
 // No proof covers this package, so a misread statement yields a theorem about the wrong kernel. It
 // never skips or guesses: what it cannot read is a [*kernel.Unsupported].
@@ -19,7 +18,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
+	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
@@ -202,7 +201,7 @@ func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall 
 	l.inCalls(calls, l.openFloats)
 	l.Span = l.entry.Span
 	checks := l.FindAddressChecks(l.globalStatics(), insertedCheck)
-	if err := tidy.Kernel(l.Kernel); err != nil {
+	if err := validate.Optimise(l.Kernel, l.entry.Optimiser); err != nil {
 		l.Unsupported("%v", err)
 	}
 	l.NoteTests(written, checks)
@@ -219,15 +218,15 @@ func (l *lowering) globalStatics() (allocations []int) {
 }
 
 func (l *lowering) entryInstance() *rustc.Instance {
-	if l.entry.instance != nil {
-		instance, err := l.crate.Resolve(l.ctx, l.entry.instance)
+	if l.entry.Instance != nil {
+		instance, err := l.crate.Resolve(l.ctx, l.entry.Instance)
 		l.check(err)
 		return instance
 	}
-	if len(l.entry.function.Generics) > 0 {
+	if len(l.entry.Function.Generics) > 0 {
 		l.Unsupported("a generic kernel without an instance that cuq can name, in its crate or in cuq.toml,")
 	}
-	body, err := l.crate.Body(l.entry.function.Item)
+	body, err := l.crate.Body(l.entry.Function.Item)
 	l.check(err)
 	return &rustc.Instance{Body: body, Crate: l.crate}
 }

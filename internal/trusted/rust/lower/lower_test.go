@@ -169,18 +169,9 @@ func TestHintsReachTheirLoops(t *testing.T) {
 	assert.Equal(t, 9, result.UnusedHints[0].Span.Line)
 }
 
-func writeFiles(t *testing.T, files map[string]string) string {
-	dir := t.TempDir()
-	for name, text := range files {
-		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
-	return dir
-}
-
 func TestTheProfileDecidesWhetherArithmeticWraps(t *testing.T) {
 	for checks, expected := range map[string]string{"true": "panic", "false": "7"} {
-		dir := writeFiles(t, map[string]string{
+		dir := lowertest.WriteFiles(t, map[string]string{
 			"Cargo.toml": "[package]\nname = \"k\"\nedition = \"2024\"\n[dependencies]\nhelp = { path = \"help\" }\n" +
 				"[profile.release]\noverflow-checks = " + checks,
 			"cuq.toml":        "[kernels.\"total::<3>\"]\nrequires = [\"a >= help::BIAS[0] + N - 3\"]",
@@ -191,7 +182,7 @@ func TestTheProfileDecidesWhetherArithmeticWraps(t *testing.T) {
 		})
 		crates, err := rustc.Build(t.Context(), dir, rustc.Options{})
 		require.NoError(t, err)
-		entries, err := lower.Discover(t.Context(), crates[0])
+		entries, err := lowertest.Discover(t.Context(), crates[0])
 		require.NoError(t, err)
 		require.Len(t, entries, 1)
 		result, err := lower.Lower(t.Context(), entries[0], lower.Options{})
@@ -202,7 +193,7 @@ func TestTheProfileDecidesWhetherArithmeticWraps(t *testing.T) {
 }
 
 func TestASavedDumpNamesItsOwnLines(t *testing.T) {
-	dir := writeFiles(t, map[string]string{"k.mir": `fn k(_1: *mut u64, _2: u64) -> () {
+	dir := lowertest.WriteFiles(t, map[string]string{"k.mir": `fn k(_1: *mut u64, _2: u64) -> () {
     debug a => _2;
     let mut _0: ();
     bb0: {

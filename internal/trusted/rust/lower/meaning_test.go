@@ -91,7 +91,7 @@ pub fn keeps(_: new::Item, _: ::facade::Alias) {}
 	manifest := func(name, version, dependencies string) string {
 		return fmt.Sprintf("[package]\nname = %q\nversion = %q\nedition = \"2024\"\n[dependencies]\n%s", name, version, dependencies)
 	}
-	dir := writeFiles(t, map[string]string{
+	dir := lowertest.WriteFiles(t, map[string]string{
 		"Cargo.toml": manifest("k", "1.0.0", `facade = { path = "facade" }
 old = { path = "old", package = "items" }
 new = { path = "new", package = "items" }`),
@@ -123,7 +123,7 @@ impl Weight for Original { fn weight(self) -> u64 { 100 } }`,
 	})
 	crates, err := rustc.Build(t.Context(), dir, rustc.Options{})
 	require.NoError(t, err)
-	entries, err := lower.Discover(t.Context(), crates[0])
+	entries, err := lowertest.Discover(t.Context(), crates[0])
 	require.NoError(t, err)
 	outcomes := map[string]string{}
 	for _, entry := range entries {

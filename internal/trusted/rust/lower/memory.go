@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -60,7 +61,7 @@ func (l *lowering) decodeFields(t *mir.Type, variant string, fields []rustc.Fiel
 	for i, field := range fields {
 		values[i] = l.decode(l.fieldType(t, field), offset+int(field.Offset), read)
 	}
-	return record(t, plainName(variant), values...)
+	return record(t, paths.Plain(variant), values...)
 }
 
 func (l *lowering) decodeEnum(t *mir.Type, layout *rustc.Layout, offset int, read reader) value {
@@ -145,7 +146,7 @@ func (l *lowering) encode(v value, offset int, write writer) {
 
 func (l *lowering) encodeFields(v value, variant string, fields []rustc.Field, offset int, write writer) {
 	for i, field := range fields {
-		l.encode(v.field(fieldPath(plainName(variant), i), l.fieldType(v.typ, field)), offset+int(field.Offset), write)
+		l.encode(v.field(fieldPath(paths.Plain(variant), i), l.fieldType(v.typ, field)), offset+int(field.Offset), write)
 	}
 }
 

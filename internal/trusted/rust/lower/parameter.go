@@ -8,6 +8,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -21,7 +22,7 @@ func (l *lowering) bindParameters() map[string]value {
 	body := l.frame.body
 	names := make([]string, body.ArgCount+1)
 	for local := 1; local <= body.ArgCount; local++ {
-		if names[local] = l.frame.variable(local).name; l.entry.genericBody != nil {
+		if names[local] = l.frame.variable(local).name; l.entry.GenericBody != nil {
 			names[local] = l.sourceName(local)
 		}
 	}
@@ -52,7 +53,7 @@ func distinguished(names []string) []string {
 
 // sourceName names a parameter of a generic kernel of cuda-oxide, whose entry has made-up names.
 func (l *lowering) sourceName(local int) string {
-	body, err := l.entry.genericBody.Body()
+	body, err := l.entry.GenericBody.Body()
 	if l.check(err); body.ArgCount < l.frame.body.ArgCount {
 		l.Unsupported("this form of generic kernel")
 	}
@@ -215,7 +216,7 @@ func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]v
 	result := value{typ: t}
 	var discriminants ir.Options
 	for _, variant := range l.variants(t) {
-		result.columns = append(result.columns, record(t, plainName(variant.Name), fields[variant.Name]...).columns...)
+		result.columns = append(result.columns, record(t, paths.Plain(variant.Name), fields[variant.Name]...).columns...)
 		discriminants = append(discriminants, l.discriminant(variant))
 	}
 	if len(discriminants) == 0 {
@@ -234,7 +235,7 @@ func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]v
 	l.Kernel.Parameters = append(l.Kernel.Parameters, kernel.Parameter{Name: "discriminant of " + name, Type: term.I64, Value: tag})
 	for _, variant := range l.variants(t) {
 		for i, p := range l.Kernel.Parameters {
-			if strings.HasPrefix(plainName(p.Name), plainName(name+"."+variant.Name+".")) {
+			if strings.HasPrefix(paths.Plain(p.Name), paths.Plain(name+"."+variant.Name+".")) {
 				l.Kernel.Parameters[i].Present = term.And(term.Equal(tag, l.discriminant(variant)), cmp.Or(p.Present, term.One))
 			}
 		}

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -117,7 +118,7 @@ func (l *lowering) field(p place, step mir.Projection) place {
 		if p.outer = append(slices.Clip(p.outer), parent); p.inWords() {
 			return l.fieldOfWords(p, int(l.layout(parent).Fields[step.Field].Offset))
 		}
-		return l.fieldOfSlot(p, fieldPath(plainName(variant), step.Field))
+		return l.fieldOfSlot(p, fieldPath(paths.Plain(variant), step.Field))
 	}
 	layout := l.layout(parent)
 	fields := layout.Fields

@@ -52,7 +52,7 @@ func (l *lowering) checkSharedPlacement() {
 	if copied >= 0 && merged >= 0 { // a count would not show one of each
 		l.Unsupported("a `.shared` array that the compiler may copy, or merge with another, %s", advice)
 	}
-	functions, err := l.crate.Emitted(l.ctx, l.entry.function, l.entry.Name)
+	functions, err := l.crate.Emitted(l.ctx, l.entry.Function, l.entry.Name)
 	l.check(l.ctx.Err())
 	switch emitted := countUses(functions, uses); {
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -252,7 +253,7 @@ func (l *lowering) fieldsOf(t *mir.Type, variant string) []*mir.Type {
 	}
 	var types []*mir.Type
 	for _, m := range l.members("", t) {
-		if plainName(m.variant) == variant {
+		if paths.Plain(m.variant) == variant {
 			types = append(types, m.typ)
 		}
 	}

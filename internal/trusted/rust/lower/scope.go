@@ -7,6 +7,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -21,7 +22,7 @@ type scope struct {
 func (l *lowering) scopeOf(values map[string]value) scope {
 	s := scope{l, map[string]func() value{}}
 	for name, v := range values {
-		s.variables[plainName(name)] = func() value { return v }
+		s.variables[paths.Plain(name)] = func() value { return v }
 	}
 	return s
 }
@@ -29,8 +30,8 @@ func (l *lowering) scopeOf(values map[string]value) scope {
 func (s scope) FreshInput(name string) *term.Term { return s.NewInput(kernel.Input{Name: name}) }
 
 func (s scope) Lookup(path string) (contract.Value, bool) {
-	get := s.variables[plainName(path)]
-	if index := slices.Index(s.entry.function.Generics, path); get == nil && index >= 0 {
+	get := s.variables[paths.Plain(path)]
+	if index := slices.Index(s.entry.Function.Generics, path); get == nil && index >= 0 {
 		return s.genericArgument(index), true
 	}
 	if get == nil {
@@ -49,8 +50,8 @@ func (s scope) Lookup(path string) (contract.Value, bool) {
 
 // genericArgument is the value of a const parameter in the kernel's instance.
 func (s scope) genericArgument(index int) contract.Value {
-	if s.entry.instance != nil {
-		if args := s.entry.instance.Args(); len(args) == len(s.entry.function.Generics) && args[index].Value != nil {
+	if s.entry.Instance != nil {
+		if args := s.entry.Instance.Args(); len(args) == len(s.entry.Function.Generics) && args[index].Value != nil {
 			if text := args[index].String(); text == "true" || text == "false" {
 				return contract.Bool{Term: term.Const(args[index].Value)}
 			}
@@ -66,7 +67,7 @@ func (s scope) item(text string) func() value {
 	text, fromRoot := strings.CutPrefix(text, "crate::")
 	var candidates []string
 	if !fromRoot {
-		function := s.entry.function.Name
+		function := s.entry.Function.Name
 		module := function[:strings.LastIndex(function, ":")+1]
 		if s.point != nil {
 			candidates = append(candidates, function+"::"+text)
@@ -106,7 +107,7 @@ func (s scope) itemsEndingIn(suffix string) []string {
 			if crate != s.crate {
 				name = crate.Name + "::" + name
 			}
-			if item.Kind != mir.ItemFn && isSuffix(suffix, name) {
+			if item.Kind != mir.ItemFn && paths.IsSuffix(suffix, name) {
 				names = append(names, name)
 			}
 		}

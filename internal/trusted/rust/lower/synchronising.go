@@ -7,7 +7,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
+	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 )
 
 // SynchronisingCall holds a `noalias` reference to written memory while it synchronises with other
@@ -191,7 +191,7 @@ func (l *lowering) finishCalls(calls []SynchronisingCall) {
 		locals, blocks := k.Locals, k.Blocks
 		*k = *l.Kernel
 		k.Locals, k.Blocks, k.Contract.Ensures = locals, blocks, nil
-		if err := tidy.Kernel(k); err != nil {
+		if err := validate.Optimise(k, l.entry.Optimiser); err != nil {
 			l.Unsupported("%v", err)
 		}
 	}

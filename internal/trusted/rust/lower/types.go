@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -264,7 +265,7 @@ func (l *lowering) declaredVariants(t *mir.Type) []rustc.Variant {
 }
 
 func (l *lowering) variantNamed(t *mir.Type, variants []rustc.Variant, name string) rustc.Variant {
-	index := slices.IndexFunc(variants, func(v rustc.Variant) bool { return plainName(v.Name) == plainName(name) })
+	index := slices.IndexFunc(variants, func(v rustc.Variant) bool { return paths.Plain(v.Name) == paths.Plain(name) })
 	if index < 0 {
 		l.Unsupported("the variant `%s` of `%s`", name, t)
 	}
@@ -280,7 +281,7 @@ func (l *lowering) discriminant(variant rustc.Variant) *term.Term {
 
 // variant makes a value of an enum.
 func (l *lowering) variant(t *mir.Type, name string, fields ...value) value {
-	return record(t, plainName(name), fields...).tagged(l.discriminant(l.variantNamed(t, l.variants(t), name)))
+	return record(t, paths.Plain(name), fields...).tagged(l.discriminant(l.variantNamed(t, l.variants(t), name)))
 }
 
 // validity says which numbers a scalar type, or a wrapper of one, may hold.

@@ -1,15 +1,17 @@
-package lower_test
+package survey_test
 
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
+	"github.com/cuq-verifier/cuq/internal/driver/survey"
+	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 )
 
@@ -17,6 +19,11 @@ const (
 	deviceRoot = "#![no_std]\n#![feature(abi_ptx, macro_metavar_expr_concat)]\n"
 	binaryRoot = "#![no_main]\n" + deviceRoot + "#[panic_handler] fn stop(_: &core::panic::PanicInfo) -> ! { loop {} }\n"
 )
+
+func TestMain(m *testing.M) {
+	rustc.RunAsWrapper()
+	os.Exit(m.Run())
+}
 
 func manifest(name, rest string) string {
 	return fmt.Sprintf("[package]\nname = %q\nedition = \"2024\"\n%s", name, rest)
@@ -26,12 +33,12 @@ func entryPoint(name string) string {
 	return fmt.Sprintf("#[unsafe(no_mangle)] pub extern \"ptx-kernel\" fn %s(n: u32) {}\n", name)
 }
 
-// survey gives the `requires` of each kernel, and the reason for each one that is not built.
-func survey(t *testing.T, input string, options rustc.Options) (kernels map[string][]string, notBuilt map[string]string, err error) {
+// kernelsOf gives the `requires` of each kernel, and the reason for each one that is not built.
+func kernelsOf(t *testing.T, input string, options rustc.Options) (kernels map[string][]string, notBuilt map[string]string, err error) {
 	t.Helper()
 	crates, err := rustc.Build(t.Context(), input, options)
 	require.NoError(t, err)
-	listings, others, err := lower.Survey(t.Context(), crates)
+	listings, others, err := survey.Crates(t.Context(), crates)
 	kernels, notBuilt = map[string][]string{}, map[string]string{}
 	for _, listing := range listings {
 		if listing.Err != nil {
@@ -55,7 +62,7 @@ func survey(t *testing.T, input string, options rustc.Options) (kernels map[stri
 
 func TestEveryKernelIsListedOrNamedAsNotBuilt(t *testing.T) {
 	t.Parallel()
-	dir := writeFiles(t, map[string]string{
+	dir := lowertest.WriteFiles(t, map[string]string{
 		"Cargo.toml": manifest("root", "[workspace]\nmembers = [\"used\", \"unused\"]\n[dependencies]\nused = { path = \"used\" }\n"+
 			"[features]\nfast = []\n[[bin]]\nname = \"gated\"\nrequired-features = [\"fast\"]"),
 		".cargo/config.toml": "[build]\nrustflags = [\"-C\", \"target-cpu=sm_80\", \"--remap-path-prefix\", \"src=/build/src\"]",
@@ -85,7 +92,7 @@ plain!(by_contract);
 		"used/Cargo.toml":   manifest("used", ""), "used/src/lib.rs": deviceRoot + entryPoint("in_used"),
 		"unused/Cargo.toml": manifest("unused", ""), "unused/src/lib.rs": deviceRoot + entryPoint("in_unused"),
 	})
-	kernels, notBuilt, err := survey(t, dir, rustc.Options{})
+	kernels, notBuilt, err := kernelsOf(t, dir, rustc.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{"by_arch": nil, "inner::nested": nil, "fill_narrow": {"n > 2"}, "by_contract": {"n > 3"}, "in_binary": {"n > 1"}, "in_used": nil}, kernels)
 	assert.Equal(t, map[string]string{
@@ -99,7 +106,7 @@ plain!(by_contract);
 		"in_unused":   "the package `unused` is not selected; add `--package unused`",
 	}, notBuilt)
 
-	kernels, notBuilt, err = survey(t, dir, rustc.Options{Packages: []string{"root"}})
+	kernels, notBuilt, err = kernelsOf(t, dir, rustc.Options{Packages: []string{"root"}})
 	require.NoError(t, err)
 	assert.NotContains(t, kernels, "in_used")
 	assert.Contains(t, notBuilt, "in_used")
@@ -108,7 +115,7 @@ plain!(by_contract);
 		"src/inner.rs": {"inner::nested": nil}, "src/bin/device.rs": {"in_binary": {"n > 1"}},
 		"src/lib.rs": {"by_arch": nil, "inner::nested": nil, "fill_narrow": {"n > 2"}, "by_contract": {"n > 3"}},
 	} {
-		kernels, _, err = survey(t, filepath.Join(dir, file), rustc.Options{})
+		kernels, _, err = kernelsOf(t, filepath.Join(dir, file), rustc.Options{})
 		require.NoError(t, err, file)
 		assert.Equal(t, expected, kernels, file)
 	}
@@ -116,7 +123,7 @@ plain!(by_contract);
 
 func TestRustCUDAsKernelsAreThoseThatTheCompilerMarks(t *testing.T) {
 	t.Parallel()
-	dir := writeFiles(t, map[string]string{
+	dir := lowertest.WriteFiles(t, map[string]string{
 		"Cargo.toml":          manifest("k", "[workspace]\n[dependencies]\ncuda_std = { path = \"cuda_std\" }"),
 		"cuda_std/Cargo.toml": manifest("cuda_std", "[lib]\nproc-macro = true"),
 		"cuda_std/src/lib.rs": `use proc_macro::TokenStream;
@@ -151,7 +158,7 @@ twice! {
     fn written(n: u32) {}
 }`,
 	})
-	kernels, notBuilt, err := survey(t, dir, rustc.Options{})
+	kernels, notBuilt, err := kernelsOf(t, dir, rustc.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{
 		"aliased": nil, "on": nil, "with_attribute": nil, "item": {"n > 1"}, "written": {"block_dim.x == 1", "n > 2"}, "written_again": {"n > 2"},
@@ -176,7 +183,7 @@ func TestACuqTomlThatWouldNotBeReadIsAnError(t *testing.T) {
 	} {
 		files := maps.Clone(crate)
 		files[c.file] = "[kernels.k]"
-		if _, _, err := survey(t, filepath.Join(writeFiles(t, files), c.input), rustc.Options{}); c.message == "" {
+		if _, _, err := kernelsOf(t, filepath.Join(lowertest.WriteFiles(t, files), c.input), rustc.Options{}); c.message == "" {
 			assert.NoError(t, err)
 		} else {
 			assert.ErrorContains(t, err, c.message)
@@ -186,11 +193,11 @@ func TestACuqTomlThatWouldNotBeReadIsAnError(t *testing.T) {
 
 func TestALoneFileInAPackageGetsItsContracts(t *testing.T) {
 	t.Parallel()
-	dir := writeFiles(t, map[string]string{
+	dir := lowertest.WriteFiles(t, map[string]string{
 		"Cargo.toml": manifest("host", ""), "src/main.rs": "fn main() {}", "cuq.toml": "[kernels.a]\nrequires = [\"n > 0\"]\n[kernels.b]",
 		"gpu/a.rs": deviceRoot + entryPoint("a"), "gpu/b.rs": deviceRoot + entryPoint("b"),
 	})
-	kernels, _, err := survey(t, filepath.Join(dir, "gpu/a.rs"), rustc.Options{})
+	kernels, _, err := kernelsOf(t, filepath.Join(dir, "gpu/a.rs"), rustc.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{"a": {"n > 0"}}, kernels)
 }

@@ -7,13 +7,14 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 )
 
 // liveAtStart gives, for each block, the locals whose values can reach an effect, a check, a branch or a hint.
 func liveAtStart(k *kernel.Kernel) flow.Liveness {
 	return flow.Live(k, func(live flow.Set, _ kernel.Site, instruction kernel.Instruction) {
-		if kept := needed(k, instruction, live); kept != nil {
-			stepBack(live, kept)
+		if kept := validate.Needed(k, instruction, live); kept != nil {
+			validate.StepBack(live, kept)
 		}
 	})
 }
@@ -23,54 +24,10 @@ func LiveAt(k *kernel.Kernel, block int) []int {
 	return slices.Sorted(maps.Keys(liveAtStart(k)[block]))
 }
 
-// stepBack turns the locals that are live after an instruction into those live before it.
-func stepBack(live flow.Set, instruction kernel.Instruction) {
-	if in, ok := instruction.(kernel.Update); ok {
-		live.AddVars(in.Condition, in.Value)
-		instruction = kernel.Load{Target: in.Target, Address: in.Address}
-	}
-	if target, ok := kernel.Target(instruction); ok {
-		delete(live, target)
-	}
-	if _, ok := instruction.(kernel.Pick); ok {
-		live.Add(kernel.Elements(instruction)...)
-	}
-	live.AddVars(kernel.Operands(instruction)...)
-}
-
-// needed returns what must remain of an instruction, given the locals that are live after it.
-func needed(k *kernel.Kernel, instruction kernel.Instruction, live flow.Set) kernel.Instruction {
-	if live.HasAny(kernel.Written(instruction)) {
-		return instruction
-	}
-	switch instruction.(type) {
-	case kernel.Assign, kernel.Choose:
-		return nil
-	case kernel.Pick, kernel.Put:
-		return k.Requirements(instruction)[0]
-	case kernel.Require, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
-	}
-	return instruction
-}
-
-func removeDeadCode(k *kernel.Kernel) {
-	starts := liveAtStart(k)
-	for i, block := range k.Blocks {
-		live := starts.AtExit(block)
-		var kept []kernel.Statement
-		for _, statement := range slices.Backward(block.Statements) {
-			if statement.Instruction = needed(k, statement.Instruction, live); statement.Instruction != nil {
-				stepBack(live, statement.Instruction)
-				kept = append(kept, statement)
-			}
-		}
-		slices.Reverse(kept)
-		k.Blocks[i].Statements = kept
-	}
-}
+func removeDeadCode(s *validate.Session) { s.Prune(liveAtStart(s.Draft)) }
 
 // conflicts gives, for each local, those that are live where it is set to something else.
-func conflicts(k *kernel.Kernel) map[int]flow.Set {
+func conflicts(k *kernel.Kernel, starts flow.Liveness) map[int]flow.Set {
 	all := map[int]flow.Set{}
 	add := func(a, b int) {
 		if all[a] == nil {
@@ -78,7 +35,7 @@ func conflicts(k *kernel.Kernel) map[int]flow.Set {
 		}
 		all[a][b] = true
 	}
-	starts, inArrays := liveAtStart(k), arrayLocals(k)
+	inArrays := arrayLocals(k)
 	for _, block := range k.Blocks {
 		live := starts.AtExit(block)
 		for _, statement := range slices.Backward(block.Statements) {
@@ -94,7 +51,7 @@ func conflicts(k *kernel.Kernel) map[int]flow.Set {
 					}
 				}
 			}
-			stepBack(live, statement.Instruction)
+			validate.StepBack(live, statement.Instruction)
 		}
 	}
 	return all
@@ -111,15 +68,17 @@ func copied(k *kernel.Kernel, instruction kernel.Instruction) (target, source in
 
 // coalesce merges the two locals of a copy if they never hold different values that are both needed.
 // The kernel must have no dead code.
-func coalesce(k *kernel.Kernel) {
-	clashes, inArrays, merged := conflicts(k), arrayLocals(k), map[int]int{}
+func coalesce(s *validate.Session) {
+	k := s.Draft
+	live := liveAtStart(k)
+	clashes, inArrays, merged := conflicts(k, live), arrayLocals(k), map[int]int{}
 	find := func(local int) int {
 		for merged[local] != 0 {
 			local = merged[local]
 		}
 		return local
 	}
-	eachInstruction(k, func(instruction kernel.Instruction) {
+	k.EachInstruction(func(instruction kernel.Instruction) {
 		target, source := copied(k, instruction)
 		target, source = find(target), find(source)
 		if target == source || inArrays[target] || inArrays[source] || isTag(k, target) != isTag(k, source) {
@@ -137,5 +96,9 @@ func coalesce(k *kernel.Kernel) {
 		}
 		maps.Copy(clashes[target], clashes[source])
 	})
-	renameLocals(k, find)
+	holders := make([]int, kernel.FirstLocal+len(k.Locals))
+	for local := range holders {
+		holders[local] = find(local)
+	}
+	s.Rename(live, holders, k.Locals)
 }

@@ -1,26 +1,28 @@
 package tidy
 
 import (
-	"slices"
-
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/simplify"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 )
 
 // straighten removes needless jumps, and leaves the blocks sorted.
-func straighten(k *kernel.Kernel) {
+func straighten(s *validate.Session) {
+	k := s.Draft
 	for before := -1; before != len(k.Blocks); {
 		before = len(k.Blocks)
 		for i := range k.Blocks {
 			block := &k.Blocks[i]
-			block.Terminator = Retarget(block.Terminator, func(target int) int { return skipEmpty(k, target) })
+			block.Terminator = retarget(block.Terminator, func(target int) int { return skipEmpty(k, target) })
 			simplifyBranch(k, block)
 		}
-		sortBlocks(k)
-		mergeChains(k)
-		sortBlocks(k)
+		s.Accept(sortBlocks(k), nil)
+		if mergeChains(k) {
+			s.Accept(sortBlocks(k), nil)
+		}
 	}
 }
 
@@ -48,7 +50,7 @@ func simplifyBranch(k *kernel.Kernel, block *kernel.Block) {
 		block.Terminator = kernel.Goto{Target: branch.Yes}
 		return
 	}
-	for _, arm := range []kernel.Branch{branch, {Condition: negate(branch.Condition), Yes: branch.No, No: branch.Yes}} {
+	for _, arm := range []kernel.Branch{branch, {Condition: simplify.Negate(branch.Condition), Yes: branch.No, No: branch.Yes}} {
 		failure := k.Blocks[arm.No]
 		if abort, ok := failure.Terminator.(kernel.Abort); ok && isEmpty(failure) {
 			check := kernel.Require{Otherwise: abort.Fault, Condition: arm.Condition, Reason: abort.Reason}
@@ -60,7 +62,7 @@ func simplifyBranch(k *kernel.Kernel, block *kernel.Block) {
 }
 
 // mergeChains appends each block to its only predecessor, if that has no other successor.
-func mergeChains(k *kernel.Kernel) {
+func mergeChains(k *kernel.Kernel) (merged bool) {
 	before := flow.Of(k).Reversed(flow.Order(k))
 	for i := range k.Blocks {
 		block := &k.Blocks[i]
@@ -72,13 +74,16 @@ func mergeChains(k *kernel.Kernel) {
 			// A block with one predecessor heads no loop, so its hints have no use.
 			next := k.Blocks[jump.Target]
 			block.Statements, block.Terminator, block.Span = append(block.Statements, next.Statements...), next.Terminator, next.Span
-			k.Blocks[jump.Target] = kernel.Block{Terminator: kernel.Return{}}
+			k.Blocks[jump.Target], merged = kernel.Block{Terminator: kernel.Return{}}, true
 		}
 	}
+	return merged
 }
 
 // flattenDiamonds turns a branch that only chooses one local's value into an If term.
-func flattenDiamonds(k *kernel.Kernel) {
+func flattenDiamonds(s *validate.Session) {
+	k := s.Draft
+	defer s.Accept(inPlace(k), nil)
 	for i, block := range k.Blocks {
 		branch, ok := block.Terminator.(kernel.Branch)
 		if !ok {
@@ -117,78 +122,7 @@ func isCheap(k *kernel.Kernel, t *term.Term) bool {
 	const widestShift = 255
 	cheap := true
 	t.Walk(func(part *term.Term) {
-		cheap = cheap && (!part.Is(term.OpPow2) || (&facts{kernel: k}).bounds(part.Args[0]).AtMost(interval.Between(widestShift, widestShift)))
+		cheap = cheap && (!part.Is(term.OpPow2) || simplify.Bounds(k, part.Args[0]).AtMost(interval.Between(widestShift, widestShift)))
 	})
 	return cheap
-}
-
-// dropImpliedRequires removes each check of a pointer that the check or the access right after it makes again.
-func dropImpliedRequires(k *kernel.Kernel) {
-	for i, block := range k.Blocks {
-		var kept []kernel.Statement
-		var upcoming []*term.Term
-		for _, statement := range slices.Backward(block.Statements) {
-			switch in := statement.Instruction.(type) {
-			case kernel.Assign:
-				upcoming = slices.DeleteFunc(upcoming, func(t *term.Term) bool { return slices.Contains(t.Vars(), in.Target) })
-			case kernel.Require:
-				if in.Otherwise != kernel.Memory {
-					upcoming = nil
-				} else if implied(in.Condition, upcoming) {
-					continue
-				} else {
-					upcoming = append(upcoming, conjuncts(in.Condition)...)
-				}
-			case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
-				upcoming = memoryChecks(k, in)
-			}
-			kept = append(kept, statement)
-		}
-		slices.Reverse(kept)
-		k.Blocks[i].Statements = kept
-	}
-}
-
-// memoryChecks lists conditions without which an instruction is a memory fault.
-func memoryChecks(k *kernel.Kernel, instruction kernel.Instruction) []*term.Term {
-	at, accesses := kernel.AddressOf(instruction)
-	if !accesses {
-		return nil
-	}
-	checks := []*term.Term{term.AtMost(at.Offset, k.Extent(at.Allocation))}
-	for _, requirement := range k.Requirements(instruction) {
-		checks = append(checks, requirement.Condition)
-	}
-	var parts []*term.Term
-	for _, check := range checks {
-		parts = append(parts, conjuncts(Simplify(k, check))...)
-	}
-	return parts
-}
-
-func conjuncts(t *term.Term) []*term.Term {
-	if t.Is(term.OpAnd) {
-		return append(conjuncts(t.Args[0]), conjuncts(t.Args[1])...)
-	}
-	return []*term.Term{t}
-}
-
-func implied(condition *term.Term, truths []*term.Term) bool {
-	switch {
-	case condition.Is(term.OpAnd):
-		return implied(condition.Args[0], truths) && implied(condition.Args[1], truths)
-	case condition.Is(term.OpOr):
-		return implied(condition.Args[0], truths) || implied(condition.Args[1], truths)
-	default:
-		return slices.ContainsFunc(truths, func(truth *term.Term) bool { return truth == condition || isStricter(truth, condition) })
-	}
-}
-
-// isStricter recognises x + c <= y, which for a natural c implies x <= y.
-func isStricter(truth, condition *term.Term) bool {
-	if !truth.Is(term.OpAtMost) || !truth.Args[0].Is(term.OpAdd) {
-		return false
-	}
-	x, c := truth.Args[0].Args[0], truth.Args[0].Args[1]
-	return c.IsConst() && c.Value.Sign() >= 0 && condition == term.AtMost(x, truth.Args[1])
 }

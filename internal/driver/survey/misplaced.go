@@ -1,4 +1,4 @@
-package lower
+package survey
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/discover"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 )
 
@@ -24,7 +26,7 @@ func (s *survey) findMisplacedConfig(tree []string) error {
 	var read []string
 	candidates := slices.Clone(tree)
 	for _, l := range s.listings {
-		read = append(read, configDirs(l.Crate)...)
+		read = append(read, discover.ConfigDirs(l.Crate)...)
 		for dir, last := l.Crate.Dir, ""; dir != last; dir, last = filepath.Dir(dir), dir {
 			candidates = append(candidates, filesIn(dir)...)
 		}
@@ -54,7 +56,7 @@ func (s *survey) compiles(path string) bool {
 
 // findStrayEntry finds, in the cuq.toml of other inputs, an entry for a kernel that only this run has.
 func (s *survey) findStrayEntry(dir string) error {
-	config, _ := readConfig(dir) // its mistakes are for the run that reads it
+	config, _ := discover.ReadConfig(dir) // its mistakes are for the run that reads it
 	if config == nil {
 		return nil
 	}
@@ -64,9 +66,9 @@ func (s *survey) findStrayEntry(dir string) error {
 		for _, l := range s.listings {
 			candidates := l.Kernels
 			if s.project != nil && !s.project.IsPackage(dir) {
-				candidates = l.functions // which the entry may be meant to make kernels
+				candidates = l.Functions // which the entry may be meant to make kernels
 			}
-			if len(function.Matches(namesOf(candidates))) > 0 && !s.othersDeclare(dir, entry.Name) {
+			if len(function.Matches(discover.NamesOf(candidates))) > 0 && !s.othersDeclare(dir, entry.Name) {
 				return fmt.Errorf("%s: this entry is not read for `%s`; move it to %s", entry.Span, entry.Name, filepath.Join(l.Crate.Dir, contract.ConfigName))
 			}
 		}
@@ -76,7 +78,7 @@ func (s *survey) findStrayEntry(dir string) error {
 
 // othersDeclare reports whether the inputs that the cuq.toml in dir serves may have a kernel of this name.
 func (s *survey) othersDeclare(dir, path string) bool {
-	_, name := splitPath(path)
+	_, name := paths.Split(path)
 	files := filesIn(dir)
 	isPackage := slices.Contains(files, filepath.Join(dir, "Cargo.toml"))
 	if isPackage {

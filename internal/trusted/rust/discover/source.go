@@ -1,4 +1,4 @@
-package lower
+package discover
 
 import (
 	"cmp"
@@ -8,38 +8,19 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-// sourceFile is a Rust file that the survey has read.
-type sourceFile struct {
-	*contract.Source
-	path string
-	// crates are those that compile it.
-	crates []*rustc.Crate
-}
-
-func sourcePath(crate *rustc.Crate, file string) string {
-	return crate.SourcePath(mir.Span{File: file})
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
 // sources ties one crate's functions to what its files say about them.
 type sources struct {
-	survey *survey
-	crate  *rustc.Crate
+	*Listing
 	files  map[string]*contract.Source // by the name in spans
 	hints  []contract.Invariant
 	claims map[*contract.Function][]claim
@@ -64,9 +45,9 @@ const (
 )
 
 // readSources makes an entry of each function, with what its source says about it.
-func (s *survey) readSources(ctx context.Context, crate *rustc.Crate, functions []rustc.Function) ([]Entry, error) {
-	r := sources{survey: s, crate: crate, files: map[string]*contract.Source{}, claims: map[*contract.Function][]claim{}}
-	files, err := crate.Files(ctx)
+func (l *Listing) readSources(ctx context.Context, functions []rustc.Function) ([]Function, error) {
+	r := sources{Listing: l, files: map[string]*contract.Source{}, claims: map[*contract.Function][]claim{}}
+	files, err := l.Crate.Files(ctx)
 	for _, file := range files {
 		_, mistake := r.scan(mir.Span{File: file})
 		err = cmp.Or(err, mistake)
@@ -77,10 +58,10 @@ func (s *survey) readSources(ctx context.Context, crate *rustc.Crate, functions 
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]Entry, len(functions))
+	entries := make([]Function, len(functions))
 	for i, function := range functions {
-		entries[i] = newEntry(crate, function, r.declarations(i, functions))
-		entries[i].hints = r.hints
+		entries[i] = newFunction(l.Crate, function, r.declarations(i, functions))
+		entries[i].Hints = r.hints
 	}
 	return entries, r.lostContract(entries)
 }
@@ -90,24 +71,19 @@ func (r *sources) scan(span mir.Span) (*contract.Source, error) {
 	if known := r.files[span.File]; known != nil {
 		return known, nil
 	}
-	if span.File == "" || r.crate.InSysroot(span) {
+	if span.File == "" || r.Crate.InSysroot(span) {
 		return &contract.Source{}, nil
 	}
-	path := r.crate.SourcePath(span)
+	path := r.Crate.SourcePath(span)
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && r.crate.Kind == rustc.SavedDump {
+	if errors.Is(err, fs.ErrNotExist) && r.Crate.Kind == rustc.SavedDump {
 		return &contract.Source{}, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading contracts: %w", err)
 	}
 	source, err := contract.Scan(span.File, string(text))
-	file := r.survey.files[realPath(path)]
-	if file == nil {
-		file = &sourceFile{Source: source, path: path}
-		r.survey.files[realPath(path)] = file
-	}
-	file.crates = append(file.crates, r.crate)
+	r.Files = append(r.Files, File{source, path})
 	r.files[span.File], r.hints = source, append(r.hints, source.Invariants...)
 	return source, err
 }
@@ -140,7 +116,7 @@ func (r *sources) trace(index int, function rustc.Function) error {
 }
 
 func isNamed(function rustc.Function, declared *contract.Function) bool {
-	return isSuffix(plainName(rustc.SourceName(declared.Name)), plainName(rustc.SourceName(function.Name)))
+	return paths.IsSuffix(paths.Plain(rustc.SourceName(declared.Name)), paths.Plain(rustc.SourceName(function.Name)))
 }
 
 // groundsOf weighs a span of a function that lies in a declaration. What is only in the body of one
@@ -153,7 +129,7 @@ func groundsOf(function rustc.Function, declared *contract.Function, span mir.Sp
 	// The span of a procedural macro's own header can turn up in what it makes.
 	case function.Kernel && (declared.InMacro || side <= 0 && (isStart || declared.IsKernel() || isNamed(function, declared))):
 		return isEntryPoint
-	case isNamed(function, declared) && !isSuffix(plainName(declared.Name), plainName(function.Name)):
+	case isNamed(function, declared) && !paths.IsSuffix(paths.Plain(declared.Name), paths.Plain(function.Name)):
 		return isRenamed
 	case isNamed(function, declared):
 		return hasItsName
@@ -175,14 +151,14 @@ func (r *sources) declarations(index int, functions []rustc.Function) []*contrac
 }
 
 // lostContract finds a contract whose function seems to be compiled, although no span leads to it.
-func (r *sources) lostContract(entries []Entry) error {
+func (r *sources) lostContract(entries []Function) error {
 	for _, file := range slices.Sorted(maps.Keys(r.files)) {
 		for _, declared := range r.files[file].Functions {
 			if declared.Contract == nil || len(r.claims[declared]) > 0 || len(declared.Cfgs) > 0 || declared.Definition != nil {
 				continue
 			}
-			if slices.ContainsFunc(entries, func(e Entry) bool {
-				return isNamed(e.function, declared) && !slices.ContainsFunc(e.declarations, func(d *contract.Function) bool { return d.Definition == nil })
+			if slices.ContainsFunc(entries, func(e Function) bool {
+				return isNamed(e.Function, declared) && !slices.ContainsFunc(e.Declarations, func(d *contract.Function) bool { return d.Definition == nil })
 			}) {
 				return &contract.Error{Span: declared.Header, Message: fmt.Sprintf(
 					"cannot tell whether the compiled `%s` comes from here; move its contract to %s", declared.Name, contract.ConfigName)}
@@ -218,17 +194,14 @@ func isInlined(body *mir.Body, scope int) bool {
 	return scope > 0 && (body.Scopes[scope].Inlined != "" || isInlined(body, body.Scopes[scope].Parent))
 }
 
-func newEntry(crate *rustc.Crate, function rustc.Function, declarations []*contract.Function) Entry {
-	entry := Entry{Name: function.Name, Span: spanOf(function.Span), Crate: crate, function: function}
-	if function.Span.File == "" {
-		entry.Span = dumpSpan(crate, function.Item.Line)
-	}
-	entry.marked, entry.declarations = function.Kernel, declarations
+func newFunction(crate *rustc.Crate, function rustc.Function, declarations []*contract.Function) Function {
+	entry := Function{Entry: lower.Entry{Name: function.Name, Span: lower.SpanOf(crate, function), Crate: crate, Function: function}}
+	entry.Marked, entry.Declarations = function.Kernel, declarations
 	for i, declared := range declarations {
 		if declared.Contract != nil {
 			entry.Contract = contract.Merge(entry.Contract, declared.Contract)
 		}
-		entry.marked = entry.marked || marks(crate, declared)
+		entry.Marked = entry.Marked || marks(crate, declared)
 		if i == 0 || declared.Definition == nil { // where it is written says more than the macro
 			entry.Span = declared.Header
 		}

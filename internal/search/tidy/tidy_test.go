@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
+	"github.com/cuq-verifier/cuq/internal/search/tidy"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
-	"github.com/cuq-verifier/cuq/internal/trusted/tidy"
 )
 
 const cells = 8

@@ -1,12 +1,13 @@
 package tidy
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/simplify"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 )
 
 // maxCopied is the most statements and jumps that are copied to skip a branch with a known outcome.
@@ -16,44 +17,50 @@ const maxCopied = 24
 type propagation struct {
 	kernel   *kernel.Kernel
 	loops    map[int]*flow.Loop
-	arriving map[int]*facts
+	arriving map[int]*simplify.Facts
+	// For each block, origins has the old block at which it starts, and atStart what is known there.
+	origins []int
+	atStart []*simplify.Facts
 }
 
 // propagate folds constants, copies and known conditions, and threads jumps. The blocks must be sorted.
-func propagate(k *kernel.Kernel) error {
+func propagate(s *validate.Session) error {
+	k := s.Draft
 	loops := flow.Loops(k)
 	if slices.ContainsFunc(loops, func(l *flow.Loop) bool { return l.Blocks[0] != l.Header }) {
 		return ErrIrreducible
 	}
-	p := propagation{k, flow.ByHeader(loops), map[int]*facts{0: newFacts(k)}}
+	p := propagation{k, flow.ByHeader(loops), map[int]*simplify.Facts{0: simplify.NewFacts(k)}, inPlace(k), make([]*simplify.Facts, len(k.Blocks))}
 	live := liveAtStart(k)
 	for block := range len(k.Blocks) {
 		if known := p.arriving[block]; known != nil {
-			maps.DeleteFunc(known.values, func(local int, _ mentioning) bool { return !live[block][local] })
+			known.KeepValues(live[block])
 			p.rewrite(block, known)
 		}
 	}
+	s.Accept(p.origins, p.atStart)
 	return nil
 }
 
-func (p *propagation) rewrite(index int, known *facts) {
+func (p *propagation) rewrite(index int, known *simplify.Facts) {
 	if l := p.loops[index]; l != nil {
 		for local := range l.Assigns {
-			known.forget(local)
+			known.Forget(local)
 		}
 	}
 	block := p.kernel.Blocks[index]
+	p.atStart[index] = known.CloneFor(p.kernel)
 	for i, hint := range block.Invariants {
-		block.Invariants[i].Condition = known.simplify(hint.Condition)
+		block.Invariants[i].Condition = known.Simplify(hint.Condition)
 	}
-	block = known.run(block)
+	block = p.run(known, block)
 	switch jump := block.Terminator.(type) {
 	case kernel.Goto:
 		block.Terminator = kernel.Goto{Target: p.follow(jump.Target, known)}
 	case kernel.Branch:
-		otherwise := known.clone()
-		otherwise.assume(negate(jump.Condition))
-		known.assume(jump.Condition)
+		otherwise := known.CloneFor(p.kernel)
+		otherwise.Assume(simplify.Negate(jump.Condition))
+		known.Assume(jump.Condition)
 		block.Terminator = kernel.Branch{Condition: jump.Condition, Yes: p.follow(jump.Yes, known), No: p.follow(jump.No, otherwise)}
 	case kernel.Return, kernel.Abort:
 	}
@@ -61,25 +68,42 @@ func (p *propagation) rewrite(index int, known *facts) {
 }
 
 // follow passes facts along an edge, and returns the block that the edge should lead to.
-func (p *propagation) follow(target int, known *facts) int {
+func (p *propagation) follow(target int, known *simplify.Facts) int {
 	if shortcut, after := p.shortcut(target, known); after != nil {
+		before := known.CloneFor(p.kernel) // an edge back to a loop's head changes known
 		if jump, ok := shortcut.Terminator.(kernel.Goto); ok {
 			shortcut.Terminator = kernel.Goto{Target: p.follow(jump.Target, after)}
 		}
 		p.kernel.Blocks = append(p.kernel.Blocks, shortcut)
+		p.origins, p.atStart = append(p.origins, target), append(p.atStart, before)
 		return len(p.kernel.Blocks) - 1
 	}
 	if p.arriving[target] == nil {
 		p.arriving[target] = known
-	} else {
-		p.arriving[target].join(known)
+	} else if !p.innerLoopNeeds(target) {
+		p.arriving[target].Join(known)
 	}
 	return target
 }
 
+// innerLoopNeeds reports whether another loop is under way with the facts of a loop's head. A block hands
+// its facts on without a copy, so an edge back to it weakens them for a block that is still to come.
+func (p *propagation) innerLoopNeeds(head int) bool {
+	if p.atStart[head] == nil {
+		return false
+	}
+	waits := func(block int) bool { return p.atStart[block] == nil && p.arriving[block] == p.arriving[head] }
+	for _, l := range p.loops {
+		if p.atStart[l.Header] != nil && !l.Contains[head] && slices.ContainsFunc(l.Blocks, waits) {
+			return true
+		}
+	}
+	return false
+}
+
 // shortcut copies the code from target up to a branch that the facts decide. It never copies the
 // head of a loop, so loops keep one entry. The facts that it returns are nil if there is no such branch.
-func (p *propagation) shortcut(target int, known *facts) (kernel.Block, *facts) {
+func (p *propagation) shortcut(target int, known *simplify.Facts) (kernel.Block, *simplify.Facts) {
 	var path kernel.Block
 	for jumps := 0; p.loops[target] == nil && isPure(p.kernel.Blocks[target]); jumps++ {
 		next := p.kernel.Blocks[target]
@@ -92,8 +116,8 @@ func (p *propagation) shortcut(target int, known *facts) (kernel.Block, *facts) 
 			continue
 		}
 		if _, branches := next.Terminator.(kernel.Branch); branches {
-			after := known.clone()
-			if path = after.run(path); len(path.Terminator.Successors()) < 2 {
+			after := known.CloneFor(p.kernel)
+			if path = p.run(after, path); len(path.Terminator.Successors()) < 2 {
 				return path, after
 			}
 		}
@@ -115,11 +139,14 @@ func isPure(block kernel.Block) bool {
 }
 
 // run returns a simplified copy of a block, and moves the facts to its end.
-func (f *facts) run(block kernel.Block) kernel.Block {
+func (p *propagation) run(f *simplify.Facts, block kernel.Block) kernel.Block {
 	statements := block.Statements
 	block.Statements = nil
 	for _, statement := range statements {
-		statement.Instruction = f.step(statement.Instruction)
+		statement.Instruction = f.Step(statement.Instruction)
+		if in, ok := statement.Instruction.(kernel.Assign); ok && in.Value.Kind == term.KindVar {
+			shareName(p.kernel, in.Target, in.Value.Index)
+		}
 		if in, ok := statement.Instruction.(kernel.Require); ok && in.Condition == term.Zero {
 			block.Terminator, block.Span = kernel.Abort{Fault: in.Otherwise, Reason: in.Reason}, statement.Span
 			return block
@@ -129,7 +156,7 @@ func (f *facts) run(block kernel.Block) kernel.Block {
 		}
 	}
 	if branch, ok := block.Terminator.(kernel.Branch); ok {
-		branch.Condition = f.simplify(branch.Condition)
+		branch.Condition = f.Simplify(branch.Condition)
 		switch {
 		case branch.Condition.IsTrue():
 			block.Terminator = kernel.Goto{Target: branch.Yes}
@@ -140,51 +167,4 @@ func (f *facts) run(block kernel.Block) kernel.Block {
 		}
 	}
 	return block
-}
-
-// step simplifies an instruction and records its effect. It returns nil for one that has none.
-func (f *facts) step(instruction kernel.Instruction) kernel.Instruction {
-	if in, ok := instruction.(kernel.Update); ok {
-		in.Address.Allocation, in.Address.Offset = f.simplify(in.Address.Allocation), f.simplify(in.Address.Offset)
-		f.forget(in.Target)
-		in.Condition, in.Value = f.simplify(in.Condition), f.simplify(in.Value)
-		return in
-	}
-	instruction = kernel.MapOperands(instruction, f.simplify)
-	switch in := instruction.(type) {
-	case kernel.Assign:
-		return f.stepAssign(in)
-	case kernel.Require:
-		if in.Condition.IsTrue() {
-			return nil
-		}
-		f.assume(in.Condition)
-	case kernel.Pick:
-		if index, ok := in.Index.Small(); ok && 0 <= index && index < in.Count {
-			return f.step(kernel.Assign{Target: in.Target, Value: term.Var(in.First + index)})
-		}
-	case kernel.Put:
-		if index, ok := in.Index.Small(); ok && 0 <= index && index < in.Count {
-			return f.step(kernel.Assign{Target: in.First + index, Value: in.Value})
-		}
-	case kernel.Choose, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
-	}
-	for _, local := range kernel.Written(instruction) {
-		f.forget(local)
-	}
-	return instruction
-}
-
-func (f *facts) stepAssign(in kernel.Assign) kernel.Instruction {
-	if in.Value.IsConst() {
-		in.Value = term.Const(f.kernel.Type(in.Target).Wrap(in.Value.Value))
-	}
-	if in.Value == term.Var(in.Target) {
-		return nil
-	}
-	if in.Value.Kind == term.KindVar {
-		shareName(f.kernel, in.Target, in.Value.Index)
-	}
-	f.assign(in.Target, in.Value)
-	return in
 }

@@ -1,4 +1,4 @@
-package lower
+package survey
 
 import (
 	"cmp"
@@ -13,7 +13,9 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/mir"
 )
 
 // The compiler says which kernels there are. Only the text can say which ones a build leaves out.
@@ -32,9 +34,9 @@ type NotBuilt struct {
 
 // mayBe reports whether a path in cuq.toml can be meant for this kernel.
 func (n NotBuilt) mayBe(path string) bool {
-	outer, name := splitPath(path)
+	outer, name := paths.Split(path)
 	modules := slices.Concat(n.modules, n.words, strings.Split(filepath.ToSlash(strings.TrimSuffix(n.File, ".rs")), "/"))
-	return isSubset(outer, modules) && (isSuffix(name, n.Name) || n.words != nil && isSubset(nameParts(name), nameParts(n.words...)))
+	return isSubset(outer, modules) && (paths.IsSuffix(name, n.Name) || n.words != nil && isSubset(nameParts(name), nameParts(n.words...)))
 }
 
 var namePart = regexp.MustCompile(`[\pL\pN]+`)
@@ -50,7 +52,7 @@ func isSubset(some, all []string) bool {
 // add keeps one record for each place.
 func (s *survey) add(n NotBuilt) {
 	if !slices.ContainsFunc(s.notBuilt, func(known NotBuilt) bool {
-		return known.File == n.File && known.Line == n.Line && isSuffix(n.Name, known.Name)
+		return known.File == n.File && known.Line == n.Line && paths.IsSuffix(n.Name, known.Name)
 	}) {
 		s.notBuilt = append(s.notBuilt, n)
 	}
@@ -122,7 +124,7 @@ func (s *survey) findUnbuilt(ctx context.Context, tree []string) {
 			})
 		}
 		for _, entry := range l.Kernels {
-			for _, declared := range entry.declarations {
+			for _, declared := range entry.Declarations {
 				built[positionOf(sourcePath(l.Crate, declared.Header.File), declared.Header)] = true
 			}
 		}
@@ -232,4 +234,23 @@ func (s *survey) whyLeftOut(ctx context.Context, file *sourceFile, setting contr
 		why = fmt.Sprintf("`cfg(%s)` is off", setting.Cfgs[off].Text)
 	}
 	return why
+}
+
+// sourceFile is a Rust file that the survey has read.
+type sourceFile struct {
+	*contract.Source
+	path string
+	// crates are those that compile it.
+	crates []*rustc.Crate
+}
+
+func sourcePath(crate *rustc.Crate, file string) string {
+	return crate.SourcePath(mir.Span{File: file})
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
 }

@@ -1,4 +1,4 @@
-package lower_test
+package survey_test
 
 import (
 	"path/filepath"
@@ -7,15 +7,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 )
 
 func discover(t *testing.T, input string, files map[string]string) ([]lower.Entry, error) {
 	t.Helper()
-	crates, err := rustc.Build(t.Context(), filepath.Join(writeFiles(t, files), input), rustc.Options{})
+	crates, err := rustc.Build(t.Context(), filepath.Join(lowertest.WriteFiles(t, files), input), rustc.Options{})
 	require.NoError(t, err)
-	return lower.Discover(t.Context(), crates[0])
+	return lowertest.Discover(t.Context(), crates[0])
 }
 
 func TestAContractReachesItsFunction(t *testing.T) {

@@ -1,4 +1,6 @@
-package tidy
+// Package simplify rewrites terms and instructions with what is known where they stand. The front ends
+// fold constants with it, and package validate checks tidying by it. No proof covers it.
+package simplify
 
 import (
 	"math"
@@ -9,15 +11,16 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// Simplify returns a term that has t's value wherever k evaluates it.
-func Simplify(k *kernel.Kernel, t *term.Term) *term.Term {
+// Term returns a term that has t's value wherever k evaluates it.
+func Term(k *kernel.Kernel, t *term.Term) *term.Term {
 	if t.Kind != term.KindApply {
 		return t
 	}
-	return (&facts{kernel: k}).simplify(t)
+	return (&Facts{kernel: k}).Simplify(t)
 }
 
-func (f *facts) simplify(t *term.Term) *term.Term {
+// Simplify returns a term that has t's value wherever the facts hold.
+func (f *Facts) Simplify(t *term.Term) *term.Term {
 	return t.Rewrite(func(sub *term.Term) *term.Term {
 		if value := f.values[sub.Index].term; sub.Kind == term.KindVar && value != nil {
 			sub = value
@@ -27,7 +30,7 @@ func (f *facts) simplify(t *term.Term) *term.Term {
 }
 
 // reduce rewrites the root of t until no rule applies.
-func (f *facts) reduce(t *term.Term) *term.Term {
+func (f *Facts) reduce(t *term.Term) *term.Term {
 	for {
 		next := f.reduceOnce(t)
 		if next == t {
@@ -37,13 +40,13 @@ func (f *facts) reduce(t *term.Term) *term.Term {
 	}
 }
 
-func (f *facts) reduceOnce(t *term.Term) *term.Term {
+func (f *Facts) reduceOnce(t *term.Term) *term.Term {
 	switch {
 	case t.IsConst():
 		return t
 	case f.isTruthValue(t) && f.holds(t):
 		return term.One
-	case len(f.truths) > 0 && f.holds(negate(t)):
+	case len(f.truths) > 0 && f.holds(Negate(t)):
 		return term.Zero
 	case t.Kind != term.KindApply:
 		return t
@@ -75,12 +78,12 @@ func (f *facts) reduceOnce(t *term.Term) *term.Term {
 }
 
 // isTruthValue reports whether t is always zero or one.
-func (f *facts) isTruthValue(t *term.Term) bool {
+func (f *Facts) isTruthValue(t *term.Term) bool {
 	return isCondition(t) || t.Kind != term.KindApply && !t.IsConst() && declared(f.kernel, t).Within(interval.Of(term.Bool))
 }
 
-// negate returns a condition that holds exactly where t is zero.
-func negate(t *term.Term) *term.Term {
+// Negate returns a condition that holds exactly where t is zero.
+func Negate(t *term.Term) *term.Term {
 	switch {
 	case t.Is(term.OpLess):
 		return term.AtMost(t.Args[1], t.Args[0])
@@ -126,9 +129,9 @@ func reduceProduct(t, a, b *term.Term) *term.Term {
 	}
 }
 
-func (f *facts) reduceDivision(t, a, b *term.Term) *term.Term {
+func (f *Facts) reduceDivision(t, a, b *term.Term) *term.Term {
 	divides := t.Is(term.OpDiv) || t.Is(term.OpQuot)
-	exact := b.IsConst() && b.Value.Sign() > 0 && new(big.Int).Mod(factor(a, nil), b.Value).Sign() == 0
+	exact := b.IsConst() && b.Value.Sign() > 0 && new(big.Int).Mod(Factor(a, nil), b.Value).Sign() == 0
 	natural := f.bounds(a).Natural() && f.bounds(b).Natural()
 	switch {
 	case a == term.Zero:
@@ -165,9 +168,9 @@ func reduceBitwise(t, a, b *term.Term) *term.Term {
 	}
 }
 
-func (f *facts) reduceComparison(t, a, b *term.Term) *term.Term {
+func (f *Facts) reduceComparison(t, a, b *term.Term) *term.Term {
 	left, right := f.bounds(a), f.bounds(b)
-	common := gcd(factor(a, nil), factor(b, nil))
+	common := gcd(Factor(a, nil), Factor(b, nil))
 	switch {
 	case a == b:
 		return term.Truth(!t.Is(term.OpLess))
@@ -195,7 +198,7 @@ func (f *facts) reduceComparison(t, a, b *term.Term) *term.Term {
 }
 
 // covers reports whether a condition holds wherever an equation between a leaf and a number does.
-func (f *facts) covers(condition, equation *term.Term) bool {
+func (f *Facts) covers(condition, equation *term.Term) bool {
 	if !equation.Is(term.OpEqual) || equation.Args[0].Kind == term.KindApply || !equation.Args[1].IsConst() {
 		return false
 	}
@@ -203,11 +206,11 @@ func (f *facts) covers(condition, equation *term.Term) bool {
 	return special != condition && special.Rewrite(f.reduce).IsTrue()
 }
 
-func (f *facts) reduceLogic(t, a, b, c *term.Term) *term.Term {
+func (f *Facts) reduceLogic(t, a, b, c *term.Term) *term.Term {
 	joins := t.Is(term.OpAnd) || t.Is(term.OpOr)
 	switch {
-	case t.Is(term.OpNot) && f.isTruthValue(negate(a)):
-		return negate(a)
+	case t.Is(term.OpNot) && f.isTruthValue(Negate(a)):
+		return Negate(a)
 	// A constant that decides the result is folded already, so one that is left is neutral.
 	case joins && (a.IsConst() || a == b) && f.isTruthValue(b):
 		return b

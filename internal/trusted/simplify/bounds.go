@@ -1,4 +1,4 @@
-package tidy
+package simplify
 
 import (
 	"math/big"
@@ -27,7 +27,7 @@ func declared(k *kernel.Kernel, leaf *term.Term) interval.Interval {
 }
 
 // bounds returns an interval that holds every value of t.
-func (f *facts) bounds(t *term.Term) interval.Interval {
+func (f *Facts) bounds(t *term.Term) interval.Interval {
 	switch {
 	case t.IsConst():
 		return interval.New(t.Value, t.Value)
@@ -74,3 +74,6 @@ func isCondition(t *term.Term) bool {
 	return t.Is(term.OpLess) || t.Is(term.OpAtMost) || t.Is(term.OpEqual) ||
 		t.Is(term.OpNot) || t.Is(term.OpAnd) || t.Is(term.OpOr)
 }
+
+// Bounds returns an interval that holds every value of t, wherever k evaluates it.
+func Bounds(k *kernel.Kernel, t *term.Term) interval.Interval { return (&Facts{kernel: k}).bounds(t) }
