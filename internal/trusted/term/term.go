@@ -81,11 +81,31 @@ var (
 	One  = Int(1)
 )
 
+// smallNumbers spares the commonest constants, indices and sizes, their lookup.
+var smallNumbers = func() (all [257]*Term) {
+	for n := range all {
+		all[n] = number(big.NewInt(int64(n)))
+	}
+	return all
+}()
+
+func number(n *big.Int) *Term { return intern(identity{kind: KindConst, value: n.Text(16)}, n) }
+
 // Const is the number n.
-func Const(n *big.Int) *Term { return intern(identity{kind: KindConst, value: n.Text(16)}, n) }
+func Const(n *big.Int) *Term {
+	if n.IsUint64() && n.Uint64() < uint64(len(smallNumbers)) {
+		return smallNumbers[n.Uint64()]
+	}
+	return number(n)
+}
 
 // Int is the number n.
-func Int[N int | int64](n N) *Term { return Const(big.NewInt(int64(n))) }
+func Int[N int | int64](n N) *Term {
+	if 0 <= n && int64(n) < int64(len(smallNumbers)) {
+		return smallNumbers[n]
+	}
+	return number(big.NewInt(int64(n)))
+}
 
 // Truth is One or Zero.
 func Truth(holds bool) *Term {

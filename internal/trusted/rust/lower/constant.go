@@ -174,7 +174,7 @@ func (l *lowering) evaluate(instance *rustc.Instance) value {
 	for steps := 0; run.result == nil; steps++ {
 		p := run.next
 		if run.next = nil; p == nil || steps > maxEvaluationSteps {
-			l.Unsupported("the constant `%s`, whose evaluation does not finish,", instance.Body.Item.Name)
+			l.Unsupported("the constant `%s`, whose evaluation does not finish within %d steps,", instance.Body.Item.Name, maxEvaluationSteps)
 		}
 		l.check(l.ctx.Err())
 		l.visit(p)

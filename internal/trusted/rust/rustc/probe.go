@@ -37,6 +37,11 @@ var (
 // CoreFunction returns a body for a public function of core that takes arity arguments. The body's
 // first parameter is an extra one, which holds nothing.
 func (c *Crate) CoreFunction(ctx context.Context, path *mir.Path, arity int) (*Instance, error) {
+	known, _ := c.coreCalls.LoadOrStore([2]any{path, arity}, &lazy[*Instance]{})
+	return known.(*lazy[*Instance]).get(ctx, func(ctx context.Context) (*Instance, error) { return c.probeFunction(ctx, path, arity) })
+}
+
+func (c *Crate) probeFunction(ctx context.Context, path *mir.Path, arity int) (*Instance, error) {
 	missing := unknown("rustc does not inline core's `%s` here; write a loop, or a shorter chain of calls", path.Last().Name)
 	if c.Kind == SavedDump {
 		missing = unknown("the dump has no body named %s; verify the Rust source instead", path)

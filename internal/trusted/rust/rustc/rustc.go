@@ -89,6 +89,7 @@ type Crate struct {
 	uninlined  lazy[*Crate]
 	layouts    sync.Map // a *lazy[*Layout] for each type
 	emitted    sync.Map // a *lazy[[]*ptx.Function] for each kernel
+	coreCalls  sync.Map // a *lazy[*Instance] for each call
 	probes     sync.Map // a *lazy[*mir.Body] for each source
 }
 
