@@ -76,7 +76,7 @@ func (r *sources) scan(span mir.Span) (*contract.Source, error) {
 	}
 	path := r.Crate.SourcePath(span)
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && r.Crate.Kind == rustc.SavedDump {
+	if errors.Is(err, fs.ErrNotExist) && r.Crate.Gaps().Source {
 		return &contract.Source{}, nil
 	}
 	if err != nil {

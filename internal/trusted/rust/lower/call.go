@@ -81,9 +81,7 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 		instance, err := l.crate.Resolve(l.ctx, path)
 		if err != nil && (inCore || path.Trait != nil && strings.HasPrefix(path.Trait.Name(), "core::")) {
 			instance, err = l.crate.CoreFunction(l.ctx, path, len(c.args))
-			if l.crate.Kind == rustc.SavedDump {
-				l.Assume("the functions of core that the dump calls are those of the installed rustc")
-			}
+			l.assumeGap(l.crate.Gaps().Core)
 			c.args, l.missesCore = append([]value{unit}, c.args...), l.missesCore || err != nil
 		}
 		l.check(err)

@@ -162,9 +162,8 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 func (l *lowering) run(options Options) *Result {
 	isCore, err := l.crate.IsCore(l.ctx)
 	l.check(err)
-	if l.coreIsReal = isCore; l.crate.Kind == rustc.SavedDump {
-		l.Assume("the dump shows every access of the source, although optimisation can remove some")
-	}
+	l.coreIsReal = isCore
+	l.assumeGap(l.crate.Gaps().Accesses)
 	l.frame = l.newFrame(l.entryInstance(), nil)
 	l.measureParameters()
 	l.parameters = l.scopeOf(l.bindParameters())
@@ -237,6 +236,14 @@ func (l *lowering) check(err error) {
 		l.Unsupported("code that needs a missing fact (%s)", unknown.Reason)
 	}
 	l.Check(err)
+}
+
+// assumeGap lists one of the input's [rustc.Gaps], and reports whether it has that one.
+func (l *lowering) assumeGap(line string) bool {
+	if line != "" {
+		l.Assume("%s", line)
+	}
+	return line != ""
 }
 
 func spanOf(span mir.Span) kernel.Span {

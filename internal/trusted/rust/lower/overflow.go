@@ -12,8 +12,7 @@ import (
 // the crate that generates its code, and a profile can set the checks for each package.
 func (l *lowering) overflowChecksRun() bool {
 	own := l.crate.OverflowChecks
-	if !l.crate.OverflowChecksKnown {
-		l.Assume("every overflow check that the dump shows is compiled")
+	if l.assumeGap(l.crate.Gaps().OverflowChecks) {
 		return true
 	}
 	if l.evaluation != nil || !slices.ContainsFunc(l.crate.Deps, func(dep *rustc.Crate) bool { return dep.OverflowChecks != own }) {

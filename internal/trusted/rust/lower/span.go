@@ -33,7 +33,7 @@ func (l *lowering) userSpan() kernel.Span {
 	switch {
 	case index >= 0:
 		return spanOf(stack[index])
-	case len(stack) == 0 && l.crate.Kind == rustc.SavedDump:
+	case len(stack) == 0 && l.crate.Gaps().Source:
 		return dumpSpan(l.crate, l.site.DumpLine)
 	default:
 		return l.Span // a macro of core, whose own spans all lie in core

@@ -88,23 +88,13 @@ func (l *lowering) staticName(dump *mir.Dump, alloc *mir.Alloc) string {
 	return path.String()
 }
 
-// staticKey identifies a static: by its body, or in a saved dump, which may lack that, by its name.
-type staticKey struct {
-	item *mir.Item
-	name string
-}
+// staticKey is that of a static's allocation.
+type staticKey struct{ identity any }
 
-// identifyStatic gives the same key for all of a static's paths, of which one in a dependency can
-// have several.
 func (l *lowering) identifyStatic(name string) staticKey {
-	if l.crate.Kind == rustc.SavedDump {
-		return staticKey{name: name}
-	}
-	path, err := mir.ParsePath(name)
+	identity, err := l.crate.StaticIdentity(l.ctx, name)
 	l.check(err)
-	instance, err := l.crate.Resolve(l.ctx, path)
-	l.check(err)
-	return staticKey{item: instance.Body.Item}
+	return staticKey{identity}
 }
 
 // mutableStatic returns the allocation of a static that can change. An earlier launch or the host

@@ -17,7 +17,7 @@ func (l *lowering) isUnion(t *mir.Type) bool {
 		return false
 	}
 	isUnion, err := l.crate.IsUnion(l.ctx, t)
-	if _, unknown := errors.AsType[*rustc.UnknownError](err); unknown && l.crate.Kind == rustc.SavedDump {
+	if _, unknown := errors.AsType[*rustc.UnknownError](err); unknown && l.crate.Gaps().Unions {
 		l.Assume("`%s` is not a union", t.Name())
 		return false
 	}

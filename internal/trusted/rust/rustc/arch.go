@@ -8,16 +8,11 @@ import (
 // computeCapabilities are those for which Rust-CUDA's backend sets a `compute_*` feature, up to the chosen one.
 var computeCapabilities = []string{"50", "52", "53", "60", "61", "62", "70", "72", "75", "80", "86", "87", "89", "90", "100", "120"}
 
-// Arch is the architecture that the crate is built for, such as sm_80: that of [Options], or else
-// that of its cargo configuration, or else sm_70.
-func (c *Crate) Arch() string {
-	switch {
-	case c.Kind == SavedDump:
-		return cmp.Or(c.options.Arch, defaultArch)
-	case c.Dialect == CUDAOxide: // rustc compiles it for the host
-		return cmp.Or(c.toolchain.opts.Arch, defaultArch)
+func (c compiled) Arch() string {
+	if c.crate.Dialect == CUDAOxide { // rustc compiles it for the host
+		return cmp.Or(c.crate.toolchain.opts.Arch, defaultArch)
 	}
-	return archIn(c.invocation.Args)
+	return archIn(c.crate.invocation.Args)
 }
 
 // archIn returns the processor that rustc's arguments choose. The last choice wins.

@@ -310,12 +310,12 @@ func (b *cargoBuild) load(metadata string) (*Crate, error) {
 		return nil, err
 	}
 	u.Invocation.Program = b.rustc // the same version, which may have moved since
-	crate := &Crate{
+	crate := compiledCrate(&Crate{
 		Name: u.Name, Kind: CargoPackage, Dir: u.Dir, SourceRoot: u.Invocation.Dir,
-		OverflowChecks: u.OverflowChecks, OverflowChecksKnown: true,
-		Dialect: b.dialect, toolchain: b.toolchain, invocation: &u.Invocation, stem: stem,
+		OverflowChecks: u.OverflowChecks,
+		Dialect:        b.dialect, toolchain: b.toolchain, invocation: &u.Invocation, stem: stem,
 		Project: b.project, Local: artifact.isLocal(), rootFile: artifact.Target.Source, usesProcMacro: u.UsesProcMacro,
-	}
+	})
 	if relative, err := filepath.Rel(b.workspace.Root, crate.rootFile); err == nil && slices.Contains(u.Invocation.Args, relative) {
 		crate.rootFile = relative
 	}

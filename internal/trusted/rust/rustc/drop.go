@@ -13,16 +13,8 @@ import (
 // type. It is drop_in_place up to 1.96, and drop_glue after.
 func IsDropGlue(name string) bool { return name == "ptr::drop_in_place" || name == "ptr::drop_glue" }
 
-// DropGlue returns the function that drops a value of type t, given a pointer to it,
-// or nil if dropping one does nothing.
-func (c *Crate) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) {
-	if c.Kind == SavedDump {
-		if (&dropCheck{}).isInert(ctx, t) {
-			return nil, nil
-		}
-		return nil, unknown("a saved dump lacks what dropping a %s does; verify the Rust source instead", t)
-	}
-	v, err := c.namespace(ctx)
+func (c compiled) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) {
+	v, err := c.crate.namespace(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -107,7 +107,7 @@ func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	if strings.HasPrefix(file, "-") {
 		file = "./" + file
 	}
-	crate.toolchain, crate.OverflowChecksKnown, crate.rootFile = t, true, file
+	crate.Facts, crate.toolchain, crate.rootFile = compiled{crate}, t, file
 	crate.invocation = t.command(crate.SourceRoot, t.loneFileArgs(crate.Name, file)...)
 	// Every run needs the declarations too, and whoever asks for them gets their error.
 	var declarations sync.WaitGroup
@@ -132,55 +132,4 @@ func (t *toolchain) loneFileArgs(name, file string) []string {
 		"-Zcrate-attr=no_std", // the target has no std, so the file need not say so
 	}
 	return slices.Concat(args, t.recipe(), []string{file})
-}
-
-// finalPasses are the points at which -Zdump-mir shows a finished body, latest first.
-var finalPasses = []string{"runtime-optimized.after", "PreCodegen.after"}
-
-func readDumpFolder(dir string, opts Options) (*Crate, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	for _, pass := range finalPasses {
-		var files []string
-		for _, entry := range entries {
-			if strings.HasSuffix(entry.Name(), "."+pass+".mir") {
-				files = append(files, filepath.Join(dir, entry.Name()))
-			}
-		}
-		if len(files) > 0 {
-			return readDump(dir, files, opts)
-		}
-	}
-	return nil, fmt.Errorf("%s has no Cargo.toml, and no file that `rustc -Zdump-mir=PreCodegen` writes; "+
-		"name a crate's folder, a .rs file or a .mir file", dir)
-}
-
-func readDump(input string, files []string, opts Options) (*Crate, error) {
-	crate, err := newCrate(input, SavedDump)
-	if err != nil {
-		return nil, err
-	}
-	crate.options = opts
-	crate.Dump, err = parseFiles(input, files)
-	return crate, err
-}
-
-func parseFiles(name string, files []string) (*mir.Dump, error) {
-	defer timing.Start("parse")()
-	dump, err := mir.Parse(name, nil)
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		if err := dump.Include(file, text); err != nil {
-			return nil, err
-		}
-	}
-	return dump, nil
 }

@@ -10,18 +10,12 @@ import (
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-// LinkName returns the symbol of a function or static that an extern block of
-// the crate or of a dependency declares, given its path as the dump prints it.
-// It returns "" if there is no such declaration.
-func (c *Crate) LinkName(ctx context.Context, path string) (string, error) {
+func (c compiled) LinkName(ctx context.Context, path string) (string, error) {
 	parsed, err := mir.ParsePath(path)
 	if err != nil {
 		return "", err
 	}
-	if c.Kind == SavedDump && (len(c.Dump.Lookup(path)) > 0 || isLibraryPath(parsed)) {
-		return "", nil
-	}
-	v, err := c.namespace(ctx)
+	v, err := c.crate.namespace(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -41,7 +35,7 @@ func (c *Crate) LinkName(ctx context.Context, path string) (string, error) {
 	if !ok {
 		return "", unknown("cannot find the link name of %s", path)
 	}
-	return name, c.refuseDefinition(ctx, name)
+	return name, c.crate.refuseDefinition(ctx, name)
 }
 
 // refuseDefinition fails if a crate exports the symbol, since a call then runs that code and no library's.

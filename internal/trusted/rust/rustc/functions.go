@@ -26,19 +26,15 @@ type Function struct {
 
 var kernelABIs = map[string]string{"PtxKernel": "ptx-kernel", "GpuKernel": "gpu-kernel"}
 
-// Functions lists the crate's functions in the order of the dump.
-func (c *Crate) Functions(ctx context.Context) ([]Function, error) {
-	if c.Kind == SavedDump {
-		return dumpedFunctions(c.Dump)
-	}
-	o, err := c.declarations(ctx)
+func (c compiled) Functions(ctx context.Context) ([]Function, error) {
+	o, err := c.crate.declarations(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if d := o.primitive; d != nil {
 		return nil, fmt.Errorf("%s: MIR prints this type like the built-in %s; rename it", d.span(), d.name())
 	}
-	declared, err := c.DeclaredFunctions(ctx)
+	declared, err := c.crate.DeclaredFunctions(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +43,7 @@ func (c *Crate) Functions(ctx context.Context) ([]Function, error) {
 		switch {
 		case f.Item != nil:
 			functions = append(functions, f)
-		case c.Dialect != CUDAOxide || f.Kernel: // the host's code may be as it likes
+		case c.crate.Dialect != CUDAOxide || f.Kernel: // the host's code may be as it likes
 			return nil, fmt.Errorf("%s: cannot tell which MIR body is that of %s; give it a name of its own", f.Span, f.Name)
 		}
 	}
@@ -87,19 +83,15 @@ func (c *Crate) isKernel(ctx context.Context, d *decl, abi string) (bool, error)
 	return c.Dialect == CUDAOxide && isOxideEntry(d.name()), nil
 }
 
-// Files lists the files that hold the crate's modules and items, as spans name them. A saved dump does not say.
-func (c *Crate) Files(ctx context.Context) ([]string, error) {
-	if c.Kind == SavedDump {
-		return nil, nil
-	}
-	o, err := c.declarations(ctx)
+func (c compiled) Files(ctx context.Context) ([]string, error) {
+	o, err := c.crate.declarations(ctx)
 	if err != nil {
 		return nil, err
 	}
-	files := []string{c.rootFile}
+	files := []string{c.crate.rootFile}
 	for _, d := range o.decls {
 		for _, span := range []mir.Span{d.span(), d.contents()} {
-			if span.File != "" && !slices.Contains(files, span.File) && !c.InSysroot(span) {
+			if span.File != "" && !slices.Contains(files, span.File) && !c.crate.InSysroot(span) {
 				files = append(files, span.File)
 			}
 		}
@@ -160,52 +152,13 @@ func (d *decl) displayName() string {
 	return d.parent.displayName() + "::" + name
 }
 
-// dumpedFunctions parses every function, so that a malformed dump is reported at once.
-func dumpedFunctions(dump *mir.Dump) ([]Function, error) {
-	var functions []Function
-	for _, item := range dump.Items {
-		if item.Kind != mir.ItemFn || strings.HasSuffix(item.Name, "}") || IsDropGlue(strings.TrimPrefix(strings.TrimPrefix(item.Name, "core::"), "std::")) {
-			continue
-		}
-		body, err := item.Body()
-		if err != nil {
-			return nil, err
-		}
-		if !isConstructor(body) {
-			functions = append(functions, Function{Item: item, Name: item.Name, Public: true, Span: body.Locals[0].Span})
-		}
-	}
-	return functions, nil
-}
-
-func isConstructor(body *mir.Body) bool {
-	if len(body.Blocks) != 1 || len(body.Blocks[0].Statements) != 1 {
-		return false
-	}
-	assign, ok := body.Blocks[0].Statements[0].Kind.(*mir.Assign)
-	if !ok {
-		return false
-	}
-	adt, ok := assign.Value.(*mir.Aggregate)
-	return ok && adt.Kind == mir.AggregateAdt && adt.Path.Name() == body.Item.Name
-}
-
-// IsCore reports whether paths that start with core:: mean the real core
-// library. If not, a module or a dependency has taken that name. A saved dump
-// shows only the impostors that have a body.
-func (c *Crate) IsCore(ctx context.Context) (bool, error) {
-	if c.Kind == SavedDump {
-		return !slices.ContainsFunc(c.Dump.Items, func(item *mir.Item) bool {
-			crate, rest, _ := strings.Cut(item.Name, "::")
-			return (crate == coreName || crate == stdName) && rest != "" && !IsDropGlue(rest)
-		}), nil
-	}
-	o, err := c.declarations(ctx)
+func (c compiled) IsCore(ctx context.Context) (bool, error) {
+	o, err := c.crate.declarations(ctx)
 	if err != nil {
 		return false, err
 	}
 	isImpostor := func(dep *Crate) bool { return dep.Name == coreName || dep.Name == stdName }
 	// A `mod std` that only re-exports core names nothing in MIR.
 	inOwnStd := func(d *decl) bool { return strings.HasPrefix(d.path, stdName+"::") }
-	return len(o.topLevel(coreName)) == 0 && !slices.ContainsFunc(o.decls, inOwnStd) && !slices.ContainsFunc(c.Deps, isImpostor), nil
+	return len(o.topLevel(coreName)) == 0 && !slices.ContainsFunc(o.decls, inOwnStd) && !slices.ContainsFunc(c.crate.Deps, isImpostor), nil
 }

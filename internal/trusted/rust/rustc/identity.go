@@ -100,12 +100,11 @@ func (v *view) hasTwins(self *mir.Type, trait *mir.Path) bool {
 	return v.spellings(self) > 1 || trait != nil && v.spellings(mir.Named(trait)) > 1
 }
 
-// SameType reports whether two types are known to be one.
-func (c *Crate) SameType(ctx context.Context, a, b *mir.Type) bool {
-	if a.String() != b.String() || c.Kind == SavedDump {
-		return a.String() == b.String()
+func (c compiled) SameType(ctx context.Context, a, b *mir.Type) bool {
+	if a.String() != b.String() {
+		return false
 	}
-	v, err := c.namespace(ctx)
+	v, err := c.crate.namespace(ctx)
 	return err == nil && !v.hasTwins(a, nil)
 }
 
@@ -118,19 +117,13 @@ func (v *view) mayBeOne(a, b *mir.Path) bool {
 	return slices.ContainsFunc(v.lookup(b), func(d *decl) bool { return slices.Contains(ours, d) })
 }
 
-// StaticPath returns the path of a static that a dump mentions, as the crate's own dump would print it.
-func (c *Crate) StaticPath(ctx context.Context, dump *mir.Dump, alloc *mir.Alloc) (*mir.Path, error) {
-	path, err := mir.ParsePath(alloc.Static)
-	owner := c.Owner(dump)
-	switch {
-	case err != nil:
-		return nil, unknown("cannot read the path of the static %s", alloc.Static)
-	case c.Kind == SavedDump && len(dump.Lookup(alloc.Static)) > 1:
-		return nil, ambiguous(alloc.Static)
-	case owner == nil:
-		return path, nil
+func (c compiled) StaticPath(ctx context.Context, dump *mir.Dump, alloc *mir.Alloc) (*mir.Path, error) {
+	path, err := staticPath(alloc)
+	owner := c.crate.Owner(dump)
+	if err != nil || owner == nil {
+		return path, err
 	}
-	v, err := c.namespace(ctx)
+	v, err := c.crate.namespace(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -139,4 +132,24 @@ func (c *Crate) StaticPath(ctx context.Context, dump *mir.Dump, alloc *mir.Alloc
 		return nil, err
 	}
 	return v.rewriter(o, nil, nil).Path(path), nil
+}
+
+func staticPath(alloc *mir.Alloc) (*mir.Path, error) {
+	path, err := mir.ParsePath(alloc.Static)
+	if err != nil {
+		return nil, unknown("cannot read the path of the static %s", alloc.Static)
+	}
+	return path, nil
+}
+
+func (c compiled) StaticIdentity(ctx context.Context, name string) (any, error) {
+	path, err := mir.ParsePath(name)
+	if err != nil {
+		return nil, err
+	}
+	instance, err := c.crate.Resolve(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return instance.Body.Item, nil
 }

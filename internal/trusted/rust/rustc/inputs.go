@@ -2,7 +2,6 @@ package rustc
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,22 +12,9 @@ import (
 // downloaded matches the folders of packages that cargo has fetched.
 var downloaded = regexp.MustCompile(`/(registry/src|git/checkouts)/`)
 
-// Inputs lists the user's files that go into the crate: the sources and included data of it and of
-// its path dependencies and macros, their manifests and settings, and what their build scripts say
-// they read. Some may be folders, or not exist.
-func (c *Crate) Inputs(ctx context.Context) (files []string, err error) {
-	if c.invocation == nil {
-		dumps, _ := fs.Glob(os.DirFS(c.Dump.File), "*.mir") // the pattern is well formed
-		for _, name := range dumps {
-			files = append(files, filepath.Join(c.Dump.File, name))
-		}
-		if len(files) == 0 {
-			files = []string{c.Dump.File}
-		}
-		return files, nil
-	}
-	for _, crate := range c.withDeps() {
-		if crate != c && downloaded.MatchString(crate.Dir) {
+func (c compiled) Inputs(ctx context.Context) (files []string, err error) {
+	for _, crate := range c.crate.withDeps() {
+		if crate != c.crate && downloaded.MatchString(crate.Dir) {
 			continue
 		}
 		read, err := crate.filesRead(ctx)

@@ -58,15 +58,12 @@ func (c *Crate) Layout(ctx context.Context, t *mir.Type) (*Layout, error) {
 	return known.(*lazy[*Layout]).get(ctx, func(ctx context.Context) (*Layout, error) { return c.searchLayout(ctx, t) })
 }
 
-func (c *Crate) searchLayout(ctx context.Context, t *mir.Type) (*Layout, error) {
-	if c.Kind == SavedDump {
-		return nil, unknown("a saved dump lacks the layout of %s; verify the Rust source instead", t)
-	}
-	v, err := c.namespace(ctx)
+func (c compiled) searchLayout(ctx context.Context, t *mir.Type) (*Layout, error) {
+	v, err := c.crate.namespace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, crate := range c.Near() {
+	for _, crate := range c.crate.Near() {
 		for _, generate := range crate.generations() {
 			g, err := generate(ctx)
 			if err != nil {
@@ -342,10 +339,11 @@ func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
 	if isLibraryPath(t.Path) {
 		return slices.Contains(coreUnions, t.Path.Last().Name), nil
 	}
-	if c.Kind == SavedDump {
-		return false, unknown("a saved dump does not say whether %s is a union", t)
-	}
-	v, err := c.namespace(ctx)
+	return c.declaresUnion(ctx, t)
+}
+
+func (c compiled) declaresUnion(ctx context.Context, t *mir.Type) (bool, error) {
+	v, err := c.crate.namespace(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -356,10 +354,8 @@ func (c *Crate) IsUnion(ctx context.Context, t *mir.Type) (bool, error) {
 	}), nil
 }
 
-// EndsUnsized reports whether a struct of the crates ends in a slice, a str or a trait object. Its
-// [Layout] then covers only the fields before that.
-func (c *Crate) EndsUnsized(ctx context.Context, t *mir.Type) bool {
-	if t.Kind != mir.TypeNamed || c.Kind == SavedDump {
+func (c compiled) EndsUnsized(ctx context.Context, t *mir.Type) bool {
+	if t.Kind != mir.TypeNamed {
 		return false
 	}
 	parts := t.Args()
@@ -369,7 +365,7 @@ func (c *Crate) EndsUnsized(ctx context.Context, t *mir.Type) bool {
 		} else if !strings.HasPrefix(t.Name(), "core::cell::") && !strings.HasPrefix(t.Name(), "core::mem::") {
 			return false
 		}
-	} else if v, err := c.namespace(ctx); err == nil { // otherwise there is no layout either
+	} else if v, err := c.crate.namespace(ctx); err == nil { // otherwise there is no layout either
 		d, args := v.lookupType(t.Path), bindings{}
 		if d == nil || d.kind != "Struct" || args.bind(d.params(), v.withDefaults(t.Path, nil).Last().Args) != nil {
 			return false
@@ -382,16 +378,14 @@ func (c *Crate) EndsUnsized(ctx context.Context, t *mir.Type) bool {
 		return false
 	}
 	last := parts[len(parts)-1]
-	return last.Kind == mir.TypeSlice || last.Kind == mir.TypeStr || last.Kind == mir.TypeDyn || c.EndsUnsized(ctx, last)
+	return last.Kind == mir.TypeSlice || last.Kind == mir.TypeStr || last.Kind == mir.TypeDyn || c.crate.EndsUnsized(ctx, last)
 }
 
-// PlainVariants lists the variants of an enum of the crates whose discriminants are implicit or literals. It
-// needs no layout, and gives neither tags nor offsets.
-func (c *Crate) PlainVariants(ctx context.Context, t *mir.Type) ([]Variant, error) {
-	if c.Kind == SavedDump || t.Kind != mir.TypeNamed {
+func (c compiled) PlainVariants(ctx context.Context, t *mir.Type) ([]Variant, error) {
+	if t.Kind != mir.TypeNamed {
 		return nil, unknown("the variants of %s are not known", t)
 	}
-	v, err := c.namespace(ctx)
+	v, err := c.crate.namespace(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (c *Crate) generateExported(ctx context.Context) (*generated, error) {
 		if at := slices.Index(library.Args, "--crate-type"); at >= 0 {
 			library.Args = slices.Replace(slices.Clone(library.Args), at+1, at+2, "lib")
 		}
-		return (&Crate{Name: c.Name, invocation: &library}).generate(ctx, "-Zinline-mir=no") // rustc would still inline into `main`
+		return compiledCrate(&Crate{Name: c.Name, toolchain: c.toolchain, invocation: &library}).generate(ctx, "-Zinline-mir=no") // rustc would still inline into `main`
 	})
 }
 

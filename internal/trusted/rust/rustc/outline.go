@@ -96,13 +96,10 @@ func (c *Crate) recompile(ctx context.Context, wanted string, flags ...string) (
 	return text.Bytes(), err
 }
 
-func (c *Crate) recompileTo(ctx context.Context, output io.Writer, wanted string, flags ...string) error {
-	if c.invocation == nil {
-		return unknown("a saved dump lacks %s; verify the Rust source instead", wanted)
-	}
-	err := c.timed(ctx, c.invocation, output, flags...)
+func (c compiled) recompileTo(ctx context.Context, output io.Writer, wanted string, flags ...string) error {
+	err := c.crate.timed(ctx, c.crate.invocation, output, flags...)
 	if _, late := errors.AsType[*TimeoutError](err); err != nil && !late && ctx.Err() == nil {
-		return unknown("rustc failed on %s when asked for %s:\n%v", c.Name, wanted, err)
+		return unknown("rustc failed on %s when asked for %s:\n%v", c.crate.Name, wanted, err)
 	}
 	return err
 }

@@ -42,10 +42,7 @@ func (c *Crate) CoreFunction(ctx context.Context, path *mir.Path, arity int) (*I
 }
 
 func (c *Crate) probeFunction(ctx context.Context, path *mir.Path, arity int) (*Instance, error) {
-	missing := unknown("rustc does not inline core's `%s` here; write a loop, or a shorter chain of calls", path.Last().Name)
-	if c.Kind == SavedDump {
-		missing = unknown("the dump has no body named %s; verify the Rust source instead", path)
-	}
+	missing := c.noBody(path)
 	p := c.newProbe(ctx)
 	body, err := p.compile(p.source(nameable(path), arity))
 	if err != nil || body == nil || !slices.ContainsFunc(body.Scopes, func(s mir.Scope) bool { return s.Inlined != "" && !strings.HasPrefix(s.Inlined, "probe::") }) {
@@ -243,9 +240,9 @@ func (c *Crate) WithoutInlining(ctx context.Context) (*Crate, error) {
 		plain := *c.invocation
 		plain.Args = append(slices.Clone(plain.Args), flag)
 		dump, err := mir.Parse(c.Dump.File, text)
-		return &Crate{
+		return compiledCrate(&Crate{
 			Name: c.Name, Kind: c.Kind, Dialect: c.Dialect, Dump: dump, Deps: c.Deps, Dir: c.Dir, SourceRoot: c.SourceRoot,
-			OverflowChecks: c.OverflowChecks, OverflowChecksKnown: c.OverflowChecksKnown, toolchain: c.toolchain, invocation: &plain,
-		}, err
+			OverflowChecks: c.OverflowChecks, toolchain: c.toolchain, invocation: &plain,
+		}), err
 	})
 }

@@ -20,12 +20,8 @@ const instanceStatic = "CUQ_INSTANCE"
 
 var instanceSymbol = regexp.MustCompile(instanceStatic + ` = ([\w$]+);`)
 
-// WhyNoPTX says why [Crate.PTX] cannot work, or is empty if it can.
-func (c *Crate) WhyNoPTX() string {
-	switch {
-	case c.invocation == nil:
-		return "a saved dump cannot be compiled"
-	case c.Dialect != Stock:
+func (c compiled) WhyNoPTX() string {
+	if c.crate.Dialect != Stock {
 		return "its own backend compiles this crate, and not rustc's"
 	}
 	return ""

@@ -29,10 +29,11 @@ func (c *Crate) Resolve(ctx context.Context, path *mir.Path) (*Instance, error) 
 			return instance, err
 		}
 	}
-	if c.Kind == SavedDump {
-		return c.resolveDumped(path)
-	}
-	v, err := c.namespace(ctx)
+	return c.resolveItem(ctx, path)
+}
+
+func (c compiled) resolveItem(ctx context.Context, path *mir.Path) (*Instance, error) {
+	v, err := c.crate.namespace(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -45,22 +46,6 @@ func (c *Crate) Resolve(ctx context.Context, path *mir.Path) (*Instance, error) 
 		v.instances.Store(path.String(), instance)
 	}
 	return instance, err
-}
-
-// resolveDumped has only names to go by.
-func (c *Crate) resolveDumped(path *mir.Path) (*Instance, error) {
-	items := c.Dump.Lookup(path.String())
-	if len(items) == 0 {
-		return nil, unknown("the dump has no body named %s; verify the Rust source instead", path)
-	}
-	if len(items) > 1 {
-		return nil, ambiguous(path.String())
-	}
-	body, err := c.Body(items[0])
-	if err != nil {
-		return nil, err
-	}
-	return &Instance{Body: body, Crate: c}, nil
 }
 
 // target is a declaration that a path names, and the rest of that path.

@@ -49,6 +49,7 @@ const (
 // Crate is a compiled crate. It is safe for concurrent use. Its methods run
 // rustc again when they first need to.
 type Crate struct {
+	Facts
 	Name string
 	Kind InputKind
 	Dump *mir.Dump // nil for a dependency; see [Crate.MIR]
@@ -63,10 +64,8 @@ type Crate struct {
 	// Local is set for a package that has a path, and so comes from no registry or repository.
 	Local bool
 
-	OverflowChecks      bool
-	OverflowChecksKnown bool // false for a saved dump
+	OverflowChecks bool
 
-	options    Options // for a saved dump, which finds its toolchain late
 	toolchain  *toolchain
 	invocation *invocation // nil for a saved dump
 	stem       string      // starts the names of its files in cargo's folder
@@ -85,7 +84,6 @@ type Crate struct {
 	exported   lazy[*generated]
 	released   lazy[[]byte]
 	view       lazy[*view]
-	installed  lazy[*Crate]
 	uninlined  lazy[*Crate]
 	layouts    sync.Map // a *lazy[*Layout] for each type
 	emitted    sync.Map // a *lazy[[]*ptx.Function] for each kernel

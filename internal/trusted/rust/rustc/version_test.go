@@ -14,7 +14,7 @@ func TestDeclarationsOfOtherReleases(t *testing.T) {
 	t.Parallel()
 	for _, release := range []string{"1.85", "1.90", "1.102-nightly"} {
 		t.Run(release, func(t *testing.T) {
-			crate := &Crate{Name: "shapes", Kind: CargoPackage, stem: filepath.Join("testdata", "releases", release)}
+			crate := compiledCrate(&Crate{Name: "shapes", Kind: CargoPackage, stem: filepath.Join("testdata", "releases", release)})
 			symbol, err := crate.LinkName(t.Context(), "foreign")
 			require.NoError(t, err)
 			assert.Equal(t, "symbol", symbol)
