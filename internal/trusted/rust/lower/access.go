@@ -1,6 +1,9 @@
 package lower
 
-import "github.com/cuq-verifier/cuq/internal/trusted/kernel"
+import (
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/noalias"
+)
 
 // admit records and checks an instruction that is about to be emitted. A constant's body emits none.
 func (l *lowering) admit(instruction kernel.Instruction) bool {
@@ -10,8 +13,8 @@ func (l *lowering) admit(instruction kernel.Instruction) bool {
 		}
 		return false
 	}
-	if orders(instruction) {
-		l.outdateVariants()
+	if noalias.Orders(instruction) {
+		l.aliases.OutdateVariants()
 	}
 	switch in := instruction.(type) {
 	case kernel.Store:
@@ -20,6 +23,6 @@ func (l *lowering) admit(instruction kernel.Instruction) bool {
 		l.requireCellsKept(in.Address, l.Kernel.Type(in.Target), nil)
 	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Fence, kernel.Meet:
 	}
-	l.markInstruction(instruction)
+	l.aliases.MarkInstruction(instruction, l.accessTag)
 	return true
 }

@@ -186,7 +186,8 @@ func (l *lowering) nicheFromOption(v value, t *mir.Type) value {
 func (l *lowering) expose(p pointer) *term.Term {
 	address := l.address(p)
 	l.notePun(p.allocation, "a number")
-	l.Join(l.State, ir.State{l.exposed: l.OptionsOf(p.allocation), l.provenance.exposed: l.OptionsOf(p.tagged())})
+	l.Join(l.State, ir.State{l.exposed: l.OptionsOf(p.allocation)})
+	l.aliases.Expose(p.tagged())
 	if !slices.Equal(l.OptionsOf(p.access), ir.Options{writable}) {
 		l.Join(l.State, ir.State{l.exposedReadOnly: l.OptionsOf(p.allocation)})
 	}
@@ -214,5 +215,5 @@ func (l *lowering) fromExposed(address *term.Term) pointer {
 	for _, other := range l.State[l.exposedReadOnly] {
 		access = term.If(term.Equal(allocation, other), doubtful, access)
 	}
-	return pointer{allocation: allocation, offset: l.Wrap(term.I64, term.Sub(address, l.Base(allocation))), access: l.Hold(accessKind, access), tag: l.exposedTag()}
+	return pointer{allocation: allocation, offset: l.Wrap(term.I64, term.Sub(address, l.Base(allocation))), access: l.Hold(accessKind, access), tag: l.aliases.ExposedTag()}
 }

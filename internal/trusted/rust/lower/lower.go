@@ -16,6 +16,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/noalias"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/internal/trusted/validate"
@@ -41,6 +42,9 @@ type Result struct {
 	// SynchronisingCalls hold the part of `memory` that is no fault of Kernel.
 	SynchronisingCalls []SynchronisingCall
 }
+
+// SynchronisingCall is a part of a [Result].
+type SynchronisingCall = noalias.SynchronisingCall
 
 // Lower translates a kernel. The error is a [*kernel.Unsupported] for a construct without
 // semantics, and a [*contract.Error] for a mistake in the contract.
@@ -112,9 +116,9 @@ type lowering struct {
 	// failures holds what stopped a block, which matters if the block stays reachable.
 	failures map[int]error
 
-	provenance provenance
-	// marks holds those of each block.
-	marks       map[int][]mark
+	aliases *noalias.Tracker
+	// captures holds the types of what each closure captures.
+	captures    map[string][]*mir.Type
 	targets     []target
 	constants   map[string]value
 	allocations map[any]int
@@ -155,7 +159,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 	l.Machine = isa.NewMachine(ir.New(entry.Name, entry.Span, known.lifted), func() any { return meetingSite{l.point, l.instruction} })
 	l.Admit, l.Kernel.Contract.EarlyExit = l.admit, l.entry.Contract.EarlyExit
 	l.exposed, l.exposedReadOnly = l.NewLocals(allocationKind, 1), l.NewLocals(allocationKind, 1)
-	l.provenance, l.marks = newProvenance(l.NewLocals(tagsKind, 1)), map[int][]mark{}
+	l.aliases, l.captures = noalias.NewTracker(l.Builder, l, l.entry.Contract.SharedRefWrites), map[string][]*mir.Type{}
 	return l
 }
 
@@ -187,7 +191,7 @@ func (l *lowering) run(options Options) *Result {
 	if iterationsMayDiffer(l.Kernel) {
 		l.Assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
 	}
-	l.finishCalls(calls)
+	l.aliases.Finish(calls, l.entry.Optimiser)
 	return &Result{l.Kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints(), calls}
 }
 
@@ -195,9 +199,9 @@ func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall 
 	l.jump(l.frame, 0)
 	l.walk()
 	l.checkSharedPlacement()
-	calls := l.enforceNoalias()
+	calls := l.aliases.Enforce()
 	l.openFloats()
-	l.inCalls(calls, l.openFloats)
+	l.aliases.InCalls(calls, l.openFloats)
 	l.Span = l.entry.Span
 	checks := l.FindAddressChecks(l.globalStatics(), insertedCheck)
 	if err := validate.Optimise(l.Kernel, l.entry.Optimiser); err != nil {

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
@@ -72,4 +73,16 @@ func (l *lowering) checkPadding() {
 			l.Unsupported("moving a value with padding in memory that is written, and is also used at another type")
 		}
 	}
+}
+
+// noteVariantsStored follows the store of a value in memory.
+func (l *lowering) noteVariantsStored(p place, v value) {
+	if slices.ContainsFunc(v.columns, func(c column) bool { return strings.HasSuffix(c.path, tagPath) }) {
+		l.noteViews(p.start.allocation, func(v *views) { v.storesVariants = true })
+		l.aliases.OutdateVariants()
+	}
+}
+
+func (l *lowering) StoresVariants(allocation *term.Term) bool {
+	return l.views[allocation] != nil && l.views[allocation].storesVariants
 }

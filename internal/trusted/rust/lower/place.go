@@ -124,7 +124,7 @@ func (l *lowering) field(p place, step mir.Projection) place {
 	fields := layout.Fields
 	if variant != "" {
 		fields = l.variantNamed(parent, layout.Variants, variant).Fields
-		p.start.tag = l.enterVariant(p.start.tagged())
+		p.start.tag = l.aliases.EnterVariant(p.start.tagged())
 	}
 	if step.Field >= len(fields) {
 		l.Unsupported("field %d of `%s` in memory", step.Field, parent)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/noalias"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -19,7 +20,7 @@ type pointer struct {
 	access *term.Term
 	// length is nil in a thin pointer.
 	length *term.Term
-	// tag numbers the protectors that it derives from, and is nil if there are none. See [provenance].
+	// tag numbers the protectors that it derives from, and is nil if there are none. See [noalias.Tracker].
 	tag *term.Term
 }
 
@@ -78,7 +79,7 @@ func (l *lowering) opaque(what string) *term.Term { return l.targetNumber(target
 func (p pointer) value(t *mir.Type) value {
 	v := value{t, []column{
 		single(allocationPath, allocationKind, p.allocation), single(offsetPath, offsetKind, p.offset), single(accessPath, accessKind, p.access),
-		single(tagsPath, tagsKind, p.tagged()),
+		single(tagsPath, noalias.TagKind, p.tagged()),
 	}}
 	if p.length != nil {
 		v.columns = append(v.columns, single(lengthPath, kernel.Local{Type: term.U64}, p.length))

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
-	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/noalias"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
@@ -20,81 +20,8 @@ type call struct {
 	scope int
 }
 
-// protector is a pointer among the arguments of a call. If it is a reference that rustc marks
-// `noalias`, what is reached through it during the call is reserved to it.
-type protector struct {
-	call
-	local int
-	// path leads from the argument to the pointer.
-	path string
-}
-
-// provenance tracks which protectors each pointer derives from. The pointer's tag numbers that set.
-type provenance struct {
-	protectors []protector
-	// sets holds indices of protectors, in ascending order. Set 0 is empty.
-	sets [][]int
-	tags map[string]*term.Term
-	// exposed is a local that no code sets. Its options are the tags of pointers that became numbers.
-	exposed int
-	// captures holds the types of what each closure captures.
-	captures map[string][]*mir.Type
-}
-
-var tagsKind = kernel.Local{Type: term.U32, Tag: true}
-
-func newProvenance(exposed int) provenance {
-	return provenance{sets: [][]int{nil}, tags: map[string]*term.Term{"[]": term.Zero}, exposed: exposed, captures: map[string][]*mir.Type{}}
-}
-
-func (p *provenance) tagOf(set []int) *term.Term {
-	slices.Sort(set)
-	set = slices.Compact(set)
-	key := fmt.Sprint(set)
-	if p.tags[key] == nil {
-		// Tags are even, since a choice between one and zero is simplified to a condition, which has no options.
-		p.tags[key], p.sets = term.Int(2*len(p.sets)), append(p.sets, set)
-	}
-	return p.tags[key]
-}
-
-func (p *provenance) setOf(tag *term.Term) []int {
-	index, _ := tag.Small()
-	return p.sets[index/2]
-}
-
-// byTag is the term that gives each option of a tag its own result.
-func byTag(tag *term.Term, known ir.Options, result func(option *term.Term) *term.Term) *term.Term {
-	first := result(known[0])
-	all := first
-	for _, option := range known[1:] {
-		if other := result(option); other != first {
-			all = term.If(term.Equal(tag, option), other, all)
-		}
-	}
-	return all
-}
-
-// retag keeps some of a tag's protectors, and adds others.
-func (l *lowering) retag(tag *term.Term, keep func(protector int) bool, added ...int) *term.Term {
-	return byTag(tag, l.OptionsOf(tag), func(option *term.Term) *term.Term {
-		kept := slices.DeleteFunc(slices.Clone(l.provenance.setOf(option)), func(p int) bool { return !keep(p) })
-		return l.provenance.tagOf(append(kept, added...))
-	})
-}
-
-// exposedTag is for a pointer that is made from a number. It may derive from any that became one.
-func (l *lowering) exposedTag() *term.Term {
-	var all []int
-	for _, option := range l.State[l.provenance.exposed] {
-		all = append(all, l.provenance.setOf(option)...)
-	}
-	return l.provenance.tagOf(all)
-}
-
-// openCalls lists the calls that are under way, innermost first.
-func (l *lowering) openCalls() []call {
-	var calls []call
+func (l *lowering) OpenCalls() []noalias.Call {
+	var calls []noalias.Call
 	for f, scope := l.frame, l.site.Scope; ; {
 		for ; scope > 0; scope = f.body.Scopes[scope].Parent {
 			if f.body.Scopes[scope].Inlined != "" {
@@ -182,48 +109,17 @@ func (l *lowering) protect(callee call, local int, argument value) value {
 		if !isTag || len(c.terms) != 1 || c.terms[0] == nil {
 			continue
 		}
-		p, open := protector{callee, local, path}, l.openCalls()
-		index := slices.Index(l.provenance.protectors, p)
-		isNew := index < 0
-		if isNew {
-			index, l.provenance.protectors = len(l.provenance.protectors), append(l.provenance.protectors, p)
-		}
-		tag := l.retag(c.terms[0], func(other int) bool { return slices.Contains(open, l.provenance.protectors[other].call) }, index)
-		if argument.columns[i].terms = []*term.Term{l.Hold(tagsKind, tag)}; !isNew {
-			l.forget(index, argument.columns[i].terms[0])
-		}
-		l.markEntry(index, l.pointer(argument.field(path, usizeType)))
+		to := l.protected(l.pointer(argument.field(path, usizeType)))
+		argument.columns[i].terms = []*term.Term{l.aliases.Protect(noalias.Protector{Call: callee, Local: local, Path: path}, c.terms[0], to)}
 	}
 	return argument
 }
 
-// tagsDerivedFrom lists the locals that hold the tag of a pointer which may derive from a protector.
-func (l *lowering) tagsDerivedFrom(protector int) []int {
-	derives := func(option *term.Term) bool { return slices.Contains(l.provenance.setOf(option), protector) }
-	var locals []int
-	for local, known := range l.State {
-		if kind := l.Kernel.Locals[local-kernel.FirstLocal]; kind.Tag && kind.Type == tagsKind.Type && slices.ContainsFunc(known, derives) {
-			locals = append(locals, local)
-		}
-	}
-	slices.Sort(locals)
-	return locals
-}
-
-// forget ends what an earlier run of a call left behind: pointers that derive from its argument.
-func (l *lowering) forget(protector int, except *term.Term) {
-	for _, local := range l.tagsDerivedFrom(protector) {
-		if term.Var(local) != except && local != l.provenance.exposed {
-			l.Set(local, l.retag(l.Get(local), func(other int) bool { return other != protector }))
-		}
-	}
-}
-
-// reference returns the type of a protector, if rustc marks it `noalias`: a `&mut`, or a `&` to data
+// Reference describes a protector, if rustc marks it `noalias`: a `&mut`, or a `&` to data
 // without a cell, that is an argument or lies in one that is passed as one or two scalars.
-func (l *lowering) reference(p protector) *mir.Type {
-	argument := p.frame.body.Locals[p.local].Type
-	t, steps := argument, strings.Split(p.path, "/")[1:]
+func (l *lowering) Reference(p noalias.Protector) *noalias.Reference {
+	argument := p.Call.(call).frame.body.Locals[p.Local].Type
+	t, steps := argument, strings.Split(p.Path, "/")[1:]
 	for len(steps) > 0 {
 		variant := ""
 		if _, err := strconv.Atoi(steps[0]); err != nil {
@@ -232,14 +128,14 @@ func (l *lowering) reference(p protector) *mir.Type {
 		field, _ := strconv.Atoi(steps[0]) // see fieldPath
 		t, steps = l.fieldsOf(t, variant)[field], steps[1:]
 	}
-	if t.Kind != mir.TypeRef || p.path != "" && l.scalarsIn(argument) > 2 || !t.Mutable && l.mayHoldCell(t.Elem) {
+	if t.Kind != mir.TypeRef || p.Path != "" && l.scalarsIn(argument) > 2 || !t.Mutable && l.mayHoldCell(t.Elem) {
 		return nil
 	}
-	return t
+	return &noalias.Reference{Type: t, Description: l.describe(p, t)}
 }
 
 func (l *lowering) mayHoldCell(t *mir.Type) bool {
-	if captures, isClosure := l.provenance.captures[t.String()]; isClosure {
+	if captures, isClosure := l.captures[t.String()]; isClosure {
 		return slices.ContainsFunc(captures, l.mayHoldCell)
 	}
 	return t.Kind == mir.TypeDyn || t.Kind != mir.TypeStr && l.holdsCell(t)
@@ -248,7 +144,7 @@ func (l *lowering) mayHoldCell(t *mir.Type) bool {
 // fieldsOf lists the types in a tuple, a closure, a struct or a variant.
 func (l *lowering) fieldsOf(t *mir.Type, variant string) []*mir.Type {
 	t = l.strip(t).element
-	if captures, isClosure := l.provenance.captures[t.String()]; isClosure {
+	if captures, isClosure := l.captures[t.String()]; isClosure {
 		return captures
 	}
 	var types []*mir.Type
@@ -268,7 +164,7 @@ func (l *lowering) scalarsIn(t *mir.Type) int {
 		return parts.count * size / align
 	}
 	byVariant := map[string]int{"": 0}
-	if captures, isClosure := l.provenance.captures[parts.element.String()]; isClosure {
+	if captures, isClosure := l.captures[parts.element.String()]; isClosure {
 		for _, capture := range captures {
 			byVariant[""] += l.scalarsIn(capture)
 		}
@@ -281,23 +177,76 @@ func (l *lowering) scalarsIn(t *mir.Type) int {
 }
 
 // describe names a protector for reports: "the `&mut` argument `slot` of `broadcast`".
-func (l *lowering) describe(p protector, t *mir.Type) string {
-	kind, name, function := "`&`", "", p.frame.name
+func (l *lowering) describe(p noalias.Protector, t *mir.Type) string {
+	c := p.Call.(call)
+	kind, name, function := "`&`", "", c.frame.name
 	if t.Mutable {
 		kind = "`&mut`"
 	}
-	for _, v := range p.frame.body.Vars {
-		if v.Scope == p.scope && v.Place != nil && v.Place.Local == p.local {
+	for _, v := range c.frame.body.Vars {
+		if v.Scope == c.scope && v.Place != nil && v.Place.Local == p.Local {
 			name = " `" + v.Name + "`"
 		}
 	}
-	if p.scope > 0 {
-		function = p.frame.body.Scopes[p.scope].Inlined
-	} else if p.frame.call == nil {
+	if c.scope > 0 {
+		function = c.frame.body.Scopes[c.scope].Inlined
+	} else if c.frame.call == nil {
 		function = l.entry.Name
 	}
-	if p.path != "" {
+	if p.Path != "" {
 		return fmt.Sprintf("a %s in the argument%s of `%s`", kind, name, function)
 	}
 	return fmt.Sprintf("the %s argument%s of `%s`", kind, name, function)
+}
+
+// localsOf lists the locals that hold count elements from a slot on.
+func localsOf(s slot, count *term.Term) []noalias.Interval {
+	var all []noalias.Interval
+	for _, r := range s.variable.runs {
+		if _, ok := under(r.path, s.path); ok && s.rows*s.width > 0 {
+			each := term.Int(r.count / (s.rows * s.width))
+			all = append(all, noalias.Interval{Allocation: noalias.InVariables, Start: term.Add(term.Int(r.first), term.Mul(s.index(), each)), Size: term.Mul(count, each)})
+		}
+	}
+	return all
+}
+
+// referent is what a reference points to as it enters its call. It may leave parts out.
+func (l *lowering) referent(p pointer, allocations ir.Options, t *mir.Type) []noalias.Interval {
+	count := term.One
+	if p.length != nil {
+		count = p.length
+	}
+	if len(allocations) == 0 {
+		return nil
+	}
+	if allocations[0].Value.Sign() >= 0 {
+		size, _ := l.sizeOf(t)
+		return []noalias.Interval{{Allocation: p.allocation, Start: p.offset, Size: term.Mul(term.Int(size), count)}}
+	}
+	to, _ := l.targetOf(allocations[0])
+	if len(allocations) > 1 || to.variable == nil {
+		return nil
+	}
+	s := slot{region: to.region}
+	s.row, s.position = to.split(p.offset)
+	return localsOf(s, term.Mul(term.Int(l.elementsIn(to.variable, t)), count))
+}
+
+func (l *lowering) protected(p pointer) noalias.Pointee {
+	allocations := l.OptionsOf(p.allocation)
+	to := noalias.Pointee{Allocation: p.allocation, Referent: func(t *mir.Type) []noalias.Interval { return l.referent(p, allocations, t) }}
+	for _, allocation := range allocations {
+		if target, _ := l.targetOf(allocation); target.variable != nil {
+			to.Variables = append(to.Variables, target.variable)
+		}
+	}
+	return to
+}
+
+func (l *lowering) markVariable(p place, writes bool) {
+	if s := p.slot; s.variable.borrowed && !s.variable.constant && l.evaluation == nil {
+		locals := func() []noalias.Interval { return localsOf(s, term.Int(s.count)) }
+		l.aliases.MarkVariable(noalias.Place{Variable: s.variable, Path: s.path, Locals: locals}, p.start.tagged(), writes)
+	}
 }

@@ -101,7 +101,7 @@ func (l *lowering) aggregate(a *mir.Aggregate, t *mir.Type) value {
 	case a.Kind == mir.AggregateArray && len(fields) > 0:
 		return array(arrayType(fields[0].typ, len(fields)), fields)
 	case a.Kind == mir.AggregateClosure:
-		l.provenance.captures[a.Type.String()] = tuple(fields...).typ.Elems
+		l.captures[a.Type.String()] = tuple(fields...).typ.Elems
 		return record(a.Type, "", fields...)
 	case a.Kind == mir.AggregateRawPtr && len(fields) == 2:
 		return l.withMetadata(l.pointer(fields[0]), fields[1]).value(a.Type)

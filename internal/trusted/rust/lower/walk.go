@@ -206,3 +206,9 @@ func (l *lowering) visit(p *point) {
 	l.parts = 0
 	l.terminator(block.Terminator)
 }
+
+// clearBlock readies a block to be lowered again.
+func (l *lowering) clearBlock(block int) {
+	l.Kernel.Blocks[block] = kernel.Block{}
+	l.aliases.ClearBlock(block)
+}

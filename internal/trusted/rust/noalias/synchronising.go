@@ -1,4 +1,4 @@
-package lower
+package noalias
 
 import (
 	"slices"
@@ -24,50 +24,50 @@ type SynchronisingCall struct {
 	Help     string
 }
 
-// synchronisingCalls gives kernels that are still to be finished with [lowering.finishCalls].
-func (l *lowering) synchronisingCalls(all []protection, marks []mark) []SynchronisingCall {
+// synchronisingCalls gives kernels that are still to be finished with [Tracker.Finish].
+func (t *Tracker) synchronisingCalls(all []protection, marks []mark) []SynchronisingCall {
 	var written ir.Options
 	for _, m := range marks {
 		if m.writes {
 			written = lists.AppendNew(written, m.allocations...)
 		}
 	}
-	var order []call
-	held := map[call][]protection{}
+	var order []Call
+	held := map[Call][]protection{}
 	for _, p := range all {
 		// Without synchronisation in the call, an access that breaks the rule is a race, unless it is atomic.
-		synchronises := slices.ContainsFunc(p.during, func(m mark) bool { return orders(m.instruction) })
+		synchronises := slices.ContainsFunc(p.during, func(m mark) bool { return Orders(m.instruction) })
 		exposed := slices.ContainsFunc(p.accesses, func(m mark) bool {
-			return overlap(m.allocations, written) && l.derives(m, p.index) != term.Zero && (synchronises || kernel.IsAtomic(m.instruction))
+			return overlap(m.allocations, written) && t.derives(m, p.index) != term.Zero && (synchronises || kernel.IsAtomic(m.instruction))
 		})
-		if l.Span = p.entries[0].span; exposed && l.reference(p.protector) != nil && len(l.reserved(p)) > 0 {
-			order, held[p.call] = lists.AppendNew(order, p.call), append(held[p.call], p)
+		if t.Span = p.entries[0].span; exposed && t.program.Reference(p.Protector) != nil && len(t.reserved(p)) > 0 {
+			order, held[p.Call] = lists.AppendNew(order, p.Call), append(held[p.Call], p)
 		}
 	}
 	var calls []SynchronisingCall
 	for _, c := range order {
-		calls = append(calls, l.unorder(held[c], marks, written))
+		calls = append(calls, t.unorder(held[c], marks, written))
 	}
 	return calls
 }
 
 // reserved lists the accesses to memory through a reference, but for those that the contract allows.
-func (l *lowering) reserved(p protection) []mark {
-	allowsAtomics := l.entry.Contract.SharedRefWrites && !l.reference(p.protector).Mutable
+func (t *Tracker) reserved(p protection) []mark {
+	allowsAtomics := t.sharedRefWrites && !t.program.Reference(p.Protector).Mutable
 	return lists.Filter(p.accesses, func(m mark) bool {
-		return m.instruction != nil && l.derives(m, p.index) != term.Zero && (!allowsAtomics || !kernel.IsAtomic(m.instruction))
+		return m.instruction != nil && t.derives(m, p.index) != term.Zero && (!allowsAtomics || !kernel.IsAtomic(m.instruction))
 	})
 }
 
 // unorder makes the kernels of a call. They can follow any run of the real kernel step by step, so
 // they have a race wherever that run breaks the rule.
-func (l *lowering) unorder(held []protection, marks []mark, written ir.Options) SynchronisingCall {
+func (t *Tracker) unorder(held []protection, marks []mark, written ir.Options) SynchronisingCall {
 	var names []string
 	plain, exact := map[kernel.Site]bool{}, true
 	for _, p := range held {
-		t := l.reference(p.protector)
-		names, exact = append(names, l.describe(p.protector, t)), exact && (t.Mutable || !l.entry.Contract.SharedRefWrites)
-		for _, m := range l.reserved(p) {
+		r := t.program.Reference(p.Protector)
+		names, exact = append(names, r.Description), exact && (r.Mutable || !t.sharedRefWrites)
+		for _, m := range t.reserved(p) {
 			plain[m.Site] = true
 		}
 	}
@@ -77,23 +77,23 @@ func (l *lowering) unorder(held []protection, marks []mark, written ir.Options) 
 	}
 	kept, changes := keptAllocations(marks, plain), newEdits()
 	for _, m := range marks {
-		switch inCall := slices.Contains(m.calls, held[0].call); {
+		switch inCall := slices.Contains(m.calls, held[0].Call); {
 		case m.instruction == nil:
 		case plain[m.Site]:
-			changes.instead[m.Site], exact = l.asPlain(m.instruction), exact && l.derives(m, indices...) == term.One
+			changes.instead[m.Site], exact = t.asPlain(m.instruction), exact && t.derives(m, indices...) == term.One
 		case overlap(m.allocations, kept):
 			changes.instead[m.Site] = []kernel.Instruction{asAtomic(m.instruction, inCall)}
 		case overlap(m.allocations, written), m.allocations == nil && inCall:
 			changes.instead[m.Site] = withoutEffect(m.instruction)
 		}
 	}
-	c := SynchronisingCall{References: ir.Listed(names), Unordered: l.edited(changes), Help: noaliasHelp}
+	c := SynchronisingCall{References: ir.Listed(names), Unordered: t.edited(changes), Help: help}
 	if exact {
-		entered := l.NewLocals(kernel.Local{Type: term.Bool}, 1)
+		entered := t.NewLocals(kernel.Local{Type: term.Bool}, 1)
 		for _, entry := range held[0].entries {
 			changes.insert(entry, kernel.Require{Otherwise: kernel.Panic, Condition: term.Not(term.Var(entered))}, kernel.Assign{Target: entered, Value: term.One})
 		}
-		c.FirstRun = l.edited(changes)
+		c.FirstRun = t.edited(changes)
 	}
 	return c
 }
@@ -112,7 +112,7 @@ func keptAllocations(marks []mark, plain map[kernel.Site]bool) ir.Options {
 	return kept
 }
 
-func (l *lowering) asPlain(access kernel.Instruction) []kernel.Instruction {
+func (t *Tracker) asPlain(access kernel.Instruction) []kernel.Instruction {
 	switch in := access.(type) {
 	case kernel.Load:
 		in.Mode = kernel.Mode{}
@@ -124,7 +124,7 @@ func (l *lowering) asPlain(access kernel.Instruction) []kernel.Instruction {
 		stored := term.If(in.Condition, in.Value, term.Var(in.Target))
 		return []kernel.Instruction{
 			kernel.Load{Target: in.Target, Address: in.Address},
-			kernel.Store{Type: l.Kernel.Type(in.Target), Address: in.Address, Value: stored},
+			kernel.Store{Type: t.Kernel.Type(in.Target), Address: in.Address, Value: stored},
 		}
 	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
@@ -160,8 +160,8 @@ func withoutEffect(instruction kernel.Instruction) []kernel.Instruction {
 	return nil
 }
 
-func (l *lowering) edited(changes edits) *kernel.Kernel {
-	return &kernel.Kernel{Locals: slices.Clone(l.Kernel.Locals), Blocks: changes.applied(l.Kernel.Blocks)}
+func (t *Tracker) edited(changes edits) *kernel.Kernel {
+	return &kernel.Kernel{Locals: slices.Clone(t.Kernel.Locals), Blocks: changes.applied(t.Kernel.Blocks)}
 }
 
 func kernelsOf(calls []SynchronisingCall) (all []*kernel.Kernel) {
@@ -173,11 +173,11 @@ func kernelsOf(calls []SynchronisingCall) (all []*kernel.Kernel) {
 	return all
 }
 
-// inCalls runs a pass on the code of each of the calls' kernels. They share the real one's inputs.
-func (l *lowering) inCalls(calls []SynchronisingCall, pass func()) {
+// InCalls runs a pass on the code of each of the calls' kernels. They share the real one's inputs.
+func (t *Tracker) InCalls(calls []SynchronisingCall, pass func()) {
 	for _, k := range kernelsOf(calls) {
 		swap := func() {
-			k.Locals, k.Blocks, l.Kernel.Locals, l.Kernel.Blocks = l.Kernel.Locals, l.Kernel.Blocks, k.Locals, k.Blocks
+			k.Locals, k.Blocks, t.Kernel.Locals, t.Kernel.Blocks = t.Kernel.Locals, t.Kernel.Blocks, k.Locals, k.Blocks
 		}
 		swap()
 		pass()
@@ -185,14 +185,14 @@ func (l *lowering) inCalls(calls []SynchronisingCall, pass func()) {
 	}
 }
 
-// finishCalls gives the calls' kernels the launches of the real one, once those are known.
-func (l *lowering) finishCalls(calls []SynchronisingCall) {
+// Finish gives the calls' kernels the launches of the real one, once those are known.
+func (t *Tracker) Finish(calls []SynchronisingCall, optimiser validate.Optimiser) {
 	for _, k := range kernelsOf(calls) {
 		locals, blocks := k.Locals, k.Blocks
-		*k = *l.Kernel
+		*k = *t.Kernel
 		k.Locals, k.Blocks, k.Contract.Ensures = locals, blocks, nil
-		if err := validate.Optimise(k, l.entry.Optimiser); err != nil {
-			l.Unsupported("%v", err)
+		if err := validate.Optimise(k, optimiser); err != nil {
+			t.Unsupported("%v", err)
 		}
 	}
 }
