@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/internal/coqtest"
+	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
@@ -85,5 +86,5 @@ func TestCacheSurvivesAKillAMoveAndDamage(t *testing.T) {
 	status, stdout, stderr := execute(t.Context(), crate, []string{"CUQ_CACHE=" + dir}, "cuq", "clean")
 	require.Zero(t, status, stderr)
 	assert.Contains(t, stdout, "MiB")
-	assert.Zero(t, cache.Size(dir))
+	assert.Zero(t, upkeep.Size(dir))
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 )
 
 func cleanCommand() *cobra.Command {
@@ -19,7 +19,7 @@ output from the cache. It waits for other runs to end, and removes only what cuq
   cuq clean --verdicts`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			size, err := cache.Clean(command.Context(), onlyVerdicts, func() { progress("waiting for other runs to end") })
+			size, err := upkeep.Clean(command.Context(), onlyVerdicts, func() { progress("waiting for other runs to end") })
 			if err == nil {
 				fmt.Println("removed", sizeText(size))
 			}
@@ -34,7 +34,7 @@ output from the cache. It waits for other runs to end, and removes only what cuq
 func usingCache(command *cobra.Command) *cobra.Command {
 	work := command.RunE
 	command.RunE = func(command *cobra.Command, arguments []string) error {
-		release, err := cache.Use(command.Context())
+		release, err := upkeep.Use(command.Context())
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cuq-verifier/cuq/coq"
+	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -86,5 +87,5 @@ func cacheFolder() rustc.Tool {
 	if err != nil {
 		return rustc.Tool{Name: "cache", Detail: err.Error(), Install: "set CUQ_CACHE to a writable folder"}
 	}
-	return rustc.Tool{Name: "cache", Found: true, Detail: fmt.Sprintf("%s (%s)", dir, sizeText(cache.Size(dir)))}
+	return rustc.Tool{Name: "cache", Found: true, Detail: fmt.Sprintf("%s (%s)", dir, sizeText(upkeep.Size(dir)))}
 }

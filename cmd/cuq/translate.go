@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cuq-verifier/cuq/internal/driver/export"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
@@ -31,7 +32,7 @@ Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left o
 			if out == "" {
 				return errors.New("say where to write the project, with --out DIR")
 			}
-			if err := bundle.Writable(out, bundle.Translated); err != nil {
+			if err := export.Writable(out, bundle.Translated); err != nil {
 				return err
 			}
 			options.Inspect = sparingInputs(out)
@@ -49,7 +50,7 @@ Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left o
 }
 
 func deliverTranslation(result *verify.Result, out string) error {
-	if err := bundle.Write(out, bundle.Translated, result.Library, result.Modules()); err != nil {
+	if err := export.Write(out, bundle.Translated, result.Library, result.Modules()); err != nil {
 		return err
 	}
 	leftOut := slices.DeleteFunc(slices.Clone(result.Kernels), func(k *verify.Kernel) bool { return k.Module.Module != "" })
@@ -58,7 +59,7 @@ func deliverTranslation(result *verify.Result, out string) error {
 	}
 	for _, k := range result.Kernels {
 		if k.Module.Module != "" {
-			fmt.Printf("`%s` is in %s, and its proofs go in %s\n", report.OneLine(k.Name), k.Module.Path(out), k.Module.DraftPath(out))
+			fmt.Printf("`%s` is in %s, and its proofs go in %s\n", report.OneLine(k.Name), k.Module.Path(out), export.DraftPath(k.Module, out))
 			for _, warning := range k.Warnings {
 				result.Warnings = append(result.Warnings, warning.String())
 			}

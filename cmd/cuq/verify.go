@@ -9,9 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cuq-verifier/cuq/internal/driver/export"
+	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
-	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
 const defaultTimeout = 2 * time.Minute
@@ -83,7 +84,7 @@ func (v *verification) checkOut() error {
 	if v.out == "" {
 		return nil
 	}
-	return bundle.Writable(v.out, bundle.Verified)
+	return export.Writable(v.out, bundle.Verified)
 }
 
 func (v *verification) run(ctx context.Context, paths []string) error {
@@ -100,7 +101,7 @@ func (v *verification) run(ctx context.Context, paths []string) error {
 	}
 	// The bundle comes first, since its folder has to be empty and a report may be meant for it.
 	if v.out != "" {
-		if err = bundle.Write(v.out, bundle.Verified, result.Library, result.Modules()); err == nil {
+		if err = export.Write(v.out, bundle.Verified, result.Library, result.Modules()); err == nil {
 			next := "`cuq check %s` checks it again"
 			if len(result.Library.Changes()) > 0 {
 				next = "`make -C %s` builds it, and `cuq check` refuses its modified theories"
@@ -119,7 +120,7 @@ func (v *verification) result(ctx context.Context, paths []string) (*verify.Resu
 		return result, err
 	}
 	// A watch holds the cache only while it works, so that it can be trimmed and cleaned in between.
-	release, err := cache.Use(ctx)
+	release, err := upkeep.Use(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/report"
-	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -137,7 +137,7 @@ func (s *server) inTurn(ctx context.Context, work func()) error {
 		return err
 	}
 	defer s.turns.Release(1)
-	release, err := cache.Use(ctx)
+	release, err := upkeep.Use(ctx)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
@@ -82,7 +82,7 @@ func (c *Coq) build(options Options) *building {
 	b := &building{sources: options.library, cancel: cancel, ended: make(chan struct{})}
 	c.work.Go(func() {
 		defer cancel()
-		release, err := cache.Use(ctx)
+		release, err := upkeep.Use(ctx)
 		if b.err = err; err == nil {
 			defer release()
 			b.library, b.err = b.sources.Build(ctx, options.Progress)

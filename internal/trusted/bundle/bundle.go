@@ -1,33 +1,29 @@
-// Package bundle writes kernels and their theorems as a Coq project, and checks such a project
-// again. Start with [Write] or [Check].
+// Package bundle lays kernels and their theorems out as a Coq project, and checks such a project.
+// Start with [Check].
 //
 // [Check] takes nothing from a bundle but data, which is the kernels, their contracts and the evidence,
 // and people's proofs. It states each theorem itself, against the embedded theories or a release's.
 package bundle
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
-	"slices"
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
-	"github.com/cuq-verifier/cuq/theories"
 )
 
 // Format is the version of the layout and the manifest.
 const Format = 1
 
 const (
-	manifestFile = "cuq-bundle.json"
+	// ManifestFile holds the [Manifest].
+	ManifestFile = "cuq-bundle.json"
 	projectFile  = "_CoqProject"
 	theoriesDir  = "theories"
 )
@@ -76,7 +72,8 @@ func (c *Compiled) Name() string { return c.Module + "Ptx" }
 
 func (c *Compiled) file() string { return path.Join(pairings.Dir, c.Name()+".v") }
 
-type manifest struct {
+// Manifest says what a bundle holds.
+type Manifest struct {
 	Format   int    `json:"format"`
 	Kind     Kind   `json:"kind"`
 	Theories string `json:"theories"`
@@ -150,46 +147,23 @@ func (k Kernel) Path(dir string) string { return path.Join(dir, k.file()) }
 
 func (k Kernel) file() string { return path.Join(judge.Kernels.Dir, k.Module+".v") }
 
-// contents maps the path of each file but the manifest to its text.
-func contents(library theories.Copy, kernels []Kernel) map[string]string {
-	files, bindings := drafts(kernels)
-	bindings = append(bindings, coq.Binding{Dir: theoriesDir, Name: theories.Name}, judge.Kernels)
-	for file, text := range library {
-		files[path.Join(theoriesDir, file)] = text
-	}
-	for _, k := range withCalls(kernels) {
-		if k.Module != "" {
-			files[k.file()] = k.Text
-		}
-		if k.PTX != nil {
-			files[k.PTX.file()] = k.PTX.Text
-		}
-	}
-	if slices.ContainsFunc(kernels, func(k Kernel) bool { return k.PTX != nil }) {
-		bindings = append(bindings, pairings)
-	}
-	files[projectFile], files["GNUmakefile"] = project(bindings, slices.Sorted(maps.Keys(files))), makefile
-	for _, k := range kernels {
-		if k.ByHand != nil {
-			k.ByHand.addTo(files)
-		}
-	}
-	return files
-}
-
-func digest(text []byte) string {
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
-}
-
-func readManifest(dir fs.FS) (*manifest, error) {
-	text, err := textfile.Read(dir, manifestFile)
+// ReadManifest reads that of a bundle.
+func ReadManifest(dir fs.FS) (*Manifest, error) {
+	text, err := textfile.Read(dir, ManifestFile)
 	if err != nil {
 		return nil, err
 	}
-	var m manifest
+	var m Manifest
 	if err := json.Unmarshal([]byte(text), &m); err != nil {
-		return nil, fmt.Errorf("%s: %w", manifestFile, err)
+		return nil, fmt.Errorf("%s: %w", ManifestFile, err)
 	}
 	return &m, nil
+}
+
+// Draft is where a person's proofs about a kernel stand, in a translation.
+type Draft struct {
+	// Sources are the crate's files, and Text is the kernel's own with stubs for what it lacks.
+	Sources   []judge.File
+	Text      string
+	Libraries []coq.Binding
 }

@@ -47,7 +47,7 @@ func (h *ByHand) theoremsFile() string { return path.Join(judge.Theorems.Dir, h.
 func (h *ByHand) addTo(files map[string]string) {
 	own := map[string]string{h.statementsFile(): h.Statements, h.theoremsFile(): h.Text}
 	for _, source := range h.Sources {
-		own[proofFile(source.Name)] = source.Text
+		own[ProofFile(source.Name)] = source.Text
 	}
 	library := coq.Binding{Dir: "../../" + theoriesDir, Name: theories.Name}
 	own[projectFile] = project([]coq.Binding{library, judge.Kernels, judge.Proofs, judge.Theorems}, slices.Sorted(maps.Keys(own)))
@@ -77,7 +77,7 @@ func (h *ByHand) read(dir fs.FS) error {
 	}
 	h.Statements, h.Text = text(h.statementsFile()), text(h.theoremsFile())
 	for i, source := range h.Sources {
-		h.Sources[i].Text = text(proofFile(source.Name))
+		h.Sources[i].Text = text(ProofFile(source.Name))
 	}
 	return errors.Join(failures...)
 }

@@ -98,7 +98,7 @@ func (o Options) provide(kernels []Kernel) error {
 
 // read returns the kernels with their texts restated, once all else in the bundle is as cuq writes it.
 func read(dir fs.FS) (*Checked, error) {
-	m, err := readManifest(dir)
+	m, err := ReadManifest(dir)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("it is no bundle: %w", err)
@@ -130,7 +130,7 @@ func readKernels(dir fs.FS, kernels []Kernel, library theories.Copy, state state
 			return err
 		}
 	}
-	if err := compare(dir, contents(library, kernels)); err != nil {
+	if err := compare(dir, Contents(library, kernels, nil)); err != nil {
 		return err
 	}
 	for _, k := range all {
@@ -158,12 +158,12 @@ func (k Kernel) modules() (names []string) {
 func readKernel(dir fs.FS, k *Kernel, earlier []*Kernel) error {
 	if !maps.Equal(k.Verdicts, Verdicts(k.Claims())) || !k.Claims().Movement.IsEmpty() && !k.Claims().ProvesAll() ||
 		k.ByHand != nil && !k.ByHand.isWellFormed() {
-		return fmt.Errorf("%s: `%s` has a verdict that no theorem can back", manifestFile, k.Name)
+		return fmt.Errorf("%s: `%s` has a verdict that no theorem can back", ManifestFile, k.Name)
 	}
 	for _, name := range k.modules() {
 		if !moduleName.MatchString(name) || strings.Split(name, "_")[0] != emit.ModuleName(k.Name) || name != k.modules()[0] ||
 			slices.ContainsFunc(earlier, func(other *Kernel) bool { return slices.Contains(other.modules(), name) }) {
-			return fmt.Errorf("%s: %q is not the module of `%s`", manifestFile, name, k.Name)
+			return fmt.Errorf("%s: %q is not the module of `%s`", ManifestFile, name, k.Name)
 		}
 	}
 	var failures []error

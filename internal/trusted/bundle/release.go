@@ -44,14 +44,14 @@ type releasedManifest struct {
 // admit returns the theories that the bundle carries, if they are the release's, and if the
 // manifest claims nothing that the release had no theorem for.
 func (r release) admit(dir fs.FS) (theories.Copy, error) {
-	text, err := textfile.Read(dir, manifestFile)
+	text, err := textfile.Read(dir, ManifestFile)
 	if err != nil {
 		return nil, err
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&releasedManifest{}); err != nil {
-		return nil, fmt.Errorf("%s is not as cuq %s wrote it: %w", manifestFile, r, err)
+		return nil, fmt.Errorf("%s is not as cuq %s wrote it: %w", ManifestFile, r, err)
 	}
 	carried := theories.Copy{}
 	err = fs.WalkDir(dir, theoriesDir, func(file string, _ fs.DirEntry, err error) error {

@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -63,11 +65,11 @@ func TestATamperedReleasedBundleIsRejected(t *testing.T) {
 	files := releasedBundles(t)["by_hand"]
 	for _, c := range []struct{ file, old, new, reason string }{
 		{"theories/Model/Properties.v", "~ first_fault", "True \\/ ~ first_fault", "is not that of cuq 2560476"},
-		{manifestFile, `"race": "refuted"`, `"race": "proved"`, "where cuq writes"},
-		{manifestFile, `"race": "refuted"`, `"race": "refuted", "termination": "proved"`, `unknown field "termination"`},
-		{manifestFile, `"goals": 2`, `"goals": 2, "later": true`, `unknown field "later"`},
-		{manifestFile, `"race": "refuted"`, `"race": "refuted", "resources": "proved"`, `unknown field "resources"`},
-		{manifestFile, `"theories": "b`, `"theories": "c`, "made with other theories"},
+		{ManifestFile, `"race": "refuted"`, `"race": "proved"`, "where cuq writes"},
+		{ManifestFile, `"race": "refuted"`, `"race": "refuted", "termination": "proved"`, `unknown field "termination"`},
+		{ManifestFile, `"goals": 2`, `"goals": 2, "later": true`, `unknown field "later"`},
+		{ManifestFile, `"race": "refuted"`, `"race": "refuted", "resources": "proved"`, `unknown field "resources"`},
+		{ManifestFile, `"theories": "b`, `"theories": "c`, "made with other theories"},
 		{"kernels/Saxpy.v", "free_of Race", "free_of Panic", "where cuq writes"},
 		{"by_hand/Scatter/kernels/Scatter.v", "free_of Race the_kernel the_contract", "True", "where cuq writes"},
 	} {
@@ -121,5 +123,5 @@ func TestReleasedStatementsNeverChange(t *testing.T) {
 		require.NoError(t, err)
 		words = append(words, strings.Fields(own.header+" DATA "+own.footer)...)
 	}
-	assert.Equal(t, "0f2dc2a8b4a2645b4d3d9276fdee3dc750cb6dc628629501482b434d29ed039a", digest([]byte(strings.Join(words, " "))))
+	assert.Equal(t, "0f2dc2a8b4a2645b4d3d9276fdee3dc750cb6dc628629501482b434d29ed039a", fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(words, " ")))))
 }

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	lockPoll      = 50 * time.Millisecond
-	lockSuffix    = ".lock"
+	// LockPoll is how often a lock is tried, and LockSuffix names that of an entry.
+	LockPoll      = 50 * time.Millisecond
+	LockSuffix    = ".lock"
 	partialSuffix = ".partial"
 )
 
@@ -105,14 +106,9 @@ func lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, fmt.Errorf("cannot write the cache: %w; set CUQ_CACHE to a writable folder", err)
 	}
-	file := flock.New(path + lockSuffix)
-	if _, err := file.TryLockContext(ctx, lockPoll); err != nil {
+	file := flock.New(path + LockSuffix)
+	if _, err := file.TryLockContext(ctx, LockPoll); err != nil {
 		return nil, fmt.Errorf("locking %s: %w", path, err)
 	}
 	return func() { _ = file.Unlock() }, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -1,4 +1,4 @@
-package bundle
+package export
 
 import (
 	"maps"
@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
@@ -46,7 +47,7 @@ func replace(dir string, old []string, files map[string]string) error {
 	old = slices.DeleteFunc(old, func(file string) bool { _, stays := files[file]; return stays })
 	maps.DeleteFunc(files, func(file, wanted string) bool {
 		text, err := root.ReadFile(file)
-		return err == nil && string(text) == wanted && file != manifestFile
+		return err == nil && string(text) == wanted && file != bundle.ManifestFile
 	})
 	defer func() { _ = root.RemoveAll(stagingDir) }()
 	if err := stage(root, files); err != nil {
@@ -61,8 +62,8 @@ func replace(dir string, old []string, files map[string]string) error {
 		return err
 	}
 	// The earlier manifest stays to the end, since it says which files a later run may replace.
-	delete(files, manifestFile)
-	for _, file := range append(slices.Sorted(maps.Keys(files)), manifestFile) {
+	delete(files, bundle.ManifestFile)
+	for _, file := range append(slices.Sorted(maps.Keys(files)), bundle.ManifestFile) {
 		if err := root.MkdirAll(path.Dir(file), 0o755); err != nil {
 			return err
 		}

@@ -1,6 +1,9 @@
-package bundle
+// Package export writes bundles and translations without harm to the user's files. Start with [Write].
+package export
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +13,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/textfile"
 	"github.com/cuq-verifier/cuq/theories"
@@ -18,8 +22,8 @@ import (
 // Writable returns an error unless dir is missing, empty, or an earlier bundle whose files are as
 // cuq wrote them. Call it before slow work whose result is meant for dir. Whether a translation
 // may replace edited proofs is known only to [Write].
-func Writable(dir string, kind Kind) error {
-	_, err := replaceable(dir, func(file, _ string) bool { return kind == Translated && path.Dir(file) == judge.ProofsDir })
+func Writable(dir string, kind bundle.Kind) error {
+	_, err := replaceable(dir, func(file, _ string) bool { return kind == bundle.Translated && path.Dir(file) == judge.ProofsDir })
 	return err
 }
 
@@ -33,7 +37,7 @@ func replaceable(dir string, isSpare func(file, text string) bool) ([]string, er
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w", dir, err)
 	}
-	earlier, err := readManifest(os.DirFS(dir))
+	earlier, err := bundle.ReadManifest(os.DirFS(dir))
 	if err != nil {
 		return nil, fmt.Errorf("%s holds files that cuq did not write; give --out a new or empty folder", dir)
 	}
@@ -59,8 +63,9 @@ func replaceable(dir string, isSpare func(file, text string) bool) ([]string, er
 
 // Write writes a Coq project to dir. It replaces an earlier bundle, and of other files only proofs
 // of which the crate has a copy.
-func Write(dir string, kind Kind, library theories.Copy, kernels []Kernel) error {
-	files := contents(library, kernels)
+func Write(dir string, kind bundle.Kind, library theories.Copy, kernels []bundle.Kernel) error {
+	proofs, bindings := drafts(kernels)
+	files := bundle.Contents(library, kernels, proofs, bindings...)
 	isSpare := func(file, text string) bool {
 		wanted, stays := files[file]
 		return isInCrate(kernels, file, text) || stays && wanted == text
@@ -69,7 +74,7 @@ func Write(dir string, kind Kind, library theories.Copy, kernels []Kernel) error
 	if err != nil {
 		return err
 	}
-	m := manifest{Format: Format, Kind: kind, Theories: library.Digest(), Modified: library.Changes(), Kernels: kernels, Files: map[string]string{}}
+	m := bundle.Manifest{Format: bundle.Format, Kind: kind, Theories: library.Digest(), Modified: library.Changes(), Kernels: kernels, Files: map[string]string{}}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		if _, err := fs.Lstat(os.DirFS(dir), file); err == nil && !slices.Contains(own, file) {
 			if text, err := textfile.Read(os.DirFS(dir), file); err != nil || !isSpare(file, text) {
@@ -83,9 +88,14 @@ func Write(dir string, kind Kind, library theories.Copy, kernels []Kernel) error
 	if err != nil {
 		return err
 	}
-	files[manifestFile] = string(listing) + "\n"
+	files[bundle.ManifestFile] = string(listing) + "\n"
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
 		return create(dir, files)
 	}
 	return replace(dir, own, files)
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
 }

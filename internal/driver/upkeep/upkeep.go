@@ -1,4 +1,5 @@
-package cache
+// Package upkeep keeps the cache within its size limit, and empties it. What it removes is built again.
+package upkeep
 
 import (
 	"context"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
 // DefaultLimit is the cache's size limit in bytes, unless CUQ_CACHE_LIMIT sets another.
@@ -25,7 +28,7 @@ const inUse = "in-use.lock"
 
 var (
 	// shelves are the folders that hold entries.
-	shelves = []string{".", Verdicts, "cargo", "theories", "theories/files"}
+	shelves = []string{".", cache.Verdicts, "cargo", "theories", "theories/files"}
 	// entryName keeps cuq from removing anything else, should CUQ_CACHE name a folder of the user's.
 	entryName = regexp.MustCompile(`^(sysroot-(alloc-)?)?[0-9a-f]{20}((\.\d+)?\.partial)?$`)
 	sizeText  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?$`)
@@ -56,13 +59,13 @@ func Use(ctx context.Context) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := Dir()
+	root, err := cache.Dir()
 	if err != nil {
 		return nil, err
 	}
 	_ = os.MkdirAll(root, 0o755) // whoever has to write an entry reports the failure
 	start, lock := time.Now().Add(-clockSlack), flock.New(filepath.Join(root, inUse))
-	if shared, _ := lock.TryRLockContext(ctx, lockPoll); !shared {
+	if shared, _ := lock.TryRLockContext(ctx, cache.LockPoll); !shared {
 		return func() {}, ctx.Err() // nobody trims a cache that cannot be locked
 	}
 	return func() {
@@ -91,21 +94,24 @@ func trim(root string, limit int64, keepSince time.Time) {
 // Clean waits for other runs to end, and then empties the cache, or only its verdicts. It returns
 // the number of bytes removed.
 func Clean(ctx context.Context, onlyVerdicts bool, waiting func()) (int64, error) {
-	root, err := Dir()
-	if err != nil || !exists(root) {
+	root, err := cache.Dir()
+	if err != nil {
 		return 0, err
+	}
+	if _, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
 	}
 	lock := flock.New(filepath.Join(root, inUse))
 	if alone, err := lock.TryLock(); !alone && err == nil {
 		waiting()
 	}
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+	if _, err := lock.TryLockContext(ctx, cache.LockPoll); err != nil {
 		return 0, fmt.Errorf("locking the cache: %w", err)
 	}
 	defer func() { _ = lock.Unlock() }()
 	folders := shelves
 	if onlyVerdicts {
-		folders = []string{Verdicts}
+		folders = []string{cache.Verdicts}
 	}
 	all := list(root, folders)
 	for _, old := range all {
@@ -151,7 +157,7 @@ func measure(path string) item {
 }
 
 func (i item) remove() error {
-	return errors.Join(os.RemoveAll(i.path), os.RemoveAll(i.path+lockSuffix))
+	return errors.Join(os.RemoveAll(i.path), os.RemoveAll(i.path+cache.LockSuffix))
 }
 
 func total(items []item) (size int64) {

@@ -1,4 +1,4 @@
-package bundle
+package export
 
 import (
 	"os"
@@ -9,20 +9,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
 	"github.com/cuq-verifier/cuq/theories"
 )
 
 func TestAFailedWriteChangesNothing(t *testing.T) {
 	parent, library := t.TempDir(), theories.Copy{"Model/A.v": "one\n"}
 	dir := filepath.Join(parent, "bundle")
-	unwritable := []Kernel{{Module: "A", Text: "new\n"}, {Module: strings.Repeat("Long", 100)}}
-	require.Error(t, Write(dir, Verified, library, unwritable))
+	unwritable := []bundle.Kernel{{Module: "A", Text: "new\n"}, {Module: strings.Repeat("Long", 100)}}
+	require.Error(t, Write(dir, bundle.Verified, library, unwritable))
 	left, err := os.ReadDir(parent)
 	require.NoError(t, err)
 	assert.Empty(t, left)
 
-	require.NoError(t, Write(dir, Verified, library, []Kernel{{Module: "A", Text: "old\n"}, {Module: "B"}}))
-	require.Error(t, Write(dir, Verified, library, unwritable))
+	require.NoError(t, Write(dir, bundle.Verified, library, []bundle.Kernel{{Module: "A", Text: "old\n"}, {Module: "B"}}))
+	require.Error(t, Write(dir, bundle.Verified, library, unwritable))
 	text, err := os.ReadFile(filepath.Join(dir, "kernels/A.v"))
 	require.NoError(t, err)
 	assert.Equal(t, "old\n", string(text))
@@ -31,7 +32,7 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 
 	// A checkout's line ends are no edit.
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "kernels/A.v"), []byte("old\r\n"), 0o644))
-	require.NoError(t, Write(dir, Verified, library, unwritable[:1]))
+	require.NoError(t, Write(dir, bundle.Verified, library, unwritable[:1]))
 	text, err = os.ReadFile(filepath.Join(dir, "kernels/A.v"))
 	require.NoError(t, err)
 	assert.Equal(t, "new\n", string(text))
