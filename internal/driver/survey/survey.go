@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/driver/survey/nearmiss"
 	"github.com/cuq-verifier/cuq/internal/search/tidy"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/discover"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -58,14 +59,16 @@ type survey struct {
 
 func (s *survey) list(ctx context.Context, crate *rustc.Crate) {
 	found, err := discover.Read(ctx, crate)
-	s.listings = append(s.listings, &Listing{Listing: *found, Err: err})
+	var missed error
 	for _, read := range found.Files {
+		missed = cmp.Or(missed, nearmiss.Find(read.Name, read.Source))
 		key := realPath(read.Path)
 		if s.files[key] == nil {
 			s.files[key] = &sourceFile{Source: read.Source, path: read.Path}
 		}
 		s.files[key].crates = append(s.files[key].crates, crate)
 	}
+	s.listings = append(s.listings, &Listing{Listing: *found, Err: cmp.Or(missed, err)})
 	for i := range found.Functions {
 		found.Functions[i].Optimiser = tidy.Optimise
 	}

@@ -18,7 +18,8 @@ const (
 	foreignWord   = "foreign"
 )
 
-var clauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord, protocolWord, foreignWord}
+// ClauseWords are those that start a clause.
+var ClauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord, protocolWord, foreignWord}
 
 // add reads the text after a clause word into the contract.
 func (c *Contract) add(word, text string, span kernel.Span) error {
@@ -96,4 +97,12 @@ func commaList(text string) []string {
 		items[i] = strings.TrimSpace(item)
 	}
 	return items
+}
+
+// Reads reports whether text is what a clause word takes.
+func Reads(word, text string) bool {
+	if word == invariantWord {
+		word = requiresWord
+	}
+	return (&Contract{}).add(word, text, lineSpan("", 1)) == nil
 }

@@ -38,7 +38,7 @@ func (s *scanner) clauses(lines []int) ([]commentClause, error) {
 		case strings.HasPrefix(remark, "@"):
 			return nil, errorAt(span, "a second `//@` stands on this line; put it on a line of its own")
 		case text == "":
-		case slices.Contains(clauseWords, word):
+		case slices.Contains(ClauseWords, word):
 			clauses = append(clauses, commentClause{word: word, text: text[len(word):], span: span})
 		case len(clauses) == 0:
 			return nil, unknownWord(text, span)
@@ -46,36 +46,56 @@ func (s *scanner) clauses(lines []int) ([]commentClause, error) {
 			last := &clauses[len(clauses)-1]
 			last.text += " " + text
 			last.span.EndLine, last.span.EndColumn = span.EndLine, span.EndColumn
-			if last.suspicion == nil && similarClauseWord(word) != "" {
+			if last.suspicion == nil && SimilarClauseWord(word) != "" {
 				last.suspicion = unknownWord(text, span)
 			}
 		}
 		if len(clauses) > 0 {
-			s.note(s.wrappedLine(clauses[len(clauses)-1], i))
+			s.source.Lines = append(s.source.Lines, s.clauseLine(clauses[len(clauses)-1], i))
 		}
 	}
 	return clauses, nil
 }
 
+// Comment is an ordinary one, as written.
+type Comment struct {
+	Text string
+	Line int
+}
+
+// ClauseLine is a `//@` line, with the text of its clause so far.
+type ClauseLine struct {
+	Word, Text string
+	// After are the comments up to the code, or up to Next, which is the next `//@` line.
+	After []Comment
+	Next  string
+}
+
+func (s *scanner) clauseLine(clause commentClause, i int) ClauseLine {
+	line := ClauseLine{Word: clause.word, Text: clause.text, After: s.at(i).comments}
+	for s.at(i+1).text == "#" && s.at(i+2).text == "[" {
+		i = s.at(i + 2).partner
+		line.After = slices.Concat(line.After, s.at(i).comments)
+	}
+	if s.at(i+1).kind == clauseToken {
+		line.Next = s.at(i + 1).text
+	}
+	return line
+}
+
 func unknownWord(line string, span kernel.Span) error {
 	word := strings.Fields(line)[0]
-	if similar := similarClauseWord(word); similar != "" {
+	if similar := SimilarClauseWord(word); similar != "" {
 		return errorAt(span, "`%s` is no clause word; write `%s`", word, similar)
 	}
-	return errorAt(span, "`%s` is no clause word; start the line with one of %s", word, strings.Join(clauseWords, ", "))
+	return errorAt(span, "`%s` is no clause word; start the line with one of %s", word, strings.Join(ClauseWords, ", "))
 }
 
-// isNearClauseWord reports whether a word is a clause word but for its case or a final s.
-func isNearClauseWord(word string) bool {
-	stem := func(word string) string { return strings.TrimSuffix(strings.ToLower(word), "s") }
-	return slices.ContainsFunc(clauseWords, func(known string) bool { return stem(known) == stem(word) })
-}
-
-// similarClauseWord is the clause word that a word starts or ends like, at about its length, or "".
-func similarClauseWord(word string) string {
+// SimilarClauseWord is the clause word that a word starts or ends like, at about its length, or "".
+func SimilarClauseWord(word string) string {
 	const shared, slack = 4, 2
 	word = strings.ToLower(word)
-	for _, known := range clauseWords {
+	for _, known := range ClauseWords {
 		if len(word) < max(shared, len(known)-slack) || len(word) > len(known)+slack {
 			continue
 		}

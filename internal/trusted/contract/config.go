@@ -204,7 +204,7 @@ func (k keyPlaces) key(parent []string, of *unstable.Node) ([]string, error) {
 			if at := (place{entry: part}); k.lines[at] == nil {
 				k.lines[at] = []int{line}
 			}
-		case len(path) == 3 && (slices.Contains(clauseWords, part) || part == expectKey || part == reasonKey):
+		case len(path) == 3 && (slices.Contains(ClauseWords, part) || part == expectKey || part == reasonKey):
 			k.lines[place{path[1], part}] = []int{line}
 		case len(path) == 4 && path[2] == expectKey:
 		default:

@@ -30,7 +30,7 @@ type token struct {
 	// partner is the index of the bracket that closes this one, or zero.
 	partner int
 	// comments are the ordinary ones between this token and the next.
-	comments []commentLine
+	comments []Comment
 }
 
 var (
@@ -56,7 +56,7 @@ func lexRust(file, text string) ([]token, error) {
 		if last := &tokens[len(tokens)-1]; kind != blankToken {
 			tokens = append(tokens, token{kind: kind, text: text[:length], line: line, column: column})
 		} else if text[0] == '/' {
-			last.comments = append(last.comments, commentLines(text[:length], line)...)
+			last.comments = append(last.comments, Comment{text[:length], line})
 		}
 		for _, r := range text[:length] {
 			column++

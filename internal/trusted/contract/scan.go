@@ -14,6 +14,9 @@ type Source struct {
 	Functions  []*Function
 	Macros     []*Macro
 	Invariants []Invariant
+	// Comments, which has those after each token, and Lines are for advice.
+	Comments [][]Comment
+	Lines    []ClauseLine
 }
 
 // Function is a function as the source declares it.
@@ -29,6 +32,9 @@ type Function struct {
 	Public, KernelAttribute, Optional bool
 	// Contract is nil if no clause stands above the function.
 	Contract *Contract
+	// Above is its part of the Comments, and HasLines says that `//@` lines stand there too.
+	Above    [][]Comment
+	HasLines bool
 	Setting
 
 	extent kernel.Span
@@ -69,7 +75,9 @@ func Scan(file, text string) (*Source, error) {
 		return &Source{}, err
 	}
 	s := scanner{file: file, tokens: tokens, claimed: map[int]bool{}, kernelNames: kernelNames(tokens)}
-	s.note(s.markedComment())
+	for _, t := range tokens {
+		s.source.Comments = append(s.source.Comments, t.comments)
+	}
 	for i := 1; i < len(tokens); {
 		i = s.item(i)
 	}
@@ -246,9 +254,7 @@ func (s *scanner) function(f *Function, p preamble, name [2]int) error {
 	f.extent = between(s.file, s.at(p.start), s.at(max(body, s.at(body).partner)))
 	s.source.Functions = append(s.source.Functions, f)
 	s.noteKernel(f)
-	if f.IsKernel() {
-		err = cmp.Or(err, s.unmarkedClause(p))
-	}
+	f.Above, f.HasLines = s.source.Comments[p.start-1:p.end], len(p.lines) > 0
 	for _, c := range clauses {
 		if mistake := f.Contract.add(c.word, c.text, c.span); mistake != nil {
 			return cmp.Or(err, c.explain(mistake))

@@ -141,48 +141,6 @@ func TestMisplacedLinesAreErrors(t *testing.T) {
 	}
 }
 
-func TestACommentThatWasMeantAsAClauseIsAnError(t *testing.T) {
-	for comment, message := range map[string]string{
-		"////@ ensures b == 7":                         "k.rs:2: this comment is no contract",
-		"/// Adds.\n/// //@ ensures b == 7":            "k.rs:3: this comment is no contract",
-		"//!@ensures b == 7":                           "k.rs:2: this comment is no contract",
-		"// @ensrues b == 7":                           "k.rs:2: this comment is no contract; start the line with `//@ ensures`",
-		"/**\n * Adds.\n * @ensures b == 7\n */":       "k.rs:4: this comment is no contract",
-		"/*@\n  ensures b == 7;\n@*/":                  "k.rs:3: this comment is no contract",
-		"// ensures forall i in 0..n: b[i] == 7":       "k.rs:2: this comment reads as a clause",
-		"/** Adds. @ensures b == 7 */":                 "k.rs:2: this comment is no contract",
-		"// ensures forall i in 0..n:\n//   b[i] == 7": "k.rs:2: this comment reads as a clause",
-		"/// ensures: b == 7":                          "k.rs:2: this comment reads as a clause",
-		"//# requires b > 0":                           "k.rs:2: this comment reads as a clause",
-		"//     && b > 0":                              "k.rs:2: this comment continues the `requires`",
-		"/// || b > 0":                                 "k.rs:2: this comment continues",
-		"// @   && b > 0":                              "k.rs:2: this comment continues",
-		"/* + 1 */":                                    "k.rs:2: this comment continues",
-		"// * min(b,\n//   c)":                         "k.rs:2: this comment continues",
-		"// Also:\n#[inline]\n// && b > 0":             "k.rs:4: this comment continues",
-		"//@ ensures b &&\n// c &&\n//@ d":             "k.rs:3: this comment continues the `ensures`",
-		"//@ may_alias p, q\n// , r":                   "k.rs:3: this comment continues the `may_alias`",
-		"//@ ensures b[0] == c\n//   .min(d) // why":   "k.rs:3: this comment continues",
-	} {
-		_, err := contract.Scan("k.rs", "//@ requires a > n\n"+comment+"\nfn k() {}")
-		assert.ErrorContains(t, err, message, comment)
-	}
-}
-
-func TestProseIsNoClause(t *testing.T) {
-	for _, comment := range []string{
-		"// requires sm_80", "// ensures that b is > 0", "/// Ensures: b == 7", "// //@ ensures b == 7", "// //@ && b", "// ------", "// --- setup",
-		"// - one thread per row", "/// - fast", "/// * `a`: the input", "// (optional)", "// n <= 1024", "// allow for overlap", "// @param a",
-		"/// > Note", "/// | a | b |", "// => one pass", "/**/", "/***/", "/*@{*/", "// me@requires.example", "//", "// === Kernel ===",
-		"/// ```\n/// //@ ensures b == 7\n/// ```",
-	} {
-		_, err := contract.Scan("k.rs", "//@ requires a > n\n"+comment+"\nfn k() {}")
-		assert.NoError(t, err, comment)
-	}
-	_, err := contract.Scan("k.rs", "// requires n > 0\n#[kernel] fn k() {}\n// ensures n > 0\nfn helper() {}")
-	assert.NoError(t, err)
-}
-
 func TestConditionsAreEvaluated(t *testing.T) {
 	source, err := contract.Scan("k.rs", `#[cfg(any(a, feature = "b"))] mod m { #![cfg(not(c))] #[cfg(all(a, d))] fn f() {} fn g() {} } fn h() {}`)
 	require.NoError(t, err)
@@ -222,10 +180,6 @@ func TestLinesAsPeopleTypeThem(t *testing.T) {
 		source, err := contract.Scan("k.rs", line+"\nfn k() {}")
 		require.NoError(t, err, line)
 		assert.Equal(t, []string{"a"}, texts(source.Functions[0].Contract.Requires), line)
-	}
-	for _, line := range []string{"// @requires a", "// @ requires a", "/// @requires a", "///@ requires a", "/*@ requires a */", "// @Require a"} {
-		_, err := contract.Scan("k.rs", line+"\nfn k() {}")
-		assert.ErrorContains(t, err, "k.rs:1: this comment is no contract; start the line with `//@ requires`", line)
 	}
 	config, err := contract.ParseConfig("cuq.toml", "\ufeff[kernels.k]\r\nrequires = [\"a\"]\r\n")
 	require.NoError(t, err)

@@ -20,10 +20,10 @@ type Function struct {
 	Marked bool
 }
 
-// File is a Rust file that a crate compiles. Its path is absolute.
+// File is a Rust file that a crate compiles. Its Path is absolute, and spans have its Name.
 type File struct {
 	*contract.Source
-	Path string
+	Path, Name string
 }
 
 // Listing is what one crate holds.

@@ -83,7 +83,7 @@ func (r *sources) scan(span mir.Span) (*contract.Source, error) {
 		return nil, fmt.Errorf("reading contracts: %w", err)
 	}
 	source, err := contract.Scan(span.File, string(text))
-	r.Files = append(r.Files, File{source, path})
+	r.Files = append(r.Files, File{source, path, span.File})
 	r.files[span.File], r.hints = source, append(r.hints, source.Invariants...)
 	return source, err
 }
