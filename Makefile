@@ -11,7 +11,7 @@ export GOFLAGS += -trimpath
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 
-.PHONY: build setup demo test test-all test-browser test-coq test-core test-guard soak fuzz bench lint dist clean
+.PHONY: build setup setup-cuda demo test test-all test-browser test-coq test-core test-guard soak fuzz bench lint dist clean
 
 build:
 	go build -o bin/cuq ./cmd/cuq
@@ -20,15 +20,19 @@ build:
 setup:
 	@scripts/setup.sh
 
+# The same, and the nvcc that the tests use.
+setup-cuda:
+	@scripts/setup.sh --cuda
+
 # The example has a refuted kernel, so status 1 is the right answer.
 demo: setup build
 	bin/cuq verify examples/demo; test $$? -eq 1
 
 # It takes a quarter of the kernels in testdata/kernels/more_*, and test-all takes them all.
-test: setup
+test: setup-cuda
 	go test -short -timeout 20m ./...
 
-test-all: setup
+test-all: setup-cuda
 	go test -timeout 40m ./...
 
 # Ratios on this machine. It is no test, and nothing fails on a figure.

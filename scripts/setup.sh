@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what cuq needs and this machine lacks, after saying what that is.
 # Rust must be there already, and in a checkout Go. With --dry-run it only says. With --browser it also
-# installs Chromium, for the test of the HTML report.
+# installs Chromium, for the test of the HTML report, and with --cuda nvcc, for the tests of CUDA C++.
 set -euo pipefail
 
 readonly target=nvptx64-nvidia-cuda
@@ -59,6 +59,8 @@ packages=()
 has coqc || has rocq || [ -n "${CUQ_COQ:-}" ] || packages+=(coq)
 has z3 || packages+=(z3)
 [ "${1:-}" != --browser ] || has chromium || packages+=(chromium fonts-dejavu-core)
+[ "${1:-}" != --cuda ] || has g++ || packages+=(g++)
+[ "${1:-}" != --cuda ] || python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
 
 if [ ${#packages[@]} -gt 0 ]; then
 	echo "setup: will install with apt-get: ${packages[*]}"
@@ -72,3 +74,4 @@ fi
 
 [ ${#packages[@]} -eq 0 ] || install_packages "${packages[@]}"
 has_core || install_rust_src
+[ "${1:-}" != --cuda ] || "$(dirname "$0")/install-nvcc.sh" >/dev/null

@@ -16,6 +16,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/trusted/cache"
+	"github.com/cuq-verifier/cuq/internal/trusted/cuda"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 )
 
@@ -31,7 +32,7 @@ func doctorCommand() *cobra.Command {
 			ctx := command.Context()
 			tools := append(slices.Concat(rustc.Doctor(ctx, options), coqTools(ctx)),
 				onPath(verify.Solver, "optional: without it, some faults stay unknown", verify.SolverInstallHint),
-				cacheFolder())
+				cudaCompiler(), cacheFolder())
 			var rows strings.Builder
 			for _, tool := range tools {
 				if tool.Found {
@@ -57,6 +58,14 @@ func onPath(name, purpose, install string) rustc.Tool {
 		return rustc.Tool{Name: name, Detail: purpose, Install: install}
 	}
 	return rustc.Tool{Name: name, Found: true, Detail: path}
+}
+
+func cudaCompiler() rustc.Tool {
+	path, err := cuda.Find()
+	if err != nil {
+		return rustc.Tool{Name: "nvcc", Detail: "optional: it compiles .cu files", Install: cuda.InstallHint}
+	}
+	return rustc.Tool{Name: "nvcc", Found: true, Detail: path}
 }
 
 func coqTools(ctx context.Context) []rustc.Tool {

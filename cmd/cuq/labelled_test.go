@@ -49,13 +49,15 @@ func TestLabelledKernels(t *testing.T) {
 	coqtest.Library(t)
 	list, err := os.ReadFile(filepath.Join(labelledDir, "open.txt"))
 	require.NoError(t, err)
-	files, err := filepath.Glob(filepath.Join(labelledDir, "*", "*.rs"))
+	files, err := filepath.Glob(filepath.Join(labelledDir, "*", "*.[rc][su]"))
+	require.NoError(t, err)
+	compiler, err := nvcc()
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
 		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
 		// By name, so that a new kernel does not change which others are taken.
-		if testing.Short() && strings.HasPrefix(name, "more_") && crc32.ChecksumIEEE([]byte(name))%4 != 0 {
+		if testing.Short() && (strings.HasPrefix(name, "more_") || strings.HasPrefix(name, "cuda/")) && crc32.ChecksumIEEE([]byte(name))%4 != 0 {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
@@ -73,7 +75,7 @@ func TestLabelledKernels(t *testing.T) {
 			if arch := archLabel.FindStringSubmatch(string(source)); arch != nil {
 				arguments = append(arguments, "--arch", arch[1])
 			}
-			status, stdout, stderr := execute(t.Context(), labelledDir, nil, "cuq", arguments...)
+			status, stdout, stderr := execute(t.Context(), labelledDir, []string{"CUQ_NVCC=" + compiler}, "cuq", arguments...)
 			require.NotContains(t, stdout+stderr, "bug in cuq")
 			if expected[1] == "rejected" && status == 2 {
 				assert.Regexp(t, regexp.QuoteMeta(filepath.Base(file))+`:\d+`, stdout+stderr, "the error names no line")

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -25,6 +26,14 @@ var update = flag.Bool("update", false, "rewrite the reports that the scripts pi
 // TestMain puts this binary on PATH as cuq.
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"cuq": main}) }
 
+// nvcc is the path of the tests' own, which is installed if it is missing.
+var nvcc = sync.OnceValues(func() (string, error) {
+	command := exec.Command("../../scripts/install-nvcc.sh") //nolint:noctx // all tests share it
+	command.Stderr = os.Stderr
+	path, err := command.Output()
+	return strings.TrimSpace(string(path)), err
+})
+
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	coqtest.Library(t)
@@ -35,6 +44,8 @@ func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../examples")
 	require.NoError(t, err)
 	released, err := filepath.Abs("../../testdata/released")
+	require.NoError(t, err)
+	compiler, err := nvcc()
 	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
@@ -51,6 +62,7 @@ func TestScripts(t *testing.T) {
 			}
 			env.Setenv("CUQ_CACHE", cacheDir)
 			env.Setenv("SCRIPTS", scripts)
+			env.Setenv("CUQ_NVCC", compiler)
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("RELEASED", released)
 			return nil

@@ -31,7 +31,7 @@ func verifyCommand() *cobra.Command {
 		Use:   "verify [PATH...]",
 		Short: "Prove or refute every kernel under PATH",
 		Long: `Prove or refute every kernel under PATH: a crate or workspace folder (default .),
-a Cargo.toml, a .rs file, a .mir file or a mir_dump folder.
+a Cargo.toml, a .rs file, a .mir file, a mir_dump folder, or a .cu or .ptx file.
 
 Like cargo check, it runs a crate's build scripts and procedural macros. Coq runs the
 files in its proofs/ folder. Verify only code that you would build.
@@ -69,7 +69,7 @@ or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 	inputFlags(command, &v.options)
 	flags := command.Flags()
 	flags.StringSliceVar(&v.options.Properties, "property", nil, "check only this `NAME`: race, barrier, memory, panic, ensures, resources, ptx or all (repeatable)")
-	flags.StringVar(&v.options.PTX, "ptx", "", "check the PTX in `FILE` against the kernels' synchronisation")
+	flags.StringVar(&v.options.PTX, "ptx", "", "check the PTX in `FILE` against the kernels' source, or with --emitted verify it")
 	flags.StringVar(&v.shard, "shard", "", "take only share `I/N` of the kernels, counting from 1; cuq merge joins the reports")
 	flags.BoolVar(&v.options.NoCache, "no-cache", false, "neither use nor store verdicts in the cache")
 	flags.StringVar(&v.out, "out", "", "write the theorems to `DIR`, as a bundle for cuq check")
@@ -137,6 +137,7 @@ func inputFlags(command *cobra.Command, options *verify.Options) {
 	options.Progress = progress
 	flags := command.Flags()
 	flags.StringArrayVar(&options.Kernels, "kernel", nil, "take only the kernel with this `NAME`, suffix or glob (repeatable)")
+	flags.BoolVar(&options.Emitted, "emitted", false, "take the PTX that the compiler emits for a Rust kernel, in place of its MIR")
 	flags.StringArrayVarP(&options.Build.Packages, "package", "p", nil, "the workspace's package with this `NAME` (repeatable)")
 	buildFlags(command, options)
 }

@@ -8,18 +8,17 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
-	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
 
 // Confirm infers a contract for each kernel under paths, and verifies the kernel under it. The
 // outcomes are in the order of the result's kernels.
 func Confirm(ctx context.Context, paths []string, options verify.Options) (*verify.Result, []Outcome, error) {
 	var inferred sync.Map
-	options.Amend = func(ctx context.Context, entry lower.Entry, report *verify.Kernel) *contract.Contract {
-		outcome := Outcome{Stated: entry.Contract, File: filepath.Join(entry.Crate.Dir, contract.ConfigName), Table: entry.Table, crate: entry.Crate.Name}
+	options.Amend = func(ctx context.Context, k verify.Amendable, report *verify.Kernel) *contract.Contract {
+		outcome := Outcome{Stated: k.Stated, File: filepath.Join(k.Dir, contract.ConfigName), Table: k.Table, crate: k.Crate}
 		inferred.Store(report, outcome)
 		// If the kernel cannot be lowered, verifying it says why.
-		outcome.Suggestion, _ = Infer(ctx, entry, lower.Options{Strict: options.Strict})
+		outcome.Suggestion, _ = Infer(ctx, k)
 		clauses, err := outcome.Contract()
 		if err == nil {
 			inferred.Store(report, outcome)

@@ -1,6 +1,7 @@
 package suggest_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/driver/suggest"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/lowertest"
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
@@ -30,7 +33,11 @@ pub unsafe extern "ptx-kernel" fn idle(_a: *mut u32) {}`
 func TestInferFindsTheMildestBound(t *testing.T) {
 	got := map[string]string{}
 	for _, entry := range lowertest.Entries(t, lowertest.Write(t, bounded)) {
-		suggestion, err := suggest.Infer(t.Context(), entry, lower.Options{})
+		draft := func(ctx context.Context, clauses *contract.Contract) (*ir.Draft, error) {
+			entry.Contract = clauses
+			return lower.NewDraft(ctx, entry, lower.Options{})
+		}
+		suggestion, err := suggest.Infer(t.Context(), verify.Amendable{Stated: entry.Contract, Draft: draft})
 		require.NoError(t, err)
 		got[entry.Name] = strings.Join(suggestion.Requires, "; ")
 	}

@@ -12,13 +12,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/search/vacuity"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
-	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
 
 const (
@@ -56,8 +57,8 @@ func (s Suggestion) Contract() (*contract.Contract, error) {
 
 // Infer returns the mildest contract that it finds a proof for before its context ends, or else
 // the one that came closest. It fails if the kernel cannot be lowered.
-func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Suggestion, error) {
-	draft, err := lower.NewDraft(ctx, entry, options)
+func Infer(ctx context.Context, k verify.Amendable) (Suggestion, error) {
+	draft, err := k.Draft(ctx, k.Stated)
 	if err != nil {
 		return Suggestion{}, err
 	}
@@ -65,8 +66,7 @@ func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Sugge
 	if draft.UpdatesSharedRefs {
 		result.SharedRefWrites = true
 		result.Cautions = append(result.Cautions, "it writes atomically through a `&T`, which Rust leaves undefined; a slice of atomics would need no `allow`")
-		entry.Contract = contract.Merge(entry.Contract, &contract.Contract{SharedRefWrites: true})
-		if draft, err = lower.NewDraft(ctx, entry, options); err != nil {
+		if draft, err = k.Draft(ctx, contract.Merge(k.Stated, &contract.Contract{SharedRefWrites: true})); err != nil {
 			return Suggestion{}, err
 		}
 	}
@@ -91,7 +91,7 @@ func Infer(ctx context.Context, entry lower.Entry, options lower.Options) (Sugge
 
 type search struct {
 	ctx   context.Context
-	draft *lower.Draft
+	draft *ir.Draft
 	// closest is the contract with the mildest faults so far, and closestFaults weighs them.
 	closest       []string
 	closestFaults int

@@ -29,7 +29,8 @@ func (s *survey) checkEntries() {
 		strays := &contract.Config{}
 		for _, config := range l.Configs {
 			for _, entry := range config.Entries {
-				if isKnown && meanings(s.listings, l.Crate.Dir, entry.Written) == 0 && !s.isForAnother(l.Crate, entry) {
+				// Once its C++ is compiled too, an entry is checked against all the kernels.
+				if isKnown && config.CUDA.Files == nil && entry.Params == nil && meanings(s.listings, l.Crate.Dir, entry.Written) == 0 && !s.isForAnother(l.Crate, entry) {
 					strays.Entries = append(strays.Entries, entry)
 				}
 			}

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/compiled"
+	"github.com/cuq-verifier/cuq/internal/trusted/emitted"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -17,8 +18,8 @@ import (
 
 // assemblies finds the PTX of each kernel: in the user's file, or else in a release build.
 type assemblies struct {
-	given *compiled.Module
-	// built has a function that returns a *compiled.Module and an error for each *rustc.Crate.
+	given *emitted.Module
+	// built has a function that returns a *emitted.Module and an error for each *rustc.Crate.
 	built sync.Map
 }
 
@@ -30,35 +31,36 @@ func openAssemblies(file string) (*assemblies, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read --ptx %s: %w", file, errors.Unwrap(err))
 	}
-	module, err := ptx.ParseModule(file, text)
-	return &assemblies{given: &compiled.Module{File: file, Module: module}}, err
+	module, err := emitted.ReadModule(file, text)
+	module.Path, _ = filepath.Abs(file) // without a working folder, it is found by its name
+	return &assemblies{given: module}, err
 }
 
 // errNotEmitted is the answer for a function that is no entry point, and that rustc cannot be asked for.
 var errNotEmitted = errors.New("rustc emits it only on request; make it visible from the crate's root, or give it `#[unsafe(no_mangle)]`")
 
 // of finds a kernel's function. Unless an attribute names its symbol, rustc says which it is.
-func (a *assemblies) of(ctx context.Context, entry lower.Entry) (compiled.Code, error) {
+func (a *assemblies) of(ctx context.Context, entry lower.Entry) (emitted.Code, error) {
 	symbol, err := entry.Crate.Symbol(ctx, entry.Function)
 	if err != nil {
-		return compiled.Code{}, err
+		return emitted.Code{}, err
 	}
 	if a.given != nil {
 		return a.given.Find(cmp.Or(symbol, entry.Name))
 	}
-	var module *compiled.Module
+	var module *emitted.Module
 	if symbol != "" {
 		module, err = a.build(ctx, entry.Crate)
 	} else {
 		module, symbol, err = a.buildWith(ctx, entry)
 	}
 	if err != nil {
-		return compiled.Code{}, err
+		return emitted.Code{}, err
 	}
 	return module.Find(symbol)
 }
 
-func (a *assemblies) buildWith(ctx context.Context, entry lower.Entry) (module *compiled.Module, symbol string, err error) {
+func (a *assemblies) buildWith(ctx context.Context, entry lower.Entry) (module *emitted.Module, symbol string, err error) {
 	text, symbol, err := entry.Crate.PTXWith(ctx, entry.Name)
 	if err == nil {
 		module, err = a.parse(ctx, entry.Crate, text)
@@ -68,20 +70,20 @@ func (a *assemblies) buildWith(ctx context.Context, entry lower.Entry) (module *
 	return module, symbol, err
 }
 
-func (a *assemblies) build(ctx context.Context, crate *rustc.Crate) (*compiled.Module, error) {
-	build, _ := a.built.LoadOrStore(crate, sync.OnceValues(func() (*compiled.Module, error) {
+func (a *assemblies) build(ctx context.Context, crate *rustc.Crate) (*emitted.Module, error) {
+	build, _ := a.built.LoadOrStore(crate, sync.OnceValues(func() (*emitted.Module, error) {
 		text, err := crate.PTX(ctx)
 		if err != nil {
 			return nil, err
 		}
 		return a.parse(ctx, crate, text)
 	}))
-	return build.(func() (*compiled.Module, error))()
+	return build.(func() (*emitted.Module, error))()
 }
 
 // parse gives a module that links to the crate's dependencies, which are compiled when a call first leads there.
-func (a *assemblies) parse(ctx context.Context, crate *rustc.Crate, text []byte) (module *compiled.Module, err error) {
-	module = &compiled.Module{File: crate.Name + ".ptx", Link: func(symbol string) (compiled.Code, bool) {
+func (a *assemblies) parse(ctx context.Context, crate *rustc.Crate, text []byte) (module *emitted.Module, err error) {
+	module = &emitted.Module{File: crate.Name + ".ptx", Text: text, Link: func(symbol string) (emitted.Code, bool) {
 		for _, dep := range lists.Filter(crate.Deps, func(dep *rustc.Crate) bool { return dep.MayDefine(ctx, symbol) }) {
 			// If a dependency that cannot be compiled synchronises, some operation finds no match.
 			if other, err := a.build(ctx, dep); err == nil {
@@ -90,7 +92,7 @@ func (a *assemblies) parse(ctx context.Context, crate *rustc.Crate, text []byte)
 				}
 			}
 		}
-		return compiled.Code{}, false
+		return emitted.Code{}, false
 	}}
 	module.Module, err = ptx.ParseModule(module.File, text)
 	return module, err

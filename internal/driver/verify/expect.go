@@ -122,16 +122,18 @@ func attachExpectations(files *sources, config *contract.Config, jobs []*job) (e
 	names := namesOf(jobs)
 	for _, entry := range config.Entries {
 		matches := entry.Matches(names)
-		if entry.Expect == nil || len(matches) != 1 {
+		if entry.Expect == nil || len(matches) > 1 && !entry.IsGlob() {
 			continue
 		}
-		k := jobs[slices.Index(names, matches[0])].report
 		at := files.locate(entry.Expect.Span, "")
-		if k.Expected != nil {
-			return placed{Finding{Message: fmt.Sprintf("`%s` already has an `expect`", k.Name), Locations: at}}
-		}
-		if k.Expected, err = expectation(entry.Expect, at[0]); err != nil {
-			return placed{Finding{Message: err.Error(), Locations: at}}
+		for _, name := range matches {
+			k := jobs[slices.Index(names, name)].report
+			if k.Expected != nil {
+				return placed{Finding{Message: fmt.Sprintf("`%s` already has an `expect`", k.Name), Locations: at}}
+			}
+			if k.Expected, err = expectation(entry.Expect, at[0]); err != nil {
+				return placed{Finding{Message: err.Error(), Locations: at}}
+			}
 		}
 	}
 	return nil

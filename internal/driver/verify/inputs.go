@@ -23,7 +23,7 @@ func inputFiles(ctx context.Context, jobs []*job, options Options) ([]string, er
 	for _, j := range jobs {
 		if crate := j.sources.crate; !seen[crate] {
 			seen[crate] = true
-			read, err := userFiles(ctx, crate)
+			read, err := j.sources.userFiles(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -37,8 +37,11 @@ func inputFiles(ctx context.Context, jobs []*job, options Options) ([]string, er
 	return files, nil
 }
 
-func userFiles(ctx context.Context, crate *rustc.Crate) ([]string, error) {
-	read, err := crate.Inputs(ctx)
+func (s *sources) userFiles(ctx context.Context) (read []string, err error) {
+	crate := s.crate
+	if read = slices.Clone(s.inputs); read == nil {
+		read, err = crate.Inputs(ctx)
+	}
 	proofs, _ := fs.Glob(os.DirFS(crate.Dir), judge.ProofsDir+"/*.v") // the pattern is well formed
 	for _, file := range append(proofs, "cuq.toml") {
 		read = append(read, filepath.Join(crate.Dir, file))

@@ -23,7 +23,9 @@ type subject struct {
 	Span     kernel.Span
 	Contract *contract.Contract
 	lower    func(context.Context) (*translation, error)
-	source   lower.Entry
+	// source is zero unless the kernel is Rust's, and code is nil unless its PTX is what is verified.
+	source lower.Entry
+	code   codeFinder
 }
 
 type translation struct {

@@ -100,9 +100,11 @@ func (l *LastRun) survey(ctx context.Context, paths []string, result *Result, op
 			if len(result.crates[path]) == 0 {
 				return nil
 			}
+			// A cuq.toml anywhere below may come to list C++, also outside every package.
+			r.Places.Add(stamp.Places{Trees: []string{folderOf(path)}})
 			for _, crate := range result.crates[path] {
 				places, complete := placesOf(ctx, crate)
-				files, err := userFiles(ctx, crate)
+				files, err := newSources(crate).userFiles(ctx)
 				if !complete || err != nil {
 					return nil
 				}

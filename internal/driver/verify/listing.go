@@ -35,6 +35,7 @@ func isOccasional(name string) bool {
 func (j *job) chooseProperties(options Options, hasEnsures bool) {
 	for _, name := range propertyNames {
 		switch {
+		case name == judge.PTX && j.entry.code != nil: // it compares the PTX with a source
 		case !options.wants(name), name == judge.Ensures && !hasEnsures:
 		case isOccasional(name) && !options.asksFor(name):
 			j.ifApplicable = append(j.ifApplicable, name)

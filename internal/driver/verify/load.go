@@ -22,10 +22,13 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 		return nil, nil, err
 	}
 	options.Build.Progress, options.Build.Timeout = options.Progress, options.Timeout
+	if options.code == nil {
+		options.code = &assemblies{}
+	}
 	result := &Result{Kernels: []*Kernel{}, crates: map[string][]*rustc.Crate{}}
 	var jobs []*job
 	for _, path := range distinct(paths) {
-		found, notBuilt, problems := result.discover(ctx, path, options)
+		found, notBuilt, problems := result.discoverAll(ctx, path, options)
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
@@ -103,7 +106,7 @@ func (r *Result) discover(ctx context.Context, path string, options Options) (jo
 			problems = append(problems, listing.Err)
 		}
 		for _, entry := range listing.Kernels {
-			jobs = append(jobs, newJob(newSubject(entry.Entry, options.Strict), files, options))
+			jobs = append(jobs, newJob(rustSubject(entry.Entry, files, options), files, options))
 		}
 		for _, config := range listing.Configs {
 			if err := attachExpectations(files, config, jobs[first:]); err != nil {

@@ -26,7 +26,7 @@ func LowerAll(ctx context.Context, paths []string, options Options) (*Result, []
 	err = each(ctx, jobs, options, func(j *job) { j.lower(ctx) })
 	all := make([]Lowered, len(jobs))
 	for i, j := range jobs {
-		if all[i] = (Lowered{Report: j.report, Crate: j.entry.source.Crate.Name}); j.lowered != nil {
+		if all[i] = (Lowered{Report: j.report, Crate: j.sources.crate.Name}); j.lowered != nil {
 			all[i].Kernel, all[i].UnbuiltRequires = j.lowered.Kernel, j.lowered.UnbuiltRequires
 		}
 	}

@@ -29,6 +29,8 @@ type Options struct {
 	Properties []string
 	// PTX names a file to check in place of the release build's. It turns the property ptx on.
 	PTX string
+	// Emitted verifies the PTX of a Rust kernel, in place of its MIR.
+	Emitted bool
 	// Theories names a folder with a copy of the Coq library, to use in place of the embedded one.
 	Theories string
 	// Strict drops the implicit assumptions on the launch's sizes.
@@ -55,6 +57,7 @@ type Options struct {
 	Watch    func(Update) `json:"-"`
 
 	library theories.Copy
+	code    *assemblies
 }
 
 // Update is news of one kernel.
@@ -75,7 +78,7 @@ func PropertyNames() []string { return slices.Clone(propertyNames) }
 // meaning spells out the flags that change what a kernel or its contract is.
 func (o Options) meaning() string {
 	b := o.Build
-	return fmt.Sprintf("%t %q %t %t %t %q %q %s", o.Strict, b.Features, b.AllFeatures, b.NoDefaultFeatures, b.IgnoreLockfile, b.Toolchain, b.Arch, o.library.Digest())
+	return fmt.Sprintf("%t %t %q %t %t %t %q %q %s", o.Strict, o.Emitted, b.Features, b.AllFeatures, b.NoDefaultFeatures, b.IgnoreLockfile, b.Toolchain, b.Arch, o.library.Digest())
 }
 
 // isPartial reports whether a property is left out that a plain run has.

@@ -46,6 +46,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	options.code = code
 	if options, err = options.withTheories(); err != nil {
 		return nil, err
 	}

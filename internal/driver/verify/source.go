@@ -23,7 +23,9 @@ type sources struct {
 	here, repository string
 	// roots are the folders from which a [Location.Path] may start, the best first.
 	roots []string
-	files sync.Map
+	// inputs are the files that kernels of C++ or PTX come from. Their crate has only a name and folders.
+	inputs []string
+	files  sync.Map
 }
 
 func newSources(crate *rustc.Crate) *sources {
@@ -49,14 +51,22 @@ func (s *sources) lines(span kernel.Span) []string {
 	lines, known := s.files.Load(span.File)
 	if !known {
 		text, _ := os.ReadFile(s.path(span)) // a saved dump may name files that are not here
-		valid := strings.ToValidUTF8(textfile.Decode(text), "\uFFFD")
-		all := strings.Split(valid, "\n")
+		lines = s.remember(span.File, text)
+	}
+	return lines.([]string)
+}
+
+// remember keeps the lines of a file, which need not be on disk.
+func (s *sources) remember(file string, text []byte) any {
+	lines, known := s.files.Load(file)
+	if !known {
+		all := strings.Split(strings.ToValidUTF8(textfile.Decode(text), "\uFFFD"), "\n")
 		for i, line := range all {
 			all[i] = strings.TrimRight(line, " \t\r")
 		}
-		lines, _ = s.files.LoadOrStore(span.File, all)
+		lines, _ = s.files.LoadOrStore(file, all)
 	}
-	return lines.([]string)
+	return lines
 }
 
 // line returns the line on which a span starts, or "" if there is none.

@@ -15,6 +15,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/compiled"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/emitted"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -47,11 +48,11 @@ func compile(t *testing.T, path string) subject {
 	return compileAll(t, path)[0]
 }
 
-func parse(t *testing.T, text string) *compiled.Module {
+func parse(t *testing.T, text string) *emitted.Module {
 	t.Helper()
 	module, err := ptx.ParseModule("test.ptx", []byte(text))
 	require.NoError(t, err)
-	return &compiled.Module{File: "test.ptx", Module: module}
+	return &emitted.Module{File: "test.ptx", Module: module}
 }
 
 func (s subject) check(t *testing.T, text string) *compiled.Result {
@@ -59,7 +60,7 @@ func (s subject) check(t *testing.T, text string) *compiled.Result {
 	return s.checkIn(t, parse(t, text))
 }
 
-func (s subject) checkIn(t *testing.T, module *compiled.Module) *compiled.Result {
+func (s subject) checkIn(t *testing.T, module *emitted.Module) *compiled.Result {
 	t.Helper()
 	code, err := module.Find(s.kernel.Name)
 	require.NoError(t, err)
@@ -191,7 +192,7 @@ func FuzzCheck(f *testing.F) {
 	launches := refute.Samples(f.Context(), k, 2)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if module, err := ptx.ParseModule("k.ptx", text); err == nil && len(module.Functions) > 0 {
-			if target, err := compiled.Read(compiled.Code{Module: &compiled.Module{Module: module}, Function: module.Functions[0]}); err == nil {
+			if target, err := compiled.Read(emitted.Code{Module: &emitted.Module{Module: module}, Function: module.Functions[0]}); err == nil {
 				assert.NotNil(t, compiled.Check(k, target, launches))
 			}
 		}

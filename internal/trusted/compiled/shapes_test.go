@@ -13,6 +13,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/lowertest"
 	"github.com/cuq-verifier/cuq/internal/trusted/compiled"
+	"github.com/cuq-verifier/cuq/internal/trusted/emitted"
 )
 
 const (
@@ -90,7 +91,7 @@ func TestShapesOfSynchronisation(t *testing.T) {
 	for name, c := range cases {
 		bodies[name] = c.body
 	}
-	var code *compiled.Module
+	var code *emitted.Module
 	for name, s := range compileBodies(t, bodies) {
 		if code == nil {
 			code = parse(t, s.text)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/emitted"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/ptx"
@@ -28,7 +29,7 @@ type Target struct {
 type translator struct {
 	*Target
 	// module is that of the current function.
-	module    *Module
+	module    *emitted.Module
 	variables map[string]int
 	calls     []*ptx.Function
 	// scope tells the registers of one inlined call from those of another.
@@ -39,7 +40,7 @@ type translator struct {
 }
 
 // Read readies a function for [Check]. Its error is a [*ptx.SyntaxError] or a [*kernel.Unsupported].
-func Read(entry Code) (*Target, error) {
+func Read(entry emitted.Code) (*Target, error) {
 	t := &translator{Target: &Target{&program{}, entry.Function, map[[2]int]int{}}, module: entry.Module, variables: map[string]int{}}
 	for _, exit := range t.function(entry.Function) {
 		t.steps[exit].returns = true

@@ -3,6 +3,9 @@ package contract
 import (
 	"errors"
 	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +20,24 @@ import (
 type Config struct {
 	// Entries are in the order of the file.
 	Entries []Entry
+	CUDA    CUDA
+}
+
+// CUDA is the table `[cuda]`.
+type CUDA struct {
+	// Files are globs of the C++ files to verify, from the folder of the cuq.toml. Flags are for nvcc.
+	Files []string    `toml:"files"`
+	Flags []string    `toml:"flags"`
+	Span  kernel.Span `toml:"-"`
+}
+
+// Lists reports whether a file is among the Files of the cuq.toml in a folder.
+func (c CUDA) Lists(dir, file string) bool {
+	relative, err := filepath.Rel(dir, file)
+	return err == nil && slices.ContainsFunc(c.Files, func(pattern string) bool {
+		matches, _ := path.Match(path.Clean(pattern), filepath.ToSlash(relative)) // a malformed one matches nothing
+		return matches
+	})
 }
 
 // Entry is one `[kernels.NAME]` table.
@@ -27,30 +48,38 @@ type Entry struct {
 	Contract      *Contract
 	// Expect is nil if the entry records no verdict.
 	Expect *Expect
+	// Params names and types the parameters of a kernel in a PTX file.
+	Params []string
 }
 
 // configEntry's fields take any value, so that a wrong one is reported in the contract's own terms.
 type configEntry struct {
-	Requires any `toml:"requires"`
-	Ensures  any `toml:"ensures"`
-	MayAlias any `toml:"may_alias"`
-	Allow    any `toml:"allow"`
-	Protocol any `toml:"protocol"`
-	Foreign  any `toml:"foreign"`
-	Expect   any `toml:"expect"`
-	Reason   any `toml:"reason"`
+	Requires any      `toml:"requires"`
+	Ensures  any      `toml:"ensures"`
+	MayAlias any      `toml:"may_alias"`
+	Allow    any      `toml:"allow"`
+	Protocol any      `toml:"protocol"`
+	Foreign  any      `toml:"foreign"`
+	Params   []string `toml:"params"`
+	Expect   any      `toml:"expect"`
+	Reason   any      `toml:"reason"`
 }
 
 // ConfigName is the name of the file that [ParseConfig] reads.
 const ConfigName = "cuq.toml"
 
-const kernelsKey = "kernels"
+const (
+	kernelsKey = "kernels"
+	cudaKey    = "cuda"
+	paramsKey  = "params"
+)
 
 // ParseConfig reads a cuq.toml.
 func ParseConfig(file, text string) (*Config, error) {
 	text = textfile.Decode(text)
 	var document struct {
 		Kernels map[string]configEntry `toml:"kernels"`
+		CUDA    CUDA                   `toml:"cuda"`
 		Proofs  proofsTable            `toml:"proofs"`
 	}
 	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&document); err != nil {
@@ -60,7 +89,8 @@ func ParseConfig(file, text string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &Config{}
+	config := &Config{CUDA: document.CUDA}
+	config.CUDA.Span = places.span(place{key: cudaKey}, 0)
 	for _, name := range slices.Sorted(maps.Keys(document.Kernels)) {
 		c, err := document.Kernels[name].contract(name, places)
 		if err != nil {
@@ -70,7 +100,7 @@ func ParseConfig(file, text string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Entries = append(config.Entries, Entry{Name: name, Written: name, Span: places.span(place{entry: name}, 0), Contract: c, Expect: expect})
+		config.Entries = append(config.Entries, Entry{Name: name, Written: name, Span: places.span(place{entry: name}, 0), Contract: c, Expect: expect, Params: document.Kernels[name].Params})
 	}
 	slices.SortStableFunc(config.Entries, func(a, b Entry) int { return a.Span.Line - b.Span.Line })
 	return config, nil
@@ -193,40 +223,42 @@ func locateKeys(file, text string) (keyPlaces, error) {
 // key records a key and returns its whole path. The decoder matches keys in any case, so that
 // `Requires` could overwrite `requires`; such keys are rejected here.
 func (k keyPlaces) key(parent []string, of *unstable.Node) ([]string, error) {
-	path := slices.Clone(parent)
+	keys := slices.Clone(parent)
 	for parts := of.Key(); parts.Next(); {
 		part := string(parts.Node().Data)
-		path = append(path, part)
+		keys = append(keys, part)
 		line := k.parser.Shape(parts.Node().Raw).Start.Line
 		switch {
-		case len(path) == 1 && part == kernelsKey, path[0] == "proofs" && (len(path) == 1 || path[1] == "libraries"):
-		case len(path) == 2:
+		case len(keys) == 1 && part == kernelsKey, keys[0] == "proofs" && (len(keys) == 1 || keys[1] == "libraries"):
+		case keys[0] == cudaKey && (len(keys) == 1 || keys[1] == "files" || keys[1] == "flags"):
+			k.lines[place{key: cudaKey}] = append(k.lines[place{key: cudaKey}], line)
+		case len(keys) == 2 && keys[0] == kernelsKey:
 			if at := (place{entry: part}); k.lines[at] == nil {
 				k.lines[at] = []int{line}
 			}
-		case len(path) == 3 && (slices.Contains(ClauseWords, part) || part == expectKey || part == reasonKey):
-			k.lines[place{path[1], part}] = []int{line}
-		case len(path) == 4 && path[2] == expectKey:
+		case len(keys) == 3 && (slices.Contains(ClauseWords, part) || part == expectKey || part == reasonKey || part == paramsKey):
+			k.lines[place{keys[1], part}] = []int{line}
+		case len(keys) == 4 && keys[2] == expectKey:
 		default:
-			return nil, unknownKey(lineSpan(k.file, line), path)
+			return nil, unknownKey(lineSpan(k.file, line), keys)
 		}
 	}
-	return path, nil
+	return keys, nil
 }
 
 func (k keyPlaces) keyValue(parent []string, pair *unstable.Node) error {
-	path, err := k.key(parent, pair)
+	keys, err := k.key(parent, pair)
 	if err != nil {
 		return err
 	}
 	for items := pair.Value().Children(); items.Next(); {
 		switch item := items.Node(); {
 		case item.Kind == unstable.KeyValue:
-			if err := k.keyValue(path, item); err != nil {
+			if err := k.keyValue(keys, item); err != nil {
 				return err
 			}
-		case item.Kind == unstable.String && len(path) == 3:
-			at := place{path[1], path[2]}
+		case item.Kind == unstable.String && len(keys) == 3:
+			at := place{keys[1], keys[2]}
 			k.lines[at] = append(k.lines[at], k.parser.Shape(item.Raw).Start.Line)
 		}
 	}
@@ -234,20 +266,39 @@ func (k keyPlaces) keyValue(parent []string, pair *unstable.Node) error {
 }
 
 // Match gives each entry's contract to the one of names that the entry's name is, or is a unique
-// suffix of. An entry that names none of them, or several, is an error.
+// suffix of, or to all that it matches as a glob. An entry that names none of them, or several, is an error.
 func (c *Config) Match(names []string) (map[string]*Contract, error) {
 	contracts := map[string]*Contract{}
 	for _, entry := range c.Entries {
-		switch matches := entry.Matches(names); len(matches) {
-		case 0:
+		switch matches := entry.Matches(names); {
+		case len(matches) == 0:
 			return nil, errorAt(entry.Span, "no kernel is named `%s`; correct the name or remove the entry", entry.Name)
-		case 1:
-			contracts[matches[0]] = Merge(contracts[matches[0]], entry.Contract)
+		case len(matches) == 1 || entry.IsGlob():
+			for _, name := range matches {
+				contracts[name] = Merge(contracts[name], entry.Contract)
+			}
 		default:
 			return nil, errorAt(entry.Span, "`%s` could be any of %s; write more of its path", entry.Name, strings.Join(matches, ", "))
 		}
 	}
 	return contracts, nil
+}
+
+// IsGlob reports whether the entry's name has a wildcard. In `<*const T>` and `<T *>`, a star is part of a type.
+func (e Entry) IsGlob() bool {
+	return strings.ContainsAny(pointerType.ReplaceAllString(e.Name, ""), "*?")
+}
+
+var pointerType = regexp.MustCompile(`\*(const|mut) |\w \*+`)
+
+// globs reports whether the entry is a glob for a path, or for its last segments.
+func (e Entry) globs(name string) bool {
+	for more := e.IsGlob(); more; _, name, more = strings.Cut(name, "::") {
+		if matches, _ := path.Match(e.Name, name); matches { // a malformed one matches nothing
+			return true
+		}
+	}
+	return false
 }
 
 // Matches lists the names that the entry can mean: its own if that is among them, and otherwise
@@ -256,7 +307,7 @@ func (e Entry) Matches(names []string) []string {
 	if slices.Contains(names, e.Name) {
 		return []string{e.Name}
 	}
-	matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "::"+e.Name) })
+	matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, "::"+e.Name) && !e.globs(name) })
 	slices.Sort(matches)
 	return slices.Compact(matches)
 }

@@ -2,6 +2,7 @@ package isa
 
 import (
 	"math/big"
+	"math/bits"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/ptx"
@@ -57,6 +58,47 @@ func (e *Executor) bitResult() *term.Term {
 	return nil
 }
 
+// onLowBits is the result, before it wraps, of an instruction that is arithmetic on the low bits of its first source. It is nil for any other.
+func (e *Executor) onLowBits() *term.Term {
+	in, ty := e.Current, TypeOf(e.Current.Type)
+	x := func() *term.Term { return e.Residue(in.Sources[0], ty) }
+	switch last := in.Sources[len(in.Sources)-1]; {
+	case ty == term.Bool:
+	case in.Op == ptx.Neg:
+		return term.Sub(term.Zero, x())
+	case in.Op == ptx.Not:
+		return term.Sub(term.Int(-1), x())
+	case in.Op == ptx.Shl:
+		return term.Mul(x(), term.Pow2(term.Min(e.Number(last, term.U32), term.Int(ty.Bits()))))
+	case (in.Op == ptx.And || in.Op == ptx.Or) && last.Kind == ptx.Immediate:
+		return withMask(in.Op, x(), ty.Wrap(last.Value).Uint64(), ty.Bits())
+	}
+	return nil
+}
+
+// withMask is `and` or `or` as a sum of remainders, by the runs of ones in a mask. It is nil if there are many.
+func withMask(op ptx.Op, x *term.Term, mask uint64, width int) *term.Term {
+	const mostRuns = 2
+	if bits.OnesCount64(mask&^(mask<<1)) > mostRuns {
+		return nil
+	}
+	below := func(position int) *term.Term {
+		if position == width {
+			return x
+		}
+		return term.Mod(x, term.Pow2(term.Int(position)))
+	}
+	kept := term.Zero
+	for rest := mask; rest != 0; rest &= rest + rest&-rest {
+		low := bits.TrailingZeros64(rest)
+		kept = term.Add(kept, term.Sub(below(low+bits.TrailingZeros64(^(rest>>low))), below(low)))
+	}
+	if op == ptx.And {
+		return kept
+	}
+	return term.Add(term.Sub(x, kept), term.Const(new(big.Int).SetUint64(mask)))
+}
+
 // lowBits is the number that the lowest bits of a spell.
 func lowBits(a, width *term.Term, signed bool) *term.Term {
 	if !signed {
@@ -68,13 +110,13 @@ func lowBits(a, width *term.Term, signed bool) *term.Term {
 
 // onField gives result the weight and the width of the field that two sources describe.
 func (e *Executor) onField(first int, result func(unit, width *term.Term) *term.Term) *term.Term {
-	position, width, bits := e.word(first), e.word(first+1), e.Current.Type.Bits
+	position, width, size := e.word(first), e.word(first+1), e.Current.Type.Bits
 	limited := func(n *term.Term) *term.Term {
-		return e.Wrap(term.U32, term.Min(term.BitField(n, 0, 8), term.Int(bits)))
+		return e.Wrap(term.U32, term.Min(term.BitField(n, 0, 8), term.Int(size)))
 	}
 	exact := result(term.Pow2(limited(position)), limited(width))
 	// The ISA both restricts the two to a byte and takes their low bytes. For 64 bits, cuq relies on neither.
-	if small := e.Simplify(term.Less(term.Max(position, width), term.Int(256))); bits == 64 && !small.IsTrue() {
+	if small := e.Simplify(term.Less(term.Max(position, width), term.Int(256))); size == 64 && !small.IsTrue() {
 		return term.If(small, exact, e.MadeUp(TypeOf(e.Current.Type), "a field whose position or width exceeds 255"))
 	}
 	return exact

@@ -20,6 +20,7 @@ var (
 func (e *Executor) compute() {
 	in, ty := e.Current, TypeOf(e.Current.Type)
 	source := func(i int) *term.Term { return e.Number(in.Sources[i], ty) }
+	low := func(i int, ty term.Type) *term.Term { return e.Residue(in.Sources[i], ty) }
 	switch {
 	case in.Op == ptx.Opaque:
 		e.opaque()
@@ -30,7 +31,7 @@ func (e *Executor) compute() {
 	case in.Op == ptx.Cvt:
 		e.setResult(0, ty, e.convert())
 	case in.Op == ptx.Selp:
-		e.setResult(0, ty, term.If(e.Number(in.Sources[2], term.Bool), source(0), source(1)))
+		e.setResult(0, ty, term.If(e.Number(in.Sources[2], term.Bool), low(0, ty), low(1, ty)))
 	case in.Op == ptx.Slct:
 		e.setResult(0, ty, term.If(term.Less(e.Number(in.Sources[2], term.I32), term.Zero), source(1), source(0)))
 	case in.Op == ptx.Setp:
@@ -42,6 +43,8 @@ func (e *Executor) compute() {
 		e.setResult(0, ty, term.If(e.combined(e.compare(in.From)), term.Int(-1), term.Zero))
 	case in.Type.Class == 'f':
 		e.setResult(0, ty, e.floatResult())
+	case (in.Op == ptx.Add || in.Op == ptx.Sub || in.Op == ptx.Mul || in.Op == ptx.Mad) && in.Mode != "hi" && !in.Saturate && !in.CarryIn && !in.CarryOut:
+		e.setResult(0, resultType(in), e.Sum(low))
 	case in.Op == ptx.Add || in.Op == ptx.Sub:
 		e.accumulate(ty, source(0), source(1))
 	case slices.Contains([]ptx.Op{ptx.Mul, ptx.Mad, ptx.Mul24, ptx.Mad24}, in.Op):
@@ -50,6 +53,35 @@ func (e *Executor) compute() {
 		e.setResult(0, term.U32, e.highestBit(source(0)))
 	default:
 		e.setResult(0, ty, e.integerResult(source))
+	}
+}
+
+func resultType(in ptx.Instruction) term.Type {
+	if in.Mode == "wide" {
+		in.Type.Bits *= 2
+	}
+	return TypeOf(in.Type)
+}
+
+// Sum is the result, before it wraps, of an add, sub, mul or mad that keeps the low bits. So low may give it any
+// number that wraps to a source.
+func (e *Executor) Sum(low func(source int, ty term.Type) *term.Term) *term.Term {
+	in := e.Current
+	factor := func(i int) *term.Term {
+		if in.Mode == "wide" {
+			return e.Number(in.Sources[i], TypeOf(in.Type))
+		}
+		return low(i, TypeOf(in.Type))
+	}
+	switch x, y := factor(0), factor(1); {
+	case in.Op == ptx.Add:
+		return term.Add(x, y)
+	case in.Op == ptx.Sub:
+		return term.Sub(x, y)
+	case in.Op == ptx.Mul:
+		return term.Mul(x, y)
+	default:
+		return term.Add(term.Mul(x, y), low(2, resultType(in)))
 	}
 }
 
@@ -74,6 +106,10 @@ func (e *Executor) combined(holds *term.Term) *term.Term {
 // move copies, packs or unpacks.
 func (e *Executor) move() {
 	in := e.Current
+	if ty := TypeOf(in.Type); len(in.Sources)+len(in.Results) == 2 {
+		e.setResult(0, ty, e.Residue(in.Sources[0], ty))
+		return
+	}
 	partBits := in.Type.Bits / len(in.Sources)
 	whole := term.Zero
 	for i, source := range in.Sources {
@@ -87,6 +123,9 @@ func (e *Executor) move() {
 
 func (e *Executor) convert() *term.Term {
 	in := e.Current
+	if !in.Type.IsFloat() && !in.From.IsFloat() && !in.Saturate && in.Type.Bits <= in.From.Bits {
+		return e.Residue(in.Sources[0], TypeOf(in.From))
+	}
 	x, to, from := e.Number(in.Sources[0], TypeOf(in.From)), term.FormatOf(in.Type.Bits), term.FormatOf(in.From.Bits)
 	if rounding, ok := roundings[in.Mode]; ok {
 		x = term.Float(rounding, from, x)
@@ -202,11 +241,8 @@ func (e *Executor) multiply(x, y *term.Term) {
 		x, y, lowWidth = lowBits(x, term.Int(24), ty.Signed()), lowBits(y, term.Int(24), ty.Signed()), 16
 	}
 	product := term.Mul(x, y)
-	switch in.Mode {
-	case "hi":
+	if in.Mode == "hi" {
 		product = term.Div(product, term.Pow2(term.Int(lowWidth)))
-	case "wide":
-		ty = term.IntegerType(2*ty.Bits(), ty.Signed())
 	}
 	if len(in.Sources) == 2 {
 		e.setResult(0, ty, product)
@@ -243,8 +279,11 @@ func (e *Executor) accumulate(ty term.Type, x, y *term.Term) {
 }
 
 func (e *Executor) integerResult(source func(int) *term.Term) *term.Term {
-	in, ty, x := e.Current, TypeOf(e.Current.Type), source(0)
-	switch in.Op {
+	in, ty := e.Current, TypeOf(e.Current.Type)
+	if result := e.onLowBits(); result != nil {
+		return result
+	}
+	switch x := source(0); in.Op {
 	case ptx.And, ptx.Or, ptx.Xor:
 		if ty == term.Bool {
 			return logicalOperators[in.Op](x, source(1))
@@ -263,12 +302,8 @@ func (e *Executor) integerResult(source func(int) *term.Term) *term.Term {
 		return term.Max(x, source(1))
 	case ptx.Abs:
 		return term.Max(x, term.Sub(term.Zero, x))
-	case ptx.Neg:
-		return term.Sub(term.Zero, x)
 	case ptx.Not:
-		return term.Complement(ty, x)
-	case ptx.Shl:
-		return term.Mul(x, term.Pow2(term.Min(e.Number(in.Sources[1], term.U32), term.Int(ty.Bits()))))
+		return term.Not(x)
 	case ptx.Shr:
 		return term.Div(x, term.Pow2(term.Min(e.Number(in.Sources[1], term.U32), term.Int(ty.Bits()))))
 	case ptx.Popc:

@@ -23,6 +23,8 @@ var (
 type Thread interface {
 	// Number reads an operand as a number of a type.
 	Number(operand ptx.Operand, ty term.Type) *term.Term
+	// Residue reads it as any number that wraps to that one.
+	Residue(operand ptx.Operand, ty term.Type) *term.Term
 	// SetNumber wraps a number to a type, and puts it in a register. A wider register extends it.
 	SetNumber(register ptx.Operand, ty term.Type, number *term.Term)
 	// Width is the number of bits in a register, or zero for a sink.
@@ -112,7 +114,7 @@ func (e *Executor) access() {
 		mode = kernel.Mode{Atomic: true, Ordering: ordering, Scope: scopes[in.Scope]}
 	}
 	for i, source := range in.Sources {
-		e.Store(i, len(in.Sources), mode, e.Number(source, ty))
+		e.Store(i, len(in.Sources), mode, e.Residue(source, ty))
 	}
 	loaded := make([]*term.Term, len(in.Results))
 	for i := range loaded {

@@ -74,7 +74,9 @@ func (l *Listing) configure(ctx context.Context) error {
 	contracts, err := all.Match(l.Names)
 	for i, entry := range functions {
 		if extra, ok := contracts[entry.Name]; ok {
-			functions[i].Contract, functions[i].Marked = contract.Merge(entry.Contract, extra), true
+			// A glob is for kernels, and makes none of a helper.
+			isNamed := slices.ContainsFunc(all.Entries, func(e contract.Entry) bool { return !e.IsGlob() && slices.Contains(e.Matches(l.Names), entry.Name) })
+			functions[i].Contract, functions[i].Marked = contract.Merge(entry.Contract, extra), entry.Marked || isNamed
 		}
 	}
 	return err

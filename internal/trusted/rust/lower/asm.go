@@ -215,6 +215,10 @@ func (a *assembly) address(operand ptx.Operand) (p pointer, inWindow, ok bool) {
 	return pointer{}, false, false
 }
 
+func (a *assembly) Residue(operand ptx.Operand, ty term.Type) *term.Term {
+	return a.Number(operand, ty)
+}
+
 func (a *assembly) SetNumber(result ptx.Operand, ty term.Type, number *term.Term) {
 	a.fill(a.register(result), a.Wrap(ty, number))
 }

@@ -2,13 +2,11 @@ package lower
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
-	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -129,12 +127,12 @@ func (l *lowering) castToInteger(v value, t *mir.Type) value {
 
 // checkByteCasts requires such a cast to be in range if its result matters. libNVVM converts to 16 bits
 // and takes the upper 8 for clear, so it drops bounds checks that the result then breaks.
-func (l *lowering) checkByteCasts(d *demand) {
+func (l *lowering) checkByteCasts(d *ir.Demand) {
 	if len(l.byteCasts) == 0 {
 		return
 	}
-	l.rewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
-		if in, ok := instruction.(kernel.Assign); ok && l.byteCasts[in.Target] != nil && d.of(in.Target) != 0 {
+	l.RewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
+		if in, ok := instruction.(kernel.Assign); ok && l.byteCasts[in.Target] != nil && d.Has(in.Target) {
 			harmless := l.MadeUp(term.Bool, "a cast to 8 bits of a float out of range, which Rust-CUDA can leave wider than its type")
 			l.Defined(term.Or(l.byteCasts[in.Target], harmless), "casts a float that is out of range to 8 bits, where `(x as u32).min(255)` is safe")
 		}
@@ -197,9 +195,9 @@ func (l *lowering) dropInexactEnsures(written *contract.Translation) {
 
 // openFloats adds the results that a compiler may give in place of the model's, where a verdict can depend on them.
 func (l *lowering) openFloats() {
-	d := demandIn(l.Kernel)
-	isFloat := func(t *term.Term) bool { return t.Is(term.OpFloat) }
-	if l.crate.Dialect == rustc.RustCUDA && slices.ContainsFunc(slices.Collect(maps.Keys(d.terms)), isFloat) {
+	l.cursor = cursor{}
+	d := ir.DemandIn(l.Kernel)
+	if l.crate.Dialect == rustc.RustCUDA && d.HasFloats() {
 		if option := l.crate.InexactFloatOption(); option != "" {
 			l.Assume("no fault depends on how the builder's `%s` rounds", option)
 		} else {
@@ -209,20 +207,7 @@ func (l *lowering) openFloats() {
 	if len(l.fusable)+len(l.byteCasts) > 0 {
 		l.checkByteCasts(d)
 		l.allowFusion(d)
-		d = demandIn(l.Kernel)
+		d = ir.DemandIn(l.Kernel)
 	}
-	l.openNaNs(d)
-}
-
-// rewriteBlocks passes each reachable instruction through change, which may emit code ahead of it.
-func (l *lowering) rewriteBlocks(change func(block int, instruction kernel.Instruction) kernel.Instruction) {
-	for _, index := range flow.Order(l.Kernel) {
-		statements := l.Kernel.Blocks[index].Statements
-		l.Kernel.Blocks[index].Statements = nil
-		for _, statement := range statements {
-			l.cursor, l.Cursor = cursor{}, ir.Cursor{Block: index, Span: statement.Span, State: ir.State{}}
-			statement.Instruction = change(index, statement.Instruction)
-			l.Kernel.Blocks[index].Statements = append(l.Kernel.Blocks[index].Statements, statement)
-		}
-	}
+	l.OpenNaNs(d)
 }

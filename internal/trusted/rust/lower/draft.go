@@ -6,11 +6,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 )
 
-// Draft is a lowered kernel for a search among contracts.
-type Draft = ir.Draft
-
 // NewDraft fails as [Lower] does.
-func NewDraft(ctx context.Context, entry Entry, options Options) (*Draft, error) {
+func NewDraft(ctx context.Context, entry Entry, options Options) (*ir.Draft, error) {
 	l, _, err := lowerFully(ctx, entry, options)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -27,21 +28,21 @@ type origins map[int]origin
 
 type fusion struct {
 	*lowering
-	demand *demand
+	demand *ir.Demand
 	// factors gives two locals whose rounded product a local equals: itself and 1, if it is no product.
 	factors map[int][2]int
 }
 
 // allowFusion makes each sum that matters either fused or not, at the backend's choice.
-func (l *lowering) allowFusion(d *demand) {
+func (l *lowering) allowFusion(d *ir.Demand) {
 	if len(l.fusable) == 0 {
 		return
 	}
 	f := fusion{l, d, map[int][2]int{}}
 	before := f.follow()
-	l.rewriteBlocks(func(block int, instruction kernel.Instruction) kernel.Instruction {
+	l.RewriteBlocks(func(block int, instruction kernel.Instruction) kernel.Instruction {
 		if in, ok := instruction.(kernel.Assign); ok {
-			if f.setFactors(in, before[block]); l.fusable[in.Target] && d.of(in.Target) != 0 {
+			if f.setFactors(in, before[block]); l.fusable[in.Target] && d.Has(in.Target) {
 				instruction = kernel.Assign{Target: in.Target, Value: f.sum(in.Value, before[block])}
 			}
 		}
@@ -106,7 +107,7 @@ func (f *fusion) step(instruction kernel.Instruction, state origins) {
 }
 
 func (f *fusion) record(state origins, local int, from origin) {
-	if from == noProduct || f.demand.of(local) == 0 {
+	if from == noProduct || !f.demand.Has(local) {
 		delete(state, local)
 		return
 	}

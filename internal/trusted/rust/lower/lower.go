@@ -73,7 +73,7 @@ func lowerFully(ctx context.Context, entry Entry, options Options) (*lowering, *
 func lowerEntry(ctx context.Context, entry Entry, options Options) (l *lowering, result *Result, err error) {
 	var known traits
 	for {
-		l = newLowering(ctx, entry, known)
+		l = newLowering(ctx, entry, known, ir.New(entry.Name, entry.Span, known.lifted))
 		err = l.Attempt(func() { result = l.run(options) })
 		if l.found.lifted = l.Seen; l.found == known {
 			return l, result, err
@@ -145,7 +145,7 @@ type lowering struct {
 	unusedHints map[kernel.Span]contract.NotBuilt
 }
 
-func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
+func newLowering(ctx context.Context, entry Entry, known traits, b *ir.Builder) *lowering {
 	l := &lowering{
 		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
 		elements: map[*ir.Buffer]*mir.Type{},
@@ -156,7 +156,7 @@ func newLowering(ctx context.Context, entry Entry, known traits) *lowering {
 	}
 	l.backendNotes = newBackendNotes()
 	l.entry.Contract = contract.Merge(entry.Contract)
-	l.Machine = isa.NewMachine(ir.New(entry.Name, entry.Span, known.lifted), func() any { return meetingSite{l.point, l.instruction} })
+	l.Machine = isa.NewMachine(b, func() any { return meetingSite{l.point, l.instruction} })
 	l.Admit, l.Kernel.Contract.EarlyExit = l.admit, l.entry.Contract.EarlyExit
 	l.exposed, l.exposedReadOnly = l.NewLocals(allocationKind, 1), l.NewLocals(allocationKind, 1)
 	l.aliases, l.captures = noalias.NewTracker(l.Builder, l, l.entry.Contract.SharedRefWrites), map[string][]*mir.Type{}

@@ -17,8 +17,8 @@ import (
 // maxParameterElements is the most elements of an array that is passed by value.
 const maxParameterElements = 1024
 
-// bindParameters gives each parameter a value made of fresh inputs, and returns them by name.
-func (l *lowering) bindParameters() map[string]value {
+// parameterNames gives each parameter's local its name, and places the buffers among them.
+func (l *lowering) parameterNames() []string {
 	body := l.frame.body
 	names := make([]string, body.ArgCount+1)
 	for local := 1; local <= body.ArgCount; local++ {
@@ -31,7 +31,12 @@ func (l *lowering) bindParameters() map[string]value {
 		l.findBuffers(names[local], body.Locals[local].Type)
 	}
 	l.placeBuffers()
-	values := map[string]value{}
+	return names
+}
+
+// bindParameters gives each parameter a value made of fresh inputs, and returns them by name.
+func (l *lowering) bindParameters() map[string]value {
+	body, names, values := l.frame.body, l.parameterNames(), map[string]value{}
 	for local := 1; local <= body.ArgCount; local++ {
 		t := body.Locals[local].Type
 		values[names[local]] = l.parameter(names[local], t)

@@ -123,7 +123,7 @@ func Build(ctx context.Context, input string, opts Options) ([]*Crate, error) {
 	case filepath.Ext(input) == ".mir":
 		return only(readDump(input, []string{input}, opts))
 	}
-	return nil, fmt.Errorf("%s is not a crate folder, a Cargo.toml, a .rs file or a .mir file", input)
+	return nil, fmt.Errorf("%s is not a crate folder, a Cargo.toml, or a .rs, .mir, .cu or .ptx file", input)
 }
 
 func only(crate *Crate, err error) ([]*Crate, error) {

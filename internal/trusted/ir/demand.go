@@ -1,6 +1,7 @@
-package lower
+package ir
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
@@ -19,20 +20,21 @@ const (
 
 func asFloat(f term.Format) use { return asF32 << f }
 
-// demand says which values can decide a branch, a check, an address or a postcondition, whatever the
+// Demand says which values can decide a branch, a check, an address or a postcondition, whatever the
 // order of the statements. No verdict depends on any other value.
-type demand struct {
+type Demand struct {
 	kernel      *kernel.Kernel
 	terms       map[*term.Term]use
 	allocations map[int]use
 	changed     bool
 }
 
-func newDemand(k *kernel.Kernel) *demand {
-	return &demand{kernel: k, terms: map[*term.Term]use{}, allocations: map[int]use{}}
+func newDemand(k *kernel.Kernel) *Demand {
+	return &Demand{kernel: k, terms: map[*term.Term]use{}, allocations: map[int]use{}}
 }
 
-func demandIn(k *kernel.Kernel) *demand {
+// DemandIn takes a kernel whose blocks all have their ends.
+func DemandIn(k *kernel.Kernel) *Demand {
 	d, order := newDemand(k), flow.Order(k)
 	d.addResults()
 	for d.changed = true; d.changed; {
@@ -48,7 +50,7 @@ func demandIn(k *kernel.Kernel) *demand {
 }
 
 // addResults marks the allocations that a postcondition reads. A contract never takes a float's bits.
-func (d *demand) addResults() {
+func (d *Demand) addResults() {
 	claims := newDemand(d.kernel) // its variables are binders, not locals
 	for _, p := range d.kernel.Contract.Ensures {
 		for _, binder := range p.Binders {
@@ -66,9 +68,17 @@ func (d *demand) addResults() {
 	}
 }
 
-func (d *demand) of(local int) use { return d.terms[term.Var(local)] }
+// Has reports whether a local's value can decide anything.
+func (d *Demand) Has(local int) bool { return d.of(local) != 0 }
 
-func (d *demand) step(instruction kernel.Instruction) {
+// HasFloats reports whether an operation on floats can.
+func (d *Demand) HasFloats() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(d.terms)), func(t *term.Term) bool { return t.Is(term.OpFloat) })
+}
+
+func (d *Demand) of(local int) use { return d.terms[term.Var(local)] }
+
+func (d *Demand) step(instruction kernel.Instruction) {
 	switch in := instruction.(type) {
 	case kernel.Assign:
 		d.add(d.of(in.Target), in.Value)
@@ -100,7 +110,7 @@ func (d *demand) step(instruction kernel.Instruction) {
 	}
 }
 
-func (d *demand) access(at kernel.Address, loaded use, stored *term.Term) {
+func (d *Demand) access(at kernel.Address, loaded use, stored *term.Term) {
 	d.add(asBits, at.Allocation, at.Offset)
 	for _, allocation := range d.kernel.AllocationsAt(at) {
 		d.changed = d.changed || loaded&^d.allocations[allocation] != 0
@@ -109,7 +119,7 @@ func (d *demand) access(at kernel.Address, loaded use, stored *term.Term) {
 	}
 }
 
-func (d *demand) add(how use, terms ...*term.Term) {
+func (d *Demand) add(how use, terms ...*term.Term) {
 	for _, t := range terms {
 		if t == nil || t.IsConst() || how&^d.terms[t] == 0 {
 			continue
@@ -120,7 +130,7 @@ func (d *demand) add(how use, terms ...*term.Term) {
 	}
 }
 
-func (d *demand) addOperands(t *term.Term, how use) {
+func (d *Demand) addOperands(t *term.Term, how use) {
 	a, b, c := t.Args[0], t.Args[1], t.Args[2]
 	if f, ok := formatOfExtreme(t); ok {
 		d.add(asFloat(f), c.Args[0].Args[:2]...)

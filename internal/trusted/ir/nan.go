@@ -1,13 +1,14 @@
-package lower
+package ir
 
 import (
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// openNaNs gives a computed NaN any sign and payload wherever its bits are read. Rust leaves them open,
+// OpenNaNs gives a computed NaN any sign and payload wherever its bits are read. Rust and PTX leave them open,
 // and the constant folder and the hardware do differ, but the model's arithmetic has one NaN.
-func (l *lowering) openNaNs(d *demand) {
+func (b *Builder) OpenNaNs(d *Demand) {
 	shown := map[*term.Term]term.Format{}
 	for t, how := range d.terms {
 		if f, ok := formatOfNaN(t); ok && how != asFloat(f) {
@@ -17,12 +18,12 @@ func (l *lowering) openNaNs(d *demand) {
 	if len(shown) == 0 {
 		return
 	}
-	l.rewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
+	b.RewriteBlocks(func(_ int, instruction kernel.Instruction) kernel.Instruction {
 		return kernel.MapOperands(instruction, func(operand *term.Term) *term.Term {
 			opened := map[*term.Term]*term.Term{}
 			operand.Walk(func(t *term.Term) {
 				if f, ok := shown[t]; ok {
-					other := l.AnyValue(f.Type(), "")
+					other := b.AnyValue(f.Type(), "")
 					opened[t] = term.If(term.And(term.IsNaN(f, t), term.IsNaN(f, other)), other, t)
 				}
 			})
@@ -47,4 +48,17 @@ func formatOfExtreme(t *term.Term) (term.Format, bool) {
 	equal := t.Args[2].Args[0]
 	f, a, b := equal.Op.Format, equal.Args[0], equal.Args[1]
 	return f, t == term.LeastFloat(f, a, b) || t == term.GreatestFloat(f, a, b)
+}
+
+// RewriteBlocks passes each reachable instruction through change, which may emit code ahead of it.
+func (b *Builder) RewriteBlocks(change func(block int, instruction kernel.Instruction) kernel.Instruction) {
+	for _, index := range flow.Order(b.Kernel) {
+		statements := b.Kernel.Blocks[index].Statements
+		b.Kernel.Blocks[index].Statements = nil
+		for _, statement := range statements {
+			b.Cursor = Cursor{Block: index, Span: statement.Span, State: State{}}
+			statement.Instruction = change(index, statement.Instruction)
+			b.Kernel.Blocks[index].Statements = append(b.Kernel.Blocks[index].Statements, statement)
+		}
+	}
 }

@@ -1,10 +1,12 @@
-package compiled
+package emitted
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/ptx"
 )
@@ -12,9 +14,23 @@ import (
 // Module is a PTX file.
 type Module struct {
 	File string
+	// Path is where it lies, if it is on disk.
+	Path string
+	Text []byte
 	*ptx.Module
 	// Link finds a function that another file defines. It may be nil.
 	Link func(symbol string) (Code, bool)
+}
+
+// ReadModule parses a file. Its error is a [*ptx.SyntaxError].
+func ReadModule(file string, text []byte) (*Module, error) {
+	module, err := ptx.ParseModule(file, text)
+	return &Module{File: file, Text: text, Module: module}, err
+}
+
+// SpanAt is a line of the module.
+func (m *Module) SpanAt(line int) kernel.Span {
+	return kernel.Span{File: cmp.Or(m.Path, m.File), Line: line, Column: 1, EndLine: line, EndColumn: 1}
 }
 
 // Code is a function in its module.
