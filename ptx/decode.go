@@ -160,6 +160,8 @@ func (d *decoder) record(modifier string) {
 		d.elements = 2
 	case "v4":
 		d.elements = 4
+	case "aligned":
+		d.Aligned = true
 	case "ftz":
 		d.FlushToZero = true
 	case "sat", "clamp":
@@ -187,7 +189,7 @@ func (d *decoder) fillDefaults(opcode string) {
 	case d.Op == Fence:
 		d.Semantics = cmp.Or(d.Semantics, AcqRel)
 	case d.Op == Barrier:
-		d.Scope = ""
+		d.Scope, d.Aligned = "", d.Aligned || opcode == "bar"
 	case d.Op == Setp:
 		d.Mode = cmp.Or(unsignedComparisons[d.Mode], d.Mode)
 	case d.Op == Approximate:

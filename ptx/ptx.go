@@ -62,6 +62,8 @@ type Instruction struct {
 	Semantics  Semantics
 	Scope      Scope
 	Space      Space
+	// Aligned is `.aligned`, which `bar` implies: all threads run this very instruction.
+	Aligned bool
 	// FlushToZero is `.ftz`, which only an [Approximate] function accepts.
 	FlushToZero bool
 	// Saturate is `.sat` on an integer result, or `.clamp` on a number of bits, which otherwise wraps at 32.

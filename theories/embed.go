@@ -20,6 +20,7 @@ var Sources embed.FS
 // mainTheorems are those that verdicts rest on, by module. [Build] fails if one needs an axiom.
 var mainTheorems = []struct{ module, theorem string }{
 	{"Properties", "no_fault"},
+	{"Properties", "no_stall"},
 	{"Compiled", "all_implement"},
 	{"Compiled", "none_implements"},
 	{"CheckerProof", "check_sound"},
@@ -36,6 +37,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
 	{"Total", "total_correctness"},
+	{"Deadlock", "no_deadlock"},
 	{"Litmus", "allowed_spec"},
 	{"Soundness", "mapping_sound"},
 }

@@ -72,6 +72,8 @@ const (
 	Unordered                  // a race
 	Diverged                   // two threads go to different meetings, or one of them returns
 	Uninitialised              // a read of shared memory that nobody has written
+	OutOfTurn                  // two threads reach one barrier in different iterations
+	Deadlocked                 // lanes wait for each other in a ring
 )
 
 // Fault is a step that the machine refused.
@@ -79,8 +81,11 @@ type Fault struct {
 	Property kernel.Property
 	Cause    Cause
 	Step
-	// Other is the earlier step of a race or a divergence.
+	// Other is the earlier step of a fault of two threads.
 	Other *Step
+	// Ring has the earlier arrivals of a deadlock, from Other on. Each thread waits for the next,
+	// and the last for the one that faults.
+	Ring []Step
 	// Reason and Condition are those of an unmet requirement. An [Abort] has no condition.
 	Reason    string
 	Condition *term.Term

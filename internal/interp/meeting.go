@@ -52,6 +52,8 @@ type diary struct {
 type gathering struct {
 	group    group
 	arrivals []arrival
+	// iteration is that of all who wait, unless they shuffle.
+	iteration number
 	// Once every member has arrived or is excused, the gathering is over, and the rest is known.
 	over   bool
 	seen   clock
@@ -82,13 +84,18 @@ func (m *Machine) arrive(r *Runner, meet kernel.Meet, op *operation) *Fault {
 	if meet.Mask != nil {
 		g = group{ofWarp: true, warp: r.rank / kernel.WarpSize, mask: op.operands[2](&r.frame).low()}
 	}
-	if fault := m.keep(r, place{meet.Name, meet.Kind, g}); fault != nil {
+	at, source, joined := place{meet.Name, meet.Kind, g}, op.operands[1](&r.frame), r.team.open[g]
+	if joined == nil || joined.over {
+		joined = &gathering{group: g, iteration: source}
+	}
+	if fault := m.divergence(r, at); fault != nil {
 		return fault
 	}
-	if r.team.open[g] == nil || r.team.open[g].over {
-		r.team.open[g] = &gathering{group: g}
+	if fault := r.stall(joined, meet.Kind, source); fault != nil {
+		return fault
 	}
-	r.waitsAt = r.team.open[g]
+	m.keep(r, at)
+	r.team.open[g], r.waitsAt = joined, joined
 	r.waitsAt.arrivals = append(r.waitsAt.arrivals, arrival{r, op.operands[0](&r.frame)})
 	m.progress++
 	return nil
@@ -96,9 +103,10 @@ func (m *Machine) arrive(r *Runner, meet kernel.Meet, op *operation) *Fault {
 
 func (m *Machine) finish(r *Runner) *Fault {
 	if !m.program.Kernel.Contract.EarlyExit {
-		if fault := m.keep(r, place{}); fault != nil {
+		if fault := m.divergence(r, place{}); fault != nil {
 			return fault
 		}
+		m.keep(r, place{})
 	}
 	r.returned = true
 	r.team.returned++
@@ -106,12 +114,17 @@ func (m *Machine) finish(r *Runner) *Fault {
 	return nil
 }
 
-// keep records the thread's next synchronisation point, unless another thread went elsewhere for it.
-func (m *Machine) keep(r *Runner, at place) *Fault {
+// divergence is the fault of a thread's next synchronisation point, if another thread went elsewhere for it.
+func (m *Machine) divergence(r *Runner, at place) *Fault {
 	if other := m.disagreement(r, at); other != nil {
 		step := other.step
 		return &Fault{Property: kernel.Barrier, Cause: Diverged, Step: r.step(), Other: &step}
 	}
+	return nil
+}
+
+// keep records the thread's next synchronisation point.
+func (m *Machine) keep(r *Runner, at place) {
 	r.latest = syncPoint{at, r.step()}
 	if !at.group.ofWarp {
 		if r.withBlock == len(r.team.trace) {
@@ -129,7 +142,6 @@ func (m *Machine) keep(r *Runner, at place) *Fault {
 			}
 		}
 	}
-	return nil
 }
 
 // disagreement relies on this: a thread cannot pass a synchronisation point until the other thread has kept

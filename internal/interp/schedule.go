@@ -96,7 +96,7 @@ func Run(k *kernel.Kernel, launch *kernel.Launch) (*Machine, error) {
 }
 
 func (f *Fault) Error() string {
-	what := [...]string{f.Reason, "races", "diverges", "reads uninitialised memory"}[f.Cause]
+	what := [...]string{f.Reason, "races", "diverges", "reads uninitialised memory", "comes in another iteration", "deadlocks"}[f.Cause]
 	return fmt.Sprintf("%s: thread %v of block %v %s at statement %d of bb%d",
 		f.Property, f.Thread.Index, f.Thread.Block, what, f.Site.Index, f.Site.Block)
 }

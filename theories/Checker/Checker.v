@@ -1,14 +1,15 @@
 (** * The checker of proof outlines
     Not trusted. CheckerProof.v proves that each property for which [check] succeeds holds. *)
 From Coq Require Import List Bool.
-From Cuq Require Export Script Pairs.
+From Cuq Require Export Script Pairs Stalls.
 Import ListNotations.
 
 Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (p : property) :
     bool :=
   match p with
   | Race => discharged c (leader_goals c o all ++ race_goals k c o all) (for_race o)
-  | Barrier => discharged c (barrier_goals c o all) (for_barrier o)
+  | Barrier =>
+      iterations_published k o && discharged c (barrier_goals c o all ++ ring_goals c o all) (for_barrier o)
   | Memory => discharged c (initialisation_goals k c o all) (for_initialisation o)
   | Panic => true
   end.

@@ -2,7 +2,7 @@
     Not trusted. A witness is a launch and a schedule whose last step is its first fault.
     [check_witness] replays it, and [check_launch] shows that a contract is not vacuous. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Import Tables Interleaving Cells Traces BarrierInstances World.
+From Cuq Require Import Tables Interleaving Cells Traces BarrierInstances World Stalling.
 From Cuq Require Preconditions.
 From Cuq Require Export Properties SparseLaunch.
 Import ListNotations.
@@ -61,7 +61,10 @@ Definition last_step_faults (p : property) (t : thread) (w : world) : bool :=
   | Some (faults, after) =>
       existsb (fun q => match p, q with Race, Race | Barrier, Barrier | Memory, Memory | Panic, Panic => true
                 | _, _ => false end) faults |||
-      match p with Barrier => strays c L (traces_of after) t | _ => false end
+      match p with
+      | Barrier => strays c L (traces_of after) t ||| match faults with [] => stalled k c L after t | _ => false end
+      | _ => false
+      end
   | None => false
   end.
 
@@ -116,21 +119,37 @@ Proof.
   apply (f_equal fst), move_sound in moved as [e stepped]; [|easy]. exact (reachable_next _ _ _ before stepped).
 Qed.
 
+Lemma stall_sound (t : thread) (w : world) :
+  reachable w -> stalled k c L w t = true -> exists G i, consistent k c L G /\ first_fault k c L G Barrier i.
+Proof.
+  intros [past before] stuck. destruct (before []) as [valid earlier]. rewrite app_nil_r in *.
+  destruct (stalled_sound _ _ _ _ _ _ _ valid stuck) as [stalling agreed].
+  exists (interleaving k past), (length past). split; [|split; [now right|]].
+  - apply interleaving_consistent. intros i e found. apply earlier; [apply nth_error_Some; congruence|exact found].
+  - intros q i below [own|[_ apart]]%fault_iff; [|exact (agreed i below apart)].
+    destruct (nth_error past i) as [e|] eqn:found; [now apply (earlier i e) in own|].
+    apply nth_error_None in found. lia.
+Qed.
+
 Lemma last_step_sound (p : property) (t : thread) (w : world) :
   reachable w -> launched L t -> last_step_faults p t w = true -> all_agree c L (traces_of w) = true ->
   exists G i, consistent k c L G /\ first_fault k c L G p i.
 Proof.
-  intros [past before] inside. unfold last_step_faults. destruct fst as [[faults after]|] eqn:moved; [|easy].
-  apply move_sound in moved as [e stepped]; [|easy]. destruct (before [e]) as [valid earlier].
-  destruct (stepped _ _ valid (nth_error_middle _ _ _)) as (later & legal & exact). intros faulty agreed.
+  intros reached inside. unfold last_step_faults. destruct fst as [[faults after]|] eqn:moved; [|easy].
+  apply move_sound in moved as [e stepped]; [|easy]. intros ends_badly agreed.
+  assert (p = Barrier /\ faults = [] /\ stalled k c L after t = true \/
+          In p faults \/ p = Barrier /\ strays c L (traces_of after) t = true) as [(-> & -> & stuck)|faulty].
+  { apply either_true in ends_badly as [(q & listed & same)%existsb_exists|held]; [right; left; now destruct p, q|].
+    destruct p; try easy. apply either_true in held as [strayed|stuck]; [auto|]. destruct faults; now auto. }
+  { exact (stall_sound _ _ (reachable_next _ _ _ reached stepped) stuck). }
+  destruct reached as [past before]. destruct (before [e]) as [valid earlier].
+  destruct (stepped _ _ valid (nth_error_middle _ _ _)) as (later & legal & exact).
   exists (interleaving k (past ++ [e])), (length past). split; [|split].
   - apply interleaving_consistent. intros i other found.
     assert (below : i < length (past ++ [e])) by (apply nth_error_Some; congruence).
     rewrite last_length, Nat.lt_succ_r, Nat.lt_eq_cases in below. destruct below as [below| ->]; [now apply earlier|].
     rewrite nth_error_middle in found. now injection found as <-.
-  - apply fault_iff.
-    apply either_true in faulty as [(q & listed%exact & same)%existsb_exists|strayed]; [left; now destruct p, q|].
-    right. destruct p; try easy. split; [easy|].
+  - left. apply fault_iff. destruct faulty as [listed%exact|[-> strayed]]; [now left|]. right. split; [easy|].
     exact (strays_sound _ _ _ _ _ (world_traces _ _ _ _ _ _ later) _ _ strayed eq_refl).
   - intros q i below [own|[_ apart]]%fault_iff.
     + destruct (nth_error (past ++ [e]) i) as [other|] eqn:found; [now apply (earlier i other) in own|].

@@ -54,7 +54,7 @@ Proof.
   - intros i e found. split; [exact (lawful_next before steps i e found)|]. split.
     + now intros x b (t & a & v & [|[]]%labels & _).
     + now intros t m source answer [|[]]%labels.
-  - left. exists me, reply. cbn. unfold all. now rewrite nth_error_app2, Nat.sub_diag.
+  - do 2 left. exists me, reply. cbn. unfold all. now rewrite nth_error_app2, Nat.sub_diag.
   - intros p i earlier [[t [|[]]%labels]|faulty]; [easy|lia|]. destruct p; [| | |easy].
     + now destruct faulty as (j & _ & (x & (t & a & [|[]]%labels & _) & _) & _).
     + destruct faulty as (t & u & n & here & there & _ & _ & found%nth_error_In & _).

@@ -45,7 +45,34 @@ Definition fault (p : property) (i : nat) : Prop :=
 
 Definition clean_before (i : nat) : Prop := forall p earlier, earlier < i -> ~ fault p earlier.
 
-Definition first_fault (p : property) (i : nat) : Prop := fault p i /\ clean_before i.
+(** ** Threads that stall after the first [n] events *)
+
+(** The meeting at which a thread waits, and its source. Only a shuffle's source is a lane. That of
+    any other meeting numbers the iteration of the loops around the call, if all must be in the same. *)
+Definition waiting_in (t : thread) (s : state) : option (meeting * Z) :=
+  match step k c L t s 0%Z with Some (Leaves m source _, _) => Some (m, source) | _ => None end.
+
+Definition waiting (n : nat) (t : thread) : option (meeting * Z) :=
+  waiting_in t (state_after k c L t (firstn n (events G))).
+
+Definition waits_for (n : nat) (t u : thread) : Prop :=
+  exists m source, waiting n t = Some (m, source) /\ member L (group_of m) t u = true /\
+                   arrivals_before G n u (group_of m) < arrivals_before G n t (group_of m).
+
+Definition deadlocked (n : nat) : Prop :=
+  exists stuck, stuck <> [] /\ forall t, In t stuck -> exists u, In u stuck /\ waits_for n t u.
+
+(** Two threads wait for each other at one meeting, in different iterations. *)
+Definition out_of_turn (n : nat) : Prop :=
+  exists t u m here there,
+    member L (group_of m) t u = true /\ kind_of m <> Shuffle /\ here <> there /\
+    waiting n t = Some (m, here) /\ waiting n u = Some (m, there) /\
+    arrivals_before G n t (group_of m) = arrivals_before G n u (group_of m).
+
+Definition stalls (n : nat) : Prop := deadlocked n \/ out_of_turn n.
+
+(** A stall is a fault of kind [Barrier]. Unlike the others, it hides no fault that comes after it. *)
+Definition first_fault (p : property) (i : nat) : Prop := (fault p i \/ p = Barrier /\ stalls i) /\ clean_before i.
 End Faults.
 
 (** Under any launch that the contract allows, no execution's first fault is of kind [p]. *)
@@ -65,5 +92,12 @@ Proof.
   intros free L G allowed_L consistent_G i.
   induction i as [i earlier_clean] using (well_founded_induction Wf_nat.lt_wf).
   intros p faulty. apply (free p L G i allowed_L consistent_G).
-  split; [exact faulty|]. intros q j before. exact (earlier_clean j before q).
+  split; [now left|]. intros q j before. exact (earlier_clean j before q).
+Qed.
+
+Theorem no_stall (k : kernel) (c : contract) :
+  (forall p, free_of p k c) -> forall L G, allowed c L -> consistent k c L G -> forall n, ~ stalls k c L G n.
+Proof.
+  intros free L G allowed_L consistent_G n stalled. apply (free Barrier L G n allowed_L consistent_G).
+  split; [now right|]. intros q j _. now apply no_fault.
 Qed.

@@ -259,6 +259,10 @@ func (r *recorder) explain(fault *interp.Fault) *Fault {
 		what = fmt.Sprintf("reaches %s with nothing to order it after e%d", r.place(fault.Access), f.With)
 	case interp.Diverged:
 		what = fmt.Sprintf("does not go where the thread of e%d went", f.With)
+	case interp.OutOfTurn:
+		what = fmt.Sprintf("reaches the barrier of e%d in another iteration", f.With)
+	case interp.Deadlocked:
+		what = fmt.Sprintf("waits for the thread of e%d, in a ring of %d lanes", f.With, len(fault.Ring)+1)
 	case interp.Uninitialised:
 		what = fmt.Sprintf("reads %s, which no thread has written", r.place(fault.Access))
 	case interp.Unmet:

@@ -77,16 +77,8 @@ func (a *attempt) discharge() {
 			a.dischargeDuty(d)
 		}
 	})
-	if ring := a.ringOfMasks(); ring != nil && a.stands(kernel.Barrier) {
-		a.leaveOpen(Obligation{kernel.Barrier, "lanes wait for each other in a ring", []kernel.Span{ring.Span},
-			"use one mask throughout, or constant masks that are disjoint or nested"})
-	}
 	if a.stands(kernel.Barrier) {
-		if a.outline.ForBarrier, stuck = a.proveAll(a.pairs.Divergences(), arith.Full); stuck != nil {
-			a.suspect(kernel.Barrier, *stuck)
-			a.leaveOpen(Obligation{kernel.Barrier, "two threads that must meet go to different places", spansOf(stuck),
-				"make the conditions that lead here the same for the whole block, or state in a `requires` why they are"})
-		}
+		a.dischargeBarriers()
 	}
 	if a.stands(kernel.Race) {
 		if a.outline.ForRace, stuck = a.proveAll(a.pairs.Races(), arith.Full); stuck != nil {

@@ -94,3 +94,14 @@ func TestCoqRejectsAnOutlineThatShowsTooLittle(t *testing.T) {
 	coqtest.Accepts(t, checking(k, onlyRace.Outline, kernel.Race))
 	coqtest.Rejects(t, checking(k, onlyRace.Outline, kernel.Memory))
 }
+
+func TestCoqRejectsAnOutlineThatLeavesAStallOpen(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"warp/three_lane_ring.rs", "block/barrier_by_turns.rs"} {
+		k := load(t, name)
+		result := prove.Prove(t.Context(), k, prove.Options{})
+		require.Equal(t, []kernel.Property{kernel.Race, kernel.Memory, kernel.Panic}, result.Established)
+		coqtest.Accepts(t, checking(k, result.Outline, result.Established...))
+		coqtest.Rejects(t, checking(k, result.Outline, kernel.Barrier))
+	}
+}

@@ -112,7 +112,7 @@ func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
 }
 
 func (s *search) try(how strategy) *Result {
-	plan := outline.Plan{Frozen: Unwritten(s.kernel)}
+	plan := outline.Plan{Frozen: Unwritten(s.kernel), Publishes: iterations(s.kernel)}
 	if how.uniformValues {
 		plan.Width, plan.Steady = outline.FirstPublished, s.loadsThatMatter(plan.Frozen)
 	}
@@ -120,9 +120,9 @@ func (s *search) try(how strategy) *Result {
 		plan.Protocols = s.protocols()
 	}
 	if how.publishes {
-		plan.Publishes = s.publications()
-		for _, values := range plan.Publishes {
-			plan.Width = max(plan.Width, outline.FirstPublished+len(values))
+		for name, values := range s.publications() {
+			plan.Publishes[name] = lists.AppendNew(plan.Publishes[name], values...)
+			plan.Width = max(plan.Width, outline.FirstPublished+len(plan.Publishes[name]))
 		}
 	}
 	for {

@@ -32,13 +32,16 @@ func (s *search) loadsThatMatter(frozen []int) []int {
 	return targets
 }
 
-// publications guesses, for each meeting, the loop variables on which all who meet there agree.
+// publications guesses, for each meeting, the loop variables and masks on which all who meet there agree.
 func (s *search) publications() map[int][]*term.Term {
 	varies, carried := perThread(s.kernel), flow.Set{}
 	for _, l := range s.loops {
 		for local := range s.needs.atEntry[l.Header] {
 			carried[local] = carried[local] || l.Meets && l.Assigns[local]
 		}
+	}
+	for _, meet := range instructions[kernel.Meet](s.kernel) {
+		carried.AddVars(meet.Mask)
 	}
 	publishes := map[int][]*term.Term{}
 	for _, index := range s.whole.Blocks {
@@ -91,10 +94,17 @@ func (a *attempt) withdraw(plan *outline.Plan) (changed bool) {
 			if !a.isShown(goal) {
 				plan.Steady, changed = lists.Filter(plan.Steady, func(local int) bool { return local != subject.Touch.Into }), true
 			}
-		case subject.Meeting != nil && len(plan.Publishes[subject.Meeting.Name]) > 0:
-			if !a.isShown(goal) {
+		case subject.Meeting != nil && len(subject.Meeting.Published) > 0:
+			if name := subject.Meeting.Name; len(plan.Publishes[name]) == len(a.Publishes[name]) && !a.isShown(goal) {
+				// The iteration is the last to go, since `barrier` needs it.
+				fewer := iterations(a.Kernel)[name]
+				if len(fewer) == len(a.Publishes[name]) {
+					fewer = nil
+				}
 				plan.Publishes, changed = maps.Clone(plan.Publishes), true
-				delete(plan.Publishes, subject.Meeting.Name)
+				if plan.Publishes[name] = fewer; fewer == nil {
+					delete(plan.Publishes, name)
+				}
 			}
 		}
 	}

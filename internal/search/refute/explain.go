@@ -21,6 +21,10 @@ func (s *subject) explain(found *finding) Explanation {
 		e = st.race()
 	case interp.Diverged:
 		e = st.divergence()
+	case interp.OutOfTurn:
+		e = st.outOfTurn()
+	case interp.Deadlocked:
+		e = st.deadlock()
 	case interp.Uninitialised:
 		e = st.uninitialised()
 	default:
@@ -41,7 +45,7 @@ func (s *subject) explain(found *finding) Explanation {
 
 func (st *story) firstWrap() (kernel.Thread, *wrap) {
 	for _, thread := range protagonists(st.fault) {
-		if wrapped := st.trails[thread].origin.wrap; wrapped != nil && st.fault.Cause != interp.Diverged {
+		if wrapped := st.trails[thread].origin.wrap; wrapped != nil && (st.fault.Other == nil || st.fault.Property != kernel.Barrier) {
 			return thread, wrapped
 		}
 	}
@@ -164,39 +168,6 @@ func (st *story) barrierHelp(a, b *interp.Step) Advice {
 		why = "so the writes come in one order"
 	}
 	return say("call `_syncthreads()` ", where, ", ", why)
-}
-
-func (st *story) divergence() Explanation {
-	other, own := st.fault.Other, &st.fault.Step
-	what, ofWarp, returns := "barrier", false, false
-	for _, step := range []*interp.Step{other, own} {
-		meet, ok := st.kernel.InstructionAt(step.Site).(kernel.Meet)
-		if returns = returns || !ok; meet.Mask != nil {
-			what, ofWarp = "warp operation", true
-		}
-	}
-	deed := func(step *interp.Step) string {
-		if st.kernel.InstructionAt(step.Site) == nil {
-			return "returns"
-		}
-		return "waits here"
-	}
-	e := Explanation{
-		Headline: fmt.Sprintf("two threads of `%s` do not reach the same %s", st.kernel.Name, what),
-		Labels:   []Label{st.label(other.Site, st.who(other.Thread)+" "+deed(other)), st.blamed(deed(own))},
-	}
-	counts := func(meet kernel.Meet) bool { return ofWarp || meet.Mask == nil }
-	pair := fmt.Sprintf("threads %s and %s", st.index(other.Thread), st.index(own.Thread))
-	if branch, ok := parting(st.sinceMeeting(other.Thread, counts), st.sinceMeeting(own.Thread, counts)); ok && other.Site != own.Site {
-		e.Labels = slices.Insert(e.Labels, 0, st.label(branch, pair+" go different ways here"))
-		e.Help = say("the condition on line ", st.line(branch), " differs between ", pair, ": move the ", what, " to where both reach it")
-	} else {
-		e.Help = say(pair, " must pass the same mask to the same ", what)
-	}
-	if returns {
-		e.Help = e.Help.and("if your hardware lets a thread that has returned hold nobody up, add `//@ allow early_exit`")
-	}
-	return e
 }
 
 func (st *story) uninitialised() Explanation {

@@ -92,6 +92,9 @@ func (s *subject) neededSteps(found *finding, keepWrites bool) map[kernel.Thread
 	if other := found.fault.Other; other != nil {
 		parts[other.Thread] = other.Count + 1
 	}
+	for _, arrival := range found.fault.Ring {
+		parts[arrival.Thread] = arrival.Count + 1
+	}
 	needed, arrived := map[kernel.Thread]int{}, map[[3]int64]map[kernel.Thread]int{}
 	s.work += found.steps
 	_, _ = s.program.Replay(&found.witness, func(_ *interp.Machine, r *interp.Runner) {

@@ -106,6 +106,9 @@ func (t *thread) lower(ctx context.Context, options Options) *Result {
 		t.Assume("allow early_exit: a thread that has returned holds no barrier up")
 	}
 	t.AssumeLaunch(written, ir.Launch{Strict: options.Strict, Sized: t.boundBlock()})
+	if t.Settle(t.Kernel.Footprint.Arch) {
+		t.Check(validate.Optimise(t.Kernel, t.entry.Optimiser))
+	}
 	return &Result{t.Draft(signature.Scope), written.UnbuiltRequires, written.UnbuiltEnsures}
 }
 

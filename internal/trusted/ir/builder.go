@@ -142,17 +142,17 @@ func (b *Builder) AnyValue(ty term.Type, function string, operands ...*term.Term
 	return term.Var(choose.Target)
 }
 
-// MadeUp is any value, in place of one that cuq does not compute.
-func (b *Builder) MadeUp(ty term.Type, what string) *term.Term {
+// MadeUp is any value, in place of one that cuq does not compute from the operands.
+func (b *Builder) MadeUp(ty term.Type, what string, operands ...*term.Term) *term.Term {
 	local := b.Temporary(kernel.Local{Type: ty})
-	b.Emit(kernel.Choose{Target: local, MadeUp: what})
+	b.Emit(kernel.Choose{Target: local, MadeUp: what, Operands: operands})
 	return term.Var(local)
 }
 
 // AnyResult stands for the result of a function or an instruction, and says so in the report.
-func (b *Builder) AnyResult(ty term.Type, name string) *term.Term {
+func (b *Builder) AnyResult(ty term.Type, name string, operands ...*term.Term) *term.Term {
 	b.Assume("`%s` may return any value", name)
-	return b.MadeUp(ty, "the result of `"+name+"`")
+	return b.MadeUp(ty, "the result of `"+name+"`", operands...)
 }
 
 // Require makes it a fault for the condition to fail.

@@ -87,10 +87,16 @@ func (e *Executor) Sum(low func(source int, ty term.Type) *term.Term) *term.Term
 
 // opaque gives each result any value.
 func (e *Executor) opaque() {
+	var operands []*term.Term
+	for _, source := range e.Current.Sources {
+		if bits := e.Width(source); bits > 0 {
+			operands = append(operands, e.Number(source, term.IntegerType(bits, false)))
+		}
+	}
 	for i, result := range e.Current.Results {
 		if bits := e.Width(result); bits > 0 {
 			ty := term.IntegerType(bits, false)
-			e.setResult(i, ty, e.AnyResult(ty, e.Current.Mode))
+			e.setResult(i, ty, e.AnyResult(ty, e.Current.Mode, operands...))
 		}
 	}
 }

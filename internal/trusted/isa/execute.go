@@ -1,6 +1,9 @@
 package isa
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -73,16 +76,9 @@ func (e *Executor) Execute() {
 	case ptx.Fence:
 		e.Emit(kernel.Fence{Ordering: orderings[in.Semantics], Scope: scopes[in.Scope]})
 	case ptx.Barrier:
-		if id, ok := word(0).Small(); !ok || id > 15 {
-			e.Refuse("the barrier's number must be a constant below 16")
-		}
-		vote := term.Zero
-		if len(in.Sources) > 1 {
-			vote = e.Number(in.Sources[1], term.Bool)
-		}
-		e.setResult(0, term.U32, e.Barrier(in.Mode, vote))
+		e.blockBarrier()
 	case ptx.WarpBarrier:
-		e.Meet(kernel.Sync, word(0), term.Zero, term.Zero)
+		e.WarpBarrier(word(0))
 	case ptx.Shfl:
 		received, inRange := e.Shuffle(in.Mode, word(0), word(1), word(2), word(3))
 		e.setResult(0, term.U32, received)
@@ -94,9 +90,10 @@ func (e *Executor) Execute() {
 		if in.Type.IsFloat() {
 			mode = "" // bit patterns are in another order
 		}
-		e.setResult(0, ty, e.Reduce(mode, ty, e.Number(in.Sources[0], ty), word(1)))
+		operation := "redux." + in.Mode + "." + in.Type.String()
+		e.setResult(0, ty, e.reduce(operation, mode, ty, e.Number(in.Sources[0], ty), word(1)))
 	case ptx.Match:
-		lanes, agree := e.Match(in.Mode, word(1))
+		lanes, agree := e.Match(in.Mode, TypeOf(in.Type), e.Number(in.Sources[0], TypeOf(in.Type)), word(1))
 		e.setResult(0, term.U32, lanes)
 		e.setResult(1, term.Bool, agree)
 	case ptx.ActiveMask:
@@ -107,11 +104,28 @@ func (e *Executor) Execute() {
 	}
 }
 
+func (e *Executor) blockBarrier() {
+	in, operation, vote := e.Current, aligned, term.Zero
+	id, ok := e.word(0).Small()
+	if !ok || id > 15 {
+		e.Refuse("the barrier's number must be a constant below 16")
+	}
+	if !in.Aligned {
+		operation = fmt.Sprint("barrier.", in.Mode, " ", id)
+	}
+	if len(in.Sources) > 1 {
+		vote = e.Number(in.Sources[1], term.Bool)
+	}
+	e.setResult(0, term.U32, e.barrier(operation, in.Mode, vote))
+}
+
 func (e *Executor) access() {
 	in, ty := e.Current, TypeOf(e.Current.Type)
-	var mode kernel.Mode // volatile counts as plain, as in Rust
+	var mode kernel.Mode
 	if ordering, ok := orderings[in.Semantics]; ok {
 		mode = kernel.Mode{Atomic: true, Ordering: ordering, Scope: scopes[in.Scope]}
+	} else if in.Semantics == ptx.Volatile && slices.Contains([]ptx.Space{ptx.GenericSpace, ptx.GlobalSpace, ptx.SharedSpace}, in.Space) {
+		mode = kernel.Mode{Atomic: true, Ordering: kernel.Relaxed, Scope: kernel.Sys}
 	}
 	for i, source := range in.Sources {
 		e.Store(i, len(in.Sources), mode, e.Residue(source, ty))

@@ -1,46 +1,72 @@
 package isa
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/meetings"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// Meet waits for the lanes of a mask, or without one for the block, and returns their answer.
-func (m *Machine) Meet(kind kernel.Collective, mask, contribution, source *term.Term) *term.Term {
+// Settle applies the rules that span several calls to the finished kernel, and reports whether that has
+// added code that is worth tidying.
+func (m *Machine) Settle(arch string) bool {
+	generation, err := strconv.Atoi(strings.Trim(arch, "sm_af"))
+	return meetings.Settle(m.Kernel, err == nil && generation >= 70)
+}
+
+// meet waits for the lanes of a mask, or without one for the block, and returns their answer.
+func (m *Machine) meet(operation string, kind kernel.Collective, mask, contribution, source *term.Term) *term.Term {
 	site := m.site()
 	if m.meetings[site] == 0 {
 		m.meetings[site] = len(m.meetings) + 1
 	}
 	answer := m.Temporary(kernel.Local{Type: term.U32})
-	m.Emit(kernel.Meet{Target: answer, Name: m.meetings[site], Kind: kind, Mask: mask, Value: m.Simplify(contribution), Source: m.Simplify(source)})
+	m.Emit(kernel.Meet{
+		Target: answer, Name: m.meetings[site], Operation: operation, Kind: kind,
+		Mask: mask, Value: m.Simplify(contribution), Source: m.Simplify(source),
+	})
 	return term.Var(answer)
 }
 
-// Barrier waits for the block. Its mode is sync, or one of the reductions popc, and, or.
+// aligned is the operation of a meeting that all its threads reach at one call, in one iteration.
+const aligned = ""
+
+// Barrier waits for the block, and is aligned. Its mode is sync, or one of the reductions popc, and, or.
 func (m *Machine) Barrier(mode string, vote *term.Term) *term.Term {
+	return m.barrier(aligned, mode, vote)
+}
+
+func (m *Machine) barrier(operation, mode string, vote *term.Term) *term.Term {
 	switch mode {
 	case "sync":
-		return m.Meet(kernel.Sync, nil, term.Zero, term.Zero)
+		return m.meet(operation, kernel.Sync, nil, term.Zero, term.Zero)
 	case "popc":
-		return m.Meet(kernel.Tally, nil, vote, term.Zero)
+		return m.meet(operation, kernel.Tally, nil, vote, term.Zero)
 	case "or":
-		return term.NotEqual(m.Meet(kernel.Tally, nil, vote, term.Zero), term.Zero)
+		return term.NotEqual(m.meet(operation, kernel.Tally, nil, vote, term.Zero), term.Zero)
 	case "and":
-		return term.Equal(m.Meet(kernel.Tally, nil, term.Not(vote), term.Zero), term.Zero)
+		return term.Equal(m.meet(operation, kernel.Tally, nil, term.Not(vote), term.Zero), term.Zero)
 	}
 	m.Unsupported("the barrier reduction `%s`", mode)
 	return nil
 }
 
+// WarpBarrier is bar.warp.sync.
+func (m *Machine) WarpBarrier(mask *term.Term) *term.Term {
+	return m.meet("bar.warp", kernel.Sync, mask, term.Zero, term.Zero)
+}
+
 // Vote is vote.sync.
 func (m *Machine) Vote(mode string, vote, mask *term.Term) *term.Term {
 	if mode == "all" {
-		return term.Equal(m.Meet(kernel.Ballot, mask, term.Not(vote), term.Zero), term.Zero)
+		return term.Equal(m.meet("vote.all", kernel.Ballot, mask, term.Not(vote), term.Zero), term.Zero)
 	}
 	if mode == "uni" && m.Kernel.Contract.EarlyExit {
 		m.Unsupported("`vote.sync.uni` under `allow early_exit`")
 	}
-	switch lanes := m.Meet(kernel.Ballot, mask, vote, term.Zero); mode {
+	switch lanes := m.meet("vote."+mode, kernel.Ballot, mask, vote, term.Zero); mode {
 	case "any":
 		return term.NotEqual(lanes, term.Zero)
 	case "uni":
@@ -64,15 +90,15 @@ func (m *Machine) Shuffle(mode string, contribution, operand, control, mask *ter
 		inRange = term.AtMost(bound, source)
 	}
 	inRange = m.Wrap(term.Bool, inRange)
-	return m.Meet(kernel.Shuffle, mask, contribution, term.If(inRange, source, lane)), inRange
+	return m.meet("shfl."+mode, kernel.Shuffle, mask, contribution, term.If(inRange, source, lane)), inRange
 }
 
 // The model has no meeting that reduces or compares. Each of these waits as a vote does, and gives
 // any result that agrees with what the thread itself knows.
 
-// Reduce is redux.sync.
-func (m *Machine) Reduce(mode string, ty term.Type, own, mask *term.Term) *term.Term {
-	m.Meet(kernel.Ballot, mask, term.Zero, term.Zero)
+// reduce is redux.sync.
+func (m *Machine) reduce(operation, mode string, ty term.Type, own, mask *term.Term) *term.Term {
+	m.meet(operation, kernel.Ballot, mask, own, term.Zero)
 	combine := map[string]func(a, b *term.Term) *term.Term{"min": term.Min, "max": term.Max, "and": term.BitAnd, "or": term.BitOr}[mode]
 	others := m.AnyResult(ty, "redux.sync")
 	if combine == nil {
@@ -82,8 +108,9 @@ func (m *Machine) Reduce(mode string, ty term.Type, own, mask *term.Term) *term.
 }
 
 // Match is match.sync. For the mode all, it also says whether the values agree.
-func (m *Machine) Match(mode string, mask *term.Term) (lanes, agree *term.Term) {
-	present := m.Meet(kernel.Ballot, mask, term.One, term.Zero)
+func (m *Machine) Match(mode string, ty term.Type, own, mask *term.Term) (lanes, agree *term.Term) {
+	// Each lane votes yes, in a way that depends on its value.
+	present := m.meet("match."+mode+"."+ty.String(), kernel.Ballot, mask, term.BitOr(own, term.One), term.Zero)
 	if mode == "any" {
 		return m.withOwnLane(term.BitAnd(present, m.AnyResult(term.U32, "match.any.sync"))), nil
 	}

@@ -46,7 +46,8 @@ type Assign struct {
 type Choose struct {
 	Target int
 	// Function and Operands tell a concrete run which value is realistic, such as "ex2" of one
-	// operand. The result and the operands are floats of Target's width. Without a Function it is zero.
+	// operand. The result and the operands are floats of Target's width. Without a Function it is zero,
+	// and the Operands only say what the value is computed from.
 	Function string
 	Operands []*term.Term
 	// MadeUp describes the value, such as "the result of `ex2`", if the compiled kernel has a fixed one
@@ -114,12 +115,16 @@ type Fence struct {
 // Meet waits for a group of threads, and sets Target to the group's answer.
 type Meet struct {
 	Target int
-	// Name tells one call in the source from another, and counts from 1. Copies of a call share it.
+	// Name counts from 1. Calls meet only if they share it, as the copies of one call do.
 	Name int
-	Kind Collective
+	// Operation, such as "shfl.down", is set unless the instruction is aligned. From sm_70 on, calls with
+	// the same one may meet. Coq never sees it.
+	Operation string
+	Kind      Collective
 	// Mask names the lanes of the caller's warp. It is nil where the whole block meets.
 	Mask *term.Term
-	// Value is what this thread contributes. Source is the lane that a Shuffle reads. Neither is nil.
+	// Value is what this thread contributes. Source is the lane that a Shuffle reads; of any other kind, it
+	// is a number on which all who meet must agree. Neither is nil.
 	Value, Source *term.Term
 }
 

@@ -95,7 +95,7 @@ func (l *lowering) deviceFunction(symbol string, args []*term.Term) *term.Term {
 	case reduces && len(args) == 1:
 		return l.Barrier(mode, args[0])
 	case symbol == "llvm.nvvm.bar.warp.sync" && len(args) == 1:
-		return l.Meet(kernel.Sync, word(0), term.Zero, term.Zero)
+		return l.WarpBarrier(word(0))
 	default:
 		return nil
 	}

@@ -22,14 +22,14 @@ func isF16(t *mir.Type) bool { return t.Kind == mir.TypeFloat && t.Bits == 16 }
 
 func (l *lowering) asF32(v value) value { return l.scalar(f32Type, isa.Binary16.Widened(l.bits(v))) }
 
-func (l *lowering) anyF16(t *mir.Type) value {
+func (l *lowering) anyF16(t *mir.Type, operands ...value) value {
 	l.Assume("arithmetic on `f16` may return any value")
-	return l.scalar(t, l.MadeUp(term.U16, "the result of arithmetic on `f16`"))
+	return l.scalar(t, l.MadeUp(term.U16, "the result of arithmetic on `f16`", l.allBits(operands)...))
 }
 
 func (l *lowering) f16Binary(op string, a, b value, t *mir.Type) value {
 	if comparisons[op] == nil {
-		return l.anyF16(t)
+		return l.anyF16(t, a, b)
 	}
 	return l.binary(op, l.asF32(a), l.asF32(b), t)
 }
@@ -42,7 +42,7 @@ func (l *lowering) f16Cast(kind string, v value, t *mir.Type) value {
 	case isF16(v.typ):
 		return l.cast(kind, l.asF32(v), t)
 	case v.typ.Kind == mir.TypeFloat && v.typ.Bits > 32: // it would round twice; an integer that does overflows anyway
-		return l.anyF16(t)
+		return l.anyF16(t, v)
 	default:
 		return l.scalar(t, l.Narrowed(isa.Binary16, l.bits(l.cast(kind, v, f32Type))))
 	}
@@ -54,7 +54,7 @@ func (l *lowering) f16Function(name string, c invocation) (value, bool) {
 	case name == "fabs":
 		return l.scalar(c.result, term.Mod(args[0], term.Int(isa.HalfSign))), true
 	case l.floatFunction(name, term.F32, args) != nil:
-		return l.anyF16(c.result), true
+		return l.anyF16(c.result, c.args...), true
 	default:
 		return unit, false
 	}

@@ -188,8 +188,8 @@ func (l *lowering) run(options Options) *Result {
 	if l.assumeLaunch(translation, options.Strict); l.crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}
-	if iterationsMayDiffer(l.Kernel) {
-		l.Assume("threads that reach a barrier equally often reach it in the same iteration of its loops")
+	if l.Settle(l.crate.Arch()) {
+		l.Check(validate.Optimise(l.Kernel, l.entry.Optimiser))
 	}
 	l.aliases.Finish(calls, l.entry.Optimiser)
 	return &Result{l.Kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints(), calls}

@@ -93,9 +93,9 @@ func TestTheBitsOfANaNAreOpenOnlyWhereTheyShow(t *testing.T) {
 	}
 }
 
-func TestIterationsAreAssumedEqualOnlyWhereTheyMayDiffer(t *testing.T) {
-	const kernel = "pub unsafe fn %s(x: *mut u32, n: u32) { let t = _thread_idx_x(); for i in 0..n { %s } }\n"
-	entries := lowertest.Entries(t, lowertest.Write(t, header+fmt.Sprintf(strings.Repeat(kernel, 7),
+func TestIterationsAreNumberedOnlyWhereTheyMayDiffer(t *testing.T) {
+	const source = "pub unsafe fn %s(x: *mut u32, n: u32) { let t = _thread_idx_x(); for i in 0..n { %s } }\n"
+	entries := lowertest.Entries(t, lowertest.Write(t, header+fmt.Sprintf(strings.Repeat(source, 7),
 		"differ_by_index", "if (t + i) % 2 == 0 { _syncthreads() }",
 		"differ_by_data", "if *x.add(t as usize) == i { continue } _syncthreads();",
 		"differ_by_inner_loop", "for _ in 0..(t ^ i) % 2 + 1 { _syncthreads() }",
@@ -107,8 +107,12 @@ func TestIterationsAreAssumedEqualOnlyWhereTheyMayDiffer(t *testing.T) {
 	for _, entry := range entries {
 		result, err := lower.Lower(t.Context(), entry, lower.Options{})
 		require.NoError(t, err)
-		assumed := strings.Contains(strings.Join(result.Kernel.Contract.Assumptions, ""), "iteration")
-		assert.Equal(t, strings.HasPrefix(entry.Name, "differ"), assumed, entry.Name)
+		numbered := false
+		result.Kernel.EachInstruction(func(in kernel.Instruction) {
+			meet, ok := in.(kernel.Meet)
+			numbered = numbered || ok && meet.Source != term.Zero
+		})
+		assert.Equal(t, strings.HasPrefix(entry.Name, "differ"), numbered, entry.Name)
 	}
 }
 

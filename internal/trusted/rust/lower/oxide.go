@@ -232,7 +232,7 @@ func (l *lowering) floatUpdate(operation string, t *mir.Type) operator {
 	}
 	return func(old, operand *term.Term) *term.Term {
 		if isF16(t) {
-			return l.bits(l.anyF16(t))
+			return l.bits(l.anyF16(t, l.scalar(t, operand)))
 		}
 		f := l.format(t)
 		if operation == "fetch_sub" {

@@ -58,7 +58,7 @@ func (l *lowering) rustCUDACall(symbol string, c invocation) (value, bool) {
 		}
 		return unit, true
 	case (symbol == "__nvvm_warp_match_all_32" || symbol == "__nvvm_warp_match_all_64") && len(c.args) == 2:
-		lanes, agree := l.Match("all", l.Wrap(term.U32, l.bits(c.args[0])))
+		lanes, agree := l.Match("all", l.scalarType(c.args[1].typ), l.bits(c.args[1]), l.Wrap(term.U32, l.bits(c.args[0])))
 		return record(c.result, "", l.scalar(u32Type, lanes), l.scalar(boolType, agree)), true
 	case symbol == "__nvvm_warp_shuffle" && len(c.args) == 5:
 		word := func(i int) *term.Term { return l.Wrap(term.U32, l.bits(c.args[i])) }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
@@ -51,5 +52,5 @@ func (l *lowering) registerBits(t *mir.Type) int {
 
 // unmodelled stands for a function of numbers whose result cuq does not compute.
 func (l *lowering) unmodelled(c invocation) value {
-	return l.scalar(c.result, l.AnyResult(l.scalarType(c.result), c.path.Last().Name))
+	return l.scalar(c.result, l.AnyResult(l.scalarType(c.result), c.path.Last().Name, l.allBits(lists.Filter(c.args, func(v value) bool { return isScalar(v.typ) }))...))
 }
