@@ -26,6 +26,8 @@ const auditFile = "Audit.v"
 type Library struct {
 	*coq.Toolchain
 	coq.Binding
+	// Partial says that modules are left out, so a text that Coq rejects may only need the whole library.
+	Partial  bool
 	key      string
 	modified bool
 }
@@ -58,35 +60,56 @@ func buildOwn(ctx context.Context, sources map[string]string, progress func(stri
 }
 
 // build shares no entry with a build for another owner.
-func build(ctx context.Context, sources map[string]string, owner string, progress func(string)) (*Library, error) {
+func build(ctx context.Context, sources Copy, owner string, progress func(string)) (*Library, error) {
+	e, err := locate(ctx, sources, owner)
+	if err != nil {
+		return nil, err
+	}
+	return e.build(ctx, progress)
+}
+
+// entry is the place of a compiled library in the cache.
+type entry struct {
+	toolchain        *coq.Toolchain
+	sources          Copy
+	owner, root, key string
+}
+
+func locate(ctx context.Context, sources Copy, owner string) (entry, error) {
 	toolchain, err := coq.Find(ctx)
 	if err != nil {
-		return nil, err
+		return entry{}, err
 	}
 	root, err := cache.Dir()
-	if err != nil {
-		return nil, err
-	}
-	files, parts := slices.Sorted(maps.Keys(sources)), []string{toolchain.Version + owner}
-	for _, file := range files {
-		parts = append(parts, file, sources[file])
-	}
-	root = filepath.Join(root, "theories")
-	key := cache.Key(parts...)
-	dir, err := cache.Entry(ctx, root, key, func(dir string) error {
+	return entry{toolchain: toolchain, owner: owner, root: filepath.Join(root, "theories")}.of(sources), err
+}
+
+// of is the entry that the same Coq makes of other sources.
+func (e entry) of(sources Copy) entry {
+	e.sources, e.key = sources, cache.Key(e.toolchain.Version+e.owner, sources.Digest())
+	return e
+}
+
+func (e entry) exists() bool {
+	_, err := os.Stat(filepath.Join(e.root, e.key))
+	return err == nil
+}
+
+func (e entry) build(ctx context.Context, progress func(string)) (*Library, error) {
+	dir, err := cache.Entry(ctx, e.root, e.key, func(dir string) error {
 		if progress != nil {
 			progress("compiling the Coq library; later runs reuse it")
 		}
-		b := builder{toolchain: toolchain, owner: owner, store: filepath.Join(root, "files"), dir: dir, sources: sources}
-		if err := b.build(ctx, files); err != nil || b.foreign.Load() {
+		b := builder{entry: e, dir: dir}
+		if err := b.compile(ctx); err != nil || b.foreign.Load() {
 			return err
 		}
-		return sign(key, dir)
+		return sign(e.key, dir)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot compile the Coq library with %s (%s): %w", toolchain.Path, toolchain.Version, err)
+		return nil, fmt.Errorf("cannot compile the Coq library with %s (%s): %w", e.toolchain.Path, e.toolchain.Version, err)
 	}
-	return &Library{Toolchain: toolchain, Binding: coq.Binding{Dir: dir, Name: Name}, key: key}, nil
+	return &Library{Toolchain: e.toolchain, Binding: coq.Binding{Dir: dir, Name: Name}, key: e.key}, nil
 }
 
 // Check has coqc check text as the module with this name, in a temporary folder, and returns
@@ -114,28 +137,32 @@ func (l *Library) Prove(ctx context.Context, module, text string, theorems []str
 	return err
 }
 
-func audit() string {
+// audit asks what the main theorems in these sources assume.
+func audit(sources Copy) string {
 	var text strings.Builder
 	var names []string
+	modules := sources.modules()
 	for _, main := range mainTheorems {
+		if modules[main.module] == "" {
+			continue
+		}
 		fmt.Fprintf(&text, "From %s Require %s.\n", Name, main.module)
 		names = append(names, "@"+main.module+"."+main.theorem)
 	}
 	return text.String() + coq.Audit(names)
 }
 
-// builder fills dir with compiled files. It keeps each in store under a key that covers its
+// builder fills dir with compiled files. It keeps each in the cache under a key that covers its
 // source and all that it requires, so a changed library recompiles only what the change reaches.
 type builder struct {
-	toolchain  *coq.Toolchain
-	store, dir string
-	owner      string
-	sources    map[string]string
+	entry
+	dir string
 	// foreign is set once dir holds a file that is not signed. Whatever is compiled after that could rest on it.
 	foreign atomic.Bool
 }
 
-func (b *builder) build(ctx context.Context, files []string) error {
+func (b *builder) compile(ctx context.Context) error {
+	files := slices.Sorted(maps.Keys(b.sources))
 	for _, file := range files {
 		if err := write(filepath.Join(b.dir, file), []byte(b.sources[file])); err != nil {
 			return err
@@ -192,7 +219,7 @@ func unreachable(files []string, required map[string][]string) string {
 func (b *builder) place(ctx context.Context, file, key string) error {
 	const stored = "compiled.vo"
 	compiled := filepath.Join(b.dir, file+"o")
-	entry, err := cache.Entry(ctx, b.store, key, func(entry string) error {
+	entry, err := cache.Entry(ctx, filepath.Join(b.root, "files"), key, func(entry string) error {
 		output, err := b.toolchain.Compile(ctx, b.dir, file, coq.Binding{Dir: ".", Name: Name})
 		if err != nil {
 			return err

@@ -82,6 +82,6 @@ func (c Copy) Build(ctx context.Context, progress func(string)) (*Library, error
 // audited adds the file that asks what the main theorems assume.
 func (c Copy) audited() Copy {
 	all := maps.Clone(c)
-	all[auditFile] = audit()
+	all[auditFile] = audit(Embedded())
 	return all
 }

@@ -2,7 +2,6 @@ package theories
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +24,6 @@ func TestFoldersFormNoCycle(t *testing.T) {
 		layer[strings.TrimSuffix(path.Base(file), ".v")] = slices.Index(layers, path.Dir(file))
 	}
 	require.Len(t, layer, len(Files()), "two modules have one name")
-	requirement := regexp.MustCompile(`From Cuq Require (?:Import |Export )?([^.]*)\.`)
 	for _, file := range Files() {
 		for _, match := range requirement.FindAllStringSubmatch(Source(file), -1) {
 			for module := range strings.FieldsSeq(match[1]) {

@@ -13,7 +13,7 @@ import (
 )
 
 // prelude loads what nearly every generated module needs. It imports nothing, so it changes no name.
-const prelude = "From Cuq Require Numerals Witness CheckerProof MovementProof Soundness Compiled."
+const prelude = "From Cuq Require " + commonModules + "."
 
 // sessionLength is how many texts one process checks, which bounds its memory.
 const sessionLength = 64

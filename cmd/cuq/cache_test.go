@@ -88,3 +88,24 @@ func TestCacheSurvivesAKillAMoveAndDamage(t *testing.T) {
 	assert.Contains(t, stdout, "MiB")
 	assert.Zero(t, upkeep.Size(dir))
 }
+
+func TestAFirstRunCompilesOnlyTheTheoriesThatItNeeds(t *testing.T) {
+	t.Parallel()
+	dir, whole := freshCache(t), coqtest.Library(t).Dir
+	require.NoError(t, os.RemoveAll(filepath.Join(dir, "theories", filepath.Base(whole))))
+	// Taking each compiled file from the shared cache saves minutes.
+	require.NoError(t, os.Symlink(filepath.Join(whole, "../files"), filepath.Join(dir, "theories", "files")))
+	const kernel = "//@ requires grid_dim.x * block_dim.x == 1 && out.len() >= 1\npub unsafe fn seven(out: *mut u32) { unsafe { *out = 7 } }\n"
+	verify := func(clause string) (hasPostconditions bool) {
+		file := filepath.Join(t.TempDir(), "seven.rs")
+		require.NoError(t, os.WriteFile(file, []byte("#![no_std]\n"+clause+kernel), 0o644))
+		status, stdout, stderr := execute(t.Context(), ".", []string{"CUQ_CACHE=" + dir, "CUQ_CACHE_LIMIT=1T"}, "cuq", "verify", file)
+		require.Zero(t, status, stdout+stderr)
+		assert.Equal(t, 1, strings.Count(stderr, "compiling the Coq library"))
+		compiled, err := filepath.Glob(filepath.Join(dir, "theories/*/Spec/PlanProof.vo"))
+		require.NoError(t, err)
+		return len(compiled) > 0
+	}
+	assert.False(t, verify(""))
+	assert.True(t, verify("//@ ensures out[0] == 7\n"))
+}

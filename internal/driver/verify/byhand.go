@@ -47,7 +47,6 @@ func (j *job) finishByHand(ctx context.Context, t *tools) {
 	if len(j.proofs) == 0 || j.report.Error != nil || len(open) == 0 {
 		return
 	}
-	j.clock = startClock(j.clock.limit)
 	f := &finishing{job: j, refused: map[string]error{}}
 	if err := f.run(ctx, t, open); err != nil {
 		for _, theorem := range open {
@@ -58,6 +57,11 @@ func (j *job) finishByHand(ctx context.Context, t *tools) {
 }
 
 func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error) {
+	library, err := t.whole()
+	if err != nil {
+		return err
+	}
+	f.clock = startClock(f.clock.limit)
 	libraries, err := f.proofLibraries()
 	if err != nil {
 		return err
@@ -80,7 +84,7 @@ func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if f.project, err = judge.NewProject(ctx, t.library, libraries, dir, f.module, f.accepted.Statements); err != nil {
+	if f.project, err = judge.NewProject(ctx, library, libraries, dir, f.module, f.accepted.Statements); err != nil {
 		return err
 	}
 	if err = f.project.Add(ctx, f.proofs); err == nil {

@@ -81,7 +81,7 @@ func (e material) with(piece material) material {
 }
 
 func (j *job) check(ctx context.Context, e material, share float64) (judge.Decision, error) {
-	return stage(ctx, j.clock, share, func(ctx context.Context) (judge.Decision, error) {
+	return j.decide(ctx, share, func(ctx context.Context) (judge.Decision, error) {
 		return judge.Decide(ctx, j.coq, judge.Searched{Module: j.module, Subject: j.subject(), Claims: e.claims(), Evidence: e.inCoq()})
 	})
 }

@@ -85,7 +85,7 @@ func (c *Coq) build(options Options) *building {
 		release, err := upkeep.Use(ctx)
 		if b.err = err; err == nil {
 			defer release()
-			b.library, b.err = b.sources.Build(ctx, options.Progress)
+			b.library, b.err = b.sources.BuildCommon(ctx, options.Progress)
 		}
 		c.mutex.Lock()
 		defer c.mutex.Unlock()

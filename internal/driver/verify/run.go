@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,15 +25,23 @@ const (
 type tools struct {
 	library *theories.Library
 	pool    *theories.Pool
-	search  refute.Options
-	stored  *memory
-	code    *assemblies
+	// whole compiles what a partial library lacks.
+	whole  func() (*theories.Library, error)
+	search refute.Options
+	stored *memory
+	code   *assemblies
 }
 
 func (t *tools) ready(ctx context.Context, options Options) (err error) {
 	if t.library, t.pool, err = options.Coq.open(ctx, options); err != nil {
 		return err
 	}
+	t.whole = sync.OnceValues(func() (*theories.Library, error) {
+		if !t.library.Partial {
+			return t.library, nil
+		}
+		return options.library.Build(ctx, options.Progress)
+	})
 	if path, err := exec.LookPath(Solver); err == nil {
 		t.search.Solver = smt.Solver(path)
 	}
@@ -84,7 +93,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	err = each(ctx, jobs, options, func(j *job) {
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
-		j.coq = t.pool.NewQueue()
+		j.coq = t.newProver()
 		if j.amend(ctx, options); j.lower(ctx) {
 			update.Cached = j.settle(ctx, &t)
 		} else {

@@ -37,13 +37,25 @@ type clock struct {
 	limit time.Duration
 	// late is set once a stage has used up its share.
 	late *atomic.Bool
+	// paused is the time since the start that does not count.
+	paused *atomic.Int64
 }
 
-func startClock(limit time.Duration) clock { return clock{time.Now(), limit, new(atomic.Bool)} }
+func startClock(limit time.Duration) clock {
+	return clock{time.Now(), limit, new(atomic.Bool), new(atomic.Int64)}
+}
+
+// pause stops the clock until resume is called.
+func (c clock) pause() (resume func()) {
+	start := time.Now()
+	return func() { c.paused.Add(int64(time.Since(start))) }
+}
 
 func (c clock) wasLate() bool { return c.late.Load() }
 
-func (c clock) used() float64 { return float64(time.Since(c.start)) / float64(c.limit) }
+func (c clock) used() float64 {
+	return float64(time.Since(c.start)-time.Duration(c.paused.Load())) / float64(c.limit)
+}
 
 func (c clock) isPast(share float64) bool { return c.used() >= share }
 
