@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"maps"
+	"math/big"
 	"os"
 	"regexp"
 	"slices"
@@ -19,6 +20,8 @@ var (
 	definition   = regexp.MustCompile(`\b__global__\b[^;{}]*\{`)
 	declaredName = regexp.MustCompile(`(?s)\bvoid\b(?:\s+__\w+__\s*\([^{]*?\))*\s+([\w:]+)`)
 	startsLoop   = regexp.MustCompile(`^\s*(for|while|do)\b`)
+	// plainList matches a template's parameters or arguments, if no comma among them can be nested.
+	plainList = regexp.MustCompile(`^\s*[\w:]+\s*<([^<>().]*)>`)
 )
 
 // source is a file of C++ in lines, with its code and its line comments apart.
@@ -99,10 +102,29 @@ func (u *unit) readContractsIn(file string, s source) error {
 	for i, k := range u.Kernels {
 		if start, isHere := starts[k.Span.Line-1]; isHere && k.Span.File == file {
 			u.Kernels[i].Contract = scanned.FunctionAt(start+1, 0).Contract
+			u.Kernels[i].Constants = templateNumbers(strings.Join(s.code[start:k.Span.Line], " "), k.Name)
 		}
 	}
 	u.Invariants = append(u.Invariants, scanned.Invariants...)
 	return nil
+}
+
+// templateNumbers pairs the parameters in a template's header with the numbers in an instance's name.
+// The debug information has neither.
+func templateNumbers(header, instance string) map[string]*big.Int {
+	formal, actual, numbers := plainList.FindStringSubmatch(header), plainList.FindStringSubmatch(instance), map[string]*big.Int{}
+	if formal == nil || actual == nil || strings.Count(formal[1], ",") != strings.Count(actual[1], ",") {
+		return nil
+	}
+	for i, argument := range strings.Split(actual[1], ",") {
+		parameter, _, _ := strings.Cut(strings.Split(formal[1], ",")[i], "=")
+		if value, isNumber := new(big.Int).SetString(strings.TrimRight(strings.TrimSpace(argument), "UL"), 10); isNumber {
+			if words := strings.Fields(parameter); len(words) > 1 {
+				numbers[words[len(words)-1]] = value
+			}
+		}
+	}
+	return numbers
 }
 
 // startOf is the first line of the declaration whose name is on a line.

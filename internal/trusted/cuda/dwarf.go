@@ -74,12 +74,6 @@ func describe(code, described *ptx.Module) ([]declaration, error) {
 		}
 		line := function.number(dwarf.AttrDeclLine)
 		k.Name, k.Span = function.name(), kernel.Span{File: described.Files[function.number(dwarf.AttrDeclFile)], Line: line, Column: 1, EndLine: line, EndColumn: 1}
-		k.Constants = map[string]*big.Int{}
-		for _, given := range function.childrenWith(dwarf.TagTemplateValueParameter) {
-			if value, isNumber := given.Val(dwarf.AttrConstValue).(int64); isNumber {
-				k.Constants[given.name()] = big.NewInt(value)
-			}
-		}
 		for argument, p := range function.childrenWith(dwarf.TagFormalParameter) {
 			k.Parameters = root.flatten(k.Parameters, emitted.Parameter{Name: cmp.Or(p.name(), fmt.Sprint("_", argument)), Argument: argument}, root.typeOf(p), 0)
 		}
