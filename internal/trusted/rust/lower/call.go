@@ -7,45 +7,41 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/frames"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/memory"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/primitives"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/values"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
-
-// invocation is a call whose callee and arguments are known.
-type invocation struct {
-	path *mir.Path
-	args []value
-	// result is the type that it returns.
-	result *mir.Type
-}
 
 // panicFunctions matches the functions of core that never return because they panic.
 var panicFunctions = regexp.MustCompile(`panic|_fail(ed|ure)?\b|_fail_rt$|^intrinsics::abort(_immediate)?$|^core_arch::nvptx::trap$`)
 
 func (l *lowering) call(t *mir.Call) {
 	callee := l.operand(t.Func)
-	if callee.typ.Kind == mir.TypeFnDef {
-		l.callPath(t, callee.typ.Path, false)
+	if callee.Type.Kind == mir.TypeFnDef {
+		l.callPath(t, callee.Type.Path, false)
 		return
 	}
-	allocation := l.pointer(callee).allocation
+	allocation := l.PointerOf(callee).Allocation
 	known := l.OptionsOf(allocation)
 	if known == nil {
 		l.Unsupported("a call through a pointer whose origin is not known")
 	}
 	callOption := func(option *term.Term) {
-		to, _ := l.targetOf(option)
-		if to.function == nil {
+		to, _ := l.TargetOf(option)
+		if to.Function == nil {
 			l.Unsupported("a call through a pointer that may not come from a function")
 		}
-		if !sameSignature(to.element, callee.typ) {
-			l.Unsupported("a call of a `%s` as a `%s`", to.element, callee.typ)
+		if !sameSignature(to.Element, callee.Type) {
+			l.Unsupported("a call of a `%s` as a `%s`", to.Element, callee.Type)
 		}
-		l.callPath(t, to.function, strings.HasPrefix(to.function.Last().Name, "{closure#"))
+		l.callPath(t, to.Function, strings.HasPrefix(to.Function.Last().Name, "{closure#"))
 	}
 	for _, option := range known[1:] {
-		l.branch(term.Equal(allocation, option), func() { callOption(option) })
+		l.Branch(term.Equal(allocation, option), func() { callOption(option) })
 	}
 	callOption(known[0])
 }
@@ -58,43 +54,43 @@ func sameSignature(a, b *mir.Type) bool {
 // callPath lowers a call of a known function. bareClosure is set for a closure that is called
 // through a function pointer, and so is not given its captures.
 func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
-	c := invocation{path: path, result: l.typeOf(t.Dest)}
+	c := primitives.Invocation{Path: path, Result: l.TypeOf(t.Dest)}
 	if bareClosure {
-		c.args = []value{unit}
+		c.Args = []values.Value{values.Unit}
 	}
 	for _, arg := range t.Args {
-		c.args = append(c.args, l.operand(arg))
+		c.Args = append(c.Args, l.operand(arg))
 	}
 	name, inCore := l.coreFunction(path)
 	if inCore && t.Target == mir.NoBlock && panicFunctions.MatchString(name) {
-		l.Span = l.panicSpan()
+		l.Span = l.PanicSpan()
 		l.End(kernel.Abort{Fault: kernel.Panic, Reason: panicReason(name)})
 		return
 	}
-	if inCore && rustc.IsDropGlue(name) && len(c.args) == 1 {
-		l.dropAt(c.args[0].typ.Elem, t.Target, func() value { return c.args[0] })
+	if inCore && rustc.IsDropGlue(name) && len(c.Args) == 1 {
+		l.dropAt(c.Args[0].Type.Elem, t.Target, func() values.Value { return c.Args[0] })
 		return
 	}
-	result, done := l.builtin(c, name, inCore)
+	result, done := l.primitives.Call(c, name, inCore)
 	switch {
 	case !done:
-		instance, err := l.crate.Resolve(l.ctx, path)
+		instance, err := l.Crate.Resolve(l.Ctx, path)
 		if err != nil && (inCore || path.Trait != nil && strings.HasPrefix(path.Trait.Name(), "core::")) {
-			instance, err = l.crate.CoreFunction(l.ctx, path, len(c.args))
-			l.assumeGap(l.crate.Gaps().Core)
-			c.args, l.missesCore = append([]value{unit}, c.args...), l.missesCore || err != nil
+			instance, err = l.Crate.CoreFunction(l.Ctx, path, len(c.Args))
+			l.AssumeGap(l.Crate.Gaps().Core)
+			c.Args, l.missesCore = append([]values.Value{values.Unit}, c.Args...), l.missesCore || err != nil
 		}
-		l.check(err)
-		if l.refuseStub(path, instance); t.Target == mir.NoBlock && !inCore && l.crate.Dialect == rustc.CUDAOxide {
+		l.CheckFact(err)
+		if l.primitives.RefuseStub(path, instance); t.Target == mir.NoBlock && !inCore && l.Crate.Dialect == rustc.CUDAOxide {
 			l.End(kernel.Abort{Fault: kernel.Panic, Reason: "traps, as cuda-oxide does in place of calling a function that never returns"})
 			return
 		}
-		l.enter(path.String(), instance, c.args, &t.Dest, t.Target)
+		l.enter(path.String(), instance, c.Args, &t.Dest, t.Target)
 	case t.Target == mir.NoBlock:
 		l.End(unreachable)
 	default:
-		l.write(t.Dest, result)
-		l.jump(l.frame, t.Target)
+		l.Write(t.Dest, result)
+		l.jump(l.Frame, t.Target)
 	}
 }
 
@@ -116,11 +112,11 @@ func panicReason(function string) string {
 // coreFunction returns the name of a function of the real core, without "core::" and generic arguments.
 func (l *lowering) coreFunction(path *mir.Path) (string, bool) {
 	name, ok := strings.CutPrefix(path.Name(), "core::")
-	if !ok || l.coreIsReal {
+	if !ok || l.CoreIsReal {
 		return name, ok
 	}
-	_, err := l.crate.Resolve(l.ctx, path)
-	hasTwin, calledByCore := err == nil, l.crate.InSysroot(l.site.Span)
+	_, err := l.Crate.Resolve(l.Ctx, path)
+	hasTwin, calledByCore := err == nil, l.Crate.InSysroot(l.Site.Span)
 	switch {
 	case calledByCore && !hasTwin:
 		return name, true
@@ -131,122 +127,71 @@ func (l *lowering) coreFunction(path *mir.Path) (string, bool) {
 	return "", false
 }
 
-// builtin lowers a call that has no body to enter, and reports whether it is one.
-func (l *lowering) builtin(c invocation, coreName string, inCore bool) (value, bool) {
-	if l.isVariant(c.result, c.path) || inCore && c.result.Name() == c.path.Name() {
-		return l.construct(c.result, c.path, c.args), true
-	}
-	if l.checkPrecondition(c) {
-		return unit, true
-	}
-	if inCore {
-		return l.coreCall(coreName, c)
-	}
-	if result, ok := l.oxideCall(c); ok {
-		return result, true
-	}
-	if result, ok := l.libmCall(c); ok {
-		return result, true
-	}
-	if c.path.Self != nil {
-		return unit, false
-	}
-	symbol, err := l.crate.LinkName(l.ctx, c.path.Name())
-	if l.check(err); symbol == "" {
-		return unit, false
-	}
-	if symbol == "vprintf" && isScalar(c.result) {
-		return l.print(nil, c), true
-	}
-	if l.crate.Dialect == rustc.RustCUDA {
-		if result, ok := l.rustCUDACall(symbol, c); ok {
-			return result, true
-		}
-	}
-	return l.foreignCall(symbol, c), true
-}
-
 // enter goes on in a copy of a function's body. result is nil if the caller wants none.
-func (l *lowering) enter(name string, instance *rustc.Instance, args []value, result *mir.Place, next int) {
-	callee := l.point.callees[name]
+func (l *lowering) enter(name string, instance *rustc.Instance, args []values.Value, result *mir.Place, next int) {
+	callee := l.Point.Callees[name]
 	if callee == nil {
-		l.refuseDeepCall(name)
-		callee = l.newFrame(instance, l.point)
-		callee.name, callee.result, callee.next, l.point.callees[name] = name, result, next, callee
+		l.RefuseDeepCall(name)
+		callee = l.NewFrame(instance, l.Point)
+		callee.Name, callee.Result, callee.Next, l.Point.Callees[name] = name, result, next, callee
 	}
 	if instance.Spread && len(args) == 2 {
 		spread := args[1]
 		args = args[:1:1]
-		for i, t := range spread.typ.Elems {
-			args = append(args, spread.field(fieldPath("", i), t))
+		for i, t := range spread.Type.Elems {
+			args = append(args, spread.Field(values.FieldPath("", i), t))
 		}
 	}
-	if len(args) != callee.body.ArgCount {
+	if len(args) != callee.Body.ArgCount {
 		l.Unsupported("a call of `%s` with %d arguments", name, len(args))
 	}
 	for i, arg := range args {
-		l.store(l.variablePlace(callee.variable(i+1), callee.body.Locals[i+1].Type), l.protect(call{callee, 0}, i+1, arg))
+		l.StorePlace(l.VariablePlace(callee.Variable(i+1), callee.Body.Locals[i+1].Type), l.Protect(frames.Call{Frame: callee, Scope: 0}, i+1, arg))
 	}
 	l.jump(callee, 0)
 }
 
-// refuseDeepCall ends recursion that constants do not end.
-func (l *lowering) refuseDeepCall(name string) {
-	depth, repeats := 0, 0
-	for f := l.frame; f.call != nil; f = f.call.frame {
-		if depth++; f.name == name {
-			repeats++
-		}
-	}
-	switch {
-	case repeats > maxRecursion && (l.evaluation == nil || depth > maxCallDepth):
-		l.Unsupported("the recursive call of `%s`", name)
-	case depth > maxCallDepth:
-		l.Unsupported("a call of `%s` that is more than %d calls deep", name, maxCallDepth)
-	}
-}
-
 // leave returns from the current frame.
 func (l *lowering) leave() {
-	f := l.frame
+	f := l.Frame
 	switch {
-	case f.call == nil && l.evaluation == nil:
+	case f.Call == nil && l.Evaluation == nil:
 		l.End(kernel.Return{})
 		return
-	case f.call == nil:
-		result := l.read(mir.Place{})
-		l.evaluation.result = &result
+	case f.Call == nil:
+		result := l.Read(mir.Place{})
+		l.Evaluation.Result = &result
 		return
-	case f.next == mir.NoBlock:
+	case f.Next == mir.NoBlock:
 		l.End(unreachable)
 		return
 	}
-	result := l.read(mir.Place{})
-	l.frame, l.site = f.call.frame, f.call.frame.body.Blocks[f.call.index].Terminator.Site
-	if f.result != nil {
-		l.write(*f.result, result)
+	result := l.Read(mir.Place{})
+	l.Frame, l.Site = f.Call.Frame, f.Call.Frame.Body.Blocks[f.Call.Index].Terminator.Site
+	if f.Result != nil {
+		l.Write(*f.Result, result)
 	}
-	for _, v := range f.variables {
+	for _, v := range f.Variables {
 		if v != nil {
-			l.release(v)
+			l.Release(v)
 		}
 	}
-	l.jump(l.frame, f.next)
+	l.jump(l.Frame, f.Next)
 }
 
 func (l *lowering) drop(t *mir.Drop) {
-	dropped := l.typeOf(t.Place)
-	l.dropAt(dropped, t.Target, func() value {
-		return l.at(t.Place, func(p place) value { return l.addressOf(p).value(mir.PtrTo(dropped, true)) })
+	dropped := l.TypeOf(t.Place)
+	l.dropAt(dropped, t.Target, func() values.Value {
+		return l.At(t.Place, func(p memory.Place) values.Value { return l.AddressOf(p).Value(mir.PtrTo(dropped, true)) })
 	})
 }
 
 // dropAt runs the drop glue of a type, if it has any, on the value at an address.
-func (l *lowering) dropAt(t *mir.Type, next int, address func() value) {
-	glue, err := l.crate.DropGlue(l.ctx, t)
-	if l.check(err); glue == nil {
-		l.jump(l.frame, next)
+func (l *lowering) dropAt(t *mir.Type, next int, address func() values.Value) {
+	glue, err := l.Crate.DropGlue(l.Ctx, t)
+	if l.CheckFact(err); glue == nil {
+		l.jump(l.Frame, next)
 		return
 	}
-	l.enter("drop "+t.String(), glue, []value{address()}, nil, next)
+	l.enter("drop "+t.String(), glue, []values.Value{address()}, nil, next)
 }

@@ -13,6 +13,6 @@ func NewDraft(ctx context.Context, entry Entry, options Options) (*ir.Draft, err
 		return nil, err
 	}
 	d := l.Draft(l.parameters)
-	d.UpdatesSharedRefs = l.updatesSharedRefs
+	d.UpdatesSharedRefs = l.UpdatesSharedRefs
 	return d, nil
 }

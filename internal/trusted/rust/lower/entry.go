@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/frames"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 	"github.com/cuq-verifier/cuq/mir"
@@ -49,15 +50,10 @@ func (e Entry) withoutInlining(ctx context.Context) (Entry, bool) {
 	return e, true
 }
 
-// dumpSpan is a line of the dump, for code whose source it does not name.
-func dumpSpan(crate *rustc.Crate, line int) kernel.Span {
-	return kernel.Span{File: crate.Dump.File, Line: line, Column: 1, EndLine: line, EndColumn: 1}
-}
-
 // SpanOf is where a function stands.
 func SpanOf(crate *rustc.Crate, function rustc.Function) kernel.Span {
 	if function.Span.File == "" {
-		return dumpSpan(crate, function.Item.Line)
+		return frames.DumpSpan(crate, function.Item.Line)
 	}
-	return spanOf(function.Span)
+	return frames.SpanOf(function.Span)
 }

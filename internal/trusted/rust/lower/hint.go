@@ -7,15 +7,17 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/frames"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/values"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
 // attachHints gives a block that heads a loop the invariants written above that loop. They are
 // checked, so a wrong match costs a proof at worst.
-func (l *lowering) attachHints(p *point) {
-	if l.evaluation != nil {
+func (l *lowering) attachHints(p *frames.Point) {
+	if l.Evaluation != nil {
 		return
 	}
 	for _, hint := range l.entry.Hints {
@@ -29,12 +31,12 @@ func (l *lowering) attachHints(p *point) {
 			l.unusedHints[hint.Span] = *unbuilt
 			continue
 		}
-		l.check(err)
+		l.CheckFact(err)
 		delete(l.unusedHints, hint.Span)
 		if !running.IsTrue() {
 			condition = term.Implies(running, condition)
 		}
-		block := &l.Kernel.Blocks[p.block]
+		block := &l.Kernel.Blocks[p.Block]
 		block.Invariants = append(block.Invariants, kernel.Invariant{Condition: condition, Text: hint.Text, Span: hint.Span})
 	}
 }
@@ -49,7 +51,7 @@ func (l *lowering) attachProtocols(protocols []kernel.Protocol) {
 			})
 		}
 		if stated.Allocation == 0 {
-			l.check(&contract.Error{Span: stated.Span,
+			l.CheckFact(&contract.Error{Span: stated.Span,
 				Message: "`" + stated.Cells + "` is no buffer, static or shared memory of this kernel; check its spelling"})
 		}
 		l.Kernel.Contract.Protocols = append(l.Kernel.Contract.Protocols, stated)
@@ -57,15 +59,15 @@ func (l *lowering) attachProtocols(protocols []kernel.Protocol) {
 }
 
 // loopSite returns a site at the start of a block, if the block heads the loop that a hint is for.
-func loopSite(p *point, hint contract.Invariant) (mir.Site, bool) {
-	f, isHead := p.frame, false
-	head := f.body.Blocks[p.index]
+func loopSite(p *frames.Point, hint contract.Invariant) (mir.Site, bool) {
+	f, isHead := p.Frame, false
+	head := f.Body.Blocks[p.Index]
 	sites := []mir.Site{head.Terminator.Site}
 	if len(head.Statements) > 0 {
 		sites[0] = head.Statements[0].Site
 	}
-	for i, block := range f.body.Blocks {
-		if f.ranks[i] >= f.ranks[p.index] && slices.Contains(successors(block.Terminator), p.index) {
+	for i, block := range f.Body.Blocks {
+		if f.Ranks[i] >= f.Ranks[p.Index] && slices.Contains(frames.Successors(block.Terminator), p.Index) {
 			isHead, sites = true, append(sites, block.Terminator.Site)
 		}
 	}
@@ -76,7 +78,7 @@ func loopSite(p *point, hint contract.Invariant) (mir.Site, bool) {
 // variablesAt returns the source variables that a site sees. In a `for` loop over a range, the loop's
 // variable is the next number, and running says that there is one.
 func (l *lowering) variablesAt(site mir.Site, hint contract.Invariant) (names scope, running *term.Term) {
-	body, visible := l.frame.body, map[int]bool{}
+	body, visible := l.Frame.Body, map[int]bool{}
 	for s := site.Scope; s >= 0; s = body.Scopes[s].Parent {
 		if visible[s] = true; body.Scopes[s].Inlined != "" {
 			break
@@ -91,27 +93,27 @@ func (l *lowering) variablesAt(site mir.Site, hint contract.Invariant) (names sc
 		switch {
 		case v.Place == nil:
 		case visible[v.Scope]:
-			names.variables[v.Name] = func() value { return l.peek(*v.Place) }
-			if onLine && v.Name == "iter" && l.coreName(l.typeOf(*v.Place)) == "ops::Range" {
+			names.variables[v.Name] = func() values.Value { return l.peek(*v.Place) }
+			if onLine && v.Name == "iter" && l.CoreName(l.TypeOf(*v.Place)) == "ops::Range" {
 				counter = v.Place
 			}
 		case onLine && counter != nil && body.Scopes[v.Scope].Parent == site.Scope:
 			bounds := l.peek(*counter)
-			next := bounds.field(fieldPath("", 0), bounds.typ.Args()[0])
-			names.variables[v.Name] = func() value { return next }
-			running = term.Less(l.bits(next), l.part(bounds, fieldPath("", 1)))
+			next := bounds.Field(values.FieldPath("", 0), bounds.Type.Args()[0])
+			names.variables[v.Name] = func() values.Value { return next }
+			running = term.Less(l.Bits(next), l.Part(bounds, values.FieldPath("", 1)))
 		}
 	}
 	return names, running
 }
 
 // peek reads a place, provided that this needs no code.
-func (l *lowering) peek(p mir.Place) value {
-	outer, emitting := l.cursor, l.Cursor
-	defer func() { l.cursor, l.Cursor = outer, emitting }()
+func (l *lowering) peek(p mir.Place) values.Value {
+	outer, emitting := l.Position, l.Cursor
+	defer func() { l.Position, l.Cursor = outer, emitting }()
 	l.State, l.Temporaries, l.Block = l.State.Clone(), nil, l.NewBlock()
 	scratch := l.Block
-	v := l.read(p)
+	v := l.Read(p)
 	if l.Block != scratch || len(l.Kernel.Blocks[scratch].Statements) > 0 {
 		l.Unsupported("a variable that is in memory")
 	}

@@ -1,13 +1,11 @@
 package lower
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
-	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 )
@@ -20,22 +18,7 @@ func (l *lowering) assumeLaunch(written *contract.Translation, strict bool) {
 	if l.entry.Contract.SharedRefWrites {
 		l.Assume("allow shared_ref_writes: an atomic write through a shared reference is no fault")
 	}
-	l.AssumeLaunch(written, ir.Launch{Strict: strict, Sized: l.sized, OnlyTested: l.onlyTested})
-}
-
-// flatnessTest matches the functions by which cuda-oxide's index_1d and index_2d check that the
-// launch has no further dimension. They ask for what the default assumes.
-var flatnessTest = regexp.MustCompile(`^cuda_device::(?:\w+::)*(?:one|at_most_two)_dimensional_launch(?:::<|$)`)
-
-// launchSize reads a size of the block or the grid.
-func (l *lowering) launchSize(input int) *term.Term {
-	inTest := flatnessTest.MatchString(l.frame.name)
-	for s := l.site.Scope; s > 0; s = l.frame.body.Scopes[s].Parent {
-		inTest = inTest || flatnessTest.MatchString(l.frame.body.Scopes[s].Inlined)
-	}
-	onlyTested, seen := l.onlyTested[input]
-	l.onlyTested[input] = inTest && l.crate.Dialect == rustc.CUDAOxide && (onlyTested || !seen)
-	return term.Input(input)
+	l.AssumeLaunch(written, ir.Launch{Strict: strict, Sized: l.primitives.Sized, OnlyTested: l.assembler.OnlyTested})
 }
 
 // dropFlatAxes removes the tests of the y and z sizes that the dialects make, where the contract has them be 1.

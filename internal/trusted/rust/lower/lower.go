@@ -1,24 +1,29 @@
 // Package lower turns a function's MIR into a [kernel.Kernel]. Start with [Lower].
 //
-// It is an abstract interpreter that emits code as it goes. It inlines calls and drops, splits
-// aggregates into scalar locals, and tracks which constants each local can hold, so that it resolves
-// pointers to locals and never reads an arm that cannot run. An optimiser then shortens the result.
+// It is an abstract interpreter that emits code as it goes. It inlines calls and drops, and tracks which constants
+// each local can hold, so that it resolves pointers to locals and never reads an arm that cannot run. This package
+// walks the blocks, evaluates constants and binds the parameters. What a statement means is up to those beside it.
 //
-// No proof covers this package, so a misread statement yields a theorem about the wrong kernel. It
-// never skips or guesses: what it cannot read is a [*kernel.Unsupported].
+// No proof covers them, so a misread statement yields a theorem about the wrong kernel. They
+// never skip or guess: what they cannot read is a [*kernel.Unsupported].
 package lower
 
 import (
 	"context"
-	"errors"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/assembly"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/frames"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/memory"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/noalias"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/operators"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/primitives"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
-	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/types"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/values"
 	"github.com/cuq-verifier/cuq/internal/trusted/validate"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -71,139 +76,92 @@ func lowerFully(ctx context.Context, entry Entry, options Options) (*lowering, *
 }
 
 func lowerEntry(ctx context.Context, entry Entry, options Options) (l *lowering, result *Result, err error) {
-	var known traits
+	var known memory.Traits
 	for {
-		l = newLowering(ctx, entry, known, ir.New(entry.Name, entry.Span, known.lifted))
+		l = newLowering(ctx, entry, known, ir.New(entry.Name, entry.Span, known.Lifted))
 		err = l.Attempt(func() { result = l.run(options) })
-		if l.found.lifted = l.Seen; l.found == known {
+		if l.FoundTraits() == known {
 			return l, result, err
 		}
-		known = l.found
+		known = l.FoundTraits()
 	}
 }
 
-// traits are rare properties of a kernel that need longer code. A pass that finds one starts over.
-type traits struct {
-	// pointersWrap is set if a pointer can leave its allocation without a fault.
-	pointersWrap bool
-	// punsBuffers is set if a buffer with a [cell] is accessed at another type.
-	punsBuffers bool
-	// flat holds the variables in which a pointer moves from field to field, and bytewise those of
-	// them in which it reaches a part of a number.
-	flat, bytewise variableSet
-	// fillsByField is set if a field of a MaybeUninit is used before the whole has a value.
-	fillsByField bool
-	lifted       ir.Defaults
-}
-
-// lowering is the state of one kernel's translation.
+// lowering is one pass over a kernel's MIR.
 type lowering struct {
-	*isa.Machine
-	// What has been used of the limits.
-	inlinedCalls, statements, parts int
+	*memory.Model
+	operators  *operators.Operators
+	assembler  *assembly.Assembler
+	primitives *primitives.Library
 
-	ctx   context.Context
-	entry Entry
-	crate *rustc.Crate
-	// coreIsReal is set unless a module or a dependency has taken the name `core`.
-	coreIsReal bool
-	// known is what this pass takes for granted, and found adds what it has seen.
-	known, found traits
-
-	cursor
-	backendNotes
-	pending []*point
-	// failures holds what stopped a block, which matters if the block stays reachable.
-	failures map[int]error
-
-	aliases *noalias.Tracker
-	// captures holds the types of what each closure captures.
-	captures    map[string][]*mir.Type
-	targets     []target
-	constants   map[string]value
-	allocations map[any]int
-	// sharedOwners holds the one copy of each function that declares shared memory.
-	sharedOwners map[string]functionCopy
-	sharedUses   []sharedUse
-	parameters   scope
+	entry      Entry
+	parameters scope
 	// elements gives the type of each buffer's elements.
-	elements map[*ir.Buffer]*mir.Type
-	// The options of these two locals, which no code sets, list allocations. See [lowering.expose].
-	exposed, exposedReadOnly int
-	views                    map[*term.Term]*views
-	missesCore               bool
-	updatesSharedRefs        bool
-	// What cuda-oxide's attributes say: sized marks the axes that they give more than one thread.
-	sized             [3]bool
-	uncheckedIndexing bool
-	dynamicAlignment  int
-	// onlyTested marks the sizes of the launch that nothing reads but a [flatnessTest].
-	onlyTested map[int]bool
-	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
-	cells       map[*term.Term][]cell
-	loadedFrom  map[*term.Term]kernel.Address
+	elements  map[*ir.Buffer]*mir.Type
+	constants map[string]values.Value
+	pending   []*frames.Point
+	// failures holds what stopped a block, which matters if the block stays reachable.
+	failures    map[int]error
+	missesCore  bool
 	unusedHints map[kernel.Span]contract.NotBuilt
 }
 
-func newLowering(ctx context.Context, entry Entry, known traits, b *ir.Builder) *lowering {
+func newLowering(ctx context.Context, entry Entry, known memory.Traits, b *ir.Builder) *lowering {
+	entry.Contract = contract.Merge(entry.Contract)
 	l := &lowering{
-		ctx: ctx, entry: entry, crate: entry.Crate, known: known, found: known,
-		elements: map[*ir.Buffer]*mir.Type{},
-		failures: map[int]error{}, constants: map[string]value{}, allocations: map[any]int{},
-		onlyTested: map[int]bool{}, views: map[*term.Term]*views{},
-		sharedOwners: map[string]functionCopy{},
-		cells:        map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
+		entry: entry, elements: map[*ir.Buffer]*mir.Type{}, constants: map[string]values.Value{},
+		failures: map[int]error{}, unusedHints: map[kernel.Span]contract.NotBuilt{},
 	}
-	l.backendNotes = newBackendNotes()
-	l.entry.Contract = contract.Merge(entry.Contract)
-	l.Machine = isa.NewMachine(b, func() any { return meetingSite{l.point, l.instruction} })
-	l.Admit, l.Kernel.Contract.EarlyExit = l.admit, l.entry.Contract.EarlyExit
-	l.exposed, l.exposedReadOnly = l.NewLocals(allocationKind, 1), l.NewLocals(allocationKind, 1)
-	l.aliases, l.captures = noalias.NewTracker(l.Builder, l, l.entry.Contract.SharedRefWrites), map[string][]*mir.Type{}
+	machine := isa.NewMachine(b, func() any { return meetingSite{l.Point, l.Instruction} })
+	machine.Kernel.Contract.EarlyExit = entry.Contract.EarlyExit
+	locals := &values.Locals{Context: types.NewContext(ctx, machine, entry.Crate)}
+	l.Model = memory.NewModel(frames.NewStack(locals, entry.Function), entry.Contract, known)
+	l.operators, l.assembler = operators.New(l.Model), assembly.New(l.Model)
+	l.primitives = primitives.New(l.operators, l.assembler)
 	return l
 }
 
 func (l *lowering) run(options Options) *Result {
-	isCore, err := l.crate.IsCore(l.ctx)
-	l.check(err)
-	l.coreIsReal = isCore
-	l.assumeGap(l.crate.Gaps().Accesses)
-	l.frame = l.newFrame(l.entryInstance(), nil)
+	isCore, err := l.Crate.IsCore(l.Ctx)
+	l.CheckFact(err)
+	l.CoreIsReal = isCore
+	l.AssumeGap(l.Crate.Gaps().Accesses)
+	l.Frame = l.NewFrame(l.entryInstance(), nil)
 	l.measureParameters()
 	l.parameters = l.scopeOf(l.bindParameters())
 	translation, err := l.entry.Contract.Translate(l.parameters)
 	if err != nil { // `p == q` is no mistake once the code turns out to test it too
 		_ = l.Attempt(func() { l.lowerBody(&contract.Translation{}) })
 	}
-	l.check(err)
+	l.CheckFact(err)
 	l.Kernel.Contract.Requires = append(l.Kernel.Contract.Requires, translation.Requires...)
-	l.dropInexactEnsures(translation)
+	l.operators.DropInexactEnsures(translation)
 	l.Kernel.Contract.Ensures = translation.Ensures
 	calls := l.lowerBody(translation)
 	l.attachProtocols(translation.Protocols)
 	l.CheckUsage()
-	l.checkPadding()
-	l.measureMemory()
+	l.CheckPadding()
+	l.MeasureMemory()
 	l.SeparateAddresses()
-	if l.assumeLaunch(translation, options.Strict); l.crate.Dialect != rustc.Stock {
+	if l.assumeLaunch(translation, options.Strict); l.Crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}
-	if l.Settle(l.crate.Arch()) {
+	if l.Settle(l.Crate.Arch()) {
 		l.Check(validate.Optimise(l.Kernel, l.entry.Optimiser))
 	}
-	l.aliases.Finish(calls, l.entry.Optimiser)
+	l.Aliases.Finish(calls, l.entry.Optimiser)
 	return &Result{l.Kernel, translation.UnbuiltRequires, translation.UnbuiltEnsures, l.listUnusedHints(), calls}
 }
 
 func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall {
-	l.jump(l.frame, 0)
+	l.jump(l.Frame, 0)
 	l.walk()
-	l.checkSharedPlacement()
-	calls := l.aliases.Enforce()
-	l.openFloats()
-	l.aliases.InCalls(calls, l.openFloats)
+	l.assembler.CheckSharedPlacement()
+	calls := l.Aliases.Enforce()
+	l.operators.OpenFloats()
+	l.Aliases.InCalls(calls, l.operators.OpenFloats)
 	l.Span = l.entry.Span
-	checks := l.FindAddressChecks(l.globalStatics(), insertedCheck)
+	checks := l.FindAddressChecks(l.GlobalStatics(), insertedCheck)
 	if err := validate.Optimise(l.Kernel, l.entry.Optimiser); err != nil {
 		l.Unsupported("%v", err)
 	}
@@ -211,45 +169,22 @@ func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall 
 	return calls
 }
 
-func (l *lowering) globalStatics() (allocations []int) {
-	for key, allocation := range l.allocations {
-		if _, isStatic := key.(staticKey); isStatic && l.IsIn(term.Int(allocation), kernel.Global) {
-			allocations = append(allocations, allocation)
-		}
-	}
-	return allocations
-}
-
 func (l *lowering) entryInstance() *rustc.Instance {
 	if l.entry.Instance != nil {
-		instance, err := l.crate.Resolve(l.ctx, l.entry.Instance)
-		l.check(err)
+		instance, err := l.Crate.Resolve(l.Ctx, l.entry.Instance)
+		l.CheckFact(err)
 		return instance
 	}
 	if len(l.entry.Function.Generics) > 0 {
 		l.Unsupported("a generic kernel without an instance that cuq can name, in its crate or in cuq.toml,")
 	}
-	body, err := l.crate.Body(l.entry.Function.Item)
-	l.check(err)
-	return &rustc.Instance{Body: body, Crate: l.crate}
+	body, err := l.Crate.Body(l.entry.Function.Item)
+	l.CheckFact(err)
+	return &rustc.Instance{Body: body, Crate: l.Crate}
 }
 
-// check stops the current statement if there is an error.
-func (l *lowering) check(err error) {
-	if unknown, ok := errors.AsType[*rustc.UnknownError](err); ok {
-		l.Unsupported("code that needs a missing fact (%s)", unknown.Reason)
-	}
-	l.Check(err)
-}
-
-// assumeGap lists one of the input's [rustc.Gaps], and reports whether it has that one.
-func (l *lowering) assumeGap(line string) bool {
-	if line != "" {
-		l.Assume("%s", line)
-	}
-	return line != ""
-}
-
-func spanOf(span mir.Span) kernel.Span {
-	return kernel.Span{File: span.File, Line: span.Line, Column: span.Col, EndLine: span.EndLine, EndColumn: span.EndCol}
+// meetingSite tells the meetings of a kernel apart: each inlined copy of a call is its own.
+type meetingSite struct {
+	point       *frames.Point
+	instruction int
 }

@@ -8,21 +8,21 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/frames"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/types"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/values"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-// maxParameterElements is the most elements of an array that is passed by value.
-const maxParameterElements = 1024
-
 // parameterNames gives each parameter's local its name, and places the buffers among them.
 func (l *lowering) parameterNames() []string {
-	body := l.frame.body
+	body := l.Frame.Body
 	names := make([]string, body.ArgCount+1)
 	for local := 1; local <= body.ArgCount; local++ {
-		if names[local] = l.frame.variable(local).name; l.entry.GenericBody != nil {
+		if names[local] = l.Frame.Variable(local).Name; l.entry.GenericBody != nil {
 			names[local] = l.sourceName(local)
 		}
 	}
@@ -35,14 +35,14 @@ func (l *lowering) parameterNames() []string {
 }
 
 // bindParameters gives each parameter a value made of fresh inputs, and returns them by name.
-func (l *lowering) bindParameters() map[string]value {
-	body, names, values := l.frame.body, l.parameterNames(), map[string]value{}
+func (l *lowering) bindParameters() map[string]values.Value {
+	body, names, bound := l.Frame.Body, l.parameterNames(), map[string]values.Value{}
 	for local := 1; local <= body.ArgCount; local++ {
 		t := body.Locals[local].Type
-		values[names[local]] = l.parameter(names[local], t)
-		l.store(l.variablePlace(l.frame.variable(local), t), l.protect(call{l.frame, 0}, local, values[names[local]]))
+		bound[names[local]] = l.parameter(names[local], t)
+		l.StorePlace(l.VariablePlace(l.Frame.Variable(local), t), l.Protect(frames.Call{Frame: l.Frame, Scope: 0}, local, bound[names[local]]))
 	}
-	return values
+	return bound
 }
 
 // distinguished numbers the parameters that share a name, as those from different macros can.
@@ -59,75 +59,28 @@ func distinguished(names []string) []string {
 // sourceName names a parameter of a generic kernel of cuda-oxide, whose entry has made-up names.
 func (l *lowering) sourceName(local int) string {
 	body, err := l.entry.GenericBody.Body()
-	if l.check(err); body.ArgCount < l.frame.body.ArgCount {
+	if l.CheckFact(err); body.ArgCount < l.Frame.Body.ArgCount {
 		l.Unsupported("this form of generic kernel")
 	}
-	return l.newFrame(&rustc.Instance{Body: body, Crate: l.crate}, nil).variable(local).name
-}
-
-// member is a part of a value that is passed by value.
-type member struct {
-	name    string
-	variant string
-	typ     *mir.Type
-}
-
-// members lists the elements of an array, or the fields of a tuple, a struct or every variant of an enum.
-func (l *lowering) members(name string, t *mir.Type) []member {
-	l.takeApart(1)
-	var all []member
-	switch {
-	case t.Kind == mir.TypeArray && l.strip(t).count > maxParameterElements:
-		l.Unsupported("a parameter that is an array of more than %d elements", maxParameterElements)
-	case t.Kind == mir.TypeArray:
-		l.takeApart(l.length(t))
-		for i := range l.length(t) {
-			all = append(all, member{name: fmt.Sprintf("%s[%d]", name, i), typ: t.Elem})
-		}
-	case t.Kind == mir.TypeTuple:
-		for i, element := range t.Elems {
-			all = append(all, member{name: fmt.Sprint(name, ".", i), typ: element})
-		}
-	case l.disjointElement(t) != nil:
-		fields, err := l.crate.DisjointFields(l.ctx, t)
-		l.check(err)
-		for _, field := range fields {
-			all = append(all, member{name: name + "." + field.Name, typ: field.Type})
-		}
-	default:
-		layout := l.layout(t)
-		for _, field := range layout.Fields {
-			all = append(all, member{name: name + "." + field.Name, typ: l.fieldType(t, field)})
-		}
-		for _, variant := range layout.Variants {
-			for _, field := range variant.Fields {
-				all = append(all, member{name + "." + variant.Name + "." + field.Name, variant.Name, l.fieldType(t, field)})
-			}
-		}
-	}
-	return all
-}
-
-func isBuffer(t *mir.Type) bool {
-	return (t.Kind == mir.TypeRef || t.Kind == mir.TypePtr) && t.Elem.Kind != mir.TypeDyn
+	return l.NewFrame(&rustc.Instance{Body: body, Crate: l.Crate}, nil).Variable(local).Name
 }
 
 func (l *lowering) findBuffers(name string, t *mir.Type) {
 	switch {
-	case isBuffer(t):
+	case types.IsBuffer(t):
 		b := l.newBuffer(name, t)
 		b.IsRaw, b.AdmitsNull = t.Kind == mir.TypePtr, t.Kind == mir.TypePtr
 		l.Buffers = append(l.Buffers, b)
-	case isScalar(t) || isPointer(t):
-	case l.disjointElement(t) != nil:
-		l.Buffers = append(l.Buffers, l.newBuffer(name, mir.PtrTo(l.disjointElement(t), true)))
-	case l.unwrap(t) != nil:
-		if l.findBuffers(name, l.unwrap(t)); l.coreName(t) == "ptr::NonNull" && isBuffer(l.unwrap(t)) {
+	case types.IsScalar(t) || types.IsPointer(t):
+	case l.DisjointElement(t) != nil:
+		l.Buffers = append(l.Buffers, l.newBuffer(name, mir.PtrTo(l.DisjointElement(t), true)))
+	case l.Unwrap(t) != nil:
+		if l.findBuffers(name, l.Unwrap(t)); l.CoreName(t) == "ptr::NonNull" && types.IsBuffer(l.Unwrap(t)) {
 			l.Buffers[len(l.Buffers)-1].AdmitsNull = false
 		}
 	default:
-		for _, m := range l.members(name, t) {
-			l.findBuffers(m.name, m.typ)
+		for _, m := range l.Members(name, t) {
+			l.findBuffers(m.Name, m.Type)
 		}
 	}
 }
@@ -135,14 +88,14 @@ func (l *lowering) findBuffers(name string, t *mir.Type) {
 func (l *lowering) newBuffer(name string, t *mir.Type) *ir.Buffer {
 	b, element := &ir.Buffer{Name: name}, t.Elem
 	switch {
-	case isUnsized(t.Elem):
-		element = sliceElement(t.Elem)
+	case types.IsUnsized(t.Elem):
+		element = types.SliceElement(t.Elem)
 	case t.Kind == mir.TypeRef && t.Elem.Kind == mir.TypeArray:
-		element, b.Length = t.Elem.Elem, term.Int(l.length(t.Elem))
+		element, b.Length = t.Elem.Elem, term.Int(l.Length(t.Elem))
 	case t.Kind == mir.TypeRef:
 		b.Length = term.One
 	}
-	if b.Stride, b.Align = l.sizeOf(element); b.Length == nil {
+	if b.Stride, b.Align = l.SizeOf(element); b.Length == nil {
 		b.Length = l.NewLength(name, b.Stride)
 	}
 	l.elements[b] = element
@@ -154,75 +107,75 @@ func (l *lowering) placeBuffers() {
 	for _, b := range l.Buffers {
 		allocation := term.Int(b.Allocation)
 		if len(l.BuffersIn(ir.Options{allocation})) == 1 {
-			l.keepValid(b.Allocation, l.elements[b])
+			l.KeepValid(b.Allocation, l.elements[b])
 		}
-		l.noteDeclared(allocation, l.strip(l.elements[b]).element.String())
+		l.NoteDeclared(allocation, l.Strip(l.elements[b]).Element.String())
 	}
 	for _, b := range l.Buffers {
 		l.ListTests(b)
-		if l.holdsOnlyBools(term.Int(b.Allocation)) {
-			l.assumeValid("each element of "+b.Name, boolType)
+		if l.HoldsOnlyBools(term.Int(b.Allocation)) {
+			l.AssumeValid("each element of "+b.Name, types.Bool)
 		} else {
-			l.assumeValidElements(b.Allocation, b.Offset, b.Length, l.elements[b], b.Name)
+			l.AssumeValidElements(b.Allocation, b.Offset, b.Length, l.elements[b], b.Name)
 		}
 	}
 }
 
 // parameter makes a value of a type out of fresh inputs.
-func (l *lowering) parameter(name string, t *mir.Type) value {
+func (l *lowering) parameter(name string, t *mir.Type) values.Value {
 	switch {
-	case isBuffer(t):
+	case types.IsBuffer(t):
 		return l.bufferParameter(l.BufferNamed(name), t)
-	case isPointer(t):
-		return l.opaquePointer("the parameter `" + name + "`").value(t)
-	case isScalar(t):
+	case types.IsPointer(t):
+		return l.OpaquePointer("the parameter `" + name + "`").Value(t)
+	case types.IsScalar(t):
 		return l.scalarParameter(name, t)
-	case l.disjointElement(t) != nil:
+	case l.DisjointElement(t) != nil:
 		return l.disjointParameter(name, t)
-	case l.unwrap(t) != nil:
-		if l.coreName(t) == "mem::MaybeUninit" {
+	case l.Unwrap(t) != nil:
+		if l.CoreName(t) == "mem::MaybeUninit" {
 			l.Assume("%s is initialised", name)
 		}
-		v := l.retype(l.parameter(name, l.unwrap(t)), t)
-		if c, ok := v.column(""); ok && len(c.terms) == 1 && !l.validity(t, c.terms[0]).IsTrue() {
-			l.Given(l.validity(t, c.terms[0]), name+" is a valid "+t.String())
-			l.assumeValid(name, t)
+		v := l.Retype(l.parameter(name, l.Unwrap(t)), t)
+		if c, ok := v.Column(""); ok && len(c.Terms) == 1 && !l.Validity(t, c.Terms[0]).IsTrue() {
+			l.Given(l.Validity(t, c.Terms[0]), name+" is a valid "+t.String())
+			l.AssumeValid(name, t)
 		}
 		return v
 	}
-	fields := map[string][]value{}
-	for _, m := range l.members(name, t) {
-		fields[m.variant] = append(fields[m.variant], l.parameter(m.name, m.typ))
+	fields := map[string][]values.Value{}
+	for _, m := range l.Members(name, t) {
+		fields[m.Variant] = append(fields[m.Variant], l.parameter(m.Name, m.Type))
 	}
 	switch {
 	case t.Kind == mir.TypeArray:
-		return array(t, fields[""])
-	case t.Kind == mir.TypeTuple || l.layout(t).Kind != rustc.Enum:
-		return record(t, "", fields[""]...)
+		return values.Array(t, fields[""])
+	case t.Kind == mir.TypeTuple || l.Layout(t).Kind != rustc.Enum:
+		return values.Record(t, "", fields[""]...)
 	default:
 		return l.enumParameter(name, t, fields)
 	}
 }
 
-func (l *lowering) scalarParameter(name string, t *mir.Type) value {
-	input := kernel.Input{Name: name, Type: l.scalarType(t)}
-	if hasFormat(t) {
+func (l *lowering) scalarParameter(name string, t *mir.Type) values.Value {
+	input := kernel.Input{Name: name, Type: l.ScalarType(t)}
+	if types.HasFormat(t) {
 		input.Role = kernel.FloatBits
 	}
 	bits := l.BoundedInput(input, term.Const(input.Type.Min()), term.Greatest(input.Type))
-	if l.Given(l.Simplify(l.validity(t, bits)), name+" is a valid "+t.String()); t.Kind == mir.TypeBool || t.Kind == mir.TypeChar {
-		l.assumeValid(name, t)
+	if l.Given(l.Simplify(l.Validity(t, bits)), name+" is a valid "+t.String()); t.Kind == mir.TypeBool || t.Kind == mir.TypeChar {
+		l.AssumeValid(name, t)
 	}
-	l.Kernel.Parameters = append(l.Kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: hasFormat(t), Value: bits, Primitive: t.String()})
-	return value{t, []column{single("", kernel.Local{Type: input.Type}, bits)}}
+	l.Kernel.Parameters = append(l.Kernel.Parameters, kernel.Parameter{Name: name, Type: input.Type, IsFloat: types.HasFormat(t), Value: bits, Primitive: t.String()})
+	return values.Value{Type: t, Columns: []values.Column{values.Single("", kernel.Local{Type: input.Type}, bits)}}
 }
 
-func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]value) value {
-	result := value{typ: t}
+func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]values.Value) values.Value {
+	result := values.Value{Type: t}
 	var discriminants ir.Options
-	for _, variant := range l.variants(t) {
-		result.columns = append(result.columns, record(t, paths.Plain(variant.Name), fields[variant.Name]...).columns...)
-		discriminants = append(discriminants, l.discriminant(variant))
+	for _, variant := range l.Variants(t) {
+		result.Columns = append(result.Columns, values.Record(t, paths.Plain(variant.Name), fields[variant.Name]...).Columns...)
+		discriminants = append(discriminants, l.Discriminant(variant))
 	}
 	if len(discriminants) == 0 {
 		l.Unsupported("a parameter of the type `%s`, which has no values,", t)
@@ -238,30 +191,52 @@ func (l *lowering) enumParameter(name string, t *mir.Type, fields map[string][]v
 		l.Given(term.Any(cases...), name+" is a valid "+t.String())
 	}
 	l.Kernel.Parameters = append(l.Kernel.Parameters, kernel.Parameter{Name: "discriminant of " + name, Type: term.I64, Value: tag})
-	for _, variant := range l.variants(t) {
+	for _, variant := range l.Variants(t) {
 		for i, p := range l.Kernel.Parameters {
 			if strings.HasPrefix(paths.Plain(p.Name), paths.Plain(name+"."+variant.Name+".")) {
-				l.Kernel.Parameters[i].Present = term.And(term.Equal(tag, l.discriminant(variant)), cmp.Or(p.Present, term.One))
+				l.Kernel.Parameters[i].Present = term.And(term.Equal(tag, l.Discriminant(variant)), cmp.Or(p.Present, term.One))
 			}
 		}
 	}
 	l.InputOptions[tag] = discriminants
-	l.assumeValid(name, t)
-	return result.tagged(tag)
+	l.AssumeValid(name, t)
+	return result.Tagged(tag)
 }
 
-func (l *lowering) bufferParameter(b *ir.Buffer, t *mir.Type) value {
+func (l *lowering) bufferParameter(b *ir.Buffer, t *mir.Type) values.Value {
 	shown := kernel.Parameter{Name: b.Name, Allocation: b.Allocation, Offset: b.Offset, Length: b.Length, Stride: b.Stride, NonNull: !b.AdmitsNull}
-	if parts := l.strip(l.elements[b]); isScalar(parts.element) && parts.count == 1 {
-		shown.Type, shown.IsFloat = l.scalarType(l.elements[b]), hasFormat(parts.element)
+	if parts := l.Strip(l.elements[b]); types.IsScalar(parts.Element) && parts.Count == 1 {
+		shown.Type, shown.IsFloat = l.ScalarType(l.elements[b]), types.HasFormat(parts.Element)
 	}
 	l.Kernel.Parameters = append(l.Kernel.Parameters, shown)
-	p := pointer{allocation: term.Int(b.Allocation), offset: b.Offset, access: writable}
-	if isUnsized(t.Elem) {
-		p.length = b.Length
+	p := values.Pointer{Allocation: term.Int(b.Allocation), Offset: b.Offset, Access: values.Writable}
+	if types.IsUnsized(t.Elem) {
+		p.Length = b.Length
 	}
 	if t.Kind == mir.TypeRef && !t.Mutable {
-		p.access = l.shared(p, t.Elem)
+		p.Access = l.SharedAccess(p, t.Elem)
 	}
-	return p.value(t)
+	return p.Value(t)
+}
+
+// rowWidth is what contracts call the number that some index spaces keep in a DisjointSlice.
+const rowWidth = "row_width"
+
+// disjointParameter makes a DisjointSlice whose length is that of its buffer.
+func (l *lowering) disjointParameter(name string, t *mir.Type) values.Value {
+	var fields []values.Value
+	b := l.BufferNamed(name)
+	for _, m := range l.Members(name, t) {
+		switch m.Name {
+		case name + ".ptr":
+			fields = append(fields, l.bufferParameter(b, m.Type))
+		case name + ".len":
+			fields = append(fields, l.Scalar(types.Usize, b.Length))
+		case name + ".space":
+			fields = append(fields, l.parameter(name+"."+rowWidth, m.Type))
+		default:
+			fields = append(fields, l.parameter(m.Name, m.Type))
+		}
+	}
+	return values.Record(t, "", fields...)
 }

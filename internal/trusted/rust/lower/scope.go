@@ -9,6 +9,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/paths"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/types"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/values"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -16,13 +18,13 @@ import (
 // scope gives the names in a clause their values: variables first, and then the crate's constants and statics.
 type scope struct {
 	*lowering
-	variables map[string]func() value
+	variables map[string]func() values.Value
 }
 
-func (l *lowering) scopeOf(values map[string]value) scope {
-	s := scope{l, map[string]func() value{}}
-	for name, v := range values {
-		s.variables[paths.Plain(name)] = func() value { return v }
+func (l *lowering) scopeOf(named map[string]values.Value) scope {
+	s := scope{l, map[string]func() values.Value{}}
+	for name, v := range named {
+		s.variables[paths.Plain(name)] = func() values.Value { return v }
 	}
 	return s
 }
@@ -41,7 +43,7 @@ func (s scope) Lookup(path string) (contract.Value, bool) {
 		return nil, false
 	}
 	var result contract.Value
-	s.parts = 0
+	s.ResetParts()
 	if s.Attempt(func() { result = s.describe(get()) }) != nil {
 		return contract.Opaque{What: "a value that cuq cannot compute here"}, true
 	}
@@ -63,13 +65,13 @@ func (s scope) genericArgument(index int) contract.Value {
 
 // item finds a constant or a static as seen from the kernel: in its own function or module, or
 // else the only one whose path ends so, which a `use` must have brought in.
-func (s scope) item(text string) func() value {
+func (s scope) item(text string) func() values.Value {
 	text, fromRoot := strings.CutPrefix(text, "crate::")
 	var candidates []string
 	if !fromRoot {
 		function := s.entry.Function.Name
 		module := function[:strings.LastIndex(function, ":")+1]
-		if s.point != nil {
+		if s.Point != nil {
 			candidates = append(candidates, function+"::"+text)
 		}
 		for text = strings.TrimPrefix(text, "self::"); strings.HasPrefix(text, "super::"); text = text[len("super::"):] {
@@ -88,8 +90,8 @@ func (s scope) item(text string) func() value {
 		if err != nil {
 			continue
 		}
-		if instance, err := s.crate.Resolve(s.ctx, path); err == nil && instance.Body.Item.Kind != mir.ItemFn {
-			return func() value { return s.itemValue(path, instance) }
+		if instance, err := s.Crate.Resolve(s.Ctx, path); err == nil && instance.Body.Item.Kind != mir.ItemFn {
+			return func() values.Value { return s.itemValue(path, instance) }
 		}
 	}
 	return nil
@@ -97,14 +99,14 @@ func (s scope) item(text string) func() value {
 
 func (s scope) itemsEndingIn(suffix string) []string {
 	var names []string
-	for _, crate := range s.crate.Near() {
-		dump, err := crate.MIR(s.ctx)
+	for _, crate := range s.Crate.Near() {
+		dump, err := crate.MIR(s.Ctx)
 		if err != nil {
 			return nil
 		}
 		for _, item := range dump.Items {
 			name := item.Name
-			if crate != s.crate {
+			if crate != s.Crate {
 				name = crate.Name + "::" + name
 			}
 			if item.Kind != mir.ItemFn && paths.IsSuffix(suffix, name) {
@@ -116,71 +118,71 @@ func (s scope) itemsEndingIn(suffix string) []string {
 }
 
 // itemValue is a constant's value, or a reference to a static that can change.
-func (s scope) itemValue(path *mir.Path, instance *rustc.Instance) value {
+func (s scope) itemValue(path *mir.Path, instance *rustc.Instance) values.Value {
 	item, t := instance.Body.Item, instance.Body.Locals[0].Type
-	if item.Kind == mir.ItemStatic && (item.Mutable || s.holdsCell(t)) {
-		return pointer{allocation: term.Int(s.mutableStatic(path.String(), t)), offset: term.Zero, access: writable}.value(mir.RefTo(t, true))
+	if item.Kind == mir.ItemStatic && (item.Mutable || s.HoldsCell(t)) {
+		return values.Pointer{Allocation: term.Int(s.MutableStatic(path.String(), t)), Offset: term.Zero, Access: values.Writable}.Value(mir.RefTo(t, true))
 	}
-	return s.remember(path.String(), func() value { return s.evaluate(instance) })
+	return s.remember(path.String(), func() values.Value { return s.evaluate(instance) })
 }
 
 // describe presents a value to a clause.
-func (s scope) describe(v value) contract.Value {
-	switch t := v.typ; {
+func (s scope) describe(v values.Value) contract.Value {
+	switch t := v.Type; {
 	case t.Kind == mir.TypeBool:
-		return contract.Bool{Term: s.bits(v)}
-	case isF16(t):
+		return contract.Bool{Term: s.Bits(v)}
+	case types.IsF16(t):
 		return contract.Opaque{What: "an `f16`"}
 	case t.Kind == mir.TypeFloat:
-		return contract.Float{Bits: s.bits(v), Format: s.format(t)}
-	case isScalar(t):
-		return contract.Int{Term: s.bits(v), Type: s.scalarType(t)}
-	case isBuffer(t):
+		return contract.Float{Bits: s.Bits(v), Format: s.Format(t)}
+	case types.IsScalar(t):
+		return contract.Int{Term: s.Bits(v), Type: s.ScalarType(t)}
+	case types.IsBuffer(t):
 		return s.describePointer(v)
-	case isPointer(t):
+	case types.IsPointer(t):
 		return contract.Opaque{What: "a function or a trait object"}
-	case s.disjointElement(t) != nil:
+	case s.DisjointElement(t) != nil:
 		return s.describeDisjoint(v)
-	case s.unwrap(t) != nil:
-		return s.describe(value{s.unwrap(t), v.columns})
+	case s.Unwrap(t) != nil:
+		return s.describe(values.Value{Type: s.Unwrap(t), Columns: v.Columns})
 	case t.Kind == mir.TypeArray:
-		s.takeApart(s.length(t))
-		elements := make([]contract.Value, s.length(t))
+		s.TakeApart(s.Length(t))
+		elements := make([]contract.Value, s.Length(t))
 		for i := range elements {
-			elements[i] = s.describe(v.element(i, len(elements), t.Elem))
+			elements[i] = s.describe(v.Element(i, len(elements), t.Elem))
 		}
 		return contract.Array{Elements: elements}
 	}
-	if payload := s.nichePayload(v.typ); payload != nil && isPointer(s.strip(payload).element) {
+	if payload := s.NichePayload(v.Type); payload != nil && types.IsPointer(s.Strip(payload).Element) {
 		return s.describeOptional(v, payload)
 	}
-	if _, isEnum := v.column(tagPath); isEnum {
+	if _, isEnum := v.Column(values.TagPath); isEnum {
 		return contract.Opaque{What: "an enum"}
 	}
 	fields := map[string]contract.Value{}
-	for i, m := range s.members("", v.typ) {
-		fields[strings.TrimPrefix(m.name, ".")] = s.describe(v.field(fieldPath("", i), m.typ))
+	for i, m := range s.Members("", v.Type) {
+		fields[strings.TrimPrefix(m.Name, ".")] = s.describe(v.Field(values.FieldPath("", i), m.Type))
 	}
 	return contract.Struct{Fields: fields}
 }
 
 // describeOptional presents an Option of a reference or a NonNull as the pointer that it is stored as.
-func (s scope) describeOptional(v value, payload *mir.Type) contract.Value {
-	some := s.describe(v.field(fieldPath("Some", 0), payload))
+func (s scope) describeOptional(v values.Value, payload *mir.Type) contract.Value {
+	some := s.describe(v.Field(values.FieldPath("Some", 0), payload))
 	p, isPointer := some.(contract.Pointer)
 	if !isPointer {
 		return some
 	}
-	p.Null = term.Equal(s.part(v, tagPath), term.Zero)
+	p.Null = term.Equal(s.Part(v, values.TagPath), term.Zero)
 	p.Length = term.If(p.Null, term.Zero, p.Length)
 	return p
 }
 
 // describeDisjoint presents a DisjointSlice as a slice, with its row width if it has one.
-func (s scope) describeDisjoint(v value) contract.Value {
+func (s scope) describeDisjoint(v values.Value) contract.Value {
 	fields := map[string]contract.Value{}
-	for i, m := range s.members("", v.typ) {
-		fields[m.name] = s.describe(v.field(fieldPath("", i), m.typ))
+	for i, m := range s.Members("", v.Type) {
+		fields[m.Name] = s.describe(v.Field(values.FieldPath("", i), m.Type))
 	}
 	p, isPointer := fields[".ptr"].(contract.Pointer)
 	if !isPointer {
@@ -192,53 +194,53 @@ func (s scope) describeDisjoint(v value) contract.Value {
 	return p
 }
 
-func (s scope) describePointer(v value) contract.Value {
-	p, element := s.pointer(v), v.typ.Elem
-	allocation, ok := p.allocation.Small()
+func (s scope) describePointer(v values.Value) contract.Value {
+	p, element := s.PointerOf(v), v.Type.Elem
+	allocation, ok := p.Allocation.Small()
 	if !ok || allocation <= 0 {
 		return contract.Opaque{What: "a pointer that is not to one buffer"}
 	}
 	switch {
-	case isUnsized(element):
-		element = sliceElement(element)
-	case v.typ.Kind == mir.TypeRef && element.Kind == mir.TypeArray:
-		p.length, element = term.Int(s.length(element)), element.Elem
-	case v.typ.Kind == mir.TypeRef:
-		p.length = term.One
+	case types.IsUnsized(element):
+		element = types.SliceElement(element)
+	case v.Type.Kind == mir.TypeRef && element.Kind == mir.TypeArray:
+		p.Length, element = term.Int(s.Length(element)), element.Elem
+	case v.Type.Kind == mir.TypeRef:
+		p.Length = term.One
 	}
 	layout := s.describeLayout(element)
 	for _, b := range s.Buffers {
-		if p.length == nil && b.Allocation == allocation && b.Offset == p.offset && s.elements[b].String() == element.String() {
-			p.length = b.Length
+		if p.Length == nil && b.Allocation == allocation && b.Offset == p.Offset && s.elements[b].String() == element.String() {
+			p.Length = b.Length
 		}
 	}
-	if p.length == nil { // a pointer that the kernel has computed reaches to the end of its allocation
-		p.length = term.Max(term.Zero, term.Div(term.Sub(s.Extent(p.allocation), p.offset), term.Int(layout.Size)))
+	if p.Length == nil { // a pointer that the kernel has computed reaches to the end of its allocation
+		p.Length = term.Max(term.Zero, term.Div(term.Sub(s.Extent(p.Allocation), p.Offset), term.Int(layout.Size)))
 	}
-	null := s.IsNullBuffer(p.allocation, p.offset, func(b *ir.Buffer) bool { return b.AdmitsNull })
-	return contract.Pointer{Allocation: allocation, Base: s.Base(p.allocation), Offset: p.offset, Length: p.length, Null: null, Element: layout}
+	null := s.IsNullBuffer(p.Allocation, p.Offset, func(b *ir.Buffer) bool { return b.AdmitsNull })
+	return contract.Pointer{Allocation: allocation, Base: s.Base(p.Allocation), Offset: p.Offset, Length: p.Length, Null: null, Element: layout}
 }
 
 func (s scope) describeLayout(t *mir.Type) contract.Layout {
-	s.takeApart(1)
-	size, _ := s.sizeOf(t)
+	s.TakeApart(1)
+	size, _ := s.SizeOf(t)
 	switch {
-	case hasFormat(t):
-		return contract.Layout{Shape: contract.FloatShape, Size: size, Format: s.format(t)}
-	case t.Kind == mir.TypeFloat || isPointer(t):
+	case types.HasFormat(t):
+		return contract.Layout{Shape: contract.FloatShape, Size: size, Format: s.Format(t)}
+	case t.Kind == mir.TypeFloat || types.IsPointer(t):
 		return contract.Layout{Size: size}
-	case isScalar(t):
-		return contract.Layout{Shape: contract.IntShape, Size: size, Type: s.scalarType(t)}
-	case s.unwrap(t) != nil:
-		return s.describeLayout(s.unwrap(t))
+	case types.IsScalar(t):
+		return contract.Layout{Shape: contract.IntShape, Size: size, Type: s.ScalarType(t)}
+	case s.Unwrap(t) != nil:
+		return s.describeLayout(s.Unwrap(t))
 	case t.Kind == mir.TypeArray:
 		element := s.describeLayout(t.Elem)
-		return contract.Layout{Shape: contract.ArrayShape, Size: size, Element: &element, Count: s.length(t)}
-	case s.layout(t).Kind == rustc.Enum:
+		return contract.Layout{Shape: contract.ArrayShape, Size: size, Element: &element, Count: s.Length(t)}
+	case s.Layout(t).Kind == rustc.Enum:
 		return contract.Layout{Size: size}
 	}
 	fields := map[string]contract.Field{}
-	for _, field := range s.layout(t).Fields {
+	for _, field := range s.Layout(t).Fields {
 		if field.Type != nil {
 			fields[field.Name] = contract.Field{Offset: int(field.Offset), Layout: s.describeLayout(field.Type)}
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/memory"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/values"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -14,35 +16,27 @@ var unreachable = kernel.Abort{Fault: kernel.Memory, Reason: "reaches code that 
 func (l *lowering) statement(statement mir.Statement) {
 	switch s := statement.Kind.(type) {
 	case *mir.Assign:
-		l.write(s.Place, l.rvalue(s.Value, l.typeOf(s.Place)))
+		l.Write(s.Place, l.rvalue(s.Value, l.TypeOf(s.Place)))
 	case *mir.StorageLive:
-		l.release(l.frame.variable(s.Local))
+		l.Release(l.Frame.Variable(s.Local))
 	case *mir.StorageDead:
-		l.release(l.frame.variable(s.Local))
+		l.Release(l.Frame.Variable(s.Local))
 	case *mir.PlaceMention:
-		l.at(s.Place, func(p place) value { l.checkProjection(p); return unit })
+		l.At(s.Place, func(p memory.Place) values.Value { l.CheckProjection(p); return values.Unit })
 	case *mir.Assume:
-		l.Defined(l.bits(l.operand(s.Cond)), "breaks an assumption that unsafe code makes")
+		l.Defined(l.Bits(l.operand(s.Cond)), "breaks an assumption that unsafe code makes")
 	case *mir.CopyNonOverlapping:
-		l.copyElements(l.operand(s.Src), l.operand(s.Dst), l.bits(l.operand(s.Count)), false)
+		l.CopyElements(l.operand(s.Src), l.operand(s.Dst), l.Bits(l.operand(s.Count)), false)
 	case *mir.Nop:
 	default:
 		l.Unsupported("the MIR statement `%s`", statement.Text)
 	}
 }
 
-func (l *lowering) typeOf(p mir.Place) *mir.Type {
-	t := l.frame.body.TypeOf(p)
-	if t == nil {
-		l.Unsupported("a place whose type MIR does not show")
-	}
-	return t
-}
-
 func (l *lowering) terminator(terminator mir.Terminator) {
 	switch t := terminator.Kind.(type) {
 	case *mir.Goto:
-		l.jump(l.frame, t.Target)
+		l.jump(l.Frame, t.Target)
 	case *mir.SwitchInt:
 		l.switchInt(t)
 	case *mir.Return:
@@ -65,7 +59,7 @@ func (l *lowering) terminator(terminator mir.Terminator) {
 // switchInt tests the cases one after the other, and leaves out those that cannot match.
 func (l *lowering) switchInt(t *mir.SwitchInt) {
 	v := l.operand(t.Value)
-	ty, tested := l.scalarType(v.typ), l.bits(v)
+	ty, tested := l.ScalarType(v.Type), l.Bits(v)
 	left := slices.Clone(l.OptionsOf(tested))
 	for _, arm := range t.Cases {
 		expected := term.Const(ty.Wrap(arm.Bits))
@@ -74,13 +68,13 @@ func (l *lowering) switchInt(t *mir.SwitchInt) {
 		case condition == term.Zero || left != nil && !slices.Contains(left, expected):
 			continue
 		case condition.IsTrue() || len(left) == 1:
-			l.jump(l.frame, arm.Target)
+			l.jump(l.Frame, arm.Target)
 			return
 		}
 		left = slices.DeleteFunc(left, func(option *term.Term) bool { return option == expected })
-		l.branch(condition, func() { l.jump(l.frame, arm.Target) })
+		l.Branch(condition, func() { l.jump(l.Frame, arm.Target) })
 	}
-	l.jump(l.frame, t.Otherwise)
+	l.jump(l.Frame, t.Otherwise)
 }
 
 // assertion is a check that rustc inserts, known by the start of its message.
@@ -109,17 +103,31 @@ func assertionOf(t *mir.Assert) assertion {
 }
 
 func (l *lowering) assert(t *mir.Assert) {
-	condition, check := l.bits(l.operand(t.Cond)), assertionOf(t)
+	condition, check := l.Bits(l.operand(t.Cond)), assertionOf(t)
 	if !t.Expected {
 		condition = term.Not(condition)
 	}
-	if l.dropsBoundsChecks() && strings.HasPrefix(t.Message, "index out of bounds") {
+	if l.primitives.DropsBoundsChecks() && strings.HasPrefix(t.Message, "index out of bounds") {
 		l.Defined(condition, check.reason)
-	} else if !check.optional || l.overflowChecksRun() {
+	} else if !check.optional || l.OverflowChecksRun() {
 		l.Require(kernel.Panic, condition, check.reason)
 	}
-	l.jump(l.frame, t.Target)
+	l.jump(l.Frame, t.Target)
 }
 
 // insertedCheck is the reason of any other assertion, such as a debug build's for a null or misaligned pointer.
 const insertedCheck = "fails a check that the compiler inserts"
+
+func (l *lowering) inlineAsm(t *mir.InlineAsm) {
+	outputs := l.assembler.Inline(t, l.operand)
+	for i, operand := range t.Operands {
+		if operand.Out != nil {
+			l.Write(*operand.Out, outputs[i])
+		}
+	}
+	if t.Target == mir.NoBlock {
+		l.End(unreachable)
+	} else {
+		l.jump(l.Frame, t.Target)
+	}
+}

@@ -1,0 +1,266 @@
+package primitives
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cuq-verifier/cuq/internal/trusted/ir"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/memory"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/operators"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/types"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/values"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+	"github.com/cuq-verifier/cuq/mir"
+)
+
+// cuda-oxide's primitives are stubs, which its backend replaces. Each meaning here is that of the
+// instruction which the backend emits: see intrinsics/overlay and crates/mir-lower in its repository.
+
+// oxideSymbols gives the intrinsics of LLVM that take a stub's arguments as they are.
+var oxideSymbols = func() map[string]string {
+	symbols := map[string]string{
+		"sync_threads":       "llvm.nvvm.barrier0",
+		"threadfence_block":  "llvm.nvvm.membar.cta",
+		"threadfence":        "llvm.nvvm.membar.gl",
+		"threadfence_system": "llvm.nvvm.membar.sys",
+		"warp::sync_mask":    "llvm.nvvm.bar.warp.sync",
+		"warp::all_sync":     "llvm.nvvm.vote.all.sync",
+		"warp::any_sync":     "llvm.nvvm.vote.any.sync",
+		"warp::ballot_sync":  "llvm.nvvm.vote.ballot.sync",
+	}
+	registers := map[string]string{
+		"warp::lane_id": "laneid", "dynamic_smem_size": "dynamic_smem_size",
+		"debug::clock": "clock", "debug::clock64": "clock64", "debug::globaltimer": "globaltimer",
+		"smid": "smid", "nsmid": "nsmid", "gridid": "gridid", "warp::warpid": "warpid", "warp::nwarpid": "nwarpid",
+	}
+	for _, relation := range []string{"eq", "lt", "le", "gt", "ge"} {
+		registers["warp::lanemask_"+relation] = "lanemask_" + relation
+	}
+	for _, axis := range ir.Axes {
+		for function, register := range map[string]string{"threadIdx_": "tid.", "blockIdx_": "ctaid.", "blockDim_": "ntid.", "gridDim_": "nctaid."} {
+			registers[function+axis] = register + axis
+		}
+	}
+	for function, register := range registers {
+		symbols[function] = specialRegisterPrefix + register
+	}
+	return symbols
+}()
+
+// oxideInstructions gives the PTX of the stubs that are one instruction.
+var oxideInstructions = wrappers{
+	{regexp.MustCompile(`^float::(add|mul|div|fma|sqrt|rcp)_rn_(f32|f64)$`), "$1.rn.$2"},
+	{regexp.MustCompile(`^float::([a-z0-9]+)_approx_(f32|f64)$`), "$1.approx.$2"},
+	{regexp.MustCompile(`^float::([a-z0-9]+)_approx_ftz_(f32|f64)$`), "$1.approx.ftz.$2"},
+	{regexp.MustCompile(`^convert::cvt_f16x2_f32$`), "cvt.rn.f16x2.f32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^tcgen05::cvt_f32x2_bf16x2$`), "cvt.rn.bf16x2.f32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^prmt::prmt$`), "prmt.b32"},
+	{regexp.MustCompile(`^prmt::prmt_(f4e|b4e)$`), "prmt.b32.$1"},
+	{regexp.MustCompile(`^prmt::prmt_(rc8|rc16|ecl|ecr)$`), "prmt.b32.$1 {0}, {1}, 0, {2}"},
+	{regexp.MustCompile(`^dotprod::dp4a_([su]32)$`), "dp4a.$1.$1"},
+	{regexp.MustCompile(`^dotprod::dp2a_([su]32)$`), "dp2a.lo.$1.$1"},
+	{regexp.MustCompile(`^warp::active_mask$`), "activemask.b32"},
+	{regexp.MustCompile(`^warp::match_(any|all)_sync$`), "match.$1.sync.b32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::match_(any|all)_i64_sync$`), "match.$1.sync.b64 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_add$`), "redux.sync.add.s32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_(min|max)_u32$`), "redux.sync.$1.u32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_(min|max)_i32$`), "redux.sync.$1.s32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^warp::redux_sync_(and|or|xor)$`), "redux.sync.$1.b32 {0}, {2}, {1}"},
+	{regexp.MustCompile(`^atomic::atom_add_(b?f16x2)$`), "atom.global.add.noftz.$1 {0}, [{1}], {2}"},
+}
+
+// oxidePrimitives gives the meanings of the other stubs, by patterns of their names.
+var oxidePrimitives = []struct {
+	name  *regexp.Regexp
+	lower func(lib *Library, match []string, c Invocation) values.Value
+}{
+	{regexp.MustCompile(`^warp::shuffle(?:_(xor|up|down))?(?:_f32|_u64)?_sync$`), (*Library).oxideShuffle},
+	{regexp.MustCompile(`^atomic::(Block|Device|System)Atomic(?:[UI](?:32|64)|F16|F32|F64)::(load|store|swap|compare_exchange_raw|fetch_\w+)$`), (*Library).oxideAtomic},
+	{regexp.MustCompile(`^SharedArray::(index|index_mut|as_ptr|as_mut_ptr|as_raw_mut_ptr)$`), (*Library).sharedElement},
+	{regexp.MustCompile(`^DynamicSharedArray::(?:get|get_raw|offset)$`), (*Library).dynamicElement},
+	{regexp.MustCompile(`^__(launch_bounds|launch_contract|launch_contract_block|unchecked_indexing|unroll)_config$|^__dynamic_shared_alignment$`), (*Library).launchAttribute},
+	{regexp.MustCompile(`^ptx::__ptx_asm_(?:out|void)_\d+$`), (*Library).oxideAssembly},
+	{regexp.MustCompile(`^debug::(?:trap|__gpu_assertfail)$`), (*Library).trap},
+	{regexp.MustCompile(`^debug::__gpu_vprintf$`), (*Library).print},
+}
+
+var (
+	// registerModules hold stubs for instructions that only compute a register from registers.
+	registerModules = []string{"float", "convert", "f16", "f16x2", "bf16", "bf16x2"}
+	// oxideFeatures names what the stubs of a module belong to.
+	oxideFeatures = map[string]string{
+		"wmma": "tensor cores", "wgmma": "tensor cores", "tcgen05": "tensor cores", "tma": "TMA", "cluster": "clusters", "clc": "clusters",
+		"barrier": "asynchronous barriers", "async_copy": "asynchronous copies", "grid": "cooperative launches",
+	}
+	oxideScopes  = map[string]kernel.Scope{"Block": kernel.Cta, "Device": kernel.Gpu, "System": kernel.Sys}
+	oxideUpdates = map[string]string{
+		"fetch_add": "xadd", "fetch_sub": "xsub", "fetch_and": "and", "fetch_or": "or", "fetch_xor": "xor",
+		"fetch_min": "min", "fetch_max": "max", "swap": "xchg",
+	}
+)
+
+// oxideCall lowers a primitive of cuda_device, and reports whether the call is of one.
+func (lib *Library) oxideCall(c Invocation) (values.Value, bool) {
+	name := lib.OxideName(c.Path.Name())
+	if c.Path.Self != nil && c.Path.Trait != nil && strings.HasPrefix(c.Path.Trait.Name(), "core::ops::Index") {
+		name = lib.OxideName(c.Path.Self.Name()) + "::" + c.Path.Last().Name
+	}
+	if symbol := oxideSymbols[name]; symbol != "" {
+		return lib.foreignCall(symbol, c), true
+	}
+	if code := oxideInstructions.code(name); code != "" {
+		return lib.assembler.AsPTX(code, c.Args, c.Result), true
+	}
+	for _, primitive := range oxidePrimitives {
+		if match := primitive.name.FindStringSubmatch(name); match != nil {
+			return primitive.lower(lib, match, c), true
+		}
+	}
+	if name == "" || c.Path.Self != nil {
+		return values.Unit, false
+	}
+	module, _, _ := strings.Cut(name, "::")
+	instance, err := lib.Crate.Resolve(lib.Ctx, c.Path)
+	if err == nil && !isStub(instance.Body) && module != "cluster" { // some of its stubs return
+		return values.Unit, false
+	}
+	onNumbers := types.IsScalar(c.Result) && values.AllScalar(c.Args)
+	switch {
+	case err == nil && slices.Contains(registerModules, module) && onNumbers:
+		return lib.unmodelled(c), true
+	case oxideFeatures[module] != "":
+		lib.Unsupported("`%s` (%s)", name, oxideFeatures[module])
+	}
+	return values.Unit, false
+}
+
+// isStub reports whether a body never returns, as that of a primitive does not.
+func isStub(body *mir.Body) bool {
+	return !slices.ContainsFunc(body.Blocks, func(block mir.Block) bool {
+		_, returns := block.Terminator.Kind.(*mir.Return)
+		return returns
+	})
+}
+
+// RefuseStub keeps a primitive that is missing from the tables from being read as a panic.
+func (lib *Library) RefuseStub(path *mir.Path, instance *rustc.Instance) {
+	if slices.Contains([]string{rustc.CUDAOxideLibrary, "cuda_intrinsics"}, instance.Crate.Name) && lib.Crate.Dialect == rustc.CUDAOxide && isStub(instance.Body) {
+		lib.Unsupported("the primitive `%s`", path.Name())
+	}
+}
+
+func (lib *Library) oxideShuffle(match []string, c Invocation) values.Value {
+	mode := map[string]string{"": "idx", "xor": "bfly", "up": "up", "down": "down"}[match[1]]
+	clamp := term.Int(kernel.WarpSize - 1)
+	if mode == "up" {
+		clamp = term.Zero
+	}
+	mask, bits, operand := lib.Wrap(term.U32, lib.Bits(c.Args[0])), lib.Bits(lib.Snapshot(c.Args[1])), lib.Wrap(term.U32, lib.Bits(c.Args[2]))
+	received, _ := lib.Shuffle(mode, lib.Wrap(term.U32, bits), operand, clamp, mask)
+	if word := term.Const(term.U32.Count()); c.Result.Bits == 64 {
+		lib.Instruction = 1
+		high, _ := lib.Shuffle(mode, lib.Wrap(term.U32, term.Div(bits, word)), operand, clamp, mask)
+		lib.Instruction, received = 0, term.Add(received, term.Mul(word, high))
+	}
+	return lib.Scalar(c.Result, received)
+}
+
+func (lib *Library) oxideAtomic(match []string, c Invocation) values.Value {
+	scope, operation := oxideScopes[match[1]], match[2]
+	last := lib.orderingOf(c.Args[len(c.Args)-1])
+	mode := kernel.Mode{Atomic: true, Ordering: last, Scope: scope}
+	u := ir.Update{Success: last, Scope: scope}
+	work := func(p memory.Place) values.Value { return lib.UpdatePlace(p, u) }
+	switch change := atomicUpdates[oxideUpdates[operation]]; {
+	case operation == "load" && last != kernel.Release && last != kernel.AcqRel:
+		work = func(p memory.Place) values.Value { return lib.LoadWith(p, mode) }
+	case operation == "store" && last != kernel.Acquire && last != kernel.AcqRel:
+		work = func(p memory.Place) values.Value { return lib.StoreWith(p, mode, c.Args[1]) }
+	case operation == "compare_exchange_raw" && last != kernel.Release && last != kernel.AcqRel:
+		expected, stored := lib.Bits(lib.Snapshot(c.Args[1])), lib.Bits(lib.Snapshot(c.Args[2]))
+		u.Success, u.Failure = lib.orderingOf(c.Args[3]), last
+		u.Change = func(old *term.Term) (_, _ *term.Term) { return term.Equal(old, expected), stored }
+	case change != nil:
+		operand := lib.Bits(lib.Snapshot(c.Args[1]))
+		if c.Result.Kind == mir.TypeFloat && operation != "swap" {
+			change = lib.floatUpdate(operation, c.Result)
+		}
+		u.Change = func(old *term.Term) (_, _ *term.Term) { return term.One, change(old, operand) }
+	default:
+		lib.Unsupported("an atomic `%s` with the ordering %v", operation, last)
+	}
+	cell := values.Value{Type: mir.PtrTo(lib.Strip(c.Args[0].Type.Elem).Element, true), Columns: c.Args[0].Columns}
+	return lib.Behind(cell, work)
+}
+
+// floatUpdate is atom.add, which the backend also uses to subtract.
+func (lib *Library) floatUpdate(operation string, t *mir.Type) operators.Operator {
+	if operation != "fetch_add" && operation != "fetch_sub" {
+		lib.Unsupported("an atomic `%s` of floats", operation)
+	}
+	return func(old, operand *term.Term) *term.Term {
+		if types.IsF16(t) {
+			return lib.Bits(lib.operators.AnyF16(t, lib.Scalar(t, operand)))
+		}
+		f := lib.Format(t)
+		if operation == "fetch_sub" {
+			operand = term.NegateFloat(f, operand)
+		}
+		return lib.AtomicSum(f, old, operand)
+	}
+}
+
+func (lib *Library) orderingOf(v values.Value) kernel.Ordering {
+	known := lib.OptionsOf(lib.Part(v, values.TagPath))
+	for _, variant := range lib.Variants(v.Type) {
+		if ordering, ok := orderings[variant.Name]; ok && slices.Equal(known, ir.Options{lib.Discriminant(variant)}) {
+			return ordering
+		}
+	}
+	lib.Unsupported("an atomic operation whose ordering is no constant")
+	return kernel.Relaxed
+}
+
+func (lib *Library) trap(_ []string, _ Invocation) values.Value {
+	lib.Require(kernel.Panic, term.Zero, "traps")
+	return values.Unit
+}
+
+// print is vprintf, which writes nothing that a kernel can read.
+func (lib *Library) print(_ []string, c Invocation) values.Value {
+	lib.Assume("printing reads only valid strings")
+	return lib.Scalar(c.Result, lib.MadeUp(lib.ScalarType(c.Result), "the result of `vprintf`"))
+}
+
+func (lib *Library) oxideAssembly(_ []string, c Invocation) values.Value {
+	return lib.assembler.OxideBlock(c.Args, c.Result)
+}
+
+// sharedElement lowers the methods of SharedArray. The backend checks no index.
+func (lib *Library) sharedElement(match []string, c Invocation) values.Value {
+	p := lib.PointerOf(c.Args[0])
+	for _, option := range lib.OptionsOf(p.Allocation) {
+		if !lib.IsIn(option, kernel.Shared) {
+			lib.Unsupported("a `SharedArray` that is not a static of its own")
+		}
+	}
+	if p.Access = values.Writable; !strings.HasPrefix(match[1], "index") {
+		return p.Value(c.Result)
+	}
+	size, _ := lib.SizeOf(c.Result.Elem)
+	p.Offset = lib.Hold(values.OffsetKind, term.Add(p.Offset, term.Mul(term.Int(size), lib.Bits(c.Args[1]))))
+	return lib.Behind(p.Value(mir.PtrTo(c.Result.Elem, true)), func(element memory.Place) values.Value {
+		return lib.Borrow(element, c.Result.Mutable).Value(c.Result)
+	})
+}
+
+func (lib *Library) dynamicElement(_ []string, c Invocation) values.Value {
+	p := lib.DynamicShared(max(lib.dynamicAlignment, lib.ConstArgument(types.ParentOf(c.Path).Last().Args, 1, memory.DynamicAlignment)))
+	if len(c.Args) == 1 {
+		p = lib.Offset(p, types.U8, lib.Bits(c.Args[0]))
+	}
+	return p.Value(c.Result)
+}
