@@ -36,6 +36,8 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Goals", "goals_suffice"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},
+	{"Ends", "check_termination_sound"},
+	{"Ends", "check_termination_from_goals"},
 	{"Total", "total_correctness"},
 	{"Deadlock", "no_deadlock"},
 	{"Litmus", "allowed_spec"},

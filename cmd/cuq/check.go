@@ -99,6 +99,7 @@ func verdicts(k bundle.Kernel) string {
 		add(p.String(), emit.ProofName(p), "has no theorem")
 	}
 	add("ensures", emit.EnsuresProof, "")
+	add("termination", string(emit.TerminationProof), "")
 	add("resources", string(emit.ResourcesProof), "")
 	if k.PTX != nil {
 		parts = append(parts, map[bool]string{false: "ptx pairings strong enough", true: "ptx pairings too weak"}[k.PTX.Weak])

@@ -22,7 +22,7 @@ const (
 
 var absences = map[string]string{
 	"race": "data race", "barrier": "barrier divergence", "memory": "memory fault", "panic": "panic",
-	"ensures": "broken postcondition", "resources": "excess of resources", "ptx": "weakened synchronisation in its PTX",
+	"ensures": "broken postcondition", "termination": "hang", "resources": "excess of resources", "ptx": "weakened synchronisation in its PTX",
 }
 
 // message is one paragraph of a report, in the manner of rustc's diagnostics.

@@ -23,6 +23,7 @@ var rules = []struct{ id, summary, meaning string }{
 	{"memory", "Memory fault", "Every access is in bounds, aligned and of initialised memory, and no undefined operation is reached."},
 	{"panic", "Panic", "No panic or trap is reached."},
 	{"ensures", "Postcondition", "The contract's postconditions hold if the launch ends."},
+	{"termination", "Hang", "Every launch ends."},
 	{"resources", "Resources", "Shared memory and the parameters are within the architecture's limits."},
 	{"ptx", "PTX synchronisation", "The emitted PTX keeps the synchronisation of the MIR."},
 	{"contract", "Contract or configuration", "The kernel's contract, hints and entry in cuq.toml are well formed and up to date."},

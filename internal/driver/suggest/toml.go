@@ -65,6 +65,12 @@ func (o Outcome) entry() string {
 	if kept.SharedRefWrites || added.SharedRefWrites {
 		allowed = append(allowed, "shared_ref_writes")
 	}
+	if kept.OrderedBlocks {
+		allowed = append(allowed, "ordered_blocks")
+	}
+	if kept.NonTermination {
+		allowed = append(allowed, "non_termination")
+	}
 	text.WriteString(header(cmp.Or(o.Table, o.Report.Name)) + "\n")
 	text.WriteString(list("requires", slices.Concat(configured(kept.Requires), added.Requires)))
 	text.WriteString(list("ensures", configured(kept.Ensures)))

@@ -39,7 +39,11 @@ type way func(emit.ByHand) emit.ByHand
 // finishByHand settles what is unknown from the crate's proofs/KERNEL.v, if there is one.
 func (j *job) finishByHand(ctx context.Context, t *tools) {
 	var open []string
+	diverges := false
 	for _, p := range j.report.Properties {
+		if diverges = diverges || p.Name == kernel.Barrier.String() && p.Verdict == judge.Refuted; diverges && p.Name == judge.Termination {
+			continue
+		}
 		if theorem := j.theoremOf(p.Name); p.Verdict == judge.Unknown && theorem != "" {
 			open = append(open, theorem)
 		}
@@ -146,12 +150,13 @@ func (f *finishing) waysTo(theorem string) (ways []way) {
 			return hand
 		})
 	}
-	i := slices.IndexFunc(f.conditional.Established, func(p kernel.Property) bool { return emit.ProofName(p) == theorem })
+	provable := f.conditional.Provable()
+	i := slices.IndexFunc(provable, func(p kernel.Property) bool { return theoremFor(p) == theorem })
 	if i < 0 {
 		return ways
 	}
 	var missing []string
-	for _, position := range f.conditional.GoalsOf(f.conditional.Established[i]) {
+	for _, position := range f.conditional.GoalsOf(provable[i]) {
 		if goal := emit.GoalName(position); !f.proofs.Has(goal) {
 			missing = append(missing, goal)
 		}
@@ -160,13 +165,34 @@ func (f *finishing) waysTo(theorem string) (ways []way) {
 		f.refused[theorem] = fmt.Errorf("it has neither %s nor %s", theorem, strings.Join(missing, ", "))
 		return ways
 	}
-	return append(ways, f.fromGoals(f.conditional.Established[i]))
+	return append(ways, f.fromGoals(provable[i]))
+}
+
+func theoremFor(p kernel.Property) string {
+	if p == prove.Termination {
+		return string(emit.TerminationProof)
+	}
+	return emit.ProofName(p)
+}
+
+// outlined lists what the goals of a module's outline serve.
+func outlined(hand emit.ByHand) []kernel.Property {
+	if hand.Ranked {
+		return append(hand.Outlined(), prove.Termination)
+	}
+	return hand.Outlined()
 }
 
 func (f *finishing) fromGoals(p kernel.Property) way {
 	return func(hand emit.ByHand) emit.ByHand {
-		hand.FromGoals = append(slices.Clip(hand.FromGoals), emit.ProofName(p))
-		hand.Cited = f.conditional.GoalsOf(hand.Outlined()...)
+		outline := p
+		if p == prove.Termination {
+			hand.Ranked, outline = true, kernel.Barrier
+		}
+		if theorem := emit.ProofName(outline); !hand.Proves(theorem) {
+			hand.FromGoals = append(slices.Clip(hand.FromGoals), theorem)
+		}
+		hand.Cited = f.conditional.GoalsOf(outlined(hand)...)
 		return hand
 	}
 }
@@ -195,8 +221,11 @@ func (f *finishing) try(ctx context.Context, ways ...way) error {
 		hand = add(hand)
 	}
 	data := judge.Evidence{Launch: evidence.Launch(f.launch)}
-	if len(hand.FromGoals) > 0 {
-		data.Outline = evidence.Outline(f.conditional.OutlineFor(hand.Outlined()))
+	if hand.HasOutline() {
+		data.Outline = evidence.Outline(f.conditional.OutlineFor(outlined(hand)))
+	}
+	if hand.Ranked {
+		data.Argument = evidence.Termination(f.conditional.Ranking, f.conditional.Ranking.Outline)
 	}
 	decision, err := judge.Decide(ctx, f.project, judge.ByHand{ByHand: hand, Evidence: data})
 	if err != nil {
@@ -234,7 +263,7 @@ func (f *finishing) conclude() {
 func (f *finishing) forgetFailedHints(cited []int) {
 	for _, i := range cited {
 		for _, span := range f.conditional.OpenGoals[i].Spans {
-			proved := f.failedHint(kernel.Invariant{Span: span}).String()
+			proved := f.failedHint(kernel.Invariant{Span: span, IsRank: f.conditional.OpenGoals[i].IsOfRank()}).String()
 			f.report.Warnings = slices.DeleteFunc(f.report.Warnings, func(w Finding) bool { return w.String() == proved })
 		}
 	}

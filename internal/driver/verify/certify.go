@@ -8,6 +8,7 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/search/evidence"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
@@ -18,7 +19,8 @@ func (j *job) certify(ctx context.Context, found material) (accepted material, d
 	pieces := found.pieces()
 	if len(pieces) > 1 || !found.movement.IsEmpty() {
 		share := wholeShare
-		if len(pieces) > 1 {
+		// Ranks add little to the time that their outline takes.
+		if len(pieces) > 2 || len(pieces) == 2 && found.claims().Termination != emit.TerminationProof {
 			share = j.clock.partWay(firstCheckPart)
 		}
 		if decision, err := j.check(ctx, found, share); err == nil {
@@ -28,12 +30,18 @@ func (j *job) certify(ctx context.Context, found material) (accepted material, d
 	}
 	for _, piece := range pieces {
 		both := accepted.with(piece)
+		if piece.progress != (progress{}) && both.terminationClaim() == "" {
+			continue
+		}
 		longer, err := j.check(ctx, both, wholeShare)
 		if err != nil {
 			claims := piece.claims()
 			j.leaveOpen(slices.Concat(claims.Refuted, claims.Proved), j.failure("checking the evidence on", err))
 			if claims.Ensures != "" {
 				j.openEnsures = []Finding{j.failure("checking the evidence on", err)}
+			}
+			if piece.progress != (progress{}) {
+				j.openTermination = []Finding{j.failure("checking the evidence on", err)}
 			}
 			if claims.Resources != "" {
 				j.openResources = []Finding{j.failure("checking the evidence on", err)}
@@ -54,6 +62,9 @@ func (e material) pieces() []material {
 	if len(e.established) > 0 {
 		pieces = append(pieces, material{launch: e.launch, outline: e.outline, established: e.established})
 	}
+	if e.terminationClaim() != "" {
+		pieces = append(pieces, material{launch: e.launch, progress: e.progress})
+	}
 	if e.results.claim() != "" {
 		pieces = append(pieces, material{launch: e.launch, results: e.results})
 	}
@@ -71,6 +82,10 @@ func (e material) with(piece material) material {
 	}
 	if piece.resources.claim() != "" {
 		e.launch, e.resources = piece.launch, piece.resources
+		return e
+	}
+	if piece.progress != (progress{}) {
+		e.launch, e.progress = piece.launch, piece.progress
 		return e
 	}
 	refutations := map[kernel.Property]refute.Refutation{}
@@ -93,6 +108,9 @@ func (e material) inCoq() judge.Evidence {
 	}
 	if len(e.claims().Proved) > 0 {
 		data.Outline = evidence.Outline(e.outline)
+	}
+	if e.terminationClaim() == emit.TerminationProof {
+		data.Argument = evidence.Termination(e.progress.ranking, e.outline)
 	}
 	if e.results.wrong != nil {
 		data.Counterexample = evidence.Counterexample(e.results.wrong.Counterexample)

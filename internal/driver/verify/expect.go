@@ -8,6 +8,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
 // Standing says how a verdict compares with the one that cuq.toml expects.
@@ -54,6 +55,9 @@ func improves(v, expected judge.Verdict) bool {
 func (e *Expectation) of(property string) judge.Verdict {
 	if verdict, listed := e.Properties[property]; listed {
 		return verdict
+	}
+	if property == judge.Termination && e.of(kernel.Barrier.String()) != judge.Proved {
+		return judge.Unknown // its proof needs that of `barrier`
 	}
 	return judge.Proved
 }

@@ -105,6 +105,13 @@ func (j *job) whyOpen(p kernel.Property) []Finding {
 }
 
 func (j *job) failedHint(hint kernel.Invariant) Finding {
+	if hint.IsRank {
+		return Finding{
+			Message:   fmt.Sprintf("found no proof of this `decreases` in `%s`, so it is not used", j.entry.Name),
+			Locations: j.orHeader(j.sources.locate(hint.Span, "")),
+			Help:      "before each round that leads to another, it has to be at least 0, and that round has to lower it; if so, `cuq translate` has goals to prove by hand",
+		}
+	}
 	return Finding{
 		Message:   fmt.Sprintf("found no proof of this invariant in `%s`, so it is not used", j.entry.Name),
 		Locations: j.orHeader(j.sources.locate(hint.Span, "")),

@@ -49,8 +49,8 @@ type job struct {
 	// unusedInvariants are warnings about the proofs, which the key of a stored verdict does not cover.
 	unusedInvariants []Finding
 	// open says why a property has no theorem, if it gets none.
-	open                       map[kernel.Property][]Finding
-	openEnsures, openResources []Finding
+	open                                        map[kernel.Property][]Finding
+	openEnsures, openTermination, openResources []Finding
 	// oversized is set if the kernel could not be lowered, and its parameters exceed their limit.
 	oversized *kernel.Footprint
 	report    *Kernel
@@ -65,7 +65,7 @@ type job struct {
 func newJob(entry subject, files *sources, options Options) *job {
 	j := &job{entry: entry, sources: files, open: map[kernel.Property][]Finding{}}
 	clauses := contract.Merge(entry.Contract)
-	j.chooseProperties(options, len(clauses.Ensures) > 0)
+	j.chooseProperties(options, clauses)
 	j.report = &Kernel{Name: entry.Name, Verdict: judge.Unknown, Requires: []string{}, Assumptions: []string{}, Properties: []Property{}}
 	j.report.Module = bundle.Kernel{Name: entry.Name, Verdicts: map[string]string{}}
 	if at := j.header(); len(at) > 0 {
@@ -92,6 +92,7 @@ func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 		j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
 		j.finishByHand(ctx, t)
 		j.judgeCalls(ctx, t)
+		j.notePartialCorrectness()
 	}
 	j.judgeOccasionals(ctx, t)
 	j.limitPTXModel()
@@ -192,6 +193,8 @@ func (j *job) explain(name string, decision judge.Decision, accepted material) P
 		p.Findings = []Finding{j.excess(accepted.resources.excess)}
 	case name == judge.Resources:
 		p.Findings = j.openResources
+	case name == judge.Termination:
+		p.Findings = j.whyEndless(accepted)
 	case name == judge.Ensures && refuted:
 		wrong := accepted.results.wrong
 		run := refute.Refutation{Witness: kernel.Witness{Launch: wrong.Launch, Schedule: wrong.Schedule}, Explanation: wrong.Explanation}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
@@ -32,11 +33,13 @@ func isOccasional(name string) bool {
 }
 
 // chooseProperties sorts the properties that a run wants into those that are sure to be listed, and the rest.
-func (j *job) chooseProperties(options Options, hasEnsures bool) {
+func (j *job) chooseProperties(options Options, clauses *contract.Contract) {
 	for _, name := range propertyNames {
 		switch {
 		case name == judge.PTX && j.entry.code != nil: // it compares the PTX with a source
-		case !options.wants(name), name == judge.Ensures && !hasEnsures:
+		case !options.wants(name), name == judge.Ensures && len(clauses.Ensures) == 0:
+		case name == judge.Termination && !options.asksFor(name):
+		case name == judge.Termination && clauses.NonTermination && !slices.Contains(options.Properties, name):
 		case isOccasional(name) && !options.asksFor(name):
 			j.ifApplicable = append(j.ifApplicable, name)
 		default:

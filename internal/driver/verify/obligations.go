@@ -68,6 +68,9 @@ func (j *job) translate(ctx context.Context) {
 	if j.statesEnsures() {
 		theorems = append(theorems, emit.EnsuresProof)
 	}
+	if conditional.Ranking == nil && j.wantsTermination() {
+		theorems = append(theorems, string(emit.TerminationProof))
+	}
 	j.report.Module.Module, j.report.Module.Text = j.module, j.obligations(conditional)
 	j.report.Module.Draft = &bundle.Draft{Sources: j.proofs, Text: j.proofs.WithStubs(j.lowered.Kernel, j.module, conditional, theorems), Libraries: libraries}
 }
@@ -101,6 +104,9 @@ func (j *job) statesEnsures() bool {
 func (j *job) theoremOf(property string) string {
 	if i := slices.Index(propertyNames, property); i < len(kernel.Properties) {
 		return emit.ProofName(kernel.Properties[i])
+	}
+	if property == judge.Termination {
+		return string(emit.TerminationProof)
 	}
 	if property == judge.Ensures && j.statesEnsures() {
 		return emit.EnsuresProof

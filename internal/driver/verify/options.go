@@ -16,7 +16,7 @@ import (
 
 var (
 	// propertyNames starts with those of [kernel.Properties], in the same order.
-	propertyNames = []string{"race", "barrier", "memory", "panic", judge.Ensures, judge.Resources, judge.PTX}
+	propertyNames = []string{"race", "barrier", "memory", "panic", judge.Ensures, judge.Termination, judge.Resources, judge.PTX}
 	architecture  = regexp.MustCompile(`^sm_\d+[a-z]?$`)
 )
 

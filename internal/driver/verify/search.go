@@ -11,6 +11,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/timing"
 )
 
@@ -25,11 +26,12 @@ type material struct {
 	established []kernel.Property
 	movement    emit.Movement
 	results     results
+	progress    progress
 	resources   resources
 }
 
 func (e material) claims() emit.Claims {
-	claims := emit.Claims{Movement: e.movement, Ensures: e.results.claim(), Resources: e.resources.claim()}
+	claims := emit.Claims{Movement: e.movement, Ensures: e.results.claim(), Termination: e.terminationClaim(), Resources: e.resources.claim()}
 	for _, p := range kernel.Properties {
 		if _, refuted := e.refutations[p]; refuted {
 			claims.Refuted = append(claims.Refuted, p)
@@ -135,11 +137,14 @@ func (j *job) withGuesses(reasons []Finding, outcome string, culprit *refute.Gue
 
 // prove returns where it suspects faults.
 func (j *job) prove(ctx context.Context, found *material) []kernel.Suspicion {
-	wanted := found.unsettled(j.wanted())
-	if len(wanted) == 0 {
+	wanted := j.wanted()
+	if j.wantsTermination() {
+		wanted = lists.AppendNew(wanted, kernel.Barrier)
+	}
+	if wanted = found.unsettled(wanted); len(wanted) == 0 {
 		return nil
 	}
-	options := prove.Options{Wanted: wanted, Refuted: len(found.refutations) > 0}
+	options := prove.Options{Wanted: wanted, Refuted: len(found.refutations) > 0, Termination: j.wantsTermination()}
 	result, err := stage(ctx, j.clock, proveShare, func(ctx context.Context) (*prove.Result, error) {
 		return prove.Prove(ctx, j.lowered.Kernel, options), nil
 	})
@@ -159,6 +164,7 @@ func (j *job) prove(ctx context.Context, found *material) []kernel.Suspicion {
 	for _, failed := range result.FailedProtocols {
 		j.report.Warnings = append(j.report.Warnings, j.failedProtocol(failed))
 	}
+	j.takeRanking(found, result.Ranking)
 	return result.Suspicions
 }
 

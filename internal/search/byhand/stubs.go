@@ -22,7 +22,7 @@ var untouchedStub = regexp.MustCompile(`(?m)(?:^\(\* Rules? out .* \*\)\n)?^(?:L
 // WithStubs is the kernel's own file, or a new one, with an unfinished proof of each open goal and
 // each of the theorems that it lacks. Stubs that nobody has touched are written afresh.
 func (s Sources) WithStubs(k *kernel.Kernel, module string, conditional *prove.ConditionalProof, theorems []string) string {
-	needed := conditional.GoalsOf(conditional.Established...)
+	needed := conditional.GoalsOf(conditional.Provable()...)
 	kept := judge.File{Text: untouchedStub.ReplaceAllString(s.own().Text, "")}
 	if len(s) == 0 {
 		kept.Text = opening(k, module, len(needed)+len(theorems) > 0)

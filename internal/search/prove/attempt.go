@@ -132,7 +132,7 @@ func spansOf(goal *outline.Goal) []kernel.Span {
 func (a *attempt) isShown(goal outline.Goal) bool { return a.solver.prove(goal, arith.Full) != nil }
 
 func (a *attempt) result() *Result {
-	result := &Result{Established: lists.Filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions}
+	result := &Result{Established: lists.Filter(a.wanted, a.stands), Open: a.open, Suspicions: a.suspicions, attempt: a}
 	if result.conditional = a.conditionalProof(result.Established); len(result.Established) > 0 {
 		result.Outline = a.outline
 	}

@@ -40,6 +40,9 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	claims = lists.AppendNew(claims, g.relations()...)
 	claims = lists.AppendNew(claims, g.recollections()...)
 	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
+	if e.strategy.ranks {
+		claims = lists.AppendNew(claims, g.ceilings()...)
+	}
 	if e.strategy.values {
 		claims = lists.Filter(claims, func(claim *term.Term) bool { return e.isAboutIndices(g, claim) })
 	}
@@ -203,14 +206,20 @@ func (g *probe) borrowedChecks(thorough bool) []*term.Term {
 	return claims[:min(len(claims), maxBorrowed)]
 }
 
-func (e *explorer) hints(l *flow.Loop, g *probe) []candidate {
+// atHead has the variables' symbols, as at the start of any iteration.
+func (g *probe) atHead() *outline.Context {
 	x := &outline.Context{Store: maps.Clone(g.start)}
 	for _, v := range g.variables {
 		x.Store[v.slot] = v.symbol
 	}
+	return x
+}
+
+func (e *explorer) hints(l *flow.Loop, g *probe) []candidate {
+	x := g.atHead()
 	var all []candidate
 	for _, hint := range e.Kernel.Blocks[l.Header].Invariants {
-		if claim := e.Operand(x, hint.Condition); claim != nil && !mentions(claim.Replace(e.trips), func(x int) bool { return x < 0 }) {
+		if claim := e.Operand(x, hint.Condition); claim != nil && !hint.IsRank && !mentions(claim.Replace(e.trips), func(x int) bool { return x < 0 }) {
 			all = append(all, candidate{claim: e.asHint(g, claim.Replace(e.trips)), hint: hint})
 		}
 	}

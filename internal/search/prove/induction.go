@@ -26,7 +26,7 @@ func (e *explorer) induct(l *flow.Loop, p *path, guess *probe) (exits []*path, c
 	}
 	in := &induction{probe: guess, loop: l, candidates: e.candidates(l, guess)}
 	for _, v := range guess.variables {
-		if len(v.forms) > 2 {
+		if len(v.forms) > 2 || e.strategy.ranks {
 			e.bound(p, v.slot)
 		}
 	}
@@ -41,6 +41,7 @@ func (e *explorer) induct(l *flow.Loop, p *path, guess *probe) (exits []*path, c
 		e.names[j.FirstSymbol] = "iterations"
 		p.close(enter)
 		body := p.node.label(j)
+		start := body.node
 		for _, v := range in.variables {
 			e.name(v.slot, v.symbol)
 			if v.isOpen() || wrapBits(v.forms[0]) == 0 {
@@ -53,9 +54,10 @@ func (e *explorer) induct(l *flow.Loop, p *path, guess *probe) (exits []*path, c
 			return nil, false
 		}
 		if e.closeBackEdges(in, j, backs) {
+			start.cycle = &cycle{in, j, backs}
 			e.countIterations(in, exits)
 			for _, hint := range e.Kernel.Blocks[l.Header].Invariants {
-				e.failedHints[hint] = !slices.ContainsFunc(in.candidates, func(c candidate) bool { return c.hint == hint })
+				e.failedHints[hint] = !hint.IsRank && !slices.ContainsFunc(in.candidates, func(c candidate) bool { return c.hint == hint })
 			}
 			return exits, true
 		}

@@ -16,6 +16,8 @@ const (
 	maxPeriod = 3
 	// maxUnrolled lets a 32-bit value halve to zero.
 	maxUnrolled = 34
+	// maxUnrolledForRanks lets a constant bit be shifted out of 64.
+	maxUnrolledForRanks = 66
 	// maxUnrolledAlone is the limit where no other thread waits, so that invariants do nearly as well.
 	maxUnrolledAlone = 17
 	// maxUnrolledEagerly is the limit for a loop that has no reason of its own to be unrolled.
@@ -110,6 +112,11 @@ func (e *explorer) decideFlags(paths []*path, held []outline.Binding) []*path {
 func (e *explorer) unrollingLimit(l *flow.Loop, guess *probe) int {
 	switch {
 	case e.tooLong[l]:
+		return 0
+	case e.strategy.ranks:
+		if guess.irregular && slices.ContainsFunc(guess.variables, func(v *variable) bool { return v.isOpen() && v.first.IsConst() }) {
+			return maxUnrolledForRanks
+		}
 		return 0
 	case guess.irregular && l.Meets:
 		return maxUnrolled

@@ -32,6 +32,9 @@ type OpenGoal struct {
 	settle func(*outline.Evidence)
 }
 
+// IsOfRank reports whether the goal is that a `decreases` holds.
+func (d OpenGoal) IsOfRank() bool { return slices.Equal(d.Serves, []kernel.Property{Termination}) }
+
 func (d OpenGoal) isNeededFor(properties []kernel.Property) bool {
 	return slices.ContainsFunc(properties, func(p kernel.Property) bool { return slices.Contains(d.Serves, p) })
 }
@@ -74,7 +77,7 @@ func (a *attempt) dischargeHints() bool {
 			return false
 		}
 		d.settle(why)
-		a.describeOpenGoal(why, d.reason, kernel.Properties, nil)
+		a.describeOpenGoal(why, d.reason, everyProperty, nil)
 	}
 	return true
 }

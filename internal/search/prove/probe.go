@@ -97,7 +97,11 @@ func (e *explorer) probe(l *flow.Loop, p *path, held []outline.Binding) *probe {
 			v.next = lists.AppendNew(v.next, e.possibleValues(back, back.Store[v.slot])...)
 		}
 	}
-	g.guessForms()
+	if g.guessForms(); e.strategy.ranks {
+		for _, v := range lists.Filter(g.variables, func(v *variable) bool { return len(v.forms) > 2 }) {
+			v.forms = []*term.Term{v.forms[0], v.symbol}
+		}
+	}
 	e.classify(g)
 	return g
 }

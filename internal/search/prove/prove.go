@@ -26,6 +26,8 @@ type strategy struct {
 	protocols bool
 	// values keeps what a kernel computes and assumes, long terms of floats included.
 	values bool
+	// ranks describes loops for their ranks alone: with more bounds, and no closed form that wraps around.
+	ranks bool
 }
 
 // loopNest has a kernel's loops by their headers. Each must have one entry.
@@ -78,6 +80,9 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 			best = result
 		}
 		best.Suspicions = suspicions
+	}
+	if options.Termination && slices.Contains(best.Established, kernel.Barrier) {
+		best.Ranking = s.rankLoops(best.attempt)
 	}
 	best.FailedProtocols = s.failedProtocols
 	return best

@@ -11,6 +11,8 @@ type Options struct {
 	Wanted []kernel.Property
 	// Refuted says that the kernel is known to fault, so the other properties get one modest try.
 	Refuted bool
+	// Termination asks for ranks too, if `barrier` is established.
+	Termination bool
 }
 
 // Result is an outline, with what it shows and what it leaves open.
@@ -27,8 +29,11 @@ type Result struct {
 	FailedHints []kernel.Invariant
 	// FailedProtocols is empty if the proof needs no protocol.
 	FailedProtocols []FailedProtocol
+	// Ranking is nil unless it is asked for.
+	Ranking *Ranking
 
 	conditional *ConditionalProof
+	attempt     *attempt
 }
 
 // Obligation is a goal that stayed open.

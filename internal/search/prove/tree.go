@@ -20,6 +20,8 @@ type node struct {
 	duties    []duty
 	// hints are the goals on which a hint was kept without a proof. Every property rests on them.
 	hints []duty
+	// cycle is set where the body of a loop starts.
+	cycle *cycle
 }
 
 // duty is a goal of one thread. Duties wait until the script is final, since most nodes are discarded.

@@ -85,8 +85,9 @@ type Manifest struct {
 }
 
 var (
-	ensuresTheorems   = map[string]emit.Ensures{"proved": emit.EnsuresProof, "refuted": emit.EnsuresRefutation}
-	resourcesTheorems = map[string]emit.Resources{"proved": emit.ResourcesProof, "refuted": emit.ResourcesRefutation}
+	ensuresTheorems     = map[string]emit.Ensures{"proved": emit.EnsuresProof, "refuted": emit.EnsuresRefutation}
+	terminationTheorems = map[string]emit.Termination{"proved": emit.TerminationProof, "refuted": emit.TerminationRefutation}
+	resourcesTheorems   = map[string]emit.Resources{"proved": emit.ResourcesProof, "refuted": emit.ResourcesRefutation}
 )
 
 // Verdicts spells claims as a manifest does.
@@ -102,6 +103,9 @@ func Verdicts(claims emit.Claims) map[string]string {
 		if claims.Ensures == theorem {
 			verdicts["ensures"] = verdict
 		}
+		if claims.Termination == terminationTheorems[verdict] {
+			verdicts[judge.Termination] = verdict
+		}
 		if claims.Resources == resourcesTheorems[verdict] {
 			verdicts["resources"] = verdict
 		}
@@ -111,7 +115,10 @@ func Verdicts(claims emit.Claims) map[string]string {
 
 // Claims are the theorems that the kernel's verdicts stand for.
 func (k Kernel) Claims() emit.Claims {
-	claims := emit.Claims{Movement: k.Movement, Ensures: ensuresTheorems[k.Verdicts["ensures"]], Resources: resourcesTheorems[k.Verdicts["resources"]]}
+	claims := emit.Claims{
+		Movement: k.Movement, Ensures: ensuresTheorems[k.Verdicts["ensures"]],
+		Termination: terminationTheorems[k.Verdicts[judge.Termination]], Resources: resourcesTheorems[k.Verdicts["resources"]],
+	}
 	for _, p := range kernel.Properties {
 		switch k.Verdicts[p.String()] {
 		case "proved":

@@ -58,7 +58,7 @@ func (h *ByHand) addTo(files map[string]string) {
 
 // isWellFormed reports whether every name that the manifest puts into a path or into Coq's text is only a name.
 func (h *ByHand) isWellFormed() bool {
-	whole := []string{emit.EnsuresProof}
+	whole := []string{emit.EnsuresProof, string(emit.TerminationProof)}
 	for _, p := range kernel.Properties {
 		whole = append(whole, emit.ProofName(p))
 	}

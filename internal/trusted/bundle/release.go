@@ -98,6 +98,9 @@ func (r release) state(m module) (statement, error) {
 	case emit.Obligations:
 		return r.fill("obligations", m)
 	case emit.ByHand:
+		if m.Proves(string(emit.TerminationProof)) {
+			return statement{}, fmt.Errorf("cuq %s had no theorem about termination", r)
+		}
 		unproved := releasedProperties(func(p releasedProperty) bool { return !slices.Contains(slices.Concat(m.FromGoals, m.Whole), p.Theorem) })
 		return r.fill("by hand", struct {
 			emit.ByHand

@@ -14,12 +14,13 @@ const (
 	mayAliasWord  = "may_alias"
 	allowWord     = "allow"
 	invariantWord = "invariant"
+	decreasesWord = "decreases"
 	protocolWord  = "protocol"
 	foreignWord   = "foreign"
 )
 
 // ClauseWords are those that start a clause.
-var ClauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord, protocolWord, foreignWord}
+var ClauseWords = []string{requiresWord, ensuresWord, mayAliasWord, allowWord, invariantWord, decreasesWord, protocolWord, foreignWord}
 
 // add reads the text after a clause word into the contract.
 func (c *Contract) add(word, text string, span kernel.Span) error {
@@ -36,6 +37,8 @@ func (c *Contract) add(word, text string, span kernel.Span) error {
 		return err
 	case invariantWord:
 		return errorAt(span, "an `invariant` stands above a function; move it to the line above its loop")
+	case decreasesWord:
+		return errorAt(span, "a `decreases` stands above a function; move it to the line above its loop")
 	}
 	condition, err := parseCondition(text, span)
 	switch {
@@ -84,8 +87,12 @@ func (c *Contract) addAllowance(text string, span kernel.Span) error {
 			c.EarlyExit = true
 		case "shared_ref_writes":
 			c.SharedRefWrites = true
+		case "ordered_blocks":
+			c.OrderedBlocks = true
+		case "non_termination":
+			c.NonTermination = true
 		default:
-			return errorAt(span, "cannot allow `%s`; write `early_exit` or `shared_ref_writes`", name)
+			return errorAt(span, "cannot allow `%s`; write `early_exit`, `shared_ref_writes`, `ordered_blocks` or `non_termination`", name)
 		}
 	}
 	return nil
@@ -101,7 +108,7 @@ func commaList(text string) []string {
 
 // Reads reports whether text is what a clause word takes.
 func Reads(word, text string) bool {
-	if word == invariantWord {
+	if word == invariantWord || word == decreasesWord {
 		word = requiresWord
 	}
 	return (&Contract{}).add(word, text, lineSpan("", 1)) == nil

@@ -19,8 +19,8 @@ type Contract struct {
 	MayAlias          []Alias
 	Protocols         []Protocol
 	Foreign           []Foreign
-	// EarlyExit and SharedRefWrites are the two things that `allow` can name.
-	EarlyExit, SharedRefWrites bool
+	// These are what `allow` can name.
+	EarlyExit, SharedRefWrites, OrderedBlocks, NonTermination bool
 }
 
 // Condition is the parsed expression of a clause.
@@ -49,6 +49,8 @@ type Foreign struct {
 type Invariant struct {
 	Condition
 	LoopLine int
+	// IsRank marks a `decreases`, whose expression is a number.
+	IsRank bool
 }
 
 // Merge returns a contract with the clauses of all the given ones. It accepts nil, and never returns it.
@@ -65,6 +67,8 @@ func Merge(contracts ...*Contract) *Contract {
 		all.Foreign = slices.Concat(all.Foreign, c.Foreign)
 		all.EarlyExit = all.EarlyExit || c.EarlyExit
 		all.SharedRefWrites = all.SharedRefWrites || c.SharedRefWrites
+		all.OrderedBlocks = all.OrderedBlocks || c.OrderedBlocks
+		all.NonTermination = all.NonTermination || c.NonTermination
 	}
 	return all
 }
@@ -99,7 +103,7 @@ func lineSpan(file string, line int) kernel.Span {
 // NotBuilt is a well-formed clause that no term expresses. While a `requires` is not built, a
 // witness may break the contract, so no verdict about the kernel stands.
 type NotBuilt struct {
-	// Keyword is "requires", "ensures" or "invariant".
+	// Keyword is "requires", "ensures", "invariant" or "decreases".
 	Keyword string
 	Text    string
 	Span    kernel.Span

@@ -25,6 +25,8 @@ type translator struct {
 	// then worthless, and the translation goes on only to check types.
 	missing  *NotBuilt
 	overlaps []Overlap
+	// resident is the input for `resident_blocks`, once a clause has mentioned that.
+	resident *term.Term
 	afterwards
 }
 
@@ -221,9 +223,17 @@ func (t *translator) name(path string) (Value, error) {
 		return Int{Term: bytes}, nil
 	case found:
 		return v, nil
+	case path == "resident_blocks" && t.keyword == requiresWord:
+		if t.resident == nil {
+			t.resident = t.scope.FreshInput(path)
+		}
+		t.floors[t.resident] = big.NewInt(1)
+		return Int{Term: t.resident}, nil
+	case path == "resident_blocks":
+		return nil, t.fail("only a `requires` can speak of `resident_blocks`")
 	case launchSizes[path] != 0:
 		return nil, t.fail("`%s` needs a dimension; write `%[1]s.x`, `%[1]s.y` or `%[1]s.z`", path)
-	case t.keyword == invariantWord:
+	case t.keyword == invariantWord || t.keyword == decreasesWord:
 		return nil, t.fail("`%s` is no variable or constant in scope at this loop; check its spelling", path)
 	default:
 		return nil, t.fail("`%s` is no parameter or constant of this kernel; check its spelling", path)

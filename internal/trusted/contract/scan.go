@@ -315,14 +315,14 @@ func (s *scanner) loop(p preamble) error {
 		return err
 	}
 	for _, c := range clauses {
-		if c.word != invariantWord {
-			return errorAt(c.span, "`%s` stands above a loop; move it above the function, or write `invariant`", c.word)
+		if c.word != invariantWord && c.word != decreasesWord {
+			return errorAt(c.span, "`%s` stands above a loop; move it above the function, or write `invariant` or `decreases`", c.word)
 		}
 		condition, err := parseCondition(c.text, c.span)
 		if err != nil {
 			return c.explain(err)
 		}
-		s.source.Invariants = append(s.source.Invariants, Invariant{Condition: condition, LoopLine: s.at(p.end).line})
+		s.source.Invariants = append(s.source.Invariants, Invariant{Condition: condition, LoopLine: s.at(p.end).line, IsRank: c.word == decreasesWord})
 	}
 	return nil
 }

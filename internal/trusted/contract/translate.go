@@ -29,6 +29,10 @@ type Translation struct {
 	UnbuiltEnsures []NotBuilt
 	// Protocols have no allocation yet if their cells are not in the scope.
 	Protocols []kernel.Protocol
+	// Resident is the input for `resident_blocks`, if a precondition mentions that.
+	Resident *term.Term
+	// OrderedBlocks and NonTermination are as in the contract.
+	OrderedBlocks, NonTermination bool
 }
 
 // Translate checks the types of all clauses, and expresses them. The scope must give
@@ -38,6 +42,7 @@ func (c *Contract) Translate(scope Scope) (*Translation, error) {
 	if c == nil {
 		return result, nil
 	}
+	result.OrderedBlocks, result.NonTermination = c.OrderedBlocks, c.NonTermination
 	for _, alias := range c.MayAlias {
 		if err := alias.check(scope); err != nil {
 			return nil, err
@@ -70,10 +75,14 @@ func (c *Contract) Translate(scope Scope) (*Translation, error) {
 	return result, nil
 }
 
-// Translate expresses the invariant as a condition. The error is a [*NotBuilt] or an [*Error].
+// Translate expresses the invariant as a condition, or a rank as a number. The error is a [*NotBuilt] or an [*Error].
 func (i Invariant) Translate(scope Scope) (*term.Term, error) {
 	t := newTranslator(invariantWord, i.Condition, scope)
-	condition, err := t.condition(i.root)
+	express := t.condition
+	if i.IsRank {
+		t.keyword, express = decreasesWord, t.integer
+	}
+	condition, err := express(i.root)
 	if err := t.finish(err); err != nil {
 		return nil, err
 	}
@@ -82,7 +91,9 @@ func (i Invariant) Translate(scope Scope) (*term.Term, error) {
 
 func (r *Translation) require(condition Condition, scope Scope) error {
 	t := newTranslator(requiresWord, condition, scope)
+	t.resident = r.Resident
 	clauses, err := t.clauses(condition.root, true)
+	r.Resident = t.resident
 	var notBuilt *NotBuilt
 	switch err := t.finish(err); {
 	case errors.As(err, &notBuilt):

@@ -36,7 +36,7 @@ type Obligations struct {
 // NewFile starts the module.
 func (Obligations) NewFile() *coq.File {
 	file := NewFile()
-	file.Command("From Cuq Require Mapping Postcondition Goals.\n")
+	file.Command("From Cuq Require Mapping Postcondition Termination Goals.\n")
 	return file
 }
 
@@ -50,6 +50,7 @@ func (o Obligations) State(file *coq.File) {
 		define(ProofName(p), isFreeOf(p))
 	}
 	define(PTXTheorem, isSafeUnderPTX())
+	define(string(TerminationProof), terminates())
 	if o.Ensures {
 		define(EnsuresProof, isEnsured())
 	}
@@ -71,6 +72,8 @@ type ByHand struct {
 	Cited     []int    `json:"cited,omitempty"`
 	// Whole are the theorems that the person's file has under their own names.
 	Whole []string `json:"whole,omitempty"`
+	// Ranked says that the outline proves termination, from the goals and from `barrier`.
+	Ranked bool `json:"ranked,omitempty"`
 }
 
 // Name is the module's own.
@@ -82,6 +85,9 @@ func (b ByHand) Proves(theorem string) bool { return slices.Contains(b.Theorems(
 // Theorems names what [ByHand.State] proves.
 func (b ByHand) Theorems() []string {
 	names := slices.Concat([]string{satisfiableTheorem}, b.FromGoals, b.Whole)
+	if b.Ranked {
+		names = append(names, string(TerminationProof))
+	}
 	if !slices.ContainsFunc(kernel.Properties, func(p kernel.Property) bool { return !slices.Contains(names, ProofName(p)) }) {
 		names = append(names, PTXTheorem)
 	}
@@ -93,18 +99,24 @@ func (b ByHand) Outlined() []kernel.Property {
 	return slices.DeleteFunc(slices.Clone(kernel.Properties), func(p kernel.Property) bool { return !slices.Contains(b.FromGoals, ProofName(p)) })
 }
 
+// HasOutline reports whether a theorem comes from an outline.
+func (b ByHand) HasOutline() bool { return len(b.FromGoals) > 0 || b.Ranked }
+
 // NewFile starts the module.
 func (b ByHand) NewFile() *coq.File {
 	file := NewFile(WitnessModule, "Arith", "Checker", "CheckerProof")
 	if b.Proves(PTXTheorem) {
 		file.Command("From Cuq Require Soundness.")
 	}
+	if b.Ranked {
+		TerminationProof.require(file)
+	}
 	file.Command(fmt.Sprintf("From %s Require Import %s.\n", KernelsName, b.Module))
 	return file
 }
 
-// State adds the theorems to a file from [ByHand.NewFile] that defines [LaunchName] and, for
-// FromGoals, [OutlineName]. Each statement is an obligation, whose name no data can take.
+// State adds the theorems to a file from [ByHand.NewFile] that defines [LaunchName] and, if it needs
+// them, [OutlineName] and [ArgumentName]. Each statement is an obligation, whose name no data can take.
 func (b ByHand) State(file *coq.File) {
 	file.Theorem(satisfiableTheorem, coq.Ident(satisfiableTheorem+"_obligation"), apply("check_launch_sound", ContractName, LaunchName), ByComputation)
 	proofs := b.stateOutline(file)
@@ -127,7 +139,7 @@ func (b ByHand) own(name string) string { return ProofsName + "." + b.Source + "
 // stateOutline checks the outline against a contract that assumes the goals, and returns the proofs that follow.
 func (b ByHand) stateOutline(file *coq.File) map[string]string {
 	proofs := map[string]string{}
-	if len(b.FromGoals) == 0 {
+	if !b.HasOutline() {
 		return proofs
 	}
 	goals, lemmas := make([]coq.Term, b.Goals), "(Forall_nil _)"
@@ -146,6 +158,11 @@ func (b ByHand) stateOutline(file *coq.File) map[string]string {
 		file.Theorem(coq.Ident(name+"_given_goals"), coq.App("free_of", Property(p), KernelName, widened),
 			apply("check_sound", append(subject, coq.Ident(outlineTheorem))...), "cbn; tauto")
 		proofs[name] = fmt.Sprintf("Goals.goals_suffice _ _ %s _ %s %s_given_goals", ContractName, lemmas, name)
+	}
+	if b.Ranked {
+		file.Theorem(ranksTheorem, coq.App("eq", coq.App("Ends.check_termination", append(subject, schedulingName, ArgumentName)...), coq.Bool(true)), ByComputation)
+		proofs[string(TerminationProof)] = fmt.Sprintf("Ends.check_termination_from_goals _ %s _ _ _ _ _ %s %s %s %s",
+			ContractName, outlineTheorem, ranksTheorem, lemmas, ProofName(kernel.Barrier))
 	}
 	return proofs
 }

@@ -62,14 +62,16 @@ func ModuleName(path string) string {
 type Claims struct {
 	Proved, Refuted []kernel.Property
 	// Movement is empty unless all four properties are proved.
-	Movement  Movement
-	Ensures   Ensures
-	Resources Resources
+	Movement Movement
+	Ensures  Ensures
+	// Termination has a proof only if `barrier` has.
+	Termination Termination
+	Resources   Resources
 }
 
 // IsEmpty reports whether nothing is claimed.
 func (c Claims) IsEmpty() bool {
-	return len(c.Proved)+len(c.Refuted) == 0 && c.Ensures == "" && c.Resources == ""
+	return len(c.Proved)+len(c.Refuted) == 0 && c.Ensures == "" && c.Termination == "" && c.Resources == ""
 }
 
 // ProvesAll reports whether all four properties hold, which is what [PTXTheorem] needs.
@@ -90,6 +92,9 @@ func (c Claims) Theorems() []string {
 	if c.Ensures != "" {
 		names = append(names, string(c.Ensures))
 	}
+	if c.Termination != "" {
+		names = append(names, string(c.Termination))
+	}
 	if c.Resources != "" {
 		names = append(names, string(c.Resources))
 	}
@@ -106,6 +111,7 @@ func (c Claims) Theorems() []string {
 func (c Claims) NewFile() *coq.File {
 	file := c.newSafetyFile()
 	c.Ensures.require(file)
+	c.Termination.require(file)
 	c.Resources.require(file)
 	return file
 }
@@ -137,9 +143,13 @@ func (c Claims) State(file *coq.File) {
 	}
 	c.Ensures.state(file)
 	c.Resources.state(file)
-	if len(c.Proved) == 0 {
-		return
+	if len(c.Proved) > 0 {
+		c.stateSafety(file)
 	}
+	c.Termination.state(file, c.Proved)
+}
+
+func (c Claims) stateSafety(file *coq.File) {
 	subject := []coq.Term{KernelName, ContractName, OutlineName, coq.ListOf(c.Proved, Property)}
 	file.Theorem(outlineTheorem, coq.App("eq", coq.App("check", subject...), coq.Bool(true)), c.Movement.state(file, subject))
 	for _, p := range c.Proved {

@@ -24,6 +24,7 @@ type Launch struct {
 
 // AssumeLaunch adds what is assumed about the launch's shape. It only fills what the contract and the code leave open.
 func (b *Builder) AssumeLaunch(written *contract.Translation, launch Launch) {
+	b.assumeScheduling(written)
 	read := leavesOf(b.Kernel)
 	for input, onlyTested := range launch.OnlyTested {
 		read[term.Input(input)] = read[term.Input(input)] && !onlyTested
@@ -50,6 +51,21 @@ func (b *Builder) AssumeLaunch(written *contract.Translation, launch Launch) {
 	}
 	if len(bounded) > 0 {
 		b.Assume("grid_dim * block_dim is at most 2^31 along %s", Listed(bounded))
+	}
+}
+
+// assumeScheduling adds what the contract says of how blocks start and end.
+func (b *Builder) assumeScheduling(written *contract.Translation) {
+	if resident := written.Resident; resident != nil {
+		input := &b.Kernel.Inputs[resident.Index-kernel.FirstInput]
+		input.Type, input.Role = term.U64, kernel.Residency
+		b.Given(term.AtMost(term.One, resident), "resident_blocks >= 1")
+	}
+	if b.Kernel.Contract.OrderedBlocks = written.OrderedBlocks; written.OrderedBlocks {
+		b.Assume("allow ordered_blocks: blocks start in the order of their indices")
+	}
+	if written.NonTermination {
+		b.Assume("allow non_termination: a launch may hang")
 	}
 }
 

@@ -28,6 +28,7 @@ func (s Subject) define(file *coq.File, withPostconditions bool) {
 func (s Subject) Obligations(offered emit.Obligations, goals []coq.Term) string {
 	file := offered.NewFile()
 	s.define(file, offered.Ensures)
+	emit.DefineScheduling(file, s.Kernel)
 	for i, goal := range goals {
 		file.Define(coq.Ident("the_"+emit.GoalName(i)), coq.Ident("Goals.open_goal"), goal)
 	}
@@ -37,8 +38,8 @@ func (s Subject) Obligations(offered emit.Obligations, goals []coq.Term) string 
 
 // Evidence is what the searches found, as Coq data. A mistake in it only fails a check.
 type Evidence struct {
-	Launch, Outline, Plans, Counterexample, Excess coq.Term
-	Witnesses                                      map[kernel.Property]coq.Term
+	Launch, Outline, Plans, Counterexample, Argument, Hang, Excess coq.Term
+	Witnesses                                                      map[kernel.Property]coq.Term
 }
 
 // define gives a name and a type to each part that is there.
@@ -55,6 +56,8 @@ func (e Evidence) define(file *coq.File) {
 	define(emit.OutlineName, coq.Ident("proof_outline"), e.Outline)
 	define(emit.CounterexampleName, coq.Ident("Ending.counterexample"), e.Counterexample)
 	define(emit.PlansName, coq.App("list", coq.Ident("Plan.plan")), e.Plans)
+	define(emit.ArgumentName, coq.Ident("Ends.argument"), e.Argument)
+	define(emit.HangName, coq.Ident("Hang.hang"), e.Hang)
 	define(emit.ExcessName, coq.Ident("Fitting.excess"), e.Excess)
 }
 
@@ -69,7 +72,9 @@ type Searched struct {
 
 func (c Searched) state() statement {
 	file := c.Claims.NewFile()
-	c.define(file, c.Claims.Ensures != "")
+	if c.define(file, c.Claims.Ensures != ""); c.Claims.Termination != "" {
+		emit.DefineScheduling(file, c.Kernel)
+	}
 	if c.Evidence.define(file); c.Claims.Resources != "" {
 		emit.DefineFootprint(file, c.Kernel.Footprint)
 	}
@@ -86,6 +91,12 @@ func (c Searched) state() statement {
 		s.holds[Ensures] = emit.EnsuresProof
 	case emit.EnsuresRefutation:
 		s.fails[Ensures] = emit.EnsuresRefutation
+	}
+	switch c.Claims.Termination {
+	case emit.TerminationProof:
+		s.holds[Termination] = string(emit.TerminationProof)
+	case emit.TerminationRefutation:
+		s.fails[Termination] = string(emit.TerminationRefutation)
 	}
 	switch c.Claims.Resources {
 	case emit.ResourcesProof:
@@ -114,6 +125,9 @@ func (c ByHand) state() statement {
 	}
 	if c.Proves(emit.EnsuresProof) {
 		s.holds[Ensures] = emit.EnsuresProof
+	}
+	if c.Proves(string(emit.TerminationProof)) {
+		s.holds[Termination] = string(emit.TerminationProof)
 	}
 	return s
 }

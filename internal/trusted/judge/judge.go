@@ -37,9 +37,10 @@ func (v *Verdict) UnmarshalText(text []byte) error {
 
 // The properties beside those of [kernel.Properties].
 const (
-	Ensures   = "ensures"
-	Resources = "resources"
-	PTX       = "ptx"
+	Ensures     = "ensures"
+	Termination = "termination"
+	Resources   = "resources"
+	PTX         = "ptx"
 )
 
 // Prover has Coq check a module, and that the named theorems rest on no axiom.

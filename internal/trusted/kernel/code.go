@@ -21,8 +21,10 @@ func (b Block) Condition() *term.Term {
 // Invariant is a condition over locals and inputs that the user expects to hold at a loop's head.
 type Invariant struct {
 	Condition *term.Term
-	Text      string
-	Span      Span
+	// IsRank says that Condition is no condition, but a number that each iteration lowers.
+	IsRank bool
+	Text   string
+	Span   Span
 }
 
 // Statement is an instruction with its place in the source.

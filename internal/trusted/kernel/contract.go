@@ -13,6 +13,8 @@ type Contract struct {
 	Protocols []Protocol
 	// EarlyExit lets a barrier pass without the threads that have returned.
 	EarlyExit bool
+	// OrderedBlocks says that blocks start in the order of their indices. In Coq, only termination knows of it.
+	OrderedBlocks bool
 
 	// Assumptions say in words what is assumed or allowed beyond the user's `requires`, for reports.
 	Assumptions []string

@@ -4,6 +4,7 @@ package kernel
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -79,8 +80,19 @@ const (
 	FloatBits             // the bit pattern of a float
 	Length                // a number of elements or bytes
 	Placement             // where an allocation starts, or where a pointer points within one
+	Residency             // how many blocks run at once, which the GPU decides
 	Backend               // a decision of the compiler; the name of a Bool says what it means to be true
 )
+
+// ResidentBlocks is the input that says how many blocks run at once. If the contract does not
+// mention it, that is the one after the kernel's last.
+func (k *Kernel) ResidentBlocks() *term.Term {
+	index := slices.IndexFunc(k.Inputs, func(input Input) bool { return input.Role == Residency })
+	if index < 0 {
+		index = len(k.Inputs)
+	}
+	return term.Input(FirstInput + index)
+}
 
 // Input is a number that the launch chooses. The contract, not Type, bounds it in Coq.
 type Input struct {

@@ -23,11 +23,12 @@ Context {j : cut_point} {x : context} {origin : valuation} {old_rest : block} {o
 Hypothesis scoped : well_scoped j x = true.
 Hypothesis declared : forall env, agree (next_symbol x) origin env -> fits env x old_rest old_held old_ghost.
 
-Theorem enter_right {arguments : list term} {whys : list evidence} {env : valuation} {y : context}
+Theorem enter_exactly {arguments : list term} {whys : list evidence} {env : valuation} {y : context}
                     {rest : block} {held : PositiveMap.t Z} {ghost : slot -> Z} :
   may_enter c j (kept_by j x) arguments whys y = true -> agree (next_symbol x) origin env ->
   fits env y rest held ghost ->
-  knows (agree (next_symbol x) origin) (inside k j x) rest held ghost.
+  knows (fun other => agree (next_symbol x) origin other /\ agree (symbol_limit j) (with_values j arguments env) other)
+        (inside k j x) rest held ghost.
 Proof.
   intros [[at_start unchanged]%andb_prop proved]%andb_prop inherited fitting.
   apply andb_prop in scoped as [unused%Pos.leb_le closed]. rewrite forallb_forall in closed, unchanged.
@@ -46,7 +47,7 @@ Proof.
            eval L env (with_arguments j arguments t) = eval L other t).
   { intros t listed. rewrite eval_with_arguments. apply (eval_agree _ _ _ _ _ (closed t listed)). intros s.
     unfold is_parameter. rewrite orb_true_iff, andb_true_iff, !Pos.ltb_lt. intros low. apply agreeing. lia. }
-  split; [exact still|]. apply fits_assume_all.
+  split; [now split|]. apply fits_assume_all.
   - apply fits_with_next_symbol.
     eapply fits_with_slots; [apply (fits_with_todo (declared _ still)); congruence|apply fitting|].
     intros s t [bound|kept]%in_app_or.
@@ -62,4 +63,10 @@ Proof.
   - apply Forall_forall. intros t listed. unfold holds. rewrite <- instantiated by auto using in_or_app.
     apply goals, in_or_app, or_intror, in_map, listed.
 Qed.
+
+Corollary enter_right {arguments : list term} {whys : list evidence} {env : valuation} {y : context}
+                      {rest : block} {held : PositiveMap.t Z} {ghost : slot -> Z} :
+  may_enter c j (kept_by j x) arguments whys y = true -> agree (next_symbol x) origin env ->
+  fits env y rest held ghost -> knows (agree (next_symbol x) origin) (inside k j x) rest held ghost.
+Proof. intros enters inherited fitting. now apply (knows_reframe (enter_exactly enters inherited fitting)). Qed.
 End CutPoints.

@@ -154,7 +154,7 @@ func extensions(text string, comments []commentLine) []string {
 
 // isFormal reports whether text is what a clause word takes, and more than a word of prose.
 func isFormal(word, text string) bool {
-	isCondition := word == "requires" || word == "ensures" || word == "invariant"
+	isCondition := word == "requires" || word == "ensures" || word == "invariant" || word == "decreases"
 	return slices.Contains(contract.ClauseWords, word) && (!isCondition || strings.ContainsAny(text, "=<>(")) && contract.Reads(word, text)
 }
 

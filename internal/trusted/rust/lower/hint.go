@@ -33,11 +33,11 @@ func (l *lowering) attachHints(p *frames.Point) {
 		}
 		l.CheckFact(err)
 		delete(l.unusedHints, hint.Span)
-		if !running.IsTrue() {
+		if !running.IsTrue() && !hint.IsRank {
 			condition = term.Implies(running, condition)
 		}
 		block := &l.Kernel.Blocks[p.Block]
-		block.Invariants = append(block.Invariants, kernel.Invariant{Condition: condition, Text: hint.Text, Span: hint.Span})
+		block.Invariants = append(block.Invariants, kernel.Invariant{Condition: condition, IsRank: hint.IsRank, Text: hint.Text, Span: hint.Span})
 	}
 }
 

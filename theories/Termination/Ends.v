@@ -1,0 +1,66 @@
+(** * The checker of termination, and its soundness
+    Not trusted. *)
+From Coq Require Import ZArith List Bool.
+From Cuq Require Export Busy Checker.
+From Cuq Require Goals.
+Import ListNotations.
+
+(** [own_outline] is for ranks that need another script than the safety properties do. *)
+Record argument : Set := Argument { own_outline : option proof_outline; ranks : list (positive * term) }.
+
+Section Check.
+Variables (k : kernel) (c : contract) (o : proof_outline) (claimed : list property).
+
+Definition check_termination (policy : scheduling) (a : argument) : bool :=
+  match own_outline a with
+  | Some own =>
+      if summarise k c own (fun _ => false) then check_ranks k c own (fun _ => false) (ranks a) [] else false
+  | None => check_ranks k c o (fun p => existsb (property_beq p) claimed) (ranks a) []
+  end.
+
+Hypothesis outline_checked : check k c o claimed = true.
+Hypothesis no_deadlock : free_of Barrier k c.
+
+Lemma some_script_is_ranked (policy : scheduling) (a : argument) : check_termination policy a = true ->
+  exists script checks all, summarise k c script checks = Some all /\ check_ranks k c script checks (ranks a) [] = true.
+Proof.
+  unfold check_termination, check in *. destruct (own_outline a) as [own|].
+  - destruct (summarise k c own _) eqn:summarised; [eauto|discriminate].
+  - destruct (summarise k c o _) eqn:summarised; [eauto|discriminate].
+Qed.
+
+Theorem check_termination_sound (policy : scheduling) (a : argument) :
+  check_termination policy a = true -> terminates k c policy.
+Proof.
+  intros (script & checks & all & summarised & ranked)%some_script_is_ranked L R t allowed_L is_fair clean exists_t never.
+  destruct (some_started_thread_hangs is_fair exists_t never) as (n & u & running & hangs).
+  apply (some_thread_is_busy allowed_L is_fair clean no_deadlock running hangs). intros v _ _ active.
+  now apply (busy_threads_wait allowed_L is_fair clean summarised active ranked).
+Qed.
+End Check.
+
+(** ** With goals that a person proves *)
+
+Lemma free_with_goals (p : property) (k : kernel) (c : contract) (goals : list Goals.open_goal) :
+  free_of p k c -> free_of p k (Goals.with_goals c goals).
+Proof.
+  intros free L G i within legal. apply (free L G i); [|now destruct legal; split].
+  unfold allowed, clauses in *. cbn [Goals.with_goals requires] in within. rewrite app_assoc in within.
+  now apply Forall_app in within.
+Qed.
+
+Theorem check_termination_from_goals (k : kernel) (c : contract) (goals : list Goals.open_goal) (o : proof_outline)
+    (claimed : list property) (policy : scheduling) (a : argument) :
+  check k (Goals.with_goals c goals) o claimed = true ->
+  check_termination k (Goals.with_goals c goals) o claimed policy a = true ->
+  Forall Goals.is_true_goal goals -> free_of Barrier k c -> terminates k c policy.
+Proof.
+  intros outlined checked true_goals meets L R t within is_fair.
+  apply (check_termination_sound _ _ _ _ outlined (free_with_goals _ _ _ _ meets) _ _ checked).
+  - unfold allowed, clauses. cbn [Goals.with_goals requires]. rewrite app_assoc. apply Forall_app. split; [exact within|].
+    apply Forall_map. revert true_goals. apply Forall_impl. auto using Goals.true_goal_satisfied.
+  - split; try apply is_fair.
+    + intros n. now destruct (always_consistent _ _ _ _ _ is_fair n); split.
+    + intros n u running (G & e & legal & longer). apply (keeps_running _ _ _ _ _ is_fair n u running).
+      exists G, e. split; [now destruct legal; split|exact longer].
+Qed.
