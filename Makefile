@@ -11,7 +11,7 @@ export GOFLAGS += -trimpath
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 
-.PHONY: build setup setup-cuda demo test test-all test-browser test-coq test-core test-guard soak fuzz bench lint dist clean
+.PHONY: build setup setup-cuda demo test test-all test-browser test-coq test-core test-guard test-hosts soak fuzz bench lint dist clean
 
 build:
 	go build -o bin/cuq ./cmd/cuq
@@ -46,6 +46,10 @@ test-browser:
 # Builds examples/guarded, which needs crates.io and clippy.
 test-guard:
 	go test -tags network -run Example ./internal/driver/guard
+
+# Holds the summaries of cudarc and cust to the libraries, which needs crates.io.
+test-hosts: setup
+	go test -tags network -run 'Libraries$$' ./internal/trusted/host ./cmd/cuq
 
 test-coq: setup build
 	scripts/test-coq.sh bin/cuq $(SUITE) $(or $(TREE),$(HOME)/.cache/cuq-$(SUITE))

@@ -33,6 +33,8 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Ending", "check_counterexample_sound"},
 	{"Fitting", "check_fit_sound"},
 	{"Fitting", "check_excess_sound"},
+	{"Visits", "check_visits_sound"},
+	{"Visits", "check_breach_sound"},
 	{"Goals", "goals_suffice"},
 	{"Progress", "progress"},
 	{"Progress", "never_stuck"},

@@ -104,5 +104,8 @@ func verdicts(k bundle.Kernel) string {
 	if k.PTX != nil {
 		parts = append(parts, map[bool]string{false: "ptx pairings strong enough", true: "ptx pairings too weak"}[k.PTX.Weak])
 	}
+	for _, s := range k.Sites {
+		parts = append(parts, fmt.Sprintf("launch at %s:%d %s", report.OneLine(s.File), s.Line, map[bool]string{false: "proved", true: "refuted"}[s.Refuted]))
+	}
 	return strings.Join(parts, ", ")
 }

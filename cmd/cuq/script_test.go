@@ -65,6 +65,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CUQ_NVCC", compiler)
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("RELEASED", released)
+			env.Setenv("HOSTS", filepath.Join(released, "..", "hosts"))
 			return nil
 		},
 	})

@@ -68,7 +68,7 @@ or bad input; 3 nothing refuted, but something unknown or unsupported.`,
 	}
 	inputFlags(command, &v.options)
 	flags := command.Flags()
-	flags.StringSliceVar(&v.options.Properties, "property", nil, "check only this `NAME`: race, barrier, memory, panic, ensures, termination, resources, ptx or all (repeatable)")
+	flags.StringSliceVar(&v.options.Properties, "property", nil, "check only this `NAME`: race, barrier, memory, panic, ensures, termination, resources, ptx, launch or all (repeatable)")
 	flags.StringVar(&v.options.PTX, "ptx", "", "check the PTX in `FILE` against the kernels' source, or with --emitted verify it")
 	flags.StringVar(&v.shard, "shard", "", "take only share `I/N` of the kernels, counting from 1; cuq merge joins the reports")
 	flags.BoolVar(&v.options.NoCache, "no-cache", false, "neither use nor store verdicts in the cache")

@@ -23,6 +23,7 @@ const (
 var absences = map[string]string{
 	"race": "data race", "barrier": "barrier divergence", "memory": "memory fault", "panic": "panic",
 	"ensures": "broken postcondition", "termination": "hang", "resources": "excess of resources", "ptx": "weakened synchronisation in its PTX",
+	"launch": "launch site that breaks its contract",
 }
 
 // message is one paragraph of a report, in the manner of rustc's diagnostics.

@@ -26,6 +26,7 @@ var rules = []struct{ id, summary, meaning string }{
 	{"termination", "Hang", "Every launch ends."},
 	{"resources", "Resources", "Shared memory and the parameters are within the architecture's limits."},
 	{"ptx", "PTX synchronisation", "The emitted PTX keeps the synchronisation of the MIR."},
+	{"launch", "Launch site", "Each launch in the workspace's host code meets the contract and every assumption."},
 	{"contract", "Contract or configuration", "The kernel's contract, hints and entry in cuq.toml are well formed and up to date."},
 }
 

@@ -21,7 +21,10 @@ func inputFiles(ctx context.Context, jobs []*job, options Options) ([]string, er
 	}
 	places, seen := []string{options.PTX}, map[*rustc.Crate]bool{}
 	for _, j := range jobs {
-		if crate := j.sources.crate; !seen[crate] {
+		for _, crate := range append(j.hosts.crates(), j.sources.crate) {
+			if seen[crate] {
+				continue
+			}
 			seen[crate] = true
 			read, err := j.sources.userFiles(ctx)
 			if err != nil {

@@ -58,12 +58,16 @@ type job struct {
 	troubled bool
 	// badInput is a mistake in the PTX that the user gave.
 	badInput error
+	// hosts may launch the kernel. If insistsOnLaunch is set, a site that stays open is listed as unknown.
+	hosts                     *hosts
+	insistsOnLaunch, isStrict bool
 	// awaitPTX waits for the check of the PTX, which runs beside the search.
 	awaitPTX func() ptxOutcome
 }
 
 func newJob(entry subject, files *sources, options Options) *job {
 	j := &job{entry: entry, sources: files, open: map[kernel.Property][]Finding{}}
+	j.insistsOnLaunch, j.isStrict = options.asksFor(judge.Launch), options.Strict
 	clauses := contract.Merge(entry.Contract)
 	j.chooseProperties(options, clauses)
 	j.report = &Kernel{Name: entry.Name, Verdict: judge.Unknown, Requires: []string{}, Assumptions: []string{}, Properties: []Property{}}

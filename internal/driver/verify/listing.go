@@ -25,6 +25,7 @@ func occasionals() []occasional {
 	return []occasional{
 		{name: judge.Resources, applies: (*job).usesResources},
 		{name: judge.PTX, judge: (*job).judgePTX},
+		{name: judge.Launch, judge: (*job).judgeLaunch},
 	}
 }
 
@@ -40,7 +41,7 @@ func (j *job) chooseProperties(options Options, clauses *contract.Contract) {
 		case !options.wants(name), name == judge.Ensures && len(clauses.Ensures) == 0:
 		case name == judge.Termination && !options.asksFor(name):
 		case name == judge.Termination && clauses.NonTermination && !slices.Contains(options.Properties, name):
-		case isOccasional(name) && !options.asksFor(name):
+		case isOccasional(name) && !options.asksFor(name), name == judge.Launch && !slices.Contains(options.Properties, name):
 			j.ifApplicable = append(j.ifApplicable, name)
 		default:
 			j.properties = append(j.properties, name)

@@ -97,7 +97,8 @@ func (r *Result) discover(ctx context.Context, path string, options Options) (jo
 	if err != nil {
 		return nil, nil, []error{unreadable(path, err)}
 	}
-	r.crates[path] = found.crates
+	hosts := readHosts(ctx, found.listings, options)
+	r.crates[path] = append(found.crates, hosts.crates()...)
 	for _, listing := range found.listings {
 		files, first := newSources(listing.Crate), len(jobs)
 		if mistake, ok := errors.AsType[*contract.Error](listing.Err); ok {
@@ -107,6 +108,7 @@ func (r *Result) discover(ctx context.Context, path string, options Options) (jo
 		}
 		for _, entry := range listing.Kernels {
 			jobs = append(jobs, newJob(rustSubject(entry.Entry, files, options), files, options))
+			jobs[len(jobs)-1].hosts = hosts
 		}
 		for _, config := range listing.Configs {
 			if err := attachExpectations(files, config, jobs[first:]); err != nil {

@@ -16,7 +16,7 @@ import (
 
 var (
 	// propertyNames starts with those of [kernel.Properties], in the same order.
-	propertyNames = []string{"race", "barrier", "memory", "panic", judge.Ensures, judge.Termination, judge.Resources, judge.PTX}
+	propertyNames = []string{"race", "barrier", "memory", "panic", judge.Ensures, judge.Termination, judge.Resources, judge.PTX, judge.Launch}
 	architecture  = regexp.MustCompile(`^sm_\d+[a-z]?$`)
 )
 
@@ -58,6 +58,8 @@ type Options struct {
 
 	library theories.Copy
 	code    *assemblies
+	// proves is set unless the kernels are only translated.
+	proves bool
 }
 
 // Update is news of one kernel.

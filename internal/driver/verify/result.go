@@ -59,6 +59,8 @@ type Kernel struct {
 	Requires    []string   `json:"requires"`
 	Assumptions []string   `json:"assumptions"`
 	Properties  []Property `json:"properties"`
+	// LaunchSites are those in the workspace's host code that launch it, or may.
+	LaunchSites []LaunchSite `json:"launch_sites,omitempty"`
 	// Theories is set if the verdicts are about a modified copy of the library.
 	Theories *Theories `json:"theories,omitempty"`
 	// PTXModel is set if all four properties are proved, and its hypotheses can hold.

@@ -51,6 +51,7 @@ func (t *tools) ready(ctx context.Context, options Options) (err error) {
 
 // Run verifies the kernels under paths. It returns an error only if there is no kernel to report on.
 func Run(ctx context.Context, paths []string, options Options) (*Result, error) {
+	options.proves = true
 	code, err := openAssemblies(options.PTX)
 	if err != nil {
 		return nil, err

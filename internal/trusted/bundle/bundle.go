@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
@@ -55,6 +56,9 @@ type Kernel struct {
 	PTX    *Compiled `json:"ptx,omitempty"`
 	// Calls has a kernel for each call that synchronises while it holds a reference. `memory` needs each to be free of races.
 	Calls []Kernel `json:"calls,omitempty"`
+	// Sites has the launch sites with a theorem, and Lifted the kernel without each set of default assumptions that they break.
+	Sites  []*Site  `json:"sites,omitempty"`
+	Lifted []Kernel `json:"lifted,omitempty"`
 	// Draft is set in a translation.
 	Draft *Draft `json:"-"`
 }
@@ -141,10 +145,10 @@ func (k Kernel) CallsVerdict() string {
 	return worst
 }
 
-// withCalls lists each kernel, followed by those of its calls.
+// withCalls lists each kernel, followed by those of its calls and its lifted ones.
 func withCalls(kernels []Kernel) (all []*Kernel) {
 	for i := range kernels {
-		all = append(append(all, &kernels[i]), withCalls(kernels[i].Calls)...)
+		all = slices.Concat(all, []*Kernel{&kernels[i]}, withCalls(kernels[i].Calls), withCalls(kernels[i].Lifted))
 	}
 	return all
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/cuq-verifier/cuq/theories"
 )
 
-var moduleName = regexp.MustCompile(`^[A-Z]\w*$`)
+var moduleName, siteModule = regexp.MustCompile(`^[A-Z]\w*$`), regexp.MustCompile(`^[A-Z]\w*_site\d+$`)
 
 // Rejected is the error for a bundle that does not establish what it says.
 type Rejected struct{ Reason error }
@@ -161,7 +161,7 @@ func readKernel(dir fs.FS, k *Kernel, earlier []*Kernel) error {
 		return fmt.Errorf("%s: `%s` has a verdict that no theorem can back", ManifestFile, k.Name)
 	}
 	for _, name := range k.modules() {
-		if !moduleName.MatchString(name) || strings.Split(name, "_")[0] != emit.ModuleName(k.Name) || name != k.modules()[0] ||
+		if !moduleName.MatchString(name) || siteModule.MatchString(name) || strings.Split(name, "_")[0] != emit.ModuleName(k.Name) || name != k.modules()[0] ||
 			slices.ContainsFunc(earlier, func(other *Kernel) bool { return slices.Contains(other.modules(), name) }) {
 			return fmt.Errorf("%s: %q is not the module of `%s`", ManifestFile, name, k.Name)
 		}
@@ -175,6 +175,15 @@ func readKernel(dir fs.FS, k *Kernel, earlier []*Kernel) error {
 		text, err := textfile.Read(dir, k.PTX.file())
 		k.PTX.Text, failures = text, append(failures, err)
 	}
+	for i, s := range k.Sites {
+		isTaken := func(other *Site) bool { return other.Module == s.Module }
+		if s == nil || !siteModule.MatchString(s.Module) || strings.Split(s.Module, "_")[0] != emit.ModuleName(k.Name) || slices.ContainsFunc(k.Sites[:i], isTaken) ||
+			slices.ContainsFunc(earlier, func(other *Kernel) bool { return slices.ContainsFunc(other.Sites, isTaken) }) {
+			return fmt.Errorf("%s: launch site %d of `%s` has no module of its own", ManifestFile, i+1, k.Name)
+		}
+		text, err := textfile.Read(dir, s.file())
+		s.Text, failures = text, append(failures, err)
+	}
 	if k.ByHand != nil {
 		failures = append(failures, k.ByHand.read(dir))
 	}
@@ -187,6 +196,11 @@ func (k *Kernel) restate(state stater) (err error) {
 	}
 	if k.PTX != nil && err == nil {
 		k.PTX.Text, err = state.restate(k.PTX.file(), k.PTX.Text, k.PTX.Compiled)
+	}
+	for _, s := range k.Sites {
+		if err == nil {
+			s.Text, err = state.restate(s.file(), s.Text, s.Site)
+		}
 	}
 	if k.ByHand != nil && err == nil {
 		err = k.ByHand.restate(state)
@@ -243,6 +257,9 @@ func searchedModules(kernels []Kernel) (all []searched) {
 		if k.PTX != nil {
 			// No kernel's module starts in lower case.
 			all = append(all, searched{k.PTX.file(), "ptx_" + k.PTX.Module, k.PTX.Text})
+		}
+		for _, s := range k.Sites {
+			all = append(all, searched{s.file(), s.Module, s.Text})
 		}
 	}
 	return all

@@ -42,6 +42,9 @@ func Contents(library theories.Copy, kernels []Kernel, drafts map[string]string,
 		if k.PTX != nil {
 			files[k.PTX.file()] = k.PTX.Text
 		}
+		for _, s := range k.Sites {
+			files[s.file()] = s.Text
+		}
 	}
 	if slices.ContainsFunc(kernels, func(k Kernel) bool { return k.PTX != nil }) {
 		bindings = append(bindings, pairings)

@@ -79,6 +79,10 @@ func (b *cargoBuild) build(ctx context.Context) ([]*Crate, error) {
 	if err := b.configure(ctx); err != nil {
 		return nil, err
 	}
+	return b.runAlone(ctx)
+}
+
+func (b *cargoBuild) runAlone(ctx context.Context) ([]*Crate, error) {
 	unlock, err := cache.Lock(ctx, b.dir)
 	if err != nil {
 		return nil, err

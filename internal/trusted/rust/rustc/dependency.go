@@ -24,7 +24,7 @@ const (
 
 func forgetPrinted(stem string) error {
 	return errors.Join(os.RemoveAll(stem+dumpSuffix), os.RemoveAll(stem+declarationsSuffix), os.RemoveAll(stem+attributesSuffix),
-		os.RemoveAll(stem+ptxSuffix), os.RemoveAll(stem+releaseSuffix))
+		os.RemoveAll(stem+ptxSuffix), os.RemoveAll(stem+releaseSuffix), os.RemoveAll(stem+hostSuffix))
 }
 
 // printed returns what print yields, which is kept in a file if the crate has a place for one.

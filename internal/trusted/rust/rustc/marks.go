@@ -30,9 +30,13 @@ var markToken = regexp.MustCompile(`(?s)(#\[nvvm_internal::kernel\b)` +
 // functionMarks has an entry for each function, by rustc's own path.
 func (c *Crate) functionMarks(ctx context.Context) (map[string]marks, error) {
 	return c.marks.get(ctx, func(ctx context.Context) (map[string]marks, error) {
-		text, err := c.printed(attributesSuffix, func() ([]byte, error) { return c.recompile(ctx, "its attributes", "-Zunpretty=hir,identified") })
+		text, err := c.attributesText(ctx)
 		return parseMarks(string(text)), err
 	})
+}
+
+func (c *Crate) attributesText(ctx context.Context) ([]byte, error) {
+	return c.printed(attributesSuffix, func() ([]byte, error) { return c.recompile(ctx, "its attributes", "-Zunpretty=hir,identified") })
 }
 
 // IsCompiledAlone reports whether a body with a check in it becomes code in its own crate, and not in each

@@ -31,6 +31,11 @@ func (c *Crate) Reach(ctx context.Context) (Reach, error) {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		reach.Inputs, reach.Packages = slices.Concat(reach.Inputs, p.scriptInputs), append([]string{p.Root()}, p.local...)
+		for _, member := range p.workspace.Packages { // any may come to launch kernels
+			if !Within(p.Root(), member.dir()) {
+				reach.Packages = append(reach.Packages, member.dir())
+			}
+		}
 		return reach, cmp.Or(err, p.failure)
 	}
 	// A package can come to build a file that lies in it.

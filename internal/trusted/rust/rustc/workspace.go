@@ -25,9 +25,12 @@ type cargoPackage struct {
 	Manifest     string        `json:"manifest_path"`
 	Targets      []cargoTarget `json:"targets"`
 	Dependencies []struct {
-		Name string `json:"name"`
-		Kind string `json:"kind"` // empty unless it is for tests or the build script
+		Name     string   `json:"name"`
+		Kind     string   `json:"kind"` // empty unless it is for tests or the build script
+		Optional bool     `json:"optional"`
+		Features []string `json:"features"`
 	} `json:"dependencies"`
+	Features map[string][]string `json:"features"`
 }
 
 func (p cargoPackage) dialect() Dialect {

@@ -50,7 +50,7 @@ type unit struct {
 // wrapper, in which case it compiles and exits. Call it first in main and TestMain.
 func RunAsWrapper() {
 	config := os.Getenv(wrapperVariable)
-	if config == "" || len(os.Args) < 2 {
+	if config == "" || len(os.Args) < 2 || !strings.Contains(os.Args[1], "rustc") && os.Args[1] != os.Getenv("RUSTC") { // a build script may run `cuq guard`
 		return
 	}
 	err := wrap(config, os.Args[1], os.Args[2:])
