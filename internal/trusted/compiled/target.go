@@ -32,6 +32,7 @@ type translator struct {
 	module    *emitted.Module
 	variables map[string]int
 	calls     []*ptx.Function
+	code      map[*ptx.Function][]ptx.Step
 	// scope tells the registers of one inlined call from those of another.
 	scope, scopes int
 	// bound gives the caller's names for the current function's parameters and results.
@@ -41,7 +42,10 @@ type translator struct {
 
 // Read readies a function for [Check]. Its error is a [*ptx.SyntaxError] or a [*kernel.Unsupported].
 func Read(entry emitted.Code) (*Target, error) {
-	t := &translator{Target: &Target{&program{}, entry.Function, map[[2]int]int{}}, module: entry.Module, variables: map[string]int{}}
+	t := &translator{
+		Target: &Target{&program{}, entry.Function, map[[2]int]int{}}, module: entry.Module,
+		variables: map[string]int{}, code: map[*ptx.Function][]ptx.Step{},
+	}
 	for _, exit := range t.function(entry.Function) {
 		t.steps[exit].returns = true
 	}
@@ -100,7 +104,7 @@ func (t *translator) function(f *ptx.Function) (exits []int) {
 				goTo(exit, i+1)
 			}
 		default:
-			goTo(t.add(t.instruction(s)), i+1)
+			goTo(t.add(t.instruction(s, t.decoded(f)[i])), i+1)
 		}
 	}
 	starts[len(f.Body)] = t.add(step{})
@@ -215,7 +219,7 @@ func (t *translator) variable(qualified string) int {
 }
 
 // instruction translates anything but a jump or a call.
-func (t *translator) instruction(s ptx.Statement) step {
+func (t *translator) instruction(s ptx.Statement, decoded ptx.Step) step {
 	result := step{op: operationOf(s), line: s.Line}
 	if result.op != nil {
 		result.op.Span, result.op.Text = kernel.Span{File: t.module.File, Line: s.Line}, s.Text
@@ -249,7 +253,7 @@ func (t *translator) instruction(s ptx.Statement) step {
 	result.personal = result.personal || slices.Contains(s.Modifiers, "local") || result.op != nil && result.op.Kind != BlockVote ||
 		slices.Contains([]string{"addc", "subc", "madc", "activemask"}, s.Opcode)
 	if len(result.sets) == 1 && !result.personal && !result.loads {
-		result.value = t.arithmetic(s, sources)
+		result.value = t.arithmetic(s, decoded, sources)
 	}
 	return result
 }
