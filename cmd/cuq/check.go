@@ -13,8 +13,8 @@ import (
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/report"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
-	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
@@ -74,7 +74,7 @@ Exit status: 0 the bundle is valid, whatever its verdicts; 1 it is rejected;
 
 func parseLibrary(text string) (coq.Binding, error) {
 	name, dir, _ := strings.Cut(text, "=")
-	if _, err := os.ReadDir(dir); err != nil || !contract.IsLibraryName(name) {
+	if _, err := os.ReadDir(dir); err != nil || !judge.IsLibraryName(name) {
 		return coq.Binding{}, fmt.Errorf("--library %q is not NAME=DIR, with a folder and a name that neither cuq nor Coq uses", text)
 	}
 	dir, err := filepath.Abs(dir)

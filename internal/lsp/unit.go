@@ -201,8 +201,8 @@ func (s *server) conclude(u *unit, r *run, result *verify.Result, problems []ver
 			u.notices = append(u.notices, report.Mistake(f))
 		}
 	}
-	for _, text := range result.Errors {
-		if !slices.ContainsFunc(problems, func(f verify.Finding) bool { return strings.Contains(text, f.Message) }) {
+	if len(problems) == 0 { // else they are the errors, with their places
+		for _, text := range result.Errors {
 			u.notices = append(u.notices, report.Mistake(verify.Finding{Message: text}))
 		}
 	}

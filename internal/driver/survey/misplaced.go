@@ -69,7 +69,8 @@ func (s *survey) findStrayEntry(dir string) error {
 				candidates = l.Functions // which the entry may be meant to make kernels
 			}
 			if len(function.Matches(discover.NamesOf(candidates))) > 0 && !s.othersDeclare(dir, entry.Name) {
-				return fmt.Errorf("%s: this entry is not read for `%s`; move it to %s", entry.Span, entry.Name, filepath.Join(l.Crate.Dir, contract.ConfigName))
+				return &contract.Error{Span: entry.Span, Message: fmt.Sprintf(
+					"this entry is not read for `%s`; move it to %s", entry.Name, filepath.Join(l.Crate.Dir, contract.ConfigName))}
 			}
 		}
 	}

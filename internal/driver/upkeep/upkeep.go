@@ -30,7 +30,7 @@ var (
 	// shelves are the folders that hold entries.
 	shelves = []string{".", cache.Verdicts, "cargo", "theories", "theories/files"}
 	// entryName keeps cuq from removing anything else, should CUQ_CACHE name a folder of the user's.
-	entryName = regexp.MustCompile(`^(sysroot-(alloc-)?)?[0-9a-f]{20}((\.\d+)?\.partial)?$`)
+	entryName = regexp.MustCompile(`^(sysroot-(alloc-)?)?[0-9a-f]{20}(\.partial)?$|^\.[0-9a-f]{20}\d+$`)
 	sizeText  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?$`)
 )
 

@@ -132,14 +132,14 @@ func (j *job) noPTX(why string) ptxOutcome {
 func (j *job) certifyPTX(ctx context.Context, t *tools, result *compiled.Result) ptxOutcome {
 	claim := &bundle.Compiled{Module: j.module, Compiled: emit.Compiled{Weak: len(result.Faults) > 0}}
 	decision, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (judge.Decision, error) {
-		return judge.Decide(ctx, t.stored.remembering(j.coq), judge.Compiled{Module: claim.Name(), Result: result})
+		return judge.Decide(ctx, t.stored.caching(j.coq), judge.Compiled{Module: claim.Name(), Result: result})
 	})
 	if err != nil {
 		return undecidedPTX(judge.Unknown, j.failure("checking the PTX of", err))
 	}
 	outcome := ptxOutcome{Property: ruled(judge.PTX, decision), applies: true, matches: result.Matches}
 	if outcome.Findings = j.problems(result.Faults, t.code.given != nil); !claim.Weak {
-		outcome.Notes = result.Notes()
+		outcome.Notes = scopeNotes(result)
 	}
 	if claim.Text = decision.Text; claim.Text != "" {
 		outcome.claim = claim
@@ -166,4 +166,22 @@ func (j *job) problems(all []compiled.Problem, onDisk bool) []Finding {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// scopeNotes says where the PTX is right only within one launch.
+func scopeNotes(r *compiled.Result) []string {
+	narrowed := map[*compiled.Operation]bool{}
+	for _, m := range r.Matches {
+		if m.Asked.Mode.Scope == kernel.Sys && m.Emitted.Mode.Scope == kernel.Gpu {
+			narrowed[m.Emitted] = true
+		}
+	}
+	if len(narrowed) == 0 {
+		return nil
+	}
+	verb := "have"
+	if len(narrowed) == 1 {
+		verb = "has"
+	}
+	return []string{fmt.Sprintf("%d of its instructions %s gpu scope where the source says sys, which is enough within one launch but not towards the host", len(narrowed), verb)}
 }

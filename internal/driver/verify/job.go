@@ -92,7 +92,7 @@ func (j *job) wanted() []kernel.Property {
 func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 	defer j.startPTX(ctx, t)()
 	if j.listApplicable(); len(j.ofMIR()) > 0 {
-		cached = t.stored.settle(j, func() { j.verify(ctx, t.search) })
+		cached = t.stored.reuseOr(j, func() { j.verify(ctx, t.search) })
 		j.report.Warnings = append(j.report.Warnings, j.unusedInvariants...)
 		j.finishByHand(ctx, t)
 		j.judgeCalls(ctx, t)

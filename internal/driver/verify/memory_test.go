@@ -14,12 +14,12 @@ import (
 )
 
 func TestOnlyAnAnswerThatMoreTimeCannotChangeIsKept(t *testing.T) {
-	m := &memory{records: cache.Records(t.TempDir())}
+	m := &verdictCache{records: cache.Records(t.TempDir())}
 	recalled := func(fault kernel.Property, work func(*job)) bool {
 		j := jobFor("k", panicking)
 		require.True(t, j.lower(t.Context()))
 		j.lowered.Kernel.Blocks[0].Terminator = kernel.Abort{Fault: fault}
-		return m.settle(j, func() { work(j); j.abandon(judge.Unknown, Finding{Message: "open"}) })
+		return m.reuseOr(j, func() { work(j); j.abandon(judge.Unknown, Finding{Message: "open"}) })
 	}
 	outOfTime := func(j *job) {
 		_, _ = stage(t.Context(), j.clock, 0, func(context.Context) (int, error) { return 0, nil })
@@ -34,7 +34,7 @@ func TestOnlyAnAnswerThatMoreTimeCannotChangeIsKept(t *testing.T) {
 }
 
 func TestMoveRenumbersLinesOrFails(t *testing.T) {
-	m := &move{
+	m := &renumbering{
 		from: []place{{"a.rs", "a.rs", 3}, {"a.rs", "a.rs", 4}, {"b.rs", "b.rs", 4}},
 		to:   []place{{"a.rs", "a.rs", 4}, {"a.rs", "a.rs", 5}, {"b.rs", "b.rs", 4}},
 	}

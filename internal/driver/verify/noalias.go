@@ -25,7 +25,7 @@ func (j *job) judgeCalls(ctx context.Context, t *tools) {
 			break
 		}
 		side := j.forCall(call, fmt.Sprint(j.module, "_call", i+1))
-		t.stored.settle(side, func() { side.verifyCall(ctx, t) })
+		t.stored.reuseOr(side, func() { side.verifyCall(ctx, t) })
 		j.report.Module.Calls = append(j.report.Module.Calls, side.report.Module)
 		switch verdict := side.report.Properties[0]; {
 		case verdict.Verdict == judge.Proved:

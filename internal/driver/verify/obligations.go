@@ -3,6 +3,8 @@ package verify
 import (
 	"context"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/coq"
@@ -14,6 +16,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/discover"
 )
 
 // readProofs finds the crate's proofs about the kernel, and makes their invariants hints of its loops.
@@ -35,13 +38,30 @@ func (j *job) readProofs() (err error) {
 	return nil
 }
 
-func (j *job) proofLibraries() ([]coq.Binding, error) {
-	libraries, err := contract.ProofLibraries(j.sources.crate.Dir)
-	bindings := make([]coq.Binding, len(libraries))
-	for i, library := range libraries {
-		bindings[i] = coq.Binding{Dir: library.Dir, Name: library.Name}
+// proofLibraries lists those that the crate's cuq.toml names.
+func (j *job) proofLibraries() (all []coq.Binding, err error) {
+	dir := j.sources.crate.Dir
+	config, err := discover.ReadConfig(dir)
+	if config == nil {
+		return nil, err
 	}
-	return bindings, err
+	for _, name := range slices.Sorted(maps.Keys(config.Libraries)) {
+		if !judge.IsLibraryName(name) {
+			return nil, &contract.Error{
+				Span:    kernel.Span{File: filepath.Join(dir, contract.ConfigName), Line: 1},
+				Message: fmt.Sprintf("a library cannot be named `%s`, which is no Coq name, or one that cuq or Coq uses", name),
+			}
+		}
+		folder := config.Libraries[name]
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		if folder, err = filepath.Abs(folder); err != nil {
+			return nil, err
+		}
+		all = append(all, coq.Binding{Dir: folder, Name: name})
+	}
+	return all, nil
 }
 
 // translate gives the report a module of obligations, and a file with a stub for each that is open.

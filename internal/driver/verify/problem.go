@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/mir"
 )
 
 const kernelHint = "a kernel is an `extern \"ptx-kernel\"` function, a `#[kernel]` function, or a function below a `//@ requires` line"
@@ -34,12 +36,8 @@ type placed struct{ Finding }
 
 func (p placed) Error() string { return p.String() }
 
-var (
-	// toolError matches the head of an error as rustc and cargo print it.
-	toolError = regexp.MustCompile(`(?m)^error(?:\[\w+\])?: (.*)\n *--> (.*):(\d+):(\d+)$`)
-	// lineError matches an error that starts with its place.
-	lineError = regexp.MustCompile(`(?s)^([^\n]*?):(\d+): (.*)$`)
-)
+// toolError matches the head of an error as rustc and cargo print it.
+var toolError = regexp.MustCompile(`(?m)^error(?:\[\w+\])?: (.*)\n *--> (.*):(\d+):(\d+)$`)
 
 // reject tells [Options.Reject] why the input at path cannot be read.
 func (o Options) reject(path string, problem error) {
@@ -50,28 +48,31 @@ func (o Options) reject(path string, problem error) {
 		o.Reject(mistake.Finding)
 		return
 	}
-	locate := func(name, line, column string) []Location {
-		span := kernel.Span{File: findNamed(name, path)}
+	locate := func(name string, line, column int) []Location {
+		span := kernel.Span{File: findNamed(name, path), Line: line, Column: column}
 		if span.File == "" {
 			return nil
 		}
-		span.Line, _ = strconv.Atoi(line) // they are digits
-		span.Column, _ = strconv.Atoi(column)
 		return newSources(&rustc.Crate{}).locate(span, "")
 	}
 	heads := toolError.FindAllStringSubmatch(problem.Error(), -1)
 	for _, head := range heads {
+		line, _ := strconv.Atoi(head[3]) // they are digits
+		column, _ := strconv.Atoi(head[4])
 		notes := []string{"no kernel is verified until this compiles for " + rustc.Target}
-		o.Reject(Finding{Message: head[1], Locations: locate(head[2], head[3], head[4]), Notes: notes})
+		o.Reject(Finding{Message: head[1], Locations: locate(head[2], line, column), Notes: notes})
 	}
 	if len(heads) > 0 {
 		return
 	}
-	f := Finding{Message: problem.Error()}
-	if parts := lineError.FindStringSubmatch(f.Message); parts != nil {
-		if f.Locations = locate(parts[1], parts[2], "0"); f.Locations != nil {
-			f.Message = parts[3]
-		}
+	var f Finding
+	if mistake, ok := errors.AsType[*contract.Error](problem); ok {
+		f = Finding{Message: mistake.Message, Locations: locate(mistake.Span.File, mistake.Span.Line, 0)}
+	} else if syntax, ok := errors.AsType[*mir.SyntaxError](problem); ok {
+		f = Finding{Message: syntax.Message, Locations: locate(syntax.File, syntax.Line, 0)}
+	}
+	if f.Locations == nil {
+		f.Message = problem.Error()
 	}
 	o.Reject(f)
 }

@@ -28,7 +28,7 @@ type tools struct {
 	// whole compiles what a partial library lacks.
 	whole  func() (*theories.Library, error)
 	search refute.Options
-	stored *memory
+	stored *verdictCache
 	code   *assemblies
 }
 
@@ -45,7 +45,7 @@ func (t *tools) ready(ctx context.Context, options Options) (err error) {
 	if path, err := exec.LookPath(Solver); err == nil {
 		t.search.Solver = smt.Solver(path)
 	}
-	t.stored = openMemory(ctx, t.library, t.search, options)
+	t.stored = openCache(ctx, t.library, t.search, options)
 	return nil
 }
 

@@ -198,7 +198,7 @@ func (s *siteJob) failed(err error) string {
 func (s *siteJob) check(ctx context.Context, c judge.Case) (outcome Property, why string) {
 	afresh := &job{coq: s.job.coq, clock: startClock(s.clock.limit)}
 	decision, err := afresh.decide(ctx, wholeShare, func(ctx context.Context) (judge.Decision, error) {
-		return judge.Decide(ctx, s.tools.stored.remembering(s.job.coq), c)
+		return judge.Decide(ctx, s.tools.stored.caching(s.job.coq), c)
 	})
 	if err != nil {
 		return Property{}, s.failed(err)

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bytes"
+	"github.com/google/renameio/v2"
 	"os"
 	"path/filepath"
 )
@@ -30,20 +31,6 @@ func (r Records) Put(key string, value []byte) error {
 	if err := os.MkdirAll(string(r), 0o755); err != nil {
 		return err
 	}
-	scratch, err := os.CreateTemp(string(r), key+".*"+partialSuffix)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(scratch.Name()) }()
-	_, err = scratch.WriteString(Key(key, string(value)) + "\n" + string(value))
-	if closing := scratch.Close(); err == nil {
-		err = closing
-	}
-	if err == nil {
-		err = os.Chmod(scratch.Name(), 0o644)
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(scratch.Name(), filepath.Join(string(r), key))
+	text := Key(key, string(value)) + "\n" + string(value)
+	return renameio.WriteFile(filepath.Join(string(r), key), []byte(text), 0o644, renameio.WithTempDir(string(r)))
 }

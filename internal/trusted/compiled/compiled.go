@@ -5,7 +5,6 @@
 package compiled
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -38,24 +37,6 @@ func (r *Result) Weak() (all []Pairing) {
 		all = append(all, fault.Weak...)
 	}
 	return all
-}
-
-// Notes says where the PTX is right only within one launch.
-func (r *Result) Notes() []string {
-	narrowed := map[*Operation]bool{}
-	for _, m := range r.Matches {
-		if m.Asked.Mode.Scope == kernel.Sys && m.Emitted.Mode.Scope == kernel.Gpu {
-			narrowed[m.Emitted] = true
-		}
-	}
-	if len(narrowed) == 0 {
-		return nil
-	}
-	verb := "have"
-	if len(narrowed) == 1 {
-		verb = "has"
-	}
-	return []string{fmt.Sprintf("%d of its instructions %s gpu scope where the source says sys, which is enough within one launch but not towards the host", len(narrowed), verb)}
 }
 
 // Match relates an operation to an instruction. A meeting has no pairings.

@@ -20,7 +20,9 @@ import (
 type Config struct {
 	// Entries are in the order of the file.
 	Entries []Entry
-	CUDA    CUDA
+	// Libraries maps a logical name to a folder of compiled Coq files, which people's proofs may load.
+	Libraries map[string]string
+	CUDA      CUDA
 }
 
 // CUDA is the table `[cuda]`.
@@ -80,7 +82,9 @@ func ParseConfig(file, text string) (*Config, error) {
 	var document struct {
 		Kernels map[string]configEntry `toml:"kernels"`
 		CUDA    CUDA                   `toml:"cuda"`
-		Proofs  proofsTable            `toml:"proofs"`
+		Proofs  struct {
+			Libraries map[string]string `toml:"libraries"`
+		} `toml:"proofs"`
 	}
 	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&document); err != nil {
 		return nil, tomlError(file, err)
@@ -89,7 +93,7 @@ func ParseConfig(file, text string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &Config{CUDA: document.CUDA}
+	config := &Config{CUDA: document.CUDA, Libraries: document.Proofs.Libraries}
 	config.CUDA.Span = places.span(place{key: cudaKey}, 0)
 	for _, name := range slices.Sorted(maps.Keys(document.Kernels)) {
 		c, err := document.Kernels[name].contract(name, places)

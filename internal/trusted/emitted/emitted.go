@@ -132,7 +132,7 @@ func (t *thread) lowerBody(ctx context.Context, written *contract.Translation) {
 	}
 	t.OpenNaNs(ir.DemandIn(t.Kernel))
 	t.Span = t.entry.Span
-	checks := t.FindAddressChecks(nil, "")
+	checks := t.FindAddressChecks(nil)
 	if err := validate.Optimise(t.Kernel, t.entry.Optimiser); err != nil {
 		t.Unsupported("%v", err)
 	}

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -21,10 +22,15 @@ type AddressChecks struct {
 	statics []int
 }
 
-// FindAddressChecks takes the kernel before it is tidied, the allocations of its statics in global memory, and the
-// reason that the compiler's own assertions have.
-func (b *Builder) FindAddressChecks(statics []int, inserted string) AddressChecks {
-	f, found := b.newAddressFlow(statics), AddressChecks{map[addressCheck]bool{}, statics}
+// AssertAddress is a check of an address that a compiler inserts, and whose failure is a panic.
+func (b *Builder) AssertAddress(condition *term.Term, reason string) {
+	b.asserted[addressCheck{b.Span, reason}] = true
+	b.Require(kernel.Panic, condition, reason)
+}
+
+// FindAddressChecks takes the kernel before it is tidied, and the allocations of its statics in global memory.
+func (b *Builder) FindAddressChecks(statics []int) AddressChecks {
+	f, found := b.newAddressFlow(statics), AddressChecks{maps.Clone(b.asserted), statics}
 	f.settle(func(kernel.Statement) bool { return true })
 	for _, block := range b.Kernel.Blocks {
 		for _, s := range block.Statements {
@@ -32,7 +38,7 @@ func (b *Builder) FindAddressChecks(statics []int, inserted string) AddressCheck
 			isAddress := func(t *term.Term) bool {
 				return f.sources[t] != nil || t.Kind == term.KindVar && len(f.locals[t.Index]) > 0
 			}
-			if ok && (in.Reason == inserted || in.Otherwise == kernel.Memory && term.HasPart(in.Condition, isAddress)) {
+			if ok && in.Otherwise == kernel.Memory && term.HasPart(in.Condition, isAddress) {
 				found.at[addressCheck{s.Span, in.Reason}] = true
 			}
 		}

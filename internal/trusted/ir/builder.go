@@ -27,6 +27,7 @@ type Builder struct {
 	Written map[*term.Term]bool
 
 	unasked  map[unaskedTest]bool
+	asserted map[addressCheck]bool
 	tookFlat [3]bool
 }
 
@@ -52,7 +53,7 @@ type Defaults struct {
 func New(name string, span kernel.Span, lifted Defaults) *Builder {
 	b := &Builder{
 		Kernel: &kernel.Kernel{Name: name, Span: span}, Lifted: lifted, Seen: lifted, InputOptions: map[*term.Term]Options{},
-		Addressed: map[int]bool{}, Written: map[*term.Term]bool{}, unasked: map[unaskedTest]bool{},
+		Addressed: map[int]bool{}, Written: map[*term.Term]bool{}, unasked: map[unaskedTest]bool{}, asserted: map[addressCheck]bool{},
 	}
 	b.Cursor = Cursor{Span: span, State: State{}, Block: b.NewBlock()}
 	return b

@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/coq"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
@@ -87,4 +89,12 @@ func (p *Project) Prove(ctx context.Context, module, text string, theorems []str
 // Recheck has coqchk check every module, after [Project.Prove].
 func (p *Project) Recheck(ctx context.Context, hand emit.ByHand, deep bool) error {
 	return p.library.Recheck(ctx, append(slices.Clip(p.modules), Theorems.Name+"."+hand.Name()), deep, p.bindings...)
+}
+
+var logicalName = regexp.MustCompile(`^\pL[\pL\pN_']*(\.\pL[\pL\pN_']*)*$`)
+
+// IsLibraryName reports whether a library under this name would hide none of cuq's or Coq's.
+func IsLibraryName(name string) bool {
+	first, _, _ := strings.Cut(name, ".")
+	return logicalName.MatchString(name) && !slices.Contains([]string{"Coq", "Corelib", "Stdlib", "Cuq", "Kernels", "Proofs", "Theorems", "Searched"}, first)
 }

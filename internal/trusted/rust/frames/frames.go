@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -144,22 +145,17 @@ func Successors(terminator mir.Terminator) []int {
 	return slices.DeleteFunc(all, func(block int) bool { return block == mir.NoBlock })
 }
 
-// rankBlocks numbers the blocks in reverse postorder.
+// rankBlocks numbers the reachable blocks from 1, in reverse postorder. A block's last successor comes first.
 func rankBlocks(body *mir.Body) []int {
-	ranks, seen, next := make([]int, len(body.Blocks)), make([]bool, len(body.Blocks)), len(body.Blocks)
-	var visit func(int)
-	visit = func(block int) {
-		if seen[block] {
-			return
-		}
-		seen[block] = true
-		for _, successor := range Successors(body.Blocks[block].Terminator) {
-			visit(successor)
-		}
-		ranks[block] = next
-		next--
+	backwards := flow.Graph(func(block int) []int {
+		next := Successors(body.Blocks[block].Terminator)
+		slices.Reverse(next)
+		return next
+	})
+	ranks := make([]int, len(body.Blocks))
+	for i, block := range backwards.ReversePostorder(0) {
+		ranks[block] = i + 1
 	}
-	visit(0)
 	return ranks
 }
 

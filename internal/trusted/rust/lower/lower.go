@@ -161,7 +161,7 @@ func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall 
 	l.operators.OpenFloats()
 	l.Aliases.InCalls(calls, l.operators.OpenFloats)
 	l.Span = l.entry.Span
-	checks := l.FindAddressChecks(l.GlobalStatics(), insertedCheck)
+	checks := l.FindAddressChecks(l.GlobalStatics())
 	if err := validate.Optimise(l.Kernel, l.entry.Optimiser); err != nil {
 		l.Unsupported("%v", err)
 	}

@@ -77,25 +77,35 @@ func (l *lowering) switchInt(t *mir.SwitchInt) {
 	l.jump(l.Frame, t.Otherwise)
 }
 
-// assertion is a check that rustc inserts, known by the start of its message.
+// assertion is a check that rustc inserts. MIR prints its kind only as the start of its message.
 type assertion struct {
 	prefix, reason string
-	// optional is set if code generation drops the check unless overflow checks are on.
-	optional bool
+	kind           assertionKind
 }
 
+type assertionKind uint8
+
+const (
+	boundsCheck assertionKind = iota
+	divisionCheck
+	// overflowCheck is dropped by code generation unless overflow checks are on.
+	overflowCheck
+	// pointerCheck is any other, such as a debug build's for a null or misaligned pointer.
+	pointerCheck
+)
+
 var assertions = []assertion{
-	{"index out of bounds", "indexes out of bounds", false},
-	{"attempt to divide", "divides by zero", false},
-	{"attempt to calculate the remainder", "takes a remainder by zero", false},
-	{"attempt to compute `{} / {}`", "overflows in a division", false},
-	{"attempt to compute the remainder", "overflows in a remainder", false},
-	{"attempt to compute `{} + {}`", "overflows in an addition", true},
-	{"attempt to compute `{} - {}`", "overflows in a subtraction", true},
-	{"attempt to compute `{} * {}`", "overflows in a multiplication", true},
-	{"attempt to negate", "overflows in a negation", true},
-	{"attempt to shift", "shifts by too many bits", true},
-	{"", insertedCheck, false},
+	{"index out of bounds", "indexes out of bounds", boundsCheck},
+	{"attempt to divide", "divides by zero", divisionCheck},
+	{"attempt to calculate the remainder", "takes a remainder by zero", divisionCheck},
+	{"attempt to compute `{} / {}`", "overflows in a division", divisionCheck},
+	{"attempt to compute the remainder", "overflows in a remainder", divisionCheck},
+	{"attempt to compute `{} + {}`", "overflows in an addition", overflowCheck},
+	{"attempt to compute `{} - {}`", "overflows in a subtraction", overflowCheck},
+	{"attempt to compute `{} * {}`", "overflows in a multiplication", overflowCheck},
+	{"attempt to negate", "overflows in a negation", overflowCheck},
+	{"attempt to shift", "shifts by too many bits", overflowCheck},
+	{"", "fails a check that the compiler inserts", pointerCheck},
 }
 
 func assertionOf(t *mir.Assert) assertion {
@@ -107,16 +117,16 @@ func (l *lowering) assert(t *mir.Assert) {
 	if !t.Expected {
 		condition = term.Not(condition)
 	}
-	if l.primitives.DropsBoundsChecks() && strings.HasPrefix(t.Message, "index out of bounds") {
+	switch {
+	case check.kind == boundsCheck && l.primitives.DropsBoundsChecks():
 		l.Defined(condition, check.reason)
-	} else if !check.optional || l.OverflowChecksRun() {
+	case check.kind == pointerCheck:
+		l.AssertAddress(condition, check.reason)
+	case check.kind != overflowCheck || l.OverflowChecksRun():
 		l.Require(kernel.Panic, condition, check.reason)
 	}
 	l.jump(l.Frame, t.Target)
 }
-
-// insertedCheck is the reason of any other assertion, such as a debug build's for a null or misaligned pointer.
-const insertedCheck = "fails a check that the compiler inserts"
 
 func (l *lowering) inlineAsm(t *mir.InlineAsm) {
 	outputs := l.assembler.Inline(t, l.operand)

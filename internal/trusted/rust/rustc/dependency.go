@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -39,21 +40,8 @@ func (c *Crate) printed(suffix string, print func() ([]byte, error)) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	return text, replaceFile(c.stem+suffix, text, c.toolchain.opts.CacheDir)
-}
-
-// replaceFile lets no concurrent run see half of the text. It writes in another folder of the same
-// file system first, since a file that vanishes from cargo's would count as damage.
-func replaceFile(path string, text []byte, scratch string) error {
-	file, err := os.CreateTemp(scratch, filepath.Base(path))
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(text)
-	if closing := file.Close(); err != nil || closing != nil {
-		return errors.Join(err, closing, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), path)
+	// The scratch file lies elsewhere, since one that vanishes from cargo's folder would count as damage.
+	return text, renameio.WriteFile(c.stem+suffix, text, 0o600, renameio.WithTempDir(c.toolchain.opts.CacheDir))
 }
 
 // MIR returns the dump of a crate, also where that is a dependency whose Dump is not set.

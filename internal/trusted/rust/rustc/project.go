@@ -27,7 +27,7 @@ type Project struct {
 
 // IsPackage reports whether dir may hold a package: it has a manifest, which is not just the workspace's.
 func (p *Project) IsPackage(dir string) bool {
-	return exists(filepath.Join(dir, manifestName)) && (dir != p.workspace.Root || p.workspace.packageIn(dir) != nil)
+	return PackageOf(filepath.Join(dir, manifestName)) == dir && (dir != p.workspace.Root || p.workspace.packageIn(dir) != nil)
 }
 
 // Root is the folder of the workspace.

@@ -23,17 +23,17 @@ import (
 	"github.com/cuq-verifier/cuq/theories"
 )
 
-// memory keeps verdicts between runs. A kernel is compiled and lowered in every run, and its key
-// is the result, so the key covers its callees, its contract and the Rust compiler. A nil memory
+// verdictCache keeps verdicts between runs. A kernel is compiled and lowered in every run, and its key
+// is the result, so the key covers its callees, its contract and the Rust compiler. A nil cache
 // keeps nothing.
-type memory struct {
+type verdictCache struct {
 	records cache.Records
 	// setting is a digest of the tools and the flags.
 	setting string
 }
 
-// record is a kernel's report, with the lines on which it stood.
-type record struct {
+// cachedReport is a kernel's report, with the lines on which it stood.
+type cachedReport struct {
 	Places []place
 	Kernel
 	Module bundle.Kernel
@@ -41,8 +41,8 @@ type record struct {
 	Advice []refute.Advice
 }
 
-// openMemory returns nil if verdicts are not to be kept, or if the tools cannot be told from others.
-func openMemory(ctx context.Context, library *theories.Library, search refute.Options, options Options) *memory {
+// openCache returns nil if verdicts are not to be kept, or if the tools cannot be told from others.
+func openCache(ctx context.Context, library *theories.Library, search refute.Options, options Options) *verdictCache {
 	if options.NoCache {
 		return nil
 	}
@@ -66,7 +66,7 @@ func openMemory(ctx context.Context, library *theories.Library, search refute.Op
 		version, _ := exec.CommandContext(ctx, string(search.Solver), "--version").Output() // a broken z3 says nothing
 		setting = append(setting, string(version))
 	}
-	return &memory{cache.Records(filepath.Join(root, cache.Verdicts)), cache.Key(setting...)}
+	return &verdictCache{cache.Records(filepath.Join(root, cache.Verdicts)), cache.Key(setting...)}
 }
 
 func digestFile(path string) (string, error) {
@@ -80,41 +80,41 @@ func digestFile(path string) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
-// settle completes a lowered job's report from an earlier run, and says so. Or else it calls
+// reuseOr completes a lowered job's report from an earlier run, and says so. Or else it calls
 // verify, and keeps the result.
-func (m *memory) settle(j *job, verify func()) (recalled bool) {
-	if m == nil {
+func (c *verdictCache) reuseOr(j *job, verify func()) (recalled bool) {
+	if c == nil {
 		verify()
 		return false
 	}
 	digest, places, digested := takeFingerprint(j.sources, j.entry.Name, j.entry.Span, j.module, j.ofMIR(), j.lowered)
-	key := cache.Key(m.setting, digest)
-	if text, found := m.records.Get(key); found && digested && j.recall(text, places) {
+	key := cache.Key(c.setting, digest)
+	if text, found := c.records.Get(key); found && digested && j.recall(text, places) {
 		return true
 	}
 	verify()
 	if k := j.report; digested && j.isFinal() {
-		if text, err := json.Marshal(record{places, *k, k.Module, k.Module.Text, adviceIn(k)}); err == nil {
-			_ = m.records.Put(key, text) // a full or read-only cache costs only time
+		if text, err := json.Marshal(cachedReport{places, *k, k.Module, k.Module.Text, adviceIn(k)}); err == nil {
+			_ = c.records.Put(key, text) // a full or read-only cache costs only time
 		}
 	}
 	return false
 }
 
-// remembering is a prover that runs coqc unless it has accepted the same text before.
-func (m *memory) remembering(coq judge.Prover) judge.Prover {
-	if m == nil {
+// caching is a prover that runs coqc unless it has accepted the same text before.
+func (c *verdictCache) caching(coq judge.Prover) judge.Prover {
+	if c == nil {
 		return coq
 	}
-	return rememberingProver{m, coq}
+	return cachingProver{c, coq}
 }
 
-type rememberingProver struct {
-	*memory
+type cachingProver struct {
+	*verdictCache
 	coq judge.Prover
 }
 
-func (r rememberingProver) Prove(ctx context.Context, module, text string, theorems []string) error {
+func (r cachingProver) Prove(ctx context.Context, module, text string, theorems []string) error {
 	key, accepted := cache.Key(r.setting, text), strings.Join(theorems, " ")
 	if stored, found := r.records.Get(key); found && string(stored) == accepted {
 		return nil
@@ -144,11 +144,11 @@ func (j *job) isFinal() bool {
 }
 
 func (j *job) recall(text []byte, places []place) bool {
-	var r record
+	var r cachedReport
 	if json.Unmarshal(text, &r) != nil || len(r.Places) != len(places) || len(r.Properties) != len(j.ofMIR()) {
 		return false
 	}
-	move := &move{from: r.Places, to: places, advice: r.Advice}
+	move := &renumbering{from: r.Places, to: places, advice: r.Advice}
 	move.findings(r.Warnings)
 	for _, p := range r.Properties {
 		move.findings(p.Findings)
@@ -172,15 +172,15 @@ func (j *job) recall(text []byte, places []place) bool {
 // lineInComment matches the source position that package emit puts before each statement.
 var lineInComment = regexp.MustCompile(`\(\* ([^*\n]+?):(\d+) `)
 
-// move takes a record from the lines on which its kernel stood to those on which it stands.
-type move struct {
+// renumbering takes a record from the lines on which its kernel stood to those on which it stands.
+type renumbering struct {
 	from, to []place
 	advice   []refute.Advice
 	// failed is set by a line whose new place is not known.
 	failed bool
 }
 
-func (m *move) location(at *Location) {
+func (m *renumbering) location(at *Location) {
 	if at == nil {
 		return
 	}
@@ -191,7 +191,7 @@ func (m *move) location(at *Location) {
 }
 
 // line renumbers a line of a file with this base name, or of any file if that is empty.
-func (m *move) line(base string, old int) int {
+func (m *renumbering) line(base string, old int) int {
 	moved := 0
 	for i, from := range m.from {
 		if from.Line == old && (base == "" || filepath.Base(from.File) == base) {
@@ -201,7 +201,7 @@ func (m *move) line(base string, old int) int {
 	return cmp.Or(moved, old)
 }
 
-func (m *move) findings(findings []Finding) {
+func (m *renumbering) findings(findings []Finding) {
 	for i, f := range findings {
 		for n := range f.Locations {
 			m.location(&f.Locations[n])
@@ -219,7 +219,7 @@ func (m *move) findings(findings []Finding) {
 }
 
 // comments renumbers the source lines that a Coq module quotes.
-func (m *move) comments(text string) string {
+func (m *renumbering) comments(text string) string {
 	return lineInComment.ReplaceAllStringFunc(text, func(quote string) string {
 		parts := lineInComment.FindStringSubmatch(quote)
 		line, _ := strconv.Atoi(parts[2]) // they are digits
