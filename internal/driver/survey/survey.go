@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/driver/naming"
 	"github.com/cuq-verifier/cuq/internal/driver/survey/nearmiss"
 	"github.com/cuq-verifier/cuq/internal/search/tidy"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/discover"
@@ -70,7 +71,7 @@ func (s *survey) list(ctx context.Context, crate *rustc.Crate) {
 	}
 	s.listings = append(s.listings, &Listing{Listing: *found, Err: cmp.Or(missed, err)})
 	for i := range found.Functions {
-		found.Functions[i].Optimiser = tidy.Optimise
+		found.Functions[i].Optimiser, found.Functions[i].Namer = tidy.Optimise, naming.Namer{}
 	}
 	if crate.Dialect == rustc.CUDAOxide && len(found.Functions) > 0 {
 		crate.Prepare(ctx)

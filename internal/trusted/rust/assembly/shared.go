@@ -1,10 +1,10 @@
 package assembly
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/frames"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/memory"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -23,11 +23,12 @@ func (a *block) sharedSymbol(name string) int {
 	isNamed := func(s ptx.Shared) bool { return s.Name == name }
 	if index := slices.IndexFunc(a.template.Shared, isNamed); index >= 0 && !a.template.Shared[index].Extern {
 		a.refuseSecondCopy()
-		use := sharedUse{sharedSite{a.Point, name}, a.Instruction, a.source.Template, a.useSpan()}
+		span, variable := a.Namer.SharedArray(a.Source(), a.source)
+		use := sharedUse{sharedSite{a.Point, name}, a.Instruction, a.source.Template, span}
 		if !slices.ContainsFunc(a.sharedUses, func(u sharedUse) bool { return u.sharedSite == use.sharedSite && u.instruction == use.instruction }) {
 			a.sharedUses = append(a.sharedUses, use)
 		}
-		return a.AllocateShared(use.sharedSite, a.template.Shared[index], a.outputName(name))
+		return a.AllocateShared(use.sharedSite, a.template.Shared[index], cmp.Or(variable, name))
 	}
 	declared := append(a.moduleDeclarations(), a.template.Shared...)
 	index := slices.IndexFunc(declared, isNamed)
@@ -107,63 +108,4 @@ func (as *Assembler) alwaysInlined(function string) bool {
 		}
 	}
 	return false
-}
-
-// useSpan is where the kernel's file gets the result of an asm! block, which may lie in another file's macro.
-func (a *block) useSpan() kernel.Span {
-	if a.Span.File == a.Kernel.Span.File || a.source.Target == mir.NoBlock {
-		return a.Span
-	}
-	var spans []mir.Span
-	next := a.Frame.Body.Blocks[a.source.Target]
-	for _, statement := range next.Statements {
-		if assign, ok := statement.Kind.(*mir.Assign); ok {
-			spans = append(spans, a.Frame.Body.Locals[assign.Place.Local].Span)
-		}
-		spans = append(spans, statement.Span)
-	}
-	for _, span := range append(spans, next.Terminator.Span) {
-		if span.File == a.Kernel.Span.File {
-			return frames.SpanOf(span)
-		}
-	}
-	return a.Span
-}
-
-// outputName names a shared array after the first source variable that its address is moved to at once.
-func (a *block) outputName(fallback string) string {
-	index := slices.IndexFunc(a.source.Operands, func(operand mir.AsmOperand) bool { return operand.Out != nil })
-	if index < 0 || a.source.Target == mir.NoBlock {
-		return fallback
-	}
-	holder := a.source.Operands[index].Out.Local
-	for _, statement := range a.Frame.Body.Blocks[a.source.Target].Statements {
-		assign, ok := statement.Kind.(*mir.Assign)
-		if !ok || !slices.Contains(movedLocals(assign.Value), holder) {
-			continue
-		}
-		holder = assign.Place.Local
-		if variable := a.Frame.Variable(holder).Name; !strings.HasPrefix(variable, "_") {
-			return variable
-		}
-	}
-	return fallback
-}
-
-func movedLocals(rvalue mir.Rvalue) []int {
-	var operand mir.Operand
-	switch r := rvalue.(type) {
-	case *mir.Use:
-		operand = r.Operand
-	case *mir.Cast:
-		operand = r.Operand
-	}
-	switch o := operand.(type) {
-	case *mir.Copy:
-		return []int{o.Place.Local}
-	case *mir.Move:
-		return []int{o.Place.Local}
-	default:
-		return nil
-	}
 }

@@ -20,6 +20,7 @@ import (
 type Stack struct {
 	*values.Locals
 	Position
+	Namer Namer
 
 	function rustc.Function
 	// What has been used of the limits.
@@ -27,8 +28,8 @@ type Stack struct {
 }
 
 // NewStack takes the function that the kernel is, or is an instance of.
-func NewStack(locals *values.Locals, function rustc.Function) *Stack {
-	return &Stack{Locals: locals, function: function}
+func NewStack(locals *values.Locals, function rustc.Function, namer Namer) *Stack {
+	return &Stack{Locals: locals, Namer: namer, function: function}
 }
 
 // Limits that keep a huge kernel from exhausting memory.

@@ -2,7 +2,6 @@ package frames
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/cuq-verifier/cuq/mir"
 )
 
+// MoveTo makes a statement the current one.
 func (st *Stack) MoveTo(site mir.Site) {
 	st.Site = site
 	if st.Evaluation == nil {
@@ -40,23 +40,29 @@ func (st *Stack) userSpan() kernel.Span {
 	}
 }
 
-var panicMacro = regexp.MustCompile(`\b(panic|unreachable|todo|unimplemented|assert(_eq|_ne)?)!`)
+// Namer words what a report shows of the MIR. It is not trusted, since no name has a meaning in a kernel.
+type Namer interface {
+	// Panic gives the place and the reason of a call of one of core's panic functions.
+	Panic(at Source, function string) (kernel.Span, string)
+	// SharedArray gives the place and the name, or "", of the array whose address an asm! block yields.
+	SharedArray(at Source, block *mir.InlineAsm) (kernel.Span, string)
+	// Reference describes the reference that an argument of a function is, or that it holds.
+	Reference(function string, argument *mir.Var, t *mir.Type, isHeld bool) string
+}
 
-// PanicSpan places a call of a panic function. MIR does not say where one of core's macros is used,
-// so that is taken to be the first use from the last known line on.
-func (st *Stack) PanicSpan() kernel.Span {
-	if !strings.HasSuffix(st.Site.Span.File, "panic.rs") && !strings.Contains(st.Site.Span.File, "macros") ||
-		slices.ContainsFunc(st.Frame.Body.CallStack(st.Site), func(span mir.Span) bool { return !st.Crate.InSysroot(span) }) {
-		return st.Span
-	}
-	lines := SourceLines(st.Crate, mir.Span{File: st.Span.File})
-	for i := max(st.Span.Line-1, 0); i < len(lines) && lines[i] != "}"; i++ {
-		code, _, _ := strings.Cut(lines[i], "//")
-		if at := panicMacro.FindStringIndex(code); at != nil {
-			return kernel.Span{File: st.Span.File, Line: i + 1, Column: at[0] + 1, EndLine: i + 1, EndColumn: at[1] + 1}
-		}
-	}
-	return st.Span
+// Source is a statement, and the place in the user's source that leads to it.
+type Source struct {
+	Crate *rustc.Crate
+	Body  *mir.Body
+	Site  mir.Site
+	Span  kernel.Span
+	// File is the kernel's.
+	File string
+}
+
+// Source is that of the current statement.
+func (st *Stack) Source() Source {
+	return Source{st.Crate, st.Frame.Body, st.Site, st.Span, st.Kernel.Span.File}
 }
 
 // SourceLines returns the lines of a span's file, and none if that cannot be read.

@@ -63,8 +63,9 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 	}
 	name, inCore := l.coreFunction(path)
 	if inCore && t.Target == mir.NoBlock && panicFunctions.MatchString(name) {
-		l.Span = l.PanicSpan()
-		l.End(kernel.Abort{Fault: kernel.Panic, Reason: panicReason(name)})
+		abort := kernel.Abort{Fault: kernel.Panic}
+		l.Span, abort.Reason = l.Namer.Panic(l.Source(), name)
+		l.End(abort)
 		return
 	}
 	if inCore && rustc.IsDropGlue(name) && len(c.Args) == 1 {
@@ -91,21 +92,6 @@ func (l *lowering) callPath(t *mir.Call, path *mir.Path, bareClosure bool) {
 	default:
 		l.Write(t.Dest, result)
 		l.jump(l.Frame, t.Target)
-	}
-}
-
-func panicReason(function string) string {
-	switch {
-	case strings.Contains(function, "unwrap_failed"), strings.Contains(function, "expect_failed"):
-		return "unwraps a value that is not there"
-	case strings.Contains(function, "slice::index"), strings.Contains(function, "bounds_check"):
-		return "indexes out of bounds"
-	case strings.Contains(function, "assert_failed"):
-		return "fails an assertion"
-	case strings.Contains(function, "::abort"), strings.HasSuffix(function, "trap"):
-		return "traps"
-	default:
-		return "panics"
 	}
 }
 

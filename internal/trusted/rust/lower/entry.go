@@ -31,6 +31,7 @@ type Entry struct {
 	// The rest is not trusted.
 	Hints     []contract.Invariant
 	Optimiser validate.Optimiser
+	Namer     frames.Namer
 	// Table is a name that means only this kernel in its package's cuq.toml, or "" if none does.
 	Table string
 }

@@ -115,7 +115,7 @@ func newLowering(ctx context.Context, entry Entry, known memory.Traits, b *ir.Bu
 	machine := isa.NewMachine(b, func() any { return meetingSite{l.Point, l.Instruction} })
 	machine.Kernel.Contract.EarlyExit = entry.Contract.EarlyExit
 	locals := &values.Locals{Context: types.NewContext(ctx, machine, entry.Crate)}
-	l.Model = memory.NewModel(frames.NewStack(locals, entry.Function), entry.Contract, known)
+	l.Model = memory.NewModel(frames.NewStack(locals, entry.Function, entry.Namer), entry.Contract, known)
 	l.operators, l.assembler = operators.New(l.Model), assembly.New(l.Model)
 	l.primitives = primitives.New(l.operators, l.assembler)
 	return l

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,27 +59,21 @@ func (mem *Model) Reference(p noalias.Protector) *noalias.Reference {
 	return &noalias.Reference{Type: t, Description: mem.describe(p, t)}
 }
 
-// describe names a protector for reports: "the `&mut` argument `slot` of `broadcast`".
 func (mem *Model) describe(p noalias.Protector, t *mir.Type) string {
 	c := p.Call.(frames.Call)
-	kind, name, function := "`&`", "", c.Frame.Name
-	if t.Mutable {
-		kind = "`&mut`"
-	}
+	var argument *mir.Var
 	for _, v := range c.Frame.Body.Vars {
 		if v.Scope == c.Scope && v.Place != nil && v.Place.Local == p.Local {
-			name = " `" + v.Name + "`"
+			argument = &v
 		}
 	}
+	function := c.Frame.Name
 	if c.Scope > 0 {
 		function = c.Frame.Body.Scopes[c.Scope].Inlined
 	} else if c.Frame.Call == nil {
 		function = mem.Kernel.Name
 	}
-	if p.Path != "" {
-		return fmt.Sprintf("a %s in the argument%s of `%s`", kind, name, function)
-	}
-	return fmt.Sprintf("the %s argument%s of `%s`", kind, name, function)
+	return mem.Namer.Reference(function, argument, t, p.Path != "")
 }
 
 // localsOf lists the locals that hold count elements from a slot on.
