@@ -29,7 +29,7 @@ func version() string {
 // versions names all that a verdict depends on besides the kernel. CI can key its cache with it.
 func versions(ctx context.Context) string {
 	rust, prover, solver := "rustc not found", "Coq not found", "z3 not found"
-	if tool := rustc.Doctor(ctx, rustc.Options{})[0]; tool.Found {
+	if tool := rustTools(ctx, rustc.Options{})[0]; tool.Found {
 		rust = tool.Detail
 	}
 	if toolchain, err := coq.Find(ctx); err == nil {

@@ -38,7 +38,7 @@ func (s *survey) findMisplacedConfig(tree []string) error {
 		case filepath.Base(file) != contract.ConfigName && (isRead || isRoot || slices.Contains(tree, file)):
 			return fmt.Errorf("%s:1: this file is not read; name it %s", file, contract.ConfigName)
 		case isRead:
-		case s.project != nil && !s.project.IsPackage(dir) && (isRoot || slices.Contains(tree, file) && slices.ContainsFunc(filesIn(dir), s.compiles)):
+		case s.project != nil && !isPackage(s.project, dir) && (isRoot || slices.Contains(tree, file) && slices.ContainsFunc(filesIn(dir), s.compiles)):
 			return fmt.Errorf("%s:1: this file belongs to no package; move each entry to a %s beside its package's Cargo.toml", file, contract.ConfigName)
 		default:
 			if err := s.findStrayEntry(dir); err != nil {
@@ -65,7 +65,7 @@ func (s *survey) findStrayEntry(dir string) error {
 		function.Name, _, _ = strings.Cut(entry.Name, "::<")
 		for _, l := range s.listings {
 			candidates := l.Kernels
-			if s.project != nil && !s.project.IsPackage(dir) {
+			if s.project != nil && !isPackage(s.project, dir) {
 				candidates = l.Functions // which the entry may be meant to make kernels
 			}
 			if len(function.Matches(discover.NamesOf(candidates))) > 0 && !s.othersDeclare(dir, entry.Name) {

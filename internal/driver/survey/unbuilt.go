@@ -219,7 +219,7 @@ func reach(definitions map[string][]*contract.Macro, use *contract.Macro) []*con
 // whyLeftOut explains a place that no crate compiles, and is "" if one may.
 func (s *survey) whyLeftOut(ctx context.Context, file *sourceFile, setting contract.Setting) string {
 	if len(file.crates) == 0 {
-		return s.project.WhyNotBuilt(file.path)
+		return whyNotBuilt(s.project, file.path)
 	}
 	why := ""
 	for _, crate := range file.crates {

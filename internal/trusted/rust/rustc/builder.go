@@ -17,7 +17,7 @@ func (c *Crate) InexactFloatOption() string {
 	if c.Dialect != RustCUDA || c.Project == nil {
 		return ""
 	}
-	for _, p := range c.Project.workspace.Packages {
+	for _, p := range c.Project.Workspace.Packages {
 		for _, t := range p.Targets {
 			if !slices.Contains(t.Kind, "custom-build") {
 				continue

@@ -16,7 +16,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
 
-const manifestName = "Cargo.toml"
+const ManifestName = "Cargo.toml"
 
 // byContents has cargo compare sources with those of its last build. It would otherwise compare their
 // times, and miss a file that `mv`, `cp -p` or an archive replaces with an older one.
@@ -24,12 +24,12 @@ const byContents = "-Zchecksum-freshness"
 
 // cargoBuild is one `cargo check`, in a folder of the cache.
 type cargoBuild struct {
-	*toolchain
+	*Toolchain
 	cargo     *invocation
 	manifest  string
-	workspace *workspace
+	workspace *Workspace
 	project   *Project
-	packages  []cargoPackage
+	packages  []Package
 	dialect   Dialect
 	config    wrapperConfig
 	dir       string
@@ -46,25 +46,25 @@ func buildCargo(ctx context.Context, manifest string, opts Options) ([]*Crate, e
 		return nil, err
 	}
 	crates, err := b.buildGroups(ctx)
-	if err == nil && len(crates) == 0 && len(b.project.hostPrograms) > 0 {
-		return nil, fmt.Errorf("%s does not compile for %s, which has no `std`; a crate of kernels starts with `#![no_std]`", b.project.hostPrograms[0], Target)
+	if err == nil && len(crates) == 0 && len(b.project.HostPrograms) > 0 {
+		return nil, fmt.Errorf("%s does not compile for %s, which has no `std`; a crate of kernels starts with `#![no_std]`", b.project.HostPrograms[0], Target)
 	}
 	return crates, err
 }
 
 // buildGroups builds together the selected packages that have one dialect and one cargo configuration.
 func (b *cargoBuild) buildGroups(ctx context.Context) ([]*Crate, error) {
-	b.project.selected = b.packages
-	left := slices.SortedStableFunc(slices.Values(b.packages), func(p, q cargoPackage) int { return cmp.Compare(p.dialect(), q.dialect()) })
+	b.project.Selected = b.packages
+	left := slices.SortedStableFunc(slices.Values(b.packages), func(p, q Package) int { return cmp.Compare(p.dialect(), q.dialect()) })
 	var all []*Crate
 	for len(left) > 0 {
 		group, cargo := *b, *b.cargo
 		group.dialect, group.cargo = left[0].dialect(), &cargo
 		cargo.Dir, cargo.Env = left[0].configuredFrom(b.project.Dir), slices.Clone(cargo.Env)
-		belongs := func(p cargoPackage) bool {
+		belongs := func(p Package) bool {
 			return p.dialect() == group.dialect && p.configuredFrom(b.project.Dir) == cargo.Dir
 		}
-		group.packages = slices.DeleteFunc(slices.Clone(left), func(p cargoPackage) bool { return !belongs(p) })
+		group.packages = slices.DeleteFunc(slices.Clone(left), func(p Package) bool { return !belongs(p) })
 		left = slices.DeleteFunc(left, belongs)
 		crates, err := group.build(ctx)
 		if err != nil {
@@ -107,15 +107,15 @@ func planCargo(ctx context.Context, manifest string, opts Options) (*cargoBuild,
 	if err != nil {
 		return nil, err
 	}
-	b := &cargoBuild{toolchain: t, manifest: manifest, cargo: t.command(filepath.Dir(manifest))}
-	if b.cargo.Program, err = t.cargo(); err != nil {
+	b := &cargoBuild{Toolchain: t, manifest: manifest, cargo: t.command(filepath.Dir(manifest))}
+	if b.cargo.Program, err = t.Cargo(); err != nil {
 		return nil, err
 	}
 	b.cargo.Env = append(b.cargo.Env, "RUSTC="+t.rustc)
 	if b.workspace, err = readWorkspace(ctx, b.cargo, manifest); err != nil {
 		return nil, err
 	}
-	b.project = &Project{Dir: filepath.Dir(manifest), Narrowed: len(opts.Packages) > 0, workspace: b.workspace}
+	b.project = &Project{Dir: filepath.Dir(manifest), Narrowed: len(opts.Packages) > 0, Workspace: b.workspace}
 	return b, nil
 }
 
@@ -200,7 +200,7 @@ func (b *cargoBuild) arguments() []string {
 type cargoMessage struct {
 	Reason    string      `json:"reason"`
 	PackageID string      `json:"package_id"`
-	Target    cargoTarget `json:"target"`
+	Target    CargoTarget `json:"target"`
 	Filenames []string    `json:"filenames"`
 	OutDir    string      `json:"out_dir"` // of a build script that has run, now or earlier
 	Message   struct {
@@ -255,13 +255,13 @@ func (b *cargoBuild) selectedCrates(ctx context.Context, messages []cargoMessage
 	}
 	var crates []*Crate
 	for _, p := range b.packages {
-		for _, target := range slices.DeleteFunc(slices.Clone(p.Targets), func(t cargoTarget) bool { return !t.ships() }) {
+		for _, target := range slices.DeleteFunc(slices.Clone(p.Targets), func(t CargoTarget) bool { return !t.Ships() }) {
 			for _, m := range messages {
 				if m.Reason != "compiler-artifact" || m.PackageID != p.ID || m.Target.Name != target.Name || !slices.Equal(m.Target.Kind, target.Kind) {
 					continue
 				}
 				if len(m.Filenames) == 0 {
-					b.project.hostPrograms = append(b.project.hostPrograms, target.Source)
+					b.project.HostPrograms = append(b.project.HostPrograms, target.Source)
 				}
 				if file := slices.IndexFunc(m.Filenames, b.isMetadata); file >= 0 {
 					crate, err := b.open(ctx, m.Filenames[file])
@@ -317,7 +317,7 @@ func (b *cargoBuild) load(metadata string) (*Crate, error) {
 	crate := compiledCrate(&Crate{
 		Name: u.Name, Kind: CargoPackage, Dir: u.Dir, SourceRoot: u.Invocation.Dir,
 		OverflowChecks: u.OverflowChecks,
-		Dialect:        b.dialect, toolchain: b.toolchain, invocation: &u.Invocation, stem: stem,
+		Dialect:        b.dialect, toolchain: b.Toolchain, invocation: &u.Invocation, stem: stem,
 		Project: b.project, Local: artifact.isLocal(), rootFile: artifact.Target.Source, usesProcMacro: u.UsesProcMacro,
 	})
 	if relative, err := filepath.Rel(b.workspace.Root, crate.rootFile); err == nil && slices.Contains(u.Invocation.Args, relative) {

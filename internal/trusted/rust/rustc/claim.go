@@ -12,18 +12,18 @@ import (
 	"strings"
 )
 
-const tenancyName = "tenancy.json"
+const folderUseName = "tenancy.json"
 
-// tenancy records which workspaces have used a folder of the cache, since those of cuda-oxide share one.
-type tenancy struct {
+// folderUse records which workspaces have used a folder of the cache, since those of cuda-oxide share one.
+type folderUse struct {
 	Last   string            // the root of the last one
 	Owners map[string]string // for each name of a member, the root that it was last built from
 }
 
 // claim readies the folder for this workspace. Cargo would take another's members for ours where their names agree.
 func (b *cargoBuild) claim(ctx context.Context) error {
-	file, root := filepath.Join(b.dir, tenancyName), b.workspace.Root
-	t := tenancy{Last: root, Owners: map[string]string{}}
+	file, root := filepath.Join(b.dir, folderUseName), b.workspace.Root
+	t := folderUse{Last: root, Owners: map[string]string{}}
 	text, err := os.ReadFile(file)
 	if err == nil {
 		err = json.Unmarshal(text, &t)

@@ -34,7 +34,7 @@ func TestEvictionKeepsWhatOthersNeed(t *testing.T) {
 
 func TestIgnoringTheLockfileKeepsTheCachedOne(t *testing.T) {
 	t.Parallel()
-	b := &cargoBuild{toolchain: &toolchain{}, dir: t.TempDir(), workspace: &workspace{Root: t.TempDir()}}
+	b := &cargoBuild{Toolchain: &Toolchain{}, dir: t.TempDir(), workspace: &Workspace{Root: t.TempDir()}}
 	for _, step := range []struct {
 		ignore       bool
 		users, taken string

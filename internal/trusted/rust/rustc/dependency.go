@@ -84,10 +84,10 @@ func (c *Crate) usesDialect() bool {
 	return slices.ContainsFunc(c.Deps, func(dep *Crate) bool { return dialectOf(dep.Name) != Stock })
 }
 
-// outlinesOf returns the declarations of the dependencies with this name. One that cannot be read
+// indexesOf returns the declarations of the dependencies with this name. One that cannot be read
 // has none, so whatever needs it is unknown.
-func (v *view) outlinesOf(name string) []*outline {
-	var all []*outline
+func (v *view) indexesOf(name string) []*itemIndex {
+	var all []*itemIndex
 	for _, dep := range v.root.crate.Deps {
 		if dep.Name == name {
 			if o, err := dep.declarations(v.ctx); err == nil {
@@ -98,12 +98,12 @@ func (v *view) outlinesOf(name string) []*outline {
 	return all
 }
 
-// around returns the outlines that can hold an impl for a type and a trait, which may be nil. By the
+// around returns the indexes that can hold an impl for a type and a trait, which may be nil. By the
 // orphan rule, those are the crates that define a part of either.
-func (v *view) around(self *mir.Type, trait *mir.Path) []*outline {
+func (v *view) around(self *mir.Type, trait *mir.Path) []*itemIndex {
 	all := slices.Clone(v.near)
 	visit := mir.Rewriter{Rename: func(p *mir.Path) *mir.Path {
-		for _, o := range v.outlinesOf(p.Segments[0].Name) {
+		for _, o := range v.indexesOf(p.Segments[0].Name) {
 			if !slices.Contains(all, o) {
 				all = append(all, o)
 			}

@@ -45,7 +45,7 @@ func isOxideEntry(name string) bool {
 // kernel's time. A failure is reported when a kernel meets it.
 func (c *Crate) Prepare(ctx context.Context) {
 	if v, err := c.namespace(ctx); err == nil {
-		v.outlinesOf(CUDAOxideLibrary)
+		v.indexesOf(CUDAOxideLibrary)
 	}
 }
 
@@ -60,10 +60,10 @@ func dialectOf(dependency string) Dialect {
 }
 
 // wrapperConfig says how to compile a dialect's crates, and builds the libraries that they need.
-func (t *toolchain) wrapperConfig(ctx context.Context, dialect Dialect) (wrapperConfig, error) {
+func (t *Toolchain) wrapperConfig(ctx context.Context, dialect Dialect) (wrapperConfig, error) {
 	if dialect == CUDAOxide {
 		after := append(t.recipe(), "-Cpanic=abort")
-		return wrapperConfig{Dialect: dialect, Target: t.host(), Sysroot: t.home, After: after, Uninlined: append([]string{MathLibrary}, hostRuntime...)}, nil
+		return wrapperConfig{Dialect: dialect, Target: t.host(), Sysroot: t.Home, After: after, Uninlined: append([]string{MathLibrary}, hostRuntime...)}, nil
 	}
 	config := wrapperConfig{Dialect: dialect, Target: Target, Sysroot: t.sysroot, Before: []string{t.archFlag()}, After: t.recipe()}
 	if t.opts.Arch != "" {
@@ -78,11 +78,11 @@ func (t *toolchain) wrapperConfig(ctx context.Context, dialect Dialect) (wrapper
 }
 
 // rustCUDAFlags are those of cuda_builder.
-func (t *toolchain) rustCUDAFlags() []string {
+func (t *Toolchain) rustCUDAFlags() []string {
 	return []string{"-Zcrate-attr=no_std", "-Zcrate-attr=feature(register_tool)", "-Zcrate-attr=register_tool(nvvm_internal)"}
 }
 
-func (t *toolchain) host() string {
+func (t *Toolchain) host() string {
 	_, rest, _ := strings.Cut(t.version, "\nhost: ")
 	host, _, _ := strings.Cut(rest, "\n")
 	return host

@@ -38,7 +38,7 @@ func (c compiled) DropGlue(ctx context.Context, t *mir.Type) (*Instance, error) 
 	return nil, unknown("rustc does not print what dropping a %s does", t)
 }
 
-func (v *view) findGlue(o *outline, g *generated, t *mir.Type) (*Instance, error) {
+func (v *view) findGlue(o *itemIndex, g *generated, t *mir.Type) (*Instance, error) {
 	respell := v.rewriter(o, nil, nil)
 	for _, item := range g.shims.Items {
 		body, err := item.Body()

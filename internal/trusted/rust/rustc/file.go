@@ -54,17 +54,17 @@ func buildRust(ctx context.Context, file string, opts Options) ([]*Crate, error)
 // buildPart builds the package in dir if file is a part of its code for the GPU, and else returns no crate.
 func buildPart(ctx context.Context, dir, file string, opts Options) ([]*Crate, error) {
 	opts.Packages = nil
-	b, err := planCargo(ctx, filepath.Join(dir, manifestName), opts)
+	b, err := planCargo(ctx, filepath.Join(dir, ManifestName), opts)
 	if err != nil && !Within(filepath.Join(dir, "src"), file) {
 		return nil, ctx.Err() // nothing says that the file has to do with the manifest
 	} else if err != nil {
 		return nil, err
 	}
-	own := b.workspace.packageIn(dir)
+	own := b.workspace.PackageIn(dir)
 	if !own.mayBuild(file) {
 		return nil, nil
 	}
-	b.packages, b.project.File = []cargoPackage{*own}, file
+	b.packages, b.project.File = []Package{*own}, file
 	crates, err := b.buildGroups(ctx)
 	if err != nil {
 		return nil, err
@@ -82,17 +82,17 @@ func buildPart(ctx context.Context, dir, file string, opts Options) ([]*Crate, e
 }
 
 // mayBuild reports whether p is a package for the GPU, and file lies among its sources or is one of its settings.
-func (p *cargoPackage) mayBuild(file string) bool {
-	return p != nil && !p.needsStd() && slices.ContainsFunc(p.Targets, func(t cargoTarget) bool {
-		return t.ships() && (Within(filepath.Dir(t.Source), file) || filepath.Ext(file) == ".toml" && filepath.Dir(file) == p.dir())
+func (p *Package) mayBuild(file string) bool {
+	return p != nil && !p.NeedsStd() && slices.ContainsFunc(p.Targets, func(t CargoTarget) bool {
+		return t.Ships() && (Within(filepath.Dir(t.Source), file) || filepath.Ext(file) == ".toml" && filepath.Dir(file) == p.Dir())
 	})
 }
 
 // BuildsForGPU reports whether a file seems to go into the code for the GPU of the package in dir. It builds nothing.
 // Neither path may lead through a symbolic link.
 func BuildsForGPU(ctx context.Context, dir, file string, opts Options) (bool, error) {
-	b, err := planCargo(ctx, filepath.Join(dir, manifestName), opts)
-	return err == nil && b.workspace.packageIn(dir).mayBuild(file), err
+	b, err := planCargo(ctx, filepath.Join(dir, ManifestName), opts)
+	return err == nil && b.workspace.PackageIn(dir).mayBuild(file), err
 }
 
 func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
@@ -125,7 +125,7 @@ func buildFile(ctx context.Context, file string, opts Options) (*Crate, error) {
 	return crate, err
 }
 
-func (t *toolchain) loneFileArgs(name, file string) []string {
+func (t *Toolchain) loneFileArgs(name, file string) []string {
 	args := []string{
 		"--crate-name", name, "--edition=2024", "--crate-type=lib", "-O",
 		"--target", Target, t.archFlag(), "--sysroot", t.sysroot,

@@ -26,7 +26,7 @@ func (c compiled) LinkName(ctx context.Context, path string) (string, error) {
 	case len(values) > 1:
 		return "", ambiguous(path)
 	}
-	owner := values[0].outline.crate
+	owner := values[0].index.crate
 	found, err := owner.attributes.get(ctx, owner.readAttributes)
 	if err != nil {
 		return "", err

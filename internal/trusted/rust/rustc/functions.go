@@ -127,7 +127,7 @@ func (d *decl) function() Function {
 	for _, p := range d.allParams() {
 		f.Generics = append(f.Generics, p.name)
 	}
-	crate := d.outline.crate
+	crate := d.index.crate
 	f.Files = []string{crate.SourcePath(f.Span), crate.SourcePath(mir.Span{File: crate.rootFile})}
 	for outer := d.parent; outer != nil; outer = outer.parent {
 		if outer.kind == "Mod" {

@@ -49,7 +49,7 @@ func (v *view) anonymousConst(d *decl, id string) *mir.Type {
 	if m == nil {
 		return unreadable
 	}
-	if items := d.outline.items[(&decl{outline: d.outline, path: m[3]}).itemName()]; len(items) == 1 {
+	if items := d.index.items[(&decl{index: d.index, path: m[3]}).itemName()]; len(items) == 1 {
 		if value := literalValue(items[0]); value != nil {
 			return mir.ConstArg(value)
 		}
@@ -86,8 +86,8 @@ func (v *view) hirPath(d *decl, n *node) *mir.Type {
 	case "SelfTyParam":
 		return mir.Named(pathOf("Self"))
 	case "SelfTyAlias":
-		if id := defID.FindStringSubmatch(res.get("alias_to").text()); id != nil && d.outline.byPath[id[3]].kind == "Impl" {
-			return v.implSelf(d.outline.byPath[id[3]])
+		if id := defID.FindStringSubmatch(res.get("alias_to").text()); id != nil && d.index.byPath[id[3]].kind == "Impl" {
+			return v.implSelf(d.index.byPath[id[3]])
 		}
 	}
 	id := defID.FindStringSubmatch(res.at(1).text())

@@ -37,10 +37,10 @@ var ErrNeedsBackend = errors.New("its build script needs Rust-CUDA's backend")
 var launchLibraries = []string{"cudarc", "cust", "cuda_core", "cuda_host"}
 
 // mayLaunch reports whether any target of a member can reach a launch library, if only through other members.
-func (w *workspace) mayLaunch(p cargoPackage, seen map[string]bool) bool {
+func (w *Workspace) mayLaunch(p Package, seen map[string]bool) bool {
 	seen[p.Name] = true
 	for _, dependency := range p.Dependencies {
-		member := slices.IndexFunc(w.Packages, func(q cargoPackage) bool { return q.Name == dependency.Name && !seen[q.Name] })
+		member := slices.IndexFunc(w.Packages, func(q Package) bool { return q.Name == dependency.Name && !seen[q.Name] })
 		if name := strings.ReplaceAll(dependency.Name, "-", "_"); slices.Contains(launchLibraries, name) || name == "rustacuda" ||
 			member >= 0 && w.mayLaunch(w.Packages[member], seen) {
 			return true
@@ -50,7 +50,7 @@ func (w *workspace) mayLaunch(p cargoPackage, seen map[string]bool) bool {
 }
 
 // launchFeatures turn on the launch libraries that are optional.
-func (p cargoPackage) launchFeatures() (all []string) {
+func (p Package) launchFeatures() (all []string) {
 	for _, dependency := range p.Dependencies {
 		features := slices.Sorted(maps.Keys(p.Features))
 		first := slices.IndexFunc(features, func(name string) bool {
@@ -68,7 +68,7 @@ func (p cargoPackage) launchFeatures() (all []string) {
 	return all
 }
 
-func (p cargoPackage) dependsOn(names ...string) bool {
+func (p Package) dependsOn(names ...string) bool {
 	for _, dependency := range p.Dependencies {
 		if dependency.Kind != "dev" && slices.Contains(names, strings.ReplaceAll(dependency.Name, "-", "_")) {
 			return true
@@ -83,14 +83,14 @@ func Hosts(ctx context.Context, crates []*Crate) (all []Host) {
 		return nil
 	}
 	project := crates[0].Project
-	for _, p := range project.workspace.Packages {
-		host := Host{Package: p.Name, Dir: p.dir()}
+	for _, p := range project.Workspace.Packages {
+		host := Host{Package: p.Name, Dir: p.Dir()}
 		switch {
-		case !project.workspace.mayLaunch(p, map[string]bool{}) || dialectOf(p.Name) != Stock || slices.Contains(hostRuntime, strings.ReplaceAll(p.Name, "-", "_")):
+		case !project.Workspace.mayLaunch(p, map[string]bool{}) || dialectOf(p.Name) != Stock || slices.Contains(hostRuntime, strings.ReplaceAll(p.Name, "-", "_")):
 			continue
 		case p.dialect() == CUDAOxide:
 			for _, crate := range crates {
-				if crate.Dir == p.dir() && p.dependsOn("cuda_core", "cuda_host") && host.Err == nil {
+				if crate.Dir == p.Dir() && p.dependsOn("cuda_core", "cuda_host") && host.Err == nil {
 					var plain *Crate
 					plain, host.Err = crate.asHost(ctx)
 					host.Crates = append(host.Crates, plain)
@@ -125,14 +125,14 @@ func (c *Crate) asHost(ctx context.Context) (*Crate, error) {
 	return host, err
 }
 
-func (p *Project) buildHost(ctx context.Context, t *toolchain, host cargoPackage) ([]*Crate, error) {
+func (p *Project) buildHost(ctx context.Context, t *Toolchain, host Package) ([]*Crate, error) {
 	// The features that were asked for are the kernels'.
 	plain := *t
 	plain.opts.Features, plain.opts.AllFeatures, plain.opts.NoDefaultFeatures = host.launchFeatures(), false, false
-	b := &cargoBuild{toolchain: &plain, manifest: host.Manifest, workspace: p.workspace, packages: []cargoPackage{host}, project: &Project{Dir: p.Dir, workspace: p.workspace}}
+	b := &cargoBuild{Toolchain: &plain, manifest: host.Manifest, workspace: p.Workspace, packages: []Package{host}, project: &Project{Dir: p.Dir, Workspace: p.Workspace}}
 	b.cargo = t.command(host.configuredFrom(p.Root()))
 	var err error
-	if b.cargo.Program, err = t.cargo(); err != nil {
+	if b.cargo.Program, err = t.Cargo(); err != nil {
 		return nil, err
 	}
 	if b.cargo.Env = append(b.cargo.Env, "RUSTC="+t.rustc); host.dependsOn("cust") {
@@ -144,7 +144,7 @@ func (p *Project) buildHost(ctx context.Context, t *toolchain, host cargoPackage
 		}
 	}
 	flags := slices.DeleteFunc(t.recipe(), func(flag string) bool { return strings.Contains(flag, "inline") || flag == "-Zalways-encode-mir" })
-	b.config = wrapperConfig{Target: t.host(), Sysroot: t.home, After: append(flags, hostFlags...)}
+	b.config = wrapperConfig{Target: t.host(), Sysroot: t.Home, After: append(flags, hostFlags...)}
 	b.dir = filepath.Join(t.opts.CacheDir, "cargo", cache.Key(slices.Concat([]string{p.Root(), "host", byContents, unitFormat, t.version}, b.config.After)...))
 	if err := b.addWrapper(); err != nil {
 		return nil, err
@@ -158,7 +158,7 @@ func (p *Project) buildHost(ctx context.Context, t *toolchain, host cargoPackage
 	}
 	for _, crate := range crates { // the others have summaries, or are not followed
 		crate.Deps = slices.DeleteFunc(slices.Clone(crate.Deps), func(dep *Crate) bool {
-			return p.workspace.packageIn(dep.Dir) == nil || slices.Contains(launchLibraries, dep.Name)
+			return p.Workspace.PackageIn(dep.Dir) == nil || slices.Contains(launchLibraries, dep.Name)
 		})
 	}
 	return crates, nil
@@ -233,13 +233,13 @@ func isPublic(n *node) bool {
 func (d *decl) isExported() bool {
 	if d.kind == "Impl" {
 		name := d.displayName()
-		return slices.ContainsFunc(d.outline.named(name[strings.LastIndex(name, ":")+1:]), func(t *decl) bool { return t.isADT() && t.isExported() })
+		return slices.ContainsFunc(d.index.named(name[strings.LastIndex(name, ":")+1:]), func(t *decl) bool { return t.isADT() && t.isExported() })
 	}
 	if !isPublic(d.node) || d.parent != nil && d.parent.isValue() {
 		return false
 	}
 	names := printedNames(d.path)
-	for _, r := range d.outline.reexports[""] {
+	for _, r := range d.index.reexports[""] {
 		if r.crate == "" && (slices.Equal(r.target, names) || r.glob && slices.Equal(r.target, names[:len(names)-1])) {
 			return true
 		}
@@ -280,7 +280,7 @@ func (c *Crate) Declaration(ctx context.Context, t *mir.Type) *Declaration {
 		return nil
 	}
 	d := named[0].decl
-	found := &Declaration{Kind: map[string]LayoutKind{"Struct": Struct, "Union": Union, "Enum": Enum}[d.kind], IsOwn: d.outline == v.root, crate: d.outline.crate}
+	found := &Declaration{Kind: map[string]LayoutKind{"Struct": Struct, "Union": Union, "Enum": Enum}[d.kind], IsOwn: d.index == v.root, crate: d.index.crate}
 	if found.Kind == Enum {
 		found.Variants, _ = v.declaredVariants(t)
 		return found

@@ -18,7 +18,7 @@ func ambiguous(name string) error {
 
 // distinguish asks rustc for the numbers of the crate's twin functions, constants, statics and
 // modules. Twin types stay alike, since debug information has no such numbers.
-func (o *outline) distinguish(ctx context.Context) error {
+func (o *itemIndex) distinguish(ctx context.Context) error {
 	var twins []string
 	for _, d := range o.decls {
 		names := printedNames(d.path)
@@ -36,7 +36,7 @@ func (o *outline) distinguish(ctx context.Context) error {
 	slices.Sort(twins)
 	dump, err := o.dump.Distinguish(slices.Compact(twins), verbose)
 	if err == nil {
-		o.index(dump)
+		o.setDump(dump)
 	}
 	return err
 }

@@ -34,7 +34,7 @@ func (c *Crate) filesRead(ctx context.Context) (files []string, err error) {
 		})
 	} else {
 		rules, err = os.ReadFile(c.stem + ".d")
-		for _, name := range []string{manifestName, "Cargo.lock", ".cargo/config.toml", "rust-toolchain.toml"} {
+		for _, name := range []string{ManifestName, "Cargo.lock", ".cargo/config.toml", "rust-toolchain.toml"} {
 			files = append(files, filepath.Join(c.Dir, name), filepath.Join(c.invocation.Dir, name))
 		}
 	}

@@ -18,12 +18,12 @@ func (v *view) instantiate(t target) (*Instance, error) {
 	}
 	item := d.item(namesOf(t.rest[1:])...)
 	if item == nil {
-		if len(d.outline.twins[d.itemName()]) > 1 {
+		if len(d.index.twins[d.itemName()]) > 1 {
 			return nil, ambiguous(d.displayName())
 		}
 		return nil, nil
 	}
-	if primitive := d.outline.primitive; primitive != nil {
+	if primitive := d.index.primitive; primitive != nil {
 		return nil, ambiguous(primitive.name())
 	}
 	body, err := item.Body()
@@ -37,25 +37,25 @@ func (v *view) instantiate(t target) (*Instance, error) {
 	if err := checkParams(d, args); err != nil {
 		return nil, err
 	}
-	if len(args) > 0 || d.outline != v.root {
-		body = v.rewriter(d.outline, args, v.constTypes(d)).Body(body)
+	if len(args) > 0 || d.index != v.root {
+		body = v.rewriter(d.index, args, v.constTypes(d)).Body(body)
 	}
-	return &Instance{Body: body, Crate: d.outline.crate}, nil
+	return &Instance{Body: body, Crate: d.index.crate}, nil
 }
 
 // constructor returns the function that a tuple struct's name stands for.
 func (v *view) constructor(t target) (*Instance, error) {
 	d, args := t.decl, bindings{}
-	items := d.outline.items[d.itemName()]
+	items := d.index.items[d.itemName()]
 	fits := args.bind(d.params(), t.rest[0].Args) == nil
-	if d.kind != "Struct" || len(items) != 1 || len(d.outline.twins[d.itemName()]) > 0 || !fits {
+	if d.kind != "Struct" || len(items) != 1 || len(d.index.twins[d.itemName()]) > 0 || !fits {
 		return nil, nil
 	}
 	body, err := items[0].Body()
 	if err != nil {
 		return nil, err
 	}
-	return &Instance{Body: v.rewriter(d.outline, args, nil).Body(body), Crate: d.outline.crate}, nil
+	return &Instance{Body: v.rewriter(d.index, args, nil).Body(body), Crate: d.index.crate}, nil
 }
 
 // checkParams makes sure that each parameter is bound, and that its name means nothing else.
@@ -64,7 +64,7 @@ func checkParams(d *decl, args bindings) error {
 		if args[p.name] == nil {
 			return unknown("cannot tell what %s is in this use of %s", p.name, d.displayName())
 		}
-		if mir.Primitive(p.name) != nil || slices.ContainsFunc(d.outline.topLevel(p.name), func(other *decl) bool {
+		if mir.Primitive(p.name) != nil || slices.ContainsFunc(d.index.topLevel(p.name), func(other *decl) bool {
 			return other.isADT() || other.kind == "Const" && p.isConst
 		}) {
 			return unknown("the parameter %s of %s prints like the item %s in MIR; rename one", p.name, d.displayName(), p.name)
@@ -84,7 +84,7 @@ func (v *view) constTypes(d *decl) bindings {
 }
 
 // rewriter fills in generic arguments, and respells the paths of o's dump for the root.
-func (v *view) rewriter(o *outline, args, constTypes bindings) *mir.Rewriter {
+func (v *view) rewriter(o *itemIndex, args, constTypes bindings) *mir.Rewriter {
 	r := &mir.Rewriter{Replace: args.replace, Finish: v.normalize}
 	r.Value = func(c *mir.NamedConst) mir.Constant {
 		t, arg := constTypes[c.Path.String()], args[c.Path.String()]
@@ -141,9 +141,9 @@ func (c *Crate) StaticByID(ctx context.Context, dump *mir.Dump, id string) (*Ins
 	if parts == nil {
 		return nil, missing
 	}
-	owners := v.outlinesOf(parts[2])
+	owners := v.indexesOf(parts[2])
 	if parts[1] == "0" && dump == v.root.dump {
-		owners = []*outline{v.root}
+		owners = []*itemIndex{v.root}
 	} else if parts[1] == "0" && c.Owner(dump) == nil {
 		return nil, missing
 	}

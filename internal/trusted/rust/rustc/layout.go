@@ -123,7 +123,7 @@ func (v *view) debugNamePrefix(t *mir.Type) string {
 func (v *view) hasExplicitDiscriminant(t *mir.Type, layout *Layout) bool {
 	for _, named := range v.typesNamed(t.Path) {
 		for _, variant := range layout.Variants {
-			if d := named.decl; len(d.outline.items[d.itemName()+"::"+variant.Name+"::{constant#0}"]) > 0 {
+			if d := named.decl; len(d.index.items[d.itemName()+"::"+variant.Name+"::{constant#0}"]) > 0 {
 				return true
 			}
 		}
@@ -349,7 +349,7 @@ func (c compiled) declaresUnion(ctx context.Context, t *mir.Type) (bool, error) 
 	}
 	// Any union of that name counts, since a type inside a function prints under several paths.
 	isUnion := func(d *decl) bool { return d.kind == "Union" }
-	return slices.ContainsFunc(v.lookup(t.Path), isUnion) || slices.ContainsFunc(v.around(t, nil), func(o *outline) bool {
+	return slices.ContainsFunc(v.lookup(t.Path), isUnion) || slices.ContainsFunc(v.around(t, nil), func(o *itemIndex) bool {
 		return slices.ContainsFunc(o.named(t.Path.Last().Name), isUnion)
 	}), nil
 }
@@ -402,7 +402,7 @@ func (v *view) declaredVariants(t *mir.Type) ([]Variant, error) {
 	for _, n := range d.body().get("EnumDef", "variants").list() {
 		name := disambiguator.ReplaceAllString(n.get("ident").text(), "")
 		if n.get("disr_expr").text() != "None" {
-			items := d.outline.items[d.itemName()+"::"+plainName(name)+"::{constant#0}"]
+			items := d.index.items[d.itemName()+"::"+plainName(name)+"::{constant#0}"]
 			if len(items) != 1 || literalValue(items[0]) == nil {
 				return nil, unknown("rustc does not report the discriminants of %s", t)
 			}

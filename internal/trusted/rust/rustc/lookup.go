@@ -63,7 +63,7 @@ func (v *view) lookup(p *mir.Path) []*decl {
 	names := namesOf(p.Segments)
 	found := v.root.defined(names)
 	if len(names) > 1 {
-		for _, o := range v.outlinesOf(names[0]) {
+		for _, o := range v.indexesOf(names[0]) {
 			for _, e := range v.exported(o, nil, names[1:], nil) {
 				if !slices.Contains(found, e.decl) {
 					found = append(found, e.decl)
@@ -76,7 +76,7 @@ func (v *view) lookup(p *mir.Path) []*decl {
 }
 
 // defined returns the declarations whose own path prints with these names.
-func (o *outline) defined(names []string) []*decl {
+func (o *itemIndex) defined(names []string) []*decl {
 	if len(names) == 0 {
 		return nil
 	}
@@ -90,7 +90,7 @@ type export struct {
 }
 
 // exported follows the rest of a path from a module of o. Globs holds those that lead here, as they can form a cycle.
-func (v *view) exported(o *outline, module, rest []string, globs []*reexport) []export {
+func (v *view) exported(o *itemIndex, module, rest []string, globs []*reexport) []export {
 	var found, hidden []export
 	if len(rest) == 0 {
 		for _, d := range o.defined(module) {
@@ -105,9 +105,9 @@ func (v *view) exported(o *outline, module, rest []string, globs []*reexport) []
 		if r.glob && slices.Contains(globs, r) || !r.glob && r.printed != strings.TrimPrefix(rest[0], "r#") {
 			continue
 		}
-		owners := []*outline{o}
+		owners := []*itemIndex{o}
 		if r.crate != "" {
-			owners = v.outlinesOf(r.crate)
+			owners = v.indexesOf(r.crate)
 		}
 		for _, owner := range owners {
 			if r.glob {

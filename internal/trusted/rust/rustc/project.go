@@ -1,11 +1,8 @@
 package rustc
 
 import (
-	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 )
 
@@ -16,58 +13,22 @@ type Project struct {
 	// Narrowed is set if the packages were named one by one.
 	Narrowed bool
 
-	workspace    *workspace
-	selected     []cargoPackage
-	hostPrograms []string // the root files of the binaries that link std
+	Workspace    *Workspace
+	Selected     []Package
+	HostPrograms []string // the root files of the binaries that link std
 
 	mutex               sync.Mutex
 	local, scriptInputs []string // the folders of the packages that have a path, and what build scripts may read
 	failure             error
 }
 
-// IsPackage reports whether dir may hold a package: it has a manifest, which is not just the workspace's.
-func (p *Project) IsPackage(dir string) bool {
-	return PackageOf(filepath.Join(dir, manifestName)) == dir && (dir != p.workspace.Root || p.workspace.packageIn(dir) != nil)
-}
-
 // Root is the folder of the workspace.
-func (p *Project) Root() string { return p.workspace.Root }
-
-// Selects reports whether the package in dir was built for its own sake.
-func (p *Project) Selects(dir string) bool {
-	return slices.ContainsFunc(p.selected, func(selected cargoPackage) bool { return selected.dir() == dir })
-}
-
-// WhyNotBuilt explains a Rust file that is part of no crate that was built.
-func (p *Project) WhyNotBuilt(file string) string {
-	owner := p.workspace.packageIn(PackageOf(file))
-	switch {
-	case owner == nil:
-		return "it is in no member of the workspace; name its folder or its file"
-	case owner.needsStd():
-		return fmt.Sprintf("the package `%s` is not `no_std`; name the file", owner.Name)
-	case !p.Selects(owner.dir()):
-		return fmt.Sprintf("the package `%s` is not selected; add `--package %[1]s`", owner.Name)
-	}
-	for _, t := range owner.Targets {
-		isRoot := file == t.Source
-		switch inFolder := filepath.Base(t.Source) == "main.rs" && filepath.Dir(t.Source) != filepath.Join(owner.dir(), "src") && Within(filepath.Dir(t.Source), file); {
-		case !isRoot && !inFolder:
-		case !t.ships():
-			return fmt.Sprintf("it is in the %s `%s`, and only libraries and binaries are built", t.Kind[0], t.Name)
-		case slices.Contains(p.hostPrograms, t.Source):
-			return fmt.Sprintf("the binary `%s` is not `no_std`", t.Name)
-		case len(t.Features) > 0:
-			return fmt.Sprintf("the binary `%s` needs `--features %s`", t.Name, strings.Join(t.Features, ","))
-		}
-	}
-	return "its file is no module of this build"
-}
+func (p *Project) Root() string { return p.Workspace.Root }
 
 // PackageOf returns the nearest folder above an absolute path that has a manifest, or "".
 func PackageOf(path string) string {
 	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
-		if exists(filepath.Join(dir, manifestName)) {
+		if exists(filepath.Join(dir, ManifestName)) {
 			return dir
 		}
 	}

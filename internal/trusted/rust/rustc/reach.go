@@ -31,9 +31,9 @@ func (c *Crate) Reach(ctx context.Context) (Reach, error) {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		reach.Inputs, reach.Packages = slices.Concat(reach.Inputs, p.scriptInputs), append([]string{p.Root()}, p.local...)
-		for _, member := range p.workspace.Packages { // any may come to launch kernels
-			if !Within(p.Root(), member.dir()) {
-				reach.Packages = append(reach.Packages, member.dir())
+		for _, member := range p.Workspace.Packages { // any may come to launch kernels
+			if !Within(p.Root(), member.Dir()) {
+				reach.Packages = append(reach.Packages, member.Dir())
 			}
 		}
 		return reach, cmp.Or(err, p.failure)
@@ -49,12 +49,12 @@ func (c *Crate) isGenerated(file string) bool {
 	return Within(filepath.Join(c.toolchain.opts.CacheDir, "cargo"), file)
 }
 
-func (t *toolchain) files() []string {
+func (t *Toolchain) files() []string {
 	home, _ := os.UserHomeDir() // without one, the tools have only their variables too
 	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
 	rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup"))
 	return []string{
-		t.rustc, filepath.Join(t.home, "lib", "rustlib", "components"),
+		t.rustc, filepath.Join(t.Home, "lib", "rustlib", "components"),
 		filepath.Join(rustup, "settings.toml"),
 		filepath.Join(cargo, "config.toml"), filepath.Join(cargo, "config"),
 	}

@@ -120,7 +120,7 @@ func (v *view) innermost(t target) []target {
 		return []target{t}
 	}
 	var inner []target
-	for _, d := range t.decl.outline.named(t.rest[last].Name) {
+	for _, d := range t.decl.index.named(t.rest[last].Name) {
 		below, ok := strings.CutPrefix(d.path, t.decl.path+"::")
 		if ok && (d.container() == nil || last < len(t.rest)-1) && printsAs(below, namesOf(t.rest[1:last+1])) {
 			inner = append(inner, target{d, bindings{}, t.rest[last:]})
@@ -133,7 +133,7 @@ func isAnonymous(name string) bool {
 	return strings.HasPrefix(name, "{") || strings.HasPrefix(name, "promoted[")
 }
 
-func (d *decl) member(name string) *decl { return d.outline.byPath[d.path+"::"+plainName(name)] }
+func (d *decl) member(name string) *decl { return d.index.byPath[d.path+"::"+plainName(name)] }
 
 // members finds rest[0] in the impls of trait for self, or in self's own if trait is nil.
 func (v *view) members(self *mir.Type, trait *mir.Path, rest []mir.Segment) ([]target, error) {
@@ -217,7 +217,7 @@ func isScalar(t *mir.Type) bool { return t.Kind == mir.TypeInt || t.Kind == mir.
 
 // mayImplement reports whether the header of some impl of the crates fits.
 func (v *view) mayImplement(self *mir.Type, trait *mir.Path) bool {
-	return slices.ContainsFunc(v.around(self, trait), func(o *outline) bool {
+	return slices.ContainsFunc(v.around(self, trait), func(o *itemIndex) bool {
 		return slices.ContainsFunc(o.decls, func(impl *decl) bool {
 			if impl.kind != "Impl" {
 				return false

@@ -66,7 +66,7 @@ type Crate struct {
 
 	OverflowChecks bool
 
-	toolchain  *toolchain
+	toolchain  *Toolchain
 	invocation *invocation // nil for a saved dump
 	stem       string      // starts the names of its files in cargo's folder
 	rootFile   string      // as spans name it
@@ -76,7 +76,7 @@ type Crate struct {
 	dump       lazy[*mir.Dump]
 	depInfo    lazy[[]byte]
 	hirTree    lazy[[]byte]
-	outline    lazy[*outline]
+	index      lazy[*itemIndex]
 	attributes lazy[*attributes]
 	marks      lazy[map[string]marks]
 	cfg        lazy[[]string]
@@ -110,13 +110,13 @@ func Build(ctx context.Context, input string, opts Options) ([]*Crate, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", input, errors.Unwrap(err))
 	}
-	manifest := filepath.Join(input, manifestName)
+	manifest := filepath.Join(input, ManifestName)
 	switch {
 	case info.IsDir() && exists(manifest):
 		return buildCargo(ctx, manifest, opts)
 	case info.IsDir():
 		return only(readDumpFolder(input, opts))
-	case filepath.Base(input) == manifestName:
+	case filepath.Base(input) == ManifestName:
 		return buildCargo(ctx, input, opts)
 	case filepath.Ext(input) == ".rs":
 		return buildRust(ctx, input, opts)
@@ -150,7 +150,7 @@ func (c *Crate) InSysroot(span mir.Span) bool {
 	if c.toolchain == nil {
 		return strings.HasPrefix(file, "/rustc/") || strings.Contains(file, "/"+librarySource+"/")
 	}
-	return strings.HasPrefix(file, "/rustc/") || strings.HasPrefix(file, filepath.ToSlash(c.toolchain.library)+"/")
+	return strings.HasPrefix(file, "/rustc/") || strings.HasPrefix(file, filepath.ToSlash(c.toolchain.Library)+"/")
 }
 
 // withDeps returns the crate and then its dependencies.

@@ -10,9 +10,9 @@ import (
 
 func TestALibraryThatCannotWorkGetsAFewLines(t *testing.T) {
 	failure := func(source string) string {
-		m := cargoMessage{PackageID: source + "#cuda_std@0.2.2", Target: cargoTarget{Name: RustCUDALibrary}}
+		m := cargoMessage{PackageID: source + "#cuda_std@0.2.2", Target: CargoTarget{Name: RustCUDALibrary}}
 		m.Message.Level, m.Message.Rendered = "error", "error: feature has been removed\n"+strings.Repeat("  |\n", 50)
-		b := &cargoBuild{dialect: RustCUDA, manifest: manifestName}
+		b := &cargoBuild{dialect: RustCUDA, manifest: ManifestName}
 		return b.failure([]cargoMessage{m, m}, errors.New("could not compile")).Error()
 	}
 	published := failure("registry+index")

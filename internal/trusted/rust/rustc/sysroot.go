@@ -16,29 +16,29 @@ func targetLibraries(sysroot string) string {
 	return filepath.Join(sysroot, "lib", "rustlib", Target, "lib")
 }
 
-func (t *toolchain) hasTarget() bool {
-	found, _ := filepath.Glob(filepath.Join(targetLibraries(t.home), "libcore-*"))
+func (t *Toolchain) HasTarget() bool {
+	found, _ := filepath.Glob(filepath.Join(targetLibraries(t.Home), "libcore-*"))
 	return len(found) > 0
 }
 
-func (t *toolchain) coreSource() string { return filepath.Join(t.library, "core", "src", "lib.rs") }
+func (t *Toolchain) coreSource() string { return filepath.Join(t.Library, "core", "src", "lib.rs") }
 
-func (t *toolchain) hasSource() bool { return exists(t.coreSource()) }
+func (t *Toolchain) HasSource() bool { return exists(t.coreSource()) }
 
 // libraryKey names the cache entries that are built from core's source.
-func (t *toolchain) libraryKey() string {
-	return cache.Key(append([]string{t.version, t.library}, t.libraryFlags()...)...)
+func (t *Toolchain) libraryKey() string {
+	return cache.Key(append([]string{t.version, t.Library}, t.libraryFlags()...)...)
 }
 
 // prepare sets t.sysroot.
-func (t *toolchain) prepare(ctx context.Context) (err error) {
-	if t.hasTarget() {
-		t.sysroot = t.home
+func (t *Toolchain) prepare(ctx context.Context) (err error) {
+	if t.HasTarget() {
+		t.sysroot = t.Home
 		return nil
 	}
-	if !t.hasSource() {
+	if !t.HasSource() {
 		return fmt.Errorf("%s has no core library for %s, and no source to build one from: run `%s`",
-			t.release(), Target, installSource)
+			t.Release(), Target, InstallSource)
 	}
 	t.sysroot, err = cache.Entry(ctx, t.opts.CacheDir, "sysroot-"+t.libraryKey(), func(dir string) error {
 		t.opts.progress("building core for %s (once)", Target)
@@ -47,7 +47,7 @@ func (t *toolchain) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *toolchain) buildSysroot(ctx context.Context, dir string) error {
+func (t *Toolchain) buildSysroot(ctx context.Context, dir string) error {
 	builtins := filepath.Join(dir, "compiler_builtins.rs")
 	if err := os.WriteFile(builtins, []byte(emptyBuiltins), 0o644); err != nil {
 		return err
@@ -57,26 +57,26 @@ func (t *toolchain) buildSysroot(ctx context.Context, dir string) error {
 		_, err := build.run(ctx, crate.source, "--crate-name", crate.name, "--sysroot", dir,
 			"--emit=metadata", "--out-dir", targetLibraries(dir))
 		if err != nil {
-			return fmt.Errorf("cannot build %s from %s; is that the source of %s?\n%w", crate.name, t.library, t.release(), err)
+			return fmt.Errorf("cannot build %s from %s; is that the source of %s?\n%w", crate.name, t.Library, t.Release(), err)
 		}
 	}
 	return nil
 }
 
 // sysrootWithAlloc returns a sysroot that also has alloc, which cuda_std links.
-func (t *toolchain) sysrootWithAlloc(ctx context.Context) (string, error) {
-	if t.hasTarget() {
-		return t.home, nil
+func (t *Toolchain) sysrootWithAlloc(ctx context.Context) (string, error) {
+	if t.HasTarget() {
+		return t.Home, nil
 	}
 	return cache.Entry(ctx, t.opts.CacheDir, "sysroot-alloc-"+t.libraryKey(), func(dir string) error {
 		t.opts.progress("building alloc for %s (once)", Target)
 		if err := os.CopyFS(targetLibraries(dir), os.DirFS(targetLibraries(t.sysroot))); err != nil {
 			return err
 		}
-		_, err := t.command(dir, t.libraryFlags()...).run(ctx, filepath.Join(t.library, "alloc", "src", "lib.rs"),
+		_, err := t.command(dir, t.libraryFlags()...).run(ctx, filepath.Join(t.Library, "alloc", "src", "lib.rs"),
 			"--crate-name=alloc", "--sysroot", dir, "-Zforce-unstable-if-unmarked", "--emit=metadata", "--out-dir", targetLibraries(dir))
 		if err != nil {
-			return fmt.Errorf("cannot build alloc from %s:\n%w", t.library, err)
+			return fmt.Errorf("cannot build alloc from %s:\n%w", t.Library, err)
 		}
 		return nil
 	})

@@ -122,10 +122,10 @@ func (v *view) unifyImpl(impl *decl, self *mir.Type, trait *mir.Path) (bindings,
 func (v *view) unifySelf(b bindings, impl *decl, self *mir.Type) match {
 	path := impl.body().get("Impl", "self_ty", "kind", "Resolved").at(1)
 	id := defID.FindStringSubmatch(path.get("res").at(1).text())
-	if id == nil || id[1] != "0" || !strings.Contains(id[3], "{impl#") || impl.outline.byPath[id[3]] == nil || !impl.outline.byPath[id[3]].isADT() {
+	if id == nil || id[1] != "0" || !strings.Contains(id[3], "{impl#") || impl.index.byPath[id[3]] == nil || !impl.index.byPath[id[3]].isADT() {
 		return v.unify(b, v.implSelf(impl), self)
 	}
-	d := impl.outline.byPath[id[3]]
+	d := impl.index.byPath[id[3]]
 	switch {
 	case self.Kind == mir.TypeOther || self.String() == unreadable.String():
 		return perhaps

@@ -20,7 +20,7 @@ const (
 var releaseNumber = regexp.MustCompile(`^rustc 1\.(\d+)\.`)
 
 // minor is the number after "1." in the compiler's version, or zero if that cannot be read.
-func (t *toolchain) minor() int {
+func (t *Toolchain) minor() int {
 	match := releaseNumber.FindStringSubmatch(t.version)
 	if match == nil {
 		return 0
@@ -29,11 +29,11 @@ func (t *toolchain) minor() int {
 	return number
 }
 
-func (t *toolchain) predates(release int) bool { return t.minor() != 0 && t.minor() < release }
+func (t *Toolchain) predates(release int) bool { return t.minor() != 0 && t.minor() < release }
 
-func (t *toolchain) warnIfUntested() {
+func (t *Toolchain) warnIfUntested() {
 	if !slices.Contains(testedReleases, strconv.Itoa(t.minor())) {
-		t.opts.progress("%s has not been tested with cuq; if a build fails, %s", t.release(), chooseTested())
+		t.opts.progress("%s has not been tested with cuq; if a build fails, %s", t.Release(), chooseTested())
 	}
 }
 
@@ -43,7 +43,7 @@ func chooseTested() string {
 
 // recipe makes rustc inline all it can and optimise nothing: optimisation
 // deletes faulty loads and merges loads across barriers.
-func (t *toolchain) recipe() []string {
+func (t *Toolchain) recipe() []string {
 	preserve := "-Zmir-preserve-ub"
 	if t.predates(preserveUBFlag) {
 		preserve = "-Zmir-keep-place-mention"
@@ -58,7 +58,7 @@ func (t *toolchain) recipe() []string {
 }
 
 // libraryFlags build core as it is shipped: optimised, which keeps what is inlined from it short.
-func (t *toolchain) libraryFlags() []string {
+func (t *Toolchain) libraryFlags() []string {
 	edition := "--edition=2024"
 	if t.predates(coreIn2024) {
 		edition = "--edition=2021"
@@ -67,7 +67,7 @@ func (t *toolchain) libraryFlags() []string {
 }
 
 // lockfileFlags have cargo use a lock file in another place than the workspace.
-func (t *toolchain) lockfileFlags(path string) []string {
+func (t *Toolchain) lockfileFlags(path string) []string {
 	if t.predates(lockfileSetting) {
 		return []string{"-Zunstable-options", "--lockfile-path", path}
 	}

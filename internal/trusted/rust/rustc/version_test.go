@@ -37,7 +37,7 @@ func TestDeclarationsOfOtherReleases(t *testing.T) {
 
 func TestFlagsFollowTheRelease(t *testing.T) {
 	t.Parallel()
-	old, recent := &toolchain{version: "rustc 1.85.0 (4d91de4e4 2025-02-17)"}, &toolchain{version: "rustc 1.102.0-nightly"}
+	old, recent := &Toolchain{version: "rustc 1.85.0 (4d91de4e4 2025-02-17)"}, &Toolchain{version: "rustc 1.102.0-nightly"}
 	assert.Contains(t, old.recipe(), "-Zmir-keep-place-mention")
 	assert.Contains(t, old.libraryFlags(), "--edition=2021")
 	assert.Contains(t, old.lockfileFlags("Cargo.lock"), "--lockfile-path")
@@ -50,7 +50,7 @@ func TestAnUntestedReleaseWarns(t *testing.T) {
 	t.Parallel()
 	for version, warns := range map[string]bool{"rustc 1.95.0": false, "rustc 1.102.0-nightly": false, "rustc 1.84.1": true, "rustc 1.950.0": true, "other": true} {
 		var told []string
-		(&toolchain{version: version, opts: Options{Progress: func(line string) { told = append(told, line) }}}).warnIfUntested()
+		(&Toolchain{version: version, opts: Options{Progress: func(line string) { told = append(told, line) }}}).warnIfUntested()
 		assert.Equal(t, warns, len(told) == 1, "%s: %q", version, told)
 	}
 }

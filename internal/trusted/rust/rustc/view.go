@@ -18,8 +18,8 @@ const (
 // An item has the path of its definition, but other crates print the shortest
 // public path to it: core::iter::Map for core::iter::adapters::map::Map.
 type view struct {
-	root    *outline
-	near    []*outline          // those of [Crate.Near]
+	root    *itemIndex
+	near    []*itemIndex        // those of [Crate.Near]
 	ctx     context.Context     // for reading the other dependencies, which outlives the kernel that first needs one
 	printed map[string][]string // by last name, the paths of other crates in root's dump
 
@@ -76,10 +76,10 @@ func isLibraryPath(p *mir.Path) bool {
 
 // definedAt returns the path of d's definition, as seen from the root.
 func (v *view) definedAt(d *decl) []string {
-	if d.outline == v.root {
+	if d.index == v.root {
 		return printedNames(d.path)
 	}
-	return append([]string{d.outline.crate.Name}, printedNames(d.path)...)
+	return append([]string{d.index.crate.Name}, printedNames(d.path)...)
 }
 
 // inModule reports whether d can be re-exported.
@@ -95,7 +95,7 @@ func (v *view) spellQualified(p *mir.Path) *mir.Path {
 	}
 	own := &mir.Path{Segments: p.Segments[1:]}
 	switch {
-	case len(v.outlinesOf(v.root.crate.Name)) == 0 || len(v.typesNamed(p)) == 0:
+	case len(v.indexesOf(v.root.crate.Name)) == 0 || len(v.typesNamed(p)) == 0:
 		return own
 	case len(v.typesNamed(own)) == 0:
 		return v.spell(p)
@@ -105,14 +105,14 @@ func (v *view) spellQualified(p *mir.Path) *mir.Path {
 
 // spellDefinition rewrites a path of HIR in d, which is the DefId of an item of d's crate or of another.
 func (v *view) spellDefinition(d *decl, id []string, args []*mir.Type) *mir.Path {
-	if d.outline == v.root && id[1] == "0" {
+	if d.index == v.root && id[1] == "0" {
 		return withArgs(pathOf(printedNames(id[3])...), args)
 	}
 	return v.spell(withArgs(pathOf(append([]string{id[2]}, printedNames(id[3])...)...), args))
 }
 
 // spellFrom rewrites a path of o's dump, where o's own items lack the name of their crate.
-func (v *view) spellFrom(o *outline, p *mir.Path) *mir.Path {
+func (v *view) spellFrom(o *itemIndex, p *mir.Path) *mir.Path {
 	first := p.Segments[0]
 	isOwn := p.Self == nil && (first.ImplSelf != nil || len(o.topLevel(first.Name)) > 0)
 	own := &mir.Path{Segments: append(pathOf(o.crate.Name).Segments, p.Segments...)}
@@ -151,7 +151,7 @@ func (v *view) printedAs(p *mir.Path) *mir.Path {
 		return v.printedInCore(namesOf(p.Segments))
 	}
 	found := v.lookup(p)
-	if len(found) != 1 || found[0].kind == "Mod" || found[0].outline == v.root {
+	if len(found) != 1 || found[0].kind == "Mod" || found[0].index == v.root {
 		return nil
 	}
 	for _, text := range v.printed[p.Last().Name] {

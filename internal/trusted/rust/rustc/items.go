@@ -13,9 +13,9 @@ import (
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-// outline holds a crate's declarations, which MIR omits. It comes from
+// itemIndex holds a crate's declarations, which MIR omits. It comes from
 // -Zunpretty=hir-tree, where macros are expanded and names are resolved.
-type outline struct {
+type itemIndex struct {
 	crate  *Crate
 	dump   *mir.Dump
 	byName map[string][]*decl // by last name
@@ -30,7 +30,7 @@ type outline struct {
 
 // decl is an item, or a member of a trait, an impl or an extern block.
 type decl struct {
-	outline *outline
+	index   *itemIndex
 	path    string
 	parent  *decl // the nearest enclosing declaration, or nil
 	node    *node
@@ -50,8 +50,8 @@ func (c *Crate) declarationsText(ctx context.Context) ([]byte, error) {
 	})
 }
 
-func (c *Crate) declarations(ctx context.Context) (*outline, error) {
-	return c.outline.get(ctx, func(ctx context.Context) (*outline, error) {
+func (c *Crate) declarations(ctx context.Context) (*itemIndex, error) {
+	return c.index.get(ctx, func(ctx context.Context) (*itemIndex, error) {
 		dump, err := c.MIR(ctx)
 		if err != nil {
 			return nil, err
@@ -63,7 +63,7 @@ func (c *Crate) declarations(ctx context.Context) (*outline, error) {
 		if dump, err = c.withCaptures(ctx, dump); err != nil {
 			return nil, err
 		}
-		o, err := newOutline(c, dump, text)
+		o, err := newItemIndex(c, dump, text)
 		if err != nil || c.Dump == nil {
 			return o, err
 		}
@@ -104,14 +104,14 @@ func (c compiled) recompileTo(ctx context.Context, output io.Writer, wanted stri
 	return err
 }
 
-func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
-	o := &outline{
+func newItemIndex(c *Crate, dump *mir.Dump, text []byte) (*itemIndex, error) {
+	o := &itemIndex{
 		crate: c, byName: map[string][]*decl{},
 		byPath: map[string]*decl{}, twins: map[string][]*decl{}, reexports: map[string][]reexport{},
 	}
 	owners := ownersIn(parseDebugTree(text))
 	if len(owners) == 0 || owners[0].get("node", "node").text() != "Crate" {
-		return nil, fmt.Errorf("cannot read the declarations that %s prints; %s", c.toolchain.release(), chooseTested())
+		return nil, fmt.Errorf("cannot read the declarations that %s prints; %s", c.toolchain.Release(), chooseTested())
 	}
 	for _, owner := range owners {
 		item := owner.get("node", "node")
@@ -123,7 +123,7 @@ func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
 		if id == nil || kind == "Use" || kind == "ExternCrate" || kind == "Macro" {
 			continue
 		}
-		d := &decl{outline: o, path: id[3], node: item.at(0), kind: kind, foreign: item.text() == "ForeignItem"}
+		d := &decl{index: o, path: id[3], node: item.at(0), kind: kind, foreign: item.text() == "ForeignItem"}
 		o.decls, o.byName[plainName(d.name())] = append(o.decls, d), append(o.named(d.name()), d)
 		// A type and a value can share a path. Only the type can have members.
 		if other := o.byPath[d.path]; other == nil || other.isValue() {
@@ -141,11 +141,11 @@ func newOutline(c *Crate, dump *mir.Dump, text []byte) (*outline, error) {
 			o.primitive = d
 		}
 	}
-	o.index(dump)
+	o.setDump(dump)
 	return o, nil
 }
 
-func (o *outline) index(dump *mir.Dump) {
+func (o *itemIndex) setDump(dump *mir.Dump) {
 	o.dump, o.items = dump, map[string][]*mir.Item{}
 	for _, item := range dump.Items {
 		name := strings.Join(printedNames(implSpanEnd.ReplaceAllString(item.Name, "$1>")), "::")
@@ -154,7 +154,7 @@ func (o *outline) index(dump *mir.Dump) {
 }
 
 // named returns the declarations whose last name prints so.
-func (o *outline) named(name string) []*decl { return o.byName[plainName(name)] }
+func (o *itemIndex) named(name string) []*decl { return o.byName[plainName(name)] }
 
 func plainName(name string) string { return strings.TrimPrefix(mir.Unnumbered(name), "r#") }
 
@@ -232,11 +232,11 @@ func (d *decl) container() *decl {
 	return nil
 }
 
-// itemName returns the key of d in outline.items.
+// itemName returns the key of d in itemIndex.items.
 func (d *decl) itemName() string {
 	names := strings.Split(d.path, "::")
 	for i := len(names) - 1; i >= 0; i-- {
-		if impl := d.outline.byPath[strings.Join(names[:i+1], "::")]; impl != nil && impl.kind == "Impl" {
+		if impl := d.index.byPath[strings.Join(names[:i+1], "::")]; impl != nil && impl.kind == "Impl" {
 			names[i] = "<impl at " + impl.span().String() + ">"
 		}
 	}
@@ -245,13 +245,13 @@ func (d *decl) itemName() string {
 
 // item returns the body of d, or with a suffix that of a closure or constant in
 // it. Declarations that print alike, such as the impls that one macro makes,
-// come in the same order in the outline and the dump.
+// come in the same order in the index and the dump.
 func (d *decl) item(suffix ...string) *mir.Item {
-	twins := d.outline.twins[d.itemName()]
-	items := d.outline.items[strings.Join(append([]string{d.itemName()}, suffix...), "::")]
+	twins := d.index.twins[d.itemName()]
+	items := d.index.items[strings.Join(append([]string{d.itemName()}, suffix...), "::")]
 	switch index := slices.Index(twins, d); {
 	case slices.ContainsFunc(twins, func(twin *decl) bool { return (twin.container() == nil) != (d.container() == nil) }):
-		// The outline lists the members of traits after all items.
+		// The index lists the members of traits after all items.
 	case index >= 0 && len(items) == len(twins):
 		return items[index]
 	case len(twins) == 0 && len(suffix) > 0 && len(items) == 1:
@@ -312,7 +312,7 @@ func (d *decl) allParams() []param {
 }
 
 // topLevel returns the declarations in the crate's root that have the given name.
-func (o *outline) topLevel(name string) []*decl {
+func (o *itemIndex) topLevel(name string) []*decl {
 	var found []*decl
 	for _, d := range o.named(name) {
 		if d.parent == nil || d.parent.kind == "ForeignMod" && d.parent.parent == nil {
