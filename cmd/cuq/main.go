@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -96,13 +95,4 @@ in which it has one. Either answer is a theorem that coqc has checked.`,
 		}
 	}
 	return root
-}
-
-// tuneCollector collects seldom while the heap is small, since the searches make much garbage.
-// The limit is soft: a larger heap only makes the collector work harder.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(300)
-		debug.SetMemoryLimit(350 << 20)
-	}
 }

@@ -34,20 +34,20 @@ func propagate(s *validate.Session) error {
 	live := liveAtStart(k)
 	for block := range len(k.Blocks) {
 		if known := p.arriving[block]; known != nil {
-			known.KeepValues(live[block])
-			p.rewrite(block, known)
+			p.rewrite(block, known, live[block])
 		}
 	}
 	s.Accept(p.origins, p.atStart)
 	return nil
 }
 
-func (p *propagation) rewrite(index int, known *simplify.Facts) {
+func (p *propagation) rewrite(index int, known *simplify.Facts, live flow.Set) {
 	if l := p.loops[index]; l != nil {
 		for local := range l.Assigns {
 			known.Forget(local)
 		}
 	}
+	known.Keep(live)
 	block := p.kernel.Blocks[index]
 	p.atStart[index] = known.CloneFor(p.kernel)
 	for i, hint := range block.Invariants {

@@ -71,9 +71,25 @@ func (f *Facts) Implies(other *Facts) bool {
 	return true
 }
 
-// KeepValues drops the values of all other locals.
-func (f *Facts) KeepValues(locals flow.Set) {
-	maps.DeleteFunc(f.values, func(local int, _ mentioning) bool { return !locals[local] })
+// Keep drops the values of all other locals, and their ranges unless a fact mentions them.
+func (f *Facts) Keep(locals flow.Set) {
+	// A map never shrinks, and each block has a copy.
+	values, ranges, mentioned := map[int]mentioning{}, map[*term.Term]interval.Interval{}, flow.Set{}
+	for local, value := range f.values {
+		if locals[local] {
+			values[local] = value
+			mentioned.Add(value.vars...)
+		}
+	}
+	for _, truth := range f.truths {
+		mentioned.Add(truth.vars...)
+	}
+	for leaf, bounds := range f.ranges {
+		if leaf.Kind != term.KindVar || leaf.Index < kernel.FirstLocal || locals[leaf.Index] || mentioned[leaf.Index] {
+			ranges[leaf] = bounds
+		}
+	}
+	f.values, f.ranges, f.mentioned = values, ranges, mentioned
 }
 
 func (f *Facts) holds(condition *term.Term) bool { return f.truths[condition].term != nil }
