@@ -1,7 +1,7 @@
 (** * The checker of proof outlines
     Not trusted. CheckerProof.v proves that each property for which [check] succeeds holds. *)
 From Coq Require Import List Bool.
-From Cuq Require Export Script Pairs Stalls.
+From Cuq Require Export Script Pairs Stalls Lemmas.
 Import ListNotations.
 
 Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (p : property) :
@@ -14,10 +14,13 @@ Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all
   | Panic => true
   end.
 
-Definition check (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) : bool :=
+Definition check_outline (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) : bool :=
   match summarise k c o (fun p => existsb (property_beq p) claimed) with
   | Some all =>
       steady_allowed k c o && discharged c (agreement_goals k c o all) (for_agreement o) &&
       forallb (property_checked k c o all) claimed
   | None => false
   end.
+
+Definition check (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) : bool :=
+  forallb (lemma_checked c) (lemmas o) && check_outline k (with_lemmas c (lemmas o)) o claimed.

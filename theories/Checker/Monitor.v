@@ -63,11 +63,11 @@ Variables (k : kernel) (c : contract) (P : protocol).
 Definition counter_of : option (cells * quota) :=
   match rule P with
   | TicketLock tickets q => Some (tickets, q)
-  | Counter q | LastOne q _ _ => Some (cells_of P, q)
+  | Counter q _ | LastOne q _ _ => Some (cells_of P, q)
   | _ => None
   end.
 
-Definition relay_of : option relay := match rule P with LastOne _ _ r => r | _ => None end.
+Definition relay_of : option relay := match rule P with Counter _ r | LastOne _ _ r => r | _ => None end.
 
 (** Of an access to any other allocation, the protocol sees only where it is. *)
 Definition involves (allocation : Z) : bool :=
@@ -106,7 +106,7 @@ Definition in_round {A : Type} (round : A) (others : signal -> A) (s : signal) :
 
 Definition in_shared (C : cells) : bool := is_shared k (cells_in C).
 
-Definition start_of (C : cells) : term := applied (start_value C) [].
+Definition start_of (C : cells) : term := applied (start_value C) [sensed Offset].
 
 Definition past_cell (C : cells) : term := Mod (Sub (sensed Offset) (Const (first_cell C))) (Const (spacing C)).
 Definition reaches_into (allocation : Z) : term := And (sensed Accessing) (Equal (sensed Target) (Const allocation)).
@@ -185,7 +185,7 @@ Definition takes : term :=
             All [ Not (sensed Stores); Less (noted Marked) (noted Draws); Less zero (noted Draws);
                   Equal (noted DrawnFrom) (count_before q);
                   Equal (Add (noted Drawn) (Const (first_cell (cells_of P) - first_cell tickets))) (sensed Offset) ]
-        | Counter _ => zero
+        | Counter _ _ => zero
         | LastOne q _ _ => Less (last_ticket q) (Add (count_before q) (sensed Stores))
         end ].
 
@@ -234,11 +234,16 @@ Definition tells (r : relay) : term :=
   All [ reaches_into (relay_in r); sensed Stores; Less (sensed Offset) (Const (relay_at r + relay_size r));
         Less (Const (relay_at r)) (Add (sensed Offset) (sensed Size)) ].
 
-Definition keeps_relay (q : quota) (r : relay) : term :=
+Definition keeps_relay (r : relay) (vouched : term) : term :=
   And (Truth (is_shared k (relay_in r) && (0 <? relay_size r)))
-      (Implies (tells r) (And (fills_relay r)
-                              (Implies (applied (announces r) [sensed Gave])
-                                (And (has_acquired (relayed r)) (drew_last q (relayed r)))))).
+      (Implies (tells r) (And (fills_relay r) (Implies (applied (announces r) [sensed Gave]) vouched))).
+
+Definition is_last (q : quota) (r : relay) : term := And (has_acquired (relayed r)) (drew_last q (relayed r)).
+
+Definition gives_ticket (r : relay) : term :=
+  All [Less zero (noted Draws); Equal (noted Drawn) (relayed r); Equal (noted DrawnFrom) (sensed Gave)].
+
+Definition news : term := match rule P with Counter _ _ => Add (sensed Got) one | _ => one end.
 
 (** ** The leader's acquire *)
 
@@ -273,7 +278,7 @@ Definition next_note (n : note) : term :=
   | Drawn => on_draw (fun _ => sensed Offset)
   | DrawnFrom => on_draw count_before
   | DrawnTo => on_draw count_after
-  | Told => match relay_of with Some r => If (hears r) one (noted Told) | None => noted Told end
+  | Told => match relay_of with Some r => If (hears r) news (noted Told) | None => noted Told end
   end.
 
 Definition keeps_rule : term :=
@@ -285,7 +290,8 @@ Definition keeps_rule : term :=
   | TicketLock tickets q => Truth ((0 <? least_step q) && implb (in_shared tickets) (in_shared (cells_of P)))
   | LastOne q barriers r =>
       And (Implies (draws (cells_of P)) (released_after barriers))
-        match r with Some r => keeps_relay q r | None => one end
+        match r with Some r => keeps_relay r (is_last q r) | None => one end
+  | Counter _ (Some r) => keeps_relay r (gives_ticket r)
   | _ => one
   end.
 
@@ -298,7 +304,15 @@ Definition legal : term :=
 
 (** What it may then assume. *)
 Definition guarantee : term :=
-  match counter_of with Some (C, q) => Implies (draws C) (AtMost (count_before q) (last_ticket q)) | None => one end.
+  match counter_of with
+  | Some (C, q) =>
+      let own := Implies (draws C) (AtMost (count_before q) (last_ticket q)) in
+      match rule P with
+      | Counter _ (Some r) => And own (Implies (hears r) (AtMost (sensed Got) (last_ticket q)))
+      | _ => own
+      end
+  | None => one
+  end.
 
 (** ** Two accesses, by different threads *)
 
@@ -381,13 +395,22 @@ Definition tickets_differ : term :=
   | None => one
   end.
 
+Definition heard_apart : term :=
+  match rule P with
+  | Counter q _ =>
+      let earlier := AtMost (of_first (Add (noted Told) (Const (least_step q)))) (of_second (noted Told)) in
+      Or in_one_block (Or earlier (swapped earlier))
+  | _ => in_one_block
+  end.
+
+(** One block is the last, and two blocks have different tickets. *)
 Definition one_block_is_told : term :=
   match relay_of with
   | Some r =>
       Implies (All [ of_first (noted Told); of_second (noted Told);
                      Equal (of_first (relayed r)) (of_second (relayed r));
                      same_copy (cells_of P) ])
-              in_one_block
+              heard_apart
   | None => one
   end.
 

@@ -36,7 +36,8 @@ Inductive result : Set :=
 | Unknown.
 
 (** A [check] is the evidence for a requirement, or [None] if its property is not claimed.
-    If it is not trivial that a step keeps to the protocols, the last check is for that. *)
+    If it is not trivial that a step keeps to the protocols, the last check is for that.
+    If the outline has channels, one more check comes first, for what the step sends. *)
 Inductive move : Set :=
 | Step (checks : list (option evidence)) (how : result)
 (** The same, where the instruction's allocation or array index is proved to be [n]. *)
@@ -67,6 +68,23 @@ Inductive script : Set :=
 (** The thread that first writes the watched byte of a shared allocation. *)
 Record owner : Set := Owner { owner_x : term; owner_y : term; owner_z : term }.
 
+(** The stages of an enumeration. The n-th that is no [Provided] gives variable n its values. *)
+Inductive loop_stage : Set := Ranging (low limit : term) | Letting (value : term) | Provided (condition : term).
+
+(** A clause that the contract implies, and that evidence can cite after the contract's own. *)
+Inductive lemma : Set :=
+(** No values get through all the stages. *)
+| ByEnumeration (stages : list loop_stage)
+(** For variable 1 in [low, limit) and variable 2 in [start, finish), by induction on variable 2. *)
+| ByInduction (low limit start finish statement : term) (why : evidence).
+
+(** Where values pass between threads: the shuffles of one name, or an allocation. *)
+Inductive medium : Set := InShuffle (name : positive) | InMemory (allocation : Z).
+
+(** What each sender proves of a value, and each receiver may assume. Variable 1 is the value, and
+    variable 2 its offset or its sender's rank. Within one block, 4 to 6 are the block's index. *)
+Record channel : Set := Channel { channel_type : type; channel_invariant : term }.
+
 Record proof_outline : Set := Outline {
   (** Allocations that no thread writes. *)
   frozen : list Z;
@@ -88,7 +106,9 @@ Record proof_outline : Set := Outline {
   for_agreement : list evidence;
   for_race : list evidence;
   for_barrier : list evidence;
-  for_initialisation : list evidence }.
+  for_initialisation : list evidence;
+  lemmas : list lemma;
+  channels : list (medium * channel) }.
 
 (** The symbols that every script starts with, after the six of the thread's position. *)
 Definition peer : positive := 7.               (** the lane of some other thread *)

@@ -5,9 +5,9 @@ From Coq Require Import ZArith List.
 From Cuq Require Export Term.
 
 (** Values of one type, at the offset [first_cell] of an allocation and every [spacing] bytes on.
-    Each starts as [start_value]: at the launch or, in shared memory, by stores that come before the
-    block's barrier number [opening]. All values are read as unsigned. [home_block] names a thread of
-    the block that uses a global cell, if the protocol is [confined]. *)
+    Each starts as [start_value], whose variable 1 is its offset: at the launch or, in shared memory, by
+    stores that come before the block's barrier number [opening]. All values are read as unsigned.
+    [home_block] names a thread of the block that uses a global cell, if the protocol is [confined]. *)
 Record cells : Set := Cells {
   cells_in : Z; first_cell : Z; spacing : Z; cell_type : type; start_value : term; opening : Z;
     home_block : list term }.
@@ -21,7 +21,7 @@ Record quota : Set := Quota {
   own_key : term; keys : term; drawer : list term; supply : term; allowance : term; least_step : Z; greatest_step : Z;
   descending : bool }.
 
-(** Shared bytes through which the last drawer tells its block, by a value that passes [announces],
+(** Shared bytes through which a drawer tells its block, by a value that passes [announces], its ticket or
     that it is the last. [relayed_cell] is the counter's offset, over the block's three indices. *)
 Record relay : Set := Relay { relay_in : Z; relay_at : Z; relay_size : Z; announces : term; relayed_cell : term }.
 
@@ -36,7 +36,7 @@ Inductive discipline : Set :=
 (** The cell's value is the key of the thread whose turn it is. *)
 | Turns (taker : list term)
 | TicketLock (tickets : cells) (q : quota)
-| Counter (q : quota)
+| Counter (q : quota) (told_by : option relay)
 (** Whoever sees that the supply has run out takes over from all who drew. *)
 | LastOne (q : quota) (barriers : nat) (told_by : option relay).
 
@@ -60,6 +60,6 @@ Inductive note : Set :=
 | Draws   (** how often it has drawn from a counter *)
 | Spent   (** how many of those draws were not free *)
 | Drawn | DrawnFrom | DrawnTo (** the offset of its last draw, and the values before and after *)
-| Told.   (** whether it has read from the relay that its block is the last *)
+| Told.   (** 0 until it has heard the relay; then 1, plus the ticket if that is what it heard *)
 
 Scheme Equality for note.

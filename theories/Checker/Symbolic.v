@@ -1,7 +1,7 @@
 (** * One instruction, run symbolically
     Not trusted. search/outline mirrors this file, so the order in which facts are assumed matters. *)
 From Coq Require Import ZArith List Bool.
-From Cuq Require Export Execution Context Watch.
+From Cuq Require Export Execution Context Watch Channel.
 Import ListNotations.
 Local Open Scope Z_scope.
 Local Open Scope option_scope.
@@ -194,9 +194,10 @@ Definition run_step (focus : option (Z * evidence)) (checks : list (option evide
   match instructions (todo x) with
   | [] => None
   | i :: rest =>
-      let? y := pass (requirements k c i) checks x in
+      let? y := pass (requirements k c i) (match channels o with [] => checks | _ => tl checks end) x in
       let ready := with_todo (Block rest (ending (todo x))) None y in
-      let? (z, new) := perform i focus how ready in
+      let? (performed, new) := perform i focus how ready in
+      let? z := transfer k c o i (constant focus ready) (hd None checks) ready performed in
       let? watched := match protocols o with
                       | [] => Some z
                       | all => watch k c all i (constant focus ready) (last checks None) ready z

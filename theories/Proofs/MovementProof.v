@@ -2,7 +2,7 @@
     Not trusted. Without a fault the summaries cover every access, so what none of them does, no thread does. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Checker Movement.
-From Cuq Require Import ScriptProof CheckerProof.
+From Cuq Require Import ScriptProof CheckerProof LemmasProof.
 Import ListNotations.
 
 Definition spares (unread unwritten : list Z) (s : summary) : bool :=
@@ -12,8 +12,8 @@ Definition spares (unread unwritten : list Z) (s : summary) : bool :=
   | _ => true
   end.
 
-(** This repeats [check], so that the script, which is the slow part, runs once for both. *)
-Definition check_movement (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
+(** This repeats [check_outline], so that the script, which is the slow part, runs once for both. *)
+Definition outline_movement (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
     (unread unwritten : list Z) : bool :=
   match summarise k c o (fun p => existsb (property_beq p) claimed) with
   | Some all =>
@@ -24,13 +24,18 @@ Definition check_movement (k : kernel) (c : contract) (o : proof_outline) (claim
   | None => false
   end.
 
+Definition check_movement (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
+    (unread unwritten : list Z) : bool :=
+  forallb (lemma_checked c) (lemmas o) && outline_movement k (with_lemmas c (lemmas o)) o claimed unread unwritten.
+
 Section Soundness.
 Variables (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) (unread unwritten : list Z).
-Hypothesis checked : check_movement k c o claimed unread unwritten = true.
+Hypothesis checked : outline_movement k c o claimed unread unwritten = true.
 
-Lemma movement_includes_check : check k c o claimed = true.
+Lemma movement_includes_outline : check_outline k c o claimed = true.
 Proof.
-  unfold check_movement in checked. unfold check. destruct summarise; [now apply andb_prop in checked|discriminate].
+  unfold outline_movement in checked. unfold check_outline.
+  destruct summarise; [now apply andb_prop in checked|discriminate].
 Qed.
 
 Lemma spared (value : option Z) (flag : bool) (allocation : Z) (listed : list Z) :
@@ -42,10 +47,11 @@ Proof.
   auto using Z.eqb_refl.
 Qed.
 
-Theorem check_movement_sound : leaves_alone k c unread unwritten.
+Lemma outline_movement_sound : leaves_alone k c unread unwritten.
 Proof.
-  intros L G i t a allowed_L consistent_G happens. pose proof (check_sound _ _ _ _ movement_includes_check) as proved.
-  unfold check_movement in checked. destruct summarise as [all|] eqn:summarised; [|discriminate].
+  intros L G i t a allowed_L consistent_G happens.
+  pose proof (check_outline_sound _ _ _ _ movement_includes_outline) as proved.
+  unfold outline_movement in checked. destruct summarise as [all|] eqn:summarised; [|discriminate].
   apply andb_prop in checked as [_ [all_claimed all_spare]%andb_prop].
   assert (free : forall p, Properties.free_of p k c).
   { intros p. rewrite forallb_forall in all_claimed.
@@ -59,3 +65,17 @@ Proof.
   apply andb_prop in listed as [not_read not_written]. split; eapply spared; eassumption.
 Qed.
 End Soundness.
+
+Theorem movement_includes_check (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
+    (unread unwritten : list Z) :
+  check_movement k c o claimed unread unwritten = true -> check k c o claimed = true.
+Proof. intros [implied checked%movement_includes_outline]%andb_prop. now apply andb_true_intro. Qed.
+
+Theorem check_movement_sound (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
+    (unread unwritten : list Z) :
+  check_movement k c o claimed unread unwritten = true -> leaves_alone k c unread unwritten.
+Proof.
+  intros [implied checked]%andb_prop L G i t a allowed_L consistent_G.
+  apply (outline_movement_sound _ _ _ _ _ _ checked L G);
+    [now apply with_lemmas_allowed|now destruct consistent_G; split].
+Qed.

@@ -1,7 +1,7 @@
 (** * The summaries of a script that checks cover every execution up to its first fault
     Not trusted. The folder Simulation holds the steps of the proof. *)
 From Coq Require Import ZArith List Bool Lia FMapPositive.
-From Cuq Require Import Past Ghosts Replies Scripts.
+From Cuq Require Import Past Ghosts Replies Deliveries Scripts.
 From Cuq Require Monitor Unsigned Protection.
 From Cuq Require Export Ghost Script.
 Import ListNotations.
@@ -54,6 +54,12 @@ Qed.
 Definition frozen_before (i : nat) : Prop :=
   forall w t a, w < i -> occurs G w t (Accesses a) -> stored a <> None -> is_frozen o (target a) = false.
 
+(** Before event [i], every thread has kept to the protocols and to the channels. *)
+Definition orderly_below (i : nat) : Prop := lawful_below k c o L G i /\ sent_below k o L G i.
+
+Lemma orderly_sooner {i : nat} : orderly_below (S i) -> orderly_below i.
+Proof. intros [lawful sent]. split; intros j t l before; [apply lawful|apply sent]; lia. Qed.
+
 Lemma promises_kept {j : nat} {t : thread} {l : label} (peer_lane : Z) :
   j < last -> lawful_below k c o L G (S j) -> occurs G j t l ->
   for_protocols o L (Monitor.guarantee k) t l (ghost o peer_lane t j).
@@ -92,30 +98,31 @@ Proof.
   - intros x called kind mask vote from rest its_code. exact (own_vote (run := run) did its_code eq_refl eq_refl).
 Qed.
 
-Lemma safe_so_far (j : nat) :
-  j <= i -> lawful_below k c o L G j -> forall n, safe all n (state_at t j) (ghost o peer_lane t j).
+Lemma safe_so_far (j : nat) : j <= i -> orderly_below j -> forall n, safe all n (state_at t j) (ghost o peer_lane t j).
 Proof.
-  induction j as [|j IH]; intros earlier lawful n;
+  induction j as [|j IH]; intros earlier orderly n;
     [exact (summarise_safe (view := view_at) all checked exists_t n)|].
-  specialize (IH (Nat.lt_le_incl _ _ earlier) (fun e u m before => lawful e u m (le_S _ _ before))).
+  specialize (IH (Nat.lt_le_incl _ _ earlier) (orderly_sooner orderly)).
   destruct (past_cases t j) as [(reply & m & found)|idle];
     [|unfold state_at; rewrite (ghost_idle o peer_lane idle), idle; apply IH].
   assert (did : occurs G j t m) by now exists reply. rewrite (ghost_event o peer_lane found).
-  apply (proj2 (IH (S n) _ _ _ (event_steps (run := run) found)) (earlier_plausible j m earlier did)), promises_kept;
-    [lia|assumption..].
+  assert (soon : j < last) by lia.
+  apply (proj2 (IH (S n) _ _ _ (event_steps (run := run) found)) (earlier_plausible j m earlier did)
+           (delivered (run := run) o did soon (proj2 (orderly_sooner orderly)))).
+  exact (promises_kept peer_lane soon (proj1 orderly) did).
 Qed.
 
-Lemma earlier_lawful {j : nat} {m : label} :
-  j < i -> lawful_below k c o L G j -> occurs G j t m ->
-  for_protocols o L (Monitor.legal k c) t m (ghost o peer_lane t j).
+Lemma earlier_orderly {j : nat} {m : label} :
+  j < i -> orderly_below j -> occurs G j t m ->
+  sends k o L t m /\ for_protocols o L (Monitor.legal k c) t m (ghost o peer_lane t j).
 Proof.
-  intros earlier lawful did. pose proof did as [reply found].
-  apply (proj2 (safe_so_far j (Nat.lt_le_incl _ _ earlier) lawful 1 _ _ _ (event_steps (run := run) found))
-          (earlier_plausible j m earlier did)).
+  intros earlier orderly did. pose proof did as [reply found]. assert (soon : j < last) by lia.
+  apply (proj2 (safe_so_far j (Nat.lt_le_incl _ _ earlier) orderly 1 _ _ _ (event_steps (run := run) found))
+          (earlier_plausible j m earlier did) (delivered (run := run) o did soon (proj2 orderly))).
 Qed.
 
 Variable l : label.
-Hypotheses (happens : occurs G i t l) (lawful : lawful_below k c o L G i).
+Hypotheses (happens : occurs G i t l) (lawful : orderly_below i).
 
 Lemma event_accounted : accounted all (state_at t i) (ghost o peer_lane t i) l.
 Proof.
@@ -145,25 +152,28 @@ End Event.
 
 Let first_lane : (0 <= 0 < 32)%Z := conj (Z.le_refl 0) eq_refl.
 
-Lemma always_orderly (i : nat) : i <= last -> frozen_before i /\ lawful_below k c o L G i.
+Lemma always_orderly (i : nat) : i <= last -> frozen_before i /\ orderly_below i.
 Proof.
-  induction i as [|i IH]; intros early; [easy|]. pose proof (Nat.lt_le_incl _ _ early) as sooner.
+  induction i as [|i IH]; intros early; [now repeat split|]. pose proof (Nat.lt_le_incl _ _ early) as sooner.
   destruct (IH sooner) as [frozen lawful].
   assert (still : frozen_before (S i)).
   { intros w t a [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases happens; [exact (frozen w t a earlier happens)|].
     apply (event_accounted i t 0 0 0
             (occurs_launched (run := run) happens) first_lane frozen sooner _ happens lawful). }
   split; [exact still|].
-  intros j t l [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases happens; [exact (lawful j t l earlier happens)|].
-  exact (earlier_lawful (S i) t 0 0 0 (occurs_launched (run := run) happens) first_lane still early
-          (le_n _) lawful happens).
+  pose proof (fun t l (happens : occurs G i t l) =>
+    earlier_orderly (S i) t 0 0 0 (occurs_launched (run := run) happens) first_lane still early (le_n _) lawful happens)
+    as now_too.
+  split; intros j t l [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases happens; try apply (now_too t l happens).
+  - exact (proj1 lawful j t l earlier happens).
+  - exact (proj2 lawful j t l earlier happens).
 Qed.
 
 Theorem summarise_sound :
   cover k c o L G all last /\ lawful_below k c o L G last /\
   forall t p, occurs G last t (Faults p) -> claimed p = false.
 Proof.
-  destruct (always_orderly last (le_n _)) as [frozen lawful]. split; [|split; [exact lawful|]].
+  destruct (always_orderly last (le_n _)) as [frozen lawful]. split; [|split; [apply lawful|]].
   - intros i t l peer_lane allocation at_byte early happens noticed in_warp. destruct (always_orderly i early).
     apply event_described; try assumption. exact (occurs_launched (run := run) happens).
   - intros t p happens.

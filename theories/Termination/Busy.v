@@ -3,7 +3,7 @@
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Runs Ranking.
 From Cuq Require Import Threads.
-From Cuq Require Past Ghosts ScriptProof Onward RankingProof Progress Deadlock.
+From Cuq Require Past Ghosts Deliveries ScriptProof Onward RankingProof Progress Deadlock.
 Import ListNotations.
 
 Section Busy.
@@ -25,7 +25,7 @@ Let view : Knowledge.viewpoint := Knowledge.Build_viewpoint k c o claimed L t 0 
 Let ghost_in (n : nat) : slot -> Z := Ghost.ghosts_after k c o L 0 t (events (until R n)).
 
 Lemma event_believable {j : nat} {reply : Z} {l : label} : event_at R j = Some (Event t reply l) ->
-  Instructions.plausible (view := view) (state_in k c L R t j) l /\
+  Instructions.plausible (view := view) (state_in k c L R t j) l /\ Deliveries.receives k c o L t l /\
   Ghost.for_protocols o L (Monitor.guarantee k) t l (ghost_in j) /\
   ghost_in (S j) = Ghost.track k o L 0 (state_in k c L R t j) (Event t reply l) (ghost_in j).
 Proof.
@@ -33,21 +33,24 @@ Proof.
   assert (so_far : clean_before k c L (until R (S j)) (S j)) by (intros p i _; apply clean).
   assert (listed : nth_error (events (until R (S j))) j = Some (Event t reply l)) by (apply (until_nth is_fair); auto).
   assert (did : occurs (until R (S j)) j t l) by now exists reply.
-  destruct (ScriptProof.always_orderly _ _ _ _ _ _ _ summarised allowed_L legal _ so_far (S j) (le_n _)) as [frozen lawful].
+  destruct (ScriptProof.always_orderly _ _ _ _ _ _ _ summarised allowed_L legal _ so_far (S j) (le_n _))
+    as [frozen orderly].
   pose proof (ScriptProof.earlier_plausible k c o claimed L _ allowed_L legal _ so_far (S j) t 0 0 0 first_lane frozen
                                             (le_n _) j l (le_n _) did) as believable.
-  pose proof (ScriptProof.promises_kept k c o L _ legal _ so_far 0 (le_n _) lawful did) as kept.
+  pose proof (ScriptProof.promises_kept k c o L _ legal _ so_far 0 (le_n _) (proj1 orderly) did) as kept.
+  pose proof (Deliveries.delivered (run := Past.Build_clean_run k c L _ _ legal so_far) o did (le_n _)
+                (proj2 (ScriptProof.orderly_sooner _ _ _ _ _ orderly))) as received.
   pose proof (Ghosts.ghost_event (run := Past.Build_clean_run k c L _ _ legal so_far) o 0 listed) as tracked.
   unfold Ghosts.ghost, Past.state_at, Past.past in *. cbn [Past.G Past.k Past.c Past.L] in *.
   destruct (until_last is_fair found) as [before after]. rewrite before in believable, kept, tracked.
-  rewrite after in tracked. split; [|now split].
+  rewrite after in tracked. split; [|now repeat (split; [assumption|])].
   destruct l; try exact believable. split; [reflexivity|apply believable].
 Qed.
 
 Lemma always_goes_on (i : nat) : ~ ~ exists j reply l,
   i < j /\ (forall m, i <= m < j -> state_in k c L R t m = state_in k c L R t i) /\
   step k c L t (state_in k c L R t i) reply = Some (l, state_in k c L R t j) /\
-  Instructions.plausible (view := view) (state_in k c L R t i) l /\
+  Instructions.plausible (view := view) (state_in k c L R t i) l /\ Deliveries.receives k c o L t l /\
   Ghost.for_protocols o L (Monitor.guarantee k) t l (ghost_in i) /\
   ghost_in j = Ghost.track k o L 0 (state_in k c L R t i) (Event t reply l) (ghost_in i).
 Proof.

@@ -2,11 +2,20 @@
     Not trusted. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Busy Checker.
-From Cuq Require Goals.
+From Cuq Require Goals LemmasProof.
 Import ListNotations.
 
 (** [own_outline] is for ranks that need another script than the safety properties do. *)
 Record argument : Set := Argument { own_outline : option proof_outline; ranks : list (positive * term) }.
+
+Lemma fair_with_clauses {k : kernel} {c : contract} {policy : scheduling} {L : launch} {R : run} (all : list clause) :
+  fair k c policy L R -> fair k (Contract all (early_exit c)) policy L R.
+Proof.
+  intros is_fair. split; try apply is_fair.
+  - intros n. now destruct (always_consistent _ _ _ _ _ is_fair n); split.
+  - intros n u running (G & e & legal & longer). apply (keeps_running _ _ _ _ _ is_fair n u running).
+    exists G, e. split; [now destruct legal; split|exact longer].
+Qed.
 
 Section Check.
 Variables (k : kernel) (c : contract) (o : proof_outline) (claimed : list property).
@@ -14,28 +23,35 @@ Variables (k : kernel) (c : contract) (o : proof_outline) (claimed : list proper
 Definition check_termination (policy : scheduling) (a : argument) : bool :=
   match own_outline a with
   | Some own =>
-      if summarise k c own (fun _ => false) then check_ranks k c own (fun _ => false) (ranks a) [] else false
-  | None => check_ranks k c o (fun p => existsb (property_beq p) claimed) (ranks a) []
+      let richer := with_lemmas c (lemmas own) in
+      forallb (lemma_checked c) (lemmas own) &&
+      if summarise k richer own (fun _ => false) then check_ranks k richer own (fun _ => false) (ranks a) [] else false
+  | None => check_ranks k (with_lemmas c (lemmas o)) o (fun p => existsb (property_beq p) claimed) (ranks a) []
   end.
 
 Hypothesis outline_checked : check k c o claimed = true.
 Hypothesis no_deadlock : free_of Barrier k c.
 
 Lemma some_script_is_ranked (policy : scheduling) (a : argument) : check_termination policy a = true ->
-  exists script checks all, summarise k c script checks = Some all /\ check_ranks k c script checks (ranks a) [] = true.
+  exists script checks all, let richer := with_lemmas c (lemmas script) in
+    forallb (lemma_checked c) (lemmas script) = true /\
+    summarise k richer script checks = Some all /\ check_ranks k richer script checks (ranks a) [] = true.
 Proof.
-  unfold check_termination, check in *. destruct (own_outline a) as [own|].
-  - destruct (summarise k c own _) eqn:summarised; [eauto|discriminate].
-  - destruct (summarise k c o _) eqn:summarised; [eauto|discriminate].
+  apply andb_prop in outline_checked as [implied outlined]. unfold check_termination, check_outline in *.
+  destruct (own_outline a) as [own|].
+  - intros [own_implied ranked]%andb_prop. destruct (summarise k _ own _) eqn:summarised; [eauto 6|discriminate].
+  - destruct (summarise k _ o _) eqn:summarised; [eauto 6|discriminate].
 Qed.
 
 Theorem check_termination_sound (policy : scheduling) (a : argument) :
   check_termination policy a = true -> terminates k c policy.
 Proof.
-  intros (script & checks & all & summarised & ranked)%some_script_is_ranked L R t allowed_L is_fair clean exists_t never.
+  intros (script & checks & all & implied & summarised & ranked)%some_script_is_ranked
+    L R t allowed_L is_fair clean exists_t never.
   destruct (some_started_thread_hangs is_fair exists_t never) as (n & u & running & hangs).
   apply (some_thread_is_busy allowed_L is_fair clean no_deadlock running hangs). intros v _ _ active.
-  now apply (busy_threads_wait allowed_L is_fair clean summarised active ranked).
+  now apply (busy_threads_wait (LemmasProof.with_lemmas_allowed L c allowed_L _ implied) (fair_with_clauses _ is_fair)
+                               clean summarised active ranked).
 Qed.
 End Check.
 
@@ -59,8 +75,5 @@ Proof.
   apply (check_termination_sound _ _ _ _ outlined (free_with_goals _ _ _ _ meets) _ _ checked).
   - unfold allowed, clauses. cbn [Goals.with_goals requires]. rewrite app_assoc. apply Forall_app. split; [exact within|].
     apply Forall_map. revert true_goals. apply Forall_impl. auto using Goals.true_goal_satisfied.
-  - split; try apply is_fair.
-    + intros n. now destruct (always_consistent _ _ _ _ _ is_fair n); split.
-    + intros n u running (G & e & legal & longer). apply (keeps_running _ _ _ _ _ is_fair n u running).
-      exists G, e. split; [now destruct legal; split|exact longer].
+  - now apply fair_with_clauses.
 Qed.

@@ -12,7 +12,7 @@ Class endless {view : viewpoint} : Type := {
   ghost_at : nat -> slot -> Z;
   goes_on : forall i, ~ ~ exists j reply l,
     i < j /\ (forall m, i <= m < j -> state_at m = state_at i) /\
-    step k c L me (state_at i) reply = Some (l, state_at j) /\ plausible (state_at i) l /\
+    step k c L me (state_at i) reply = Some (l, state_at j) /\ plausible (state_at i) l /\ receives k c o L me l /\
     for_protocols o L (Monitor.guarantee k) me l (ghost_at i) /\
     ghost_at j = track k o L peer_lane (state_at i) (Event me reply l) (ghost_at i) }.
 
@@ -65,7 +65,8 @@ Lemma jump_onward {frame : valuation -> Prop} {y : context} {within : option loo
   knows frame y (block_at k b) held (ghost_at i) -> yet_to_leave within exit i -> ~ ~ jumps_to frame y within exit i.
 Proof.
   intros is_at jumps lands knowing pending none. apply (goes_on i).
-  intros (j & reply & l & later & same & steps & _ & _ & tracked). apply none. exists j. split; [exact later|]. split.
+  intros (j & reply & l & later & same & steps & _ & _ & _ & tracked). apply none. exists j.
+  split; [exact later|]. split.
   - exists (block_at k b), held. rewrite tracked. rewrite is_at in *. unfold Runs.next_block in jumps.
     destruct rest as [[|] []]; try discriminate; injection jumps as <-; injection steps as <- <-; now split.
   - intros blocks (is_in & target & is_target & member)%still_in_some. apply (leaves_later pending same); [|exact is_in].
@@ -80,9 +81,10 @@ Proof.
   unfold run_step. intros ran (rest & held & is_at & knowing) pending none.
   destruct (knows_witness knowing) as (env & _ & fitting). rewrite (fits_todo fitting) in ran. clear env fitting.
   destruct rest as [[|first later] last]; [discriminate|]. cbn [instructions ending] in ran.
-  succeeds ran as [z|] passed. succeeds ran as [[w found]|] performed. succeeds ran as [last_context|] watched.
+  succeeds ran as [z|] passed. succeeds ran as [[v found]|] performed. succeeds ran as [w|] transferred.
+  succeeds ran as [last_context|] watched.
   injection ran as -> ->. pose proof (pass_right passed knowing) as outcome.
-  apply (goes_on i). intros (j & reply & l & after & same & steps & believable & kept & tracked).
+  apply (goes_on i). intros (j & reply & l & after & same & steps & believable & received & kept & tracked).
   assert (still : yet_to_leave within exit j) by (apply (leaves_later pending same); now rewrite is_at).
   rewrite is_at in steps, believable, tracked. revert steps.
   cbn [step status_of code instructions]. unfold run_instruction. cbn [values]. fold (unmet held).
@@ -91,24 +93,30 @@ Proof.
   { apply (knows_next outcome); [reflexivity|]. intros other _ fitting. now apply (fits_with_todo fitting). }
   destruct (is_meeting first) eqn:kind.
   - destruct first; try discriminate. assert (w = y) as -> by (destruct (protocols o); now injection watched).
-    intros [= <- waits]. apply (goes_on j). intros (m & answer & l & after' & same' & steps & believable' & _ & tracked').
+    intros [= <- waits]. apply (goes_on j).
+    intros (m & answer & l & after' & same' & steps & believable' & received' & _ & tracked').
     apply none. exists m. split; [lia|]. split; [|apply (leaves_later still same'); now rewrite <- waits].
     rewrite <- waits in steps, believable', tracked'. injection steps as <- left. do 2 eexists. split; [now rewrite <- left|].
     rewrite tracked', tracked.
-    exact (proj2 (proj2 (meet_right new ready performed (incl_refl _) (State (Block (_ :: later) last) held Waiting) eq_refl)
-                        _ answer eq_refl) believable').
+    pose proof (meet_right new (knows_remember ready) performed (incl_refl _)) as meets.
+    destruct (transfer_right answer transferred
+                (proj2 (proj2 (meets (State (Block (_ :: later) last) held Waiting) eq_refl) _ answer eq_refl)
+                       believable') received') as [_ informed].
+    apply (knows_reframe informed); [reflexivity|]. now intros other [framed _] fitting.
   - set (s := State _ held Running) in *.
     pose proof (perform_right new (knows_remember ready) s reply performed (incl_refl _) kind met eq_refl eq_refl)
       as following.
     pose proof (watch_right (frame := frame) (rest := Block later last) (held := held) (ghost := ghost_at i) s reply
                             watched (perform_sets_local performed)) as watching.
+    pose proof (fun after => transfer_right (frame := frame) (rest := Block later last) (held := held)
+                                            (ghost := ghost_at i) (later := after) reply transferred) as transferring.
     intros [= steps].
     assert (finishes : finish k L me first later s reply = (l, state_at j))
       by (destruct first; exact steps || discriminate kind).
     revert finishes. unfold follows in following. unfold finish. cbn [s values code ending].
     destruct effect as [what values]. intros [= -> next]. apply none. exists j. split; [lia|]. split; [|exact still].
     do 2 eexists. split; [now rewrite <- next|]. rewrite tracked.
-    exact (proj2 (watching (proj2 following believable)) kept).
+    exact (proj2 (watching (proj2 (transferring _ (proj2 following believable) received))) kept).
 Qed.
 
 Lemma reached_terminator {frame : valuation -> Prop} {x : context} {last : terminator} {i : nat} :

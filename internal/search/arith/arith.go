@@ -42,17 +42,31 @@ type attempt struct {
 	effort Effort
 	units  int
 	scope  scope
-	// single makes each step attend to one false fact, the nearest, and not to all.
-	single bool
+	method method
 }
 
+// method says what leads a search.
+type method uint8
+
+const (
+	// byModel makes each step attend to all the facts that a model makes false, and byNearest to the nearest alone.
+	byModel method = iota
+	byNearest
+	// byDigits starts with a [descent]. It is only for goals with products.
+	byDigits
+)
+
 var attempts = [...][]attempt{
-	Quick:  {{Quick, 15_000, linked, false}},
-	Normal: {{Normal, 50_000, familiar, false}, {Normal, 120_000, linked, false}, {Normal, 60_000, linked, true}},
+	Quick: {{Quick, 15_000, linked, byModel}},
+	Normal: {
+		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel}, {Normal, 200_000, linked, byDigits},
+		{Normal, 120_000, linked, byModel}, {Normal, 60_000, linked, byNearest},
+	},
 	Full: {
-		{Normal, 50_000, familiar, false}, {Normal, 300_000, everything, false}, {Normal, 400_000, everything, true},
-		{Full, 1_500_000, familiar, false}, {Full, 2_000_000, unbounded, false}, {Full, 2_000_000, everything, true},
-		{Full, 8_000_000, everything, false}, {Full, 4_000_000, unbounded, true},
+		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel}, {Normal, 800_000, linked, byDigits},
+		{Normal, 300_000, everything, byModel}, {Normal, 400_000, everything, byNearest},
+		{Full, 1_500_000, familiar, byModel}, {Full, 2_000_000, unbounded, byModel}, {Full, 2_000_000, everything, byNearest},
+		{Full, 8_000_000, everything, byModel}, {Full, 4_000_000, unbounded, byNearest},
 	},
 }
 
@@ -72,13 +86,11 @@ func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort
 			continue
 		}
 		s := newState(ctx, a, len(chosen))
-		s.assume(&fact{formula: formulaOf(false, goal), index: len(hypotheses)})
+		facts := []*fact{{formula: formulaOf(false, goal), index: len(hypotheses)}}
 		for distance, i := range chosen {
-			if s.absurdity == nil {
-				s.assume(&fact{formula: formulaOf(true, hypotheses[i]), index: i, distance: 1 + distance})
-			}
+			facts = append(facts, &fact{formula: formulaOf(true, hypotheses[i]), index: i, distance: 1 + distance})
 		}
-		if r := s.refute(); r != nil {
+		if r := s.refuteAll(facts); r != nil {
 			return proofOf(r, hypotheses, goal)
 		}
 		if s.disproved && (a.scope == linked || len(chosen) == len(hypotheses)) {
@@ -89,6 +101,29 @@ func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort
 		}
 	}
 	return nil
+}
+
+// refuteAll takes the denial of a goal, and then its hypotheses.
+func (s *state) refuteAll(facts []*fact) *refutation {
+	denial := facts[0]
+	if s.method == byDigits {
+		if denial.shape == shapeSurely && len(facts) > 1 { // a path is impossible, most likely by its last condition
+			denial = slices.MaxFunc(facts[1:], func(f, g *fact) int { return f.index - g.index })
+		}
+		linear := true
+		if denial.eachInequality(func(f *formula) { linear = linear && f.poly.isLinear() }); linear {
+			return nil
+		}
+	}
+	for _, f := range facts {
+		if s.absurdity == nil && (f != denial || s.method != byDigits) {
+			s.assume(f)
+		}
+	}
+	if s.method == byDigits {
+		return s.descend(denial)
+	}
+	return s.refute()
 }
 
 func newState(ctx context.Context, a attempt, hypotheses int) *state {

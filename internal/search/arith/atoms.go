@@ -64,7 +64,7 @@ func (s *state) possibleLeaves(tree *term.Term, leaves []number) (_ []number, co
 // rangeOpaqueAtoms gives loaded values their ranges, which no model would call for.
 func (s *state) rangeOpaqueAtoms() {
 	for v := 0; v < len(s.variables); v++ {
-		if x := &s.variables[v]; x.isApplication() && x.atom.isOpaque() && !x.has(ranged|replaced) {
+		if x := &s.variables[v]; x.isApplication() && s.isOpaque(x.atom) && !x.has(ranged|replaced) {
 			x.marks |= ranged
 			s.learn(v, lawRange.of(x.form))
 		}

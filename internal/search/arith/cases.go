@@ -9,7 +9,7 @@ import (
 // ProveByCases is [Prove] for a goal that follows by logic and linear arithmetic alone. It spends
 // nothing on what the operators mean.
 func ProveByCases(ctx context.Context, hypotheses []*term.Term, goal *term.Term) *Proof {
-	s := newState(ctx, attempt{Full, 4_000_000, everything, false}, len(hypotheses))
+	s := newState(ctx, attempt{Full, 4_000_000, everything, byModel}, len(hypotheses))
 	s.casesOnly = true
 	s.assume(&fact{formula: formulaOf(false, goal), index: len(hypotheses)})
 	for i, h := range hypotheses {

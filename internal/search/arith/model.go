@@ -92,7 +92,7 @@ func (s *state) inspect(single bool) *model {
 		switch {
 		case x.isProduct():
 			m.actual[v] = m.actual[x.factors[0]].mul(m.actual[x.inner[0]])
-		case x.isApplication() && x.atom.isOpaque():
+		case x.isApplication() && s.isOpaque(x.atom):
 			s.matchTwin(m, v, opaque)
 			opaque = append(opaque, v)
 		case x.isApplication():
@@ -111,6 +111,12 @@ func (s *state) inspect(single bool) *model {
 }
 
 func (a *atom) isOpaque() bool { return a.is(term.OpInitial) || a.is(term.OpFloat) }
+
+// isOpaque also holds for a long table, of which only a full effort looks up the entries.
+func (s *state) isOpaque(a *atom) bool {
+	const shortTable = 64
+	return a.isOpaque() || a.is(term.OpTable) && len(a.term.Op.Table.Entries) > shortTable && s.effort != Full
+}
 
 func (m *model) actualOperands(x *variable) (values [3]number) {
 	for i, operand := range x.operands {

@@ -100,3 +100,6 @@ func byRelevance(hypotheses []*term.Term, goal *term.Term) (order []int, links i
 	}
 	return append(order, waiting...), len(order)
 }
+
+// Atoms lists the subterms of t that are neither constants, arithmetic nor logic. The caller must not change the list.
+func Atoms(t *term.Term) []*term.Term { return landmarksOf(t) }

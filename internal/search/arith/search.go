@@ -36,7 +36,9 @@ type search struct {
 	facts map[*law]*fact
 	// disproved is set once there is a counterexample.
 	disproved bool
-	casesOnly bool
+	// lacksDenial is set while the facts are the hypotheses alone, so that a model of them disproves nothing.
+	lacksDenial bool
+	casesOnly   bool
 }
 
 // history is what a branch remembers of the way to it, so that no kind of step starves the others.
@@ -94,13 +96,15 @@ func (s *state) refute() *refutation {
 		if s.budget.spent() || s.depth > deepest || s.ctx.Err() != nil {
 			return nil
 		}
-		m := s.inspect(s.single && !s.probing)
+		m := s.inspect(s.method == byNearest && !s.probing)
 		if m.counterexample {
-			s.budget.left, s.disproved = -1, true
+			if !s.lacksDenial {
+				s.budget.left, s.disproved = -1, true
+			}
 			return nil
 		}
 		next := s.choose(m)
-		if next == nil && s.single && !s.probing && s.contradiction() == nil && !s.budget.spent() {
+		if next == nil && s.method == byNearest && !s.probing && s.contradiction() == nil && !s.budget.spent() {
 			next = s.choose(s.inspect(false))
 		}
 		switch {
@@ -237,13 +241,18 @@ func (s *state) branch(next *step) *refutation {
 	if second == nil || !second.cases.has(depth) {
 		return second
 	}
-	joined := &refutation{split: *next.split, cases: first.cases.union(second.cases).without(depth)}
-	if joined.disjunction != nil {
-		joined.cases = joined.cases.union(joined.disjunction.cases)
+	return joined(next, depth, first, &closedCase{assumption, second})
+}
+
+// joined puts the refutations of a split's two sides together.
+func joined(next *step, depth int, first, second *closedCase) *refutation {
+	r := &refutation{split: *next.split, cases: first.cases.union(second.cases).without(depth)}
+	if r.disjunction != nil {
+		r.cases = r.cases.union(r.disjunction.cases)
 	}
-	joined.assumptions[next.first], joined.branches[next.first] = first.assumption, first.refutation
-	joined.assumptions[1-next.first], joined.branches[1-next.first] = assumption, second
-	return joined
+	r.assumptions[next.first], r.branches[next.first] = first.assumption, first.refutation
+	r.assumptions[1-next.first], r.branches[1-next.first] = second.assumption, second.refutation
+	return r
 }
 
 // takeForcedSide splits a disjunction of which bounds rule out one side.

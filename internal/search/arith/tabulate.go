@@ -14,7 +14,9 @@ var tables = [...]int{Quick: 1, Normal: 6, Full: 40}
 // tabulate bounds what depends on a single atom through operators that laws describe badly, such
 // as a lane's bit in a mask. It computes that for a run of the atom's values.
 func (s *state) tabulate(m *model) *step {
-	if s.tables >= tables[s.effort] || !slices.ContainsFunc(m.focus, func(v int) bool { return s.variables[v].isIrregular() }) {
+	if s.tables >= tables[s.effort] || !slices.ContainsFunc(m.focus, func(v int) bool {
+		return s.variables[v].isIrregular() && !s.isOpaque(s.variables[v].atom)
+	}) {
 		return nil
 	}
 	var claims []Poly

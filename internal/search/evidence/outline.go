@@ -28,7 +28,41 @@ func Outline(o *outline.Outline) coq.Term {
 	return coq.App("Outline", coq.ListOf(o.Frozen, coq.Int[int]), publishes, coq.Nat(o.Width),
 		coq.ListOf(o.Steady, coq.Positive), coq.ListOf(o.Protocols, protocol),
 		coq.ListOf(o.Zeroed, slot), script(o.Main, nil), owners, handovers,
-		evidenceLines(o.ForAgreement), evidenceLines(o.ForRace), evidenceLines(o.ForBarrier), evidenceLines(o.ForInitialisation))
+		evidenceLines(o.ForAgreement), evidenceLines(o.ForRace), evidenceLines(o.ForBarrier), evidenceLines(o.ForInitialisation),
+		Lemmas(o.CitedLemmas()), coq.ListOf(o.Channels, channel))
+}
+
+// Lemmas writes one that says nothing for each that is nil, so that the others keep their numbers.
+func Lemmas(all []*outline.Derived) coq.Term {
+	return coq.ListOf(all, func(l *outline.Derived) coq.Term {
+		switch {
+		case l == nil:
+			return coq.App("ByEnumeration", coq.List(coq.App("Provided", emit.Term(term.Zero))))
+		case l.Step == nil:
+			return coq.App("ByEnumeration", coq.ListOf(l.Stages, stage))
+		}
+		outer, inner := l.Binders[0], l.Binders[1]
+		return coq.App("ByInduction", append(coq.Map([]*term.Term{outer.Low, outer.Limit, inner.Low, inner.Limit, l.Body}, emit.Term), proof(l.Step))...)
+	})
+}
+
+func stage(s outline.LoopStage) coq.Term {
+	switch {
+	case s.Condition != nil:
+		return coq.App("Provided", emit.Term(s.Condition))
+	case s.Limit == nil:
+		return coq.App("Letting", emit.Term(s.Low))
+	default:
+		return coq.App("Ranging", emit.Term(s.Low), emit.Term(s.Limit))
+	}
+}
+
+func channel(c *outline.Channel) coq.Term {
+	medium := coq.App("InMemory", coq.Int(c.Allocation))
+	if c.Shuffle != 0 {
+		medium = coq.App("InShuffle", coq.Positive(c.Shuffle))
+	}
+	return coq.Pair(medium, coq.App("Outline.Channel", emit.Name(c.Type), emit.Term(term.All(c.Invariants...))))
 }
 
 func slot(s outline.Slot) coq.Term {

@@ -29,7 +29,7 @@ func discipline(p *outline.Protocol) coq.Term {
 	case kernel.TicketLock:
 		fields = []coq.Term{cells(p.Tickets), quota(p.Quota)}
 	case kernel.Counter:
-		fields = []coq.Term{quota(p.Quota)}
+		fields = []coq.Term{quota(p.Quota), relay(p.Relay)}
 	case kernel.LastOne:
 		fields = []coq.Term{quota(p.Quota), coq.Nat(p.Barriers), relay(p.Relay)}
 	}

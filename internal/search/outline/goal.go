@@ -57,6 +57,11 @@ func (c *Checker) Pin(t *term.Term) *term.Term { return t.Replace(c.pins) }
 
 // Instance is the hypothesis that a clause gives for these values of its binders.
 func (c *Checker) Instance(number int, values []*term.Term) Hypothesis {
+	return c.InstanceOf(c.Clauses[number], number, values)
+}
+
+// InstanceOf is [Checker.Instance] for a clause that may be a lemma's.
+func (c *Checker) InstanceOf(clause kernel.Clause, number int, values []*term.Term) Hypothesis {
 	bound := map[int]*term.Term{}
 	at := func(t *term.Term) *term.Term {
 		return c.substitute(t, func(x int) *term.Term {
@@ -66,7 +71,6 @@ func (c *Checker) Instance(number int, values []*term.Term) Hypothesis {
 			return term.Zero
 		})
 	}
-	clause := c.Clauses[number]
 	ranges := make([]*term.Term, len(clause.Binders))
 	for i, binder := range clause.Binders {
 		ranges[i] = term.Within(at(binder.Low), values[i], at(binder.Limit))

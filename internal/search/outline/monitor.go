@@ -78,7 +78,16 @@ func (s *sight) after() *term.Term            { return s.Quota.Rising(s.gave) }
 
 // StartsAt holds if the launch leaves the start value in the cell at this offset.
 func (c Cells) StartsAt(offset *term.Term) *term.Term {
-	return term.Equal(Unsigned(c.Type, term.Initial(c.Allocation, c.Type, offset)), c.Start)
+	return term.Equal(Unsigned(c.Type, term.Initial(c.Allocation, c.Type, offset)), c.startAt(offset))
+}
+
+func (c Cells) startAt(offset *term.Term) *term.Term {
+	return c.Start.Replace(map[*term.Term]*term.Term{term.Var(1): offset})
+}
+
+// AsLaunched is the Start of global cells of which nothing is known.
+func (c Cells) AsLaunched() *term.Term {
+	return Unsigned(c.Type, term.Initial(c.Allocation, c.Type, term.Var(1)))
 }
 
 func (s *sight) startsRight(c Cells) *term.Term {
@@ -98,7 +107,7 @@ func (s *sight) keepsCells(c Cells) *term.Term {
 		term.Implies(term.And(s.onCell(c), term.Or(s.strong, s.stores)), term.And(term.Equal(s.size, bytes), s.startsRight(c))),
 		term.Implies(term.And(s.reachesInto(c.Allocation), s.stores),
 			term.If(term.Equal(past, term.Zero),
-				term.If(s.opened(c), s.strong, term.Equal(s.gave, s.Pin(c.Start))),
+				term.If(s.opened(c), s.strong, term.Equal(s.gave, s.Pin(c.startAt(s.offset)))),
 				term.And(term.AtMost(bytes, past), term.AtMost(term.Add(past, s.size), term.Const(c.Spacing))))))
 }
 
@@ -134,7 +143,7 @@ func (s *sight) drewLast(cell *term.Term) *term.Term {
 func (s *sight) keepsQuota(c Cells) *term.Term {
 	q, key, keys, before, after := s.Quota, s.key(), s.applied(s.Quota.Keys), s.before(), s.after()
 	return term.All(
-		term.And(term.Truth(q.LeastStep >= 0 && q.GreatestStep > 0), term.AtMost(q.Rising(s.Pin(c.Start)), s.applied(q.Allowance))),
+		term.And(term.Truth(q.LeastStep >= 0 && q.GreatestStep > 0), term.AtMost(q.Rising(s.Pin(c.startAt(s.offset))), s.applied(q.Allowance))),
 		term.Implies(s.draws(c), term.All(term.Within(term.Zero, key, keys), s.isThread(c, q.Drawer, key),
 			term.Less(term.Add(key, term.Mul(s.note(Spent), keys)), s.applied(q.Supply)),
 			term.Implies(term.Less(before, s.lastTicket()), term.And(
@@ -229,8 +238,19 @@ func (s *sight) keepsRelay() *term.Term {
 	}
 	tells := term.All(s.reachesInto(r.Allocation), s.stores, term.Less(s.offset, term.Int(r.Offset+r.Size)),
 		term.Less(term.Int(r.Offset), term.Add(s.offset, s.size)))
-	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size > 0), term.Implies(tells, term.And(s.fillsRelay(),
-		term.Implies(s.applied(r.Announces, s.gave), term.And(s.hasAcquired(s.relayed()), s.drewLast(s.relayed()))))))
+	vouched := term.And(s.hasAcquired(s.relayed()), s.drewLast(s.relayed()))
+	if s.Rule == kernel.Counter {
+		vouched = term.All(term.Less(term.Zero, s.note(Draws)), term.Equal(s.note(Drawn), s.relayed()), term.Equal(s.note(DrawnFrom), s.gave))
+	}
+	return term.And(term.Truth(s.IsShared(r.Allocation) && r.Size > 0),
+		term.Implies(tells, term.And(s.fillsRelay(), term.Implies(s.applied(r.Announces, s.gave), vouched))))
+}
+
+func (s *sight) news() *term.Term {
+	if s.Rule == kernel.Counter {
+		return term.Add(s.got, term.One)
+	}
+	return term.One
 }
 
 func (s *sight) nextNotes() [noteCount]*term.Term {
@@ -252,14 +272,14 @@ func (s *sight) nextNotes() [noteCount]*term.Term {
 		Drawn:     term.If(drawing, s.offset, s.note(Drawn)),
 		DrawnFrom: term.If(drawing, s.before(), s.note(DrawnFrom)),
 		DrawnTo:   term.If(drawing, s.after(), s.note(DrawnTo)),
-		Told:      term.If(s.hears(), term.One, s.note(Told)),
+		Told:      term.If(s.hears(), s.news(), s.note(Told)),
 	}
 }
 
 func (s *sight) keepsRule() *term.Term {
 	switch s.Rule {
 	case kernel.Flag:
-		return term.And(term.Not(s.applied(s.Test, s.Pin(s.Cells.Start))),
+		return term.And(term.Not(s.applied(s.Test, s.Pin(s.Cells.startAt(s.offset)))),
 			term.Implies(s.raises(), term.And(s.isThread(s.Cells, s.Thread, term.Zero), s.releasedAfter(s.Barriers))))
 	case kernel.Claim:
 		return term.Not(s.unlocks())
@@ -267,6 +287,8 @@ func (s *sight) keepsRule() *term.Term {
 		return term.Truth(s.Quota.LeastStep > 0 && (!s.IsShared(s.Tickets.Allocation) || s.IsShared(s.Cells.Allocation)))
 	case kernel.LastOne:
 		return term.And(term.Implies(s.draws(s.Cells), s.releasedAfter(s.Barriers)), s.keepsRelay())
+	case kernel.Counter:
+		return s.keepsRelay()
 	default:
 		return term.One
 	}
@@ -285,8 +307,13 @@ func (s *sight) legal() *term.Term {
 }
 
 func (s *sight) guarantee() *term.Term {
-	if c, counts := s.counter(); counts {
-		return term.Implies(s.draws(c), term.AtMost(s.before(), s.lastTicket()))
+	c, counts := s.counter()
+	if !counts {
+		return term.One
 	}
-	return term.One
+	own := term.Implies(s.draws(c), term.AtMost(s.before(), s.lastTicket()))
+	if s.Rule == kernel.Counter && s.Relay != nil {
+		return term.And(own, term.Implies(s.hears(), term.AtMost(s.got, s.lastTicket())))
+	}
+	return own
 }

@@ -28,6 +28,9 @@ type Outline struct {
 	Handovers []*Level
 
 	ForAgreement, ForRace, ForBarrier, ForInitialisation []*Evidence
+	// Lemmas are numbered from Clauses on. Some may be cited nowhere.
+	Lemmas  []*Derived
+	Clauses int
 }
 
 // Plan is the part of an outline that is fixed before its script runs.
@@ -38,6 +41,7 @@ type Plan struct {
 	Steady    []int
 	Protocols []*Protocol
 	Zeroed    []Slot
+	Channels  []*Channel
 }
 
 // Owner is the x, y and z index of the thread that first writes the watched byte.
@@ -147,6 +151,7 @@ type Move interface{ move() }
 
 // Step runs an instruction. A check is nil where its property is not claimed.
 // If it is not trivial that the step keeps to the protocols, the last check is for that.
+// If the plan has channels, one more check comes first, for what the step sends.
 type Step struct {
 	// Focus, if set, proves that the instruction's allocation or array index is a constant.
 	Focus  *Focus

@@ -155,6 +155,12 @@ func (s *sight) oneBlockIsTold(other *sight) *term.Term {
 	if s.Relay == nil {
 		return term.One
 	}
-	return term.Implies(term.All(s.note(Told), other.note(Told), term.Equal(s.relayed(), other.relayed()), s.sameCopy(s.Cells, other)),
-		s.inOneBlock(other))
+	apart := s.inOneBlock(other)
+	if s.Rule == kernel.Counter {
+		earlier := func(a, b *sight) *term.Term {
+			return term.AtMost(term.Add(a.note(Told), term.Int(s.Quota.LeastStep)), b.note(Told))
+		}
+		apart = term.Or(apart, term.Or(earlier(s, other), earlier(other, s)))
+	}
+	return term.Implies(term.All(s.note(Told), other.note(Told), term.Equal(s.relayed(), other.relayed()), s.sameCopy(s.Cells, other)), apart)
 }

@@ -64,6 +64,7 @@ func (a *attempt) stands(property kernel.Property) bool {
 
 // discharge proves the goals of the wanted properties.
 func (a *attempt) discharge() {
+	defer func(o *outline.Outline) { o.Lemmas, o.Clauses = a.solver.lemmas, len(a.Clauses) }(a.outline)
 	if !a.dischargeHints() {
 		return
 	}

@@ -37,6 +37,7 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	}
 	claims = lists.AppendNew(claims, g.trends()...)
 	claims = lists.AppendNew(claims, e.boundsOnNotes(g)...)
+	claims = lists.AppendNew(claims, e.boundsOnIndices(g)...)
 	claims = lists.AppendNew(claims, g.relations()...)
 	claims = lists.AppendNew(claims, g.recollections()...)
 	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
@@ -237,6 +238,7 @@ func (e *explorer) coverage(g *probe) []candidate {
 		counters := func(symbol int) bool { return symbol >= g.counter.Index }
 		ideal := func(t *term.Term) *term.Term { return idealised(g.inForms(t)) }
 		found := invert(s.Touch, s.Path[g.known:], ideal, counters)
+		all = append(all, g.firstRounds(s, ideal)...)
 		if iteration := found.values[g.counter]; iteration != nil && g.isInvariant(found.reaches) {
 			earlier := term.And(term.Within(term.Zero, iteration, g.counter), found.reaches)
 			all = append(all, candidate{claim: term.Implies(earlier, term.Var(outline.Written)), origin: outline.Wrote})

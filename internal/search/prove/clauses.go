@@ -23,7 +23,10 @@ type contract struct {
 }
 
 type quantifiedClause struct {
+	kernel.Clause
 	number int
+	// ends are values that each binder takes in any goal that has an instance.
+	ends []*term.Term
 	// triggers has an entry for each binder.
 	triggers [][]trigger
 }
@@ -43,13 +46,17 @@ func newContract(checker *outline.Checker) *contract {
 			}
 			continue
 		}
-		quantified := quantifiedClause{number: i}
-		for _, binder := range clause.Binders {
-			quantified.triggers = append(quantified.triggers, c.triggersOf(clause, binder))
-		}
-		c.quantified = append(c.quantified, quantified)
+		c.quantify(clause, i)
 	}
 	return c
+}
+
+func (c *contract) quantify(clause kernel.Clause, number int, ends ...*term.Term) {
+	quantified := quantifiedClause{Clause: clause, number: number, ends: ends}
+	for _, binder := range clause.Binders {
+		quantified.triggers = append(quantified.triggers, c.triggersOf(clause, binder))
+	}
+	c.quantified = append(c.quantified, quantified)
 }
 
 func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trigger {
@@ -99,11 +106,13 @@ func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis)
 	all := slices.Clone(c.plain)
 	for _, clause := range c.quantified {
 		wanted := reads
-		if c.checker.Clauses[clause.number].Use != kernel.Anywhere {
+		if clause.Use != kernel.Anywhere {
 			wanted = c.readsIn(claim)
 		}
 		for _, values := range clause.instances(wanted) {
-			all = append(all, c.checker.Instance(clause.number, values))
+			if clause.ends == nil || isAscending(values) {
+				all = append(all, c.checker.InstanceOf(clause.Clause, clause.number, values))
+			}
 		}
 	}
 	return all
@@ -120,13 +129,16 @@ func (q quantifiedClause) instances(reads []*term.Term) [][]*term.Term {
 				}
 			}
 		}
+		if len(values) > 0 {
+			values = lists.AppendNew(values, q.ends...)
+		}
 		var longer [][]*term.Term
 		for _, instance := range instances {
 			for _, value := range values {
 				longer = append(longer, append(slices.Clip(instance), value))
 			}
 		}
-		instances = longer[:min(len(longer), maxInstances)]
+		instances = longer[:min(len(longer), maxInstances*(1+len(q.ends)))]
 	}
 	return instances
 }

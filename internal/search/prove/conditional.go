@@ -51,7 +51,7 @@ func proveSafetyConditionally(ctx context.Context, k *kernel.Kernel) *Conditiona
 		if s.openGoalLimit < 0 || ctx.Err() != nil {
 			break
 		}
-		if next.protocols && len(s.protocols()) == 0 {
+		if s.isPointless(next) {
 			continue
 		}
 		if found := s.try(next).conditional; found.isBetterThan(best) {

@@ -48,6 +48,7 @@ type explorer struct {
 	// transfers has the values of each access, in a survey.
 	transfers map[*outline.Summary]outline.Transfer
 	assertions
+	passing
 	// trips has the counter of each loop that is being closed, under its [Trips].
 	trips map[*term.Term]*term.Term
 	err   error
@@ -59,6 +60,7 @@ func (e *explorer) explore() *node {
 	e.tooLong, e.mayWrap = map[*flow.Loop]bool{}, map[[2]*term.Term]bool{}
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
 	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
+	e.described = map[outline.Medium][]*term.Term{}
 	start := &path{e.Start(), &node{}}
 	for _, p := range e.cases(start) {
 		e.region(e.whole, p)
@@ -113,9 +115,9 @@ func (e *explorer) region(l *flow.Loop, start *path) (backs, exits []*path) {
 	return backs, exits
 }
 
-func (e *explorer) aborts(block int) bool {
-	_, aborts := e.Kernel.Blocks[block].Terminator.(kernel.Abort)
-	return aborts && len(e.Kernel.Blocks[block].Statements) == 0
+func aborts(k *kernel.Kernel, block int) bool {
+	_, ends := k.Blocks[block].Terminator.(kernel.Abort)
+	return ends && len(k.Blocks[block].Statements) == 0
 }
 
 // isDeadEnd reports whether a block is too short for paths to gain by merging before it.
@@ -176,7 +178,7 @@ func (e *explorer) branch(p *path, b kernel.Branch) []*path {
 	decisive := slices.ContainsFunc(e.unrolling, func(l *flow.Loop) bool {
 		return l.Contains[p.Block] && (!l.Contains[b.Yes] || !l.Contains[b.No])
 	})
-	asserts := e.aborts(b.Yes) || e.aborts(b.No)
+	asserts := aborts(e.Kernel, b.Yes) || aborts(e.Kernel, b.No)
 	yes, no := e.fork(p, condition, false)
 	yes.GoTo(b.Yes)
 	no.GoTo(b.No)

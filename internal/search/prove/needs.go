@@ -17,14 +17,17 @@ type needs struct {
 	result map[kernel.Site]bool
 }
 
-// newNeeds can also keep the values of the accesses that a protocol may follow.
-func newNeeds(k *kernel.Kernel, forProtocols bool) needs {
+// newNeeds can also keep the values of the accesses that a protocol may follow, and those sent to channels.
+func newNeeds(k *kernel.Kernel, forProtocols bool, channels ...*outline.Channel) needs {
 	result := map[kernel.Site]bool{}
 	atEntry := flow.Live(k, func(live flow.Set, at kernel.Site, instruction kernel.Instruction) {
 		result[at] = stepBack(live, instruction)
 		if forProtocols && maySignal(k, instruction) {
 			result[at] = true
 			live.AddVars(storedOperands(instruction)...)
+		}
+		if slices.ContainsFunc(channels, func(c *outline.Channel) bool { return slices.Contains(mediaOf(k, instruction), c.Medium) }) {
+			live.AddVars(sentOperands(instruction)...)
 		}
 	})
 	return needs{atEntry, result}

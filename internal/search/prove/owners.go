@@ -2,6 +2,7 @@ package prove
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -26,11 +27,11 @@ func (a *attempt) initialisation() {
 	for _, group := range groupBy(reads, func(s *outline.Summary) int { return s.Touch.Allocation }) {
 		allocation := group[0].Touch.Allocation
 		var stuck *outline.Summary
-		for _, owner := range a.owners(allocation) {
+		for guess := range a.owners(allocation) {
 			var found map[*outline.Summary]handover
-			if found, stuck = a.handovers(group, owner); stuck == nil {
+			if found, stuck = a.handovers(group, guess); stuck == nil {
 				maps.Copy(shown, found)
-				a.outline.Owners[allocation] = owner
+				a.outline.Owners[allocation] = guess.owner
 				break
 			}
 		}
@@ -54,13 +55,21 @@ type handover struct {
 	whys  []*outline.Evidence
 }
 
+// ownership is a guess at the first writer of each byte of an allocation, and how hard to try it.
+type ownership struct {
+	owner  outline.Owner
+	effort arith.Effort
+	// tile is nil unless the owners come from a table.
+	tile *tile
+}
+
 // handovers returns the first read for which it finds none.
-func (a *attempt) handovers(reads []*outline.Summary, owner outline.Owner) (map[*outline.Summary]handover, *outline.Summary) {
+func (a *attempt) handovers(reads []*outline.Summary, guess ownership) (map[*outline.Summary]handover, *outline.Summary) {
 	found := map[*outline.Summary]handover{}
 	for _, read := range reads {
-		h, ok := a.handover(read, owner, arith.Normal)
-		if !ok {
-			h, ok = a.handover(read, owner, arith.Full)
+		h, ok := a.handover(read, guess, arith.Normal)
+		if !ok && guess.effort == arith.Full {
+			h, ok = a.handover(read, guess, arith.Full)
 		}
 		if !ok {
 			return nil, read
@@ -70,7 +79,7 @@ func (a *attempt) handovers(reads []*outline.Summary, owner outline.Owner) (map[
 	return found, nil
 }
 
-func (a *attempt) handover(read *outline.Summary, owner outline.Owner, effort arith.Effort) (handover, bool) {
+func (a *attempt) handover(read *outline.Summary, guess ownership, effort arith.Effort) (handover, bool) {
 	var levels []*outline.Level
 	for _, level := range []outline.Level{outline.OfBlock, outline.OfWarp} {
 		if clock := read.Ghosts[outline.Clock(level)]; clock != nil && clock != term.Zero {
@@ -83,15 +92,23 @@ func (a *attempt) handover(read *outline.Summary, owner outline.Owner, effort ar
 		position = len(levels)
 	}
 	for _, level := range slices.Insert(levels, position, nil) {
-		if whys, stuck := a.proveAll(slices.Values(a.pairs.ReadGoals(read, owner, level)), effort); stuck == nil {
+		goals := a.pairs.ReadGoals(read, guess.owner, level)
+		for i, goal := range goals {
+			if guess.tile != nil && len(goal.About) > 1 && goal.About[1].Meeting != nil {
+				if reached := a.reached(guess.tile, goal.About[1]); reached != nil {
+					goals[i] = a.solver.given(goal, reached, 1)
+				}
+			}
+		}
+		if whys, stuck := a.proveAll(slices.Values(goals), effort); stuck == nil {
 			return handover{level, whys}, true
 		}
 	}
 	return handover{}, false
 }
 
-// owners lists guesses at the first writer of each byte of an allocation. It is never empty.
-func (a *attempt) owners(allocation int) []outline.Owner {
+// owners has at least one guess. Formulas come first, since Coq checks them sooner than a table.
+func (a *attempt) owners(allocation int) iter.Seq[ownership] {
 	stores := lists.Filter(a.summaries, func(s *outline.Summary) bool { return a.firstWrites[s] != 0 && s.Touch.Allocation == allocation })
 	slices.SortFunc(stores, func(s, t *outline.Summary) int { return cmp.Compare(a.firstWrites[s], a.firstWrites[t]) })
 	var writers []writer
@@ -101,13 +118,18 @@ func (a *attempt) owners(allocation int) []outline.Owner {
 			writers = append(writers, w)
 		}
 	}
-	guesses := a.ownersAmong(writers)
-	if len(stores) > 0 {
-		if table, ok := a.tabulated(stores); ok {
-			guesses = append(guesses, table)
+	formulas := a.ownersAmong(writers)
+	return func(yield func(ownership) bool) {
+		each := func(effort arith.Effort) bool {
+			return every(formulas, func(owner outline.Owner) bool { return yield(ownership{owner: owner, effort: effort}) })
+		}
+		if a.openGoalLimit == 0 && !each(arith.Normal) {
+			return
+		}
+		if t := a.tabulated(stores); t == nil || a.openGoalLimit > 0 || yield(ownership{t.owner, arith.Full, t}) {
+			each(arith.Full)
 		}
 	}
-	return guesses
 }
 
 func (a *attempt) ownersAmong(writers []writer) []outline.Owner {
@@ -130,7 +152,7 @@ func (a *attempt) cyclic(owner outline.Owner) outline.Owner {
 	return owner
 }
 
-func (a *attempt) dimension(axis int) *term.Term { return a.Pin(term.Input(kernel.BlockDimX + axis)) }
+func (e *explorer) dimension(axis int) *term.Term { return e.Pin(term.Input(kernel.BlockDimX + axis)) }
 
 // holds reports whether a claim is true of any thread and any byte of an allocation.
 func (a *attempt) holds(claim *term.Term) bool {
@@ -169,13 +191,7 @@ func (a *attempt) isCovered(w writer, earlier []writer) bool {
 }
 
 func (a *attempt) writerAt(store *outline.Summary) (writer, bool) {
-	flat := map[*term.Term]*term.Term{}
-	for axis := range len(outline.Owner{}) {
-		if a.dimension(axis) == term.One {
-			flat[term.Var(kernel.ThreadX+axis)] = term.Zero
-		}
-	}
-	found := invert(store.Touch, store.Path, func(t *term.Term) *term.Term { return idealised(t).Replace(flat) },
+	found := invert(store.Touch, store.Path, a.flattened,
 		func(symbol int) bool {
 			return symbol <= kernel.ThreadZ || !outline.OwnerMayMention(symbol) && symbol != outline.WatchedAllocation
 		})

@@ -55,6 +55,11 @@ func (v *variable) steps() []*term.Term {
 	return steps
 }
 
+// stepsByInput reports whether the launch decides how far the variable moves, and so how long the loop is.
+func (v *variable) stepsByInput() bool {
+	return slices.ContainsFunc(v.steps(), func(step *term.Term) bool { return !step.IsConst() && isUniform(step) })
+}
+
 func (g *probe) changes(symbol int) bool {
 	return symbol >= g.counter.Index && symbol < g.counter.Index+g.arity
 }
@@ -128,7 +133,7 @@ func (e *explorer) possibleValues(p *path, t *term.Term) []*term.Term {
 	return values
 }
 
-// guessForms gives closed forms to variables that stay the same, alternate, or step evenly.
+// guessForms gives closed forms to variables that stay the same, go round, or step evenly.
 func (g *probe) guessForms() {
 	unchanged := map[*term.Term]*term.Term{}
 	for _, v := range g.variables {
@@ -160,6 +165,11 @@ func (g *probe) closedForms(v *variable) []*term.Term {
 	}
 	if len(v.next) != 1 {
 		return nil
+	}
+	if next := v.next[0]; next.Is(term.OpMod) && next.Args[1].IsConst() && wrapBits(next) == 0 {
+		if step := normal(term.Sub(next.Args[0], v.symbol)); step.IsConst() {
+			return []*term.Term{term.Mod(term.Add(v.first, term.Mul(g.counter, step)), next.Args[1])}
+		}
 	}
 	after := func(value *term.Term) *term.Term {
 		return v.next[0].Replace(map[*term.Term]*term.Term{v.symbol: value})

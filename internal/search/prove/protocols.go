@@ -59,6 +59,9 @@ func (s *search) follower(protocols ...*outline.Protocol) *explorer {
 // guesses lists the ways in which some cells may follow a rule. Spin locks and claims come together.
 func (s *survey) guesses(rule kernel.Discipline, at site, sites []site) []outline.Protocol {
 	p := outline.Protocol{Rule: rule, Cells: at.cells, Guards: s.contested, Confined: at.confined}
+	if at.startsAnyhow && rule != kernel.SpinLock && rule != kernel.Claim {
+		return nil
+	}
 	switch rule {
 	case kernel.SpinLock, kernel.Claim:
 		return s.spinLocks(p, at)
@@ -143,6 +146,16 @@ func (s *survey) spinLocks(p outline.Protocol, at site) (all []outline.Protocol)
 		return nil
 	}
 	tests := []*term.Term{term.Equal(outline.Value, at.cells.Start)}
+	if at.startsAnyhow {
+		tests = nil
+	}
+	for _, a := range takes { // what a compare-and-swap expects
+		a.Stores.Walk(func(sub *term.Term) {
+			if sub.Is(term.OpEqual) && isUniform(sub.Args[1]) && slices.Equal(sub.Args[0].Vars(), a.Got.Vars()) {
+				tests = lists.AppendNew(tests, term.Equal(outline.Value, outline.Unsigned(a.Type, sub.Args[1])))
+			}
+		})
+	}
 	for _, held := range storedConstants(at, takes) {
 		tests = append(tests, term.Not(term.Equal(outline.Value, held)), term.Equal(term.BitAnd(outline.Value, held), term.Zero))
 	}
@@ -159,7 +172,7 @@ func (s *survey) ticketLocks(p outline.Protocol, at site, sites []site) (all []o
 		return nil
 	}
 	for _, counter := range sites {
-		if p.Tickets = counter.cells; p.Tickets != at.cells {
+		if p.Tickets = counter.cells; p.Tickets != at.cells && !counter.startsAnyhow {
 			for _, p.Quota = range s.quotas(counter) {
 				all = append(all, p)
 			}
@@ -220,7 +233,10 @@ func (s *survey) turns(p outline.Protocol, at site) []outline.Protocol {
 func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) {
 	draws := lists.Filter(at.operations, access.updates)
 	for _, p.Quota = range s.quotas(at) {
-		for _, p.Relay = range append(s.relays(draws[0], p.Quota), nil) {
+		// The word that tells a block is a truth value, or the ticket itself.
+		q := p.Quota
+		isLast := term.AtMost(term.Add(q.Allowance, term.Mul(term.Int(q.GreatestStep), term.Sub(q.Supply, term.One))), q.Rising(outline.Value))
+		for _, p.Relay = range append(s.relays(draws[0], outline.Value, isLast), nil) {
 			for _, p.Barriers = range barriersBefore(draws) {
 				all = append(all, p)
 			}
@@ -230,8 +246,7 @@ func (s *survey) lastOnes(p outline.Protocol, at site) (all []outline.Protocol) 
 }
 
 // relays lists the shared words into which a thread stores something that depends on its draw.
-func (s *survey) relays(draw access, q outline.Quota) (all []*outline.Relay) {
-	lastTicket := term.Add(q.Allowance, term.Mul(term.Int(q.GreatestStep), term.Sub(q.Supply, term.One)))
+func (s *survey) relays(draw access, announcements ...*term.Term) (all []*outline.Relay) {
 	cell := overBlock(draw.Touch.Offset)
 	if cell == nil {
 		return nil
@@ -240,8 +255,7 @@ func (s *survey) relays(draw access, q outline.Quota) (all []*outline.Relay) {
 		offset, fixed := a.Touch.Offset.Small()
 		if fixed && s.IsShared(a.Touch.Allocation) && a.stores() && !a.Touch.Mode.Atomic && a.Gave != term.Zero &&
 			mentions(term.All(append(conditionsOf([]access{a}), a.Gave)...), func(symbol int) bool { return slices.Contains(draw.Got.Vars(), symbol) }) {
-			// The word is a truth value, or the ticket itself.
-			for _, announces := range []*term.Term{outline.Value, term.AtMost(lastTicket, q.Rising(outline.Value))} {
+			for _, announces := range announcements {
 				all = append(all, &outline.Relay{Allocation: a.Touch.Allocation, Offset: offset, Size: a.Touch.Size, Announces: announces, Cell: cell})
 			}
 		}
@@ -252,7 +266,9 @@ func (s *survey) relays(draw access, q outline.Quota) (all []*outline.Relay) {
 func (s *survey) counters(p outline.Protocol, at site) (all []outline.Protocol) {
 	p.Guards = nil
 	for _, p.Quota = range s.quotas(at) {
-		all = append(all, p)
+		for _, p.Relay = range append(s.relays(lists.Filter(at.operations, access.updates)[0], term.One), nil) {
+			all = append(all, p)
+		}
 	}
 	return all
 }

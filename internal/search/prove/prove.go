@@ -24,6 +24,8 @@ type strategy struct {
 	thorough bool
 	// protocols relies on how threads use atomics.
 	protocols bool
+	// channels bounds the indices that loops pick and that threads pass on.
+	channels bool
 	// values keeps what a kernel computes and assumes, long terms of floats included.
 	values bool
 	// ranks describes loops for their ranks alone: with more bounds, and no closed form that wraps around.
@@ -46,6 +48,11 @@ type search struct {
 	// protocols are inferred when an attempt first asks for them.
 	protocols       func() []*outline.Protocol
 	failedProtocols []FailedProtocol
+	// indices are the locals and the media through which an index may come, and bounds are guesses at their limits.
+	indices indexFlow
+	bounds  []bound
+	// picksIndices says that some loop changes an index by no rule.
+	picksIndices bool
 	// openGoalLimit is how many goals without a proof may stay open.
 	openGoalLimit int
 }
@@ -53,7 +60,7 @@ type search struct {
 func newSearch(ctx context.Context, k *kernel.Kernel, wanted []kernel.Property) *search {
 	s := &search{
 		kernel: k, loopNest: loopNest{flow.Whole(k), flow.ByHeader(flow.Loops(k))}, needs: newNeeds(k, false),
-		solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: wanted,
+		solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: wanted, indices: indexFlowIn(k),
 	}
 	s.protocols = sync.OnceValue(s.inferProtocols)
 	return s
@@ -66,12 +73,13 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 		s.wanted = kernel.Properties
 	}
 	s.solver.note("%v", k)
+	s.solver.useLemmas()
 	best := s.try(strategy{})
 	for _, next := range s.fallbacks() {
 		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil {
 			break
 		}
-		if next.protocols && len(s.protocols()) == 0 {
+		if s.isPointless(next) {
 			continue
 		}
 		result := s.try(next)
@@ -90,30 +98,43 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 
 func (s *search) fallbacks() []strategy {
 	var all []strategy
-	meets := s.whole.Meets
-	if usesAtomics(s.kernel) || len(s.kernel.Contract.Protocols) > 0 {
+	meets, atomics := s.whole.Meets, usesAtomics(s.kernel)
+	if atomics || len(s.kernel.Contract.Protocols) > 0 {
 		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
 	}
+	all = append(all, strategy{channels: true})
 	if meets {
 		all = append(all, strategy{uniformValues: true})
 	}
 	if len(s.publications()) > 0 {
 		all = append(all, strategy{uniformValues: true, publishes: true})
 	}
+	if len(s.indices.media) > 0 {
+		all = lists.AppendNew(all, strategy{channels: true, uniformValues: meets}, strategy{channels: true, uniformValues: meets, protocols: atomics})
+	}
 	all = append(all, strategy{uniformValues: meets, thorough: true})
-	if usesAtomics(s.kernel) {
+	if atomics {
 		all = append(all, strategy{protocols: true, uniformValues: meets, thorough: true})
 	}
 	return all
 }
 
+// isPointless reports whether a strategy has nothing to work with.
+func (s *search) isPointless(how strategy) bool {
+	return how.protocols && len(s.protocols()) == 0 || how.channels && len(s.indices.media) == 0 && !s.picksIndices
+}
+
 func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
 	needs := s.needs
-	if how.protocols {
-		needs = newNeeds(s.kernel, true)
+	if how.protocols || len(plan.Channels) > 0 {
+		needs = newNeeds(s.kernel, how.protocols, plan.Channels...)
 	}
 	plan.Zeroed = append(zeroed(s.kernel, needs, plan), plan.Notes()...)
-	return &explorer{Checker: outline.NewChecker(s.kernel, plan), loopNest: s.loopNest, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
+	e := &explorer{Checker: outline.NewChecker(s.kernel, plan), loopNest: s.loopNest, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
+	if e.indices = s.indices.locals; how.channels {
+		e.bounds = s.bounds
+	}
+	return e
 }
 
 func (s *search) try(how strategy) *Result {
@@ -130,13 +151,22 @@ func (s *search) try(how strategy) *Result {
 			plan.Width = max(plan.Width, outline.FirstPublished+len(plan.Publishes[name]))
 		}
 	}
-	for {
+	if how.channels {
+		plan.Channels = s.guessChannels()
+	}
+	for first := true; ; first = false {
 		s.solver.note("attempt: %+v, steady loads %v, published %v\n", how, plan.Steady, plan.Publishes)
 		a := &attempt{explorer: s.explorer(how, plan), wanted: s.wanted}
 		if a.run(); a.outline == nil {
 			return a.result()
 		}
-		if !a.withdraw(&plan) {
+		if how == (strategy{}) {
+			s.bounds, s.picksIndices = a.likelyBounds(), a.picksIndices
+		}
+		for _, c := range plan.Channels {
+			s.solver.note("channel %v keeps %v\n", c.Medium, c.Invariants)
+		}
+		if !a.reviseChannels(&plan, first) && !a.withdraw(&plan) {
 			a.discharge()
 			return a.result()
 		}

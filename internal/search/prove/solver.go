@@ -17,6 +17,9 @@ type solver struct {
 	contract *contract
 	proofs   map[*term.Term][]proof
 	failures map[question]arith.Effort
+	// lemmas are cited as clauses after the contract's. Where goals stay open, those take their numbers, and there are none.
+	lemmas    []*outline.Derived
+	hasLemmas bool
 	tracer
 }
 
@@ -32,7 +35,7 @@ type question struct {
 }
 
 func newSolver(ctx context.Context, checker *outline.Checker) *solver {
-	return &solver{ctx, newContract(checker), map[*term.Term][]proof{}, map[question]arith.Effort{}, newTracer()}
+	return &solver{ctx: ctx, contract: newContract(checker), proofs: map[*term.Term][]proof{}, failures: map[question]arith.Effort{}, tracer: newTracer()}
 }
 
 // prove returns nil if it finds no evidence.
@@ -42,6 +45,7 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 	lean := lists.Filter(all, func(h outline.Hypothesis) bool {
 		return !h.Term.IsTrue() && h.Origin != outline.Checked && h.Origin != outline.Rewrote && (aboutWrites || h.Origin != outline.Wrote)
 	})
+	lean = s.withoutSpentLemmas(lean, goal.Claim)
 	why := s.from(lean, goal.Claim, effort)
 	if why == nil && effort == arith.Full {
 		// Passed bounds checks are bulky, and seldom say anything new.
@@ -49,6 +53,23 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 		why = s.from(append(lean, checked...), goal.Claim, arith.Normal)
 	}
 	return why
+}
+
+// withoutSpentLemmas leaves out each lemma that rewrites a signed division which nothing else mentions any more.
+func (s *solver) withoutSpentLemmas(all []outline.Hypothesis, claim *term.Term) []outline.Hypothesis {
+	rewrites := func(h outline.Hypothesis) bool {
+		return h.Origin == outline.Lemma && h.Term.Is(term.OpEqual) && flooring(h.Term.Args[0]) != nil
+	}
+	if !slices.ContainsFunc(all, rewrites) {
+		return all
+	}
+	mentioned := slices.Clone(arith.Atoms(claim))
+	for _, h := range all {
+		if !rewrites(h) {
+			mentioned = append(mentioned, arith.Atoms(h.Term)...)
+		}
+	}
+	return lists.Filter(all, func(h outline.Hypothesis) bool { return !rewrites(h) || slices.Contains(mentioned, h.Term.Args[0]) })
 }
 
 func (s *solver) aboutWrites(claim *term.Term, renamed bool) bool {

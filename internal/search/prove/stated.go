@@ -43,7 +43,9 @@ func (i *inference) followStated(stated kernel.Protocol) {
 	switch {
 	case !slices.ContainsFunc(i.accesses, func(a access) bool { return a.Touch.Mode.Atomic && a.Touch.Allocation == stated.Allocation }):
 		failed.Why = fmt.Sprintf("the kernel has no atomic operation on `%s`", stated.Cells)
-	case len(own) == 0:
+	case every(own, func(at site) bool {
+		return at.startsAnyhow && stated.Rule != kernel.SpinLock && stated.Rule != kernel.Claim
+	}):
 		failed.Why = fmt.Sprintf("it is unclear what `%s` starts as; state that in a `requires`, and as `start`", stated.Cells)
 	case i.isIdle:
 		failed.Why = "the kernel keeps to it, but no access that may race follows an acquire of its cells"

@@ -60,7 +60,7 @@ func TestAFalseProtocolProvesNothingAndSaysWhy(t *testing.T) {
 		lowered, err := restated(t, "stated/"+c.name, c.protocol)
 		require.NoError(t, err, c.protocol)
 		result := prove.Prove(t.Context(), lowered.Kernel, prove.Options{Wanted: []kernel.Property{kernel.Race}})
-		assert.Empty(t, result.Established, c.protocol)
+		assert.Equal(t, c.name == "versioned_lock", len(result.Established) > 0, "%s: only that lock can be inferred", c.protocol)
 		require.Len(t, result.FailedProtocols, 1, c.protocol)
 		assert.Contains(t, result.FailedProtocols[0].Why, c.why, c.protocol)
 	}

@@ -44,7 +44,8 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 		return cases
 	}
 	needed = e.followsValues(p, s.Instruction, focus) || needed
-	step := &outline.Step{}
+	needed = e.prepareToSend(p, s.Instruction, focus) || needed
+	step := &outline.Step{Checks: e.noChecks()}
 	e.require(p, s, step)
 	if focus != nil {
 		if t := e.Operand(p.Context, outline.Focused(s.Instruction)); !t.IsConst() {
@@ -144,8 +145,10 @@ func (e *explorer) require(p *path, s kernel.Statement, step *outline.Step) {
 
 func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focus *int) {
 	p.move(step)
+	passOn := e.passingOn(p, s, step, focus)
 	summary := e.Perform(p.Context, s, focus, step.How)
 	defer e.watch(p, s, step, summary)
+	defer passOn()
 	if summary == nil {
 		return
 	}
@@ -169,7 +172,7 @@ func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focu
 
 // assign runs a statement whose result is needed, and keeps that as free of wrap-arounds as it can.
 func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus *int, a outline.Assignment) {
-	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.values {
+	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.values && (!e.strategy.channels || !e.indices[a.Target]) {
 		step.How.Fresh = e.symbols(1)
 		e.name(outline.Local(a.Target), term.Var(step.How.Fresh))
 		e.perform(p, s, step, focus)
@@ -178,7 +181,7 @@ func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus
 	slot, ty := outline.Local(a.Target), e.Kernel.Type(a.Target)
 	// Lemmas are moves, and so cannot stand between a step's requirements and its effect.
 	value := a.Value
-	if len(step.Checks) == 0 {
+	if len(step.Checks) == len(e.noChecks()) {
 		value = e.unwrap(p, value)
 	}
 	var fits *outline.Evidence

@@ -42,6 +42,8 @@ type site struct {
 	operations []access
 	// confined says that one block uses each cell.
 	confined bool
+	// startsAnyhow says that the contract leaves open what the cells start as.
+	startsAnyhow bool
 }
 
 // survey is a script without protocols, from which to guess them.
@@ -105,7 +107,7 @@ func (e *explorer) holds(at *outline.Summary, claim *term.Term) bool {
 	return outline.Trivial(claim) || e.solver.prove(x.Goal(claim), arith.Normal) != nil
 }
 
-// sites groups the atomic operations by the cells that they use, and leaves out cells with no known start.
+// sites groups the atomic operations by the cells that they use, and leaves out shared cells with no known start.
 func (s *survey) sites() (all []site) {
 	atomics := lists.Filter(s.accesses, func(a access) bool { return a.Touch.Mode.Atomic })
 	for _, inAllocation := range groupBy(atomics, func(a access) int { return a.Touch.Allocation }) {
@@ -115,7 +117,10 @@ func (s *survey) sites() (all []site) {
 		}
 		for _, operations := range groupBy(inAllocation, func(a access) string { return first(a).String() }) {
 			some := operations[0]
-			found := site{outline.Cells{Allocation: some.Touch.Allocation, First: first(some), Spacing: spacing, Type: some.Type}, operations, true}
+			found := site{
+				cells:      outline.Cells{Allocation: some.Touch.Allocation, First: first(some), Spacing: spacing, Type: some.Type},
+				operations: operations, confined: true,
+			}
 			if s.IsShared(some.Touch.Allocation) && s.findOpening(&found) || s.findStart(&found) {
 				s.findHome(&found)
 				all = append(all, found)
@@ -182,7 +187,10 @@ func (s *survey) findStart(found *site) bool {
 			}
 		}
 	}
-	return false
+	// A lock or a claim works whatever its cell starts as.
+	c.Type = found.operations[0].Type
+	c.Start, found.startsAnyhow = c.AsLaunched(), true
+	return !s.IsShared(c.Allocation)
 }
 
 // findHome names the block that uses each global cell, if there is only one.

@@ -28,12 +28,35 @@ func (e *explorer) unwrap(p *path, t *term.Term) *term.Term {
 		if wrapBits(sub) > 0 && !args[0].Is(term.OpFloat) && e.neverWraps(p, sub, args[0]) {
 			plain[sub] = args[0]
 		}
+		if floored := flooring(plain[sub]); floored != nil && e.roundsDown(p, sub, floored) {
+			plain[sub] = floored
+		}
 	})
 	return plain[t]
 }
 
+// flooring is a signed quotient or remainder as it is for natural operands, or nil if t is neither.
+func flooring(t *term.Term) *term.Term {
+	switch {
+	case t.Is(term.OpQuot):
+		return term.Div(t.Args[0], t.Args[1])
+	case t.Is(term.OpRem):
+		return term.Mod(t.Args[0], t.Args[1])
+	default:
+		return nil
+	}
+}
+
+func (e *explorer) roundsDown(p *path, signed, floored *term.Term) bool {
+	return e.simplifies(p, term.Equal(signed, floored), term.And(term.AtMost(term.Zero, floored.Args[0]), term.Less(term.Zero, floored.Args[1])))
+}
+
 func (e *explorer) neverWraps(p *path, wrap, inner *term.Term) bool {
-	lemma := term.Equal(wrap, inner)
+	return e.simplifies(p, term.Equal(wrap, inner), term.Within(term.Zero, inner, wrap.Args[1]))
+}
+
+// simplifies adds a lemma if its premise holds on p.
+func (e *explorer) simplifies(p *path, lemma, premise *term.Term) bool {
 	if p.knows(lemma) {
 		return true
 	}
@@ -42,7 +65,7 @@ func (e *explorer) neverWraps(p *path, wrap, inner *term.Term) bool {
 		return false
 	}
 	var why *outline.Evidence
-	if e.inRange(p, term.Within(term.Zero, inner, wrap.Args[1])) != nil {
+	if e.inRange(p, premise) != nil {
 		why = e.shows(p, lemma, arith.Full)
 	}
 	if why == nil {

@@ -53,9 +53,8 @@ Qed.
 Section Replies.
 Context {run : clean_run}.
 
-Lemma unwritten_load {r : nat} {t : thread} {a : access} (ty : type) (reply : Z) :
-  occurs G r t (Accesses a) ->
-  (forall w u b, (w < r)%nat -> occurs G w u (Accesses b) -> stored b <> None -> target b <> target a) ->
+Lemma launch_load {r : nat} {t : thread} {a : access} (ty : type) (reply : Z) :
+  occurs G r t (Accesses a) -> (forall x b, reads k G r x b -> source_of G r (byte x) = None) ->
   is_shared k (target a) = false -> 0 < size_of ty -> size a = size_of ty -> loaded a = Some (bytes_of ty reply) ->
   compute (contents L) (OpInitial (target a) ty) (offset a) 0 0 = wrap ty reply.
 Proof.
@@ -68,9 +67,21 @@ Proof.
     { exists t, a, (bytes_of ty reply). unfold covers, byte_of. cbn [x in_allocation byte copy].
       rewrite global, Z.add_simpl_l.
       repeat split; assumption || lia. }
-    apply (reads_written _ _ _ _ is_consistent) in reading. destruct source_of as [w|]; [|now apply reading].
-    destruct reading as (earlier & u & b & v & writing & [same_target _] & puts & _).
-    destruct (unwritten w u b earlier writing); [congruence|now symmetry].
+    pose proof (reads_written _ _ _ _ is_consistent _ _ _ reading) as origin.
+    rewrite (unwritten _ _ reading) in origin. now apply origin.
+Qed.
+
+Lemma unwritten_load {r : nat} {t : thread} {a : access} (ty : type) (reply : Z) :
+  occurs G r t (Accesses a) ->
+  (forall w u b, (w < r)%nat -> occurs G w u (Accesses b) -> stored b <> None -> target b <> target a) ->
+  is_shared k (target a) = false -> 0 < size_of ty -> size a = size_of ty -> loaded a = Some (bytes_of ty reply) ->
+  compute (contents L) (OpInitial (target a) ty) (offset a) 0 0 = wrap ty reply.
+Proof.
+  intros happens unwritten. apply (launch_load ty reply happens). intros x got reading.
+  pose proof (reads_written _ _ _ _ is_consistent _ _ _ reading) as origin. destruct source_of as [w|]; [|reflexivity].
+  destruct origin as (earlier & u & b & v & writing & [same_target _] & puts & _).
+  destruct reading as (t' & a' & _ & again & [its_target _] & _). destruct (occurs_unique happens again) as [_ [= <-]].
+  destruct (unwritten w u b earlier writing); congruence.
 Qed.
 
 Lemma latest_event (t : thread) (j : nat) :

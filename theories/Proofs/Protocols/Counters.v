@@ -43,7 +43,7 @@ Lemma eval_rising (env : valuation) (t : term) : eval L env (rising q t) = upwar
 Proof. unfold rising, upward. now destruct descending. Qed.
 
 Lemma count_read {r : nat} {source : option nat} :
-  reads_from C r source -> from_count r = match source with Some w => to_count w | None => upward (at_first C) end.
+  reads_from C r source -> from_count r = match source with Some w => to_count w | None => upward (at_first C r) end.
 Proof.
   intros (_ & _ & value). unfold from_count, to_count, count_before, count_after. rewrite eval_rising, value.
   destruct source; now rewrite ?eval_rising.
@@ -52,7 +52,7 @@ Qed.
 Definition key_at (d : nat) : Z := eval L (seen d) (key_of q).
 Definition serial (d : nat) : Z := key_at d + notes (who d) d Spent * width.
 
-Lemma quota_sane {i : nat} : acts i -> 0 <= least_step q /\ 0 < greatest_step q /\ upward (at_first C) <= base.
+Lemma quota_sane {i : nat} : acts i -> 0 <= least_step q /\ 0 < greatest_step q /\ upward (at_first C i) <= base.
 Proof.
   intros (_ & [[least%Z.leb_le most%Z.ltb_lt]%means_Truth%andb_prop allowed] & _)%counter_legal. spell in allowed.
   now rewrite eval_rising, eval_start, eval_applied in allowed.

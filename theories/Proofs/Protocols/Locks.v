@@ -38,7 +38,8 @@ Lemma one_taker {r s : nat} {source : option nat} :
 Proof.
   intros r_taken s_taken same r_from s_from. pose proof (take_marks r_taken s_taken) as marked.
   unfold marks, mark, is_lock in *.
-  assert (equal : shown r Got = shown s Got) by (destruct r_from as (_ & _ & ->), s_from as (_ & _ & ->); reflexivity).
+  assert (equal : shown r Got = shown s Got).
+  { destruct r_from as (_ & _ & ->), s_from as (_ & _ & ->). unfold offered, at_first. now rewrite (proj1 same). }
   destruct r_taken as (r_acts & r_operates & _ & r_takes), s_taken as (s_acts & s_operates & _ & s_takes).
   destruct (acts_legal r_acts) as (_ & _ & _ & ruled). unfold keeps_rule in ruled.
   destruct (rule P) as [|free|free|taker|tickets q| |] eqn:its_rule; try easy.

@@ -54,9 +54,9 @@ Proof.
   now destruct (proj1 (same_block_iff _ _) (near eq_refl)) as (-> & -> & ->).
 Qed.
 
-Definition at_first : Z := value_at L (start_value C) [].
+Definition at_first (i : nat) : Z := value_at L (start_value C) [shown i Offset].
 
-Lemma eval_start (env : valuation) : eval L env (start_of C) = at_first.
+Lemma eval_start (i : nat) : eval L (seen i) (start_of C) = at_first i.
 Proof. apply eval_applied. Qed.
 
 Let bytes : Z := size_of (cell_type C).
@@ -132,7 +132,7 @@ Qed.
 Lemma cell_write {r w : nat} {d b : Z} :
   operates r -> 0 <= d < bytes -> (w < r)%nat -> writes k G w (spot r d) b ->
   same_cell w r /\ b = digit (shown w Gave) d /\ shown w Gave mod 256 ^ bytes = shown w Gave /\
-  (puts w \/ shown w Gave = at_first /\ forall v, operates v -> same_cell v r -> hb k L G w v).
+  (puts w \/ shown w Gave = at_first r /\ forall v, operates v -> same_cell v r -> hb k L G w v).
 Proof.
   intros (acting & [_ aligned] & _) inside earlier
     (t & a & v & happens & (its_target & covered & its_copy) & value & ->).
@@ -159,7 +159,8 @@ Proof.
   { unfold byte_of. cbn [spot byte]. rewrite gave, digit_low by lia. unfold digit. do 3 f_equal. destruct same. lia. }
   { rewrite gave, <- its_size, same_size. apply Zmod_mod. }
   apply means_If in placed as [[open strong]|[closed start]]; [left; now repeat (split; try assumption)|right].
-  split; [now rewrite <- (eval_start (seen w))|]. intros other (other_acts & _ & other_open & _) [_ near].
+  split; [unfold at_first; rewrite <- (proj1 same); fold (at_first w); now rewrite <- eval_start|].
+  intros other (other_acts & _ & other_open & _) [_ near].
   unfold opened, starts_right in *. destruct same as [_ close].
   destruct (in_shared k C); [|now destruct closed]. apply means_Truth, negb_true_iff in starts.
   apply (earlier_round starts happens other_acts); [eauto using same_block_trans, same_block_sym|].
@@ -174,12 +175,13 @@ Definition reads_at (d : Z) (r : nat) (source : option nat) : Prop :=
   | None => True end
   end.
 
-Definition offered (source : option nat) : Z := match source with Some w => shown w Gave | None => at_first end.
+Definition offered (r : nat) (source : option nat) : Z :=
+  match source with Some w => shown w Gave | None => at_first r end.
 
 Lemma byte_source {r : nat} {d : Z} :
   gets r -> 0 <= d < bytes ->
-  exists source, reads_at d r source /\ digit (shown r Got) d = digit (offered source) d /\
-    offered source mod 256 ^ bytes = offered source.
+  exists source, reads_at d r source /\ digit (shown r Got) d = digit (offered r source) d /\
+    offered r source mod 256 ^ bytes = offered r source.
 Proof.
   intros getting inside. pose proof (gets_reads getting inside) as reading. destruct getting as [operating _].
   pose proof (reads_written _ _ _ _ is_consistent _ _ _ reading) as origin. unfold reads_at.
@@ -224,7 +226,7 @@ Proof.
 Qed.
 
 Definition reads_from (r : nat) (source : option nat) : Prop :=
-  gets r /\ reads_at 0 r source /\ shown r Got = offered source.
+  gets r /\ reads_at 0 r source /\ shown r Got = offered r source.
 
 Theorem whole_source {r : nat} : gets r -> exists source, reads_from r source.
 Proof.

@@ -11,8 +11,13 @@ Local Notation C := (cells_of P).
 
 Theorem guarantee_kept {i : nat} : acts i -> true_at i (guarantee k P).
 Proof.
-  intros acting. unfold guarantee. destruct (counter_of P) as [[tickets q]|] eqn:counts; [|easy]. intros drawing. spell.
-  rewrite eval_last_ticket. now apply (ticket_in_supply counts), is_draw_iff.
+  intros acting. unfold guarantee. destruct (counter_of P) as [[tickets q]|] eqn:counts; [|easy].
+  assert (own : true_at i (Implies (draws k tickets) (AtMost (count_before q) (last_ticket q)))).
+  { intros drawing. spell. rewrite eval_last_ticket. now apply (ticket_in_supply counts), is_draw_iff. }
+  destruct (rule P) as [| | | | |other [y|]|] eqn:its_rule; try exact own. split; [exact own|].
+  rewrite (ticket_counts its_rule) in counts. injection counts as <- <-.
+  intros (d & drawing & _ & _ & ticket)%(heard_ticket its_rule acting). spell. rewrite eval_last_ticket, <- ticket.
+  exact (ticket_in_supply (ticket_counts its_rule) drawing).
 Qed.
 
 Hypothesis leader_first : leaders_acquire.
@@ -98,7 +103,8 @@ Lemma rule_orders : means L both (precedes_by_rule k c P) -> ~ ~ hb k L G i j.
 Proof.
   intros [[stage owed]|[relayed|led]%means_Or]%means_Or.
   - intros []. exact (owed_orders owed at_j j_early (same_block_refl u) stage eq_refl).
-  - unfold relay_of, owed_to in relayed. destruct (rule P) as [| | | | | |q barriers [y|]] eqn:its_rule; try easy.
+  - unfold relay_of, owed_to in relayed.
+    destruct (rule P) as [| | | | |q [y|]|q barriers [y|]] eqn:its_rule; try (now destruct relayed).
     destruct relayed as [told share%means_drew_for]. rewrite eval_relayed in share.
     exact (told_orders its_rule eq_refl i_early j_early at_j told share).
   - destruct (leader_of P) as [leader_acquire|] eqn:its_leader; [|easy]. destruct led as [told%means_second owed].
@@ -149,10 +155,14 @@ Qed.
 
 Lemma one_block_told : means L both (one_block_is_told k P).
 Proof.
-  unfold one_block_is_told, relay_of. destruct (rule P) as [| | | | | |q barriers [y|]] eqn:its_rule; try easy.
-  intros (t_told & u_told & same & near). spell in same. rewrite eval_first, eval_second, !eval_relayed in same.
-  apply means_in_one_block,
-    (told_alike its_rule eq_refl i_early j_early at_i at_j t_told u_told same (means_same_copy _ near)).
+  unfold one_block_is_told, relay_of, heard_apart.
+  destruct (rule P) as [| | | | |q [y|]|q barriers [y|]] eqn:its_rule; try easy;
+    intros (t_told & u_told & same & near); spell in same; rewrite eval_first, eval_second, !eval_relayed in same.
+  - apply means_Or. destruct (means_or_not (L := L) both in_one_block) as [together|apart]; [now left|right].
+    rewrite means_in_one_block in apart. apply means_Or.
+    exact (tickets_apart its_rule i_early j_early t_told u_told same (means_same_copy _ near) apart).
+  - apply means_in_one_block,
+      (told_alike its_rule eq_refl i_early j_early at_i at_j t_told u_told same (means_same_copy _ near)).
 Qed.
 End Pair.
 

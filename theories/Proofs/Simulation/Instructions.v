@@ -1,7 +1,7 @@
 (** * A symbolic step follows a thread's step
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia FMapPositive.
-From Cuq Require Export Watching.
+From Cuq Require Export Watching Transfers.
 From Cuq Require Monitor.
 Import ListNotations.
 Local Open Scope Z_scope.
@@ -41,9 +41,10 @@ Fixpoint safe (n : nat) (s : state) (ghost : slot -> Z) : Prop :=
   | O => True
   | S m => forall reply l next, step k c L me s reply = Some (l, next) ->
            accounted s ghost l /\
-           (plausible s l -> for_protocols o L (Monitor.legal k c) me l ghost /\
-                             (for_protocols o L (Monitor.guarantee k) me l ghost ->
-                              safe m next (track k o L peer_lane s (Event me reply l) ghost)))
+           (plausible s l -> receives k c o L me l ->
+            (sends k o L me l /\ for_protocols o L (Monitor.legal k c) me l ghost) /\
+            (for_protocols o L (Monitor.guarantee k) me l ghost ->
+             safe m next (track k o L peer_lane s (Event me reply l) ghost)))
   end.
 
 Lemma stopped_safe (n : nat) (rest : block) (held : PositiveMap.t Z) (ghost : slot -> Z) :
@@ -208,30 +209,36 @@ Proof.
   unfold run_step. intros ran listed onward rest held ghost knowing. destruct n as [|n]; [exact I|].
   destruct (knows_witness knowing) as (env & _ & [_ its_code _ _ _ _]). rewrite its_code in ran.
   destruct rest as [[|i later] last]; [discriminate|]. cbn [instructions ending] in ran. succeeds ran as [z|] passed.
-  succeeds ran as [[w found]|] performed. succeeds ran as [last_context|] watched. injection ran as -> ->.
+  succeeds ran as [[v found]|] performed. succeeds ran as [w|] transferred.
+  succeeds ran as [last_context|] watched. injection ran as -> ->.
   pose proof (pass_right passed knowing) as outcome. intros reply l next.
   cbn [step status_of code instructions]. unfold run_instruction. cbn [values]. fold (unmet held).
   destruct (unmet held _) as [[p condition]|] eqn:met;
     [intros [= <- <-]; repeat split; auto using stopped_safe; discriminate|].
   assert (ready : knows frame (with_todo (Block later last) None z) (Block later last) held ghost).
   { apply (knows_next outcome); [reflexivity|]. intros other _ fitting. now apply (fits_with_todo fitting). }
+  pose proof (perform_sets_local performed) as local.
   destruct (is_meeting i) eqn:kind.
   - destruct i; try discriminate. assert (w = y) as -> by (destruct (protocols o); now injection watched).
-    pose proof (meet_right ready performed listed) as meets. intros [= <- <-]. split; [now apply meets|].
-    intros _. split; [discriminate|]. intros _. destruct n as [|n]; [exact I|]. intros answer l next [= <- <-].
-    split; [exact I|].
-    intros believable. split; [discriminate|]. intros _.
-    apply onward; [lia|].
-    exact (proj2 (proj2 (meets (State (Block (_ :: later) last) held Waiting) eq_refl) _ answer eq_refl) believable).
+    pose proof (meet_right (knows_remember ready) performed listed) as meets. intros [= <- <-].
+    split; [now apply meets|]. intros _ _. split; [split; [exact (arrival_sends transferred ready)|discriminate]|].
+    intros _. destruct n as [|n]; [exact I|]. intros answer l next [= <- <-]. split; [exact I|].
+    intros believable received. split; [split; [exact I|discriminate]|]. intros _. apply onward; [lia|].
+    pose proof (proj2 (meets (State (Block (_ :: later) last) held Waiting) eq_refl) _ answer eq_refl) as [_ leaves].
+    destruct (transfer_right answer transferred (leaves believable) received) as [_ informed].
+    apply (knows_reframe informed); [reflexivity|]. now intros other [framed _] fitting.
   - set (s := State _ held Running).
     pose proof (perform_right (knows_remember ready) s reply performed listed kind met eq_refl eq_refl) as following.
     pose proof (watch_right (frame := frame) (rest := Block later last) (held := held) (ghost := ghost) s reply watched
-                            (perform_sets_local performed)) as watching.
+                            local) as watching.
+    pose proof (fun after => transfer_right (frame := frame) (rest := Block later last) (held := held) (ghost := ghost)
+                                            (later := after) reply transferred) as transferring.
     intros [= steps].
     assert (finishes : finish k L me i later s reply = (l, next)) by (destruct i; exact steps || discriminate kind).
     revert finishes. unfold follows in following. unfold finish. cbn [s values code ending].
-    destruct effect as [what after]. intros [= <- <-].
-    split; [apply following|]. intros believable. destruct (watching (proj2 following believable)) as [lawful noting].
-    split; [exact lawful|]. intros kept. apply onward; [lia|exact (noting kept)].
+    destruct effect as [what after]. intros [= <- <-]. split; [apply following|]. intros believable received.
+    destruct (transferring _ (proj2 following believable) received) as [sent informed].
+    destruct (watching informed) as [lawful noting].
+    split; [now split|]. intros kept. apply onward; [lia|exact (noting kept)].
 Qed.
 End Instructions.

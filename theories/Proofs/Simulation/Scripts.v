@@ -50,7 +50,8 @@ Proof.
   unfold terminator_of. intros at_end onward rest held ghost knowing. destruct n as [|n]; [exact I|].
   destruct (knows_witness knowing) as (env & _ & fitting). rewrite (fits_todo fitting) in at_end.
   destruct rest as [[|] ?]; [|discriminate]. injection at_end as ->. specialize (onward n held ghost (le_n _) knowing).
-  destruct last; intros reply l next [= <- <-]; (split; [|intros _; split; [discriminate|intros _]]); apply onward.
+  destruct last; intros reply l next [= <- <-];
+    (split; [|intros _ _; split; [split; [exact I|discriminate]|intros _]]); apply onward.
 Qed.
 
 Lemma fits_go_to {env : valuation} {x : context} {rest : block} {held : PositiveMap.t Z} {ghost : slot -> Z}
