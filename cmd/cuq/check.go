@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -103,6 +104,9 @@ func verdicts(k bundle.Kernel) string {
 	add("resources", string(emit.ResourcesProof), "")
 	if k.PTX != nil {
 		parts = append(parts, map[bool]string{false: "ptx pairings strong enough", true: "ptx pairings too weak"}[k.PTX.Weak])
+	}
+	if slices.ContainsFunc(k.Emitted, func(code bundle.Kernel) bool { return len(code.Claims().Refuted) > 0 }) {
+		parts = append(parts, "ptx refuted")
 	}
 	for _, s := range k.Sites {
 		parts = append(parts, fmt.Sprintf("launch at %s:%d %s", report.OneLine(s.File), s.Line, map[bool]string{false: "proved", true: "refuted"}[s.Refuted]))

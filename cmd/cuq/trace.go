@@ -61,6 +61,7 @@ of the writes, and the final buffers. A run stops at its first fault.`,
 	flags.IntVar(&t.turn, "turn", 0, "switch threads after `N` steps, and not only when one waits")
 	flags.StringVar(&t.report, "witness", "", "replay a witness from this JSON `REPORT` of cuq verify")
 	flags.StringVar(&t.property, "property", "", "replay the witness against this `NAME`, and not the first")
+	flags.StringVar(&t.options.PTX, "ptx", "", "take emitted code from `FILE`, in place of the release build's")
 	flags.StringVar(&t.format, "format", "text", "the `FORMAT`: text, json or dot")
 	inputFlags(command, &t.options)
 	for _, name := range []string{"arg", "grid", "block", "dynamic-shared", "turn"} {
@@ -116,13 +117,13 @@ func (t *tracing) replay(ctx context.Context, path string) (*trace.Trace, error)
 			if p.Witness == nil || cmp.Or(t.property, p.Name) != p.Name || lowered != nil && lowered.Kernel.Name != saved.Name {
 				continue
 			}
-			if lowered == nil {
-				t.options.Kernels = []string{saved.Name}
+			if lowered == nil || p.Witness.Emitted != "" {
+				t.options.Kernels, t.options.Emitted = []string{saved.Name}, t.options.Emitted || p.Witness.Emitted != ""
 				if lowered, err = verify.Lower(ctx, path, t.options); err != nil {
 					return nil, err
 				}
 			}
-			return replayWitness(ctx, lowered, p.Name, p.Witness)
+			return replayWitness(ctx, lowered, cmp.Or(p.Witness.Emitted, p.Name), p.Witness)
 		}
 	}
 	return nil, fmt.Errorf("%s has no witness for that kernel and property", t.report)

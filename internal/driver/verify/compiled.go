@@ -48,11 +48,16 @@ func (j *job) startPTX(ctx context.Context, t *tools) (wait func()) {
 	return func() { j.awaitPTX(); j.badInput = side.badInput }
 }
 
-func (j *job) judgePTX(context.Context, *tools) (verdict Property, applies bool) {
+func (j *job) judgePTX(ctx context.Context, t *tools) (verdict Property, applies bool) {
 	outcome := j.awaitPTX()
 	j.report.Module.PTX = outcome.claim
 	if outcome.assumption != "" {
 		j.report.Assumptions = append(j.report.Assumptions, outcome.assumption)
+	}
+	if outcome.Verdict != judge.Refuted {
+		if fault, found := j.searchEmitted(ctx, t); found {
+			return fault, true
+		}
 	}
 	return outcome.Property, outcome.applies
 }

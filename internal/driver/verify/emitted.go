@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cuq-verifier/cuq/internal/search/tidy"
@@ -80,8 +81,25 @@ func (a *assemblies) finder(entry lower.Entry) codeFinder {
 			err = &kernel.Unsupported{What: "`--emitted` without the kernel's PTX (" + strings.TrimSuffix(reason, ":") + "; " + givePTXHelp + ")", Span: entry.Span}
 		}
 		isOwn := func(file string) bool { return rustc.Within(entry.Crate.SourceRoot, file) }
-		return emitted.Entry{Name: entry.Name, Span: entry.Span, Code: code, Bind: entry.Bind, IsOwn: isOwn}, err
+		onlyConstants := sync.OnceValue(func() bool {
+			source, err := lower.Lower(ctx, entry, lower.Options{})
+			return err == nil && !usesStatics(source.Kernel)
+		})
+		return emitted.Entry{Name: entry.Name, Span: entry.Span, Code: code, Bind: entry.Bind, IsOwn: isOwn, HasOnlyConstants: onlyConstants}, err
 	}
+}
+
+// buffersOf counts the allocations of a kernel's parameters, which come first.
+func buffersOf(k *kernel.Kernel) (count int) {
+	for _, p := range k.Parameters {
+		count = max(count, p.Allocation)
+	}
+	return count
+}
+
+// usesStatics reports whether a kernel has other global memory than its buffers.
+func usesStatics(k *kernel.Kernel) bool {
+	return slices.ContainsFunc(k.Allocations[buffersOf(k):], func(a kernel.Allocation) bool { return a.Space == kernel.Global })
 }
 
 // discoverAll reads an input with the front end that it needs. A folder can hold both Rust and C++.

@@ -23,7 +23,10 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	}
 	options.Build.Progress, options.Build.Timeout = options.Progress, options.Timeout
 	if options.code == nil {
-		options.code = &assemblies{}
+		var err error
+		if options.code, err = openAssemblies(options.PTX); err != nil {
+			return nil, nil, err
+		}
 	}
 	result := &Result{Kernels: []*Kernel{}, crates: map[string][]*rustc.Crate{}}
 	var jobs []*job

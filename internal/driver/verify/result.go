@@ -178,6 +178,8 @@ type Witness struct {
 	Exact         *Exact     `json:"exact"`
 	// Call numbers the [lower.SynchronisingCall] in whose kernel it runs, from 1. It is 0 for the real kernel.
 	Call int `json:"call,omitempty"`
+	// Emitted names the fault, if the witness runs in the PTX of a kernel whose source was verified.
+	Emitted string `json:"emitted,omitempty"`
 	// Lanes name a few of the schedule's Threads, the faulty ones included, and Events say what they do.
 	Threads int      `json:"threads"`
 	Lanes   []string `json:"lanes"`

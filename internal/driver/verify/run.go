@@ -30,6 +30,7 @@ type tools struct {
 	search refute.Options
 	stored *verdictCache
 	code   *assemblies
+	strict bool
 }
 
 func (t *tools) ready(ctx context.Context, options Options) (err error) {
@@ -70,7 +71,7 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	defer arith.Use()()
 	// Coq's side gets ready while rustc runs, and is abandoned if there turns out to be nothing to verify.
 	readying, abandon := context.WithCancel(ctx)
-	t := tools{code: code}
+	t := tools{code: code, strict: options.Strict}
 	var group errgroup.Group
 	group.Go(func() error { return t.ready(readying, options) })
 	defer func() { abandon(); _ = group.Wait() }()

@@ -56,6 +56,8 @@ type Kernel struct {
 	PTX    *Compiled `json:"ptx,omitempty"`
 	// Calls has a kernel for each call that synchronises while it holds a reference. `memory` needs each to be free of races.
 	Calls []Kernel `json:"calls,omitempty"`
+	// Emitted has the kernel's PTX, if that has a fault which refutes `ptx`.
+	Emitted []Kernel `json:"emitted,omitempty"`
 	// Sites has the launch sites with a theorem, and Lifted the kernel without each set of default assumptions that they break.
 	Sites  []*Site  `json:"sites,omitempty"`
 	Lifted []Kernel `json:"lifted,omitempty"`
@@ -148,7 +150,7 @@ func (k Kernel) CallsVerdict() string {
 // withCalls lists each kernel, followed by those of its calls and its lifted ones.
 func withCalls(kernels []Kernel) (all []*Kernel) {
 	for i := range kernels {
-		all = slices.Concat(all, []*Kernel{&kernels[i]}, withCalls(kernels[i].Calls), withCalls(kernels[i].Lifted))
+		all = slices.Concat(all, []*Kernel{&kernels[i]}, withCalls(kernels[i].Calls), withCalls(kernels[i].Lifted), withCalls(kernels[i].Emitted))
 	}
 	return all
 }

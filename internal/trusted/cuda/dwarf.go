@@ -66,8 +66,17 @@ func describe(code, described *ptx.Module) ([]declaration, error) {
 	if err != nil {
 		return nil, err
 	}
+	variables := map[string]emitted.Variable{}
+	for symbol, n := range root.variables {
+		layout, _ := root.layout(root.typeOf(n), 0)
+		if _, isTaken := variables[n.name()]; isTaken {
+			symbol = ""
+		}
+		variables[n.name()] = emitted.Variable{Symbol: symbol, Layout: layout}
+	}
 	for i := range kernels {
 		k := &kernels[i]
+		k.Variables = variables
 		function := root.functions[k.Function.Name]
 		if function == nil {
 			return nil, fmt.Errorf("it lacks the kernel `%s`", k.Function.Name)
@@ -98,12 +107,12 @@ type node struct {
 
 type tree struct {
 	nodes map[dwarf.Offset]*node
-	// functions are indexed by their symbols.
-	functions map[string]*node
+	// functions, and the variables outside them, are indexed by their symbols.
+	functions, variables map[string]*node
 }
 
 func readTree(data *dwarf.Data) (tree, error) {
-	t, open := tree{map[dwarf.Offset]*node{}, map[string]*node{}}, []*node{{}}
+	t, open := tree{map[dwarf.Offset]*node{}, map[string]*node{}, map[string]*node{}}, []*node{{}}
 	for reader := data.Reader(); ; {
 		entry, err := reader.Next()
 		if entry == nil {
@@ -117,6 +126,8 @@ func readTree(data *dwarf.Data) (tree, error) {
 		t.nodes[entry.Offset], parent.children = n, append(parent.children, n)
 		if symbol, _ := cmp.Or(entry.Val(attrLinkageName), entry.Val(dwarf.AttrLinkageName), entry.Val(dwarf.AttrName)).(string); entry.Tag == dwarf.TagSubprogram {
 			t.functions[symbol] = n
+		} else if entry.Tag == dwarf.TagVariable && !slices.ContainsFunc(open[1:], func(outer *node) bool { return outer.Tag == dwarf.TagSubprogram }) {
+			t.variables[symbol] = n
 		}
 		if entry.Children {
 			open = append(open, n)

@@ -81,6 +81,7 @@ type declaration struct {
 	Parameters []emitted.Parameter
 	// Constants are the numbers that its template is given.
 	Constants map[string]*big.Int
+	Variables map[string]emitted.Variable
 	// Contract holds the clauses of its comments.
 	Contract *contract.Contract
 }

@@ -32,6 +32,17 @@ type Entry struct {
 	// IsOwn says which source files a location may name. It is nil if none can be read.
 	IsOwn     func(file string) bool
 	Optimiser validate.Optimiser
+	// HasOnlyConstants reports whether the source is known to use no variable that can change. It may be nil.
+	HasOnlyConstants func() bool
+	// IsCPP is set if the source is C++, and Variables then has those that a contract can name.
+	IsCPP     bool
+	Variables map[string]Variable
+}
+
+// Variable is one of a module's, as its source declares it.
+type Variable struct {
+	Symbol string
+	Layout contract.Layout
 }
 
 // Binder makes a kernel's arguments, of which the contract says which may overlap.
@@ -54,7 +65,7 @@ type Result struct {
 func Lower(ctx context.Context, entry Entry, options Options) (result *Result, err error) {
 	entry.Contract = contract.Merge(entry.Contract)
 	for lifted := (ir.Defaults{}); ; {
-		t := &thread{entry: entry, sizes: map[int]int{}, buffers: map[int]*object{}}
+		t := &thread{entry: entry, sizes: map[int]int{}, growths: map[int]int{}, buffers: map[int]*object{}}
 		t.Machine = isa.NewMachine(ir.New(entry.Name, entry.Span, lifted), func() any { return t.current })
 		if err = t.Attempt(func() { result = t.lower(ctx, options) }); t.Seen == lifted {
 			return result, err
@@ -72,9 +83,9 @@ type thread struct {
 	current  *step
 	// starts has the kernel's block for each of the program's.
 	starts map[int]int
-	// sizes bounds the bits of each unwrapped local, but for what a loop adds to it.
-	sizes   map[int]int
-	buffers map[int]*object
+	// sizes bounds the bits of each unwrapped local, but for what a loop adds to it. See [thread.growthOf] for growths.
+	sizes, growths map[int]int
+	buffers        map[int]*object
 }
 
 func (t *thread) lower(ctx context.Context, options Options) *Result {
@@ -88,13 +99,17 @@ func (t *thread) lower(ctx context.Context, options Options) *Result {
 	t.deferLoads()
 	t.measure()
 	allocations := len(t.Kernel.Allocations)
+	signature.Scope = variableScope{signature.Scope, t}
 	written, mistake := clauses.Translate(signature.Scope)
-	if len(t.Kernel.Allocations) > allocations { // no name ties it to a variable of the PTX
+	if len(t.Kernel.Allocations) > allocations && !t.entry.IsCPP { // no name ties it to a variable of the PTX
 		t.Unsupported("a contract that speaks of a static, for emitted code,")
 	}
 	if mistake != nil { // `p == q` is no mistake once the code turns out to test it too
 		_ = t.Attempt(func() { t.lowerBody(ctx, &contract.Translation{}) })
 		t.Check(mistake)
+	}
+	if t.NoteTests(written, ir.AddressChecks{}); t.Seen != t.Lifted {
+		return nil // the contract alone calls for another pass
 	}
 	t.Kernel.Contract.Requires = append(t.Kernel.Contract.Requires, written.Requires...)
 	t.Kernel.Contract.Ensures = written.Ensures

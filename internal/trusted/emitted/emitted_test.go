@@ -14,6 +14,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/emitted"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 // frame has the thread's index in %t, the buffers in %a and %b, the number in %n, and the addresses of the
@@ -36,14 +37,20 @@ const launch = "grid_dim.x == 1 && block_dim.x == 4 && a.len() == 4"
 
 func lower(t *testing.T, declarations, body, requires string) (*kernel.Kernel, error) {
 	t.Helper()
+	return lowerUnder(t, declarations, body, strings.Trim(launch+" && "+requires, "& "))
+}
+
+func lowerUnder(t *testing.T, declarations, body, requires string) (*kernel.Kernel, error) {
+	t.Helper()
 	module, err := emitted.ReadModule("k.ptx", fmt.Appendf(nil, frame, declarations, body))
 	require.NoError(t, err)
 	code, _ := module.Lookup("k")
 	parameters, err := emitted.ParseParameters(code.Function, []string{"a: *mut u32", "b: *mut u32", "n: u32"})
 	require.NoError(t, err)
-	config, err := contract.ParseConfig("cuq.toml", fmt.Sprintf("kernels.k.requires = [%q]", strings.Trim(launch+" && "+requires, "& ")))
+	config, err := contract.ParseConfig("cuq.toml", fmt.Sprintf("kernels.k.requires = [%q]", requires))
 	require.NoError(t, err)
 	entry := emitted.Entry{Name: "k", Contract: config.Entries[0].Contract, Code: code, Bind: emitted.Declared(code.Function, parameters, nil), Optimiser: tidy.Optimise}
+	entry.IsCPP, entry.Variables = true, map[string]emitted.Variable{"at": {Symbol: "at", Layout: contract.Layout{Shape: contract.IntShape, Size: 4, Type: term.U32}}}
 	result, err := emitted.Lower(t.Context(), entry, emitted.Options{})
 	if err != nil {
 		return nil, err
@@ -82,15 +89,18 @@ func TestMeaning(t *testing.T) {
 			body:  `st.shared.u32 [%slot], 1; ld.shared.u32 %r1, [s]; bar.sync 0; setp.eq.u32 %p1, %t, 1; @%p1 st.global.u32 [%a], %r1;`,
 			fault: "race",
 		},
-		"either buffer":        {body: either, requires: "(b.is_null() || b.len() >= 4)"},
-		"the shorter buffer":   {body: either, requires: "b.len() <= 3", fault: "memory"},
-		"local array":          {body: local + `ld.global.u32 %r2, [%own];mad.wide.u32 %d3, %r1, 4, %a; st.global.u32 [%d3], 1;`, requires: "n == 1"},
-		"past a local array":   {body: local, requires: "n == 2", fault: "memory"},
-		"table":                {declarations: `.const .align 4 .u32 order[4] = {3, 1, 0, 2};`, body: `mov.u64 %d2, order; mad.wide.u32 %d2, %t, 4, %d2; ld.const.u32 %r1, [%d2];` + store},
-		"variable of the host": {declarations: `.global .align 4 .u32 at = 0;`, body: `ld.global.u32 %r1, [at]; add.s32 %r1, %r1, %t;` + store, fault: "memory"},
-		"guarded barrier":      {body: `setp.eq.u32 %p1, %t, 0; @%p1 bar.sync 0;`, fault: "barrier"},
-		"trap":                 {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n <= 3", fault: "panic"},
-		"unreached trap":       {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n > 3"},
+		"either buffer":          {body: either, requires: "(b.is_null() || b.len() >= 4)"},
+		"the shorter buffer":     {body: either, requires: "b.len() <= 3", fault: "memory"},
+		"local array":            {body: local + `ld.global.u32 %r2, [%own];mad.wide.u32 %d3, %r1, 4, %a; st.global.u32 [%d3], 1;`, requires: "n == 1"},
+		"past a local array":     {body: local, requires: "n == 2", fault: "memory"},
+		"table":                  {declarations: `.const .align 4 .u32 order[4] = {3, 1, 0, 2};`, body: `mov.u64 %d2, order; mad.wide.u32 %d2, %t, 4, %d2; ld.const.u32 %r1, [%d2];` + store},
+		"variable of the host":   {declarations: `.global .align 4 .u32 at = 0;`, body: `ld.global.u32 %r1, [at]; add.s32 %r1, %r1, %t;` + store, fault: "memory"},
+		"variable in a contract": {declarations: `.global .align 4 .u32 at;`, body: `ld.global.u32 %r1, [at]; add.s32 %r1, %r1, %t;` + store, requires: "*at == 0"},
+		"volatile data":          {body: `ld.volatile.global.u32 %r1, [%a]; st.volatile.global.u32 [%own], %r1;`, fault: "race"},
+		"volatile flag":          {body: `ld.volatile.global.u32 %r1, [%a]; setp.eq.u32 %p1, %r1, 0; @%p1 st.volatile.global.u32 [%own], 1;`},
+		"guarded barrier":        {body: `setp.eq.u32 %p1, %t, 0; @%p1 bar.sync 0;`, fault: "barrier"},
+		"trap":                   {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n <= 3", fault: "panic"},
+		"unreached trap":         {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n > 3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			k, err := lower(t, c.declarations, c.body, c.requires)
@@ -106,6 +116,38 @@ func TestMeaning(t *testing.T) {
 			}
 			assert.Empty(t, faults)
 			assert.Empty(t, prove.Prove(t.Context(), k, prove.Options{}).Open)
+		})
+	}
+}
+
+// Each body is correct for any n, and is refuted once an edit breaks it.
+func TestOptimisedCode(t *testing.T) {
+	const (
+		index = `mov.u32 %r1, %ctaid.x; mad.lo.s32 %r1, %r1, 4, %t; setp.ge.u32 %p1, %r1, %n; @%p1 ret;`
+		moved = `mad.wide.u32 %d1, %r2, 4, %b; ld.global.u32 %r3, [%d1]; mad.wide.u32 %d2, %r1, 4, %a; st.global.u32 [%d2], %r3;`
+	)
+	for name, c := range map[string]struct{ body, requires, right, wrong string }{
+		"division by multiplication": {
+			index + `mul.wide.u32 %d3, %r1, -1431655765; shr.u64 %d3, %d3, 33; cvt.u32.u64 %r4, %d3; mul.lo.s32 %r4, %r4, 3; sub.s32 %r2, %r1, %r4;` + moved,
+			"b.len() == 3", "%r4, 3;", "%r4, 2;",
+		},
+		"or as a sum": {index + `shl.b32 %r4, %r1, 2; or.b32 %r2, %r4, %t;` + moved, "n <= 1 << 20 && b.len() == 4 * n", "%r1, 2;", "%r1, 3;"},
+		"remainder first": {
+			`and.b32 %r1, %n, 1; mov.u64 %d1, %own; setp.eq.u32 %p1, %r1, 0; @%p1 bra pairs;
+			single: st.global.u32 [%d1], 0; add.s64 %d1, %d1, 16; add.s32 %r1, %r1, -1; setp.ne.u32 %p1, %r1, 0; @%p1 bra single;
+			pairs: and.b32 %r2, %n, -2; setp.eq.u32 %p1, %r2, 0; @%p1 ret;
+			pair: st.global.u32 [%d1], 0; st.global.u32 [%d1+16], 0; add.s64 %d1, %d1, 32; add.s32 %r2, %r2, -2; setp.ne.u32 %p1, %r2, 0; @%p1 bra pair;`,
+			"grid_dim.x == 1 && a.len() == 4 * n", "%d1, 32;", "%d1, 48;",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			requires := "block_dim.x == 4 && a.len() >= n && " + c.requires
+			k, err := lowerUnder(t, "", c.body, requires)
+			require.NoError(t, err)
+			assert.Empty(t, prove.Prove(t.Context(), k, prove.Options{}).Open)
+			k, err = lowerUnder(t, "", strings.Replace(c.body, c.right, c.wrong, 1), requires)
+			require.NoError(t, err)
+			assert.NotEmpty(t, refute.Quick(t.Context(), k))
 		})
 	}
 }

@@ -66,7 +66,7 @@ func (t *thread) Load(index, count int, mode kernel.Mode) *term.Term {
 		return t.loadVariable(at)
 	}
 	local := t.Temporary(kernel.Local{Type: t.declaredType(at)})
-	load := kernel.Load{Target: local, Address: at.Address, Mode: mode}
+	load := kernel.Load{Target: local, Address: at.Address, Mode: t.modeOf(mode)}
 	if t.current.Semantics == ptx.Weak && (result == nil || len(result.uses) == 0) {
 		// A compiler may widen a load, so bytes that are dropped need only exist.
 		for _, needed := range t.Kernel.Requirements(load) {
@@ -120,7 +120,7 @@ func (t *thread) Store(index, count int, mode kernel.Mode, number *term.Term) {
 	at := t.place(index, count)
 	o := at.variable
 	if o == nil {
-		t.Emit(kernel.Store{Type: t.declaredType(at), Address: at.Address, Mode: mode, Value: number})
+		t.Emit(kernel.Store{Type: t.declaredType(at), Address: at.Address, Mode: t.modeOf(mode), Value: number})
 		return
 	}
 	t.check(at)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -33,7 +34,8 @@ type object struct {
 	// tag is the number of its allocation, or negative if it has none. It is nil until some step can use it.
 	tag      *term.Term
 	firstUse kernel.Span
-	written  bool
+	// polled is set if a thread tests what it holds. See [program.polls].
+	written, polled bool
 	// grain is the size of its smallest access. Local memory is an array of such elements, from the local first.
 	grain, first int
 	// fields are those of a kernel's parameter.
@@ -82,14 +84,16 @@ func (t *thread) noteObjects(s *step) {
 	}
 	if s.Address != nil {
 		for _, o := range t.provenanceOf(s.Address.Base).origins {
+			o.polled = o.polled || t.polls(s)
 			o.written, o.grain = o.written || s.Op != ptx.Ld, min(cmp.Or(o.grain, s.Type.Bits/8), s.Type.Bits/8)
 		}
 	}
 }
 
 // isTable reports whether an object always holds its initialiser.
-func (o *object) isTable() bool {
-	return o.Contents != nil && !o.written && (o.Space == ptx.ConstSpace || ownConstant.MatchString(o.Name)) && o.Size <= maxElements*max(o.grain, 1)
+func (t *thread) isTable(o *object) bool {
+	return o.Contents != nil && !o.written && o.Size <= maxElements*max(o.grain, 1) &&
+		(o.Space == ptx.ConstSpace || ownConstant.MatchString(o.Name) || t.entry.HasOnlyConstants != nil && t.entry.HasOnlyConstants())
 }
 
 // allocate numbers the variables that are used.
@@ -102,15 +106,49 @@ func (t *thread) allocate() {
 				allocation.Extent = term.Input(kernel.DynamicShared)
 			}
 			t.Assume("shared memory starts uninitialised")
-		case o.isTable() && !ownConstant.MatchString(o.Name):
+		case t.isTable(o) && !ownConstant.MatchString(o.Name):
 			t.Assume("%s holds its initialiser", o.name)
 			fallthrough
-		case o.Space == ptx.LocalSpace || o.Space == ptx.ParamSpace || o.isTable() || o.grain == 0:
+		case o.Space == ptx.LocalSpace || o.Space == ptx.ParamSpace || t.isTable(o) || o.grain == 0:
 			o.tag = term.Int(-1 - i)
 			continue
 		}
 		o.tag = term.Int(t.Allocate(allocation, o.Align))
 	}
+}
+
+// variableScope adds to a contract's names the variables of global and constant memory, each as a pointer.
+type variableScope struct {
+	contract.Scope
+	*thread
+}
+
+func (s variableScope) Lookup(name string) (contract.Value, bool) {
+	declared, isVariable := s.entry.Variables[name]
+	if value, found := s.Scope.Lookup(name); found || !isVariable {
+		return value, found
+	}
+	at := slices.IndexFunc(s.entry.Code.Variables, func(v ptx.Variable) bool { return v.Name == declared.Symbol })
+	if at < 0 || s.entry.Code.Variables[at].Size != declared.Layout.Size {
+		return contract.Opaque{What: "a variable that the PTX lacks, or whose name another has too"}, true
+	}
+	v := s.entry.Code.Variables[at]
+	if v.Space == ptx.SharedSpace {
+		return nil, false
+	}
+	if !slices.ContainsFunc(s.used, func(o *object) bool { return o.Name == v.Name }) {
+		s.used = append(s.used, &object{Variable: v, tag: term.Int(s.Allocate(kernel.Allocation{Extent: term.Int(v.Size), Name: name, Stride: 1}, v.Align))})
+	}
+	tag := s.used[slices.IndexFunc(s.used, func(o *object) bool { return o.Name == v.Name })].tag
+	number, _ := tag.Small()
+	if number < 0 {
+		return contract.Opaque{What: "a variable whose contents are fixed, or never read"}, true
+	}
+	element, count := declared.Layout, 1
+	if element.Shape == contract.ArrayShape {
+		element, count = *element.Element, element.Count
+	}
+	return contract.Pointer{Allocation: number, Base: s.Base(tag), Offset: term.Zero, Length: term.Int(count), Null: term.Zero, Element: element}, true
 }
 
 // addressOf is where an object starts. Only global memory has addresses that cuq keeps apart.

@@ -34,7 +34,9 @@ func (t *thread) Number(operand ptx.Operand, ty term.Type) *term.Term {
 func (t *thread) Residue(operand ptx.Operand, ty term.Type) (number *term.Term) {
 	switch w := t.web(operand); {
 	case operand.Kind == ptx.Immediate:
-		number = term.Const(term.IntegerType(ty.Bits(), ty != term.Bool).Wrap(operand.Value))
+		number = term.Const(operand.Value)
+	case operand.Kind == ptx.Symbol && !t.isPointer(operand):
+		number = t.MadeUp(ty, "the address of a function or of its argument")
 	case operand.Kind == ptx.Special:
 		number = t.SpecialRegister(operand.Name[1:])
 	case w != nil && w.bits < ty.Bits():
@@ -45,6 +47,9 @@ func (t *thread) Residue(operand ptx.Operand, ty term.Type) (number *term.Term) 
 	}
 	if number == nil {
 		t.Refuse("one of its operands cannot be read as a number of %d bits", ty.Bits())
+	}
+	if number.IsConst() {
+		number = term.Const(term.IntegerType(ty.Bits(), ty != term.Bool).Wrap(number.Value))
 	}
 	if operand.Negated {
 		return term.Not(number)
@@ -75,17 +80,17 @@ func (t *thread) assign(w *web, p pointer, ty term.Type) {
 	case isSingle && number.IsConst() && w.deferred == nil:
 		w.known = term.Const(ty.Wrap(number.Value))
 		return
-	case w.value != 0 && t.Kernel.Type(w.value) == term.Integer && size > w.bits+maxGrowth && !isSingle && len(w.origins) == 0:
-		number = t.Wrap(term.IntegerType(w.bits, true), number)
+	case w.value != 0 && t.Kernel.Type(w.value) == term.Integer && t.growthOf(number) > maxGrowth && !isSingle && len(w.origins) == 0:
+		number = t.Wrap(term.IntegerType(w.bits, t.isSigned(w)), number)
 	case w.value != 0:
 	case len(w.origins) > 0 || !isSingle && t.counts(w, map[*web]bool{}):
 		w.value = t.NewLocals(kernel.Local{Type: term.Integer}, 1)
-		t.sizes[w.value] = w.bits
+		t.sizes[w.value], t.growths[w.value] = w.bits, 1
 	case !isSingle:
 		w.value = t.NewLocals(kernel.Local{Type: term.IntegerType(w.bits, t.isSigned(w))}, 1)
 	default:
 		w.value = t.NewLocals(kernel.Local{Type: t.typeFor(number, ty)}, 1)
-		t.sizes[w.value] = size
+		t.sizes[w.value], t.growths[w.value] = size, t.growthOf(number)
 	}
 	if t.Kernel.Type(w.value) == term.Integer && size > maxUnwrapped && len(w.origins) == 0 {
 		number = t.Wrap(ty, number)
@@ -120,7 +125,7 @@ func (t *thread) sizeOf(number *term.Term) int {
 		return t.Kernel.Type(number.Index).Bits()
 	case number.Kind == term.KindVar && t.sizes[number.Index] > 0:
 		return t.sizes[number.Index]
-	case number.Kind != term.KindApply:
+	case number.Kind != term.KindApply || number.Is(term.OpPow2):
 		return t.current.Type.Bits
 	case number.Is(term.OpAdd) || number.Is(term.OpSub):
 		return max(t.sizeOf(a), t.sizeOf(b)) + 1
@@ -132,6 +137,25 @@ func (t *thread) sizeOf(number *term.Term) int {
 		return max(t.sizeOf(b), t.sizeOf(number.Args[2]))
 	default:
 		return maxUnwrapped + 1
+	}
+}
+
+// growthOf is one more than the bits by which a number can exceed the unwrapped counters in it, or zero if it has none.
+func (t *thread) growthOf(number *term.Term) int {
+	switch a, b := number.Args[0], number.Args[1]; {
+	case number.Kind == term.KindVar && t.Kernel.Type(number.Index) == term.Integer:
+		return t.growths[number.Index]
+	case number.Is(term.OpAdd) || number.Is(term.OpSub):
+		x, y := t.growthOf(a), t.growthOf(b)
+		return max(x, y) + min(x, y, 1)
+	case number.Is(term.OpIf):
+		return max(t.growthOf(b), t.growthOf(number.Args[2]))
+	case number.Is(term.OpMul) && a.IsConst() && t.growthOf(b) > 0:
+		return t.growthOf(b) + a.Value.BitLen() - 1
+	case number.Is(term.OpMul) && t.growthOf(a)+t.growthOf(b) > 0:
+		return maxGrowth + 1
+	default:
+		return 0
 	}
 }
 
