@@ -35,6 +35,9 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	for _, guard := range g.guards() {
 		claims = lists.AppendNew(claims, g.limitsOf(guard)...)
 	}
+	if e.testsLast(l) {
+		claims = lists.AppendNew(claims, g.rotatedGuards()...)
+	}
 	claims = lists.AppendNew(claims, g.trends()...)
 	claims = lists.AppendNew(claims, e.boundsOnNotes(g)...)
 	claims = lists.AppendNew(claims, e.boundsOnIndices(g)...)

@@ -56,6 +56,7 @@ func (e *explorer) induct(l *flow.Loop, p *path, guess *probe) (exits []*path, c
 		if e.closeBackEdges(in, j, backs) {
 			start.cycle = &cycle{in, j, backs}
 			e.countIterations(in, exits)
+			e.stateFinalValues(in, exits)
 			for _, hint := range e.Kernel.Blocks[l.Header].Invariants {
 				e.failedHints[hint] = !hint.IsRank && !slices.ContainsFunc(in.candidates, func(c candidate) bool { return c.hint == hint })
 			}

@@ -68,6 +68,7 @@ type confluence struct {
 
 func (e *explorer) merge(paths []*path) *path {
 	top := commonAncestor(paths)
+	e.generalise(paths, top.end)
 	c := &confluence{paths, top.end, map[outline.Slot]*term.Term{}, map[*term.Term]bool{}}
 	slots := lists.Filter(e.slotsAt(paths[0].Block, paths[0].Store), func(slot outline.Slot) bool {
 		return every(paths, func(p *path) bool { return p.Store[slot] != nil })

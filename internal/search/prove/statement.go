@@ -43,6 +43,7 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 	if cases != nil {
 		return cases
 	}
+	e.unwrapOffset(p, s.Instruction, focus)
 	needed = e.followsValues(p, s.Instruction, focus) || needed
 	needed = e.prepareToSend(p, s.Instruction, focus) || needed
 	step := &outline.Step{Checks: e.noChecks()}

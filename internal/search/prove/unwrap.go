@@ -12,7 +12,7 @@ import (
 // A sum that may wrap where it is computed is often small enough behind the guard of its use.
 func (e *explorer) unwrap(p *path, t *term.Term) *term.Term {
 	if e.probing {
-		return idealised(t)
+		return likelyPlain(idealised(t))
 	}
 	plain := map[*term.Term]*term.Term{}
 	t.Walk(func(sub *term.Term) {
@@ -30,6 +30,9 @@ func (e *explorer) unwrap(p *path, t *term.Term) *term.Term {
 		}
 		if floored := flooring(plain[sub]); floored != nil && e.roundsDown(p, sub, floored) {
 			plain[sub] = floored
+		}
+		if original, premise := unoptimised(plain[sub]); original != nil && e.simplifies(p, term.Equal(sub, original), premise) {
+			plain[sub] = original
 		}
 	})
 	return plain[t]
