@@ -51,7 +51,7 @@ func newTally(t *testing.T) *tally {
 
 // confront requires that no property is both refuted by a run and claimed by the search. It returns a
 // module in which Coq checks the claims, which fails if Go's goals differ from Coq's.
-func (counts *tally) confront(t *testing.T, module string, k *kernel.Kernel, about string) string {
+func (counts *tally) confront(t *testing.T, module string, k *kernel.Kernel, about string) (text string, isSafe bool) {
 	t.Helper()
 	refutations := refute.Quick(t.Context(), k)
 	ctx, cancel := context.WithTimeout(t.Context(), searchTime)
@@ -64,7 +64,7 @@ func (counts *tally) confront(t *testing.T, module string, k *kernel.Kernel, abo
 	counts.proved.Add(int64(len(result.Established)))
 	counts.open.Add(int64(len(kernel.Properties) - len(refutations) - len(result.Established)))
 	if result.Outline == nil {
-		return ""
+		return "", false
 	}
 	file := &coq.File{Predefined: emit.NewFile().Predefined}
 	file.Comment(about)
@@ -72,7 +72,7 @@ func (counts *tally) confront(t *testing.T, module string, k *kernel.Kernel, abo
 	file.Define(emit.OutlineName, coq.Ident("proof_outline"), evidence.Outline(result.Outline))
 	check := coq.App("check", emit.KernelName, emit.ContractName, emit.OutlineName, coq.ListOf(result.Established, emit.Property))
 	file.Theorem("checked", coq.App("eq", check, coq.Bool(true)), emit.ByComputation)
-	return fmt.Sprintf("Module %s.\n%s\nEnd %[1]s.\n", module, file)
+	return fmt.Sprintf("Module %s.\n%s\nEnd %[1]s.\n", module, file), len(result.Established) == len(kernel.Properties)
 }
 
 func checkerImports() string { return emit.Claims{Proved: kernel.Properties}.NewFile().String() }
@@ -124,6 +124,7 @@ for _ in 0..$small { $statement }
 
 const randomKernel = `//@ requires $shape && out.len() >= grid_dim.x * block_dim.x && counter.len() >= 5
 //@ requires counter[1] == 0 && counter[3] == 0
+#[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn k%d(x: &[u32], out: *mut u32, counter: *mut u32, n: u32) {
     let (t, i, size, mut v) = (gpu::thread_idx_x() as usize, gpu::global_x() as usize, gpu::block_dim_x() as usize, n);
     let tile = gpu::shared!(u32; 64);
@@ -149,8 +150,13 @@ func TestNoRandomKernelThatFaultsIsProved(t *testing.T) {
 				sources[i] = d.expand(strings.Replace(fmt.Sprintf(randomKernel, i), "$shape", shape, 1), "", 2)
 			}
 			file := checkerImports()
-			for i, k := range lowertest.File(t, lowertest.Write(t, header+strings.Join(sources, ""))) {
-				file += counts.confront(t, fmt.Sprint("K", i), k, sources[i])
+			path := lowertest.Write(t, header+strings.Join(sources, ""))
+			compiled := lowerEmitted(t, path)
+			for i, k := range lowertest.File(t, path) {
+				module, isSafe := counts.confront(t, fmt.Sprint("K", i), k, sources[i])
+				if file += module; isSafe {
+					agreeOnFaults(t, compiled[i].Kernel, sources[i])
+				}
 			}
 			coqtest.Accepts(t, file)
 		})
@@ -172,7 +178,8 @@ func TestNoMutantThatFaultsIsProved(t *testing.T) {
 			original := lowertest.File(t, path)[0]
 			for i := range perKernel {
 				mutant := d.mutate(original)
-				file += counts.confront(t, fmt.Sprint("K", i), mutant, path+"\n"+mutant.String())
+				module, _ := counts.confront(t, fmt.Sprint("K", i), mutant, path+"\n"+mutant.String())
+				file += module
 			}
 			coqtest.Accepts(t, file)
 		})

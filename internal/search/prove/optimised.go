@@ -21,8 +21,6 @@ func unoptimised(t *term.Term) (plain, premise *term.Term) {
 	switch {
 	case t.Is(term.OpIf) && b.Kind == term.KindVar && a.Is(term.OpEqual) && a.Args[1] == term.Zero && divides(c, a.Args[0]):
 		return c, term.Not(a) // a division by zero gives any value
-	case t.Is(term.OpIf) && c.Kind == term.KindVar && b.Is(term.OpMod):
-		return b, a // and so does the remainder of a negative number
 	case t.Is(term.OpSub) && b.Is(term.OpMul):
 		return asRemainder(a, b)
 	case t.Is(term.OpDiv) && b.IsConst():

@@ -135,7 +135,7 @@ func (t *thread) lowerBody(ctx context.Context, written *contract.Translation) {
 	t.End(kernel.Goto{Target: t.starts[0]})
 	for _, first := range t.order {
 		t.Check(ctx.Err())
-		t.Block, t.executor = t.starts[first], &isa.Executor{Machine: t.Machine, Thread: t}
+		t.Block, t.executor = t.starts[first], &isa.Executor{Machine: t.Machine, Thread: t, IsCompiled: true}
 		block := t.block(first)
 		for _, s := range block {
 			t.run(t.postpone(s))

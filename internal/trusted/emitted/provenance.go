@@ -62,7 +62,7 @@ func (p *program) carriers(s *step) []ptx.Operand {
 	}
 	first, last := s.Sources[0], s.Sources[len(s.Sources)-1]
 	var carriers []ptx.Operand
-	switch masks := last.Kind == ptx.Immediate && (s.Op == ptx.Or || s.Op == ptx.Xor || s.Op == ptx.And && last.Value.Bit(s.Type.Bits-1) == 1); {
+	switch masks := s.Op == ptx.Or || s.Op == ptx.Xor || s.Op == ptx.And && last.Kind == ptx.Immediate && last.Value.Bit(s.Type.Bits-1) == 1; {
 	case s.Op == ptx.Selp:
 		carriers = s.Sources[:2]
 	case s.Op == ptx.Cvta, s.Op == ptx.Mov && len(s.Sources) == 1, s.Op == ptx.Cvt && s.Mode == "" && s.From.Bits >= narrowest && !s.From.IsFloat():

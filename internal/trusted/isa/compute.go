@@ -301,6 +301,9 @@ func (e *Executor) integerResult(source func(int) *term.Term) *term.Term {
 	case ptx.Rem:
 		// The ISA leaves the result open for a divisor of zero, and for negative operands.
 		y := source(1)
+		if e.IsCompiled {
+			return term.If(term.Equal(y, term.Zero), e.AnyValue(ty, ""), term.Rem(x, y))
+		}
 		return term.If(term.And(term.AtMost(term.Zero, x), term.Less(term.Zero, y)), term.Mod(x, y), e.AnyValue(ty, ""))
 	case ptx.Min:
 		return term.Min(x, source(1))

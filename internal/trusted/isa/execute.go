@@ -46,6 +46,8 @@ type Executor struct {
 	*Machine
 	Thread
 	Current ptx.Instruction
+	// IsCompiled is set for a compiler's code, which counts on a remainder having the sign of its dividend.
+	IsCompiled bool
 	// carry is the carry flag, if this run has set it. isBorrow says that a subtraction did.
 	carry    *term.Term
 	isBorrow bool
