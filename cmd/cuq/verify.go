@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cuq-verifier/cuq/internal/driver/export"
+	"github.com/cuq-verifier/cuq/internal/driver/suggest"
 	"github.com/cuq-verifier/cuq/internal/driver/upkeep"
 	"github.com/cuq-verifier/cuq/internal/driver/verify"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
@@ -26,7 +27,7 @@ type verification struct {
 }
 
 func verifyCommand() *cobra.Command {
-	var v verification
+	v := verification{options: verify.Options{Suggest: suggest.Suggest}}
 	command := &cobra.Command{
 		Use:   "verify [PATH...]",
 		Short: "Prove or refute every kernel under PATH",

@@ -18,6 +18,7 @@ const mostFindings = 3
 const (
 	errorKind   = "error"
 	warningKind = "warning"
+	noteKind    = "note"
 )
 
 var absences = map[string]string{
@@ -85,10 +86,55 @@ func messages(k *verify.Kernel, detail Detail) []message {
 			all = append(all, describe(k, group, detail)...)
 		}
 	}
+	// A fault that no contract excuses comes first.
+	slices.SortStableFunc(all, func(a, b message) int { return a.rank(k) - b.rank(k) })
 	if len(all) > 0 && k.Verdict != judge.Unsupported {
 		all[0].notes = slices.Insert(all[0].notes, premisesAt(all[0]), premises(k)...)
 	}
 	return append(all, warnings(k)...)
+}
+
+func lacksContract(k *verify.Kernel, property string) bool {
+	return k.Suggested != nil && slices.Contains(k.Suggested.Excuses, property)
+}
+
+func (m message) rank(k *verify.Kernel) int {
+	if m.is(judge.Refuted) && !lacksContract(k, m.properties[0]) {
+		return 0
+	}
+	return 1
+}
+
+// suggestion goes before the verdicts of a kernel that has one.
+func suggestion(k *verify.Kernel) message {
+	s := k.Suggested
+	var clauses, gone, stay []string
+	for _, text := range s.Requires {
+		clauses = append(clauses, "//@ requires "+text)
+	}
+	if s.SharedRefWrites {
+		clauses = append(clauses, "//@ allow shared_ref_writes")
+	}
+	for _, p := range k.Properties {
+		if lacksContract(k, p.Name) {
+			gone = append(gone, absences[p.Name])
+		} else if p.Verdict == judge.Refuted {
+			stay = append(stay, absences[p.Name])
+		}
+	}
+	m := message{kind: noteKind, headline: fmt.Sprintf("`%s` has no contract, and has no %s under this one", k.Name, either(gone))}
+	m.locations = []verify.Location{{File: k.Location.File, Path: k.Location.Path, Line: k.Location.Line, Column: k.Location.Column}}
+	if len(stay) > 0 {
+		m.headline = fmt.Sprintf("`%s` has no contract; this one rules out a %s, but not its %s", k.Name, either(gone), either(stay))
+	} else if s.Verdict == judge.Proved {
+		m.headline = fmt.Sprintf("`%s` fails only for lack of a contract, and is proved under this one", k.Name)
+	}
+	m.note("contract", strings.Join(clauses, "\n"))
+	m.note("caution", s.Cautions...)
+	if len(stay) == 0 {
+		m.note("help", "if the host's launches meet it, put it above the kernel, or run `cuq suggest --write`")
+	}
+	return m
 }
 
 func warnings(k *verify.Kernel) []message {
@@ -227,6 +273,9 @@ func describe(k *verify.Kernel, group []verify.Property, detail Detail) []messag
 		}
 		if hidden := len(first.Findings) - len(shown); hidden > 0 && i == len(shown)-1 {
 			m.note("note", fmt.Sprintf("%d more stayed open; `--verbose` lists them all", hidden))
+		}
+		if lacksContract(k, first.Name) {
+			m.note("note", "this is for lack of a contract: Coq has ruled it out under the suggested one")
 		}
 		m.note("help", help)
 		all = append(all, m)

@@ -12,7 +12,7 @@ import (
 
 var colours = map[string]color.Attribute{
 	"proved": color.FgGreen, "unknown": color.FgYellow, "unsupported": color.FgMagenta, "refuted": color.FgRed,
-	errorKind: color.FgRed, warningKind: color.FgYellow,
+	errorKind: color.FgRed, warningKind: color.FgYellow, noteKind: color.FgCyan,
 }
 
 // Text writes the report for people. It leaves out the result's own errors and warnings, which
@@ -20,6 +20,9 @@ var colours = map[string]color.Attribute{
 func Text(w io.Writer, result *verify.Result, options Options) error {
 	page := page{coloured: options.Coloured}
 	for _, k := range result.Kernels {
+		if k.Suggested != nil {
+			page.write(suggestion(k))
+		}
 		for _, m := range messages(k, options.Detail) {
 			if options.Detail != Quiet || !m.excused && !m.is(judge.Proved) {
 				page.write(m)

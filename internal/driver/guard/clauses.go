@@ -58,6 +58,9 @@ func (h *host) excuse(r requirement, c kernel.Clause, unknowns []*term.Term) str
 	if slices.ContainsFunc(unknowns, func(t *term.Term) bool { return t.Is(term.OpInitial) }) {
 		return "it is about what device memory holds"
 	}
+	if r.isWritten && slices.Contains(unknowns, h.kernel.ResidentBlocks()) {
+		return "only the driver knows how many blocks run at once; a cooperative launch fails unless all do"
+	}
 	concernsArgument := false
 	c.Body.Walk(func(part *term.Term) {
 		concernsArgument = concernsArgument || h.code[part] != "" && shapeName(part) == ""

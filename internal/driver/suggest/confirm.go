@@ -51,3 +51,12 @@ func tellApart(outcomes []Outcome) []Outcome {
 	}
 	return renamed
 }
+
+// Suggest is a [verify.Suggester].
+func Suggest(ctx context.Context, k verify.Amendable) verify.Suggested {
+	s, _ := Infer(ctx, k) // the kernel has been lowered before
+	if s.Excludes != "" {
+		s.Cautions = append(s.Cautions, s.Excludes)
+	}
+	return verify.Suggested{Requires: s.Requires, SharedRefWrites: s.SharedRefWrites, Cautions: s.Cautions}
+}

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	oneBlock = "grid_dim.x == 1"
-	ofWarps  = " % 32 == 0"
+	oneBlock  = "grid_dim.x == 1"
+	oneThread = "block_dim.x == 1"
+	ofWarps   = " % 32 == 0"
 )
 
 // reads holds the indices and sizes of the launch that a kernel uses, and the sizes of block that it hints at.

@@ -39,6 +39,8 @@ type Suggestion struct {
 	Cautions []string
 	// NeedsOneThread is set if the kernel faults under every contract tried, except with a single thread.
 	NeedsOneThread bool
+	// Excludes names a launch of the crate that breaks it. It is set only if every contract with a proof excludes one.
+	Excludes string
 	// RanOutOfTime is set if some contracts were never tried.
 	RanOutOfTime bool
 
@@ -70,8 +72,11 @@ func Infer(ctx context.Context, k verify.Amendable) (Suggestion, error) {
 			return Suggestion{}, err
 		}
 	}
-	s := &search{ctx: ctx, draft: draft}
+	s := &search{ctx: ctx, draft: draft, own: k}
 	clauses, proved := s.run()
+	if result.Excludes = s.excludes; slices.Contains(clauses, oneThread) && slices.Contains(k.Shape, oneThread) {
+		result.Cautions = append(result.Cautions, "the crate launches it with one thread in a block; if it is meant for more, it is faulty")
+	}
 	result.RanOutOfTime = !proved && ctx.Err() != nil
 	if result.Requires, result.kernel = clauses, s.under(clauses); slices.Contains(clauses, oneBlock) {
 		result.Cautions = append(result.Cautions, "its blocks would race with each other; if it is meant for more than one, it is faulty")
@@ -83,7 +88,7 @@ func Infer(ctx context.Context, k verify.Amendable) (Suggestion, error) {
 		result.Cautions = append(result.Cautions, "its threads race where a table repeats an index; if one can, it is faulty")
 	}
 	if !proved && s.closestFaults > 0 && s.closestRaces {
-		alone := []string{oneBlock, "block_dim.x == 1"}
+		alone := []string{oneBlock, oneThread}
 		result.NeedsOneThread = s.try(alone).isClean()
 	}
 	return result, nil
@@ -92,6 +97,9 @@ func Infer(ctx context.Context, k verify.Amendable) (Suggestion, error) {
 type search struct {
 	ctx   context.Context
 	draft *ir.Draft
+	// own has the crate's launches, and excludes names one that the result breaks.
+	own      verify.Amendable
+	excludes string
 	// closest is the contract with the mildest faults so far, and closestFaults weighs them.
 	closest       []string
 	closestFaults int
@@ -110,28 +118,58 @@ type candidate struct {
 
 func (c candidate) isClean() bool { return c.sample.Ran && len(c.sample.Faults) == 0 }
 
+// run ends with the shape of the crate's own launches, if no milder one works.
 func (s *search) run() (clauses []string, proved bool) {
-	attempts := 0
+	attempts, all := 0, shapes(s.draft.Kernel)
+	if len(s.own.Shape) > 0 {
+		all = append(all, s.own.Shape)
+	}
 	s.closestFaults = -1
-	for _, shape := range shapes(s.draft.Kernel) {
+	for i, shape := range all {
+		isOwn := len(s.own.Shape) > 0 && i == len(all)-1
+		if attempts >= maxAttempts && !isOwn {
+			continue
+		}
 		c := s.substantial(s.try(shape))
 		if s.note(c); s.ctx.Err() != nil {
 			break
 		}
-		if !c.isClean() {
+		if !c.isClean() || proved && s.excluded(shape) != "" {
 			continue
 		}
-		if s.proves(c.clauses, 0) {
-			return s.weaken(c.clauses), true
-		}
-		if wider := lists.AppendNew(slices.Clone(c.clauses), slices.Concat(c.spare...)...); len(wider) > len(c.clauses) && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
-			return s.weaken(wider), true
-		}
-		if attempts++; attempts == maxAttempts {
-			break
+		attempts++
+		if found, ok := s.prove(c); ok {
+			excludes := s.excluded(found)
+			if excludes == "" || !proved {
+				clauses, proved, s.excludes = found, true, excludes
+			}
+			if excludes == "" {
+				break
+			}
 		}
 	}
-	return s.closest, false
+	if !proved {
+		return s.closest, false
+	}
+	return clauses, true
+}
+
+func (s *search) excluded(clauses []string) string {
+	if s.own.Excludes == nil {
+		return ""
+	}
+	return s.own.Excludes(s.ctx, s.under(clauses))
+}
+
+// prove returns the clauses that a proof needs, the spare ones included.
+func (s *search) prove(c candidate) (clauses []string, ok bool) {
+	if s.proves(c.clauses, 0) {
+		return s.weaken(c.clauses), true
+	}
+	if wider := lists.AppendNew(slices.Clone(c.clauses), slices.Concat(c.spare...)...); len(wider) > len(c.clauses) && !vacuity.Check(s.ctx, s.under(wider)).IsError() && s.proves(wider, 0) {
+		return s.weaken(wider), true
+	}
+	return nil, false
 }
 
 // substantial drops the clauses that avoid faults by leaving nothing to prove, which verify would reject.

@@ -112,6 +112,8 @@ func (o Outcome) remarks() []string {
 		return []string{"confirmed: Coq proved the kernel as it stands"}
 	case verdict == judge.Proved:
 		return append([]string{"confirmed: Coq proved the kernel under these clauses"}, o.cautions()...)
+	case verdict == judge.Refuted && !slices.ContainsFunc(o.Report.Properties, func(p verify.Property) bool { return p.Verdict != judge.Proved && p.Name != judge.Launch }):
+		return append([]string{"looks faulty: the kernel is proved, but one of the crate's own launches is not one that it can take"}, reasons...)
 	case verdict == judge.Refuted && o.RanOutOfTime:
 		return append([]string{"not confirmed: the search ran out of time; raise --timeout"}, reasons...)
 	case verdict == judge.Refuted && o.NeedsOneThread:

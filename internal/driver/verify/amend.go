@@ -2,11 +2,19 @@ package verify
 
 import (
 	"context"
+	"fmt"
+	"iter"
+	"slices"
 	"time"
 
+	"github.com/cuq-verifier/cuq/internal/search/sites"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
+	"github.com/cuq-verifier/cuq/internal/trusted/host"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 // Amendable is a kernel whose contract is not settled yet.
@@ -16,14 +24,20 @@ type Amendable struct {
 	Crate, Dir, Table string
 	// Draft lowers it under a contract.
 	Draft func(context.Context, *contract.Contract) (*ir.Draft, error)
+	// Shape has clauses, such as `block_dim.x == 256`, for the sizes on which the workspace's launches of it agree.
+	Shape []string
+	// Excludes says which of those launches breaks which clause of a lowered kernel, or is empty if it finds none. It may be nil.
+	Excludes func(context.Context, *kernel.Kernel) string
 }
 
-func (j *job) amendable(strict bool) Amendable {
+func (j *job) amendable(ctx context.Context, t *tools, strict bool) Amendable {
 	s := j.entry
 	k := Amendable{Stated: s.Contract, Crate: j.sources.crate.Name, Dir: j.sources.crate.Dir, Table: s.source.Table}
 	if s.source.Crate == nil {
 		k.Table = s.Name
 	}
+	k.Shape = j.commonShape(ctx)
+	k.Excludes = func(ctx context.Context, lowered *kernel.Kernel) string { return j.excludedLaunch(ctx, t, lowered) }
 	k.Draft = func(ctx context.Context, clauses *contract.Contract) (*ir.Draft, error) {
 		amended := s.under(clauses, strict)
 		if amended.code == nil {
@@ -42,11 +56,11 @@ func (j *job) amendable(strict bool) Amendable {
 type Amender func(ctx context.Context, k Amendable, report *Kernel) *contract.Contract
 
 // amend gives the amender as much time as the kernel has, and then restarts the clock.
-func (j *job) amend(ctx context.Context, options Options) {
+func (j *job) amend(ctx context.Context, t *tools, options Options) {
 	if options.Amend == nil {
 		return
 	}
-	k := j.amendable(options.Strict)
+	k := j.amendable(ctx, t, options.Strict)
 	more, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*contract.Contract, error) {
 		return options.Amend(ctx, k, j.report), nil
 	})
@@ -57,4 +71,64 @@ func (j *job) amend(ctx context.Context, options Options) {
 		j.report.Requires = append(j.report.Requires, clause.Text)
 	}
 	j.entry = j.entry.under(contract.Merge(j.entry.Contract, more), options.Strict)
+}
+
+// ownVisits lists those that are sure to launch the kernel.
+func (j *job) ownVisits(ctx context.Context) iter.Seq2[*program, host.Visit] {
+	return func(yield func(*program, host.Visit) bool) {
+		if j.hosts == nil {
+			return
+		}
+		for _, p := range j.hosts.programs {
+			for _, at := range p.Sites {
+				passes := j.passes(ctx, p, at)
+				if len(passes) == 0 {
+					continue
+				}
+				for _, v := range passes[len(passes)-1]() {
+					if v.Kernel != "" && v.Obstacle == "" && !yield(p, v) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// commonShape leaves out a grid's size unless it is 1, since that of a test says nothing of other inputs.
+func (j *job) commonShape(ctx context.Context) (clauses []string) {
+	for axis, name := range ir.Axes {
+		for first, what := range map[int]string{kernel.BlockDimX: "block_dim", kernel.GridDimX: "grid_dim"} {
+			var sizes []*term.Term
+			for _, v := range j.ownVisits(ctx) {
+				sizes = lists.AppendNew(sizes, v.Shape[first-1+axis])
+			}
+			if len(sizes) == 1 && (sizes[0] == term.One || sizes[0].IsConst() && first == kernel.BlockDimX) {
+				clauses = append(clauses, fmt.Sprintf("%s.%s == %s", what, name, sizes[0].Value))
+			}
+		}
+	}
+	slices.Sort(clauses)
+	return clauses
+}
+
+func (j *job) excludedLaunch(ctx context.Context, t *tools, k *kernel.Kernel) string {
+	tries := 0
+	for p, v := range j.ownVisits(ctx) {
+		c, err := j.meet(v, k)
+		if err != nil {
+			continue
+		}
+		for i, d := range c.Demands {
+			if d.Clause.Span == (kernel.Span{}) {
+				continue
+			} else if tries++; tries > mostBreachesTried {
+				return ""
+			} else if sites.Find(ctx, c, i, t.search.Solver) != nil {
+				at := p.sources.locate(p.spanOf(v.Site), "")[0]
+				return fmt.Sprintf("the launch at %s:%d breaks `%s`", at.File, at.Line, d.Clause.Text)
+			}
+		}
+	}
+	return ""
 }

@@ -158,7 +158,8 @@ func abridge(text string) string {
 
 // fault puts the faulty step first.
 func (j *job) fault(explanation refute.Explanation) Finding {
-	f := Finding{Message: explanation.Headline, Help: explanation.Help.String(), advice: explanation.Help}
+	advice := j.inDialect(explanation.Help)
+	f := Finding{Message: explanation.Headline, Help: advice.String(), advice: advice}
 	for _, label := range explanation.Labels {
 		at := j.sources.locate(label.Span, label.Text)
 		switch {

@@ -61,6 +61,8 @@ type job struct {
 	// hosts may launch the kernel. If insistsOnLaunch is set, a site that stays open is listed as unknown.
 	hosts                     *hosts
 	insistsOnLaunch, isStrict bool
+	// sourceFootprint is that of the MIR, or empty if that cannot be lowered.
+	sourceFootprint func() kernel.Footprint
 	// awaitPTX waits for the check of the PTX, which runs beside the search.
 	awaitPTX func() ptxOutcome
 }

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/host"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 )
 
@@ -23,6 +25,17 @@ type LaunchSite struct {
 	// Theorem is what coqc accepted, and Why says what is missing if there is none.
 	Theorem string `json:"theorem,omitempty"`
 	Why     string `json:"why,omitempty"`
+}
+
+func (j *job) launchFrom(ctx context.Context, h *hosts) {
+	source := newSubject(j.entry.source, false)
+	j.hosts, j.sourceFootprint = h, sync.OnceValue(func() kernel.Footprint {
+		lowered, err := stage(ctx, startClock(j.clock.limit), wholeShare, source.lower)
+		if err != nil {
+			return kernel.Footprint{}
+		}
+		return lowered.Kernel.Footprint
+	})
 }
 
 // judgeLaunch holds each site that may launch the kernel to its contract.

@@ -68,9 +68,7 @@ func (l *lifting) without(ctx context.Context, lifted []site.Demand) *job {
 	if l.variants[key] != nil {
 		return l.variants[key]
 	}
-	side := newJob(j.entry.under(clauses, liftsShape || j.isStrict), j.sources, Options{})
-	side.ifApplicable = slices.DeleteFunc(side.ifApplicable, func(name string) bool { return name == judge.Launch || name == judge.PTX })
-	side.module, side.coq, side.clock = fmt.Sprint(j.module, "_lifted", len(l.variants)+1), j.coq, startClock(j.clock.limit)
+	side := j.variant(j.entry.under(clauses, liftsShape || j.isStrict), fmt.Sprint(j.module, "_lifted", len(l.variants)+1))
 	if l.variants[key] = side; !side.lower(ctx) {
 		return side
 	}

@@ -111,7 +111,7 @@ func (r *Result) discover(ctx context.Context, path string, options Options) (jo
 		}
 		for _, entry := range listing.Kernels {
 			jobs = append(jobs, newJob(rustSubject(entry.Entry, files, options), files, options))
-			jobs[len(jobs)-1].hosts = hosts
+			jobs[len(jobs)-1].launchFrom(ctx, hosts)
 		}
 		for _, config := range listing.Configs {
 			if err := attachExpectations(files, config, jobs[first:]); err != nil {

@@ -55,6 +55,8 @@ type Options struct {
 	// Either may be nil, and is called from any goroutine.
 	Progress func(string) `json:"-"`
 	Watch    func(Update) `json:"-"`
+	// Suggest, if set, infers a contract for a refuted kernel that has none.
+	Suggest Suggester `json:"-"`
 
 	library theories.Copy
 	code    *assemblies

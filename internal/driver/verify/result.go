@@ -61,6 +61,8 @@ type Kernel struct {
 	Properties  []Property `json:"properties"`
 	// LaunchSites are those in the workspace's host code that launch it, or may.
 	LaunchSites []LaunchSite `json:"launch_sites,omitempty"`
+	// Suggested is set if it has no contract, and one rules out a fault.
+	Suggested *Suggested `json:"suggested,omitempty"`
 	// Theories is set if the verdicts are about a modified copy of the library.
 	Theories *Theories `json:"theories,omitempty"`
 	// PTXModel is set if all four properties are proved, and its hypotheses can hold.

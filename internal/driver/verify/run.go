@@ -96,8 +96,9 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		update := Update{Name: j.entry.Name, Total: len(jobs)}
 		options.tell(update)
 		j.coq = t.newProver()
-		if j.amend(ctx, options); j.lower(ctx) {
+		if j.amend(ctx, &t, options); j.lower(ctx) {
 			update.Cached = j.settle(ctx, &t)
+			j.suggest(ctx, &t, options)
 		} else {
 			j.refuteOversized(ctx, &t)
 		}

@@ -87,6 +87,7 @@ func (j *job) gather(ctx context.Context, options refute.Options) (material, err
 		j.leaveOpen(kernel.Properties, j.noLaunch(noLaunch))
 	}
 	j.gatherResults(ctx, &found)
+	j.tryRemedies(ctx, &found)
 	if found.claims().ProvesAll() {
 		found.movement = guessMovement(k)
 	}

@@ -51,13 +51,17 @@ type openDemand struct {
 
 func (o openDemand) demand() site.Demand { return o.visit.Demands[o.index] }
 
-func (s *siteJob) meet(v host.Visit, k *kernel.Kernel) (*site.Case, error) {
-	return site.Meet(v, k, s.job.sources.crate.Dialect == rustc.RustCUDA)
+func (j *job) meet(v host.Visit, k *kernel.Kernel) (*site.Case, error) {
+	if j.entry.code != nil { // PTX has other names for the parameters
+		named := *k
+		named.Footprint, k = j.sourceFootprint(), &named
+	}
+	return site.Meet(v, k, j.sources.crate.Dialect == rustc.RustCUDA)
 }
 
 func (s *siteJob) isOfAnotherKernel() bool {
 	return !slices.ContainsFunc(s.passes[0](), func(v host.Visit) bool {
-		c, err := s.meet(v, s.job.lowered.Kernel)
+		c, err := s.job.meet(v, s.job.lowered.Kernel)
 		return v.Kernel != "" || err != nil || len(c.Demands) == 0 || !c.Demands[0].IsMismatch
 	})
 }
@@ -65,7 +69,7 @@ func (s *siteJob) isOfAnotherKernel() bool {
 func (s *siteJob) newTrial(visits []host.Visit, k *kernel.Kernel) *trial {
 	t := &trial{}
 	for _, v := range visits {
-		switch c, err := s.meet(v, k); {
+		switch c, err := s.job.meet(v, k); {
 		case err != nil:
 			t.obstacle = err
 		case v.Kernel == "":

@@ -35,9 +35,7 @@ func (s *subject) explain(found *finding) Explanation {
 		e.Labels = slices.Insert(e.Labels, 0, st.label(wrapped.site, text))
 		e.Help = say("keep the arithmetic on line ", st.line(wrapped.site), " in range: use a wider type, or check its operands first")
 	}
-	if clause := st.remedy(); clause != "" {
-		e.Help = e.Help.and("if every caller meets it, add `//@ requires ", clause, "`")
-	}
+	e.Remedy = st.remedy()
 	e.Help = s.withDecisions(e.Help, &found.witness.Launch)
 	e.Launch, e.Timeline = s.summarise(found), st.timeline(&found.witness)
 	return e
@@ -137,46 +135,13 @@ func (st *story) alsoMade(a, b *interp.Step) bool {
 	return made(a, b) || made(b, a)
 }
 
-// barrierHelp orders two accesses as they would come if the threads ran in lock step.
-func (st *story) barrierHelp(a, b *interp.Step) Advice {
-	rank := ranks(st.kernel)
-	progress := func(step *interp.Step) []int {
-		steps, laps := st.sinceMeeting(step.Thread, kernel.Meet.OrdersMemory), 0
-		for i := 1; i < len(steps); i++ {
-			if steps[i].site.Index == 0 && rank[steps[i].site.Block] <= rank[steps[i-1].site.Block] && rank[steps[i].site.Block] <= rank[step.Site.Block] {
-				laps++
-			}
-		}
-		return []int{laps, rank[step.Site.Block], step.Site.Index}
-	}
-	if slices.Compare(progress(a), progress(b)) > 0 {
-		a, b = b, a
-	}
-	first, second := st.line(a.Site), st.line(b.Site)
-	where := say("between lines ", first, " and ", second)
-	switch loops := slices.Compare(progress(a)[1:], progress(b)[1:]) >= 0; {
-	case loops:
-		where = say("after line ", first, ", before the loop comes back to line ", second)
-	case first == second:
-		where = say("between the two accesses of line ", first)
-	}
-	why := "so all writes come before any read"
-	switch {
-	case !a.Access.Writes:
-		why = "so all reads come before any write"
-	case b.Access.Writes:
-		why = "so the writes come in one order"
-	}
-	return say("call `_syncthreads()` ", where, ", ", why)
-}
-
 func (st *story) uninitialised() Explanation {
 	place := st.placeOf(st.fault.Access, "`")
 	return Explanation{
 		Headline: fmt.Sprintf("`%s` reads %s before any thread has written it", st.kernel.Name, place),
 		Labels:   []Label{st.blamed(st.deed(st.fault.Access) + ", which is uninitialised")},
 		Help: say("shared memory starts uninitialised: have a thread write ", place,
-			", and call `_syncthreads()` before line ", st.line(st.fault.Site)),
+			", and call ", BlockBarrier, " before line ", st.line(st.fault.Site)),
 	}
 }
 

@@ -44,6 +44,13 @@ type Explanation struct {
 	Timeline Timeline
 	// Help says what to try, with a line for each sentence.
 	Help Advice
+	// Remedy is a precondition under which sampling shows no such fault, or nil. Nothing has proved that.
+	Remedy *kernel.Clause
+}
+
+// OfferRemedy adds it to the help.
+func (e *Explanation) OfferRemedy() {
+	e.Help = e.Help.and("if every caller meets it, add `//@ requires ", e.Remedy.Text, "`")
 }
 
 // Label says what happens at a place in the source: "thread 1 of block 0 writes a[1]".

@@ -21,7 +21,7 @@ type phrase struct {
 }
 
 // remedy finds a `requires` that rules the witness out, and under which sampling shows no such fault.
-func (st *story) remedy() string {
+func (st *story) remedy() *kernel.Clause {
 	spent := 0
 	for _, clause := range st.candidates() {
 		if st.eval.Use(st.launch); st.obeys(st.launch, newRule(clause)) {
@@ -32,11 +32,11 @@ func (st *story) remedy() string {
 			continue
 		}
 		if !stricter.stillFaults(st.launch.Clone(), st.fault.Property) && st.ctx.Err() == nil {
-			return clause.Text
+			return &clause
 		}
 		spent += stricter.work - st.work
 	}
-	return ""
+	return nil
 }
 
 // stillFaults starts from the witness's launch, changed just enough for this contract. A contract
@@ -75,18 +75,25 @@ func (st *story) candidates() []kernel.Clause {
 		add(term.Equal(term.Mod(n.term, width.term), term.Zero), "%s %% %s == 0", n.text, width.text)
 	}
 	for _, n := range slices.Concat([]phrase{width}, scalars) {
-		if most := plus(st.launch.Inputs[n.term.Index-1], -1); most.Cmp(big.NewInt(2)) > 0 {
+		if most := plus(st.launch.Inputs[n.term.Index-1], -1); st.isCapacity(most) && (n == width || st.fault.Property != kernel.Race || most.BitLen() > 15) {
 			add(term.AtMost(n.term, term.Const(most)), "%s <= %s", n.text, most)
 		}
 	}
 	blocks := st.phrase(kernel.GridDimX)
-	if most := st.launch.Size(kernel.GridDimX) - 1; most > 2 {
+	if most := st.launch.Size(kernel.GridDimX) - 1; most >= 1<<15 {
 		add(term.AtMost(blocks.term, term.Int(most)), "%s <= %d", blocks.text, most)
 	}
-	if barriers, _ := st.program.Meets(); barriers {
+	if barriers, _ := st.program.Meets(); barriers && !st.steers[term.Var(kernel.BlockX)] {
 		add(term.Equal(blocks.term, term.One), "%s == 1", blocks.text)
 	}
 	return all
+}
+
+// isCapacity reports whether a bound looks like the size of an array or the range of a type. Any other
+// would only hide the fault behind the least witness.
+func (s *subject) isCapacity(most *big.Int) bool {
+	n := most.Int64()
+	return most.BitLen() > 15 || n >= 8 && (n&(n-1) == 0 || n%kernel.WarpSize == 0 || slices.ContainsFunc(s.integers, func(c *big.Int) bool { return c.Cmp(most) == 0 }))
 }
 
 func (s *subject) phrase(input int) phrase { return phrase{s.input(input).Name, term.Input(input)} }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/coq"
@@ -24,7 +25,7 @@ type Breach struct {
 // inputBits are the sizes of input to try, so that a witness is small.
 var inputBits = []int{2, 6, 12, 24, 34}
 
-// Find returns nil if it finds none. Without a solver it tries only a few inputs that are all alike.
+// Find returns nil if it finds none.
 func Find(ctx context.Context, visit *site.Case, demand int, solver smt.Solver) *Breach {
 	b := &Breach{Visit: visit, Demand: demand, goal: visit.Exact(demand)}
 	facts := append(slices.Clone(b.goal.Facts), term.Not(b.goal.Demands[0]))
@@ -32,12 +33,12 @@ func Find(ctx context.Context, visit *site.Case, demand int, solver smt.Solver) 
 		return nil
 	}
 	for _, n := range []int64{1, 3} {
-		if b.try(facts, b.alike(big.NewInt(n))) {
+		if b.try(facts, b.drawn(func() int64 { return n })) {
 			return b
 		}
 	}
 	if solver == "" {
-		return nil
+		return b.sample(ctx, facts)
 	}
 	if found, err := b.solve(ctx, solver, facts, 0); errors.Is(err, smt.ErrUnsatisfiable) {
 		return nil
@@ -50,20 +51,35 @@ func Find(ctx context.Context, visit *site.Case, demand int, solver smt.Solver) 
 		}
 	}
 	if b.values == nil {
-		return nil
+		return b.sample(ctx, facts)
 	}
 	return b
 }
 
+// telling are the sizes at which hosts tend to go wrong.
+var telling = []int64{0, 1, 2, 3, 17, 256, 257, 1024, 1<<31 + 1, 1<<32 + 1}
+
+// sample is for products and quotients, on which the solver may give up.
+func (b *Breach) sample(ctx context.Context, facts []*term.Term) *Breach {
+	const tries = 2000
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := 0; i < tries && ctx.Err() == nil; i++ {
+		if b.try(facts, b.drawn(func() int64 { return telling[random.IntN(len(telling))] })) {
+			return b
+		}
+	}
+	return nil
+}
+
 func (b *Breach) symbol(i int) store.Symbol { return b.Visit.World.Symbols[b.goal.Symbols[i].Index-1] }
 
-// alike gives each input one value, and keeps the addresses far apart.
-func (b *Breach) alike(n *big.Int) (values []*big.Int) {
+// drawn gives each input a value, and keeps the addresses far apart.
+func (b *Breach) drawn(next func() int64) (values []*big.Int) {
 	for i := range b.goal.Symbols {
 		if symbol := b.symbol(i); symbol.Name == "" {
 			values = append(values, symbol.Range.Clamp(big.NewInt(int64(i+1)<<32)))
 		} else {
-			values = append(values, symbol.Range.Clamp(n))
+			values = append(values, symbol.Range.Clamp(big.NewInt(next())))
 		}
 	}
 	return values

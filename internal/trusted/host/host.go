@@ -58,12 +58,14 @@ type Program struct {
 	HasLoops bool
 
 	// kernels has the last names of cuda-oxide's kernels.
-	kernels   map[string]bool
-	functions []*function
-	byItem    map[itemKey]*function
-	byName    map[string][]*function
-	graphs    map[*mir.Body]*graph
-	declared  *types
+	kernels map[string]bool
+	// isCooperative holds for the name of a launcher if all of that name are.
+	isCooperative map[string]bool
+	functions     []*function
+	byItem        map[itemKey]*function
+	byName        map[string][]*function
+	graphs        map[*mir.Body]*graph
+	declared      *types
 }
 
 // function is any item with a body.
@@ -98,7 +100,7 @@ func Read(ctx context.Context, crate *rustc.Crate, kernels []string) (*Program, 
 	if isCore, err := crate.IsCore(ctx); err != nil || !isCore {
 		return nil, errors.Join(err, errors.New("a module or a dependency has taken the name `core` or `std`"))
 	}
-	p := &Program{Crate: crate, kernels: map[string]bool{}, byItem: map[itemKey]*function{}, byName: map[string][]*function{}, graphs: map[*mir.Body]*graph{}}
+	p := &Program{Crate: crate, kernels: map[string]bool{}, isCooperative: map[string]bool{}, byItem: map[itemKey]*function{}, byName: map[string][]*function{}, graphs: map[*mir.Body]*graph{}}
 	for _, path := range kernels {
 		generic, _, _ := strings.Cut(path, "::<")
 		p.kernels[lastName(generic)] = true
@@ -110,6 +112,8 @@ func Read(ctx context.Context, crate *rustc.Crate, kernels []string) (*Program, 
 		}
 		if !p.isLauncher(f) {
 			p.index(f)
+		} else if others, isKnown := p.isCooperative[lastName(f.Item.Name)]; others || !isKnown {
+			p.isCooperative[lastName(f.Item.Name)] = launchesCooperatively(f.body)
 		}
 	}
 	for changed := true; changed; {

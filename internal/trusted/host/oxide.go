@@ -40,6 +40,18 @@ func (p *Program) isLauncher(f *function) bool {
 	return self.Kind == mir.TypeRef && lastName(self.Elem.Name()) == moduleType
 }
 
+// launchesCooperatively reads a launcher, in which `#[cooperative_launch]` has chosen the library's function.
+func launchesCooperatively(launcher *mir.Body) bool {
+	for _, block := range launcher.Blocks {
+		if call, ok := block.Terminator.Kind.(*mir.Call); ok {
+			if c := calleeOf(call); c.family == oxide && strings.HasPrefix(c.name, "launch_kernel") && strings.Contains(c.name, "cooperative") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // isLoader reports whether the call is one by which cuda-oxide loads a module.
 func (c *call) isLoader() bool {
 	isGenerated := c.name == "load" || c.name == "load_named" || c.name == "from_module" || c.name == "from_parent"
@@ -56,7 +68,7 @@ func (c *call) prepared() store.Value {
 }
 
 func (c *call) oxideLaunch(v *Visit, path string) {
-	v.Kernel, v.IsTyped = path, true
+	v.Kernel, v.IsTyped, v.IsCooperative = path, true, c.isCooperative[lastName(c.name)]
 	first := slices.IndexFunc(c.types, func(t *mir.Type) bool {
 		return classOf(t) == "LaunchConfig" || t != nil && t.Kind == mir.TypeRef && classOf(t.Elem) == "PreparedLaunch"
 	})

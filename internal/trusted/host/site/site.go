@@ -16,6 +16,9 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
+// mostResident is several times the number of blocks that any GPU runs at once.
+var mostResident = term.Int(1 << 16)
+
 // Case is one visit of a site.
 type Case struct {
 	host.Visit
@@ -86,7 +89,7 @@ func (m *meeting) otherInputs() map[*term.Term]*term.Term {
 	for i, input := range m.kernel.Inputs {
 		if t := term.Input(kernel.FirstInput + i); m.inputs[t] == nil {
 			others[t] = m.World.Symbol("`"+input.Name+"`", interval.Interval{}, store.Unknown)
-			if input.Name == "resident_blocks" && m.IsCooperative { // or else the driver refuses it
+			if input.Role == kernel.Residency && m.IsCooperative { // or else the driver refuses it
 				grid := m.Shape[kernel.GridDimX-1:]
 				m.given = append(m.given, term.AtMost(term.Mul(grid[0], term.Mul(grid[1], grid[2])), others[t]))
 			}
@@ -119,6 +122,9 @@ func (m *meeting) add(clause kernel.Clause, others map[*term.Term]*term.Term) {
 	})
 	switch condition, isWritten := body.Replace(values), clause.Span != (kernel.Span{}); {
 	case isWritten:
+		if resident := m.kernel.ResidentBlocks(); body.Is(term.OpAtMost) && body.Args[1] == resident && !m.IsCooperative {
+			condition = store.And(condition, term.AtMost(body.Args[0].Replace(values), mostResident))
+		}
 		m.demand(Demand{Condition: condition, Clause: clause})
 	case isOfContents && !isHosts, !isOfContents && !needsLayout && m.IsTyped && !isOthers: // the types say that the values are valid
 	case isOthers && len(clause.Binders) == 0:

@@ -57,3 +57,9 @@ pub unsafe extern "ptx-kernel" fn clear(points: *mut [f32; 2], extent: Extent, v
         *points.add(index()) = [value; 2];
     }
 }
+
+//@ requires grid_dim.x <= resident_blocks
+#[no_mangle]
+pub unsafe extern "ptx-kernel" fn together(total: &AtomicU32) {
+    total.fetch_add(1, Ordering::Relaxed);
+}

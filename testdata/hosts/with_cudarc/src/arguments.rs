@@ -82,3 +82,13 @@ pub fn any_length(gpu: &Gpu, n: usize) -> Result {
     unsafe { gpu.stream.launch_builder(&f).arg(&from).arg(&mut to).arg(&n).launch(blocks(1)) }?; // unknown
     Ok(())
 }
+
+pub fn all_at_once(gpu: &Gpu, count: u32) -> Result {
+    let (f, total) = (gpu.module.load_function("together")?, gpu.stream.alloc_zeros::<u32>(1)?);
+    assert!(count <= 1 << 20);
+    unsafe { gpu.stream.launch_builder(&f).arg(&total).launch_cooperative(blocks(count)) }?; // proved
+    unsafe { gpu.stream.launch_builder(&f).arg(&total).launch(blocks(1)) }?; // proved
+    unsafe { gpu.stream.launch_builder(&f).arg(&total).launch(blocks(2)) }?; // unknown
+    unsafe { gpu.stream.launch_builder(&f).arg(&total).launch(blocks(count)) }?; // refuted
+    Ok(())
+}

@@ -59,6 +59,7 @@ pub mod driver {
     unsafe impl<'a, T> PushKernelArg<&'a mut CudaViewMut<'_, T>> for LaunchArgs<'a> {}
 
     impl LaunchArgs<'_> {
+        pub unsafe fn launch_cooperative(&mut self, _: LaunchConfig) -> Result<Option<()>> { unimplemented!() }
         pub unsafe fn launch(&mut self, _: LaunchConfig) -> Result<Option<()>> { unimplemented!() }
     }
 }
