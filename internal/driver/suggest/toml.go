@@ -112,7 +112,7 @@ func (o Outcome) remarks() []string {
 		return []string{"confirmed: Coq proved the kernel as it stands"}
 	case verdict == judge.Proved:
 		return append([]string{"confirmed: Coq proved the kernel under these clauses"}, o.cautions()...)
-	case verdict == judge.Refuted && !slices.ContainsFunc(o.Report.Properties, func(p verify.Property) bool { return p.Verdict != judge.Proved && p.Name != judge.Launch }):
+	case o.failsOnlyAtLaunch():
 		return append([]string{"looks faulty: the kernel is proved, but one of the crate's own launches is not one that it can take"}, reasons...)
 	case verdict == judge.Refuted && o.RanOutOfTime:
 		return append([]string{"not confirmed: the search ran out of time; raise --timeout"}, reasons...)
@@ -133,6 +133,11 @@ func (o Outcome) cautions() (remarks []string) {
 		remarks = append(remarks, "caution: "+caution)
 	}
 	return remarks
+}
+
+func (o Outcome) failsOnlyAtLaunch() bool {
+	failed := lists.Filter(o.Report.Properties, func(p verify.Property) bool { return p.Verdict != judge.Proved })
+	return len(failed) == 1 && failed[0].Name == judge.Launch && failed[0].Verdict == judge.Refuted
 }
 
 // failsAlone reports whether a thread can fault by itself, which a bound that was missed can explain.
