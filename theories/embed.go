@@ -40,6 +40,7 @@ var mainTheorems = []struct{ module, theorem string }{
 	{"Progress", "never_stuck"},
 	{"Ends", "check_termination_sound"},
 	{"Ends", "check_termination_from_goals"},
+	{"WaitProof", "check_waits_sound"},
 	{"Total", "total_correctness"},
 	{"Deadlock", "no_deadlock"},
 	{"Litmus", "allowed_spec"},

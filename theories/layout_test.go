@@ -14,7 +14,7 @@ import (
 // layers lists the folders, each after all that it may require.
 var layers = []string{
 	"Trusted", "Lib", "Checker", "Proofs/Arithmetic", "Proofs/Histories", "Proofs/Simulation", "Proofs/Protocols", "Proofs/Reduction",
-	"Proofs", "Replay", "Spec", "PTX", "Progress", "Termination", "Hangs",
+	"Proofs", "Replay", "Spec", "PTX", "Progress", "Termination", "Waits", "Hangs",
 }
 
 func TestFoldersFormNoCycle(t *testing.T) {

@@ -20,38 +20,54 @@ Qed.
 Section Check.
 Variables (k : kernel) (c : contract) (o : proof_outline) (claimed : list property).
 
-Definition check_termination (policy : scheduling) (a : argument) : bool :=
+(** The [waiting] loops need no rank. *)
+Definition check_loops (waiting : list loop) (a : argument) : bool :=
   match own_outline a with
   | Some own =>
       let richer := with_lemmas c (lemmas own) in
       forallb (lemma_checked c) (lemmas own) &&
-      if summarise k richer own (fun _ => false) then check_ranks k richer own (fun _ => false) (ranks a) [] else false
-  | None => check_ranks k (with_lemmas c (lemmas o)) o (fun p => existsb (property_beq p) claimed) (ranks a) []
+      if summarise k richer own (fun _ => false)
+      then check_ranks k richer own (fun _ => false) (ranks a) waiting else false
+  | None => check_ranks k (with_lemmas c (lemmas o)) o (fun p => existsb (property_beq p) claimed) (ranks a) waiting
   end.
+
+Definition check_termination (policy : scheduling) : argument -> bool := check_loops [].
 
 Hypothesis outline_checked : check k c o claimed = true.
 Hypothesis no_deadlock : free_of Barrier k c.
 
-Lemma some_script_is_ranked (policy : scheduling) (a : argument) : check_termination policy a = true ->
+Lemma some_script_is_ranked (waiting : list loop) (a : argument) : check_loops waiting a = true ->
   exists script checks all, let richer := with_lemmas c (lemmas script) in
     forallb (lemma_checked c) (lemmas script) = true /\
-    summarise k richer script checks = Some all /\ check_ranks k richer script checks (ranks a) [] = true.
+    summarise k richer script checks = Some all /\ check_ranks k richer script checks (ranks a) waiting = true.
 Proof.
-  apply andb_prop in outline_checked as [implied outlined]. unfold check_termination, check_outline in *.
+  apply andb_prop in outline_checked as [implied outlined]. unfold check_loops, check_outline in *.
   destruct (own_outline a) as [own|].
   - intros [own_implied ranked]%andb_prop. destruct (summarise k _ own _) eqn:summarised; [eauto 6|discriminate].
   - destruct (summarise k _ o _) eqn:summarised; [eauto 6|discriminate].
 Qed.
 
+Theorem terminates_unless_waiting (policy : scheduling) (waiting : list loop) (a : argument) :
+  check_loops waiting a = true ->
+  (forall L R, allowed c L -> fair k c policy L R -> faultless k c L R ->
+     (forall t, busy R t -> ~ forall blocks n, In blocks waiting -> ~ stays k c L R t blocks n) ->
+     forall t, ~ busy R t) ->
+  terminates k c policy.
+Proof.
+  intros (script & checks & all & implied & summarised & ranked)%some_script_is_ranked waits_end
+    L R t allowed_L is_fair clean exists_t never.
+  destruct (some_started_thread_hangs is_fair exists_t never) as (n & u & running & hangs).
+  apply (some_thread_is_busy allowed_L is_fair clean no_deadlock running hangs). intros v _ _.
+  apply (waits_end L R allowed_L is_fair clean). intros w active.
+  exact (busy_threads_wait (LemmasProof.with_lemmas_allowed L c allowed_L _ implied) (fair_with_clauses _ is_fair)
+                           clean summarised active ranked).
+Qed.
+
 Theorem check_termination_sound (policy : scheduling) (a : argument) :
   check_termination policy a = true -> terminates k c policy.
 Proof.
-  intros (script & checks & all & implied & summarised & ranked)%some_script_is_ranked
-    L R t allowed_L is_fair clean exists_t never.
-  destruct (some_started_thread_hangs is_fair exists_t never) as (n & u & running & hangs).
-  apply (some_thread_is_busy allowed_L is_fair clean no_deadlock running hangs). intros v _ _ active.
-  now apply (busy_threads_wait (LemmasProof.with_lemmas_allowed L c allowed_L _ implied) (fair_with_clauses _ is_fair)
-                               clean summarised active ranked).
+  intros checked. apply (terminates_unless_waiting policy _ _ checked). intros L R _ _ _ waits t active.
+  now apply (waits t active).
 Qed.
 End Check.
 

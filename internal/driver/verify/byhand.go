@@ -15,8 +15,10 @@ import (
 	"github.com/cuq-verifier/cuq/internal/search/evidence"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/search/waits"
 	"github.com/cuq-verifier/cuq/internal/trusted/bundle"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
@@ -39,9 +41,12 @@ type way func(emit.ByHand) emit.ByHand
 // finishByHand settles what is unknown from the crate's proofs/KERNEL.v, if there is one.
 func (j *job) finishByHand(ctx context.Context, t *tools) {
 	var open []string
-	diverges := false
+	// The statement's fair runs are not those of a warp that runs in lockstep.
+	mayStall := !j.lowered.Kernel.Footprint.SchedulesThreads() && slices.ContainsFunc(flow.Loops(j.lowered.Kernel), func(l *flow.Loop) bool {
+		return waits.Polls(j.lowered.Kernel, l)
+	})
 	for _, p := range j.report.Properties {
-		if diverges = diverges || p.Name == kernel.Barrier.String() && p.Verdict == judge.Refuted; diverges && p.Name == judge.Termination {
+		if mayStall = mayStall || p.Name == kernel.Barrier.String() && p.Verdict == judge.Refuted; mayStall && p.Name == judge.Termination {
 			continue
 		}
 		if theorem := j.theoremOf(p.Name); p.Verdict == judge.Unknown && theorem != "" {

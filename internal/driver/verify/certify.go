@@ -112,6 +112,9 @@ func (e material) inCoq() judge.Evidence {
 	if e.terminationClaim() == emit.TerminationProof {
 		data.Argument = evidence.Termination(e.progress.ranking, e.outline)
 	}
+	if e.claims().Waits {
+		data.Waits = evidence.Waits(e.progress.waits)
+	}
 	if e.results.wrong != nil {
 		data.Counterexample = evidence.Counterexample(e.results.wrong.Counterexample)
 	}

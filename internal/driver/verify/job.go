@@ -116,7 +116,7 @@ func (j *job) verify(ctx context.Context, search refute.Options) {
 	}
 	accepted, decision := j.certify(ctx, found)
 	if claims := accepted.claims(); !claims.IsEmpty() {
-		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Movement: claims.Movement, Text: decision.Text}
+		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Movement: claims.Movement, Waits: claims.Waits, Text: decision.Text}
 	}
 	if accepted.claims().ProvesAll() {
 		j.report.PTXModel = &PTXModel{Theorem: j.module + "." + emit.PTXTheorem, Hypotheses: ptxHypotheses}

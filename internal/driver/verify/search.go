@@ -32,6 +32,7 @@ type material struct {
 
 func (e material) claims() emit.Claims {
 	claims := emit.Claims{Movement: e.movement, Ensures: e.results.claim(), Termination: e.terminationClaim(), Resources: e.resources.claim()}
+	claims.Waits = claims.Termination == emit.TerminationProof && e.progress.waits != nil
 	for _, p := range kernel.Properties {
 		if _, refuted := e.refutations[p]; refuted {
 			claims.Refuted = append(claims.Refuted, p)
@@ -165,7 +166,7 @@ func (j *job) prove(ctx context.Context, found *material) []kernel.Suspicion {
 	for _, failed := range result.FailedProtocols {
 		j.report.Warnings = append(j.report.Warnings, j.failedProtocol(failed))
 	}
-	j.takeRanking(found, result.Ranking)
+	j.takeRanking(ctx, found, result.Ranking)
 	return result.Suspicions
 }
 

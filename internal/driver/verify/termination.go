@@ -1,19 +1,24 @@
 package verify
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/search/waits"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 )
 
 // progress is the evidence on termination.
 type progress struct {
-	// ranking is set if it accounts for every loop.
+	// ranking is set if it accounts for every loop, but those that waits does.
 	ranking *prove.Ranking
+	waits   *waits.Proof
 }
 
 // terminationClaim has a proof only beside that of `barrier`, which rules out deadlocks.
@@ -27,17 +32,22 @@ func (e material) terminationClaim() emit.Termination {
 func (j *job) wantsTermination() bool { return slices.Contains(j.properties, judge.Termination) }
 
 // takeRanking keeps what the search for a proof found about loops, which is nil if it found no script.
-func (j *job) takeRanking(found *material, ranking *prove.Ranking) {
+func (j *job) takeRanking(ctx context.Context, found *material, ranking *prove.Ranking) {
 	if ranking == nil {
 		return
 	}
 	for _, hint := range ranking.FailedHints {
 		j.report.Warnings = append(j.report.Warnings, j.failedHint(hint))
 	}
+	endless := lists.Filter(ranking.Unranked, func(l *flow.Loop) bool { return !waits.Polls(j.lowered.Kernel, l) })
 	if len(ranking.Unranked) == 0 {
 		found.progress.ranking = ranking
+	} else if len(endless) == 0 {
+		if proof := j.proveWaits(ctx, ranking.Unranked); proof != nil {
+			found.progress = progress{ranking, proof}
+		}
 	}
-	for _, loop := range ranking.Unranked {
+	for _, loop := range endless {
 		f := j.obligation(prove.Obligation{
 			What: "a thread stays in this loop for ever", Spans: []kernel.Span{prove.LoopSpan(j.lowered.Kernel, loop)},
 			Help: "state in a `requires` what keeps its counter from wrapping or standing still, or above the loop what each round `decreases`; " +

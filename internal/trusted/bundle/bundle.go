@@ -49,6 +49,7 @@ type Kernel struct {
 	// Verdicts maps each property with a theorem to "proved" or "refuted".
 	Verdicts map[string]string `json:"verdicts"`
 	emit.Movement
+	Waits bool `json:"waits,omitempty"`
 	// Text is the module's source.
 	Text string `json:"-"`
 	// ByHand and PTX hold the theorems that have modules of their own.
@@ -122,7 +123,7 @@ func Verdicts(claims emit.Claims) map[string]string {
 // Claims are the theorems that the kernel's verdicts stand for.
 func (k Kernel) Claims() emit.Claims {
 	claims := emit.Claims{
-		Movement: k.Movement, Ensures: ensuresTheorems[k.Verdicts["ensures"]],
+		Movement: k.Movement, Waits: k.Waits, Ensures: ensuresTheorems[k.Verdicts["ensures"]],
 		Termination: terminationTheorems[k.Verdicts[judge.Termination]], Resources: resourcesTheorems[k.Verdicts["resources"]],
 	}
 	for _, p := range kernel.Properties {

@@ -66,7 +66,9 @@ type Claims struct {
 	Ensures  Ensures
 	// Termination has a proof only if `barrier` has.
 	Termination Termination
-	Resources   Resources
+	// Waits says that the proof of termination covers loops that other threads end.
+	Waits     bool
+	Resources Resources
 }
 
 // IsEmpty reports whether nothing is claimed.
@@ -111,7 +113,9 @@ func (c Claims) Theorems() []string {
 func (c Claims) NewFile() *coq.File {
 	file := c.newSafetyFile()
 	c.Ensures.require(file)
-	c.Termination.require(file)
+	if c.Termination.require(file); c.Waits {
+		file.Command("From Cuq Require WaitProof.\n")
+	}
 	c.Resources.require(file)
 	return file
 }
@@ -146,7 +150,7 @@ func (c Claims) State(file *coq.File) {
 	if len(c.Proved) > 0 {
 		c.stateSafety(file)
 	}
-	c.Termination.state(file, c.Proved)
+	c.Termination.state(file, c.Proved, c.Waits)
 }
 
 func (c Claims) stateSafety(file *coq.File) {

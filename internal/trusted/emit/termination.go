@@ -14,12 +14,14 @@ const (
 // The names under which a proof and a refutation expect their evidence.
 const (
 	ArgumentName coq.Ident = "the_termination_argument"
+	WaitsName    coq.Ident = "the_waits"
 	HangName     coq.Ident = "the_hang"
 )
 
 const (
-	schedulingName coq.Ident = "the_scheduling"
-	ranksTheorem   coq.Ident = "ranks_checked"
+	schedulingName   coq.Ident = "the_scheduling"
+	independenceName coq.Ident = "the_thread_independence"
+	ranksTheorem     coq.Ident = "ranks_checked"
 )
 
 // Termination names the theorem about whether a kernel ends. It is empty if there is none.
@@ -35,11 +37,16 @@ func (t Termination) require(file *coq.File) {
 }
 
 // state comes after the theorems of the outline, which establishes claimed. A proof needs `barrier` among them.
-func (t Termination) state(file *coq.File, claimed []kernel.Property) {
+func (t Termination) state(file *coq.File, claimed []kernel.Property, waits bool) {
 	switch t {
 	case TerminationProof:
-		file.Theorem(coq.Ident(t), terminates(), apply("Ends.check_termination_sound", KernelName, ContractName, OutlineName,
-			coq.ListOf(claimed, Property), coq.Ident(outlineTheorem), coq.Ident(ProofName(kernel.Barrier)), schedulingName, ArgumentName), ByComputation)
+		lemma, arguments := coq.Ident("Ends.check_termination_sound"), []coq.Term{
+			KernelName, ContractName, OutlineName, coq.ListOf(claimed, Property), coq.Ident(outlineTheorem), coq.Ident(ProofName(kernel.Barrier)), schedulingName, ArgumentName,
+		}
+		if waits {
+			lemma, arguments = "WaitProof.check_waits_sound", append(arguments, independenceName, WaitsName)
+		}
+		file.Theorem(coq.Ident(t), terminates(), apply(lemma, arguments...), ByComputation)
 	case TerminationRefutation:
 		file.Theorem(coq.Ident(t), coq.App("Termination.hangs_or_faults", KernelName, ContractName, schedulingName),
 			apply("Hang.check_hang_sound", KernelName, ContractName, schedulingName, HangName), ByComputation)
@@ -54,4 +61,9 @@ func terminates() coq.Term {
 func DefineScheduling(file *coq.File, k *kernel.Kernel) {
 	file.Define(schedulingName, coq.Ident("Termination.scheduling"),
 		coq.App("Termination.Scheduling", Term(k.ResidentBlocks()), coq.Bool(k.Contract.OrderedBlocks)))
+}
+
+// DefineIndependence says whether the kernel's threads may block each other, which [Claims.Waits] rests on.
+func DefineIndependence(file *coq.File, k *kernel.Kernel) {
+	file.Define(independenceName, coq.Ident("bool"), coq.Bool(k.Footprint.SchedulesThreads()))
 }

@@ -38,8 +38,8 @@ func (s Subject) Obligations(offered emit.Obligations, goals []coq.Term) string 
 
 // Evidence is what the searches found, as Coq data. A mistake in it only fails a check.
 type Evidence struct {
-	Launch, Outline, Plans, Counterexample, Argument, Hang, Excess coq.Term
-	Witnesses                                                      map[kernel.Property]coq.Term
+	Launch, Outline, Plans, Counterexample, Argument, Waits, Hang, Excess coq.Term
+	Witnesses                                                             map[kernel.Property]coq.Term
 }
 
 // define gives a name and a type to each part that is there.
@@ -57,6 +57,7 @@ func (e Evidence) define(file *coq.File) {
 	define(emit.CounterexampleName, coq.Ident("Ending.counterexample"), e.Counterexample)
 	define(emit.PlansName, coq.App("list", coq.Ident("Plan.plan")), e.Plans)
 	define(emit.ArgumentName, coq.Ident("Ends.argument"), e.Argument)
+	define(emit.WaitsName, coq.Ident("WaitProof.waiting_argument"), e.Waits)
 	define(emit.HangName, coq.Ident("Hang.hang"), e.Hang)
 	define(emit.ExcessName, coq.Ident("Fitting.excess"), e.Excess)
 }
@@ -74,6 +75,9 @@ func (c Searched) state() statement {
 	file := c.Claims.NewFile()
 	if c.define(file, c.Claims.Ensures != ""); c.Claims.Termination != "" {
 		emit.DefineScheduling(file, c.Kernel)
+	}
+	if c.Claims.Waits {
+		emit.DefineIndependence(file, c.Kernel)
 	}
 	if c.Evidence.define(file); c.Claims.Resources != "" {
 		emit.DefineFootprint(file, c.Kernel.Footprint)

@@ -40,6 +40,9 @@ func (f Footprint) Capability() int {
 	return capability
 }
 
+// SchedulesThreads reports whether each thread of a warp keeps running while others of it spin.
+func (f Footprint) SchedulesThreads() bool { return f.Capability() >= 70 }
+
 // ParameterLimit is in bytes.
 func (f Footprint) ParameterLimit() int {
 	if f.LargeParameters {

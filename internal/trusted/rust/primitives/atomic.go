@@ -81,12 +81,21 @@ func orderingsInName(name string) (operation string, orders []kernel.Ordering) {
 func (lib *Library) compareExchange(c Invocation, orders []kernel.Ordering, scope kernel.Scope, weak bool) values.Value {
 	expected, stored, spurious := lib.Bits(lib.Snapshot(c.Args[1])), lib.Bits(c.Args[2]), term.Zero
 	if weak {
-		spurious = lib.AnyValue(term.Bool, "")
+		spurious = lib.failsSpuriously()
 	}
 	succeeds := func(old *term.Term) *term.Term { return term.And(term.Equal(old, expected), term.Not(spurious)) }
 	u := ir.Update{Success: orders[0], Failure: orders[1], Scope: scope, Change: func(old *term.Term) (_, _ *term.Term) { return succeeds(old), stored }}
 	old := lib.Behind(c.Args[0], func(p memory.Place) values.Value { return lib.UpdatePlace(p, u) })
 	return values.Tuple(old, lib.Scalar(types.Bool, succeeds(lib.Bits(old))))
+}
+
+// failsSpuriously may hold any number of times in a row, but not for ever. A local counts the failures down, and
+// is chosen again once they have run out.
+func (lib *Library) failsSpuriously() *term.Term {
+	left := lib.NewLocals(kernel.Local{Type: term.Integer, Name: "spurious failures"}, 1)
+	more := term.Less(term.Zero, term.Var(left))
+	lib.Emit(kernel.Assign{Target: left, Value: term.If(more, term.Sub(term.Var(left), term.One), lib.AnyValue(term.Integer, ""))})
+	return lib.Hold(kernel.Local{Type: term.Bool}, more)
 }
 
 // checkCompilerFence refuses a `compiler_fence` unless the kernel compiles, since LLVM can abort on its scope.

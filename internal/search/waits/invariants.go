@@ -1,0 +1,38 @@
+package waits
+
+import (
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
+)
+
+// guessInvariants says, of each loop that writes a watched buffer, what may hold of the history variables at its head.
+func (g *ghostProgram) guessInvariants() map[int][]kernel.Invariant {
+	all := map[int][]kernel.Invariant{}
+	if !g.asSignaller || g.Stuck == term.Zero {
+		return all
+	}
+	for _, l := range flow.Loops(g.kernel) {
+		for _, claim := range g.invariantsOf(newLoop(g.kernel, l)) {
+			all[l.Header] = append(all[l.Header], kernel.Invariant{Condition: claim})
+		}
+	}
+	return all
+}
+
+func (g *ghostProgram) invariantsOf(l *loop) (claims []*term.Term) {
+	offsets, writes := l.written(g.Buffer)
+	switch {
+	case !writes:
+	case g.Obligation == LastWrite:
+		claims = append(claims, term.Not(g.the(blocks)))
+		// The owner raises its flags in the order of their offsets.
+		for _, offset := range offsets {
+			owns := term.And(g.isStuck(), isMe(g.named(g.Owner)))
+			claims = append(claims, term.Implies(term.And(owns, term.Less(g.the(cell), offset)), g.the(freed)))
+		}
+	case g.Obligation == Tickets:
+		claims = append(claims, term.Equal(g.the(draws), g.the(changes)))
+	}
+	return claims
+}
