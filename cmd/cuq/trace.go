@@ -144,6 +144,9 @@ func replayWitness(ctx context.Context, lowered *lower.Result, property string, 
 	switch {
 	case err != nil:
 		return nil, err
+	case saved.Hang != nil:
+		lap, stuck := saved.Hang.Runnable()
+		return trace.ReplayHang(ctx, k, witness, lap, stuck)
 	case fault < 0:
 		return trace.ReplayEnding(ctx, k, witness)
 	default:

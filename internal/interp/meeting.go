@@ -91,7 +91,7 @@ func (m *Machine) arrive(r *Runner, meet kernel.Meet, op *operation) *Fault {
 	if fault := m.divergence(r, at); fault != nil {
 		return fault
 	}
-	if fault := r.stall(joined, meet.Kind, source); fault != nil {
+	if fault := r.stall(joined, meet.Kind, source, m.program.AllowsRings); fault != nil {
 		return fault
 	}
 	m.keep(r, at)

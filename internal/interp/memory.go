@@ -48,6 +48,8 @@ type record struct {
 type history struct {
 	records []record
 	pruneAt int
+	// mixed is set unless all records are alike, which spares many threads that use one atomic a search.
+	mixed bool
 }
 
 // poll is an atomic read. A thread that repeats one is spinning.
@@ -209,6 +211,9 @@ func (s *span) fault(r *Runner, seen clock, a *Access, unset bool) *Fault {
 }
 
 func (h *history) racing(r *Runner, seen clock, a *Access) *record {
+	if h.isAllLike(a, r.team) {
+		return nil
+	}
 	for i := len(h.records) - 1; i >= 0; i-- {
 		past := &h.records[i]
 		overlaps := past.Offset < a.end() && a.Offset < past.end()
@@ -217,6 +222,15 @@ func (h *history) racing(r *Runner, seen clock, a *Access) *record {
 		}
 	}
 	return nil
+}
+
+// isAllLike reports whether an access has the place and the scope of all records, and is morally strong with them.
+func (h *history) isAllLike(a *Access, t *team) bool {
+	if len(h.records) == 0 {
+		return true
+	}
+	first := &h.records[0]
+	return !h.mixed && first.Mode.Scope == a.Mode.Scope && morallyStrong(&first.Access, first.by.team, a, t)
 }
 
 // before reports whether the access happens before the next step of a thread that has seen this clock.
@@ -231,12 +245,14 @@ func morallyStrong(a *Access, t *team, b *Access, u *team) bool {
 
 func (s *span) remember(latest record) {
 	for _, w := range s.words[:s.count] {
-		if latest.Writes {
-			w.reads.prune(&latest)
-			w.writes.add(&latest)
-		} else {
+		if !latest.Writes {
 			w.reads.add(&latest)
+			continue
 		}
+		if !w.reads.isAllLike(&latest.Access, latest.by.team) {
+			w.reads.prune(&latest)
+		}
+		w.writes.add(&latest)
 	}
 }
 
@@ -249,6 +265,7 @@ func (h *history) add(latest *record) {
 	if len(h.records) > h.pruneAt {
 		h.prune(latest)
 	}
+	h.mixed = !h.isAllLike(&latest.Access, latest.by.team)
 	h.records = append(h.records, *latest)
 }
 

@@ -10,7 +10,9 @@ import (
 
 // Program is a kernel compiled for the [Machine]. Several goroutines may share it.
 type Program struct {
-	Kernel *kernel.Kernel
+	// AllowsRings lets lanes wait for each other in a ring, so that a run ends in a stuck state and not in a fault.
+	AllowsRings bool
+	Kernel      *kernel.Kernel
 	// blocks has one more entry than the kernel, for a jump to a block that does not exist.
 	blocks     [][]operation
 	types      []term.Type

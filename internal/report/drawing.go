@@ -11,9 +11,11 @@ import (
 
 // The measures of a drawing, in pixels.
 const (
-	laneWidth  = 250
-	rowHeight  = 38
-	headHeight = 44
+	laneWidth              = 250
+	rowHeight              = 38
+	headHeight             = 44
+	markWidth              = 224
+	arrowHead, arrowOffset = 7, 5
 	// longestCaption is the most characters that fit across a lane.
 	longestCaption = 29
 )
@@ -23,7 +25,10 @@ type drawing struct {
 	Width, Height int
 	Lanes, Marks  []mark
 	// Clash joins the two faulty marks, if there are two.
-	Clash       *clash
+	Clash *clash
+	// Waits lead from where a thread of a hang stays to the last mark of the one that it waits for.
+	Waits       []arrow
+	IsHang      bool
 	Description string
 	// Hidden counts the threads that take steps and have no lane.
 	Hidden int
@@ -34,6 +39,15 @@ type mark struct {
 	X, Y                  int
 	Class, Caption, Title string
 	Faulty                bool
+	waitsFor              *int
+}
+
+// arrow runs from the edge of one mark across to Gutter, along it, and to the edge of another mark.
+// Its head ends at X2, and starts at Neck.
+type arrow struct {
+	clash
+	Neck  int
+	Title string
 }
 
 // clash runs across to Gutter, down between two lanes, and across again.
@@ -65,12 +79,33 @@ func draw(w *verify.Witness) *drawing {
 	for len(waiting) > 0 {
 		waiting = d.meet(w, waiting)
 	}
-	if faulty := slices.DeleteFunc(slices.Clone(d.Marks), func(m mark) bool { return !m.Faulty }); len(faulty) == 2 {
+	if d.IsHang = w.Hang != nil; d.IsHang {
+		d.pointAtAwaited(w)
+	} else if faulty := slices.DeleteFunc(slices.Clone(d.Marks), func(m mark) bool { return !m.Faulty }); len(faulty) == 2 {
 		a, b := faulty[0], faulty[1]
 		d.Clash = &clash{a.X, a.Y, b.X + cmp.Compare(a.X, b.X)*laneWidth/2, b.X, b.Y}
 	}
 	d.Height += rowHeight / 4
 	return d
+}
+
+// pointAtAwaited draws arrows to the right a little lower than those to the left, so that a ring shows both.
+func (d *drawing) pointAtAwaited(w *verify.Witness) {
+	last := map[int]mark{}
+	for _, m := range d.Marks {
+		last[m.X] = m
+	}
+	for _, from := range d.Marks {
+		if from.waitsFor == nil {
+			continue
+		}
+		to, drawn := last[centre(*from.waitsFor)]
+		if side := cmp.Compare(to.X, from.X); drawn {
+			tip := to.X - side*markWidth/2
+			line := clash{from.X, from.Y + side*arrowOffset, tip - side*(arrowHead+2*arrowOffset), tip, to.Y + side*arrowOffset}
+			d.Waits = append(d.Waits, arrow{line, tip - side*arrowHead, OneLine("waits for " + w.Lanes[*from.waitsFor])})
+		}
+	}
 }
 
 func isMeeting(event verify.Event) bool { return event.Kind == "barrier" || event.Kind == "warp" }
@@ -100,7 +135,7 @@ func (d *drawing) nextRow() int {
 }
 
 func (d *drawing) add(event verify.Event, y int) {
-	m := mark{X: centre(event.Lane), Y: y, Class: event.Kind, Title: OneLine(event.Text), Faulty: event.Faulty}
+	m := mark{X: centre(event.Lane), Y: y, Class: event.Kind, Title: OneLine(event.Text), Faulty: event.Faulty, waitsFor: event.WaitsFor}
 	line := ""
 	if at := event.Location; at != nil {
 		line, m.Title = fmt.Sprint(at.Line, ": "), OneLine(fmt.Sprintf("%s:%d: %s", pathOf(*at), at.Line, event.Text))

@@ -65,6 +65,11 @@ func ReadJSON(text []byte) (*verify.Result, error) {
 	return d.Result, nil
 }
 
+func hasItsLanes(w *verify.Witness) bool {
+	isStray := func(lane int) bool { return lane < 0 || lane >= len(w.Lanes) }
+	return !slices.ContainsFunc(w.Events, func(e verify.Event) bool { return isStray(e.Lane) || e.WaitsFor != nil && isStray(*e.WaitsFor) })
+}
+
 // isCoherent reports whether each of a kernel's verdicts has its grounds.
 func isCoherent(k *verify.Kernel) bool {
 	worst := judge.Proved
@@ -73,7 +78,7 @@ func isCoherent(k *verify.Kernel) bool {
 		if p.Verdict == judge.Proved && p.Theorem == "" || p.Verdict != judge.Proved && len(p.Findings) == 0 {
 			return false
 		}
-		if w := p.Witness; w != nil && slices.ContainsFunc(w.Events, func(e verify.Event) bool { return e.Lane < 0 || e.Lane >= len(w.Lanes) }) {
+		if w := p.Witness; w != nil && !hasItsLanes(w) {
 			return false
 		}
 	}

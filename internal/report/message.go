@@ -333,6 +333,9 @@ func steps(w *verify.Witness) string {
 		if event.Location != nil {
 			line += fmt.Sprintf(" (line %d)", event.Location.Line)
 		}
+		if event.WaitsFor != nil {
+			line += ", waiting for " + w.Lanes[*event.WaitsFor]
+		}
 		lines = append(lines, line)
 	}
 	return strings.Join(lines, "\n")

@@ -23,16 +23,11 @@ Variables (k : kernel) (c : contract) (sparse : sparse_launch) (L : launch).
 Definition is_read_only (allocation : Z) : bool :=
   every (fun b => every (spares allocation) (instructions b)) (blocks k).
 
-(** A load from a buffer that nobody writes, at one offset or at offsets that its pattern makes alike. *)
+(** A load from a buffer that nobody writes gets what the launch left there. *)
 Definition estimate_load (allocation offset : option range) (ty : type) : option range :=
-  match only allocation, offset with
-  | Some a, Some (Range low high step) =>
-      let b := buffer_of sparse a in
-      if is_read_only a &&&
-         ((low =? high)%Z ||| divides (period b) step &&& unpatched b low (high + Z.of_nat (Z.to_nat (size_of ty))))
-      then exactly (little_endian (contents L a) low (Z.to_nat (size_of ty))) else None
-  | _, _ => None
-  end.
+  let initial a := estimate_apply sparse L (OpInitial a ty) offset (exactly 0) (exactly 0) in
+  let known := match only allocation with Some a => if is_read_only a then initial a else None | None => None end in
+  if known then known else wrapped ty None.
 
 Section Thread.
 Variables (t : thread) (inside : list (nat * ranges)).
@@ -44,11 +39,11 @@ Definition known_from : ranges -> table (option range) :=
   fold_right (fun entry => put (fst entry) (Some (snd entry))) blank.
 
 Definition after (known : table (option range)) (i : instruction) : table (option range) :=
-  let value := estimate L (local known) in
+  let value := estimate sparse L (local known) in
   let set x v := put x (wrapped (type_of k x) v) known in
   match i with
   | Assign x v => set x (value v)
-  | Load x a _ => set x (estimate_load (value (at_allocation a)) (value (at_offset a)) (type_of k x))
+  | Load x a _ => put x (estimate_load (value (at_allocation a)) (value (at_offset a)) (type_of k x)) known
   | Choose x | Pick x _ _ _ | Update x _ _ _ _ _ _ | Meet x _ _ _ _ _ => set x None
   | Put first count _ _ => fold_right (fun index => put (element first index) None) known (span 0 count)
   | Require _ _ | Store _ _ _ _ | Fence _ _ => known
@@ -63,7 +58,7 @@ Definition stays (known : table (option range)) (code : block) : bool :=
   match ending code with
   | Goto target => stays_at last target
   | Branch condition yes no =>
-      match truth (estimate L (local last) condition) with
+      match truth (estimate sparse L (local last) condition) with
       | Some taken => stays_at last (if taken then yes else no)
       | None => stays_at last yes &&& stays_at last no
       end
@@ -144,25 +139,16 @@ Hypothesis is_sparse : L = launch_of sparse.
 
 Lemma estimate_load_sound (m : machine) (t : thread) (a offset : Z) (which places : option range) (ty : type) :
   unwritten m -> lies_in a which -> lies_in offset places ->
-  lies_in (load k L (bytes m) t a offset ty) (estimate_load which places ty).
+  lies_in (wrap ty (load k L (bytes m) t a offset ty)) (estimate_load which places ty).
 Proof.
-  intros before first second. unfold estimate_load, load. destruct (only which) as [b|] eqn:one; [|easy].
-  rewrite <- (only_sound first one). destruct places as [[low high step]|]; [|easy].
-  destruct second as (within & on & _).
+  intros before first second. pose proof (@wrapped_sound ty (load k L (bytes m) t a offset ty) None I) as any.
+  unfold estimate_load. destruct (only which) as [b|] eqn:one; [|easy]. rewrite <- (only_sound first one).
   destruct is_read_only eqn:frozen; [|easy]. destruct (before _ frozen) as [_ memory].
-  generalize (Z.to_nat (size_of ty)). intros count. destruct (_ ||| _) eqn:alike; [|easy].
-  assert (same : forall i, (0 <= i < Z.of_nat count -> contents L a (offset + i) = contents L a (low + i))%Z).
-  { intros i small. apply either_true in alike as [equal%Z.eqb_eq|[periodic%divides_iff clear]%both_true];
-      [f_equal; lia|].
-    rewrite is_sparse, !(unpatched_contents _ _ _ _ _ clear) by lia.
-    destruct (Z.divide_trans _ _ _ periodic on) as [q gap].
-    unfold pattern_byte. replace (offset + i)%Z with (low + i + q * period (buffer_of sparse a))%Z by lia.
-    rewrite Z.mod_add; [easy|unfold period; lia]. }
-  replace (little_endian _ offset count) with (little_endian (contents L a) low count); [apply exactly_sound|].
-  clear - same memory. revert offset low same. induction count as [|count IH]; intros offset low same; [easy|].
-  cbn [little_endian]. rewrite memory, Z.mod_mod by easy. cbn [byte place]. rewrite (IH (offset + 1)%Z).
-  - specialize (same 0%Z). rewrite !Z.add_0_r in same. now rewrite same by lia.
-  - intros i small. rewrite <- !Z.add_assoc. apply same. lia.
+  pose proof (estimate_apply_sound sparse (OpInitial a ty) second (exactly_sound 0) (exactly_sound 0)) as initial.
+  rewrite <- is_sparse in initial. destruct estimate_apply; [|easy].
+  replace (load _ _ _ _ _ _ _) with (little_endian (contents L a) offset (Z.to_nat (size_of ty))); [exact initial|].
+  unfold load. clear - memory. revert offset. induction (Z.to_nat _) as [|count IH]; intros offset; [easy|].
+  cbn [little_endian]. now rewrite memory, Z.mod_mod, IH.
 Qed.
 
 Section Caught.
@@ -220,7 +206,8 @@ Lemma trapped_step (m : machine) (s : slot) (l : label) (next : state) :
 Proof.
   unfold step, reply_to, run_terminator, run_instruction, stop.
   intros frozen [->|(meets & known & before & staying)]; [easy|].
-  pose proof (fun e => estimate_sound L _ _ e before) as value. pose proof staying as still. unfold stays in staying.
+  pose proof (fun e => estimate_sound sparse _ _ e before) as value. rewrite <- is_sparse in value.
+  pose proof staying as still. unfold stays in staying.
   destruct (instructions (code (state_in s))) as [|i rest] eqn:listed.
   { destruct status_of; [|now destruct meets|easy]. cbn [fold_left] in staying.
     destruct ending as [|condition yes no| |]; intros [= <- <-]; (split; [easy|]); [| |easy|now left];
@@ -247,7 +234,8 @@ Proof.
     apply (describes_write known); [easy| |intros y _; destruct (cleared y); tauto].
     destruct (cleared (element first (value_in L t (values (state_in s)) index))) as [->|[[] _]];
       [easy|now apply in_map].
-  - apply estimate_load_sound; [easy|apply value..].
+  - apply (describes_write known); cbn [after]; [easy|rewrite get_put_same|auto using get_put_other].
+    apply estimate_load_sound; [easy|apply value..].
   - right. cbn [code values]. rewrite listed. eauto.
 Qed.
 End Caught.

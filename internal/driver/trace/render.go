@@ -71,6 +71,8 @@ func (t *Trace) ending() string {
 	switch t.Outcome {
 	case "fault":
 		return fmt.Sprintf("fault[%s] at %s:%d: %s", t.Fault.Property, filepath.Base(t.Fault.File), t.Fault.Line, t.Fault.Message)
+	case "hang":
+		return t.Hang.String()
 	case "finished":
 		if w := t.WrongResult; w != nil {
 			return fmt.Sprintf("every thread returned, and the postcondition at %s:%d is false: %s", filepath.Base(w.File), w.Line, w.Message)

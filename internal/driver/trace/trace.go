@@ -33,11 +33,12 @@ type Trace struct {
 	// Coherence lists the writes to each place that has more than one, in order.
 	Coherence []Order  `json:"coherence"`
 	Buffers   []Buffer `json:"buffers"`
-	// Outcome is "finished", "fault" or "unfinished".
+	// Outcome is "finished", "fault", "hang" or "unfinished".
 	Outcome string `json:"outcome"`
 	Fault   *Fault `json:"fault,omitempty"`
 	// WrongResult is the first postcondition that a finished run breaks.
 	WrongResult *Fault `json:"wrong_result,omitempty"`
+	Hang        *Hang  `json:"hang,omitempty"`
 }
 
 // Event is a step that another thread could notice. Its ID is its position, counted from 1.
@@ -109,7 +110,7 @@ func haveReturned(m *interp.Machine, threads []kernel.Thread) bool {
 
 // Replay follows a witness to its fault.
 func Replay(ctx context.Context, k *kernel.Kernel, witness *kernel.Witness) (*Trace, error) {
-	r, machine, fault, err := follow(k, witness)
+	r, machine, fault, err := follow(interp.Compile(k), witness)
 	if err != nil {
 		return nil, misfit(err)
 	}
@@ -118,18 +119,15 @@ func Replay(ctx context.Context, k *kernel.Kernel, witness *kernel.Witness) (*Tr
 
 // ReplayEnding follows a witness against a postcondition, which is a whole execution, to its wrong result.
 func ReplayEnding(ctx context.Context, k *kernel.Kernel, witness *kernel.Witness) (*Trace, error) {
-	r, machine, fault, err := follow(k, witness)
-	switch {
-	case err == nil:
-		return nil, misfit(fault)
-	case !errors.Is(err, interp.ErrNoFault):
-		return nil, misfit(err)
+	r, machine, err := followCleanly(interp.Compile(k), witness)
+	if err != nil {
+		return nil, err
 	}
 	threads, err := allThreads(&witness.Launch)
 	if err != nil {
 		return nil, err
 	}
-	if machine == nil || !haveReturned(machine, threads) {
+	if !haveReturned(machine, threads) {
 		return nil, misfit(errors.New("some threads do not return"))
 	}
 	t, err := r.conclude(ctx, machine, nil, true)
@@ -143,7 +141,8 @@ func misfit(reason error) error {
 	return fmt.Errorf("the witness does not fit this kernel, which may have changed: %w", reason)
 }
 
-func follow(k *kernel.Kernel, witness *kernel.Witness) (r *recorder, machine *interp.Machine, fault *interp.Fault, err error) {
+func follow(program *interp.Program, witness *kernel.Witness) (r *recorder, machine *interp.Machine, fault *interp.Fault, err error) {
+	k := program.Kernel
 	if len(witness.Launch.Inputs) != kernel.FirstInput-1+len(k.Inputs) {
 		return nil, nil, nil, errors.New("its parameters differ")
 	}
@@ -151,7 +150,7 @@ func follow(k *kernel.Kernel, witness *kernel.Witness) (r *recorder, machine *in
 		return nil, nil, nil, err
 	}
 	r = newRecorder(k, &witness.Launch)
-	fault, err = interp.Compile(k).Replay(witness, func(m *interp.Machine, _ *interp.Runner) {
+	fault, err = program.Replay(witness, func(m *interp.Machine, _ *interp.Runner) {
 		machine = m
 		m.Observe(r.record)
 	})

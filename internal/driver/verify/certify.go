@@ -115,6 +115,9 @@ func (e material) inCoq() judge.Evidence {
 	if e.claims().Waits {
 		data.Waits = evidence.Waits(e.progress.waits)
 	}
+	if e.progress.hang != nil {
+		data.Hang = evidence.Hang(e.progress.hang)
+	}
 	if e.results.wrong != nil {
 		data.Counterexample = evidence.Counterexample(e.results.wrong.Counterexample)
 	}

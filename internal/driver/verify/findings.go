@@ -182,13 +182,11 @@ func (j *job) witness(refutation refute.Refutation) *Witness {
 	for _, argument := range launch.Arguments {
 		w.Arguments = append(w.Arguments, Argument(argument))
 	}
-	for _, turn := range refutation.Witness.Schedule {
-		w.Schedule = append(w.Schedule, Turn{Thread: turn.Thread.Index, Block: turn.Thread.Block, Steps: turn.Steps, Choices: decimals(turn.Choices)})
-	}
+	w.Schedule = reported(refutation.Witness.Schedule)
 	timeline := refutation.Explanation.Timeline
 	w.Threads, w.Lanes = timeline.Threads, timeline.Lanes
 	for _, m := range timeline.Moments {
-		event := Event{Lane: m.Lane, Kind: m.Kind, Text: m.Text, Faulty: m.Faulty, Skipped: m.Skipped}
+		event := Event{Lane: m.Lane, Kind: m.Kind, Text: m.Text, Faulty: m.Faulty, Skipped: m.Skipped, WaitsFor: m.WaitsFor}
 		if at := j.sources.locate(m.Span, ""); len(at) > 0 {
 			event.Location = &at[0]
 		}

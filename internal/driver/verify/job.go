@@ -199,6 +199,8 @@ func (j *job) explain(name string, decision judge.Decision, accepted material) P
 		p.Findings = []Finding{j.excess(accepted.resources.excess)}
 	case name == judge.Resources:
 		p.Findings = j.openResources
+	case name == judge.Termination && refuted:
+		p.Findings, p.Witness = j.explainHang(accepted)
 	case name == judge.Termination:
 		p.Findings = j.whyEndless(accepted)
 	case name == judge.Ensures && refuted:

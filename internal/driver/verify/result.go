@@ -178,6 +178,8 @@ type Witness struct {
 	Arguments     []Argument `json:"arguments"`
 	Schedule      []Turn     `json:"schedule"`
 	Exact         *Exact     `json:"exact"`
+	// Hang is set against `termination`. The schedule then ends in no fault.
+	Hang *Hang `json:"hang,omitempty"`
 	// Call numbers the [lower.SynchronisingCall] in whose kernel it runs, from 1. It is 0 for the real kernel.
 	Call int `json:"call,omitempty"`
 	// Emitted names the fault, if the witness runs in the PTX of a kernel whose source was verified.
@@ -192,7 +194,7 @@ type Witness struct {
 type Event struct {
 	// Lane is an index into the witness's lanes.
 	Lane int `json:"lane"`
-	// Kind is read, write, update, fence, barrier, warp, return or fault.
+	// Kind is read, write, update, fence, barrier, warp, return, fault, loop or wait.
 	Kind     string    `json:"kind"`
 	Text     string    `json:"text"`
 	Location *Location `json:"location,omitempty"`
@@ -200,6 +202,8 @@ type Event struct {
 	Faulty bool `json:"faulty,omitempty"`
 	// Skipped counts the events of its lane just before this one that are left out.
 	Skipped int `json:"skipped,omitempty"`
+	// WaitsFor is the lane that would have to act for a loop or a wait to end.
+	WaitsFor *int `json:"waits_for,omitempty"`
 }
 
 // Argument is a parameter's value as Rust would write it. A long buffer is abridged.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
+	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/search/waits"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
@@ -19,10 +20,14 @@ type progress struct {
 	// ranking is set if it accounts for every loop, but those that waits does.
 	ranking *prove.Ranking
 	waits   *waits.Proof
+	hang    *refute.Hang
 }
 
 // terminationClaim has a proof only beside that of `barrier`, which rules out deadlocks.
 func (e material) terminationClaim() emit.Termination {
+	if e.progress.hang != nil {
+		return emit.TerminationRefutation
+	}
 	if e.progress.ranking != nil && slices.Contains(e.established, kernel.Barrier) {
 		return emit.TerminationProof
 	}
@@ -44,7 +49,7 @@ func (j *job) takeRanking(ctx context.Context, found *material, ranking *prove.R
 		found.progress.ranking = ranking
 	} else if len(endless) == 0 {
 		if proof := j.proveWaits(ctx, ranking.Unranked); proof != nil {
-			found.progress = progress{ranking, proof}
+			found.progress = progress{ranking: ranking, waits: proof}
 		}
 	}
 	for _, loop := range endless {

@@ -37,6 +37,14 @@ func decimals(numbers []*big.Int) (texts []string) {
 	return texts
 }
 
+func reported(schedule []kernel.Turn) []Turn {
+	turns := make([]Turn, len(schedule))
+	for i, turn := range schedule {
+		turns[i] = Turn{Thread: turn.Thread.Index, Block: turn.Thread.Block, Steps: turn.Steps, Choices: decimals(turn.Choices)}
+	}
+	return turns
+}
+
 func exact(launch kernel.Launch) *Exact {
 	e := &Exact{Inputs: decimals(launch.Inputs), Memory: []Memory{}}
 	for _, contents := range launch.Contents {

@@ -35,11 +35,14 @@ func schedule(turns []kernel.Turn) []coq.Term {
 		for count < len(turns) && repeats(turns[count-1], turns[count]) {
 			count++
 		}
-		thread := coq.App("Thread", coq.Map(slices.Concat(first.Thread.Index[:], first.Thread.Block[:]), coq.Int)...)
-		lines = append(lines, coq.App("Witness.Turns", thread, coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
+		lines = append(lines, coq.App("Witness.Turns", thread(first.Thread), coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
 		turns = turns[count:]
 	}
 	return lines
+}
+
+func thread(t kernel.Thread) coq.Term {
+	return coq.App("Thread", coq.Map(slices.Concat(t.Index[:], t.Block[:]), coq.Int)...)
 }
 
 func repeats(turn, next kernel.Turn) bool {

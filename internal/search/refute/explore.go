@@ -15,6 +15,10 @@ type finding struct {
 	fault   *interp.Fault
 	plan    interp.Plan
 	steps   int
+	// A hang has no fault and no plan. again looks for one like it, within so many rounds, in another launch.
+	hang   *Hang
+	rounds int
+	again  func(*kernel.Launch) *finding
 }
 
 // findings holds the best finding for each property.

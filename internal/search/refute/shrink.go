@@ -25,7 +25,11 @@ type shrinker struct {
 
 // shrink makes a finding's launch, and then its schedule, as small as it can.
 func (s *subject) shrink(found *finding) *finding {
-	sh := shrinker{subject: s, best: s.trim(found), limit: s.work + shrinkWork}
+	trim := s.trim
+	if found.hang != nil {
+		trim = func(hang *finding) *finding { return hang } // every thread has its part in a fair run
+	}
+	sh := shrinker{subject: s, best: trim(found), limit: s.work + shrinkWork}
 	for input := kernel.BlockDimX; input <= kernel.GridDimZ; input++ {
 		sh.order = append(sh.order, input)
 	}
@@ -35,6 +39,9 @@ func (s *subject) shrink(found *finding) *finding {
 				sh.order = append(sh.order, input)
 			}
 		}
+	}
+	for _, input := range sh.order {
+		sh.drop(input) // before a long search for one input uses up the work
 	}
 	for range shrinkRounds {
 		before := sh.best
@@ -46,12 +53,19 @@ func (s *subject) shrink(found *finding) *finding {
 			break
 		}
 	}
-	return s.tidyContents(s.trim(sh.best))
+	return s.tidyContents(trim(sh.best))
 }
 
 func (sh *shrinker) launch() *kernel.Launch { return &sh.best.witness.Launch }
 
 func (sh *shrinker) tired() bool { return sh.work > sh.limit || sh.ctx.Err() != nil }
+
+// drop makes a length the least that the contract allows, and reports whether the fault stays.
+func (sh *shrinker) drop(input int) bool {
+	least := sh.launch().Clone()
+	least.Inputs[input-1] = sh.rangeOfInput(input).Low
+	return sh.input(input).Role == kernel.Length && sh.try(least, 0)
+}
 
 func (sh *shrinker) shrinkInput(input int) {
 	current := func() *big.Int { return sh.launch().Inputs[input-1] }
@@ -70,10 +84,8 @@ func (sh *shrinker) shrinkInput(input int) {
 		_ = try(zero) || try(term.F32.Encode(1)) || try(term.F64.Encode(1))
 		return
 	}
-	if least := sh.launch().Clone(); sh.input(input).Role == kernel.Length {
-		if least.Inputs[input-1] = sh.rangeOfInput(input).Low; sh.try(least, 0) {
-			return
-		}
+	if sh.drop(input) {
+		return
 	}
 	floor := sh.rangeOfInput(input).Clamp(zero)
 	for _, value := range ladder(floor, current()) {
@@ -113,13 +125,13 @@ func (sh *shrinker) try(launch kernel.Launch, pinned int) bool {
 
 func (sh *shrinker) adopt(launch *kernel.Launch) bool {
 	budget := 2*sh.best.steps + 2000
-	if launch.BlockDim() == sh.launch().BlockDim() && launch.GridDim() == sh.launch().GridDim() {
-		if found := sh.follow(launch, sh.best); found != nil {
-			sh.best = found
-			return true
-		}
+	var found *finding
+	if sh.best.hang != nil || launch.BlockDim() == sh.launch().BlockDim() && launch.GridDim() == sh.launch().GridDim() {
+		found = sh.follow(launch, sh.best)
 	}
-	found := sh.attempt(launch, sh.best.witness.Fault, sh.leads(launch), budget)
+	if found == nil && sh.best.hang == nil {
+		found = sh.attempt(launch, sh.best.witness.Fault, sh.leads(launch), budget)
+	}
 	if found != nil {
 		sh.best = found
 	}
@@ -169,6 +181,9 @@ func (sh *shrinker) shrinkContents() {
 
 // follow keeps a finding's schedule under another launch, if that still ends in the same kind of fault.
 func (s *subject) follow(launch *kernel.Launch, found *finding) *finding {
+	if found.hang != nil {
+		return found.again(launch)
+	}
 	witness := found.witness
 	witness.Launch = *launch
 	if slices.ContainsFunc(witness.Schedule, func(turn kernel.Turn) bool { return len(turn.Choices) > 0 }) {

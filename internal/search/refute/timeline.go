@@ -29,13 +29,15 @@ type Timeline struct {
 // Moment is one step on a lane.
 type Moment struct {
 	Lane int
-	// Kind is "read", "write", "update", "fence", "barrier", "warp", "return" or "fault".
+	// Kind is "read", "write", "update", "fence", "barrier", "warp", "return", "fault", or in a hang "loop" or "wait".
 	Kind, Text string
 	Span       kernel.Span
 	// Faulty marks the last step, and the earlier one that it clashes with.
 	Faulty bool
 	// Skipped counts the moments of its lane just before this one that are left out.
 	Skipped int
+	// WaitsFor is the lane that would have to act for a loop or a wait to end.
+	WaitsFor *int
 }
 
 func (st *story) timeline(w *kernel.Witness) Timeline {
@@ -49,9 +51,7 @@ func (st *story) timeline(w *kernel.Witness) Timeline {
 		}
 		seen[turn.Thread] = true
 	}
-	slices.SortFunc(threads, func(a, b kernel.Thread) int {
-		return slices.Compare(slices.Concat(a.Block[:], a.Index[:]), slices.Concat(b.Block[:], b.Index[:]))
-	})
+	slices.SortFunc(threads, compareThreads)
 	line := Timeline{Threads: len(seen)}
 	for _, thread := range threads {
 		line.Lanes = append(line.Lanes, st.who(thread))
@@ -68,10 +68,14 @@ func (st *story) timeline(w *kernel.Witness) Timeline {
 	return line
 }
 
+func compareThreads(a, b kernel.Thread) int {
+	return slices.Compare(slices.Concat(a.Block[:], a.Index[:]), slices.Concat(b.Block[:], b.Index[:]))
+}
+
 // moment describes a thread's next step. It has no kind if the step is the thread's own business.
 func (st *story) moment(r *interp.Runner) Moment {
 	is := func(step *interp.Step) bool { return step != nil && step.Thread == r.Thread && step.Count == r.Steps() }
-	m := Moment{Span: st.kernel.SpanAt(r.Site()), Faulty: is(&st.fault.Step) || is(st.fault.Other)}
+	m := Moment{Span: st.kernel.SpanAt(r.Site()), Faulty: st.fault != nil && (is(&st.fault.Step) || is(st.fault.Other))}
 	access := func(kind string, at kernel.Address, atomic bool) {
 		m.Kind, m.Text = kind, kind+"s "+st.place(int(at.Allocation.Eval(r).Int64()), at.Offset.Eval(r), "")
 		if atomic && !st.hidesModes {
