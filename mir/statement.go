@@ -1,6 +1,9 @@
 package mir
 
-import "math/big"
+import (
+	"math/big"
+	"slices"
+)
 
 // Statement is a step that does not branch.
 type Statement struct {
@@ -56,6 +59,30 @@ type TerminatorKind interface{ terminator() }
 
 // NoBlock is the target of a call or asm! block that does not return.
 const NoBlock = -1
+
+// Successors lists the blocks that can come next, with that of Otherwise last.
+func (terminator Terminator) Successors() []int {
+	var all []int
+	switch t := terminator.Kind.(type) {
+	case *Goto:
+		all = []int{t.Target}
+	case *SwitchInt:
+		for _, arm := range t.Cases {
+			all = append(all, arm.Target)
+		}
+		all = append(all, t.Otherwise)
+	case *Drop:
+		all = []int{t.Target}
+	case *Call:
+		all = []int{t.Target}
+	case *Assert:
+		all = []int{t.Target}
+	case *InlineAsm:
+		all = []int{t.Target}
+	case *Return, *Unreachable, *Unwind, *Unsupported:
+	}
+	return slices.DeleteFunc(all, func(block int) bool { return block == NoBlock })
+}
 
 // Goto jumps.
 type Goto struct{ Target int }

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -20,19 +21,31 @@ type Loop struct {
 // Whole is all the reachable blocks of a kernel.
 func Whole(k *kernel.Kernel) *Loop { return newLoop(k, 0, Order(k)) }
 
+// Loops yields the header and the blocks of each natural loop that root reaches, each before those inside it.
+// The blocks are as those of a [Loop].
+func (g Graph) Loops(root int) iter.Seq2[int, []int] {
+	order := g.ReversePostorder(root)
+	position, before := Positions(order), g.Reversed(order)
+	return func(yield func(int, []int) bool) {
+		for _, header := range order {
+			latches := before.Without(func(from int) bool { return position[from] < position[header] })(header)
+			if len(latches) == 0 {
+				continue
+			}
+			body := before.Without(func(from int) bool { return from == header })
+			blocks := append(body.Reach(slices.DeleteFunc(latches, func(from int) bool { return from == header })...), header)
+			slices.SortFunc(blocks, func(a, b int) int { return position[a] - position[b] })
+			if !yield(header, blocks) {
+				return
+			}
+		}
+	}
+}
+
 // Loops lists a kernel's loops, each before those inside it.
 func Loops(k *kernel.Kernel) []*Loop {
-	order := Order(k)
-	position, before := Positions(order), Of(k).Reversed(order)
 	var all []*Loop
-	for _, header := range order {
-		latches := before.Without(func(from int) bool { return position[from] < position[header] })(header)
-		if len(latches) == 0 {
-			continue
-		}
-		body := before.Without(func(from int) bool { return from == header })
-		blocks := append(body.Reach(slices.DeleteFunc(latches, func(from int) bool { return from == header })...), header)
-		slices.SortFunc(blocks, func(a, b int) int { return position[a] - position[b] })
+	for header, blocks := range Of(k).Loops(0) {
 		all = append(all, newLoop(k, header, blocks))
 	}
 	return all

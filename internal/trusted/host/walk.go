@@ -287,40 +287,12 @@ type graph struct {
 }
 
 func newGraph(body *mir.Body) *graph {
-	successors := flow.Graph(func(block int) []int { return successorsOf(body.Blocks[block].Terminator.Kind) })
+	successors := flow.Graph(func(block int) []int { return body.Blocks[block].Terminator.Successors() })
 	g := &graph{successors.ReversePostorder(0), map[int][]int{}}
-	position, before := flow.Positions(g.order), successors.Reversed(g.order)
-	for _, header := range g.order {
-		latches := before.Without(func(from int) bool { return position[from] < position[header] })(header)
-		if len(latches) == 0 {
-			continue
-		}
-		inner := before.Without(func(from int) bool { return from == header })
-		blocks := append(inner.Reach(slices.DeleteFunc(latches, func(from int) bool { return from == header })...), header)
-		slices.SortFunc(blocks, func(a, b int) int { return position[a] - position[b] })
+	for header, blocks := range successors.Loops(0) {
 		if g.loops[header] = blocks; blocks[0] != header {
 			stop("a loop around it has several entries, as in an `async` function")
 		}
 	}
 	return g
-}
-
-func successorsOf(terminator mir.TerminatorKind) (all []int) {
-	switch t := terminator.(type) {
-	case *mir.Goto:
-		all = []int{t.Target}
-	case *mir.SwitchInt:
-		for _, c := range t.Cases {
-			all = append(all, c.Target)
-		}
-		all = append(all, t.Otherwise)
-	case *mir.Drop:
-		all = []int{t.Target}
-	case *mir.Assert:
-		all = []int{t.Target}
-	case *mir.Call:
-		all = []int{t.Target}
-	case *mir.Return, *mir.Unreachable, *mir.Unwind, *mir.InlineAsm, *mir.Unsupported:
-	}
-	return slices.DeleteFunc(all, func(block int) bool { return block == mir.NoBlock })
 }

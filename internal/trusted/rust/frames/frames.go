@@ -124,32 +124,10 @@ func (f *Frame) Variable(local int) *values.Variable {
 	return f.Variables[local]
 }
 
-func Successors(terminator mir.Terminator) []int {
-	var all []int
-	switch t := terminator.Kind.(type) {
-	case *mir.Goto:
-		all = []int{t.Target}
-	case *mir.SwitchInt:
-		for _, arm := range t.Cases {
-			all = append(all, arm.Target)
-		}
-		all = append(all, t.Otherwise)
-	case *mir.Drop:
-		all = []int{t.Target}
-	case *mir.Call:
-		all = []int{t.Target}
-	case *mir.Assert:
-		all = []int{t.Target}
-	case *mir.InlineAsm:
-		all = []int{t.Target}
-	}
-	return slices.DeleteFunc(all, func(block int) bool { return block == mir.NoBlock })
-}
-
 // rankBlocks numbers the reachable blocks from 1, in reverse postorder. A block's last successor comes first.
 func rankBlocks(body *mir.Body) []int {
 	backwards := flow.Graph(func(block int) []int {
-		next := Successors(body.Blocks[block].Terminator)
+		next := body.Blocks[block].Terminator.Successors()
 		slices.Reverse(next)
 		return next
 	})

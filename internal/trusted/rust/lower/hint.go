@@ -67,7 +67,7 @@ func loopSite(p *frames.Point, hint contract.Invariant) (mir.Site, bool) {
 		sites[0] = head.Statements[0].Site
 	}
 	for i, block := range f.Body.Blocks {
-		if f.Ranks[i] >= f.Ranks[p.Index] && slices.Contains(frames.Successors(block.Terminator), p.Index) {
+		if f.Ranks[i] >= f.Ranks[p.Index] && slices.Contains(block.Terminator.Successors(), p.Index) {
 			isHead, sites = true, append(sites, block.Terminator.Site)
 		}
 	}
