@@ -48,7 +48,7 @@ type Runner struct {
 	returned bool
 	// waitsAt is the meeting between the thread's arrival and its departure.
 	waitsAt *gathering
-	diary
+	syncHistory
 	view
 	lastPoll poll
 	spinning bool

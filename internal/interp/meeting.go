@@ -41,8 +41,8 @@ type syncPoint struct {
 	step  Step
 }
 
-// diary is a thread's record of its synchronisation points.
-type diary struct {
+// syncHistory is a thread's record of its synchronisation points.
+type syncHistory struct {
 	withBlock int
 	withLane  *[kernel.WarpSize]int32
 	latest    syncPoint
@@ -164,7 +164,7 @@ func (m *Machine) disagreement(r *Runner, at place) *syncPoint {
 	return nil
 }
 
-func (d *diary) keptWith(lane int) int32 {
+func (d *syncHistory) keptWith(lane int) int32 {
 	if d.withLane == nil {
 		return 0
 	}

@@ -24,8 +24,8 @@ var severities = map[string]protocol.DiagnosticSeverity{
 	"warning": protocol.DiagnosticSeverityWarning, notBuilt: protocol.DiagnosticSeverityInformation,
 }
 
-// sheet gathers the diagnostics of all files.
-type sheet struct {
+// diagnosticSet gathers the diagnostics of all files.
+type diagnosticSet struct {
 	server *server
 	byURI  map[uri.URI][]protocol.Diagnostic
 }
@@ -33,7 +33,7 @@ type sheet struct {
 // publish sends the diagnostics that have changed. If a unit has just been verified, its open files
 // hear of that in any case.
 func (s *server) publish(verified *unit) {
-	all := sheet{s, map[uri.URI][]protocol.Diagnostic{}}
+	all := diagnosticSet{s, map[uri.URI][]protocol.Diagnostic{}}
 	for _, input := range slices.Sorted(maps.Keys(s.units)) {
 		all.addUnit(s.units[input])
 	}
@@ -53,7 +53,7 @@ func (s *server) publish(verified *unit) {
 	s.published = all.byURI
 }
 
-func (s sheet) addUnit(u *unit) {
+func (s diagnosticSet) addUnit(u *unit) {
 	for _, k := range u.kernels {
 		for _, m := range report.Messages(k.Kernel, report.Normal) {
 			s.add(m, k.Location)
@@ -69,7 +69,7 @@ func (s sheet) addUnit(u *unit) {
 }
 
 // add marks a message's main place, or else the given one. Of two threads that clash, neither is the main one.
-func (s sheet) add(m report.Message, otherwise verify.Location) {
+func (s diagnosticSet) add(m report.Message, otherwise verify.Location) {
 	severity, isDiagnostic := severities[m.Kind]
 	if !isDiagnostic {
 		return

@@ -23,8 +23,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
-// finishing is the check of one kernel's proofs by hand.
-type finishing struct {
+// byHandCheck is the check of one kernel's proofs by hand.
+type byHandCheck struct {
 	*job
 	conditional *prove.ConditionalProof
 	launch      kernel.Launch
@@ -56,7 +56,7 @@ func (j *job) finishByHand(ctx context.Context, t *tools) {
 	if len(j.proofs) == 0 || j.report.Error != nil || len(open) == 0 {
 		return
 	}
-	f := &finishing{job: j, refused: map[string]error{}}
+	f := &byHandCheck{job: j, refused: map[string]error{}}
 	if err := f.run(ctx, t, open); err != nil {
 		for _, theorem := range open {
 			f.refused[theorem] = err
@@ -65,7 +65,7 @@ func (j *job) finishByHand(ctx context.Context, t *tools) {
 	f.conclude()
 }
 
-func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error) {
+func (f *byHandCheck) run(ctx context.Context, t *tools, open []string) (err error) {
 	library, err := t.whole()
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (f *finishing) run(ctx context.Context, t *tools, open []string) (err error
 
 // takeRevised saves what it can of proofs that were written for another version of cuq. The
 // error of the files as they are explains whatever stays open.
-func (f *finishing) takeRevised(ctx context.Context, open []string) {
+func (f *byHandCheck) takeRevised(ctx context.Context, open []string) {
 	compiles := func(sources byhand.Sources) bool { return f.project.Add(ctx, sources) == nil }
 	revised, changes := f.proofs.Revise(f.lowered.Kernel, f.module, f.conditional, compiles)
 	if revised == nil || !compiles(revised) {
@@ -123,7 +123,7 @@ func (f *finishing) takeRevised(ctx context.Context, open []string) {
 }
 
 // takeTheorems needs one run of Coq if the file is finished. If not, it adds the theorems one by one.
-func (f *finishing) takeTheorems(ctx context.Context, open []string) {
+func (f *byHandCheck) takeTheorems(ctx context.Context, open []string) {
 	ways := map[string][]way{}
 	var likeliest []way
 	for _, theorem := range open {
@@ -148,7 +148,7 @@ func (f *finishing) takeTheorems(ctx context.Context, open []string) {
 }
 
 // waysTo lists those that the file has the names for.
-func (f *finishing) waysTo(theorem string) (ways []way) {
+func (f *byHandCheck) waysTo(theorem string) (ways []way) {
 	if f.proofs.Has(theorem) {
 		ways = append(ways, func(hand emit.ByHand) emit.ByHand {
 			hand.Whole = append(slices.Clip(hand.Whole), theorem)
@@ -188,7 +188,7 @@ func outlined(hand emit.ByHand) []kernel.Property {
 	return hand.Outlined()
 }
 
-func (f *finishing) fromGoals(p kernel.Property) way {
+func (f *byHandCheck) fromGoals(p kernel.Property) way {
 	return func(hand emit.ByHand) emit.ByHand {
 		outline := p
 		if p == prove.Termination {
@@ -203,7 +203,7 @@ func (f *finishing) fromGoals(p kernel.Property) way {
 }
 
 // waysToTheRest proves again what the search has proved, since the PTX model's theorem needs all four in one module.
-func (f *finishing) waysToTheRest(open []string) (ways []way) {
+func (f *byHandCheck) waysToTheRest(open []string) (ways []way) {
 	if f.report.PTXModel != nil {
 		return nil
 	}
@@ -220,7 +220,7 @@ func (f *finishing) waysToTheRest(open []string) (ways []way) {
 }
 
 // try accepts more theorems, if Coq does.
-func (f *finishing) try(ctx context.Context, ways ...way) error {
+func (f *byHandCheck) try(ctx context.Context, ways ...way) error {
 	hand := f.accepted.ByHand
 	for _, add := range ways {
 		hand = add(hand)
@@ -240,7 +240,7 @@ func (f *finishing) try(ctx context.Context, ways ...way) error {
 	return nil
 }
 
-func (f *finishing) conclude() {
+func (f *byHandCheck) conclude() {
 	hand, properties := f.accepted, f.report.Properties
 	for i, p := range properties {
 		switch theorem := f.theoremOf(p.Name); {
@@ -265,7 +265,7 @@ func (f *finishing) conclude() {
 }
 
 // forgetFailedHints drops the warning about each hint that the person has now proved.
-func (f *finishing) forgetFailedHints(cited []int) {
+func (f *byHandCheck) forgetFailedHints(cited []int) {
 	for _, i := range cited {
 		for _, span := range f.conditional.OpenGoals[i].Spans {
 			proved := f.failedHint(kernel.Invariant{Span: span, IsRank: f.conditional.OpenGoals[i].IsOfRank()}).String()

@@ -100,7 +100,7 @@ func (j *job) settle(ctx context.Context, t *tools) (cached bool) {
 		j.judgeCalls(ctx, t)
 		j.notePartialCorrectness()
 	}
-	j.judgeOccasionals(ctx, t)
+	j.judgeOptional(ctx, t)
 	j.limitPTXModel()
 	return cached
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
 )
 
-// occasional is a property that a plain run lists only for some kernels: those to which it applies,
+// optionalProperty is a property that a plain run lists only for some kernels: those to which it applies,
 // and those of which it is refuted. If --property asks for it, every kernel lists it.
-type occasional struct {
+type optionalProperty struct {
 	name string
 	// judge runs once the other properties are in the report, and also if those come from the cache.
 	// It is not called for a kernel that is in error, or that could not be lowered.
@@ -20,17 +20,17 @@ type occasional struct {
 	applies func(*job) bool
 }
 
-// occasionals are in the order of propertyNames.
-func occasionals() []occasional {
-	return []occasional{
+// optionalProperties are in the order of propertyNames.
+func optionalProperties() []optionalProperty {
+	return []optionalProperty{
 		{name: judge.Resources, applies: (*job).usesResources},
 		{name: judge.PTX, judge: (*job).judgePTX},
 		{name: judge.Launch, judge: (*job).judgeLaunch},
 	}
 }
 
-func isOccasional(name string) bool {
-	return slices.ContainsFunc(occasionals(), func(o occasional) bool { return o.name == name })
+func isOptional(name string) bool {
+	return slices.ContainsFunc(optionalProperties(), func(o optionalProperty) bool { return o.name == name })
 }
 
 // chooseProperties sorts the properties that a run wants into those that are sure to be listed, and the rest.
@@ -41,7 +41,7 @@ func (j *job) chooseProperties(options Options, clauses *contract.Contract) {
 		case !options.wants(name), name == judge.Ensures && len(clauses.Ensures) == 0:
 		case name == judge.Termination && !options.asksFor(name):
 		case name == judge.Termination && clauses.NonTermination && !slices.Contains(options.Properties, name):
-		case isOccasional(name) && !options.asksFor(name), name == judge.Launch && !slices.Contains(options.Properties, name):
+		case isOptional(name) && !options.asksFor(name), name == judge.Launch && !slices.Contains(options.Properties, name):
 			j.ifApplicable = append(j.ifApplicable, name)
 		default:
 			j.properties = append(j.properties, name)
@@ -56,21 +56,21 @@ func (j *job) judges(name string) bool {
 // ofMIR names the properties to report on that the search settles, and the cache keeps.
 func (j *job) ofMIR() []string {
 	return slices.DeleteFunc(slices.Clone(j.properties), func(name string) bool {
-		return slices.ContainsFunc(occasionals(), func(o occasional) bool { return o.name == name && o.judge != nil })
+		return slices.ContainsFunc(optionalProperties(), func(o optionalProperty) bool { return o.name == name && o.judge != nil })
 	})
 }
 
 // listApplicable comes before the search.
 func (j *job) listApplicable() {
-	for _, o := range occasionals() {
+	for _, o := range optionalProperties() {
 		if o.applies != nil && slices.Contains(j.ifApplicable, o.name) && o.applies(j) {
 			j.properties = append(j.properties, o.name)
 		}
 	}
 }
 
-func (j *job) judgeOccasionals(ctx context.Context, t *tools) {
-	for _, o := range occasionals() {
+func (j *job) judgeOptional(ctx context.Context, t *tools) {
+	for _, o := range optionalProperties() {
 		if j.report.Error != nil || !j.judges(o.name) {
 			continue
 		}

@@ -83,19 +83,19 @@ func (ch *Channel) isCell(offset *term.Term) *term.Term {
 	return term.Equal(term.Mod(offset, term.Int(ch.Type.Size())), term.Zero)
 }
 
-// Duty mirrors [sent], for these of the channel's invariants.
-func (c *Checker) Duty(ch *Channel, m *Message, invariants ...*term.Term) *term.Term {
+// Obligation mirrors [sent], for these of the channel's invariants.
+func (c *Checker) Obligation(ch *Channel, m *Message, invariants ...*term.Term) *term.Term {
 	if m.Value == nil {
 		return term.Zero
 	}
-	duty := c.carries(ch.Medium, term.All(invariants...), m.Value, m.Place)
+	obligation := c.carries(ch.Medium, term.All(invariants...), m.Value, m.Place)
 	if ch.Shuffle == 0 {
-		duty = term.And(ch.isCell(m.Place), duty)
+		obligation = term.And(ch.isCell(m.Place), obligation)
 	}
 	if m.Condition != nil {
-		duty = term.Implies(m.Condition, duty)
+		obligation = term.Implies(m.Condition, obligation)
 	}
-	return c.Pin(duty)
+	return c.Pin(obligation)
 }
 
 // Receive mirrors [informed].

@@ -7,8 +7,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// sight is what one protocol sees of one event. Its methods mirror the terms of Monitor.v.
-type sight struct {
+// protocolEvent is what one protocol sees of one event. Its methods mirror the terms of Monitor.v.
+type protocolEvent struct {
 	*Checker
 	*Protocol
 	position func(int) *term.Term
@@ -21,7 +21,7 @@ type sight struct {
 
 var two = term.Int(2)
 
-func (s *sight) applied(f *term.Term, arguments ...*term.Term) *term.Term {
+func (s *protocolEvent) applied(f *term.Term, arguments ...*term.Term) *term.Term {
 	return s.substitute(f, func(x int) *term.Term {
 		if x > len(arguments) {
 			return term.Zero
@@ -30,16 +30,16 @@ func (s *sight) applied(f *term.Term, arguments ...*term.Term) *term.Term {
 	})
 }
 
-func (s *sight) coordinates(first, limit int) (all []*term.Term) {
+func (s *protocolEvent) coordinates(first, limit int) (all []*term.Term) {
 	for x := first; x < limit; x++ {
 		all = append(all, s.position(x))
 	}
 	return all
 }
 
-func (s *sight) block() []*term.Term { return s.coordinates(kernel.BlockX, kernel.FirstLocal) }
+func (s *protocolEvent) block() []*term.Term { return s.coordinates(kernel.BlockX, kernel.FirstLocal) }
 
-func (s *sight) byBlock(f *term.Term) *term.Term { return s.applied(f, s.block()...) }
+func (s *protocolEvent) byBlock(f *term.Term) *term.Term { return s.applied(f, s.block()...) }
 
 // Unsigned mirrors [as_unsigned].
 func Unsigned(ty term.Type, value *term.Term) *term.Term {
@@ -51,30 +51,32 @@ func Unsigned(ty term.Type, value *term.Term) *term.Term {
 
 func numeric(ty term.Type) bool { return ty != term.Integer && ty != term.Bool }
 
-func (s *sight) pastCell(c Cells) *term.Term {
+func (s *protocolEvent) pastCell(c Cells) *term.Term {
 	return term.Mod(term.Sub(s.offset, term.Const(c.First)), term.Const(c.Spacing))
 }
 
-func (s *sight) reachesInto(allocation int) *term.Term {
+func (s *protocolEvent) reachesInto(allocation int) *term.Term {
 	return term.And(s.accessing, term.Equal(s.target, term.Int(allocation)))
 }
 
-func (s *sight) onCell(c Cells) *term.Term {
+func (s *protocolEvent) onCell(c Cells) *term.Term {
 	return term.And(s.reachesInto(c.Allocation), term.Equal(s.pastCell(c), term.Zero))
 }
 
-func (s *sight) opened(c Cells) *term.Term {
+func (s *protocolEvent) opened(c Cells) *term.Term {
 	if s.IsShared(c.Allocation) {
 		return term.AtMost(term.Int(c.Opening), s.round)
 	}
 	return term.One
 }
 
-func (s *sight) operation(c Cells) *term.Term { return term.All(s.onCell(c), s.opened(c), s.strong) }
-func (s *sight) sets(c Cells) *term.Term      { return term.And(s.operation(c), s.stores) }
-func (s *sight) draws(c Cells) *term.Term     { return term.And(s.sets(c), s.loads) }
-func (s *sight) before() *term.Term           { return s.Quota.Rising(s.got) }
-func (s *sight) after() *term.Term            { return s.Quota.Rising(s.gave) }
+func (s *protocolEvent) operation(c Cells) *term.Term {
+	return term.All(s.onCell(c), s.opened(c), s.strong)
+}
+func (s *protocolEvent) sets(c Cells) *term.Term  { return term.And(s.operation(c), s.stores) }
+func (s *protocolEvent) draws(c Cells) *term.Term { return term.And(s.sets(c), s.loads) }
+func (s *protocolEvent) before() *term.Term       { return s.Quota.Rising(s.got) }
+func (s *protocolEvent) after() *term.Term        { return s.Quota.Rising(s.gave) }
 
 // StartsAt holds if the launch leaves the start value in the cell at this offset.
 func (c Cells) StartsAt(offset *term.Term) *term.Term {
@@ -90,7 +92,7 @@ func (c Cells) AsLaunched() *term.Term {
 	return Unsigned(c.Type, term.Initial(c.Allocation, c.Type, term.Var(1)))
 }
 
-func (s *sight) startsRight(c Cells) *term.Term {
+func (s *protocolEvent) startsRight(c Cells) *term.Term {
 	switch {
 	case s.IsShared(c.Allocation):
 		return term.Truth(!s.Kernel.Contract.EarlyExit)
@@ -101,7 +103,7 @@ func (s *sight) startsRight(c Cells) *term.Term {
 	}
 }
 
-func (s *sight) keepsCells(c Cells) *term.Term {
+func (s *protocolEvent) keepsCells(c Cells) *term.Term {
 	bytes, past := term.Int(c.Type.Size()), s.pastCell(c)
 	return term.All(term.Truth(numeric(c.Type) && bytes.Value.Cmp(c.Spacing) <= 0),
 		term.Implies(term.And(s.onCell(c), term.Or(s.strong, s.stores)), term.And(term.Equal(s.size, bytes), s.startsRight(c))),
@@ -112,7 +114,7 @@ func (s *sight) keepsCells(c Cells) *term.Term {
 }
 
 // isAt compares three coordinates, from first on.
-func (s *sight) isAt(thread NamedThread, key, cell *term.Term, first int) *term.Term {
+func (s *protocolEvent) isAt(thread NamedThread, key, cell *term.Term, first int) *term.Term {
 	named := make([]*term.Term, 3)
 	for i := range named {
 		named[i] = s.applied(thread[first-1+i], key, cell)
@@ -120,7 +122,7 @@ func (s *sight) isAt(thread NamedThread, key, cell *term.Term, first int) *term.
 	return pairwiseEqual(s.coordinates(first, first+3), named)
 }
 
-func (s *sight) isThread(c Cells, thread NamedThread, key *term.Term) *term.Term {
+func (s *protocolEvent) isThread(c Cells, thread NamedThread, key *term.Term) *term.Term {
 	inBlock := term.One
 	if !s.IsShared(c.Allocation) {
 		inBlock = s.isAt(thread, key, s.offset, kernel.BlockX)
@@ -128,19 +130,19 @@ func (s *sight) isThread(c Cells, thread NamedThread, key *term.Term) *term.Term
 	return term.And(s.isAt(thread, key, s.offset, kernel.ThreadX), inBlock)
 }
 
-func (s *sight) lastTicket() *term.Term {
+func (s *protocolEvent) lastTicket() *term.Term {
 	return term.Add(s.applied(s.Quota.Allowance), term.Mul(term.Int(s.Quota.GreatestStep), term.Sub(s.applied(s.Quota.Supply), term.One)))
 }
 
-func (s *sight) key() *term.Term {
+func (s *protocolEvent) key() *term.Term {
 	return s.applied(s.Quota.OwnKey, s.coordinates(kernel.ThreadX, kernel.FirstLocal)...)
 }
 
-func (s *sight) drewLast(cell *term.Term) *term.Term {
+func (s *protocolEvent) drewLast(cell *term.Term) *term.Term {
 	return term.All(term.Less(term.Zero, s.note(Draws)), term.Equal(s.note(Drawn), cell), term.AtMost(s.lastTicket(), s.note(DrawnFrom)))
 }
 
-func (s *sight) keepsQuota(c Cells) *term.Term {
+func (s *protocolEvent) keepsQuota(c Cells) *term.Term {
 	q, key, keys, before, after := s.Quota, s.key(), s.applied(s.Quota.Keys), s.before(), s.after()
 	return term.All(
 		term.And(term.Truth(q.LeastStep >= 0 && q.GreatestStep > 0), term.AtMost(q.Rising(s.Pin(c.startAt(s.offset))), s.applied(q.Allowance))),
@@ -151,7 +153,7 @@ func (s *sight) keepsQuota(c Cells) *term.Term {
 		term.Implies(term.And(s.sets(c), term.Not(s.loads)), term.And(s.drewLast(s.offset), term.AtMost(after, s.lastTicket()))))
 }
 
-func (s *sight) takes() *term.Term {
+func (s *protocolEvent) takes() *term.Term {
 	mine := term.Zero
 	switch s.Rule {
 	case kernel.Flag:
@@ -171,20 +173,20 @@ func (s *sight) takes() *term.Term {
 	return term.All(s.operation(s.Cells), s.loads, mine)
 }
 
-func (s *sight) queues() bool { return s.Rule == kernel.Turns || s.Rule == kernel.TicketLock }
+func (s *protocolEvent) queues() bool { return s.Rule == kernel.Turns || s.Rule == kernel.TicketLock }
 
-func (s *sight) unlocks() *term.Term {
+func (s *protocolEvent) unlocks() *term.Term {
 	if s.Rule == kernel.SpinLock || s.Rule == kernel.Claim {
 		return term.And(s.sets(s.Cells), s.applied(s.Test, s.gave))
 	}
 	return term.And(s.sets(s.Cells), term.Truth(s.queues()))
 }
 
-func (s *sight) raises() *term.Term {
+func (s *protocolEvent) raises() *term.Term {
 	return term.All(s.sets(s.Cells), s.applied(s.Test, s.gave), term.Not(term.And(s.loads, s.applied(s.Test, s.got))))
 }
 
-func (s *sight) marks() (when, mark *term.Term) {
+func (s *protocolEvent) marks() (when, mark *term.Term) {
 	switch s.Rule {
 	case kernel.Flag:
 		return s.raises(), term.Add(s.offset, term.One)
@@ -197,33 +199,35 @@ func (s *sight) marks() (when, mark *term.Term) {
 	}
 }
 
-func (s *sight) guarded() *term.Term { return term.And(s.inGuards, term.Not(s.onCell(s.Cells))) }
+func (s *protocolEvent) guarded() *term.Term {
+	return term.And(s.inGuards, term.Not(s.onCell(s.Cells)))
+}
 
-func (s *sight) fenceThat(signal *term.Term) *term.Term {
+func (s *protocolEvent) fenceThat(signal *term.Term) *term.Term {
 	return term.And(term.Not(s.accessing), signal)
 }
 
-func (s *sight) completes() *term.Term {
+func (s *protocolEvent) completes() *term.Term {
 	return term.And(s.fenceThat(s.acquires), term.Equal(s.note(Stage), term.One))
 }
 
-func (s *sight) releasedAfter(barriers int) *term.Term {
+func (s *protocolEvent) releasedAfter(barriers int) *term.Term {
 	return term.If(s.releases, term.AtMost(term.Int(barriers), s.round), term.Less(term.Int(barriers), s.note(Sealed)))
 }
 
-func (s *sight) acquired() *term.Term { return term.Equal(s.note(Stage), two) }
+func (s *protocolEvent) acquired() *term.Term { return term.Equal(s.note(Stage), two) }
 
-func (s *sight) hasAcquired(cell *term.Term) *term.Term {
+func (s *protocolEvent) hasAcquired(cell *term.Term) *term.Term {
 	return term.And(s.acquired(), term.Equal(s.note(Taken), cell))
 }
 
-func (s *sight) relayed() *term.Term { return s.byBlock(s.Relay.Cell) }
+func (s *protocolEvent) relayed() *term.Term { return s.byBlock(s.Relay.Cell) }
 
-func (s *sight) fillsRelay() *term.Term {
+func (s *protocolEvent) fillsRelay() *term.Term {
 	return term.And(term.Equal(s.offset, term.Int(s.Relay.Offset)), term.Equal(s.size, term.Int(s.Relay.Size)))
 }
 
-func (s *sight) hears() *term.Term {
+func (s *protocolEvent) hears() *term.Term {
 	r := s.Relay
 	if r == nil {
 		return term.Zero
@@ -231,7 +235,7 @@ func (s *sight) hears() *term.Term {
 	return term.All(s.reachesInto(r.Allocation), s.loads, s.plain, s.fillsRelay(), s.applied(r.Announces, s.got))
 }
 
-func (s *sight) keepsRelay() *term.Term {
+func (s *protocolEvent) keepsRelay() *term.Term {
 	r := s.Relay
 	if r == nil {
 		return term.One
@@ -246,14 +250,14 @@ func (s *sight) keepsRelay() *term.Term {
 		term.Implies(tells, term.And(s.fillsRelay(), term.Implies(s.applied(r.Announces, s.gave), vouched))))
 }
 
-func (s *sight) news() *term.Term {
+func (s *protocolEvent) news() *term.Term {
 	if s.Rule == kernel.Counter {
 		return term.Add(s.got, term.One)
 	}
 	return term.One
 }
 
-func (s *sight) nextNotes() [noteCount]*term.Term {
+func (s *protocolEvent) nextNotes() [noteCount]*term.Term {
 	takes, drawing, charged := s.takes(), term.Zero, term.Zero
 	if c, counts := s.counter(); counts {
 		drawing = s.draws(c)
@@ -276,7 +280,7 @@ func (s *sight) nextNotes() [noteCount]*term.Term {
 	}
 }
 
-func (s *sight) keepsRule() *term.Term {
+func (s *protocolEvent) keepsRule() *term.Term {
 	switch s.Rule {
 	case kernel.Flag:
 		return term.And(term.Not(s.applied(s.Test, s.Pin(s.Cells.startAt(s.offset)))),
@@ -294,7 +298,7 @@ func (s *sight) keepsRule() *term.Term {
 	}
 }
 
-func (s *sight) legal() *term.Term {
+func (s *protocolEvent) legal() *term.Term {
 	counted, heldUntil := term.One, 0
 	if s.LeaderAcquire != nil {
 		heldUntil = s.LeaderAcquire.ReleaseRound
@@ -306,7 +310,7 @@ func (s *sight) legal() *term.Term {
 		term.Implies(s.unlocks(), term.And(s.hasAcquired(s.offset), s.releasedAfter(heldUntil))), s.keepsRule())
 }
 
-func (s *sight) guarantee() *term.Term {
+func (s *protocolEvent) guarantee() *term.Term {
 	c, counts := s.counter()
 	if !counts {
 		return term.One

@@ -17,22 +17,24 @@ func (c *Checker) despiteProtocols(a, b view, clashing *term.Term) *term.Term {
 	return clashing
 }
 
-func (c *Checker) protocolView(protocol int, v view) *sight {
-	s := c.sightOf(protocol, v.symbol, v.ghost)
+func (c *Checker) protocolView(protocol int, v view) *protocolEvent {
+	s := c.eventOf(protocol, v.symbol, v.ghost)
 	s.place(v.Touch.Allocation, v.rename(v.Touch.Offset))
 	return s
 }
 
-func (s *sight) inOneBlock(other *sight) *term.Term { return pairwiseEqual(s.block(), other.block()) }
+func (s *protocolEvent) inOneBlock(other *protocolEvent) *term.Term {
+	return pairwiseEqual(s.block(), other.block())
+}
 
-func (s *sight) sameCopy(c Cells, other *sight) *term.Term {
+func (s *protocolEvent) sameCopy(c Cells, other *protocolEvent) *term.Term {
 	if s.IsShared(c.Allocation) {
 		return s.inOneBlock(other)
 	}
 	return term.One
 }
 
-func (s *sight) handedOver(other *sight, thread NamedThread, key, cell, notYet *term.Term) *term.Term {
+func (s *protocolEvent) handedOver(other *protocolEvent, thread NamedThread, key, cell, notYet *term.Term) *term.Term {
 	near, behind := s.isAt(thread, key, cell, kernel.BlockX), term.Zero
 	if s.IsShared(s.Cells.Allocation) {
 		near = s.inOneBlock(other)
@@ -43,13 +45,13 @@ func (s *sight) handedOver(other *sight, thread NamedThread, key, cell, notYet *
 	return term.All(s.guarded(), near, term.Or(term.And(s.isAt(thread, key, cell, kernel.ThreadX), notYet), behind))
 }
 
-func (s *sight) drewFor(other *sight, cell *term.Term) *term.Term {
+func (s *protocolEvent) drewFor(other *protocolEvent, cell *term.Term) *term.Term {
 	q, key := s.Quota, s.key()
 	return term.All(term.Within(term.Zero, key, s.applied(q.Keys)), term.Less(key, s.applied(q.Supply)),
 		s.handedOver(other, q.Drawer, key, cell, term.Equal(s.note(Draws), term.Zero)))
 }
 
-func (s *sight) owedTo(other *sight, cell *term.Term) *term.Term {
+func (s *protocolEvent) owedTo(other *protocolEvent, cell *term.Term) *term.Term {
 	switch s.Rule {
 	case kernel.Flag:
 		return s.handedOver(other, s.Thread, term.Zero, cell, term.AtMost(s.note(Marked), cell))
@@ -60,7 +62,7 @@ func (s *sight) owedTo(other *sight, cell *term.Term) *term.Term {
 	}
 }
 
-func (s *sight) precedes(other *sight) *term.Term {
+func (s *protocolEvent) precedes(other *protocolEvent) *term.Term {
 	told, led := term.Zero, term.Zero
 	if s.Relay != nil {
 		told = term.And(other.note(Told), s.owedTo(other, other.relayed()))
@@ -71,12 +73,12 @@ func (s *sight) precedes(other *sight) *term.Term {
 	return term.Or(term.And(other.acquired(), s.owedTo(other, other.note(Taken))), term.Or(told, led))
 }
 
-func (s *sight) followsLeader() *term.Term {
+func (s *protocolEvent) followsLeader() *term.Term {
 	return term.All(term.Truth(!s.Kernel.Contract.EarlyExit), term.Less(term.Int(s.LeaderAcquire.After), s.round), s.byBlock(s.LeaderAcquire.If))
 }
 
 // lock mirrors [under_lock] and [lock_held].
-func (s *sight) lock() (under, cell *term.Term) {
+func (s *protocolEvent) lock() (under, cell *term.Term) {
 	b := s.LeaderAcquire
 	if b == nil {
 		return term.And(s.guarded(), s.acquired()), s.note(Taken)
@@ -85,7 +87,7 @@ func (s *sight) lock() (under, cell *term.Term) {
 		term.If(s.acquired(), s.note(Taken), s.byBlock(b.Cell))
 }
 
-func (s *sight) bothHoldLock(other *sight) *term.Term {
+func (s *protocolEvent) bothHoldLock(other *protocolEvent) *term.Term {
 	if s.Rule != kernel.SpinLock && !s.queues() {
 		return term.Zero
 	}
@@ -95,7 +97,7 @@ func (s *sight) bothHoldLock(other *sight) *term.Term {
 		term.Or(term.And(s.acquired(), other.acquired()), term.Not(s.inOneBlock(other))))
 }
 
-func (s *sight) bothClaimed(other *sight) *term.Term {
+func (s *protocolEvent) bothClaimed(other *protocolEvent) *term.Term {
 	if s.Rule != kernel.Claim {
 		return term.Zero
 	}
@@ -106,7 +108,7 @@ func (s *sight) bothClaimed(other *sight) *term.Term {
 func (p *Pairs) leaderFailures(a view) (goals []Goal) {
 	for number, protocol := range p.Protocols {
 		if b := protocol.LeaderAcquire; b != nil && a.Meeting != nil && a.Meeting.Mask == nil {
-			s := p.sightOf(number, a.symbol, a.ghost)
+			s := p.eventOf(number, a.symbol, a.ghost)
 			leads := term.All(term.Equal(s.position(kernel.ThreadX), term.Zero), term.Equal(s.position(kernel.ThreadY), term.Zero),
 				term.Equal(s.position(kernel.ThreadZ), term.Zero), term.Equal(s.round, term.Int(int64(b.After))), s.byBlock(b.If))
 			goals = append(goals, p.never(false, []view{a}, term.Not(term.Implies(leads, s.hasAcquired(s.byBlock(b.Cell)))))...)
@@ -136,12 +138,12 @@ func (p *Pairs) flagGoals(a view, unwritten []*term.Term) []Goal {
 	return p.never(false, []view{a}, unwritten...)
 }
 
-func (s *sight) drewEarlier(other *sight) *term.Term {
+func (s *protocolEvent) drewEarlier(other *protocolEvent) *term.Term {
 	return term.All(term.AtMost(term.Add(s.note(DrawnFrom), term.Int(s.Quota.LeastStep)), s.note(DrawnTo)),
 		term.AtMost(s.note(DrawnTo), other.note(DrawnFrom)), term.Less(s.note(DrawnFrom), s.lastTicket()))
 }
 
-func (s *sight) ticketsDiffer(other *sight) *term.Term {
+func (s *protocolEvent) ticketsDiffer(other *protocolEvent) *term.Term {
 	c, counts := s.counter()
 	if !counts {
 		return term.One
@@ -151,13 +153,13 @@ func (s *sight) ticketsDiffer(other *sight) *term.Term {
 		term.Or(s.drewEarlier(other), other.drewEarlier(s)))
 }
 
-func (s *sight) oneBlockIsTold(other *sight) *term.Term {
+func (s *protocolEvent) oneBlockIsTold(other *protocolEvent) *term.Term {
 	if s.Relay == nil {
 		return term.One
 	}
 	apart := s.inOneBlock(other)
 	if s.Rule == kernel.Counter {
-		earlier := func(a, b *sight) *term.Term {
+		earlier := func(a, b *protocolEvent) *term.Term {
 			return term.AtMost(term.Add(a.note(Told), term.Int(s.Quota.LeastStep)), b.note(Told))
 		}
 		apart = term.Or(apart, term.Or(earlier(s, other), earlier(other, s)))

@@ -42,9 +42,9 @@ func (t Transfer) IsKnown() bool {
 	return numeric(t.Type) && t.Stores != nil && t.Got != nil && t.Gave != nil
 }
 
-// sightOf sees no signal yet.
-func (c *Checker) sightOf(protocol int, position func(int) *term.Term, ghost func(Slot) *term.Term) *sight {
-	s := &sight{Checker: c, Protocol: c.Protocols[protocol], position: position, round: ghost(Count(OfBlock))}
+// eventOf sees no signal yet.
+func (c *Checker) eventOf(protocol int, position func(int) *term.Term, ghost func(Slot) *term.Term) *protocolEvent {
+	s := &protocolEvent{Checker: c, Protocol: c.Protocols[protocol], position: position, round: ghost(Count(OfBlock))}
 	s.note = func(n Note) *term.Term { return ghost(Noted(protocol, n)) }
 	for _, signal := range []**term.Term{&s.accessing, &s.inGuards, &s.target, &s.offset, &s.size, &s.loads, &s.stores,
 		&s.got, &s.gave, &s.plain, &s.strong, &s.acquires, &s.releases} {
@@ -53,11 +53,11 @@ func (c *Checker) sightOf(protocol int, position func(int) *term.Term, ghost fun
 	return s
 }
 
-func (s *sight) place(allocation int, offset *term.Term) {
+func (s *protocolEvent) place(allocation int, offset *term.Term) {
 	s.accessing, s.inGuards, s.target, s.offset = term.One, term.Truth(slices.Contains(s.Guards, allocation)), term.Int(allocation), offset
 }
 
-func (s *sight) order(m kernel.Mode) {
+func (s *protocolEvent) order(m kernel.Mode) {
 	strong := m.Atomic && (m.Scope != kernel.Cta || s.Confined)
 	both := m.Ordering == kernel.AcqRel || m.Ordering == kernel.SeqCst
 	s.plain, s.strong = term.Truth(!m.Atomic), term.Truth(strong)
@@ -66,7 +66,7 @@ func (s *sight) order(m kernel.Mode) {
 }
 
 // sense mirrors [instruction_signal], and reports whether all is known.
-func (s *sight) sense(x *Context, instruction kernel.Instruction, touch *Touch) bool {
+func (s *protocolEvent) sense(x *Context, instruction kernel.Instruction, touch *Touch) bool {
 	if fence, ok := instruction.(kernel.Fence); ok {
 		s.order(kernel.Mode{Atomic: true, Ordering: fence.Ordering, Scope: fence.Scope})
 		return true
@@ -93,18 +93,18 @@ func (s *sight) sense(x *Context, instruction kernel.Instruction, touch *Touch) 
 // Watch mirrors [watch]. It follows [Checker.Perform] of a fence, or of an access with this touch,
 // and returns the goal that the step was legal.
 func (c *Checker) Watch(x *Context, instruction kernel.Instruction, touch *Touch) Goal {
-	var duties, guarantees []*term.Term
+	var obligations, guarantees []*term.Term
 	for protocol := range c.Protocols {
-		s := c.sightOf(protocol, term.Var, func(slot Slot) *term.Term { return x.Store[slot] })
+		s := c.eventOf(protocol, term.Var, func(slot Slot) *term.Term { return x.Store[slot] })
 		if !s.sense(x, instruction, touch) {
 			return x.Goal(term.Zero)
 		}
-		duties, guarantees = append(duties, s.legal()), append(guarantees, s.guarantee())
+		obligations, guarantees = append(obligations, s.legal()), append(guarantees, s.guarantee())
 		for n, value := range s.nextNotes() {
 			x.Store[Noted(protocol, Note(n))] = value
 		}
 	}
-	legal := x.Goal(term.All(duties...))
+	legal := x.Goal(term.All(obligations...))
 	if guaranteed := term.All(guarantees...); !Trivial(guaranteed) {
 		x.Assume(guaranteed, Given)
 	}

@@ -74,8 +74,8 @@ func (a *attempt) discharge() {
 		return
 	}
 	a.root.walk(func(n *node) {
-		for _, d := range n.duties {
-			a.dischargeDuty(d)
+		for _, d := range n.pending {
+			a.dischargePending(d)
 		}
 	})
 	if a.stands(kernel.Barrier) {
@@ -96,7 +96,7 @@ func (a *attempt) discharge() {
 	}
 }
 
-func (a *attempt) dischargeDuty(d duty) {
+func (a *attempt) dischargePending(d pendingGoal) {
 	if !slices.Contains(a.wanted, d.property) || a.failures(d.property) >= maxOpen {
 		return
 	}

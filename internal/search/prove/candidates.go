@@ -188,7 +188,7 @@ func (g *probe) moves(t *term.Term) bool { return mentions(g.inForms(t), g.chang
 func (g *probe) borrowedChecks(thorough bool) []*term.Term {
 	var claims []*term.Term
 	g.body.walk(func(n *node) {
-		for _, d := range n.duties {
+		for _, d := range n.pending {
 			needed, guards := d.goal.Claim, term.One
 			for _, h := range d.goal.Hypotheses()[g.known:] {
 				switch {

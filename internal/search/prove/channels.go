@@ -170,7 +170,7 @@ func (e *explorer) passingOn(p *path, s kernel.Statement, step *outline.Step, fo
 		}
 		e.describe(c, sent, x)
 		shown := func(invariants ...*term.Term) *outline.Evidence {
-			return e.solver.prove(x.Goal(e.Duty(c, sent, invariants...)), arith.Normal)
+			return e.solver.prove(x.Goal(e.Obligation(c, sent, invariants...)), arith.Normal)
 		}
 		if step.Checks[0] = shown(c.Invariants...); step.Checks[0] != nil {
 			return
@@ -178,7 +178,7 @@ func (e *explorer) passingOn(p *path, s kernel.Statement, step *outline.Step, fo
 		// The rest of this script does without what fails, and the next script starts without it.
 		failed := lists.Filter(c.Invariants, func(invariant *term.Term) bool { return shown(invariant) == nil })
 		if len(failed) == 0 {
-			if step.Checks[0] = e.solver.prove(x.Goal(e.Duty(c, sent, c.Invariants...)), arith.Full); step.Checks[0] != nil {
+			if step.Checks[0] = e.solver.prove(x.Goal(e.Obligation(c, sent, c.Invariants...)), arith.Full); step.Checks[0] != nil {
 				return
 			}
 			failed = c.Invariants

@@ -148,7 +148,7 @@ func (e *explorer) block(p *path) []*path {
 		return e.branch(p, end)
 	case kernel.Abort:
 		n := p.node
-		n.duties = append(n.duties, duty{end.Fault, end.Reason, block.Span, p.Goal(term.Zero), func(why *outline.Evidence) {
+		n.pending = append(n.pending, pendingGoal{end.Fault, end.Reason, block.Span, p.Goal(term.Zero), func(why *outline.Evidence) {
 			if n.script.Ending = (outline.Absurd{Why: why}); why == nil {
 				n.script.Ending = outline.Stop{}
 			}

@@ -56,8 +56,8 @@ func groupBy[T any, K comparable](all []T, keyOf func(T) K) [][]T {
 	return groups
 }
 
-// confluence is a set of paths, seen from the last point that they all share.
-type confluence struct {
+// joinPoint is a set of paths, seen from the last point that they all share.
+type joinPoint struct {
 	paths []*path
 	base  *outline.Context
 	// chosen has the slots whose values differ, and that a conditional term describes.
@@ -69,7 +69,7 @@ type confluence struct {
 func (e *explorer) merge(paths []*path) *path {
 	top := commonAncestor(paths)
 	e.generalise(paths, top.end)
-	c := &confluence{paths, top.end, map[outline.Slot]*term.Term{}, map[*term.Term]bool{}}
+	c := &joinPoint{paths, top.end, map[outline.Slot]*term.Term{}, map[*term.Term]bool{}}
 	slots := lists.Filter(e.slotsAt(paths[0].Block, paths[0].Store), func(slot outline.Slot) bool {
 		return every(paths, func(p *path) bool { return p.Store[slot] != nil })
 	})
@@ -112,7 +112,7 @@ func (e *explorer) isKnown(x *outline.Context, fact *term.Term) bool {
 }
 
 // giveUp drops the claims that failed. Bindings go first, since the invariants' symbols depend on them.
-func (c *confluence) giveUp(j *outline.CutPoint, failures []int) {
+func (c *joinPoint) giveUp(j *outline.CutPoint, failures []int) {
 	for _, position := range failures {
 		if position < len(j.Binds) {
 			c.chosen[j.Binds[position].Slot] = nil
@@ -122,13 +122,13 @@ func (c *confluence) giveUp(j *outline.CutPoint, failures []int) {
 	}
 }
 
-// trail is what one path has learnt since the paths parted, with the value of interest at its end.
-type trail struct {
+// pathFacts is what one path has learnt since the paths parted, with the value of interest at its end.
+type pathFacts struct {
 	facts []*term.Term
 	value *term.Term
 }
 
-func (c *confluence) since(p *path, keep func(outline.Fact) bool) []*term.Term {
+func (c *joinPoint) since(p *path, keep func(outline.Fact) bool) []*term.Term {
 	var facts []*term.Term
 	for _, fact := range p.Facts[len(c.base.Facts):] {
 		if keep(fact) && !fact.Term.IsTrue() {
@@ -138,15 +138,15 @@ func (c *confluence) since(p *path, keep func(outline.Fact) bool) []*term.Term {
 	return facts
 }
 
-// branches groups trails by their first fact, which it takes off. The fact of those that have none is nil.
-func branches(trails []trail) (firsts []*term.Term, rests [][]trail) {
-	first := func(t trail) *term.Term {
+// branches groups paths by their first fact, which it takes off. The fact of those that have none is nil.
+func branches(paths []pathFacts) (firsts []*term.Term, rests [][]pathFacts) {
+	first := func(t pathFacts) *term.Term {
 		if len(t.facts) == 0 {
 			return nil
 		}
 		return t.facts[0]
 	}
-	rests = groupBy(trails, first)
+	rests = groupBy(paths, first)
 	for _, group := range rests {
 		firsts = append(firsts, first(group[0]))
 		for i, t := range group {
@@ -158,29 +158,29 @@ func branches(trails []trail) (firsts []*term.Term, rests [][]trail) {
 
 // conditional describes a slot without a new symbol, so that two threads can be seen to agree on it.
 // It returns nil if it cannot.
-func (c *confluence) conditional(slot outline.Slot) *term.Term {
-	trails := make([]trail, len(c.paths))
+func (c *joinPoint) conditional(slot outline.Slot) *term.Term {
+	paths := make([]pathFacts, len(c.paths))
 	for i, p := range c.paths {
-		trails[i] = trail{c.since(p, func(f outline.Fact) bool { return f.Origin == outline.Condition }), p.Store[slot]}
+		paths[i] = pathFacts{c.since(p, func(f outline.Fact) bool { return f.Origin == outline.Condition }), p.Store[slot]}
 	}
-	value := decide(trails)
+	value := decide(paths)
 	if slot.Kind != outline.LocalSlot {
-		value = decideAbove(trails)
+		value = decideAbove(paths)
 	}
-	if value == nil || !c.base.InScope(value) || value != trails[0].value && exceeds(value, 2*maxTerm) {
+	if value == nil || !c.base.InScope(value) || value != paths[0].value && exceeds(value, 2*maxTerm) {
 		return nil
 	}
 	return value
 }
 
 // decideAbove takes out what values that differ by constants have in common, so that a count stays a sum.
-func decideAbove(trails []trail) *term.Term {
-	common, gaps := trails[0].value, slices.Clone(trails)
-	for i, t := range trails {
+func decideAbove(paths []pathFacts) *term.Term {
+	common, gaps := paths[0].value, slices.Clone(paths)
+	for i, t := range paths {
 		gaps[i].value = normal(term.Sub(t.value, common))
 	}
-	if common.IsConst() || !every(gaps, func(t trail) bool { return t.value.IsConst() }) {
-		return decide(trails)
+	if common.IsConst() || !every(gaps, func(t pathFacts) bool { return t.value.IsConst() }) {
+		return decide(paths)
 	}
 	switch gap := decide(gaps); gap {
 	case nil:
@@ -192,11 +192,11 @@ func decideAbove(trails []trail) *term.Term {
 	}
 }
 
-func decide(trails []trail) *term.Term {
-	if every(trails, func(t trail) bool { return t.value == trails[0].value }) {
-		return trails[0].value
+func decide(paths []pathFacts) *term.Term {
+	if every(paths, func(t pathFacts) bool { return t.value == paths[0].value }) {
+		return paths[0].value
 	}
-	firsts, rests := branches(trails)
+	firsts, rests := branches(paths)
 	if slices.Contains(firsts, nil) {
 		return nil
 	}
@@ -214,9 +214,9 @@ func decide(trails []trail) *term.Term {
 	return value
 }
 
-// disjunction says that the facts of some trail hold.
-func disjunction(trails []trail) *term.Term {
-	firsts, rests := branches(trails)
+// disjunction says that the facts of some path hold.
+func disjunction(paths []pathFacts) *term.Term {
+	firsts, rests := branches(paths)
 	if slices.Contains(firsts, nil) {
 		return term.One
 	}
@@ -235,7 +235,7 @@ func disjunction(trails []trail) *term.Term {
 
 // cutPoint has a symbol for each slot that is not chosen, and then one for each symbol of a single
 // path that its invariants mention.
-func (c *confluence) cutPoint(slots []outline.Slot, first int) (j *outline.CutPoint, arguments func(*path) []*term.Term) {
+func (c *joinPoint) cutPoint(slots []outline.Slot, first int) (j *outline.CutPoint, arguments func(*path) []*term.Term) {
 	j = &outline.CutPoint{Block: c.paths[0].Block, FirstSymbol: first}
 	var open []outline.Binding
 	for _, slot := range slots {
@@ -273,7 +273,7 @@ func (c *confluence) cutPoint(slots []outline.Slot, first int) (j *outline.CutPo
 }
 
 // invariants are the facts of every path, and then what some path knows of values and of its writes.
-func (c *confluence) invariants(open []outline.Binding) []outline.Fact {
+func (c *joinPoint) invariants(open []outline.Binding) []outline.Fact {
 	var invariants []outline.Fact
 	common := map[*term.Term]bool{}
 	for _, fact := range c.paths[0].Facts[len(c.base.Facts):] {
@@ -283,7 +283,7 @@ func (c *confluence) invariants(open []outline.Binding) []outline.Fact {
 			invariants = append(invariants, fact)
 		}
 	}
-	var values, writes []trail
+	var values, writes []pathFacts
 	wrote := false
 	for _, p := range c.paths {
 		var equations []*term.Term
@@ -292,8 +292,8 @@ func (c *confluence) invariants(open []outline.Binding) []outline.Fact {
 		}
 		own := c.since(p, func(f outline.Fact) bool { return f.Origin == outline.Wrote && !common[f.Term] })
 		wrote = wrote || len(own) > 0
-		values = append(values, trail{facts: append(c.about(p, equations, false, common), equations...)})
-		writes = append(writes, trail{facts: c.about(p, own, true, common)})
+		values = append(values, pathFacts{facts: append(c.about(p, equations, false, common), equations...)})
+		writes = append(writes, pathFacts{facts: c.about(p, own, true, common)})
 	}
 	if some := disjunction(values); !some.IsTrue() && !exceeds(some, 20*maxTerm) {
 		invariants = append(invariants, outline.Fact{Term: some, Origin: outline.Given})
@@ -305,7 +305,7 @@ func (c *confluence) invariants(open []outline.Binding) []outline.Fact {
 }
 
 // about lists p's own facts, without those on symbols that only p has and that the subjects do not depend on.
-func (c *confluence) about(p *path, subjects []*term.Term, withWrites bool, common map[*term.Term]bool) []*term.Term {
+func (c *joinPoint) about(p *path, subjects []*term.Term, withWrites bool, common map[*term.Term]bool) []*term.Term {
 	useful := flow.Set{}
 	useful.AddVars(subjects...)
 	private := func(symbol int) bool { return symbol >= c.base.NextSymbol }

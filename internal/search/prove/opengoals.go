@@ -27,7 +27,7 @@ type OpenGoal struct {
 	// Serves lists the properties that rest on it.
 	Serves []kernel.Property
 
-	// why cites it, and settle, for a duty, puts evidence into the script.
+	// why cites it, and settle, for a pending goal, puts evidence into the script.
 	why    *outline.Evidence
 	settle func(*outline.Evidence)
 }
@@ -58,7 +58,7 @@ func (e *explorer) enterLoop(in *induction, p *path, j *outline.CutPoint, iterat
 		if i := position - len(in.variables); i < 0 || in.candidates[i].hint.Condition == nil {
 			failed = append(failed, position)
 		} else {
-			p.node.hints = append(p.node.hints, duty{
+			p.node.hints = append(p.node.hints, pendingGoal{
 				reason: reason, span: in.candidates[i].hint.Span, goal: p.Goal(claims[position]), settle: func(why *outline.Evidence) { *later = *why },
 			})
 		}
@@ -68,7 +68,7 @@ func (e *explorer) enterLoop(in *induction, p *path, j *outline.CutPoint, iterat
 
 // dischargeHints reports whether each hint that was kept has a proof or an open goal.
 func (a *attempt) dischargeHints() bool {
-	var all []duty
+	var all []pendingGoal
 	a.root.walk(func(n *node) { all = append(all, n.hints...) })
 	for _, d := range all {
 		why := a.proveOrLeaveOpen(d.goal, arith.Full, d.span)

@@ -205,7 +205,7 @@ func (e *explorer) classify(g *probe) {
 			g.initialises = g.initialises || e.firstWrites[s] != 0
 			g.irregular = g.irregular || s.Touch != nil && irregular(s.Touch.Offset)
 		}
-		for _, d := range n.duties {
+		for _, d := range n.pending {
 			g.irregular = g.irregular || irregular(d.goal.Claim)
 		}
 	})

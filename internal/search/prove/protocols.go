@@ -16,8 +16,8 @@ type inference struct {
 	search *search
 	found  []*outline.Protocol
 	failed []FailedProtocol
-	// breach is where the first guess that was dropped failed.
-	breach *breach
+	// violation is where the first guess that was dropped failed.
+	violation *violation
 	// isIdle is set by a guess that holds and protects no access.
 	isIdle bool
 }
@@ -85,8 +85,8 @@ func (i *inference) adopt(guesses []outline.Protocol) (settled bool) {
 		e := i.search.follower(&guess)
 		summaries := e.explore().allSummaries()
 		if e.stopped() {
-			if i.breach == nil {
-				i.breach, _ = errors.AsType[*breach](e.err)
+			if i.violation == nil {
+				i.violation, _ = errors.AsType[*violation](e.err)
 			}
 			continue
 		}

@@ -19,17 +19,17 @@ type FailedProtocol struct {
 	Culprit kernel.Span
 }
 
-// breach stops a script that cannot show an access to be legal.
-type breach struct{ at kernel.Span }
+// violation stops a script that cannot show an access to be legal.
+type violation struct{ at kernel.Span }
 
-func (b *breach) Error() string {
+func (b *violation) Error() string {
 	return fmt.Sprintf("the access at %s does not keep to the protocol of its atomics", b.at)
 }
 
 // followStated adopts a stated protocol for all cells of its buffer that keep to it.
 func (i *inference) followStated(stated kernel.Protocol) {
 	before := len(i.found)
-	i.stated, i.breach, i.isIdle = stated, nil, false
+	i.stated, i.violation, i.isIdle = stated, nil, false
 	defer func() { i.stated = kernel.Protocol{} }()
 	sites := i.sites()
 	own := lists.Filter(sites, func(at site) bool { return at.cells.Allocation == stated.Allocation })
@@ -49,8 +49,8 @@ func (i *inference) followStated(stated kernel.Protocol) {
 		failed.Why = fmt.Sprintf("it is unclear what `%s` starts as; state that in a `requires`, and as `start`", stated.Cells)
 	case i.isIdle:
 		failed.Why = "the kernel keeps to it, but no access that may race follows an acquire of its cells"
-	case i.breach != nil:
-		failed.Why, failed.Culprit = "could not show that this access keeps to it", i.breach.at
+	case i.violation != nil:
+		failed.Why, failed.Culprit = "could not show that this access keeps to it", i.violation.at
 	}
 	i.failed = append(i.failed, failed)
 }

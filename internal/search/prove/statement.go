@@ -133,7 +133,7 @@ func (e *explorer) require(p *path, s kernel.Statement, step *outline.Step) {
 		}
 		position := len(step.Checks)
 		step.Checks = append(step.Checks, nil)
-		p.node.duties = append(p.node.duties, duty{required.Otherwise, required.Reason, s.Span, p.Goal(condition), func(why *outline.Evidence) {
+		p.node.pending = append(p.node.pending, pendingGoal{required.Otherwise, required.Reason, s.Span, p.Goal(condition), func(why *outline.Evidence) {
 			step.Checks[position] = why
 		}})
 		if explicit {

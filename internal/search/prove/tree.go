@@ -17,15 +17,15 @@ type node struct {
 	// children are the two sides of a fork, and then the labels' bodies, innermost first.
 	children  []*node
 	summaries []*outline.Summary
-	duties    []duty
+	pending   []pendingGoal
 	// hints are the goals on which a hint was kept without a proof. Every property rests on them.
-	hints []duty
+	hints []pendingGoal
 	// cycle is set where the body of a loop starts.
 	cycle *cycle
 }
 
-// duty is a goal of one thread. Duties wait until the script is final, since most nodes are discarded.
-type duty struct {
+// pendingGoal is a goal of one thread. They wait until the script is final, since most nodes are discarded.
+type pendingGoal struct {
 	property kernel.Property
 	reason   string
 	span     kernel.Span

@@ -54,7 +54,7 @@ func (e *explorer) watch(p *path, s kernel.Statement, step *outline.Step, summar
 	if !outline.Trivial(legal.Claim) && !e.probing {
 		why := e.solver.prove(legal, arith.Full)
 		if why == nil {
-			e.err = &breach{s.Span}
+			e.err = &violation{s.Span}
 		}
 		step.Checks = append(step.Checks, why)
 	}

@@ -24,8 +24,8 @@ type unknown struct {
 	ty         term.Type
 }
 
-// mender changes a launch until the contract allows it, one unknown at a time.
-type mender struct {
+// repairer changes a launch until the contract allows it, one unknown at a time.
+type repairer struct {
 	*subject
 	launch *kernel.Launch
 	// pinned is an input that must keep its value, or zero.
@@ -36,7 +36,7 @@ type mender struct {
 
 // repair moves launch to a nearby one that the contract allows, and reports whether it found one.
 func (s *subject) repair(launch *kernel.Launch, pinned int) bool {
-	m := mender{subject: s, launch: launch, pinned: pinned, changes: map[unknown]int{}}
+	m := repairer{subject: s, launch: launch, pinned: pinned, changes: map[unknown]int{}}
 	s.eval.Use(launch)
 	for range repairPasses {
 		before := m.mends
@@ -56,7 +56,7 @@ func (s *subject) repair(launch *kernel.Launch, pinned int) bool {
 }
 
 // mend makes the current instance of a rule hold, by the change that costs least.
-func (m *mender) mend(r *rule) bool {
+func (m *repairer) mend(r *rule) bool {
 	unknowns := m.unknowns(r)
 	slices.SortStableFunc(unknowns, func(a, b unknown) int { return m.cost(a) - m.cost(b) })
 	m.mends++
@@ -70,7 +70,7 @@ func (m *mender) mend(r *rule) bool {
 }
 
 // unknowns lists later elements first, so that a sweep over a buffer does not undo its own work.
-func (m *mender) unknowns(r *rule) []unknown {
+func (m *repairer) unknowns(r *rule) []unknown {
 	var all []unknown
 	for _, cell := range r.cells {
 		if offset := m.eval.Eval(cell.Args[0]); offset.IsInt64() && offset.Sign() >= 0 {
@@ -87,7 +87,7 @@ func (m *mender) unknowns(r *rule) []unknown {
 }
 
 // cost prefers what changes the run least, and grows with each change so that repairs do not go in circles.
-func (m *mender) cost(u unknown) int {
+func (m *repairer) cost(u unknown) int {
 	base := 0
 	switch {
 	case u.input == 0:
@@ -104,14 +104,14 @@ func (m *mender) cost(u unknown) int {
 	return base + 2*m.changes[u]
 }
 
-func (m *mender) get(u unknown) *big.Int {
+func (m *repairer) get(u unknown) *big.Int {
 	if u.input == 0 {
 		return m.launch.Initial(u.allocation, u.offset, u.ty)
 	}
 	return m.launch.Inputs[u.input-1]
 }
 
-func (m *mender) set(u unknown, value *big.Int) {
+func (m *repairer) set(u unknown, value *big.Int) {
 	m.work += 4
 	if u.input == 0 {
 		m.launch.Set(u.allocation, u.offset, kernel.Bytes(u.ty, value))
@@ -121,7 +121,7 @@ func (m *mender) set(u unknown, value *big.Int) {
 	m.eval.SetInput(u.input, value)
 }
 
-func (m *mender) limits(u unknown) interval.Interval {
+func (m *repairer) limits(u unknown) interval.Interval {
 	if u.input == 0 {
 		return rangeOf(u.ty)
 	}
@@ -129,7 +129,7 @@ func (m *mender) limits(u unknown) interval.Interval {
 }
 
 // solve gives u the nearest value it can find at which the rule holds.
-func (m *mender) solve(r *rule, u unknown) bool {
+func (m *repairer) solve(r *rule, u unknown) bool {
 	start := m.get(u)
 	var anchors []*big.Int
 	for _, comparison := range r.comparisons {
@@ -142,7 +142,7 @@ func (m *mender) solve(r *rule, u unknown) bool {
 	return false
 }
 
-func (m *mender) settle(r *rule, u unknown, start *big.Int, values []*big.Int) bool {
+func (m *repairer) settle(r *rule, u unknown, start *big.Int, values []*big.Int) bool {
 	limits := m.limits(u)
 	slices.SortStableFunc(values, func(a, b *big.Int) int { return difference(a, start).CmpAbs(difference(b, start)) })
 	return slices.ContainsFunc(values, func(value *big.Int) bool {
@@ -155,7 +155,7 @@ func (m *mender) settle(r *rule, u unknown, start *big.Int, values []*big.Int) b
 }
 
 // crossings finds the values of u around which the sides of a comparison change places.
-func (m *mender) crossings(comparison *term.Term, u unknown, start *big.Int) []*big.Int {
+func (m *repairer) crossings(comparison *term.Term, u unknown, start *big.Int) []*big.Int {
 	gap := func(value *big.Int) *big.Int {
 		m.set(u, value)
 		return difference(m.eval.Eval(comparison.Args[0]), m.eval.Eval(comparison.Args[1]))
@@ -190,7 +190,7 @@ func bisect(fails, passes *big.Int, test func(*big.Int) bool) *big.Int {
 }
 
 // guesses are values near the anchors for conditions that no ordering explains: multiples, powers of two, floats.
-func (m *mender) guesses(r *rule, u unknown, anchors []*big.Int) []*big.Int {
+func (m *repairer) guesses(r *rule, u unknown, anchors []*big.Int) []*big.Int {
 	moduli := slices.Clone(r.moduli)
 	for _, other := range m.rulesOf[u.input] {
 		moduli = append(moduli, other.moduli...)

@@ -18,13 +18,13 @@ type story struct {
 	launch *kernel.Launch
 	found  *finding
 	fault  *interp.Fault
-	trails map[kernel.Thread]*trail
+	trails map[kernel.Thread]*threadTrace
 	// culprit is the state of the faulty thread.
 	culprit *interp.Runner
 }
 
-// trail is one thread's steps, up to and including its part in the fault.
-type trail struct {
+// threadTrace is one thread's steps, up to and including its part in the fault.
+type threadTrace struct {
 	steps []footprint
 	// origins has what went into each local's value.
 	origins map[int]origin
@@ -51,11 +51,11 @@ type wrap struct {
 }
 
 func (s *subject) tell(found *finding) *story {
-	st := &story{subject: s, launch: &found.witness.Launch, found: found, fault: found.fault, trails: map[kernel.Thread]*trail{}}
+	st := &story{subject: s, launch: &found.witness.Launch, found: found, fault: found.fault, trails: map[kernel.Thread]*threadTrace{}}
 	last := map[kernel.Thread]int{}
 	for _, step := range []*interp.Step{found.fault.Other, &found.fault.Step} {
 		if step != nil {
-			st.trails[step.Thread], last[step.Thread] = &trail{origins: map[int]origin{}}, step.Count
+			st.trails[step.Thread], last[step.Thread] = &threadTrace{origins: map[int]origin{}}, step.Count
 		}
 	}
 	_, _ = s.program.Replay(&found.witness, func(_ *interp.Machine, r *interp.Runner) {
@@ -67,7 +67,7 @@ func (s *subject) tell(found *finding) *story {
 	return st
 }
 
-func (st *story) record(t *trail, r *interp.Runner) {
+func (st *story) record(t *threadTrace, r *interp.Runner) {
 	instruction, step := st.kernel.InstructionAt(r.Site()), footprint{site: r.Site()}
 	operands := kernel.Operands(instruction)
 	at, accesses := kernel.AddressOf(instruction)
@@ -99,7 +99,7 @@ func (st *story) record(t *trail, r *interp.Runner) {
 	t.origins[target] = result
 }
 
-func (t *trail) originOf(r *interp.Runner, operands []*term.Term) origin {
+func (t *threadTrace) originOf(r *interp.Runner, operands []*term.Term) origin {
 	var o origin
 	for _, operand := range operands {
 		operand.Walk(func(sub *term.Term) {

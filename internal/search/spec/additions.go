@@ -23,7 +23,7 @@ func (s *search) additions(base Plan, p *prepared) (all []Plan) {
 		if !ok || update.Allocation != base.Result.Allocation {
 			continue
 		}
-		who := giversOf(update, base.Result)
+		who := updatersOf(update, base.Result)
 		for _, w := range s.walks(sum, base.Result, update, who) {
 			if base.Sharing, ok = w.sharing(sum, who); ok && !slices.ContainsFunc(all, base.sharesAlike) {
 				all = append(all, s.withInvariants(base, base.shared(p))...)
@@ -111,15 +111,15 @@ func isPositional(t *term.Term) bool {
 	return positional
 }
 
-// givers are the threads that come to an update of the result.
-type givers struct {
+// updaters are the threads that come to an update of the result.
+type updaters struct {
 	// fixed has the axes along which they all have one place, and conditions are about the others.
 	fixed      bindings
 	conditions []*term.Term
 }
 
-func giversOf(update prove.Access, result Element) givers {
-	who := givers{fixed: bindings{}}
+func updatersOf(update prove.Access, result Element) updaters {
+	who := updaters{fixed: bindings{}}
 	conditions := slices.DeleteFunc(slices.Clone(update.Guards), func(guard *term.Term) bool { return !isPositional(guard) })
 	if isPositional(update.Offset) && len(update.Offset.Vars()) > 0 {
 		conditions = append(conditions, term.Equal(update.Offset, result.Offset))
@@ -137,7 +137,7 @@ func giversOf(update prove.Access, result Element) givers {
 	return who
 }
 
-func (who givers) equations() (all []*term.Term) {
+func (who updaters) equations() (all []*term.Term) {
 	for _, axis := range ownPosition() {
 		if place := who.fixed[axis]; place != nil {
 			all = append(all, term.Equal(axis, place))

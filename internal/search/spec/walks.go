@@ -25,7 +25,7 @@ type digit struct{ variable, count *term.Term }
 var sideBySide = prove.Trips(1 << 30)
 
 // walks guesses a thread's items from its loads of what the sum reads, or else from its position.
-func (s *search) walks(sum Sharing, result Element, update prove.Access, who givers) (all []walk) {
+func (s *search) walks(sum Sharing, result Element, update prove.Access, who updaters) (all []walk) {
 	loads := s.itemLoads(sum, result)
 	if len(loads) == 0 {
 		loads = itemsByPosition(sum, update, who)
@@ -88,7 +88,7 @@ func (s *search) itemLoads(sum Sharing, result Element) (all []prove.Access) {
 }
 
 // itemsByPosition takes for the item what an update's guard compares with the limit, or else the thread's number.
-func itemsByPosition(sum Sharing, update prove.Access, who givers) []prove.Access {
+func itemsByPosition(sum Sharing, update prove.Access, who updaters) []prove.Access {
 	update.Offset, update.Loops = term.Add(term.Mul(term.Var(kernel.BlockX), term.Input(kernel.ThreadX)), term.Var(kernel.ThreadX)), nil
 	if who.fixed[term.Var(kernel.ThreadX)] != nil {
 		update.Offset = term.Var(kernel.BlockX)
@@ -135,7 +135,7 @@ func iterations(load prove.Access, trips, limit *term.Term) (counts []*term.Term
 var someRow, someColumn = term.Input(-3), term.Input(-4)
 
 // sharing completes sum with the walk, and with its inverse.
-func (w walk) sharing(sum Sharing, who givers) (_ Sharing, ok bool) {
+func (w walk) sharing(sum Sharing, who updaters) (_ Sharing, ok bool) {
 	item := normal(w.item.Replace(who.fixed))
 	solver, target, parts := prove.NewSolver(prove.Access{Guards: who.equations()}, kernel.BlockZ), someIndex, bindings{someIndex: itemVar}
 	for _, condition := range who.conditions {
