@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -121,10 +122,10 @@ func (r *Result) discoverAll(ctx context.Context, path string, options Options) 
 		tree, err = cuda.Survey(rustc.SourceTree(dir))
 		whole.note(err)
 	}
-	if _, err := os.Stat(filepath.Join(dir, "Cargo.toml")); err == nil || len(tree.Listed)+len(whole.problems) == 0 {
+	if len(tree.Listed)+len(whole.problems) == 0 || mayHaveRustKernels(dir) {
 		jobs, notBuilt, problems = r.discover(ctx, path, options)
 	}
-	if len(options.Build.Packages) > 0 {
+	if len(options.Build.Packages) > 0 && r.crates[path] != nil {
 		tree.Listed = lists.Filter(tree.Listed, func(file string) bool {
 			return slices.ContainsFunc(r.crates[path], func(crate *rustc.Crate) bool { return crate.Dir == rustc.PackageOf(file) })
 		})
@@ -147,6 +148,20 @@ func (r *Result) discoverAll(ctx context.Context, path string, options Options) 
 		}
 	}
 	return jobs, append(notBuilt, whole.notBuilt...), append(problems, whole.problems...)
+}
+
+var forDevice = regexp.MustCompile(`no_std|(ptx|gpu)-kernel|cuda[_-](std|device)|//@`)
+
+// mayHaveRustKernels is false of a crate for the host that only wraps C++. Such a crate does not compile for a GPU.
+func mayHaveRustKernels(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "Cargo.toml"))
+	return err == nil && slices.ContainsFunc(rustc.SourceTree(dir), func(file string) bool {
+		if filepath.Ext(file) != ".rs" && filepath.Base(file) != "Cargo.toml" {
+			return false
+		}
+		text, err := os.ReadFile(file)
+		return err != nil || forDevice.Match(text)
+	})
 }
 
 // folderOf is the folder that a path or its manifest names. Any other file stays as it is.
