@@ -35,15 +35,17 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	for _, guard := range g.guards() {
 		claims = lists.AppendNew(claims, g.limitsOf(guard)...)
 	}
+	var rotated []*term.Term
 	if e.testsLast(l) {
-		claims = lists.AppendNew(claims, g.rotatedGuards()...)
+		rotated = g.rotatedGuards()
 	}
+	claims = lists.AppendNew(claims, rotated...)
 	claims = lists.AppendNew(claims, g.trends()...)
 	claims = lists.AppendNew(claims, e.boundsOnNotes(g)...)
 	claims = lists.AppendNew(claims, e.boundsOnIndices(g)...)
 	claims = lists.AppendNew(claims, g.relations()...)
 	claims = lists.AppendNew(claims, g.recollections()...)
-	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough)...)
+	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough, term.All(rotated...))...)
 	if e.strategy.ranks {
 		claims = lists.AppendNew(claims, g.ceilings()...)
 	}
@@ -184,12 +186,12 @@ func (g *probe) conservedSums(open []*variable) []*term.Term {
 func (g *probe) moves(t *term.Term) bool { return mentions(g.inForms(t), g.changes) }
 
 // borrowedChecks guesses that what the body must show holds from the header on. It leaves out what
-// a guard on closed forms probably implies, unless it is to be thorough.
-func (g *probe) borrowedChecks(thorough bool) []*term.Term {
+// a guard on closed forms probably implies, unless it is to be thorough. A guard that the loop tests last holds as it is entered.
+func (g *probe) borrowedChecks(thorough bool, entered *term.Term) []*term.Term {
 	var claims []*term.Term
 	g.body.walk(func(n *node) {
 		for _, d := range n.pending {
-			needed, guards := d.goal.Claim, term.One
+			needed, guards := d.goal.Claim, entered
 			for _, h := range d.goal.Hypotheses()[g.known:] {
 				switch {
 				case h.Origin == outline.Asserted && d.goal.Claim == term.Zero:

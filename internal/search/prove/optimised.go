@@ -195,3 +195,18 @@ func (g *probe) rotatedGuards() []*term.Term {
 	}
 	return claims
 }
+
+// guessCopies gives a closed form to each variable that only follows others, as a counter's wider copy does.
+func (g *probe) guessCopies() {
+	for _, v := range g.variables {
+		if !v.isOpen() || len(v.next) != 1 || !g.atHeader(v.next[0]) || g.mentionsOpen(v.next[0]) || hasFloat(v.next[0]) {
+			continue
+		}
+		at := func(t, count *term.Term) *term.Term {
+			return normal(t.Replace(map[*term.Term]*term.Term{g.counter: count}))
+		}
+		if form := at(g.inForms(v.next[0]), term.Sub(g.counter, term.One)); at(form, term.Zero) == normal(v.first) {
+			v.forms = []*term.Term{form, v.symbol}
+		}
+	}
+}

@@ -149,6 +149,7 @@ func (g *probe) guessForms() {
 		}
 		v.forms = append(g.closedForms(v), v.symbol)
 	}
+	g.guessCopies()
 }
 
 func (g *probe) closedForms(v *variable) []*term.Term {
