@@ -79,6 +79,13 @@ func (r *resolver) decode(syntax *instructionSyntax) (d *decoder, failure error)
 	words := strings.Split(syntax.Opcode, ".")
 	opcode, modifiers := words[0], words[1:]
 	opaque := &decoder{resolver: r, Instruction: Instruction{Op: Opaque, Mode: syntax.Opcode}}
+	if isMma(opcode, modifiers) {
+		opaque.Op = Mma
+		return opaque, opaque.opaqueOperands(syntax)
+	}
+	if strings.HasPrefix(syntax.Opcode, "cp.async.bulk.global") { // its modifiers are a load's, in another order
+		return nil, errors.New("a bulk copy to global memory is not supported")
+	}
 	for _, f := range forms[opcode] {
 		d = &decoder{resolver: r, Instruction: Instruction{Op: f.op}, elements: 1}
 		if !d.modifiers(f, modifiers) || failure != nil && len(f.operands) != len(syntax.Operands) {
@@ -87,7 +94,9 @@ func (r *resolver) decode(syntax *instructionSyntax) (d *decoder, failure error)
 		if f.op == Opaque && len(f.operands) == len(syntax.Operands) {
 			return opaque, opaque.opaqueOperands(syntax)
 		}
-		d.fillDefaults(opcode)
+		if d.fillDefaults(opcode); f.op == WmmaLoad || f.op == WmmaStore {
+			d.measureMatrix(modifiers, f.operands)
+		}
 		if failure = d.operands(f.operands, syntax); failure == nil {
 			return d, nil
 		}
@@ -156,9 +165,9 @@ func (d *decoder) record(modifier string) {
 		d.Space = Space(modifier)
 	case "shared", "shared::cta":
 		d.Space = SharedSpace
-	case "v2":
+	case "v2", "x2":
 		d.elements = 2
-	case "v4":
+	case "v4", "x4":
 		d.elements = 4
 	case "aligned":
 		d.Aligned = true
@@ -188,7 +197,7 @@ func (d *decoder) fillDefaults(opcode string) {
 		d.Semantics = SC
 	case d.Op == Fence:
 		d.Semantics = cmp.Or(d.Semantics, AcqRel)
-	case d.Op == Barrier:
+	case d.Op == Barrier || d.Op == CountedBarrier:
 		d.Scope, d.Aligned = "", d.Aligned || opcode == "bar"
 	case d.Op == Setp:
 		d.Mode = cmp.Or(unsignedComparisons[d.Mode], d.Mode)
@@ -214,6 +223,9 @@ func (d *decoder) operands(roles string, syntax *instructionSyntax) error {
 func (d *decoder) operand(role rune, syntax *operandSyntax) error {
 	if role == 'm' {
 		return d.address(syntax.Address)
+	}
+	if role == 'V' || role == 'W' {
+		return d.fragment(syntax, role == 'V')
 	}
 	parts, err := d.parts(role, syntax)
 	if err != nil {
@@ -291,7 +303,11 @@ func (d *decoder) address(syntax *addressSyntax) error {
 		return err
 	}
 	offset, err := parseOffset(cmp.Or(syntax.Offset, "0"))
-	d.Address = &Address{Base: base, Offset: int64(offset)}
+	if at := (Address{Base: base, Offset: int64(offset)}); d.Address == nil {
+		d.Address = &at
+	} else {
+		d.Further = append(d.Further, at)
+	}
 	return err
 }
 

@@ -77,6 +77,17 @@ type Instruction struct {
 	Results, Sources []Operand
 	// Address is the operand in brackets.
 	Address *Address
+	// Further are the later operands in brackets: a copy's source, and then its mbarrier.
+	Further []Address
+	Matrix  Matrix
+}
+
+// Addresses lists the operands in brackets.
+func (in Instruction) Addresses() []Address {
+	if in.Address == nil {
+		return nil
+	}
+	return append([]Address{*in.Address}, in.Further...)
 }
 
 // Op says what an instruction does.
@@ -99,6 +110,32 @@ const (
 	Nanosleep   Op = "nanosleep"
 	Trap        Op = "trap"
 	Exit        Op = "exit"
+)
+
+// The operations of a warp on matrices. Their Sources leave out the numbers in a fragment.
+const (
+	Ldmatrix  Op = "ldmatrix"   // one result for each matrix of 8 rows of 16 bytes
+	Stmatrix  Op = "stmatrix"   // one source for each
+	WmmaLoad  Op = "wmma.load"  // Mode: a, b, c
+	WmmaStore Op = "wmma.store" // Mode: d
+	Mma       Op = "mma"        // also wmma.mma and movmatrix. Mode is as for [Opaque]
+)
+
+// The operations that start or complete something later.
+const (
+	Copy       Op = "cp.async"            // Sources: the size, and perhaps how many of those bytes are read
+	CopyUnless Op = "cp.async.ignore-src" // Sources: the size, and a predicate under which it writes zeros
+	CopyGroup  Op = "cp.async.group"      // Mode: commit_group, wait_all, or wait_group with the number that may stay pending
+	BulkCopy   Op = "cp.async.bulk"       // from global to shared memory. Sources: the size
+	ProxyFence Op = "fence.proxy"         // also fence.mbarrier_init
+	// CountedBarrier has the Mode sync or arrive. Sources: the barrier's number, and how many threads take part.
+	CountedBarrier Op = "bar.count"
+	// Mbarrier has the Mode init, inval, arrive or expect_tx. Sources: a count of arrivals or bytes, which arrive may lack.
+	Mbarrier Op = "mbarrier"
+	// ArriveExpecting is mbarrier.arrive.expect_tx. Sources: the bytes.
+	ArriveExpecting Op = "mbarrier.arrive.expect_tx"
+	// MbarrierWait is test_wait or try_wait. Its first source is what an arrival gave, or with the Mode parity a parity.
+	MbarrierWait Op = "mbarrier.wait"
 )
 
 // The operations on control flow, which only a [Step] can have.

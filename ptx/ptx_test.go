@@ -143,7 +143,7 @@ func TestAnythingElseIsAnErrorWithItsText(t *testing.T) {
 		"ld.gpu.u32 {0}, [{1}]":                          "combination",
 		"atom.cta.sys.add.u32 {0}, [{1}], 1":             "combination",
 		"shfl.down.b32 {0}, {1}, 1, 31":                  "combination",
-		"bar.sync 1, 64":                                 "1 operands",
+		"bar.sync 1, 64, 2":                              "1 operands",
 		"ld.v4.u32 {{{0}, {1}}}, [{2}]":                  "a vector of 4",
 		"ld.u32 {0}, {1}":                                "an address in brackets",
 		"ld.u32 {0}, [{1}+4294967296]":                   "no 32-bit integer",

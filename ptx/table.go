@@ -14,6 +14,7 @@ package ptx
 //	R  results, by .v2 or .v4 S  sources, likewise
 //	U  results to unpack      K  sources to pack
 //	m  an address             n  a, or the name of a variable
+//	V  a fragment to write    W  a fragment to read
 type form struct {
 	op                  Op
 	modifiers, operands string
@@ -41,6 +42,8 @@ const (
 	prefetch = " L2::64B|L2::128B|L2::256B?"
 	accessed = " v2|v4? b8|u8|s8|" + scalars
 	atomic   = "relaxed|acquire|release|acq_rel? " + scopes + "? " + spaces + "? "
+	inShared = " shared|shared::cta? b64"
+	copied   = "async ca|cg shared|shared::cta global" + prefetch
 	reduced  = "relaxed|release? " + scopes + "? " + spaces + "? "
 )
 
@@ -74,18 +77,50 @@ var forms = map[string][]form{
 		{Red, reduced + "=add noftz " + halves + "|" + pairs, "ma"},
 		{Red, reduced + "=inc|dec u32", "ma"},
 	},
-	"fence":  {{Fence, "sc|acq_rel|acquire|release? " + scopes, ""}},
+	"fence": {
+		{Fence, "sc|acq_rel|acquire|release? " + scopes, ""},
+		{ProxyFence, "proxy async " + spaces + "?", ""},
+		{ProxyFence, "mbarrier_init release cluster", ""},
+	},
 	"membar": {{Fence, "cta|gl|sys", ""}},
 	"bar": {
 		{Barrier, "cta? =sync", "u"},
 		{Barrier, "cta? red =popc u32", "duq"},
 		{Barrier, "cta? red =and|or pred", "puq"},
 		{WarpBarrier, "warp sync", "u"},
+		{CountedBarrier, "cta? =sync|arrive", "uu"},
 	},
 	"barrier": {
 		{Barrier, "cta? =sync aligned?", "u"},
 		{Barrier, "cta? red =popc aligned? u32", "duq"},
 		{Barrier, "cta? red =and|or aligned? pred", "puq"},
+		{CountedBarrier, "cta? =sync|arrive aligned?", "uu"},
+	},
+	"mbarrier": {
+		{Mbarrier, "=init" + inShared, "mu"},
+		{Mbarrier, "=inval" + inShared, "m"},
+		{Mbarrier, "=arrive release|relaxed? cta?" + inShared, "dm"},
+		{Mbarrier, "=arrive release|relaxed? cta?" + inShared, "dmu"},
+		{Mbarrier, "=expect_tx relaxed? cta?" + inShared, "mu"},
+		{ArriveExpecting, "arrive expect_tx release|relaxed? cta?" + inShared, "dmu"},
+		{MbarrierWait, "test_wait|try_wait acquire|relaxed? cta?" + inShared, "pma"},
+		{MbarrierWait, "test_wait|try_wait =parity acquire|relaxed? cta?" + inShared, "pmu"},
+		{MbarrierWait, "try_wait acquire|relaxed? cta?" + inShared, "pmau"},
+		{MbarrierWait, "try_wait =parity acquire|relaxed? cta?" + inShared, "pmuu"},
+	},
+	"cp": {
+		{Copy, copied, "mmu"},
+		{Copy, copied, "mmuu"},
+		{CopyUnless, copied, "mmuq"},
+		{CopyGroup, "async =commit_group|wait_all", ""},
+		{CopyGroup, "async =wait_group", "u"},
+		{BulkCopy, "async bulk shared::cta|shared::cluster global mbarrier::complete_tx::bytes", "mmum"},
+	},
+	"ldmatrix": {{Ldmatrix, matrixRows, "Rm"}},
+	"stmatrix": {{Stmatrix, matrixRows, "mS"}},
+	"wmma": {
+		{WmmaLoad, "load =a|b|c" + wmmaAccess, "Vm"}, {WmmaLoad, "load =a|b|c" + wmmaAccess, "Vmu"},
+		{WmmaStore, "store =d" + wmmaAccess, "mW"}, {WmmaStore, "store =d" + wmmaAccess, "mWu"},
 	},
 	"shfl":       {{Shfl, "sync =up|down|bfly|idx b32", "Dauuu"}},
 	"vote":       {{Vote, "sync =all|any|uni pred", "pqu"}, {Vote, "sync =ballot b32", "dqu"}},

@@ -150,6 +150,20 @@ func (g *probe) guessForms() {
 		v.forms = append(g.closedForms(v), v.symbol)
 	}
 	g.guessCopies()
+	for range g.variables {
+		for _, v := range lists.Filter(g.variables, (*variable).isOpen) {
+			v.forms = append(g.delayedForms(v), v.symbol)
+		}
+	}
+}
+
+// delayedForms describes an offset that each iteration sets from closed forms, as for a copy that a later one completes.
+func (g *probe) delayedForms(v *variable) []*term.Term {
+	if v.slot.Kind != outline.LocalSlot || v.ty != term.Integer || len(v.whole) != 1 || !g.atHeader(v.whole[0]) || g.mentionsOpen(v.whole[0]) {
+		return nil
+	}
+	before := g.inForms(v.whole[0]).Replace(map[*term.Term]*term.Term{g.counter: term.Sub(g.counter, term.One)})
+	return []*term.Term{term.If(term.Equal(g.counter, term.Zero), v.first, before)}
 }
 
 func (g *probe) closedForms(v *variable) []*term.Term {

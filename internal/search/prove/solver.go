@@ -20,6 +20,9 @@ type solver struct {
 	// lemmas are cited as clauses after the contract's. Where goals stay open, those take their numbers, and there are none.
 	lemmas    []*outline.Derived
 	hasLemmas bool
+	// runs is the lemma of [solver.aboutRun], once that has needed it.
+	runs       *outline.Derived
+	runsNumber int
 	tracer
 }
 
@@ -45,7 +48,7 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 	lean := lists.Filter(all, func(h outline.Hypothesis) bool {
 		return !h.Term.IsTrue() && h.Origin != outline.Checked && h.Origin != outline.Rewrote && (aboutWrites || h.Origin != outline.Wrote)
 	})
-	lean = s.withoutSpentLemmas(lean, goal.Claim)
+	lean = withoutOldMasks(s.withoutSpentLemmas(lean, goal.Claim))
 	why := s.from(lean, goal.Claim, effort)
 	if why == nil && effort == arith.Full {
 		// Passed bounds checks are bulky, and seldom say anything new.

@@ -37,6 +37,7 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 	}
 	meet, isMeet := s.Instruction.(kernel.Meet)
 	if isMeet {
+		defer e.compareLanes(p, meet)()
 		e.operand(p, term.All(e.Publishes[meet.Name]...))
 	}
 	focus, cases := e.focus(p, s.Instruction, needed)
@@ -153,12 +154,12 @@ func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focu
 	if summary == nil {
 		return
 	}
-	if _, stores := s.Instruction.(kernel.Store); stores {
+	if store, stores := s.Instruction.(kernel.Store); stores {
 		switch {
 		case slices.Contains(e.Frozen, *focus):
 			e.err = fmt.Errorf("it is unclear which buffer the pointer at %s points into", s.Span)
 		case !e.IsShared(*focus):
-		case p.hasTouched(summary.Touch):
+		case store.InFlight || p.hasTouched(summary.Touch):
 			p.Facts[len(p.Facts)-1].Origin = outline.Rewrote
 		default:
 			e.firstWrites[summary] = len(e.firstWrites) + 1
@@ -199,6 +200,7 @@ func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus
 	e.perform(p, s, step, focus)
 	e.rewrite(p, slot, value)
 	e.rewrite(p, slot, plainCeiling(p.Store[slot]))
+	e.lowerFlag(p, slot)
 	if value = p.Store[slot]; exceeds(value, maxTerm) && !e.probing {
 		symbol := e.symbols(1)
 		p.move(outline.Name{Symbol: symbol, Value: value})

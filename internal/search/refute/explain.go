@@ -18,7 +18,7 @@ func (s *subject) explain(found *finding) Explanation {
 	var e Explanation
 	switch found.fault.Cause {
 	case interp.Unordered:
-		e = st.race()
+		e = st.withCopyInFlight(st.race())
 	case interp.Diverged:
 		e = st.divergence()
 	case interp.OutOfTurn:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/meetings"
 )
 
 func (st *story) divergence() Explanation {
@@ -45,13 +46,18 @@ func (st *story) outOfTurn() Explanation {
 	other, own := st.fault.Other, &st.fault.Step
 	pair := fmt.Sprintf("threads %s and %s", st.index(other.Thread), st.index(own.Thread))
 	what, ofWarp := "barrier", false
-	if meet, _ := st.kernel.InstructionAt(own.Site).(kernel.Meet); meet.Mask != nil {
+	meet, _ := st.kernel.InstructionAt(own.Site).(kernel.Meet)
+	if meet.Mask != nil {
 		what, ofWarp = "warp operation", true
 	}
 	e := Explanation{
 		Headline: fmt.Sprintf("two threads of `%s` reach a %s in different iterations", st.kernel.Name, what),
 		Labels:   []Label{st.label(other.Site, st.who(other.Thread)+" waits here"), st.blamed("waits here in another iteration")},
 		Help:     say("move the ", what, " to where ", pair, " reach it in the same iterations"),
+	}
+	if meet.Operation == meetings.Matrix {
+		e.Headline = fmt.Sprintf("two lanes of `%s` run a matrix instruction in different iterations, or on different matrices", st.kernel.Name)
+		e.Labels[1], e.Help = st.blamed("does not match it"), say("have ", pair, " run it together, with one address and one stride")
 	}
 	counts := func(meet kernel.Meet) bool { return ofWarp || meet.Mask == nil }
 	if branch, ok := parting(st.sinceMeeting(other.Thread, counts), st.sinceMeeting(own.Thread, counts)); ok {
@@ -70,5 +76,17 @@ func (st *story) deadlock() Explanation {
 		e.Labels = append(e.Labels, st.label(step.Site, st.who(step.Thread)+" waits here for thread "+st.index(ring[i+1].Thread)))
 	}
 	e.Labels = append(e.Labels, st.blamed("waits here for thread "+st.index(ring[0].Thread)))
+	return e
+}
+
+// withCopyInFlight rewords a race in which an asynchronous copy makes an access again.
+func (st *story) withCopyInFlight(e Explanation) Explanation {
+	for i, step := range []*interp.Step{st.fault.Other, &st.fault.Step} {
+		load, _ := st.kernel.InstructionAt(step.Site).(kernel.Load)
+		if store, _ := st.kernel.InstructionAt(step.Site).(kernel.Store); load.InFlight || store.InFlight {
+			e.Labels[i].Text += ", by a copy that is still in flight"
+			e.Help = say("a barrier completes no copy: wait for the one on line ", st.line(step.Site), " with `cp.async.wait_group`, and then pass a barrier")
+		}
+	}
 	return e
 }

@@ -211,6 +211,8 @@ func (sa *sampler) drawInput(index int, input kernel.Input) *big.Int {
 		return big.NewInt(pick[int64](sa, 0, 0, 0, 1, 4, 8))
 	case input.Role == kernel.Backend && input.Type == term.Bool:
 		return pick(sa, zero, one)
+	case input.Role == kernel.Backend && input.MadeUp == "" && steers:
+		return big.NewInt(pick(sa, 0, 1, 3, sa.random.Int64N(16)))
 	case input.Role == kernel.FloatBits && steers:
 		return sa.float(input.Type)
 	case input.Role == kernel.Length:

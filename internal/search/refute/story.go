@@ -205,6 +205,10 @@ func (st *story) place(allocation int, offset *big.Int, quote string) string {
 	if p := st.pointerTo(allocation, offset); p != nil {
 		name, start, stride = p.Name, p.Offset.Eval(st.culprit), p.Stride
 	}
+	if a.Pitch != 0 {
+		entry := new(big.Int).Div(offset, big.NewInt(a.Pitch))
+		name, start = fmt.Sprintf(name, entry), product(entry, big.NewInt(a.Pitch))
+	}
 	index, within := new(big.Int).DivMod(difference(offset, start), big.NewInt(int64(max(stride, 1))), new(big.Int))
 	if within.Sign() != 0 || a.Extent != term.Int(int64(stride)) || index.Sign() != 0 {
 		name = fmt.Sprintf("%s[%s]", name, index)

@@ -35,6 +35,12 @@ func (s *subject) summarise(found *finding) LaunchSummary {
 		first[p.Allocation] = p
 		summary.Arguments = append(summary.Arguments, s.describeBuffer(launch, p, read)...)
 	}
+	for _, c := range read {
+		if lengths := s.kernel.Allocations[c.allocation-1]; lengths.Ghost && len(summary.Arguments) < 4*longestListed {
+			name := fmt.Sprintf("the length of the pointer at byte %d of %s", c.offset, lengths.Name)
+			summary.Arguments = append(summary.Arguments, Argument{name, launch.Initial(c.allocation, c.offset, c.ty).String()})
+		}
+	}
 	return summary
 }
 

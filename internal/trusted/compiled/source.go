@@ -12,11 +12,11 @@ import (
 func fromKernel(k *kernel.Kernel) *program {
 	starts, total := make([]int, len(k.Blocks)), 0
 	for i, block := range k.Blocks {
-		starts[i], total = total, total+len(block.Statements)+1
+		starts[i], total = total, total+len(inFull(block))+1
 	}
 	p := &program{}
 	for _, block := range k.Blocks {
-		for _, statement := range block.Statements {
+		for _, statement := range inFull(block) {
 			s := sourceStep(k, statement)
 			s.next = []int{len(p.steps) + 1}
 			p.add(s)
@@ -37,6 +37,15 @@ func fromKernel(k *kernel.Kernel) *program {
 		p.noteComparands(at)
 	}
 	return p
+}
+
+// inFull has a meeting once for each instruction that it stands for.
+func inFull(block kernel.Block) (all []kernel.Statement) {
+	for _, statement := range block.Statements {
+		meet, _ := statement.Instruction.(kernel.Meet)
+		all = append(all, slices.Repeat([]kernel.Statement{statement}, 1+meet.Repeats)...)
+	}
+	return all
 }
 
 // noteComparands looks as far as the first branch after an operation.

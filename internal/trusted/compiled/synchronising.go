@@ -58,6 +58,8 @@ func operationOf(s ptx.Statement) *Operation {
 		return &Operation{Kind: Foreign}
 	case "match", "redux": // a kernel has each as a vote
 		return &Operation{Kind: WarpVote}
+	case "ldmatrix", "stmatrix", "mma", "wmma", "movmatrix":
+		return &Operation{Kind: WarpVote, aligned: true}
 	case "mbarrier", "elect":
 		return &Operation{Kind: Foreign}
 	default:

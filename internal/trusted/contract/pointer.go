@@ -31,6 +31,8 @@ func (p Pointer) load(layout Layout, offset *term.Term) Value {
 			fields[name] = p.load(field.Layout, plus(offset, term.Int(field.Offset)))
 		}
 		return Struct{fields}
+	case PointerShape:
+		return layout.Stored(offset)
 	case ArrayShape:
 		p.Offset, p.Length, p.Element = offset, term.Int(layout.Count), *layout.Element
 		return storedArray{p}

@@ -70,11 +70,12 @@ type Shape uint8
 
 // The shapes. An atomic or a cell has the layout of what it holds.
 const (
-	OpaqueShape Shape = iota // anything else, such as an enum or a pointer
-	IntShape                 // Type, which is term.Bool for a bool
-	FloatShape               // Format
-	StructShape              // Fields
-	ArrayShape               // Count times Element
+	OpaqueShape  Shape = iota // anything else, such as an enum
+	IntShape                  // Type, which is term.Bool for a bool
+	FloatShape                // Format
+	StructShape               // Fields
+	ArrayShape                // Count times Element
+	PointerShape              // Stored
 )
 
 // Layout says how a value lies in memory.
@@ -87,6 +88,8 @@ type Layout struct {
 	Fields  map[string]Field
 	Element *Layout
 	Count   int
+	// Stored is the pointer that the launch leaves at an offset of the allocation.
+	Stored func(offset *term.Term) Value
 }
 
 // Field is a part of a struct, at a byte offset from its start.

@@ -121,7 +121,7 @@ func (t *thread) lower(ctx context.Context, options Options) *Result {
 		t.Assume("allow early_exit: a thread that has returned holds no barrier up")
 	}
 	t.AssumeLaunch(written, ir.Launch{Strict: options.Strict, Sized: t.boundBlock()})
-	if t.Settle(t.Kernel.Footprint.Arch) {
+	if t.Settle() {
 		t.Check(validate.Optimise(t.Kernel, t.entry.Optimiser))
 	}
 	return &Result{t.Draft(signature.Scope), written.UnbuiltRequires, written.UnbuiltEnsures}
@@ -145,6 +145,7 @@ func (t *thread) lowerBody(ctx context.Context, written *contract.Translation) {
 			t.End(kernel.Goto{Target: t.starts[first+len(block)]})
 		}
 	}
+	t.Expand()
 	t.OpenNaNs(ir.DemandIn(t.Kernel))
 	t.Span = t.entry.Span
 	checks := t.FindAddressChecks(nil)

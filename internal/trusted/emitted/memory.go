@@ -21,28 +21,41 @@ type place struct {
 }
 
 func (t *thread) place(index, count int) place {
-	s := t.current
-	p, ty := t.pointer(s.Address.Base), isa.TypeOf(s.Type)
+	s, ty := t.current, isa.TypeOf(t.current.Type)
+	a := isa.Access{Address: *s.Address, Space: s.Space, Displacement: term.Int(index * ty.Size()), Type: ty, Align: ty.Size(), Writes: s.Op != ptx.Ld}
+	if index == 0 {
+		a.Align *= count
+	}
+	return t.placeOf(a)
+}
+
+func (t *thread) Locate(a isa.Access) kernel.Address {
+	at := t.placeOf(a)
+	if at.variable != nil {
+		t.Refuse("its address can be that of `%s`", at.variable.name)
+	}
+	return at.Address
+}
+
+func (t *thread) placeOf(a isa.Access) place {
+	p := t.pointer(a.Base)
 	if p.computed {
 		t.Refuse("its address can be a number that was loaded or computed, and that derives from no parameter or variable")
 	}
 	// An access without a space takes the generic address of a variable that it names.
-	if s.Address.Base.Kind != ptx.Symbol || s.Space != ptx.GenericSpace {
-		t.requireSpace(p, s.Space, s.Space != ptx.GenericSpace)
+	if a.Base.Kind != ptx.Symbol || a.Space != ptx.GenericSpace {
+		t.requireSpace(p, a.Space, a.Space != ptx.GenericSpace)
 	}
 	// An offset within bounds is the same with either sign, unless 32 bits must span dynamic shared memory.
 	isDynamic := slices.ContainsFunc(p.origins, func(o origin) bool { return o.Extern })
-	bits := cmp.Or(t.Width(s.Address.Base), 64)
-	offset := t.Wrap(term.IntegerType(bits, bits == 64 || !isDynamic), term.Add(p.offset, term.Int(s.Address.Offset)))
-	at := place{kernel.Address{Allocation: p.tag, Offset: t.Simplify(term.Add(offset, term.Int(index*ty.Size()))), Align: ty.Size()}, ty, nil}
-	if index == 0 {
-		at.Align *= count
-	}
+	bits := cmp.Or(t.Width(a.Base), 64)
+	offset := t.Wrap(term.IntegerType(bits, bits == 64 || !isDynamic), term.Add(p.offset, term.Int(a.Offset)))
+	at := place{kernel.Address{Allocation: p.tag, Offset: t.Simplify(term.Add(offset, a.Displacement)), Align: a.Align}, a.Type, nil}
 	for _, o := range p.origins {
 		if o.tag.Value.Sign() < 0 {
 			at.variable = o.object
 		}
-		if s.Op != ptx.Ld && (o.Space == ptx.ConstSpace || o.Space == ptx.ParamSpace) {
+		if a.Writes && (o.Space == ptx.ConstSpace || o.Space == ptx.ParamSpace) {
 			t.Refuse("it can write to the %s space", o.Space)
 		}
 	}

@@ -85,7 +85,8 @@ func (t *thread) noteObjects(s *step) {
 	if s.Address != nil {
 		for _, o := range t.provenanceOf(s.Address.Base).origins {
 			o.polled = o.polled || t.polls(s)
-			o.written, o.grain = o.written || s.Op != ptx.Ld, min(cmp.Or(o.grain, s.Type.Bits/8), s.Type.Bits/8)
+			size := cmp.Or(s.Type.Bits/8, o.grain)
+			o.written, o.grain = o.written || s.Op != ptx.Ld && s.Op != ptx.WmmaLoad, min(cmp.Or(o.grain, size), size)
 		}
 	}
 }

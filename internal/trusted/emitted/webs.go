@@ -42,7 +42,10 @@ func mapOperands(in ptx.Instruction, change func(operand ptx.Operand, written bo
 	if in.Address != nil {
 		in.Address = &ptx.Address{Base: change(in.Address.Base, false), Offset: in.Address.Offset}
 	}
-	in.Sources, in.Results = slices.Clone(in.Sources), slices.Clone(in.Results)
+	in.Sources, in.Results, in.Further = slices.Clone(in.Sources), slices.Clone(in.Results), slices.Clone(in.Further)
+	for i, address := range in.Further {
+		in.Further[i].Base = change(address.Base, false)
+	}
 	for i, source := range in.Sources {
 		in.Sources[i] = change(source, false)
 	}
@@ -58,8 +61,8 @@ func (s *step) reads() []ptx.Operand {
 	if s.Guard != nil {
 		all = append(all, *s.Guard)
 	}
-	if s.Address != nil {
-		all = append(all, s.Address.Base)
+	for _, address := range s.Addresses() {
+		all = append(all, address.Base)
 	}
 	return all
 }

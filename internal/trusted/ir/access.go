@@ -46,7 +46,7 @@ func (b *Builder) noteWrite(at kernel.Address, ty term.Type) {
 // noteStride lets reports count shared memory, which has no type, in the elements that are accessed.
 func (b *Builder) noteStride(at kernel.Address, ty term.Type) {
 	for _, option := range b.OptionsOf(at.Allocation) {
-		if number, _ := option.Small(); b.IsIn(option, kernel.Shared) && b.Kernel.Allocations[number-1].Stride == 1 {
+		if number, _ := option.Small(); b.IsIn(option, kernel.Shared) && b.Kernel.Allocations[number-1].Stride == 1 && ty != term.U128 {
 			b.Kernel.Allocations[number-1].Stride = ty.Size()
 		}
 	}

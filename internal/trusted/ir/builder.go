@@ -47,6 +47,8 @@ type Defaults struct {
 	// varies marks the axes that a lane took to be flat, and that are not. See [Builder.IsFlat].
 	varies [3]bool
 	tests  *pointerTests
+	// Arrives is set if a thread can arrive at a barrier without waiting there.
+	Arrives bool
 }
 
 // New starts a kernel, at its entry block.
@@ -169,6 +171,50 @@ func (b *Builder) Require(fault kernel.Property, condition *term.Term, reason st
 // Defined makes it undefined behaviour for the condition to fail.
 func (b *Builder) Defined(condition *term.Term, reason string) {
 	b.Require(kernel.Memory, condition, reason)
+}
+
+// Undecided stands for what the model cannot tell. Where the condition holds, no proof of the property gets past
+// this point, and no refutation ends at it.
+func (b *Builder) Undecided(property kernel.Property, condition *term.Term, reason string) {
+	if condition = b.Simplify(condition); condition != term.Zero {
+		b.Require(property, term.Not(term.And(condition, b.MadeUp(term.Bool, "whether a thread "+reason))), reason)
+	}
+}
+
+// When emits an effect that happens only if a condition holds. It must set none of the front end's variables.
+func (b *Builder) When(condition *term.Term, effect func()) {
+	if condition = b.Simplify(condition); condition.IsConst() {
+		if condition.IsTrue() {
+			effect()
+		}
+		return
+	}
+	yes, after := b.NewBlock(), b.NewBlock()
+	b.End(kernel.Branch{Condition: condition, Yes: yes, No: after})
+	before := b.State
+	b.Block, b.State = yes, before.Clone()
+	effect()
+	b.End(kernel.Goto{Target: after})
+	b.Join(before, b.State)
+	b.Block, b.State = after, before
+}
+
+// Until repeats an effect, under the same rule, until the condition that it returns holds.
+func (b *Builder) Until(effect func() *term.Term) {
+	head, after := b.NewBlock(), b.NewBlock()
+	b.End(kernel.Goto{Target: head})
+	b.Block = head
+	b.End(kernel.Branch{Condition: b.Simplify(effect()), Yes: after, No: head})
+	b.Block = after
+}
+
+// Rewrite has emit make a finished block's code again, from its statements.
+func (b *Builder) Rewrite(block int, emit func([]kernel.Statement)) {
+	old, admit := b.Kernel.Blocks[block], b.Admit
+	b.Kernel.Blocks[block].Statements, b.Block, b.State, b.Admit = nil, block, State{}, nil
+	emit(old.Statements)
+	b.Span, b.Admit = old.Span, admit
+	b.End(old.Terminator)
 }
 
 // Fork lets leave end a block of its own if a condition holds, and goes on where it does not.

@@ -96,7 +96,21 @@ func (b *Builder) IsFlat(axis int) bool {
 }
 
 // Lane is the thread's lane.
-func (b *Builder) Lane() *term.Term {
+func (b *Builder) Lane() *term.Term { return term.Mod(b.Rank(), term.Int(kernel.WarpSize)) }
+
+// BlockSize is the number of threads in a block, likewise.
+func (b *Builder) BlockSize() *term.Term {
+	size := term.Input(kernel.BlockDimX)
+	for axis := 1; axis < len(Axes); axis++ {
+		if !b.IsFlat(axis) {
+			size = term.Mul(size, term.Input(kernel.BlockDimX+axis))
+		}
+	}
+	return size
+}
+
+// Rank is the thread's number in its block, likewise.
+func (b *Builder) Rank() *term.Term {
 	rank, width := term.Var(kernel.ThreadX), term.Input(kernel.BlockDimX)
 	switch flatY, flatZ := b.IsFlat(1), b.IsFlat(2); {
 	case !flatY && !flatZ:
@@ -106,5 +120,5 @@ func (b *Builder) Lane() *term.Term {
 	case !flatZ:
 		rank = term.Add(rank, term.Mul(width, term.Var(kernel.ThreadZ)))
 	}
-	return term.Mod(rank, term.Int(kernel.WarpSize))
+	return rank
 }

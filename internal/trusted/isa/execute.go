@@ -37,8 +37,20 @@ type Thread interface {
 	Store(index, count int, mode kernel.Mode, number *term.Term)
 	// Modify updates atomically, and returns the old value.
 	Modify(u ir.Update) *term.Term
+	// Locate checks what the front end has to of an access that is emitted next.
+	Locate(a Access) kernel.Address
 	// Refuse stops at the current instruction, and says why.
 	Refuse(format string, args ...any)
+}
+
+// Access is to the bytes at some displacement from an address of the current instruction.
+type Access struct {
+	ptx.Address
+	Space        ptx.Space
+	Displacement *term.Term
+	Type         term.Type
+	Align        int
+	Writes       bool
 }
 
 // Executor translates a run of instructions without a label among them.
@@ -100,7 +112,25 @@ func (e *Executor) Execute() {
 		e.setResult(1, term.Bool, agree)
 	case ptx.ActiveMask:
 		e.setResult(0, term.U32, e.ActiveLanes())
-	case ptx.Nanosleep:
+	case ptx.Mma:
+		e.setFragment(e.converge(in.Sources, term.Zero))
+	case ptx.Ldmatrix, ptx.Stmatrix:
+		e.moveRows()
+	case ptx.WmmaLoad, ptx.WmmaStore:
+		e.moveMatrix()
+	case ptx.Copy, ptx.CopyUnless:
+		e.startCopy()
+	case ptx.CopyGroup:
+		e.groupCopies()
+	case ptx.BulkCopy:
+		e.copyBulk()
+	case ptx.CountedBarrier:
+		e.countedBarrier()
+	case ptx.Mbarrier, ptx.ArriveExpecting:
+		e.changeMbarrier()
+	case ptx.MbarrierWait:
+		e.testMbarrier()
+	case ptx.Nanosleep, ptx.ProxyFence:
 	default:
 		e.compute()
 	}
@@ -112,7 +142,7 @@ func (e *Executor) blockBarrier() {
 	if !ok || id > 15 {
 		e.Refuse("the barrier's number must be a constant below 16")
 	}
-	if !in.Aligned {
+	if e.uncounted[id] = true; !in.Aligned {
 		operation = fmt.Sprint("barrier.", in.Mode, " ", id)
 	}
 	if len(in.Sources) > 1 {

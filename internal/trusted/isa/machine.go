@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -21,11 +22,31 @@ type Machine struct {
 	readOnly map[*term.Term]kernel.Span
 	// reduction is the place of a `red`, if there is one.
 	reduction *kernel.Span
+	// copySteps has what the markers of asynchronous copies stand for, by their targets.
+	copySteps map[int]copyStep
+	// counters is the allocation of the barriers that count threads, if there are any. counted has the
+	// targets of their markers, and uncounted the numbers of the other barriers.
+	counters           int
+	counted, uncounted flow.Set
 }
 
 // NewMachine takes a function that names the instruction being translated. Each inlined copy has a name of its own.
 func NewMachine(b *ir.Builder, site func() any) *Machine {
-	return &Machine{Builder: b, site: site, meetings: map[any]int{}, readOnly: map[*term.Term]kernel.Span{}}
+	return &Machine{
+		Builder: b, site: site, meetings: map[any]int{}, readOnly: map[*term.Term]kernel.Span{},
+		copySteps: map[int]copyStep{}, counted: flow.Set{}, uncounted: flow.Set{},
+	}
+}
+
+// marker holds a place and some terms, until [Machine.Expand] puts code there. It returns its target.
+func (m *Machine) marker(operands ...*term.Term) int {
+	return m.MadeUp(term.Bool, "", operands...).Index
+}
+
+// Expand adds what needs the whole kernel in view. A front end calls it before the kernel is tidied.
+func (m *Machine) Expand() {
+	m.startCounters()
+	m.keepInFlight()
 }
 
 // NoteReadOnly records an `ld.global.nc`.

@@ -1,9 +1,6 @@
 package isa
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/meetings"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -11,14 +8,14 @@ import (
 
 // Settle applies the rules that span several calls to the finished kernel, and reports whether that has
 // added code that is worth tidying.
-func (m *Machine) Settle(arch string) bool {
-	generation, err := strconv.Atoi(strings.Trim(arch, "sm_af"))
-	return meetings.Settle(m.Kernel, err == nil && generation >= 70)
+func (m *Machine) Settle() bool {
+	const volta = 70
+	return meetings.Settle(m.Kernel, m.Kernel.Footprint.Capability() >= volta)
 }
 
 // meet waits for the lanes of a mask, or without one for the block, and returns their answer.
 func (m *Machine) meet(operation string, kind kernel.Collective, mask, contribution, source *term.Term) *term.Term {
-	site := m.site()
+	site := [...]any{m.site(), operation}
 	if m.meetings[site] == 0 {
 		m.meetings[site] = len(m.meetings) + 1
 	}
@@ -35,6 +32,7 @@ const aligned = ""
 
 // Barrier waits for the block, and is aligned. Its mode is sync, or one of the reductions popc, and, or.
 func (m *Machine) Barrier(mode string, vote *term.Term) *term.Term {
+	m.uncounted[0] = true
 	return m.barrier(aligned, mode, vote)
 }
 
@@ -112,15 +110,16 @@ func (m *Machine) Match(mode string, ty term.Type, own, mask *term.Term) (lanes,
 	// Each lane votes yes, in a way that depends on its value.
 	present := m.meet("match."+mode+"."+ty.String(), kernel.Ballot, mask, term.BitOr(own, term.One), term.Zero)
 	if mode == "any" {
-		return m.withOwnLane(term.BitAnd(present, m.AnyResult(term.U32, "match.any.sync"))), nil
+		alone := term.Equal(present, term.Pow2(m.Lane()))
+		return m.withOwnLane(term.If(alone, term.Zero, term.BitAnd(present, m.AnyResult(term.U32, "match.any.sync")))), nil
 	}
 	agree = m.AnyResult(term.Bool, "match.all.sync")
 	return term.If(agree, present, term.Zero), agree
 }
 
-// ActiveLanes is activemask. It waits for nobody, and lanes need not be converged.
+// ActiveLanes is activemask. It waits for nobody. Lanes need not be converged, so any lane can be alone.
 func (m *Machine) ActiveLanes() *term.Term {
-	return m.withOwnLane(m.AnyResult(term.U32, "activemask"))
+	return m.withOwnLane(term.If(m.AnyValue(term.Bool, ""), m.AnyResult(term.U32, "activemask"), term.Zero))
 }
 
 func (m *Machine) withOwnLane(lanes *term.Term) *term.Term {

@@ -72,7 +72,7 @@ type Put struct {
 
 // Require faults unless its condition holds.
 type Require struct {
-	// Otherwise is Panic or Memory; the latter covers every undefined operation.
+	// Otherwise is Memory for every undefined operation that is no race or divergence.
 	Otherwise Property
 	Condition *term.Term
 	// Reason completes "thread 0 ...", for reports: "divides by zero".
@@ -88,6 +88,8 @@ type Load struct {
 	Target  int
 	Address Address
 	Mode    Mode
+	// InFlight is as for a [Store].
+	InFlight bool
 }
 
 // Store writes a value, wrapped to Type.
@@ -96,6 +98,8 @@ type Store struct {
 	Address Address
 	Mode    Mode
 	Value   *term.Term
+	// InFlight marks an access that an asynchronous copy makes again, since it has not completed. Coq never sees it.
+	InFlight bool
 }
 
 // Update is an atomic read-modify-write. It loads Target, and then stores Value if Condition
@@ -122,7 +126,9 @@ type Meet struct {
 	// Operation, such as "shfl.down", is set unless the instruction is aligned. From sm_70 on, calls with
 	// the same one may meet. Coq never sees it.
 	Operation string
-	Kind      Collective
+	// Repeats counts the instructions right after it that it stands for too. Coq never sees it.
+	Repeats int
+	Kind    Collective
 	// Mask names the lanes of the caller's warp. It is nil where the whole block meets.
 	Mask *term.Term
 	// Value is what this thread contributes. Source is the lane that a Shuffle reads; of any other kind, it

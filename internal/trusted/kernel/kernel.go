@@ -143,6 +143,10 @@ type Allocation struct {
 	// Name and Stride, the size of an element, let reports write "tile[3]".
 	Name   string
 	Stride int
+	// Ghost marks one that only the model has.
+	Ghost bool
+	// Pitch is set if it holds the buffers that a table points to, one every Pitch bytes. Name then has a %d for the index.
+	Pitch int64
 }
 
 // Span is a place in the user's source. Lines and columns count from 1, and the end is exclusive.

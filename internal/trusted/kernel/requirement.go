@@ -21,6 +21,14 @@ var (
 	Lane = term.Mod(Rank, term.Int(WarpSize))
 )
 
+// HasLane says that a mask names a lane from 0 to 31. Of a constant run of lanes, it says so by comparisons.
+func HasLane(mask, lane *term.Term) *term.Term {
+	if bits, ok := mask.Small(); ok && bits > 0 && (bits+bits&-bits)&bits == 0 {
+		return term.Within(term.Int(int(mask.Value.TrailingZeroBits())), lane, term.Int(mask.Value.BitLen()))
+	}
+	return term.Bit(mask, lane)
+}
+
 // Requirements mirrors [requirements] in theories/Trusted/Semantics.v: what must hold for an
 // instruction to run. The first one that fails is the thread's fault.
 func (k *Kernel) Requirements(instruction Instruction) []Require {

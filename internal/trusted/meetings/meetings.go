@@ -10,8 +10,35 @@ func Settle(k *kernel.Kernel, independent bool) (grown bool) {
 	if independent {
 		shareNames(k)
 	}
+	grown = trackUndefined(k)
+	grown = dropRepeats(k) || grown
 	numberIterations(k, independent)
-	return trackUndefined(k)
+	return grown
+}
+
+// The operations that are aligned within a warp. A constant Source of theirs asks nothing.
+const (
+	Matrix    = "matrix"
+	Converged = "converged"
+)
+
+func (c call) isAligned(independent bool) bool {
+	return !independent || c.Operation == "" || c.Operation == Matrix || c.Operation == Converged
+}
+
+// dropRepeats leaves out a matrix instruction's meeting if the lanes come straight from that of another.
+func dropRepeats(k *kernel.Kernel) (dropped bool) {
+	var last call
+	for _, c := range callsOf(k) {
+		if c.Operation == Matrix && last.Operation == Matrix && c.Block == last.Block && !k.Contract.EarlyExit && c.Source.IsConst() {
+			k.Blocks[c.Block].Statements[c.Index].Instruction, dropped = kernel.Assign{Target: c.Target, Value: kernel.EveryLane}, true
+			last.Repeats++
+			last.store(k)
+			continue
+		}
+		last = c
+	}
+	return dropped
 }
 
 // call is a meeting with its place.

@@ -16,8 +16,8 @@ func shareNames(k *kernel.Kernel) {
 	for _, c := range callsOf(k) {
 		byOperation[c.Operation] = append(byOperation[c.Operation], c)
 	}
-	for operation, calls := range byOperation {
-		if operation != "" && len(calls) > 1 && mayCross(k, calls) {
+	for _, calls := range byOperation {
+		if !calls[0].isAligned(true) && len(calls) > 1 && mayCross(k, calls) {
 			for _, c := range calls {
 				c.Name = calls[0].Name
 				c.store(k)

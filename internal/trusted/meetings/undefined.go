@@ -13,6 +13,9 @@ import (
 
 const undefinedValue = "a value that a shuffle took from a lane that is absent or outside its mask"
 
+// FlagName is that of each flag.
+const FlagName = "is undefined"
+
 // mark is added to each defined value that is shuffled under early_exit. An absent lane gives any
 // number, and so one without the mark.
 var mark = term.Const(term.U32.Count())
@@ -34,7 +37,7 @@ func trackUndefined(k *kernel.Kernel) bool {
 	if len(t.suspects) == 0 {
 		return false
 	}
-	k.Locals = append(k.Locals, slices.Repeat([]kernel.Local{{Type: term.Bool}}, t.flags)...)
+	k.Locals = append(k.Locals, slices.Repeat([]kernel.Local{{Type: term.Bool, Name: FlagName}}, t.flags)...)
 	for i, block := range k.Blocks {
 		t.code = nil
 		for _, statement := range block.Statements {
@@ -178,7 +181,7 @@ func (t *tracker) meet(in kernel.Meet) {
 	if in.Kind == kernel.Shuffle && in.Mask != kernel.EveryLane {
 		// The model has a shuffle read a lane of its mask.
 		outside = term.Var(t.temporary(term.Bool))
-		t.emit(kernel.Assign{Target: outside.Index, Value: term.Not(term.Bit(in.Mask, in.Source))})
+		t.emit(kernel.Assign{Target: outside.Index, Value: term.Not(kernel.HasLane(in.Mask, in.Source))})
 		in.Source = term.If(outside, kernel.Lane, in.Source)
 	}
 	if in.Kind == kernel.Shuffle && t.Contract.EarlyExit {

@@ -155,8 +155,10 @@ func (a *block) output(index int, t *mir.Type) values.Value {
 	r := a.registers[placeholder(index)]
 	v, holdsPointer := a.held(r)
 	switch {
+	case r.inWindow && types.IsPointer(t):
+		a.Unsupported("an address of the shared space that leaves its `asm!` block as a pointer, without `cvta.shared`,")
 	case r.inWindow:
-		a.Unsupported("an address of the shared space that leaves its `asm!` block without `cvta.shared`")
+		return a.Scalar(t, a.ExposeInWindow(a.PointerOf(v)))
 	case holdsPointer && types.IsPointer(t):
 		return values.Value{Type: t, Columns: v.Columns}
 	case holdsPointer:
@@ -200,8 +202,10 @@ func (a *block) Number(operand ptx.Operand, ty term.Type) *term.Term {
 		result = term.Const(operand.Value)
 	case operand.Kind == ptx.Special:
 		result = a.ReadRegister(operand.Name[1:])
-	case r != nil && !r.inWindow && r.bits >= ty.Bits():
-		if v, holdsPointer := a.held(r); holdsPointer {
+	case r != nil && r.bits >= ty.Bits():
+		if v, holdsPointer := a.held(r); r.inWindow {
+			result = a.ExposeInWindow(a.PointerOf(v))
+		} else if holdsPointer {
 			result = a.Expose(a.PointerOf(v))
 		} else {
 			result = a.Bits(v)
@@ -283,7 +287,7 @@ func (a *block) checkRegisters() {
 	in, wroteLate := a.current, a.wroteLate
 	for i, operand := range a.source.Operands {
 		written := slices.Contains(in.Results, placeholder(i))
-		read := slices.Contains(in.Sources, placeholder(i)) || in.Address != nil && in.Address.Base == placeholder(i)
+		read := slices.Contains(in.Sources, placeholder(i)) || slices.ContainsFunc(in.Addresses(), func(at ptx.Address) bool { return at.Base == placeholder(i) })
 		switch {
 		case operand.Kind == mir.AsmIn && written:
 			a.Refuse("it writes to an `in` operand, which must be `inout`")
@@ -297,11 +301,14 @@ func (a *block) checkRegisters() {
 // checkOptions stops at a block that does what its options rule out, since the compiler relies on them.
 func (a *block) checkOptions() {
 	op := a.current.Op
-	writes := slices.Contains([]ptx.Op{ptx.St, ptx.Atom, ptx.Red, ptx.Fence, ptx.Barrier, ptx.WarpBarrier}, op)
+	writes := slices.Contains([]ptx.Op{
+		ptx.St, ptx.Atom, ptx.Red, ptx.Fence, ptx.Barrier, ptx.WarpBarrier, ptx.Stmatrix, ptx.WmmaStore,
+		ptx.Copy, ptx.CopyUnless, ptx.CopyGroup, ptx.BulkCopy, ptx.ProxyFence, ptx.CountedBarrier, ptx.Mbarrier, ptx.ArriveExpecting, ptx.MbarrierWait,
+	}, op)
 	synchronises := op == ptx.Ld && a.current.Semantics != ptx.Weak
-	hasEffect := slices.Contains([]ptx.Op{ptx.Shfl, ptx.Vote, ptx.Redux, ptx.Match, ptx.Trap, ptx.Exit}, op)
+	hasEffect := slices.Contains([]ptx.Op{ptx.Shfl, ptx.Vote, ptx.Redux, ptx.Match, ptx.Mma, ptx.Ldmatrix, ptx.WmmaLoad, ptx.Trap, ptx.Exit}, op)
 	for _, option := range a.source.Options {
-		if option == "NOMEM" && (writes || op == ptx.Ld) || option == "READONLY" && (writes || a.current.Semantics == ptx.Acquire) ||
+		if option == "NOMEM" && (writes || a.current.Address != nil) || option == "READONLY" && (writes || a.current.Semantics == ptx.Acquire) ||
 			option == "PURE" && (writes || synchronises || hasEffect) {
 			a.Refuse("%s rules it out", cmp.Or(a.optionNames[option], "the option `"+strings.ToLower(option)+"`"))
 		}

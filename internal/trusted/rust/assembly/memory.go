@@ -1,9 +1,11 @@
 package assembly
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
+	"github.com/cuq-verifier/cuq/internal/trusted/isa"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/memory"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/types"
@@ -19,7 +21,7 @@ var ptxSpaces = map[ptx.Space]kernel.Space{ptx.GlobalSpace: kernel.Global, ptx.S
 func (a *block) execute() {
 	if a.current.Op == ptx.Opaque {
 		for _, source := range a.current.Sources {
-			if p, inWindow, ok := a.address(source); ok && !inWindow {
+			if p, _, ok := a.address(source); ok {
 				a.Expose(p)
 			}
 		}
@@ -34,7 +36,9 @@ func (a *block) execute() {
 // addressIn reads an operand as an address of a space.
 func (a *block) addressIn(operand ptx.Operand, space ptx.Space) values.Pointer {
 	p, inWindow, ok := a.address(operand)
-	if !ok {
+	if !ok && space == ptx.SharedSpace {
+		return a.FromWindow(a.Number(operand, term.IntegerType(cmp.Or(a.Width(operand), 64), false)), a.current.Op == ptx.Cvta)
+	} else if !ok {
 		p = a.FromExposed(a.Number(operand, term.U64))
 	}
 	// An access takes the generic address of a variable that it names.
@@ -103,6 +107,15 @@ func (a *block) element(index, count int) memory.Place {
 	at := a.Pointee(p, mir.PtrTo(t, true))
 	at.Align = size * count
 	return at.Advance(size, term.Int(index))
+}
+
+func (a *block) Locate(access isa.Access) kernel.Address {
+	p, t := a.addressIn(access.Base, access.Space), types.Unsigned(access.Type.Bits())
+	a.NotePun(p.Allocation, t.String())
+	p.Offset = term.Add(term.Add(p.Offset, term.Int(access.Offset)), access.Displacement)
+	at := a.Pointee(p, mir.PtrTo(t, true))
+	at.Align = access.Align
+	return a.Reach(at, access.Writes)
 }
 
 func (a *block) Load(index, count int, mode kernel.Mode) *term.Term {

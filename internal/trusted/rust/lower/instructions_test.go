@@ -219,8 +219,13 @@ func TestInstructionsAgreeWithReferences(t *testing.T) {
 	}
 }
 
-func TestOpenResultsDecideNothing(t *testing.T) {
-	for _, entry := range lowertest.Entries(t, "testdata/instructions.rs") {
+func TestOpenResultsDecideNothing(t *testing.T) { haveTheirVerdicts(t, "testdata/instructions.rs") }
+
+func TestCopiesMatricesAndStoredPointers(t *testing.T) { haveTheirVerdicts(t, "testdata/modern.rs") }
+
+// haveTheirVerdicts holds each kernel of a file to the verdict that its name ends in.
+func haveTheirVerdicts(t *testing.T, file string) {
+	for _, entry := range lowertest.Entries(t, file) {
 		t.Run(entry.Name, func(t *testing.T) {
 			result, err := lower.Lower(t.Context(), entry, lower.Options{})
 			require.NoError(t, err)

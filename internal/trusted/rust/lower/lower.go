@@ -146,7 +146,7 @@ func (l *lowering) run(options Options) *Result {
 	if l.assumeLaunch(translation, options.Strict); l.Crate.Dialect != rustc.Stock {
 		l.dropFlatAxes()
 	}
-	if l.Settle(l.Crate.Arch()) {
+	if l.Settle() {
 		l.Check(validate.Optimise(l.Kernel, l.entry.Optimiser))
 	}
 	l.Aliases.Finish(calls, l.entry.Optimiser)
@@ -157,7 +157,9 @@ func (l *lowering) lowerBody(written *contract.Translation) []SynchronisingCall 
 	l.jump(l.Frame, 0)
 	l.walk()
 	l.assembler.CheckSharedPlacement()
+	l.CheckStoredPointers()
 	calls := l.Aliases.Enforce()
+	l.Expand()
 	l.operators.OpenFloats()
 	l.Aliases.InCalls(calls, l.operators.OpenFloats)
 	l.Span = l.entry.Span

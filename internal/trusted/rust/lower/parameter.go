@@ -108,6 +108,7 @@ func (l *lowering) placeBuffers() {
 		allocation := term.Int(b.Allocation)
 		if len(l.BuffersIn(ir.Options{allocation})) == 1 {
 			l.KeepValid(b.Allocation, l.elements[b])
+			l.NoteTable(b, l.elements[b])
 		}
 		l.NoteDeclared(allocation, l.Strip(l.elements[b]).Element.String())
 	}

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -208,12 +209,13 @@ func (s scope) describePointer(v values.Value) contract.Value {
 	case v.Type.Kind == mir.TypeRef:
 		p.Length = term.One
 	}
-	layout := s.describeLayout(element)
+	var table *ir.Buffer
 	for _, b := range s.Buffers {
-		if p.Length == nil && b.Allocation == allocation && b.Offset == p.Offset && s.elements[b].String() == element.String() {
-			p.Length = b.Length
+		if b.Allocation == allocation && b.Offset == p.Offset && s.elements[b].String() == element.String() {
+			table, p.Length = b, cmp.Or(p.Length, b.Length)
 		}
 	}
+	layout := s.describeLayout(element, table, 0)
 	if p.Length == nil { // a pointer that the kernel has computed reaches to the end of its allocation
 		p.Length = term.Max(term.Zero, term.Div(term.Sub(s.Extent(p.Allocation), p.Offset), term.Int(layout.Size)))
 	}
@@ -221,20 +223,34 @@ func (s scope) describePointer(v values.Value) contract.Value {
 	return contract.Pointer{Allocation: allocation, Base: s.Base(p.Allocation), Offset: p.Offset, Length: p.Length, Null: null, Element: layout}
 }
 
-func (s scope) describeLayout(t *mir.Type) contract.Layout {
+// describeStored presents the pointer at an offset of a table, which is like that at a byte of its first element.
+func (s scope) describeStored(table *ir.Buffer, field int, offset *term.Term) (v contract.Value) {
+	if s.Attempt(func() {
+		p := s.Stored(table, field, offset)
+		v = contract.Pointer{Allocation: p.Allocation, Base: p.Base, Offset: p.Offset, Length: p.Length, Null: p.Null, Element: s.describeLayout(p.Element, nil, 0)}
+	}) != nil {
+		return contract.Opaque{What: "a stored pointer that cuq cannot follow"}
+	}
+	return v
+}
+
+// describeLayout takes the table in which the value lies, if there is one, and its offset in the first element.
+func (s scope) describeLayout(t *mir.Type, table *ir.Buffer, at int) contract.Layout {
 	s.TakeApart(1)
 	size, _ := s.SizeOf(t)
 	switch {
 	case types.HasFormat(t):
 		return contract.Layout{Shape: contract.FloatShape, Size: size, Format: s.Format(t)}
+	case types.IsPointer(t) && table != nil:
+		return contract.Layout{Shape: contract.PointerShape, Size: size, Stored: func(offset *term.Term) contract.Value { return s.describeStored(table, at, offset) }}
 	case t.Kind == mir.TypeFloat || types.IsPointer(t):
 		return contract.Layout{Size: size}
 	case types.IsScalar(t):
 		return contract.Layout{Shape: contract.IntShape, Size: size, Type: s.ScalarType(t)}
 	case s.Unwrap(t) != nil:
-		return s.describeLayout(s.Unwrap(t))
+		return s.describeLayout(s.Unwrap(t), table, at)
 	case t.Kind == mir.TypeArray:
-		element := s.describeLayout(t.Elem)
+		element := s.describeLayout(t.Elem, table, at)
 		return contract.Layout{Shape: contract.ArrayShape, Size: size, Element: &element, Count: s.Length(t)}
 	case s.Layout(t).Kind == rustc.Enum:
 		return contract.Layout{Size: size}
@@ -242,7 +258,7 @@ func (s scope) describeLayout(t *mir.Type) contract.Layout {
 	fields := map[string]contract.Field{}
 	for _, field := range s.Layout(t).Fields {
 		if field.Type != nil {
-			fields[field.Name] = contract.Field{Offset: int(field.Offset), Layout: s.describeLayout(field.Type)}
+			fields[field.Name] = contract.Field{Offset: int(field.Offset), Layout: s.describeLayout(field.Type, table, at+int(field.Offset))}
 		}
 	}
 	return contract.Layout{Shape: contract.StructShape, Size: size, Fields: fields}

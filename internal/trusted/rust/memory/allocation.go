@@ -135,7 +135,7 @@ func (mem *Model) MeasureMemory() {
 		}
 	}
 	for i, a := range mem.Kernel.Allocations {
-		if size, static := a.Extent.Small(); static && a.Space == kernel.Shared {
+		if size, static := a.Extent.Small(); static && a.Space == kernel.Shared && !a.Ghost {
 			// The base is the alignment times an input.
 			align, _ := mem.Simplify(a.Base.Substitute(func(*term.Term) *term.Term { return term.One })).Small()
 			piece := kernel.Piece{Size: size, Align: align, Name: a.Name, Span: firstUse[term.Int(i+1)]}

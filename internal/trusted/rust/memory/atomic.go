@@ -29,7 +29,7 @@ func (mem *Model) LoadWith(p Place, mode kernel.Mode) values.Value {
 		return mem.LoadPlace(p)
 	}
 	mem.refuseLocal(p)
-	return mem.Scalar(p.Type, mem.loadScalar(mem.atomicType(p.Type), mem.addressAt(p, 0), mode))
+	return mem.Scalar(p.Type, mem.loadScalar(mem.atomicType(p.Type), mem.addressAt(p, 0, mem.atomicType(p.Type)), mode))
 }
 
 func (mem *Model) StoreWith(p Place, mode kernel.Mode, v values.Value) values.Value {
@@ -38,12 +38,20 @@ func (mem *Model) StoreWith(p Place, mode kernel.Mode, v values.Value) values.Va
 	}
 	mem.refuseLocal(p)
 	mem.requireWritable(p.access, mode.Atomic)
-	mem.Emit(kernel.Store{Type: mem.atomicType(p.Type), Address: mem.addressAt(p, 0), Mode: mode, Value: mem.Bits(v)})
+	mem.Emit(kernel.Store{Type: mem.atomicType(p.Type), Address: mem.addressAt(p, 0, mem.atomicType(p.Type)), Mode: mode, Value: mem.Bits(v)})
 	return values.Unit
 }
 
 func (mem *Model) UpdatePlace(p Place, u ir.Update) values.Value {
 	mem.refuseLocal(p)
 	mem.requireWritable(p.access, true)
-	return mem.Scalar(p.Type, mem.Update(mem.atomicType(p.Type), mem.addressAt(p, 0), u))
+	return mem.Scalar(p.Type, mem.Update(mem.atomicType(p.Type), mem.addressAt(p, 0, mem.atomicType(p.Type)), u))
+}
+
+// Reach gives the address for an access that the caller emits next, to a number in memory.
+func (mem *Model) Reach(p Place, writes bool) kernel.Address {
+	if writes {
+		mem.requireWritable(p.access, false)
+	}
+	return mem.addressAt(p, 0, mem.ScalarType(p.Type))
 }

@@ -24,8 +24,10 @@ func (mem *Model) Decode(t *mir.Type, offset int, read types.Reader) values.Valu
 	switch {
 	case parts.Count > values.MaxElements:
 		mem.Unsupported("moving an array of more than %d elements", values.MaxElements)
-	case types.IsPointer(parts.Element):
-		mem.Unsupported("a pointer that is stored in memory or made from bytes")
+	case types.IsPointer(t) && mem.stored.loading != nil:
+		return mem.loadPointer(*mem.stored.loading, t, offset, read)
+	case types.IsPointer(parts.Element) && (mem.stored.loading == nil || parts.MaybeUninit):
+		mem.Unsupported("a pointer that is made from bytes")
 	case t.Kind == mir.TypeArray:
 		stride, _ := mem.SizeOf(t.Elem)
 		mem.TakeApart(mem.Length(t))
@@ -97,7 +99,7 @@ func (mem *Model) encode(v values.Value, offset int, write writer) {
 	t := v.Type
 	switch {
 	case types.IsPointer(t):
-		mem.Unsupported("a pointer that is stored in memory or turned into bytes")
+		mem.Unsupported("a pointer that is written to memory or turned into bytes")
 	case types.IsScalar(t):
 		write(offset, mem.ScalarType(t), mem.Bits(v))
 	case t.Kind == mir.TypeArray:
@@ -135,10 +137,10 @@ func (mem *Model) encodeVariant(v values.Value, layout *rustc.Layout, variant ru
 	})
 }
 
-// addressAt is the address of the bytes at an offset of a place in memory.
-func (mem *Model) addressAt(p Place, offset int) kernel.Address {
+// addressAt is the address of a number at an offset of a place in memory.
+func (mem *Model) addressAt(p Place, offset int, ty term.Type) kernel.Address {
 	p, mem.AccessTag = p.Advance(offset, term.One), p.Start.Tagged()
-	return kernel.Address{Allocation: p.Start.Allocation, Offset: mem.Simplify(p.offset), Align: p.Align}
+	return mem.inHeap(kernel.Address{Allocation: p.Start.Allocation, Offset: mem.Simplify(p.offset), Align: p.Align}, ty)
 }
 
 // checkWhole requires what the accesses to a place's scalars do not: that its padding is in bounds,
@@ -162,6 +164,8 @@ func (mem *Model) checkWhole(p Place) {
 func (mem *Model) loadMemory(p Place) (v values.Value) {
 	mem.checkWhole(p)
 	read := mem.memoryReader(p)
+	defer func(outer *Place) { mem.stored.loading = outer }(mem.stored.loading)
+	mem.stored.loading = &p
 	mem.moving(p, func(accessed func(term.Type)) {
 		v = mem.Decode(p.Type, 0, func(offset int, ty term.Type) *term.Term {
 			accessed(ty)
@@ -174,9 +178,9 @@ func (mem *Model) loadMemory(p Place) (v values.Value) {
 func (mem *Model) memoryReader(p Place) types.Reader {
 	return func(offset int, ty term.Type) *term.Term {
 		if ty == term.Bool {
-			return mem.loadBool(mem.addressAt(p, offset))
+			return mem.loadBool(mem.addressAt(p, offset, ty))
 		}
-		return mem.loadScalar(ty, mem.addressAt(p, offset), kernel.Mode{})
+		return mem.loadScalar(ty, mem.addressAt(p, offset, ty), kernel.Mode{})
 	}
 }
 
@@ -210,7 +214,7 @@ func (mem *Model) storeMemory(p Place, v values.Value) {
 	mem.moving(p, func(accessed func(term.Type)) {
 		mem.encode(v, 0, func(offset int, ty term.Type, number *term.Term) {
 			accessed(ty)
-			mem.Emit(kernel.Store{Type: ty, Address: mem.addressAt(p, offset), Value: number})
+			mem.Emit(kernel.Store{Type: ty, Address: mem.addressAt(p, offset, ty), Value: number})
 		})
 	})
 	mem.noteVariantsStored(p, v)

@@ -44,6 +44,7 @@ func (mem *Model) requireAligned(v values.Value) {
 
 func (mem *Model) requireApart(a, b values.Value, count *term.Term) {
 	from, to := mem.PointerOf(a), mem.PointerOf(b)
+	mem.refuseStoredPair(from, to, true)
 	mem.ByTarget(from, func(from values.Pointer) values.Value {
 		size := term.Mul(term.Int(mem.stride(from, a.Type.Elem)), count)
 		apart := term.Or(term.AtMost(term.Add(from.Offset, size), to.Offset), term.AtMost(term.Add(to.Offset, size), from.Offset))
@@ -58,6 +59,7 @@ func (mem *Model) CopyElements(source, destination values.Value, count *term.Ter
 		return
 	}
 	source, destination, count = mem.Snapshot(source), mem.Snapshot(destination), mem.Wrap(term.U64, count)
+	mem.refuseStoredPair(mem.PointerOf(source), mem.PointerOf(destination), true)
 	mem.requireAligned(source)
 	mem.requireAligned(destination)
 	if !mayOverlap && mem.copyAsBytes(source, destination, count) {

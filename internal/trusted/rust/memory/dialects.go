@@ -29,6 +29,10 @@ func (mem *Model) DialectStatic(dump *mir.Dump, alloc *mir.Alloc, t *mir.Type) (
 		p.Allocation = term.Int(mem.sharedArray(name, t))
 		return p, true
 	}
+	if mem.OxideName(t.Name()) == "barrier::Barrier" || mem.OxideName(t.Name()) == "Barrier" {
+		p.Allocation = term.Int(mem.sharedStatic(name, term.U64.Size(), term.U64.Size(), term.U64.Size()))
+		return p, true
+	}
 	if mem.Crate.Dialect != rustc.RustCUDA {
 		return p, false
 	}

@@ -26,6 +26,9 @@ type Model struct {
 	// The options of these two locals, which no code sets, list allocations. See [Model.Expose].
 	exposed, exposedReadOnly int
 	views                    map[*term.Term]*views
+	// inWindow holds the allocations whose addresses in the shared space become numbers.
+	inWindow map[int]bool
+	stored   storedPointers
 	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
 	cells      map[*term.Term][]cell
 	loadedFrom map[*term.Term]kernel.Address
@@ -34,7 +37,7 @@ type Model struct {
 // NewModel sees each instruction that is emitted from then on.
 func NewModel(stack *frames.Stack, c *contract.Contract, known Traits) *Model {
 	mem := &Model{
-		Stack: stack, contract: c, known: known, found: known, allocations: map[any]int{},
+		Stack: stack, contract: c, known: known, found: known, allocations: map[any]int{}, inWindow: map[int]bool{},
 		views: map[*term.Term]*views{}, cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{},
 	}
 	mem.Admit = mem.admit

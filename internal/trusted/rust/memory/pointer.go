@@ -98,6 +98,9 @@ func (mem *Model) address(p values.Pointer) *term.Term {
 			mem.Unsupported("the address of a local, a constant or a function as a number")
 		}
 		for _, option := range mem.OptionsOf(p.Allocation) {
+			if mem.stored.views[option] != nil {
+				mem.Unsupported("the address of a pointer that was loaded from memory, as a number,")
+			}
 			if allocation, _ := option.Small(); allocation > 0 {
 				mem.Addressed[allocation] = true
 			}
@@ -126,7 +129,7 @@ func (mem *Model) IsNull(p values.Pointer) *term.Term {
 // [ir.Builder.NoteTests] finds it unless the answer is dropped.
 func (mem *Model) testNull(p values.Pointer) *term.Term {
 	untested := func(b *ir.Buffer) bool { return b.AdmitsNull && !mem.MayBeNull(b) }
-	return mem.Simplify(term.Or(mem.IsNull(p), mem.IsNullBuffer(p.Allocation, p.Offset, untested)))
+	return mem.Simplify(term.Any(mem.IsNull(p), mem.IsNullBuffer(p.Allocation, p.Offset, untested), mem.isNullStored(p)))
 }
 
 // ComparePointers applies a comparison of numbers to two pointers.
@@ -167,6 +170,7 @@ func (mem *Model) ComparePointers(a, b values.Pointer, compare func(a, b *term.T
 
 // Distance is how many pointees a lies after b.
 func (mem *Model) Distance(a, b values.Pointer, pointee *mir.Type) *term.Term {
+	mem.refuseStoredPair(a, b, false)
 	mem.NoteRelated(ir.OrderTest, mem.OptionsOf(a.Allocation), mem.OptionsOf(b.Allocation))
 	mem.Defined(term.Equal(a.Allocation, b.Allocation), "subtracts pointers into different allocations")
 	difference := term.Sub(a.Offset, b.Offset)

@@ -111,6 +111,7 @@ func (mem *Model) referent(p values.Pointer, allocations ir.Options, t *mir.Type
 }
 
 func (mem *Model) protected(p values.Pointer) noalias.Pointee {
+	p.Allocation, p.Offset = mem.toHeap(p.Allocation, p.Offset)
 	allocations := mem.OptionsOf(p.Allocation)
 	to := noalias.Pointee{Allocation: p.Allocation, Referent: func(t *mir.Type) []noalias.Interval { return mem.referent(p, allocations, t) }}
 	for _, allocation := range allocations {

@@ -70,7 +70,28 @@ var oxideInstructions = wrappers{
 	{regexp.MustCompile(`^warp::redux_sync_(min|max)_i32$`), "redux.sync.$1.s32 {0}, {2}, {1}"},
 	{regexp.MustCompile(`^warp::redux_sync_(and|or|xor)$`), "redux.sync.$1.b32 {0}, {2}, {1}"},
 	{regexp.MustCompile(`^atomic::atom_add_(b?f16x2)$`), "atom.global.add.noftz.$1 {0}, [{1}], {2}"},
+	{regexp.MustCompile(`^wmma::(mma_\w+|movmatrix_trans_b16)$`), "mma.sync.aligned {results}, {arguments}"},
+	{regexp.MustCompile(`^wmma::ldmatrix_(x[124])(?:_trans)?$`), "ldmatrix.sync.aligned.m8n8.$1.b16 {results}, [{first}]"},
+	{regexp.MustCompile(`^tcgen05::stmatrix_m8n8_x2(?:_trans)?$`), "stmatrix.sync.aligned.m8n8.x2.b16 [{1}], {{{2}, {3}}}"},
+	{regexp.MustCompile(`^tcgen05::stmatrix_m8n8_x4(?:_trans)?$`), "stmatrix.sync.aligned.m8n8.x4.b16 [{1}], {{{2}, {3}, {4}, {5}}}"},
+	{regexp.MustCompile(`^async_copy::cp_async_(c[ag])_(4|8|16)$`), sharedAddress + "cp.async.$1.shared.global [s], [{2}], $2"},
+	{regexp.MustCompile(`^async_copy::cp_async_(c[ag])_zfill_(4|8|16)$`), sharedAddress + "cp.async.$1.shared.global [s], [{2}], $2, {3}"},
+	{regexp.MustCompile(`^async_copy::cp_async_(commit_group|wait_all)$`), "cp.async.$1 "},
+	{regexp.MustCompile(`^async_copy::cp_async_wait_group$`), "cp.async.wait_group {1}"},
+	{regexp.MustCompile(`^barrier::mbarrier_init$`), "mbarrier.init.b64 [{1}], {2}"},
+	{regexp.MustCompile(`^barrier::mbarrier_inval$`), "mbarrier.inval.b64 [{1}]"},
+	{regexp.MustCompile(`^barrier::mbarrier_arrive$`), "mbarrier.arrive.b64 {0}, [{1}]"},
+	{regexp.MustCompile(`^barrier::mbarrier_arrive_expect_tx$`), "mbarrier.arrive.expect_tx.b64 {0}, [{1}], {3}"},
+	{regexp.MustCompile(`^barrier::mbarrier_(test|try)_wait$`), ".reg .pred p; mbarrier.${1}_wait.b64 p, [{1}], {2}" + asBool},
+	{regexp.MustCompile(`^barrier::mbarrier_try_wait_parity$`), ".reg .pred p; mbarrier.try_wait.parity.b64 p, [{1}], {2}" + asBool},
+	{regexp.MustCompile(`^barrier::fence_proxy_async_shared_cta$`), "fence.proxy.async.shared::cta "},
+	{regexp.MustCompile(`^barrier::nanosleep$`), "nanosleep.u32 {1}"},
 }
+
+const (
+	sharedAddress = ".reg .u64 s; cvta.to.shared.u64 s, {1}; "
+	asBool        = "; selp.u16 {0}, 1, 0, p"
+)
 
 // oxidePrimitives gives the meanings of the other stubs, by patterns of their names.
 var oxidePrimitives = []struct {

@@ -158,10 +158,14 @@ func (ls *Locals) EndPayloads(s Slot, columns []Column) {
 
 // invalidate makes every pointer to some targets one that cannot be used.
 func (ls *Locals) invalidate(what string, ended func(Target) bool) {
-	pointsIn := func(option *term.Term) bool {
+	ls.InvalidateAllocations(what, func(option *term.Term) bool {
 		to, ok := ls.TargetOf(option)
 		return ok && ended(to)
-	}
+	})
+}
+
+// InvalidateAllocations makes every pointer with some allocation numbers one that cannot be used.
+func (ls *Locals) InvalidateAllocations(what string, pointsIn func(option *term.Term) bool) {
 	for local, known := range ls.State {
 		// An i32 of the source has the same type, and only Tag tells it from a pointer's allocation.
 		kind := ls.Kernel.Locals[local-kernel.FirstLocal]

@@ -82,10 +82,10 @@ pub unsafe fn matching_lanes_unknown() { assert!(ptx!("match.any.sync.b32 {}, 1,
 pub unsafe fn agreement_unknown() { assert!(ptx!("match.all.sync.b32 {}, 1, -1;") == !0) }
 
 //@ requires block_dim.x == 32
-pub unsafe fn convergence_unknown() { assert!(ptx!("activemask.b32 {};") == !0) }
+pub unsafe fn convergence_refuted() { assert!(ptx!("activemask.b32 {};") == !0) }
 
 //@ requires block_dim.x == 32 && grid_dim.x == 1 && out.len() >= 32
-pub unsafe fn leader_of_active_lanes_unknown(out: *mut u32) {
+pub unsafe fn leader_of_active_lanes_refuted(out: *mut u32) {
     if ptx!("activemask.b32 {};").trailing_zeros() == _thread_idx_x() { *out = 1 }
 }
 

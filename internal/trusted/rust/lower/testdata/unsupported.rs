@@ -21,8 +21,29 @@ pub unsafe extern "ptx-kernel" fn trait_objects(x: *mut u32) {
     *x = f(); // unsupported: a trait object
 }
 
-pub unsafe extern "ptx-kernel" fn stored_pointers(table: *const *mut u32) {
-    **table = 1; // unsupported: a pointer that is stored in memory
+pub unsafe extern "ptx-kernel" fn pointers_two_tables_deep(tables: *const *const *mut u32) {
+    ***tables = 1; // unsupported: a pointer that is stored in memory
+}
+
+pub unsafe extern "ptx-kernel" fn overwritten_tables(table: *mut *mut u32) {
+    *table.cast::<usize>() = 4;
+    **table = 1; // unsupported: which the kernel writes
+}
+
+pub unsafe extern "ptx-kernel" fn pointers_of_an_earlier_iteration(table: *const *mut u32, mut kept: *mut u32, n: usize) {
+    for i in 0..n {
+        let next = *table.add(i);
+        *kept = *next; // unsupported: an earlier iteration
+        kept = next;
+    }
+}
+
+pub unsafe extern "ptx-kernel" fn copies_within_a_table(table: *const *mut u32, n: usize) {
+    core::ptr::copy_nonoverlapping(*table, *table.add(n), 1); // unsupported: loaded from memory
+}
+
+pub unsafe extern "ptx-kernel" fn compared_stored_pointers(table: *const *mut u32) {
+    assert!(*table != *table.add(1)); // unsupported: loaded from memory
 }
 
 pub unsafe extern "ptx-kernel" fn made_up_pointers(address: usize) {
@@ -50,7 +71,7 @@ pub unsafe extern "ptx-kernel" fn dangling(x: *mut u32) {
 }
 
 pub unsafe extern "ptx-kernel" fn unknown_instruction() {
-    asm!("movmatrix.sync.aligned.m8n8.trans.b16 {0}, {0};", inout(reg32) 0 => _); // unsupported: movmatrix
+    asm!("wgmma.fence.sync.aligned;"); // unsupported: wgmma
 }
 
 pub unsafe extern "ptx-kernel" fn barrier_that_denies_memory() {
