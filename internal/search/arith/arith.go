@@ -72,6 +72,11 @@ var attempts = [...][]attempt{
 
 // Prove returns nil if it finds no proof. It is safe for concurrent use.
 func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort Effort) *Proof {
+	return Guide{}.Prove(ctx, hypotheses, goal, effort)
+}
+
+// Prove is [Prove] with some of the way known.
+func (g Guide) Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort Effort) *Proof {
 	if goal.IsTrue() {
 		return &Proof{Certificate: node("ByAssumption")}
 	}
@@ -80,18 +85,30 @@ func Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Term, effort
 	}
 	order, links := byRelevance(hypotheses, goal)
 	var hopeless int // how many familiar hypotheses there are, if they have a counterexample
-	for _, a := range attempts[effort] {
+	for _, a := range g.attempts(effort) {
 		chosen := a.scope.choose(order, links, hypotheses, goal)
 		if hopeless > 0 && (a.scope == familiar || len(chosen) == hopeless) {
 			continue
 		}
 		s := newState(ctx, a, len(chosen))
+		s.follow(g)
 		facts := []*fact{{formula: formulaOf(false, goal), index: len(hypotheses)}}
 		for distance, i := range chosen {
 			facts = append(facts, &fact{formula: formulaOf(true, hypotheses[i]), index: i, distance: 1 + distance})
 		}
 		if r := s.refuteAll(facts); r != nil {
 			return proofOf(r, hypotheses, goal)
+		}
+		if s.disproved && a.scope == linked && len(chosen) < len(hypotheses) && effort == Full {
+			// The other hypotheses may contradict each other.
+			apart := newState(ctx, attempt{Normal, 50_000, everything, byModel}, len(hypotheses))
+			facts = facts[:1]
+			for _, i := range order[links:] {
+				facts = append(facts, &fact{formula: formulaOf(true, hypotheses[i]), index: i, distance: 1})
+			}
+			if r := apart.refuteAll(facts); r != nil {
+				return proofOf(r, hypotheses, goal)
+			}
 		}
 		if s.disproved && (a.scope == linked || len(chosen) == len(hypotheses)) {
 			break

@@ -216,9 +216,6 @@ func (d *descent) limitsOf(a Poly) (limits []Poly) {
 // boundClamped compares a choice with each of its leaves that is the same for all threads.
 func (d *descent) boundClamped(v int) {
 	x := d.variables[v]
-	if !slices.ContainsFunc(d.variables, func(y variable) bool { return slices.Contains(y.factors, v) }) {
-		return
-	}
 	x.atom.term.Walk(func(sub *term.Term) {
 		for _, leaf := range sub.Args[1:] {
 			if sub.Is(term.OpIf) && Normalize(leaf).isUniform() {

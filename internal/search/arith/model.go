@@ -92,6 +92,7 @@ func (s *state) inspect(single bool) *model {
 		switch {
 		case x.isProduct():
 			m.actual[v] = m.actual[x.factors[0]].mul(m.actual[x.inner[0]])
+		case s.summarised[x.atom]:
 		case x.isApplication() && s.isOpaque(x.atom):
 			s.matchTwin(m, v, opaque)
 			opaque = append(opaque, v)
@@ -103,7 +104,7 @@ func (s *state) inspect(single bool) *model {
 	for v := range s.variables {
 		m.wrong[v] = !m.relaxed[v].equal(m.actual[v].mul(m.denominator))
 		for _, inner := range s.variables[v].within {
-			m.wrong[v] = m.wrong[v] || m.wrong[inner]
+			m.wrong[v] = m.wrong[v] || m.wrong[inner] && !s.summarised[s.variables[v].atom]
 		}
 	}
 	s.findFocus(m, single)
@@ -115,7 +116,7 @@ func (a *atom) isOpaque() bool { return a.is(term.OpInitial) || a.is(term.OpFloa
 // isOpaque also holds for a long table, of which only a full effort looks up the entries.
 func (s *state) isOpaque(a *atom) bool {
 	const shortTable = 64
-	return a.isOpaque() || a.is(term.OpTable) && len(a.term.Op.Table.Entries) > shortTable && s.effort != Full
+	return a.isOpaque() || s.summarised[a] || a.is(term.OpTable) && len(a.term.Op.Table.Entries) > shortTable && s.effort != Full
 }
 
 func (m *model) actualOperands(x *variable) (values [3]number) {
@@ -188,7 +189,7 @@ func (s *state) findFocus(m *model, single bool) {
 // blame brings v into focus if its value is wrong, or if it is inside something that is in focus.
 func (s *state) blame(m *model, v int, inside bool) {
 	x := &s.variables[v]
-	if m.seen[v] || x.has(replaced) || !inside && m.isRight(v) {
+	if m.seen[v] || x.has(replaced) || s.summarised[x.atom] && m.isRight(v) || !inside && m.isRight(v) {
 		return
 	}
 	m.seen[v] = true

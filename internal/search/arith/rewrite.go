@@ -93,6 +93,7 @@ func (s *state) rewrittenOnce(f *fact) *fact {
 		s.budget.spend(costOfRewriting)
 		r.tooHeavy = false
 		if result := r.ofFormula(f.formula); result != f.formula && !r.tooHeavy {
+			s.keepSummarised(r)
 			next := derived(byRewriting, result, equation, f)
 			next.owner, next.defines, next.distance = f.owner, f.defines, f.distance
 			return next

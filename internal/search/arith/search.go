@@ -39,6 +39,9 @@ type search struct {
 	// lacksDenial is set while the facts are the hypotheses alone, so that a model of them disproves nothing.
 	lacksDenial bool
 	casesOnly   bool
+	// leading has the disjunctions to split first, and summarised the atoms not to look into.
+	leading    map[*formula]bool
+	summarised map[*atom]bool
 }
 
 // history is what a branch remembers of the way to it, so that no kind of step starves the others.
@@ -53,6 +56,8 @@ type history struct {
 	guesses, tables int
 	// newCases is set if a disjunction was split since quotients were last tried.
 	newCases bool
+	// pastLeading is set once no leading disjunction is left.
+	pastLeading bool
 	// digitsTried is set if matching digits has failed in this case.
 	digitsTried bool
 }
@@ -91,6 +96,9 @@ func (s *state) refute() *refutation {
 		s.boundProducts()
 		if absurdity := s.contradiction(); absurdity != nil {
 			return &refutation{absurdity: absurdity, cases: absurdity.cases}
+		}
+		if next := s.leadingCase(); next != nil {
+			return s.branch(next)
 		}
 		s.budget.spend(costOfRound)
 		if s.budget.spent() || s.depth > deepest || s.ctx.Err() != nil {

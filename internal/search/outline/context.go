@@ -28,6 +28,8 @@ const (
 	Wrote
 	// Rewrote says the same of a store to bytes that the thread has accessed before.
 	Rewrote
+	// Cases is a disjunction to split first, such as an instance of a lemma by enumeration.
+	Cases
 )
 
 // Fact is a term that holds on a path.

@@ -46,6 +46,7 @@ type assertions struct {
 func Assertions(ctx context.Context, k *kernel.Kernel, guidance Guidance, thorough bool) *Result {
 	s := newSearch(ctx, k, []kernel.Property{kernel.Panic})
 	s.solver.note("%v", k)
+	s.solver.hasLemmas = true
 	a := &attempt{explorer: s.explorer(strategy{thorough: thorough, values: true}, outline.Plan{}), wanted: s.wanted}
 	a.assertions = assertions{Guidance: guidance, undecided: map[[2]*term.Term]bool{}, latestTrips: map[*term.Term]*term.Term{}}
 	if a.run(); a.outline != nil {

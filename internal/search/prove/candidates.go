@@ -242,7 +242,7 @@ func (e *explorer) coverage(g *probe) []candidate {
 		}
 		counters := func(symbol int) bool { return symbol >= g.counter.Index }
 		ideal := func(t *term.Term) *term.Term { return idealised(g.inForms(t)) }
-		found := invert(s.Touch, s.Path[g.known:], ideal, counters)
+		found := e.byTables(g, s, ideal, invert(s.Touch, s.Path[g.known:], ideal, counters))
 		all = append(all, g.firstRounds(s, ideal)...)
 		if iteration := found.values[g.counter]; iteration != nil && g.isInvariant(found.reaches) {
 			earlier := term.And(term.Within(term.Zero, iteration, g.counter), found.reaches)

@@ -38,6 +38,8 @@ type passing struct {
 	// described has the invariants that senders suggest, and broken says that a sender could not show one of the plan's.
 	described map[outline.Medium][]*term.Term
 	broken    bool
+	// received has the medium from which each value has come.
+	received map[*term.Term]outline.Medium
 }
 
 func isOfBlock(t *term.Term) bool { return overBlock(t) != nil }
@@ -108,8 +110,7 @@ func limitsIn(condition *term.Term, isLimit func(*term.Term) bool) (limits []*te
 
 // isReceived reports whether a symbol is neither a position nor a count of iterations.
 func (e *explorer) isReceived(symbol int) bool {
-	meaning, noted := e.meanings[symbol]
-	return symbol >= outline.FirstFreeSymbol && (!noted || meaning != nil)
+	return symbol >= outline.FirstFreeSymbol && !e.isCounter(symbol)
 }
 
 // boundsOnIndices tries each bound on each index that a loop changes by no rule.
@@ -161,6 +162,9 @@ func (e *explorer) passingOn(p *path, s kernel.Statement, step *outline.Step, fo
 	before := p.Clone()
 	return func() {
 		e.Receive(c, s.Instruction, before, p.Context)
+		if target, sets := kernel.Target(s.Instruction); sets && !e.probing && p.Store.Local(target) != nil {
+			e.received[p.Store.Local(target)] = c.Medium
+		}
 		sent, x := e.Sent(c, s.Instruction, before, p.Context), p.Context
 		if sent == nil || e.probing {
 			return
@@ -222,6 +226,19 @@ func (e *explorer) describe(c *outline.Channel, sent *outline.Message, x *outlin
 		}
 	}
 	e.described[c.Medium] = lists.AppendNew(e.described[c.Medium], guesses...)
+}
+
+// describeTest guesses that a test of a received value goes one way, everywhere or in the first cell, where a walk ends.
+func (e *explorer) describeTest(condition *term.Term) {
+	symbols := condition.Vars()
+	if len(symbols) != 1 || hasFloat(condition) {
+		return
+	}
+	if m, received := e.received[term.Var(symbols[0])]; received {
+		test := condition.Replace(map[*term.Term]*term.Term{term.Var(symbols[0]): outline.ChannelValue})
+		first := term.Equal(outline.ChannelPlace, term.Zero)
+		e.described[m] = lists.AppendNew(e.described[m], term.Implies(first, test), term.Implies(first, term.Not(test)))
+	}
 }
 
 // flattened is t as if nothing wrapped, with zero for the index along each axis that has one thread.

@@ -26,14 +26,18 @@ type enumeration struct {
 }
 
 func newEnumeration(path []outline.Fact) *enumeration {
-	n := &enumeration{definitions: map[*term.Term]*term.Term{}}
-	for _, fact := range path {
-		if name, t := fact.Term.Args[0], fact.Term; fact.Origin == outline.Given && t.Is(term.OpEqual) && name.Kind == term.KindVar &&
+	return &enumeration{definitions: definitionsIn((&outline.Context{Facts: path}).Goal(nil).Hypotheses())}
+}
+
+func definitionsIn(hypotheses []outline.Hypothesis) map[*term.Term]*term.Term {
+	definitions := map[*term.Term]*term.Term{}
+	for _, h := range hypotheses {
+		if name, t := h.Term.Args[0], h.Term; h.Origin == outline.Given && t.Is(term.OpEqual) && name.Kind == term.KindVar &&
 			!mentions(t.Args[1], func(symbol int) bool { return symbol >= name.Index }) {
-			n.definitions[name] = t.Args[1]
+			definitions[name] = t.Args[1]
 		}
 	}
-	return n
+	return definitions
 }
 
 func (n *enumeration) clone() *enumeration {
@@ -188,14 +192,25 @@ func (s *solver) state(n *enumeration) *lemma {
 	return &lemma{derived, s.addLemma(derived), n.subjects}
 }
 
-// given adds a lemma about the goal's thread with this position to its hypotheses.
-func (s *solver) given(goal outline.Goal, l *lemma, thread int) outline.Goal {
-	values, others := slices.Clone(l.subjects), goal.Hypotheses
-	for i := 0; i < len(values) && len(goal.Symbols) > 0; i++ {
-		values[i] = renamed(values[i], goal.Symbols[thread])
+func (s *solver) instance(l *lemma, values []*term.Term) outline.Hypothesis {
+	h := s.contract.checker.InstanceOf(l.Clause, l.number, values)
+	h.Origin = outline.Cases
+	return h
+}
+
+func (s *solver) guide(hypotheses []outline.Hypothesis) (g arith.Guide) {
+	for _, h := range hypotheses {
+		if h.Origin == outline.Cases {
+			g.Cases, g.Summarised = append(g.Cases, h.Term), append(g.Summarised, s.summarised[h.Term]...)
+		}
 	}
-	goal.Hypotheses = func() []outline.Hypothesis {
-		return append(others(), s.contract.checker.InstanceOf(l.Clause, l.number, values))
-	}
+	return g
+}
+
+// byCasesOf has the search split one of a goal's hypotheses first.
+func byCasesOf(fact *term.Term, goal outline.Goal) outline.Goal {
+	all := goal.Hypotheses()
+	all[slices.IndexFunc(all, func(h outline.Hypothesis) bool { return h.Term == fact })].Origin = outline.Cases
+	goal.Hypotheses = func() []outline.Hypothesis { return all }
 	return goal
 }

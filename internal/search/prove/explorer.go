@@ -60,7 +60,7 @@ func (e *explorer) explore() *node {
 	e.tooLong, e.mayWrap = map[*flow.Loop]bool{}, map[[2]*term.Term]bool{}
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
 	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
-	e.described = map[outline.Medium][]*term.Term{}
+	e.described, e.received = map[outline.Medium][]*term.Term{}, map[*term.Term]outline.Medium{}
 	start := &path{e.Start(), &node{}}
 	for _, p := range e.cases(start) {
 		e.region(e.whole, p)
@@ -175,6 +175,7 @@ func (e *explorer) branch(p *path, b kernel.Branch) []*path {
 		return e.jump(p, b.No)
 	}
 	e.unwrap(p, condition)
+	e.describeTest(condition)
 	decisive := slices.ContainsFunc(e.unrolling, func(l *flow.Loop) bool {
 		return l.Contains[p.Block] && (!l.Contains[b.Yes] || !l.Contains[b.No])
 	})
@@ -295,6 +296,9 @@ func (e *explorer) entry(p *path, j *outline.CutPoint, values []*term.Term) (ent
 			continue
 		}
 		why := e.shows(p, claim, arith.Normal)
+		if n := i - len(j.Binds); why == nil && n >= 0 && j.Invariants[n].Origin == outline.Wrote && p.knows(j.Invariants[n].Term) {
+			why = e.solver.prove(byCasesOf(j.Invariants[n].Term, p.Goal(claim)), arith.Normal)
+		}
 		if why == nil {
 			failed = append(failed, i)
 		}

@@ -20,7 +20,7 @@ func indexFlowIn(k *kernel.Kernel) indexFlow {
 	f, frozen := indexFlow{locals: flow.Set{}}, Unwritten(k)
 	for _, l := range flow.Loops(k) {
 		for _, index := range l.Blocks {
-			if b, ok := k.Blocks[index].Terminator.(kernel.Branch); ok && l.Contains[b.Yes] != l.Contains[b.No] && !has(b.Condition, isEquation) {
+			if b, ok := k.Blocks[index].Terminator.(kernel.Branch); ok && l.Contains[b.Yes] != l.Contains[b.No] {
 				f.add(b.Condition)
 			}
 		}
@@ -39,8 +39,6 @@ func indexFlowIn(k *kernel.Kernel) indexFlow {
 	}
 	return f
 }
-
-func isEquation(t *term.Term) bool { return t.Is(term.OpEqual) }
 
 func (f *indexFlow) follow(k *kernel.Kernel, in kernel.Instruction, frozen []int) {
 	needed := f.locals.HasAny(kernel.Written(in))

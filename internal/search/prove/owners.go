@@ -96,7 +96,7 @@ func (a *attempt) handover(read *outline.Summary, guess ownership, effort arith.
 		for i, goal := range goals {
 			if guess.tile != nil && len(goal.About) > 1 && goal.About[1].Meeting != nil {
 				if reached := a.reached(guess.tile, goal.About[1]); reached != nil {
-					goals[i] = a.solver.given(goal, reached, 1)
+					goals[i] = a.byOwner(goal, guess.tile, reached)
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package prove
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +24,10 @@ type solver struct {
 	// runs is the lemma of [solver.aboutRun], once that has needed it.
 	runs       *outline.Derived
 	runsNumber int
+	// summaries has nil for a function that has none, and summarised has the terms that an instance is about.
+	summaries  map[*term.Term]*lemma
+	summarised map[*term.Term][]*term.Term
+	beyondLaws map[*term.Term]bool
 	tracer
 }
 
@@ -38,7 +43,11 @@ type question struct {
 }
 
 func newSolver(ctx context.Context, checker *outline.Checker) *solver {
-	return &solver{ctx: ctx, contract: newContract(checker), proofs: map[*term.Term][]proof{}, failures: map[question]arith.Effort{}, tracer: newTracer()}
+	return &solver{
+		ctx: ctx, contract: newContract(checker), proofs: map[*term.Term][]proof{}, failures: map[question]arith.Effort{},
+		summaries: map[*term.Term]*lemma{}, summarised: map[*term.Term][]*term.Term{}, beyondLaws: map[*term.Term]bool{},
+		tracer: newTracer(),
+	}
 }
 
 // prove returns nil if it finds no evidence.
@@ -48,7 +57,12 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 	lean := lists.Filter(all, func(h outline.Hypothesis) bool {
 		return !h.Term.IsTrue() && h.Origin != outline.Checked && h.Origin != outline.Rewrote && (aboutWrites || h.Origin != outline.Wrote)
 	})
-	lean = withoutOldMasks(s.withoutSpentLemmas(lean, goal.Claim))
+	lean = withoutSpentNames(withoutOldMasks(s.withoutSpentLemmas(lean, goal.Claim)), goal.Claim)
+	if effort > arith.Quick && s.hasLemmas {
+		if why := s.byComputation(lean, goal.Claim, effort); why != nil {
+			return why
+		}
+	}
 	why := s.from(lean, goal.Claim, effort)
 	if why == nil && effort == arith.Full {
 		// Passed bounds checks are bulky, and seldom say anything new.
@@ -58,10 +72,10 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 	return why
 }
 
-// withoutSpentLemmas leaves out each lemma that rewrites a signed division which nothing else mentions any more.
+// withoutSpentLemmas leaves out each lemma that rewrites a signed division or an `|` which nothing else mentions any more.
 func (s *solver) withoutSpentLemmas(all []outline.Hypothesis, claim *term.Term) []outline.Hypothesis {
 	rewrites := func(h outline.Hypothesis) bool {
-		return h.Origin == outline.Lemma && h.Term.Is(term.OpEqual) && flooring(h.Term.Args[0]) != nil
+		return h.Origin == outline.Lemma && h.Term.Is(term.OpEqual) && (flooring(h.Term.Args[0]) != nil || h.Term.Args[0].Is(term.OpBitOr))
 	}
 	if !slices.ContainsFunc(all, rewrites) {
 		return all
@@ -73,6 +87,20 @@ func (s *solver) withoutSpentLemmas(all []outline.Hypothesis, claim *term.Term) 
 		}
 	}
 	return lists.Filter(all, func(h outline.Hypothesis) bool { return !rewrites(h) || slices.Contains(mentioned, h.Term.Args[0]) })
+}
+
+// withoutSpentNames leaves out the name of each long term that only lemmas mention any more, and those lemmas.
+func withoutSpentNames(all []outline.Hypothesis, claim *term.Term) []outline.Hypothesis {
+	names := definitionsIn(all)
+	for _, name := range slices.SortedFunc(maps.Keys(names), func(a, b *term.Term) int { return b.Index - a.Index }) {
+		isAbout := func(t *term.Term) bool { return slices.Contains(arith.Atoms(t), name) }
+		if exceeds(names[name], maxTerm) && !isAbout(claim) && !slices.ContainsFunc(all, func(h outline.Hypothesis) bool {
+			return h.Origin != outline.Lemma && h.Term != term.Equal(name, names[name]) && isAbout(h.Term)
+		}) {
+			all = lists.Filter(all, func(h outline.Hypothesis) bool { return !isAbout(h.Term) })
+		}
+	}
+	return all
 }
 
 func (s *solver) aboutWrites(claim *term.Term, renamed bool) bool {
@@ -90,7 +118,7 @@ func (s *solver) from(hypotheses []outline.Hypothesis, claim *term.Term, effort 
 	asked := question{claim: claim}
 	for i, h := range hypotheses {
 		terms[i] = h.Term
-		asked.hypotheses = asked.hypotheses*0x9e3779b97f4a7c15 + h.Term.Hash
+		asked.hypotheses = asked.hypotheses*0x9e3779b97f4a7c15 + h.Term.Hash + uint64(h.Origin/outline.Cases)
 	}
 	for _, known := range s.proofs[claim] {
 		if why := known.citing(hypotheses, terms); why != nil {
@@ -101,7 +129,7 @@ func (s *solver) from(hypotheses []outline.Hypothesis, claim *term.Term, effort 
 		return nil
 	}
 	start := time.Now()
-	found := arith.Prove(s.ctx, terms, claim, effort)
+	found := s.guide(hypotheses).Prove(s.ctx, terms, claim, effort)
 	s.trace(terms, claim, effort, found != nil, time.Since(start))
 	if found == nil {
 		s.failures[asked] = effort

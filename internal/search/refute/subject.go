@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
+	"github.com/cuq-verifier/cuq/internal/search/ranges"
 	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -22,7 +23,7 @@ type subject struct {
 	// rulesOf lists, for each input, the rules without binders that mention it.
 	rulesOf [][]*rule
 	// bounds is nil if the rules contradict each other.
-	bounds bounds
+	bounds ranges.Known
 	influence
 	// steeredByGuesses says that a fault may depend on a made-up value, and doubted holds some that do.
 	steeredByGuesses bool
@@ -73,7 +74,7 @@ func (s *subject) setClauses(clauses []kernel.Clause) {
 			}
 		}
 	}
-	s.bounds, _ = inputBounds(s.conditions())
+	s.bounds, _ = ranges.Given(s.conditions())
 }
 
 // conditions are the rules without binders.
@@ -126,7 +127,7 @@ func (s *subject) input(index int) kernel.Input {
 	return input
 }
 
-func (s *subject) rangeOfInput(index int) interval.Interval { return s.bounds.of(term.Input(index)) }
+func (s *subject) rangeOfInput(index int) interval.Interval { return s.bounds.Of(term.Input(index)) }
 
 // smallest is the launch in which each input is as near to zero as its bounds allow.
 func (s *subject) smallest() kernel.Launch {
