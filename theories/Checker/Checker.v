@@ -2,6 +2,7 @@
     Not trusted. CheckerProof.v proves that each property for which [check] succeeds holds. *)
 From Coq Require Import List Bool.
 From Cuq Require Export Script Pairs Stalls Lemmas.
+From Cuq Require Import Hulls.
 Import ListNotations.
 
 Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (p : property) :
@@ -14,11 +15,18 @@ Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all
   | Panic => true
   end.
 
-Definition check_outline (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) : bool :=
-  match summarise k c o (fun p => existsb (property_beq p) claimed) with
+Definition check_pairs (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
+    (summaries : list summary) : bool :=
+  match enclose o summaries with
   | Some all =>
       steady_allowed k c o && discharged c (agreement_goals k c o all) (for_agreement o) &&
       forallb (property_checked k c o all) claimed
+  | None => false
+  end.
+
+Definition check_outline (k : kernel) (c : contract) (o : proof_outline) (claimed : list property) : bool :=
+  match summarise k c o (fun p => existsb (property_beq p) claimed) with
+  | Some all => check_pairs k c o claimed all
   | None => false
   end.
 

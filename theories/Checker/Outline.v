@@ -85,6 +85,11 @@ Inductive medium : Set := InShuffle (name : positive) | InMemory (allocation : Z
     variable 2 its offset or its sender's rank. Within one block, 4 to 6 are the block's index. *)
 Record channel : Set := Channel { channel_type : type; channel_invariant : term }.
 
+(** A summary for all stores that lie fewer than [hull_strides] strides after the summary with the number
+    [hull_model]. It keeps that one's first [hull_facts] facts, and a new symbol [hull_step] counts the strides. *)
+Record hull : Set := Hull {
+  hull_model : nat; hull_facts : nat; hull_step : positive; hull_stride : Z; hull_strides : Z }.
+
 Record proof_outline : Set := Outline {
   (** Allocations that no thread writes. *)
   frozen : list Z;
@@ -108,7 +113,10 @@ Record proof_outline : Set := Outline {
   for_barrier : list evidence;
   for_initialisation : list evidence;
   lemmas : list lemma;
-  channels : list (medium * channel) }.
+  channels : list (medium * channel);
+  hulls : list hull;
+  (** For each summary that a hull replaces, the hull's number and the strides from its model. *)
+  in_hulls : list (option (nat * Z)) }.
 
 (** The symbols that every script starts with, after the six of the thread's position. *)
 Definition peer : positive := 7.               (** the lane of some other thread *)

@@ -17,8 +17,7 @@ Definition outline_movement (k : kernel) (c : contract) (o : proof_outline) (cla
     (unread unwritten : list Z) : bool :=
   match summarise k c o (fun p => existsb (property_beq p) claimed) with
   | Some all =>
-      steady_allowed k c o && discharged c (agreement_goals k c o all) (for_agreement o) &&
-      forallb (property_checked k c o all) claimed &&
+      check_pairs k c o claimed all &&
       (forallb (fun p => existsb (property_beq p) claimed) [Race; Barrier; Memory; Panic] &&
         forallb (spares unread unwritten) all)
   | None => false

@@ -29,7 +29,18 @@ func Outline(o *outline.Outline) coq.Term {
 		coq.ListOf(o.Steady, coq.Positive), coq.ListOf(o.Protocols, protocol),
 		coq.ListOf(o.Zeroed, slot), script(o.Main, nil), owners, handovers,
 		evidenceLines(o.ForAgreement), evidenceLines(o.ForRace), evidenceLines(o.ForBarrier), evidenceLines(o.ForInitialisation),
-		Lemmas(o.CitedLemmas()), coq.ListOf(o.Channels, channel))
+		Lemmas(o.CitedLemmas()), coq.ListOf(o.Channels, channel), coq.ListOf(o.Hulls.All, hull), coq.ListOf(o.Hulls.Places, placeInHull))
+}
+
+func hull(h outline.Hull) coq.Term {
+	return coq.App("Hull", coq.Nat(h.Model), coq.Nat(h.Facts), coq.Positive(h.Step), coq.Int(h.Stride), coq.Int(h.Strides))
+}
+
+func placeInHull(place *outline.PlaceInHull) coq.Term {
+	if place == nil {
+		return coq.None
+	}
+	return coq.Some(coq.Pair(coq.Nat(place.Hull), coq.Int(place.Strides)))
 }
 
 // Lemmas writes one that says nothing for each that is nil, so that the others keep their numbers.

@@ -31,6 +31,7 @@ type Outline struct {
 	// Lemmas are numbered from Clauses on. Some may be cited nowhere.
 	Lemmas  []*Derived
 	Clauses int
+	Hulls   Hulls
 }
 
 // Plan is the part of an outline that is fixed before its script runs.

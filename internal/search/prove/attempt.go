@@ -68,6 +68,7 @@ func (a *attempt) discharge() {
 	if !a.dischargeHints() {
 		return
 	}
+	a.enclose()
 	var stuck *outline.Goal
 	if a.outline.ForAgreement, stuck = a.proveAll(a.pairs.Agreements(), arith.Full); stuck != nil {
 		a.abandon("it is unclear whether threads agree on a value at " + stuck.About[0].Span.String())
