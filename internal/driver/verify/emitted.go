@@ -86,7 +86,8 @@ func (a *assemblies) finder(entry lower.Entry) codeFinder {
 			source, err := lower.Lower(ctx, entry, lower.Options{})
 			return err == nil && !usesStatics(source.Kernel)
 		})
-		return emitted.Entry{Name: entry.Name, Span: entry.Span, Code: code, Bind: entry.Bind, IsOwn: isOwn, HasOnlyConstants: onlyConstants}, err
+		isConstant := func(string) bool { return onlyConstants() }
+		return emitted.Entry{Name: entry.Name, Span: entry.Span, Code: code, Bind: entry.Bind, IsOwn: isOwn, IsConstant: isConstant}, err
 	}
 }
 

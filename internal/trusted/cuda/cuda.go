@@ -74,7 +74,7 @@ func List(ctx context.Context, path, arch string) (*Listing, error) {
 	isOwn := func(file string) bool { return slices.Contains(l.Files, file) }
 	for _, k := range compiled.Kernels {
 		entry := emitted.Entry{Name: k.Name, Span: k.Span, Contract: k.Contract, Code: emitted.Code{Module: compiled.Module, Function: k.Function}, IsOwn: isOwn}
-		entry.IsCPP, entry.Variables = true, k.Variables
+		entry.IsCPP, entry.Variables, entry.IsConstant = true, k.Variables, k.IsConstant
 		entry.Bind = emitted.Declared(k.Function, k.Parameters, k.Constants)
 		l.Kernels = append(l.Kernels, entry)
 	}

@@ -68,15 +68,19 @@ func describe(code, described *ptx.Module) ([]declaration, error) {
 	}
 	variables := map[string]emitted.Variable{}
 	for symbol, n := range root.variables {
+		if n.isInFunction {
+			continue
+		}
 		layout, _ := root.layout(root.typeOf(n), 0)
-		if _, isTaken := variables[n.name()]; isTaken {
+		name := emitted.SourceName(n.name()) // in a namespace it is mangled
+		if _, isTaken := variables[name]; isTaken {
 			symbol = ""
 		}
-		variables[n.name()] = emitted.Variable{Symbol: symbol, Layout: layout}
+		variables[name] = emitted.Variable{Symbol: symbol, Layout: layout}
 	}
 	for i := range kernels {
 		k := &kernels[i]
-		k.Variables = variables
+		k.Variables, k.IsConstant = variables, root.isConstant
 		function := root.functions[k.Function.Name]
 		if function == nil {
 			return nil, fmt.Errorf("it lacks the kernel `%s`", k.Function.Name)
@@ -102,12 +106,13 @@ func describe(code, described *ptx.Module) ([]declaration, error) {
 // node is an entry of the debug information.
 type node struct {
 	*dwarf.Entry
-	children []*node
+	children     []*node
+	isInFunction bool
 }
 
 type tree struct {
 	nodes map[dwarf.Offset]*node
-	// functions, and the variables outside them, are indexed by their symbols.
+	// functions, and the variables that have symbols, are indexed by their symbols.
 	functions, variables map[string]*node
 }
 
@@ -124,9 +129,11 @@ func readTree(data *dwarf.Data) (tree, error) {
 		}
 		n, parent := &node{Entry: entry}, open[len(open)-1]
 		t.nodes[entry.Offset], parent.children = n, append(parent.children, n)
-		if symbol, _ := cmp.Or(entry.Val(attrLinkageName), entry.Val(dwarf.AttrLinkageName), entry.Val(dwarf.AttrName)).(string); entry.Tag == dwarf.TagSubprogram {
-			t.functions[symbol] = n
-		} else if entry.Tag == dwarf.TagVariable && !slices.ContainsFunc(open[1:], func(outer *node) bool { return outer.Tag == dwarf.TagSubprogram }) {
+		n.isInFunction = len(open) > 1 && (parent.isInFunction || parent.Tag == dwarf.TagSubprogram)
+		switch symbol, _ := cmp.Or(entry.Val(attrLinkageName), entry.Val(dwarf.AttrLinkageName)).(string); {
+		case entry.Tag == dwarf.TagSubprogram:
+			t.functions[cmp.Or(symbol, n.name())] = n
+		case entry.Tag == dwarf.TagVariable && symbol != "":
 			t.variables[symbol] = n
 		}
 		if entry.Children {
@@ -169,6 +176,18 @@ func (t tree) typeOf(n *node) *node {
 		}
 	}
 	return nil
+}
+
+// isConstant reports whether a variable, or each element of it, is declared const.
+func (t tree) isConstant(symbol string) bool {
+	for n, depth := t.variables[symbol], 0; n != nil && depth < maxNesting; depth++ {
+		if n.Tag != dwarf.TagVariable && n.Tag != dwarf.TagArrayType && n.Tag != dwarf.TagTypedef {
+			return n.Tag == dwarf.TagConstType
+		}
+		offset, _ := n.Val(dwarf.AttrType).(dwarf.Offset)
+		n = t.nodes[offset]
+	}
+	return false
 }
 
 func isPointer(ty *node) bool {

@@ -61,6 +61,13 @@ type options struct {
 	Arch string
 }
 
+func (o options) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(o.Dir, path)
+}
+
 // unit is a compiled file.
 type unit struct {
 	Module  *emitted.Module
@@ -80,8 +87,9 @@ type declaration struct {
 	Function   *ptx.Function
 	Parameters []emitted.Parameter
 	// Constants are the numbers that its template is given.
-	Constants map[string]*big.Int
-	Variables map[string]emitted.Variable
+	Constants  map[string]*big.Int
+	Variables  map[string]emitted.Variable
+	IsConstant func(symbol string) bool
 	// Contract holds the clauses of its comments.
 	Contract *contract.Contract
 }
@@ -97,14 +105,14 @@ func compile(ctx context.Context, file string, how options) (*unit, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	name := strings.TrimSuffix(filepath.Base(file), ".cu") + ".cu.ptx"
 	group.Go(func() error {
-		text, err := run(ctx, compiler, file, how, "-lineinfo")
-		if err == nil {
+		text, included, err := run(ctx, compiler, file, how, "-lineinfo")
+		if u.Files = included; err == nil {
 			u.Module, err = emitted.ReadModule(name, text)
 		}
 		return err
 	})
 	group.Go(func() error {
-		text, err := run(ctx, compiler, file, how, "-G")
+		text, _, err := run(ctx, compiler, file, how, "-G")
 		if err == nil {
 			described, err = ptx.ParseModule(name, withoutCode(text))
 		}
@@ -115,16 +123,14 @@ func compile(ctx context.Context, file string, how options) (*unit, error) {
 	}
 	for _, module := range []*ptx.Module{u.Module.Module, described} {
 		for number, path := range module.Files {
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(how.Dir, path)
-			}
-			module.Files[number] = filepath.Clean(path)
+			module.Files[number] = how.resolve(path)
 		}
 	}
 	if u.Kernels, err = describe(u.Module.Module, described); err != nil {
 		return nil, fmt.Errorf("reading the debug information of %s: %w", file, err)
 	}
-	u.Files = ownFiles(file, u.Module.Files, described.Files)
+	own := lists.Filter(slices.AppendSeq(slices.AppendSeq(u.Files, maps.Values(u.Module.Files)), maps.Values(described.Files)), isReadable)
+	u.Files = slices.Compact(slices.Sorted(slices.Values(append(own, file))))
 	return &u, u.readContracts(file)
 }
 
@@ -137,14 +143,18 @@ func withoutCode(text []byte) []byte {
 	return append([]byte(".version 0"), text[start:]...)
 }
 
-func run(ctx context.Context, compiler, file string, how options, debug string) ([]byte, error) {
+// pathInRule matches a path in a rule for make.
+var pathInRule = regexp.MustCompile(`(?:\\ |[^\s\\])+`)
+
+// run returns the PTX, and the files that the compiler has read.
+func run(ctx context.Context, compiler, file string, how options, debug string) (code []byte, read []string, err error) {
 	scratch, err := os.MkdirTemp("", "cuq-nvcc-")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer os.RemoveAll(scratch) //nolint:errcheck // it is only scratch
-	out := filepath.Join(scratch, "out.ptx")
-	arguments := slices.Concat(how.Flags, []string{"-ptx", debug, "-o", out, file})
+	out, rule := filepath.Join(scratch, "out.ptx"), filepath.Join(scratch, "out.d")
+	arguments := slices.Concat(how.Flags, []string{"-ptx", debug, "-MMD", "-MT", "code", "-MF", rule, "-o", out, file})
 	if how.Arch != "" {
 		arguments = append(arguments, "-arch="+how.Arch)
 	}
@@ -152,19 +162,15 @@ func run(ctx context.Context, compiler, file string, how options, debug string) 
 	command.Dir, command.Env = how.Dir, append(os.Environ(), "TMPDIR="+scratch)
 	if output, err := command.CombinedOutput(); err != nil {
 		lines := strings.Split(strings.TrimSpace(cmp.Or(string(output), err.Error())), "\n")
-		return nil, fmt.Errorf("nvcc cannot compile %s:\n%s", file, strings.Join(lines[:min(len(lines), quotedLines)], "\n"))
+		return nil, nil, fmt.Errorf("nvcc cannot compile %s:\n%s", file, strings.Join(lines[:min(len(lines), quotedLines)], "\n"))
 	}
-	return os.ReadFile(out)
-}
-
-// ownFiles leaves out the headers of the system and of the compiler.
-func ownFiles(file string, named ...map[int]string) []string {
-	own := []string{file}
-	for _, files := range named {
-		own = append(own, lists.Filter(slices.Collect(maps.Values(files)), isReadable)...)
+	dependencies, _ := os.ReadFile(rule) // no verdict rests on them
+	_, paths, _ := strings.Cut(string(dependencies), ":")
+	for _, path := range pathInRule.FindAllString(paths, -1) {
+		read = append(read, how.resolve(strings.ReplaceAll(path, `\ `, " ")))
 	}
-	slices.Sort(own)
-	return slices.Compact(own)
+	code, err = os.ReadFile(out)
+	return code, read, err
 }
 
 var systemHeader = regexp.MustCompile(`^/usr/(include|lib)/`)

@@ -32,8 +32,8 @@ type Entry struct {
 	// IsOwn says which source files a location may name. It is nil if none can be read.
 	IsOwn     func(file string) bool
 	Optimiser validate.Optimiser
-	// HasOnlyConstants reports whether the source is known to use no variable that can change. It may be nil.
-	HasOnlyConstants func() bool
+	// IsConstant reports whether the source is known to let nothing change a variable. It may be nil.
+	IsConstant func(symbol string) bool
 	// IsCPP is set if the source is C++, and Variables then has those that a contract can name.
 	IsCPP     bool
 	Variables map[string]Variable

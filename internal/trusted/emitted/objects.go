@@ -22,10 +22,8 @@ const (
 	maxElements = 4096
 )
 
-var (
-	// ownConstant matches the variables that a compiler makes for constants, which no host can name.
-	ownConstant = regexp.MustCompile(`\$|^(anon|alloc_)`)
-)
+// ownConstant matches the variables that a compiler makes for constants, which no host can name.
+var ownConstant = regexp.MustCompile(`^(\$str|(anon|switch|vtable|__const)_\$_|__cudart_|alloc_[0-9a-f]{32}$)`)
 
 // object is a variable, or the allocation of some buffers.
 type object struct {
@@ -45,13 +43,13 @@ type object struct {
 }
 
 func (p *program) newObject(v ptx.Variable) *object {
-	o := &object{Variable: v, key: strconv.Itoa(len(p.objects)), name: sourceName(v.Name), addresses: map[bool]*term.Term{}}
+	o := &object{Variable: v, key: strconv.Itoa(len(p.objects)), name: SourceName(v.Name), addresses: map[bool]*term.Term{}}
 	p.objects[o.key] = o
 	return o
 }
 
-// sourceName is only for reports. It takes the last of a symbol's names, each of which follows its length.
-func sourceName(symbol string) string {
+// SourceName takes the last of a symbol's names, each of which follows its length.
+func SourceName(symbol string) string {
 	name, _, _ := strings.Cut(symbol, "#")
 	if !strings.HasPrefix(name, "_Z") {
 		return name
@@ -94,7 +92,7 @@ func (t *thread) noteObjects(s *step) {
 // isTable reports whether an object always holds its initialiser.
 func (t *thread) isTable(o *object) bool {
 	return o.Contents != nil && !o.written && o.Size <= maxElements*max(o.grain, 1) &&
-		(o.Space == ptx.ConstSpace || ownConstant.MatchString(o.Name) || t.entry.HasOnlyConstants != nil && t.entry.HasOnlyConstants())
+		(o.Space == ptx.ConstSpace || ownConstant.MatchString(o.Name) || t.entry.IsConstant != nil && t.entry.IsConstant(o.Name))
 }
 
 // allocate numbers the variables that are used.
