@@ -8,7 +8,7 @@ import (
 )
 
 // commonModules are those that the modules of most kernels require.
-const commonModules = "Numerals Witness CheckerProof MovementProof Soundness Compiled Fitting"
+const commonModules = "Numerals Witness CheckerProof MovementProof Soundness Compiled Fitting Ends"
 
 var requirement = regexp.MustCompile(`From Cuq Require (?:Import |Export )?([^.]*)\.`)
 

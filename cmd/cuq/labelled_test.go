@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"hash/crc32"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,6 +45,7 @@ type reported struct {
 }
 
 // Each kernel must get its label's verdict. One that open.txt lists may get none, but no other.
+// If a property follows its name there, that alone may stay open.
 func TestLabelledKernels(t *testing.T) {
 	t.Parallel()
 	coqtest.Library(t)
@@ -67,7 +69,8 @@ func TestLabelledKernels(t *testing.T) {
 			expected := label.FindStringSubmatch(string(source))
 			require.NotNil(t, expected, "the file has no label")
 
-			isOpen, timeout := slices.Contains(strings.Split(string(list), "\n"), name), "10m"
+			open := strings.Split(string(list), "\n")
+			isOpen, timeout := slices.Contains(open, name), "10m"
 			if isOpen {
 				timeout = "5s"
 			}
@@ -82,6 +85,9 @@ func TestLabelledKernels(t *testing.T) {
 				return
 			}
 			verdicts := verdictsOf(t, status, stdout, stderr)
+			maps.DeleteFunc(verdicts, func(property, verdict string) bool {
+				return verdict == "unknown" && slices.Contains(open, name+" "+property)
+			})
 			right, wrong := meets(expected[1], expected[2], verdicts)
 			require.False(t, wrong, "WRONG: %v", verdicts)
 			assert.True(t, right || isOpen, "expected %s, got %v", expected[1:], verdicts)
@@ -93,7 +99,7 @@ func TestLabelledKernels(t *testing.T) {
 func meets(label, named string, verdicts map[string]string) (right, wrong bool) {
 	var all, needed []string
 	for name, verdict := range verdicts {
-		if all = append(all, verdict); name == named || name == "ensures" || slices.Contains(safety, name) {
+		if all = append(all, verdict); name == named || name == "ensures" || name == "termination" || slices.Contains(safety, name) {
 			needed = append(needed, verdict)
 		}
 	}
@@ -130,10 +136,13 @@ func verdictsOf(t *testing.T, status int, stdout, stderr string) map[string]stri
 		}
 	}
 	require.Subset(t, verdicts, safety)
+	if !slices.ContainsFunc(k.Assumptions, func(text string) bool { return strings.HasPrefix(text, "allow non_termination") }) {
+		require.Contains(t, verdicts, "termination")
+	}
 	assert.Equal(t, k.Verdict == "proved", len(unproved) == 0)
 	faults := slices.DeleteFunc(unproved, func(name string) bool { return !slices.Contains(safety, name) })
 	for _, p := range k.Properties {
-		if !slices.Contains(safety, p.Name) && p.Name != "ensures" {
+		if !slices.Contains(safety, p.Name) && p.Name != "ensures" && p.Name != "termination" {
 			continue
 		}
 		assert.Equal(t, p.Verdict == "proved" || p.Verdict == "refuted", p.Theorem != "", p.Name)

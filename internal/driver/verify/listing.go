@@ -39,7 +39,6 @@ func (j *job) chooseProperties(options Options, clauses *contract.Contract) {
 		switch {
 		case name == judge.PTX && j.entry.code != nil: // it compares the PTX with a source
 		case !options.wants(name), name == judge.Ensures && len(clauses.Ensures) == 0:
-		case name == judge.Termination && !options.asksFor(name):
 		case name == judge.Termination && clauses.NonTermination && !slices.Contains(options.Properties, name):
 		case isOptional(name) && !options.asksFor(name), name == judge.Launch && !slices.Contains(options.Properties, name):
 			j.ifApplicable = append(j.ifApplicable, name)

@@ -46,13 +46,13 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	claims = lists.AppendNew(claims, g.relations()...)
 	claims = lists.AppendNew(claims, g.recollections()...)
 	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough, term.All(rotated...))...)
+	var all []candidate
 	if e.strategy.ranks {
-		claims = lists.AppendNew(claims, g.ceilings()...)
+		claims, all = lists.AppendNew(claims, g.boundsForRanks()...), g.flagsForRanks()
 	}
 	if e.strategy.values {
 		claims = lists.Filter(claims, func(claim *term.Term) bool { return e.isAboutIndices(g, claim) })
 	}
-	var all []candidate
 	for _, claim := range claims {
 		all = append(all, candidate{claim: claim})
 	}
@@ -65,13 +65,15 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 }
 
 // guards lists the conditions on changing values under which every iteration goes on to another.
-func (g *probe) guards() []*term.Term {
+func (g *probe) guards() []*term.Term { return g.guardsAs(idealised) }
+
+func (g *probe) guardsAs(read func(*term.Term) *term.Term) []*term.Term {
 	var guards []*term.Term
 	for i, back := range g.backs {
 		var own []*term.Term
 		for _, fact := range back.Facts[g.known:] {
 			if fact.Origin == outline.Condition && g.atHeader(fact.Term) {
-				own = lists.AppendNew(own, conjuncts(idealised(fact.Term))...)
+				own = lists.AppendNew(own, conjuncts(read(fact.Term))...)
 			}
 		}
 		if i == 0 {

@@ -28,21 +28,36 @@ func (a *attempt) guessRank(c *cycle) *term.Term {
 	for _, d := range distances {
 		simple = lists.AppendNew(simple, d.value)
 	}
-	first := func(guesses []*term.Term) *term.Term {
+	first := func(guesses []*term.Term, effort arith.Effort) *term.Term {
 		for _, guess := range guesses {
-			if a.isRank(c, guess, arith.Normal) {
+			if a.isRank(c, guess, effort) {
 				return guess
 			}
 		}
 		return nil
 	}
-	if rank := first(simple); rank != nil {
+	if rank := first(simple, arith.Normal); rank != nil {
 		return rank
 	}
 	if rank := a.lexicographic(c, distances); rank != nil {
 		return rank
 	}
-	return first(slices.Concat(c.laps(variables), c.sizes(variables)))
+	if rank := first(slices.Concat(c.sizes(variables), c.approaches(), c.whileGuarded(distances)), arith.Normal); rank != nil {
+		return rank
+	}
+	return first(c.laps(variables), arith.Full)
+}
+
+// exactGuards is [probe.guards], but a bound keeps its wrap-arounds, as a hash does.
+func (g *probe) exactGuards() []*term.Term {
+	return g.guardsAs(func(condition *term.Term) *term.Term {
+		return condition.Rewrite(func(sub *term.Term) *term.Term {
+			if wrapBits(sub) >= 32 && !g.isInvariant(sub) {
+				return sub.Args[0]
+			}
+			return withoutBias(sub)
+		})
+	})
 }
 
 // steering lists the integers that a loop changes, those in its guards first.
@@ -50,7 +65,7 @@ func (c *cycle) steering() []*variable {
 	changing := lists.Filter(c.variables, func(v *variable) bool {
 		return v.slot.Kind == outline.LocalSlot && c.moves(v.symbol) && !hasFloat(term.All(v.next...))
 	})
-	tested := term.All(c.guards()...).Vars()
+	tested := term.All(c.exactGuards()...).Vars()
 	ordered := lists.Filter(changing, func(v *variable) bool { return slices.Contains(tested, v.symbol.Index) })
 	ordered = lists.AppendNew(ordered, changing...)
 	return ordered[:min(len(ordered), maxRanked)]
@@ -58,7 +73,7 @@ func (c *cycle) steering() []*variable {
 
 // gaps lists how far each guard that orders two values is from failing.
 func (c *cycle) gaps() (all []*term.Term) {
-	for _, guard := range c.guards() {
+	for _, guard := range c.exactGuards() {
 		if guard.Is(term.OpNot) && (guard.Args[0].Is(term.OpLess) || guard.Args[0].Is(term.OpAtMost)) {
 			guard = term.AtMost(guard.Args[0].Args[1], guard.Args[0].Args[0])
 		}
@@ -119,19 +134,52 @@ func (a *attempt) lexicographic(c *cycle, distances []distance) *term.Term {
 	return nil
 }
 
-// laps measures the way of a variable that wraps around, upwards or downwards, to a value that ends the loop.
-func (c *cycle) laps(variables []*variable) (all []*term.Term) {
-	for _, guard := range c.guards() {
+// ends pairs each changing value that a guard keeps from a fixed one with that one.
+func (g *probe) ends() (pairs [][2]*term.Term) {
+	for _, guard := range g.exactGuards() {
 		if !guard.Is(term.OpNot) || !guard.Args[0].Is(term.OpEqual) {
 			continue
 		}
 		moving, end := guard.Args[0].Args[0], guard.Args[0].Args[1]
-		if c.isInvariant(moving) {
+		if g.isInvariant(moving) {
 			moving, end = end, moving
 		}
+		if g.isInvariant(end) {
+			pairs = append(pairs, [2]*term.Term{moving, end})
+		}
+	}
+	return pairs
+}
+
+func magnitude(t *term.Term) *term.Term {
+	return term.If(term.Less(t, term.Zero), term.Sub(term.Zero, t), t)
+}
+
+// approaches suits a value that comes to its end from either side.
+func (c *cycle) approaches() (all []*term.Term) {
+	for _, pair := range c.ends() {
+		all = append(all, magnitude(c.inForms(term.Sub(pair[0], pair[1]))))
+	}
+	return all
+}
+
+// whileGuarded suits a variable whose last step may go anywhere, as to the -1 that ends a list.
+func (c *cycle) whileGuarded(distances []distance) (all []*term.Term) {
+	if guards := c.exactGuards(); len(guards) > 0 {
+		for _, d := range distances {
+			all = append(all, term.If(c.inForms(term.All(guards...)), d.value, term.Int(-1)))
+		}
+	}
+	return all
+}
+
+// laps measures the way of a variable that wraps around, upwards or downwards, to a value that ends the loop.
+func (c *cycle) laps(variables []*variable) (all []*term.Term) {
+	for _, pair := range c.ends() {
+		moving, end := pair[0], pair[1]
 		for _, v := range variables {
-			isNext := slices.ContainsFunc(slices.Concat(v.whole, v.next), func(next *term.Term) bool { return idealised(next) == moving })
-			if v.ty == term.Integer || !c.isInvariant(end) || !isNext && moving != v.symbol {
+			isNext := slices.ContainsFunc(slices.Concat(v.whole, v.next), func(next *term.Term) bool { return idealised(next) == idealised(moving) })
+			if v.ty == term.Integer || !isNext && moving != v.symbol {
 				continue
 			}
 			// A loop that tests after the step has a whole lap to go from the end itself.
@@ -153,7 +201,7 @@ func (c *cycle) sizes(variables []*variable) (all []*term.Term) {
 	open := lists.Filter(variables, func(v *variable) bool { return v.isOpen() && v.ty != term.Bool })
 	for i, v := range open {
 		if v.ty.Signed() || v.ty == term.Integer {
-			all = append(all, term.If(term.Less(v.symbol, term.Zero), term.Sub(term.Zero, v.symbol), v.symbol))
+			all = append(all, magnitude(v.symbol))
 		}
 		for _, w := range open[:i] {
 			if slices.Contains(term.All(v.next...).Vars(), w.symbol.Index) && slices.Contains(term.All(w.next...).Vars(), v.symbol.Index) {
@@ -164,17 +212,38 @@ func (c *cycle) sizes(variables []*variable) (all []*term.Term) {
 	return all
 }
 
-// ceilings guesses that a variable in a guard stays below that guard's limit, unless it starts above. That keeps its next step from wrapping.
-func (g *probe) ceilings() (claims []*term.Term) {
-	for _, guard := range g.guards() {
-		if !guard.Is(term.OpLess) && !guard.Is(term.OpAtMost) || !g.isInvariant(guard.Args[1]) {
-			continue
-		}
-		for _, v := range g.variables {
-			if v.isOpen() && slices.Contains(guard.Vars(), v.symbol.Index) {
+// boundsForRanks guesses the invariants that keep a variable's next step from wrapping, or from passing its end.
+func (g *probe) boundsForRanks() (claims []*term.Term) {
+	for _, v := range lists.Filter(g.variables, (*variable).isOpen) {
+		for _, guard := range g.exactGuards() {
+			if (guard.Is(term.OpLess) || guard.Is(term.OpAtMost)) && g.isInvariant(guard.Args[1]) && slices.Contains(guard.Vars(), v.symbol.Index) {
 				claims = append(claims, term.Or(term.AtMost(v.symbol, guard.Args[1]), term.AtMost(v.symbol, v.first)))
 			}
 		}
+		for _, next := range v.next {
+			switch {
+			case next.Is(term.OpMod) && wrapBits(next) == 0 && g.isInvariant(next.Args[1]):
+				claims = append(claims, term.Less(v.symbol, next.Args[1]))
+			case next.Is(term.OpBitAnd) && g.isInvariant(next.Args[1]):
+				claims = append(claims, term.AtMost(v.symbol, next.Args[1]))
+			}
+		}
+	}
+	for _, pair := range g.ends() {
+		for _, v := range lists.Filter(g.variables, func(v *variable) bool { return v.symbol == pair[0] }) {
+			claims = append(claims, term.Implies(term.AtMost(v.first, pair[1]), term.AtMost(v.symbol, pair[1])),
+				term.Implies(term.AtMost(pair[1], v.first), term.AtMost(pair[1], v.symbol)))
+		}
 	}
 	return claims
+}
+
+// flagsForRanks says of each flag that it holds what the iteration before has computed.
+func (g *probe) flagsForRanks() (all []candidate) {
+	for _, v := range g.variables {
+		if v.ty == term.Bool && v.isOpen() && len(v.whole) == 1 && g.atHeader(v.whole[0]) && !g.mentionsOpen(v.whole[0]) {
+			all = append(all, candidate{claim: term.Equal(v.symbol, v.whole[0]), ofPrevious: true})
+		}
+	}
+	return all
 }

@@ -7,7 +7,7 @@
 #[path = "../gpu.rs"]
 mod gpu;
 
-//@ requires block_dim.x == 32 && out.len() >= 32 * grid_dim.x
+//@ requires block_dim.x == 32 && out.len() >= 32 * grid_dim.x && n <= 1 << 60
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn growing_gap(out: *mut u32, n: u64) {
     let s = gpu::shared!(u32; 32);

@@ -8,6 +8,7 @@
 mod gpu;
 
 //@ requires block_dim.x == 64
+//@ allow non_termination
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn while_flag(limit: u32) {
     let (done, s) = (gpu::shared!(u32; 1), gpu::shared!(u32; 64));

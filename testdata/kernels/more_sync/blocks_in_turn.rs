@@ -8,6 +8,7 @@
 mod gpu;
 
 //@ requires turn.len() >= 1 && turn[0] == 0 && total.len() >= 1 && x.len() >= grid_dim.x
+//@ allow ordered_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn blocks_in_turn(x: &[f32], turn: *mut u32, total: *mut f32) {

@@ -9,6 +9,7 @@ mod gpu;
 
 //@ requires x.len() >= grid_dim.x && prefix.len() >= grid_dim.x && ready.len() >= grid_dim.x
 //@ requires forall b in 0..grid_dim.x: ready[b] == 0
+//@ allow ordered_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn chained_scan(x: &[u32], prefix: *mut u32, ready: *mut u32) {

@@ -10,6 +10,7 @@ mod gpu;
 use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires count.len() >= 1 && count[0] == 0 && partials.len() >= grid_dim.x && out.len() >= 1
+//@ requires grid_dim.x <= resident_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn first_block_waits(

@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 
 //@ requires grid_dim.x == 2 && block_dim.x == 1 && data.len() >= flags.len() && out.len() >= flags.len()
 //@ requires forall i in 0..flags.len(): flags[i] == 0
+//@ allow ordered_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn flag_per_item(

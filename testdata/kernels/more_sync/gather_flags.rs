@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires posts.len() >= grid_dim.x && ready.len() >= grid_dim.x && total.len() >= 1
 //@ requires forall b in 0..grid_dim.x: ready[b] == 0
+//@ requires grid_dim.x <= resident_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn gather_flags(

@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires arrived.len() >= 1 && arrived[0] == 0
 //@ requires cells.len() >= grid_dim.x * block_dim.x && out.len() >= grid_dim.x * block_dim.x
+//@ requires grid_dim.x <= resident_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn grid_barrier(

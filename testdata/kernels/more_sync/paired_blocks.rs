@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 
 //@ requires block_dim.x == 32 && flags.len() >= grid_dim.x && data.len() >= grid_dim.x && out.len() >= grid_dim.x
 //@ requires forall i in 0..flags.len(): flags[i] == 0
+//@ allow ordered_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn paired_blocks(

@@ -10,6 +10,7 @@ mod gpu;
 use core::sync::atomic::{AtomicU32, Ordering, fence};
 
 //@ requires flags.len() >= 1 && flags[0] == 0 && data.len() >= 8 && out.len() >= grid_dim.x * block_dim.x
+//@ allow ordered_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn polled_by_addition(

@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 
 //@ requires grid_dim.x == 2 && block_dim.x == 1 && message.len() >= 1 && out.len() >= 1
 //@ requires flags.len() >= 2 && flags[0] == 0 && flags[1] == 0
+//@ requires grid_dim.x <= resident_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn request_reply(

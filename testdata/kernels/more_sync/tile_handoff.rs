@@ -9,6 +9,7 @@ mod gpu;
 
 //@ requires block_dim.x == 64 && tiles.len() >= grid_dim.x * 64 && ready.len() >= grid_dim.x
 //@ requires forall b in 0..grid_dim.x: ready[b] == 0
+//@ allow ordered_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn tile_handoff(tiles: *mut u32, ready: *mut u32) {

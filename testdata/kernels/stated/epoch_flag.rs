@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 
 //@ requires ready.len() >= 1 && ready[0] != epoch && data.len() >= 1 && out.len() >= grid_dim.x * block_dim.x
 //@ protocol flag(ready, start = ready[0], raised = value == epoch)
+//@ allow ordered_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn epoch_flag(epoch: u32, ready: &[AtomicU32], data: *mut u32, out: *mut u32) {

@@ -12,6 +12,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 //@ requires block_dim.x == 1 && flags.len() >= grid_dim.x && data.len() >= grid_dim.x && out.len() >= grid_dim.x
 //@ requires forall b in 0..grid_dim.x: flags[b] == 0
 //@ protocol flag(flags, block.x = grid_dim.x - 1 - cell)
+//@ requires grid_dim.x <= resident_blocks
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn mirrored_flags(flags: &[AtomicU32], data: *mut u32, out: *mut u32) {

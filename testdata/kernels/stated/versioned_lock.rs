@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 
 //@ requires version.len() >= 1 && total.len() >= 1
 //@ protocol spin_lock(version, start = version[0], free = value % 2 == 0)
+//@ requires version[0] % 2 == 0
 #[allow(improper_ctypes_definitions)]
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn versioned_lock(version: &[AtomicU32], total: *mut u32) {
