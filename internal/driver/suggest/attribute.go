@@ -35,8 +35,8 @@ func (o Outcome) LaunchContract() string {
 			fmt.Fprintf(&text, "//@ requires %s\n", clause)
 		}
 	}
-	if o.SharedRefWrites {
-		text.WriteString("//@ allow shared_ref_writes\n")
+	for _, word := range o.allowed() {
+		text.WriteString("//@ allow " + word + "\n")
 	}
 	if len(relations) > 0 {
 		settings = append(settings, "requires = ("+strings.Join(relations, ", ")+")")

@@ -20,6 +20,7 @@ import (
 
 const bounded = `#![feature(abi_ptx, stdarch_nvptx)]
 use core::arch::nvptx::*;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 unsafe fn index() -> usize { _block_idx_x() as usize * _block_dim_x() as usize + _thread_idx_x() as usize }
 pub unsafe extern "ptx-kernel" fn guarded(a: *mut u32, n: usize) { if index() < n { *a.add(index()) = 0 } }
 pub unsafe extern "ptx-kernel" fn inclusive(a: *mut u32, n: usize) { if index() <= n { *a.add(index()) = 0 } }
@@ -28,6 +29,10 @@ pub unsafe extern "ptx-kernel" fn rows(a: *mut u32, h: usize, w: usize) {
     if index() < h { for j in 0..w { *a.add(index() * w + j) = 0 } }
 }
 pub unsafe extern "ptx-kernel" fn divides(a: *mut u32, d: u32) { if index() == 0 { *a = 7 / d } }
+pub unsafe extern "ptx-kernel" fn strided(n: u32, step: u32) { let mut i = 0; while i < n { i += step } }
+pub unsafe extern "ptx-kernel" fn meet(count: &AtomicU32) {
+    if _thread_idx_x() == 0 { count.fetch_add(1, Relaxed); while count.load(Relaxed) < _grid_dim_x() as u32 {} }
+}
 pub unsafe extern "ptx-kernel" fn idle(_a: *mut u32) {}`
 
 func TestInferFindsTheMildestBound(t *testing.T) {
@@ -47,6 +52,8 @@ func TestInferFindsTheMildestBound(t *testing.T) {
 		"unguarded": "a.len() >= 2 * grid_dim.x * block_dim.x",
 		"rows":      "a.len() >= h * w",
 		"divides":   "d >= 1; a.len() >= 1",
+		"strided":   "n + step <= 4294967296; step >= 1",
+		"meet":      "*count == 0; grid_dim.x <= resident_blocks",
 		"idle":      "",
 	}, got)
 }

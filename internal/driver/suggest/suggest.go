@@ -33,8 +33,8 @@ const (
 
 // Suggestion is what to add to a kernel's contract.
 type Suggestion struct {
-	Requires        []string
-	SharedRefWrites bool
+	Requires                       []string
+	SharedRefWrites, OrderedBlocks bool
 	// Cautions say what the user should check before adopting it.
 	Cautions []string
 	// NeedsOneThread is set if the kernel faults under every contract tried, except with a single thread.
@@ -52,10 +52,23 @@ type Suggestion struct {
 func (s Suggestion) Contract() (*contract.Contract, error) {
 	c, err := contract.Requiring(s.Requires...)
 	if err == nil {
-		c.SharedRefWrites = s.SharedRefWrites
+		c.SharedRefWrites, c.OrderedBlocks = s.SharedRefWrites, s.OrderedBlocks
 	}
 	return c, err
 }
+
+// allowed lists what it adds after `allow`.
+func (s Suggestion) allowed() (words []string) {
+	if s.SharedRefWrites {
+		words = append(words, "shared_ref_writes")
+	}
+	if s.OrderedBlocks {
+		words = append(words, "ordered_blocks")
+	}
+	return words
+}
+
+func (s Suggestion) isEmpty() bool { return len(s.Requires)+len(s.allowed()) == 0 }
 
 // Infer returns the mildest contract that it finds a proof for before its context ends, or else
 // the one that came closest. It fails if the kernel cannot be lowered.
@@ -78,7 +91,10 @@ func Infer(ctx context.Context, k verify.Amendable) (Suggestion, error) {
 		result.Cautions = append(result.Cautions, "the crate launches it with one thread in a block; if it is meant for more, it is faulty")
 	}
 	result.RanOutOfTime = !proved && ctx.Err() != nil
-	if result.Requires, result.kernel = clauses, s.under(clauses); slices.Contains(clauses, oneBlock) {
+	if result.Requires = clauses; proved && !contract.Merge(k.Stated).NonTermination {
+		s.makeEnd(&result)
+	}
+	if result.kernel = s.under(result.Requires); slices.Contains(clauses, oneBlock) {
 		result.Cautions = append(result.Cautions, "its blocks would race with each other; if it is meant for more than one, it is faulty")
 	}
 	if slices.ContainsFunc(clauses, func(c string) bool { return strings.HasSuffix(c, ofWarps) && !strings.HasPrefix(c, "block_dim") }) {

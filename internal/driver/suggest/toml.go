@@ -65,7 +65,7 @@ func (o Outcome) entry() string {
 	if kept.SharedRefWrites || added.SharedRefWrites {
 		allowed = append(allowed, "shared_ref_writes")
 	}
-	if kept.OrderedBlocks {
+	if kept.OrderedBlocks || added.OrderedBlocks {
 		allowed = append(allowed, "ordered_blocks")
 	}
 	if kept.NonTermination {
@@ -104,11 +104,11 @@ func (o Outcome) remarks() []string {
 	for _, clause := range o.Requires {
 		reasons = append(reasons, "  tried: requires "+clause)
 	}
-	if o.SharedRefWrites {
-		reasons = append(reasons, "  tried: allow shared_ref_writes")
+	for _, word := range o.allowed() {
+		reasons = append(reasons, "  tried: allow "+word)
 	}
 	switch verdict := o.Report.Verdict; {
-	case verdict == judge.Proved && len(o.Requires) == 0 && !o.SharedRefWrites:
+	case verdict == judge.Proved && o.isEmpty():
 		return []string{"confirmed: Coq proved the kernel as it stands"}
 	case verdict == judge.Proved:
 		return append([]string{"confirmed: Coq proved the kernel under these clauses"}, o.cautions()...)

@@ -39,6 +39,8 @@ type walker struct {
 	counters map[*term.Term]bool
 	symbols  int
 	demands  []demand
+	// steps are what an iteration adds to each counter that steers.
+	steps []*term.Term
 }
 
 type path struct {
@@ -48,7 +50,9 @@ type path struct {
 
 func (p path) clone() path { return path{maps.Clone(p.values), slices.Clip(p.facts)} }
 
-func demandsOf(k *kernel.Kernel) []demand {
+func demandsOf(k *kernel.Kernel) []demand { return walk(k).demands }
+
+func walk(k *kernel.Kernel) *walker {
 	w := &walker{
 		kernel: k, pins: pinsOf(k), steers: steering(k), loops: loopsOf(k), visits: map[int]int{},
 		counters: map[*term.Term]bool{}, symbols: kernel.FirstLocal,
@@ -59,7 +63,7 @@ func demandsOf(k *kernel.Kernel) []demand {
 		start.facts = append(start.facts, term.Less(term.Var(n), term.Input(n).Replace(w.pins)))
 	}
 	w.follow(0, start)
-	return w.demands
+	return w
 }
 
 // pinsOf gives the value of each input that the contract fixes.
@@ -179,7 +183,10 @@ func (w *walker) enterLoop(header int, p *path) {
 			}
 			continue
 		}
-		p.values[local] = term.Add(start, term.Mul(count, w.value(before, step)))
+		if step = w.value(before, step); w.steers[local] {
+			w.steps = append(w.steps, step)
+		}
+		p.values[local] = term.Add(start, term.Mul(count, step))
 	}
 }
 

@@ -22,7 +22,7 @@ func Write(outcomes []Outcome) (written []string, err error) {
 	var files []string
 	additions := map[string][]Outcome{}
 	for _, o := range outcomes {
-		if !o.isConfirmed() || len(o.Requires) == 0 && !o.SharedRefWrites {
+		if !o.isConfirmed() || o.isEmpty() {
 			continue
 		}
 		if o.Table == "" {
@@ -68,8 +68,8 @@ func mergeInto(file string, outcomes []Outcome) error {
 // mergedInto only inserts text, so that comments and layout stay.
 func (o Outcome) mergedInto(text string) (string, error) {
 	text = appended(text, o.Table, "requires", o.Requires, o.cautions())
-	if o.SharedRefWrites {
-		text = appended(text, o.Table, "allow", []string{"shared_ref_writes"}, o.cautions())
+	if allowed := o.allowed(); len(allowed) > 0 {
+		text = appended(text, o.Table, "allow", allowed, o.cautions())
 	}
 	if _, err := contract.ParseConfig(contract.ConfigName, text); err != nil {
 		return "", fmt.Errorf("write the entry of `%s` as a table, under %s: %w", o.Table, header(o.Table), err)
