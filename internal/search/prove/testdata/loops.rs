@@ -66,9 +66,10 @@ kernels! {
         while size < n as u64 { size *= 2 }
         size
     }
-    fn digits(n: i64) {
+    //@ requires base >= 2
+    fn digits(n: u64, base: u64) {
         let mut sum = 0;
-        while n != 0 { sum += n % 10; n /= 10 }
+        while n != 0 { sum += n % base; n /= base }
         sum
     }
     fn lowest_bits(mask: u64) {
@@ -166,6 +167,36 @@ kernels! {
         let mut sum = 0;
         while head != tail { sum += head; head = head.wrapping_add(1) }
         sum
+    }
+    //@ requires capacity.is_power_of_two()
+    fn hashed_probe(table: &[u32], capacity: u32, key: u32) {
+        let home = key.wrapping_mul(0x9e37_79b1) & (capacity - 1);
+        let mut slot = home;
+        while table[slot as usize] != key {
+            slot = (slot + 1) & (capacity - 1);
+            if slot == home { break }
+        }
+        slot
+    }
+    //@ requires head < capacity && tail < capacity
+    fn queue(head: u32, tail: u32, capacity: u32) {
+        while head != tail { head = (head + 1) % capacity }
+        head
+    }
+    //@ requires forall i in 0..next.len(): next[i] == -1 || next[i] > i
+    fn list(next: &[i32], i: i32) {
+        while i >= 0 { i = next[i as usize] }
+        i
+    }
+    fn flagged(n: u32) {
+        let (mut done, mut i) = (false, 0);
+        while !done { i += 1; done = i >= n }
+        i
+    }
+    fn line(x: i32, end: i32) {
+        let step = if x < end { 1 } else { -1 };
+        while x != end { x += step }
+        x
     }
 
     fn endless_stride(n: u32, step: u32) {
