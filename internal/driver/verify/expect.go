@@ -51,15 +51,23 @@ func improves(v, expected judge.Verdict) bool {
 	return v == judge.Proved && expected != judge.Proved || v == judge.Unknown && expected == judge.Unsupported
 }
 
-// of is the verdict that an entry with a table expects of a property.
+// of is the verdict that an entry with a table expects of a property. Termination follows `barrier`, on which its proof rests.
 func (e *Expectation) of(property string) judge.Verdict {
 	if verdict, listed := e.Properties[property]; listed {
 		return verdict
 	}
-	if property == judge.Termination && e.of(kernel.Barrier.String()) != judge.Proved {
-		return judge.Unknown // its proof needs that of `barrier`
+	if property == judge.Termination {
+		return e.of(kernel.Barrier.String())
 	}
 	return judge.Proved
+}
+
+// accepts reports whether an entry with a table allows for a verdict. Where it expects a barrier fault and
+// is silent on termination, that may have been shown to hang or not.
+func (e *Expectation) accepts(p Property) bool {
+	_, listed := e.Properties[p.Name]
+	expected := e.of(p.Name)
+	return p.Verdict == expected || improves(p.Verdict, expected) || !listed && expected == judge.Refuted && p.Verdict == judge.Unknown
 }
 
 // Excuses reports whether cuq.toml accepts this property's verdict, which is not proved.
@@ -68,7 +76,7 @@ func (k *Kernel) Excuses(p Property) bool {
 	case e == nil || k.Error != nil || p.Verdict == judge.Proved:
 		return false
 	case len(e.Properties) > 0:
-		return e.of(p.Name) == p.Verdict || improves(p.Verdict, e.of(p.Name))
+		return e.accepts(p)
 	default:
 		return e.Standing == Met || e.Standing == Stale
 	}

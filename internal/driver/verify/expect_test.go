@@ -40,3 +40,17 @@ func TestGateFailsOnlyOnAChange(t *testing.T) {
 		assert.Equal(t, max(c.race, c.memory), k.Verdict, name)
 	}
 }
+
+func TestATableThatIsSilentOnTerminationFollowsBarrier(t *testing.T) {
+	for _, c := range []struct{ barrier, termination, gate judge.Verdict }{
+		{judge.Refuted, judge.Refuted, judge.Proved},
+		{judge.Refuted, judge.Unknown, judge.Proved},
+		{judge.Unknown, judge.Unknown, judge.Proved},
+		{judge.Unknown, judge.Refuted, judge.Refuted},
+		{judge.Proved, judge.Unknown, judge.Unknown},
+	} {
+		k := &Kernel{Expected: &Expectation{Verdict: c.barrier, Properties: map[string]judge.Verdict{"barrier": c.barrier}}}
+		k.conclude([]Property{{Name: "barrier", Verdict: c.barrier}, {Name: judge.Termination, Verdict: c.termination}})
+		assert.Equal(t, c.gate, k.Gate(), "%v", c)
+	}
+}
