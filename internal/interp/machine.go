@@ -20,7 +20,7 @@ type Machine struct {
 	launch  *kernel.Launch
 	inputs  []number
 	runners map[kernel.Thread]*Runner
-	teams   map[[3]int64]*team
+	blocks  map[[3]int64]*blockState
 	memory  map[wordKey]*word
 	// schedule holds the steps taken so far, and last is the thread of its last turn.
 	schedule []kernel.Turn
@@ -41,13 +41,13 @@ type Runner struct {
 	Choices []*big.Int
 
 	id       int
-	team     *team
+	block    *blockState
 	rank     int
 	code     []operation // what remains of the current block
 	steps    int
 	returned bool
 	// waitsAt is the meeting between the thread's arrival and its departure.
-	waitsAt *gathering
+	waitsAt *barrierInstance
 	syncHistory
 	view
 	lastPoll poll
@@ -95,7 +95,7 @@ type Fault struct {
 func (p *Program) Start(launch *kernel.Launch) *Machine {
 	return &Machine{
 		program: p, launch: launch, inputs: inputsOf(launch),
-		runners: map[kernel.Thread]*Runner{}, teams: map[[3]int64]*team{}, memory: map[wordKey]*word{},
+		runners: map[kernel.Thread]*Runner{}, blocks: map[[3]int64]*blockState{}, memory: map[wordKey]*word{},
 	}
 }
 
@@ -105,14 +105,14 @@ func (m *Machine) Runner(t kernel.Thread) *Runner {
 		return r
 	}
 	r := &Runner{
-		Thread: t, id: len(m.runners), team: m.team(t.Block), rank: int(kernel.RankOf(m.launch.BlockDim(), t.Index)),
+		Thread: t, id: len(m.runners), block: m.blockAt(t.Block), rank: int(kernel.RankOf(m.launch.BlockDim(), t.Index)),
 		frame: frame{vars: make([]number, len(m.program.types)), inputs: m.inputs, launch: m.launch},
 		code:  m.program.blocks[0],
 	}
 	for axis := range 3 {
 		r.vars[kernel.ThreadX+axis].small, r.vars[kernel.BlockX+axis].small = t.Index[axis], t.Block[axis]
 	}
-	m.runners[t], r.team.members[r.rank] = r, r
+	m.runners[t], r.block.members[r.rank] = r, r
 	return r
 }
 
@@ -130,7 +130,7 @@ func (r *Runner) Waiting() bool { return r.waitsAt != nil }
 
 // Ready reports whether the thread has a next step: it has not returned, and waits for nobody.
 func (m *Machine) Ready(r *Runner) bool {
-	return !r.returned && (r.waitsAt == nil || m.complete(r.team, r.waitsAt))
+	return !r.returned && (r.waitsAt == nil || m.complete(r.block, r.waitsAt))
 }
 
 // Steps is the number of steps that all threads have taken.

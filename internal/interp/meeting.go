@@ -6,8 +6,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
-// team is the state that the threads of one block share.
-type team struct {
+// blockState is the state that the threads of one block share.
+type blockState struct {
 	id int
 	// members has the threads that have started, by rank.
 	members  []*Runner
@@ -15,7 +15,7 @@ type team struct {
 	// trace has each synchronisation point with the whole block, as the first thread to get there kept it.
 	trace []syncPoint
 	// open has the latest meeting of each group.
-	open map[group]*gathering
+	open map[group]*barrierInstance
 }
 
 // group is the whole block, as the zero group, or some lanes of a warp.
@@ -48,13 +48,13 @@ type syncHistory struct {
 	latest    syncPoint
 }
 
-// gathering is one meeting of a group.
-type gathering struct {
+// barrierInstance is one meeting of a group.
+type barrierInstance struct {
 	group    group
 	arrivals []arrival
 	// iteration is that of all who wait, unless they shuffle.
 	iteration number
-	// Once every member has arrived or is excused, the gathering is over, and the rest is known.
+	// Once every member has arrived or is excused, it is over, and the rest is known.
 	over   bool
 	seen   clock
 	tally  int64
@@ -66,16 +66,16 @@ type arrival struct {
 	value number
 }
 
-func (m *Machine) team(block [3]int64) *team {
-	if m.teams[block] == nil {
+func (m *Machine) blockAt(block [3]int64) *blockState {
+	if m.blocks[block] == nil {
 		members := make([]*Runner, kernel.Volume(m.launch.BlockDim()))
-		m.teams[block] = &team{id: len(m.teams), members: members, open: map[group]*gathering{}}
+		m.blocks[block] = &blockState{id: len(m.blocks), members: members, open: map[group]*barrierInstance{}}
 	}
-	return m.teams[block]
+	return m.blocks[block]
 }
 
 // warp lists the members of a warp by lane.
-func (t *team) warp(index int) []*Runner {
+func (t *blockState) warp(index int) []*Runner {
 	return t.members[index*kernel.WarpSize : min((index+1)*kernel.WarpSize, len(t.members))]
 }
 
@@ -84,9 +84,9 @@ func (m *Machine) arrive(r *Runner, meet kernel.Meet, op *operation) *Fault {
 	if meet.Mask != nil {
 		g = group{ofWarp: true, warp: r.rank / kernel.WarpSize, mask: op.operands[2](&r.frame).low()}
 	}
-	at, source, joined := place{meet.Name, meet.Kind, g}, op.operands[1](&r.frame), r.team.open[g]
+	at, source, joined := place{meet.Name, meet.Kind, g}, op.operands[1](&r.frame), r.block.open[g]
 	if joined == nil || joined.over {
-		joined = &gathering{group: g, iteration: source}
+		joined = &barrierInstance{group: g, iteration: source}
 	}
 	if fault := m.divergence(r, at); fault != nil {
 		return fault
@@ -95,7 +95,7 @@ func (m *Machine) arrive(r *Runner, meet kernel.Meet, op *operation) *Fault {
 		return fault
 	}
 	m.keep(r, at)
-	r.team.open[g], r.waitsAt = joined, joined
+	r.block.open[g], r.waitsAt = joined, joined
 	r.waitsAt.arrivals = append(r.waitsAt.arrivals, arrival{r, op.operands[0](&r.frame)})
 	m.progress++
 	return nil
@@ -109,7 +109,7 @@ func (m *Machine) finish(r *Runner) *Fault {
 		m.keep(r, place{})
 	}
 	r.returned = true
-	r.team.returned++
+	r.block.returned++
 	m.progress++
 	return nil
 }
@@ -127,8 +127,8 @@ func (m *Machine) divergence(r *Runner, at place) *Fault {
 func (m *Machine) keep(r *Runner, at place) {
 	r.latest = syncPoint{at, r.step()}
 	if !at.group.ofWarp {
-		if r.withBlock == len(r.team.trace) {
-			r.team.trace = append(r.team.trace, r.latest)
+		if r.withBlock == len(r.block.trace) {
+			r.block.trace = append(r.block.trace, r.latest)
 		}
 		r.withBlock++
 	}
@@ -147,13 +147,13 @@ func (m *Machine) keep(r *Runner, at place) {
 // disagreement relies on this: a thread cannot pass a synchronisation point until the other thread has kept
 // it too, so one that is ahead is still at its latest synchronisation point.
 func (m *Machine) disagreement(r *Runner, at place) *syncPoint {
-	if trace := r.team.trace; !at.group.ofWarp && r.withBlock < len(trace) && trace[r.withBlock].place != at {
+	if trace := r.block.trace; !at.group.ofWarp && r.withBlock < len(trace) && trace[r.withBlock].place != at {
 		return &trace[r.withBlock]
 	}
 	if !m.program.usesWarps {
 		return nil
 	}
-	for lane, other := range r.team.warp(r.rank / kernel.WarpSize) {
+	for lane, other := range r.block.warp(r.rank / kernel.WarpSize) {
 		if other == nil || !at.group.has(other.rank) {
 			continue
 		}
@@ -171,15 +171,15 @@ func (d *syncHistory) keptWith(lane int) int32 {
 	return d.withLane[lane]
 }
 
-// complete reports whether the threads at a gathering may leave.
-func (m *Machine) complete(t *team, g *gathering) bool {
+// complete reports whether the threads at a barrier instance may leave.
+func (m *Machine) complete(t *blockState, g *barrierInstance) bool {
 	if !g.over && len(g.arrivals) >= t.expected(g.group, m.program.Kernel.Contract.EarlyExit) {
 		g.close()
 	}
 	return g.over
 }
 
-func (t *team) expected(g group, earlyExit bool) int {
+func (t *blockState) expected(g group, earlyExit bool) int {
 	if !g.ofWarp {
 		if earlyExit {
 			return len(t.members) - t.returned
@@ -195,7 +195,7 @@ func (t *team) expected(g group, earlyExit bool) int {
 	return count
 }
 
-func (g *gathering) close() {
+func (g *barrierInstance) close() {
 	g.over = true
 	var absorbed []clock
 	for _, a := range g.arrivals {
@@ -213,7 +213,7 @@ func (g *gathering) close() {
 
 func (m *Machine) leave(r *Runner, meet kernel.Meet, op *operation) {
 	g := r.waitsAt
-	m.complete(r.team, g)
+	m.complete(r.block, g)
 	var answer number
 	switch meet.Kind {
 	case kernel.Sync:

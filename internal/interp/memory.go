@@ -70,7 +70,7 @@ func (s *span) at(offset int64) (*word, int) {
 	return s.words[offset/wordSize-s.first], int(offset % wordSize)
 }
 
-func (m *Machine) span(t *team, a *Access) span {
+func (m *Machine) span(t *blockState, a *Access) span {
 	s := span{first: a.Offset / wordSize}
 	key := wordKey{copy: int64(a.Allocation)}
 	shared := m.program.Kernel.Allocations[a.Allocation-1].Space == kernel.Shared
@@ -116,7 +116,7 @@ func (s *span) store(a *Access, bytes *image, source *publication) {
 // Read is the value of type ty that an offset of a global allocation holds now.
 func (m *Machine) Read(allocation int, offset int64, ty term.Type) *big.Int {
 	a := Access{Allocation: allocation, Offset: offset, Size: ty.Size()}
-	s := m.span(m.team([3]int64{}), &a)
+	s := m.span(m.blockAt([3]int64{}), &a)
 	bytes, _ := s.load(&a)
 	return bytes.number(ty).big()
 }
@@ -126,7 +126,7 @@ func (m *Machine) access(r *Runner, op *operation) *Fault {
 	a := Access{Allocation: int(op.operands[0](&r.frame).small), Offset: int64(op.operands[1](&r.frame).low() << 1 >> 1)}
 	target, ty := m.describe(op, &a)
 	a.Size = ty.Size()
-	s := m.span(r.team, &a)
+	s := m.span(r.block, &a)
 	loaded, unset := s.load(&a)
 	stored := loaded
 	switch code := op.code.(type) {
@@ -211,13 +211,13 @@ func (s *span) fault(r *Runner, seen clock, a *Access, unset bool) *Fault {
 }
 
 func (h *history) racing(r *Runner, seen clock, a *Access) *record {
-	if h.isAllLike(a, r.team) {
+	if h.isAllLike(a, r.block) {
 		return nil
 	}
 	for i := len(h.records) - 1; i >= 0; i-- {
 		past := &h.records[i]
 		overlaps := past.Offset < a.end() && a.Offset < past.end()
-		if overlaps && !past.before(r, seen) && !morallyStrong(&past.Access, past.by.team, a, r.team) {
+		if overlaps && !past.before(r, seen) && !morallyStrong(&past.Access, past.by.block, a, r.block) {
 			return past
 		}
 	}
@@ -225,12 +225,12 @@ func (h *history) racing(r *Runner, seen clock, a *Access) *record {
 }
 
 // isAllLike reports whether an access has the place and the scope of all records, and is morally strong with them.
-func (h *history) isAllLike(a *Access, t *team) bool {
+func (h *history) isAllLike(a *Access, t *blockState) bool {
 	if len(h.records) == 0 {
 		return true
 	}
 	first := &h.records[0]
-	return !h.mixed && first.Mode.Scope == a.Mode.Scope && morallyStrong(&first.Access, first.by.team, a, t)
+	return !h.mixed && first.Mode.Scope == a.Mode.Scope && morallyStrong(&first.Access, first.by.block, a, t)
 }
 
 // before reports whether the access happens before the next step of a thread that has seen this clock.
@@ -238,7 +238,7 @@ func (past *record) before(r *Runner, seen clock) bool {
 	return past.by == r || seen.of(past.by.id) > past.count
 }
 
-func morallyStrong(a *Access, t *team, b *Access, u *team) bool {
+func morallyStrong(a *Access, t *blockState, b *Access, u *blockState) bool {
 	return a.Mode.Atomic && b.Mode.Atomic && a.Offset == b.Offset && a.Size == b.Size &&
 		(t == u || a.Mode.Scope != kernel.Cta && b.Mode.Scope != kernel.Cta)
 }
@@ -249,7 +249,7 @@ func (s *span) remember(latest record) {
 			w.reads.add(&latest)
 			continue
 		}
-		if !w.reads.isAllLike(&latest.Access, latest.by.team) {
+		if !w.reads.isAllLike(&latest.Access, latest.by.block) {
 			w.reads.prune(&latest)
 		}
 		w.writes.add(&latest)
@@ -265,7 +265,7 @@ func (h *history) add(latest *record) {
 	if len(h.records) > h.pruneAt {
 		h.prune(latest)
 	}
-	h.mixed = !h.isAllLike(&latest.Access, latest.by.team)
+	h.mixed = !h.isAllLike(&latest.Access, latest.by.block)
 	h.records = append(h.records, *latest)
 }
 
@@ -280,7 +280,7 @@ func (latest *record) standsFor(past *record) bool {
 		return false
 	}
 	if latest.Mode.Atomic {
-		return past.Mode.Atomic && past.Mode.Scope == latest.Mode.Scope && past.by.team == latest.by.team &&
+		return past.Mode.Atomic && past.Mode.Scope == latest.Mode.Scope && past.by.block == latest.by.block &&
 			past.Offset == latest.Offset && past.Size == latest.Size
 	}
 	return latest.Offset <= past.Offset && past.end() <= latest.end()

@@ -57,9 +57,9 @@ type view struct {
 // publication is an atomic write, with all that its release sequence has released.
 type publication struct {
 	Access
-	team *team
-	near map[*team]clock
-	far  clock
+	block *blockState
+	near  map[*blockState]clock
+	far   clock
 }
 
 // observed lists the writes that a read takes a byte from and is morally strong with.
@@ -73,7 +73,7 @@ func (s *span) observed(r *Runner, a *Access) []*publication {
 		if w.sources == nil || w.sources[at] == nil {
 			continue
 		}
-		if p := w.sources[at]; !slices.Contains(sources, p) && morallyStrong(&p.Access, p.team, a, r.team) {
+		if p := w.sources[at]; !slices.Contains(sources, p) && morallyStrong(&p.Access, p.block, a, r.block) {
 			sources = append(sources, p)
 		}
 	}
@@ -85,7 +85,7 @@ func (r *Runner) seenAfter(observed []*publication, mode kernel.Mode) clock {
 	seen := r.seen
 	if mode.Ordering.Acquires() {
 		for _, p := range observed {
-			seen = scoped{p.near[r.team], p.far}.into(seen, mode.Scope)
+			seen = scoped{p.near[r.block], p.far}.into(seen, mode.Scope)
 		}
 	}
 	return seen
@@ -100,7 +100,7 @@ func (s scoped) into(seen clock, scope kernel.Scope) clock {
 
 func (r *Runner) observe(observed []*publication) {
 	for _, p := range observed {
-		r.pending = scoped{r.pending.near.join(p.near[r.team]), r.pending.far.join(p.far)}
+		r.pending = scoped{r.pending.near.join(p.near[r.block]), r.pending.far.join(p.far)}
 	}
 }
 
@@ -135,7 +135,7 @@ func (r *Runner) publish(a *Access, observed []*publication) *publication {
 	if own.near == nil && len(observed) == 0 {
 		return nil
 	}
-	p := &publication{Access: *a, team: r.team, near: map[*team]clock{r.team: own.near}, far: own.far}
+	p := &publication{Access: *a, block: r.block, near: map[*blockState]clock{r.block: own.near}, far: own.far}
 	for _, earlier := range observed {
 		p.far = p.far.join(earlier.far)
 		for t, released := range earlier.near {

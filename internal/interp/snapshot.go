@@ -24,7 +24,7 @@ type threadState struct {
 	returned bool
 	vars     []number
 	// waitsAt is a copy.
-	waitsAt *gathering
+	waitsAt *barrierInstance
 }
 
 // Snapshot records the machine's state.
@@ -82,7 +82,7 @@ func (t *threadState) holds(s *Snapshot) bool {
 
 // Awaited lists the threads that have started, and that a waiting thread's meeting still lacks.
 func (m *Machine) Awaited(r *Runner) []*Runner {
-	return slices.DeleteFunc(slices.Clone(r.team.members), func(other *Runner) bool {
+	return slices.DeleteFunc(slices.Clone(r.block.members), func(other *Runner) bool {
 		return other == nil || other.returned || other.waitsAt == r.waitsAt || !r.waitsAt.group.has(other.rank)
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
-// stall is the fault of a thread that joins a gathering, if [stalls] in theories/Trusted/Properties.v then holds.
-func (r *Runner) stall(joined *gathering, kind kernel.Collective, source number, allowsRings bool) *Fault {
+// stall is the fault of a thread that joins a barrier instance, if [stalls] in theories/Trusted/Properties.v then holds.
+func (r *Runner) stall(joined *barrierInstance, kind kernel.Collective, source number, allowsRings bool) *Fault {
 	if kind != kernel.Shuffle && source != joined.iteration && source.big().Cmp(joined.iteration.big()) != 0 {
 		return &Fault{Property: kernel.Barrier, Cause: OutOfTurn, Step: r.step(), Other: new(joined.arrivals[0].by.latest.step)}
 	}
@@ -22,16 +22,16 @@ func (r *Runner) stall(joined *gathering, kind kernel.Collective, source number,
 	return &Fault{Property: kernel.Barrier, Cause: Deadlocked, Step: r.step(), Other: &ring[0], Ring: ring}
 }
 
-// awaitedBy lists the arrivals of some lanes that each wait for the next, from one that a gathering misses
+// awaitedBy lists the arrivals of some lanes that each wait for the next, from one that a barrier instance misses
 // to one that waits for r. It is nil if there are none.
-func (r *Runner) awaitedBy(start *gathering) []Step {
-	seen, ways := []*gathering{start}, map[*gathering][]Step{}
+func (r *Runner) awaitedBy(start *barrierInstance) []Step {
+	seen, ways := []*barrierInstance{start}, map[*barrierInstance][]Step{}
 	for i := 0; i < len(seen); i++ {
 		at := seen[i]
 		if at != start && at.group.has(r.rank) {
 			return ways[at]
 		}
-		for _, missing := range r.team.warp(r.rank / kernel.WarpSize) {
+		for _, missing := range r.block.warp(r.rank / kernel.WarpSize) {
 			if missing == nil || !at.group.has(missing.rank) {
 				continue
 			}
