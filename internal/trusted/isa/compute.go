@@ -73,12 +73,12 @@ func (e *Executor) Sum(low func(source int, ty term.Type) *term.Term) *term.Term
 		}
 		return low(i, TypeOf(in.Type))
 	}
-	switch x, y := factor(0), factor(1); {
-	case in.Op == ptx.Add:
+	switch x, y := factor(0), factor(1); in.Op {
+	case ptx.Add:
 		return term.Add(x, y)
-	case in.Op == ptx.Sub:
+	case ptx.Sub:
 		return term.Sub(x, y)
-	case in.Op == ptx.Mul:
+	case ptx.Mul:
 		return term.Mul(x, y)
 	default:
 		return term.Add(term.Mul(x, y), low(2, resultType(in)))
@@ -220,20 +220,20 @@ func (e *Executor) floatResult() *term.Term {
 	for i, source := range in.Sources {
 		args[i] = e.Number(source, f.Type())
 	}
-	switch {
-	case in.Op == ptx.Approximate:
+	switch in.Op {
+	case ptx.Approximate:
 		return e.AnyValue(f.Type(), in.Mode, args...)
-	case in.Op == ptx.Neg:
+	case ptx.Neg:
 		return term.NegateFloat(f, args[0])
-	case in.Op == ptx.Copysign:
+	case ptx.Copysign:
 		return term.WithSignOf(f, args[1], args[0])
-	case in.Op == ptx.Rcp:
+	case ptx.Rcp:
 		return term.Float(term.FDiv, f, term.Const(f.Encode(1)), args[0])
-	case in.Op == ptx.Abs:
+	case ptx.Abs:
 		return term.Magnitude(f, args[0])
-	case in.Op == ptx.Min:
+	case ptx.Min:
 		return term.LeastFloat(f, args[0], args[1])
-	case in.Op == ptx.Max:
+	case ptx.Max:
 		return term.GreatestFloat(f, args[0], args[1])
 	default:
 		return term.Float(floatOperators[in.Op], f, args...)

@@ -27,7 +27,8 @@ func (mem *Model) ForeignStatic(path string, offset int, t *mir.Type) values.Val
 	if symbol == "" || size == 0 || offset != 0 {
 		mem.Unsupported("the foreign static `%s`, whose size is not known,", name)
 	}
-	allocation, space := 0, kernel.Global
+	var allocation int
+	space := kernel.Global
 	if stated[0].Space == "shared" {
 		allocation, space = mem.AllocateShared(SymbolKey(symbol), ptx.Shared{Size: size, Align: align}, name), kernel.Shared
 	} else {
