@@ -19,8 +19,9 @@ func (l *lowering) measureParameters() {
 	f.Arch = l.Crate.Arch()
 	// They need PTX 8.1. libNVVM writes its newest version, and LLVM the oldest that has the architecture.
 	f.LargeParameters = f.Capability() >= 100 || f.Capability() >= 70 && l.Crate.Dialect == rustc.RustCUDA
+	names := l.namesOfLocals()
 	for local := 1; local <= l.Frame.Body.ArgCount; local++ {
-		f.Parameters = append(f.Parameters, l.pieces(l.Frame.Variable(local).Name, l.Frame.Body.Locals[local].Type)...)
+		f.Parameters = append(f.Parameters, l.pieces(names[local], l.Frame.Body.Locals[local].Type)...)
 	}
 	l.ResetParts()
 }

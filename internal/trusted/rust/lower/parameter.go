@@ -17,8 +17,8 @@ import (
 	"github.com/cuq-verifier/cuq/mir"
 )
 
-// parameterNames gives each parameter's local its name, and places the buffers among them.
-func (l *lowering) parameterNames() []string {
+// namesOfLocals gives each parameter's local its name.
+func (l *lowering) namesOfLocals() []string {
 	body := l.Frame.Body
 	names := make([]string, body.ArgCount+1)
 	for local := 1; local <= body.ArgCount; local++ {
@@ -26,7 +26,12 @@ func (l *lowering) parameterNames() []string {
 			names[local] = l.sourceName(local)
 		}
 	}
-	names = distinguished(names)
+	return distinguished(names)
+}
+
+// parameterNames also places the buffers among them.
+func (l *lowering) parameterNames() []string {
+	body, names := l.Frame.Body, l.namesOfLocals()
 	for local := 1; local <= body.ArgCount; local++ {
 		l.findBuffers(names[local], body.Locals[local].Type)
 	}
