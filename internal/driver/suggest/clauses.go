@@ -83,7 +83,9 @@ func (g *guesses) bound(d demand, goal arith.Poly) {
 	case best != nil:
 		g.bounds = strongest(g.bounds, withoutQuotient(*best))
 	case length != nil && !d.wraps:
-		g.unbounded = lists.AppendNew(g.unbounded, length)
+		if g.unbounded = lists.AppendNew(g.unbounded, length); d.access != nil {
+			g.doubts = lists.AppendNew(g.doubts, rowsNotEmpty(g.kernel, d.access.Offset)...)
+		}
 	}
 }
 

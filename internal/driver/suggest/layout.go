@@ -121,6 +121,14 @@ func signs(k *kernel.Kernel, d demand) (clauses []string) {
 	return clauses
 }
 
+// rowsNotEmpty is for an access to a row at an index that no test bounds, such as that of its maximum.
+func rowsNotEmpty(k *kernel.Kernel, offset *term.Term) (clauses []string) {
+	if row, ok := shortestStep(lists.Filter(monomials(arith.Expand(offset)), func(m arith.Monomial) bool { return slices.ContainsFunc(m.Atoms, isParameter) })); ok {
+		clauses = append(clauses, inputOf(k, row.Atoms[0].Index).Name+" >= 1")
+	}
+	return clauses
+}
+
 func notNegative(k *kernel.Kernel, t *term.Term) (clauses []string) {
 	t.Walk(func(part *term.Term) {
 		if isParameter(part) && inputOf(k, part.Index).Type.Signed() {

@@ -23,6 +23,8 @@ func TestInferFindsWhatAKernelNeeds(t *testing.T) {
 		"vectors":        {"rows.is_aligned_to(8)", "cols % 2 == 0"},
 		"append":         {"*count == 0", "out.len() >= n"},
 		"scatter":        {"forall i in 0..slots.len(): forall j in 0..i: slots[i] >= 0 ==> slots[i] != slots[j]"},
+		"listed":         {"data[0].len() >= sizes[0]", "data[1].len() >= sizes[1]"},
+		"row_maximum":    {"width >= 1"},
 		"shard":          {"table.len() >= end - first"},
 		"racy_histogram": {"forall i in 0..bins.len(): counts.len() > bins[i]"},
 	}

@@ -12,6 +12,9 @@ import (
 // maxVisits bounds the paths that are followed through one block.
 const maxVisits = 8
 
+// mostElements bounds the arrays among the parameters that are followed.
+const mostElements = 8
+
 // demand is a condition that a thread must meet, with what its path has tested.
 type demand struct {
 	condition *term.Term
@@ -41,6 +44,8 @@ type walker struct {
 	demands  []demand
 	// steps are what an iteration adds to each counter that steers.
 	steps []*term.Term
+	// written marks the arrays that a statement indexes to set, by their first local.
+	written map[int]bool
 }
 
 type path struct {
@@ -55,7 +60,14 @@ func demandsOf(k *kernel.Kernel) []demand { return walk(k).demands }
 func walk(k *kernel.Kernel) *walker {
 	w := &walker{
 		kernel: k, pins: pinsOf(k), steers: steering(k), loops: loopsOf(k), visits: map[int]int{},
-		counters: map[*term.Term]bool{}, symbols: kernel.FirstLocal,
+		counters: map[*term.Term]bool{}, written: map[int]bool{}, symbols: kernel.FirstLocal,
+	}
+	for _, block := range k.Blocks {
+		for _, statement := range block.Statements {
+			if put, ok := statement.Instruction.(kernel.Put); ok {
+				w.written[put.First] = true
+			}
+		}
 	}
 	start := path{values: map[int]*term.Term{}}
 	for n := kernel.ThreadX; n <= kernel.BlockZ; n++ {
@@ -205,12 +217,14 @@ func (w *walker) run(p *path, instruction kernel.Instruction) {
 		need.access, need.writes = &in.Address, true
 	case kernel.Update:
 		need.access, need.stored = &in.Address, in.Value
-	case kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
+	case kernel.Pick:
+		result = w.picked(*p, in)
+	case kernel.Choose, kernel.Put, kernel.Require, kernel.Fence, kernel.Meet:
 	}
 	for _, requirement := range w.kernel.Requirements(instruction) {
 		if requirement.Otherwise != kernel.Barrier { // whole warps are among the shapes
 			need.condition = w.value(*p, requirement.Condition)
-			w.demands = append(w.demands, need)
+			w.demands = append(w.demands, need.perBuffer()...)
 		}
 	}
 	if target, ok := kernel.Target(instruction); ok {
@@ -218,6 +232,40 @@ func (w *walker) run(p *path, instruction kernel.Instruction) {
 			p.values[target] = w.fresh()
 		}
 	}
+}
+
+// picked follows a small array among the parameters, such as a list of buffers. It is nil for any other.
+func (w *walker) picked(p path, in kernel.Pick) (element *term.Term) {
+	if in.Count > mostElements || w.written[in.First] {
+		return nil
+	}
+	for i := in.Count - 1; i >= 0; i-- {
+		if next := w.value(p, term.Var(in.First+i)); element == nil {
+			element = next
+		} else {
+			element = term.If(term.Equal(in.Index, term.Int(i)), next, element)
+		}
+	}
+	return element
+}
+
+// perBuffer splits an access through a pointer that the thread picks among several.
+func (d demand) perBuffer() (cases []demand) {
+	if d.access == nil || len(d.access.Allocation.Vars()) != 1 {
+		return []demand{d}
+	}
+	for choice := range mostElements {
+		taken, one, access := map[*term.Term]*term.Term{term.Var(d.access.Allocation.Vars()[0]): term.Int(choice)}, d, *d.access
+		access.Allocation, access.Offset = access.Allocation.Replace(taken), access.Offset.Replace(taken)
+		one.access, one.condition, one.facts = &access, d.condition.Replace(taken), nil
+		for _, fact := range d.facts {
+			one.facts = append(one.facts, fact.Replace(taken))
+		}
+		if allocation, _ := access.Allocation.Small(); allocation > 0 {
+			cases = append(cases, one)
+		}
+	}
+	return append(cases, d)
 }
 
 func (w *walker) assigned(in kernel.Assign, need demand) *term.Term {

@@ -45,3 +45,20 @@ pub unsafe extern "ptx-kernel" fn racy_histogram(bins: &[u32], counts: *mut u32)
         *counts.add(bins[index()] as usize) += 1;
     }
 }
+
+pub unsafe extern "ptx-kernel" fn listed(data: [*mut u32; 2], sizes: [usize; 2]) {
+    let (which, i) = (_block_idx_x() as usize, _thread_idx_x() as usize);
+    if i < sizes[which] {
+        *data[which].add(i) = 0;
+    }
+}
+
+pub unsafe extern "ptx-kernel" fn row_maximum(values: *const u32, marks: *mut u32, width: usize) {
+    let (row, mut at) = (_block_idx_x() as usize * _block_dim_x() as usize + _thread_idx_x() as usize, 0);
+    for j in 0..width {
+        if *values.add(row * width + j) > 7 {
+            at = j;
+        }
+    }
+    *marks.add(row * width + at) = 1;
+}
