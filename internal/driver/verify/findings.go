@@ -60,7 +60,7 @@ func (j *job) unbuilt(clause contract.NotBuilt) Finding {
 		Locations: j.orHeader(j.sources.locate(clause.Span, "")),
 	}
 	if clause.Keyword == "requires" {
-		f.Help = "reword or remove the clause; no verdict stands while a precondition is left out"
+		f.Help = "reword or remove the clause; while a precondition is left out, only proofs that do without it stand"
 	}
 	return f
 }

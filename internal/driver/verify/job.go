@@ -114,6 +114,9 @@ func (j *job) verify(ctx context.Context, search refute.Options) {
 	if j.isVacuous(ctx, found) {
 		return
 	}
+	if j.lacksClause() {
+		found.refutations, found.results.wrong, found.progress.hang = nil, nil, nil
+	}
 	accepted, decision := j.certify(ctx, found)
 	if claims := accepted.claims(); !claims.IsEmpty() {
 		j.report.Module = bundle.Kernel{Name: j.entry.Name, Module: j.module, Verdicts: bundle.Verdicts(claims), Movement: claims.Movement, Waits: claims.Waits, Text: decision.Text}
@@ -157,7 +160,7 @@ func (j *job) lower(ctx context.Context) bool {
 		j.reject(Finding{Message: fmt.Sprintf("cannot read the proofs about `%s`: %s", j.entry.Name, err), Locations: j.header()})
 		return false
 	}
-	// Without one of the preconditions, a witness could break the contract, and a proof could be vacuous.
+	// Without one of the preconditions, a witness could break the contract. Only [job.settlePartly] goes on.
 	if len(lowered.UnbuiltRequires) > 0 {
 		j.abandon(judge.Unknown, j.allUnbuilt(lowered.UnbuiltRequires)...)
 		return false

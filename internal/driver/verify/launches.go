@@ -41,7 +41,7 @@ func (j *job) launchFrom(ctx context.Context, h *hosts) {
 // judgeLaunch holds each site that may launch the kernel to its contract.
 func (j *job) judgeLaunch(ctx context.Context, t *tools) (verdict Property, applies bool) {
 	var outcomes []Property
-	if j.hosts != nil {
+	if j.hosts != nil && !j.lacksClause() {
 		outcomes = j.judgeSites(ctx, t)
 	}
 	if len(outcomes) == 0 {

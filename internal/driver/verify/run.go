@@ -99,6 +99,8 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 		if j.amend(ctx, &t, options); j.lower(ctx) {
 			update.Cached = j.settle(ctx, &t)
 			j.suggest(ctx, &t, options)
+		} else if j.lacksClause() {
+			j.settlePartly(ctx, &t)
 		} else {
 			j.refuteOversized(ctx, &t)
 		}

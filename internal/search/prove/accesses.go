@@ -31,11 +31,11 @@ type Access struct {
 }
 
 // Accesses runs one thread symbolically, and lists what it does to writable memory, loops unrolled
-// as a proof unrolls them.
-func Accesses(ctx context.Context, k *kernel.Kernel) []Access {
+// as a proof unrolls them. If it is to keep fills, that leaves out the loops that only fill shared memory.
+func Accesses(ctx context.Context, k *kernel.Kernel, keepFills bool) []Access {
 	shown := showingValues(k)
 	s := newSearch(ctx, shown, nil)
-	e := s.explorer(strategy{}, outline.Plan{})
+	e := s.explorer(strategy{keepsFills: keepFills}, outline.Plan{})
 	root := e.explore()
 	if e.stopped() {
 		return nil
@@ -216,6 +216,26 @@ func quotient(m, by arith.Monomial) (arith.Monomial, bool) {
 	}
 	return arith.Monomial{Coefficient: coefficient, Atoms: atoms}, remainder.Sign() == 0
 }
+
+// Telescope writes each middle digit as a difference of two quotients, so that neighbouring digits add up to one.
+func (s *Solver) Telescope() {
+	for unknown, value := range s.values {
+		s.values[unknown] = value.Rewrite(func(t *term.Term) *term.Term {
+			low, unit := t.Args[0], t.Args[1]
+			if !t.Is(term.OpDiv) && !t.Is(term.OpMod) || !low.Is(term.OpMod) || !unit.IsConst() || term.Mod(low.Args[1], unit) != term.Zero {
+				return t
+			}
+			whole := term.Apply(t.Op, low.Args[0], unit)
+			if t.Is(term.OpMod) {
+				return whole
+			}
+			return term.Sub(whole, term.Mul(term.Div(low.Args[1], unit), term.Div(low.Args[0], low.Args[1])))
+		})
+	}
+}
+
+// IsIrregular reports whether t has masks, swizzles or the like.
+func IsIrregular(t *term.Term) bool { return isIrregular(t) }
 
 // At is t at the values found, with zero for each unknown that has none.
 func (s *Solver) At(t *term.Term) *term.Term {

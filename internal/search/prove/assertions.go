@@ -28,6 +28,8 @@ type Guidance struct {
 	// Sure says that the steps about memory are likely to hold, and so worth a full effort. A thorough
 	// attempt then spends as much on the hints, in place of unrolling loops.
 	Sure bool
+	// Insists says the same of the steps about indices.
+	Insists bool
 }
 
 // assertions is what an explorer keeps while it follows values.
@@ -113,7 +115,7 @@ func (e *explorer) step(p *path, claim *term.Term) {
 		e.have(p, b, arith.Full)
 	} else if claim.Is(term.OpLess) && isIndex(claim) {
 		e.have(p, claim, arith.Normal)
-	} else if claim = e.plainly(p, claim); e.Sure && !isIndex(claim) {
+	} else if claim = e.plainly(p, claim); e.Sure && !isIndex(claim) || e.Insists && claim != term.Zero {
 		e.have(p, claim, arith.Full)
 	} else if claim != term.Zero {
 		e.have(p, claim, arith.Normal)
@@ -238,6 +240,7 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 		}
 		last, plain := len(p.Facts)-1, term.One
 		if in.Supposed {
+			last = e.regularise(p, last)
 			p.Facts[last].Origin = outline.Checked
 			plain = e.plainly(p, p.Facts[last].Term)
 			if p.Facts[last].Origin = outline.Given; plain == p.Facts[last].Term || !e.have(p, plain, arith.Normal) {
@@ -248,6 +251,29 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 		e.substitute(p, plain)
 	case kernel.Choose, kernel.Pick, kernel.Put, kernel.Load, kernel.Store, kernel.Update, kernel.Fence, kernel.Meet:
 	}
+}
+
+// regularise follows a fact with one that has fewer irregular terms, if it can, and returns the position of the later.
+func (e *explorer) regularise(p *path, position int) int {
+	fact := p.Facts[position].Term
+	regular := e.regularised(p, fact)
+	if regular == fact {
+		return position
+	}
+	given := p.Goal(regular).Hypotheses()[position:]
+	given[0].Origin = outline.Cases
+	e.solver.summarised[fact] = nil
+	for _, equation := range given[1:] {
+		e.solver.summarised[fact] = append(e.solver.summarised[fact], equation.Term.Args[0])
+	}
+	why := e.solver.from(given, regular, arith.Full)
+	if why == nil {
+		return position
+	}
+	p.Facts[position].Origin = outline.Checked
+	p.move(outline.Have{Fact: regular, Why: why})
+	p.Assume(regular, outline.Given)
+	return len(p.Facts) - 1
 }
 
 // substitute gives each local that an equation is about the term that it equals.

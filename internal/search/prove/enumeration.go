@@ -179,17 +179,19 @@ type lemma struct {
 	*outline.Derived
 	number   int
 	subjects []*term.Term
+	// equals is set if the lemma gives its last subject as a term over the first few.
+	equals *term.Term
 }
 
 // state has Coq repeat an enumeration, unless it does already.
 func (s *solver) state(n *enumeration) *lemma {
 	for i, known := range s.lemmas {
 		if slices.Equal(known.Stages, n.stages) {
-			return &lemma{known, len(s.contract.checker.Clauses) + i, n.subjects}
+			return &lemma{Derived: known, number: len(s.contract.checker.Clauses) + i, subjects: n.subjects}
 		}
 	}
 	derived := outline.Enumerated(n.stages)
-	return &lemma{derived, s.addLemma(derived), n.subjects}
+	return &lemma{Derived: derived, number: s.addLemma(derived), subjects: n.subjects}
 }
 
 func (s *solver) instance(l *lemma, values []*term.Term) outline.Hypothesis {

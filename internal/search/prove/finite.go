@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"math/big"
@@ -43,7 +44,7 @@ func isIrregular(t *term.Term) bool {
 
 // byComputation proves a claim from summaries of its irregular parts. Laws come first, until they have failed on one.
 func (s *solver) byComputation(hypotheses []outline.Hypothesis, claim *term.Term, effort arith.Effort) *outline.Evidence {
-	found := &summaries{solver: s, names: definitionsIn(hypotheses), seen: map[*term.Term]bool{}}
+	found := s.summariesUnder(hypotheses)
 	about := []*term.Term{claim}
 	for _, h := range slices.Backward(hypotheses) {
 		if effort == arith.Full && (h.Origin == outline.Condition || h.Origin == outline.Asserted) {
@@ -58,10 +59,7 @@ func (s *solver) byComputation(hypotheses []outline.Hypothesis, claim *term.Term
 			return why
 		}
 	}
-	conditions := conjuncts(term.Not(claim))
-	for _, h := range slices.Concat(s.contract.plain, hypotheses) {
-		conditions = append(conditions, conjuncts(h.Term)...)
-	}
+	conditions := append(conjuncts(term.Not(claim)), s.conditionsIn(hypotheses)...)
 	if found.known = rangesUnder(conditions); found.known == nil {
 		return nil
 	}
@@ -163,6 +161,44 @@ type summaries struct {
 	known     ranges.Known
 	seen      map[*term.Term]bool
 	instances []outline.Hypothesis
+	// equals has the regular terms that some summarised ones turn out to be.
+	equals map[*term.Term]*term.Term
+}
+
+func (s *solver) summariesUnder(hypotheses []outline.Hypothesis) *summaries {
+	return &summaries{solver: s, names: definitionsIn(hypotheses), seen: map[*term.Term]bool{}, equals: map[*term.Term]*term.Term{}}
+}
+
+// regularised is t with regular terms for the irregular ones that equal such, which p learns.
+func (e *explorer) regularised(p *path, t *term.Term) *term.Term {
+	if !isIrregular(t) {
+		return t
+	}
+	hypotheses := p.Goal(t).Hypotheses()
+	found, shown := e.solver.summariesUnder(hypotheses), map[*term.Term]*term.Term{}
+	if found.known = rangesUnder(e.solver.conditionsIn(hypotheses)); found.known == nil {
+		return t
+	}
+	for _, atom := range slices.Backward(lists.Filter(arith.Atoms(t), isIrregular)) {
+		found.instances = nil
+		if !slices.Contains(arith.Atoms(t.Replace(shown)), atom) || atom.Is(term.OpIf) || !isIndex(atom) || !found.summarise(atom) || found.equals[atom] == nil {
+			continue
+		}
+		same := term.Equal(atom, found.equals[atom])
+		if why := found.prove(lists.Filter(hypotheses, func(h outline.Hypothesis) bool { return !isIrregular(h.Term) }), same, arith.Normal); why != nil {
+			p.move(outline.Have{Fact: same, Why: why})
+			p.Assume(same, outline.Checked)
+			shown[atom] = found.equals[atom]
+		}
+	}
+	return t.Replace(shown)
+}
+
+func (s *solver) conditionsIn(hypotheses []outline.Hypothesis) (all []*term.Term) {
+	for _, h := range slices.Concat(s.contract.plain, hypotheses) {
+		all = append(all, conjuncts(h.Term)...)
+	}
+	return all
 }
 
 // spelt is t without the names of long terms.
@@ -243,6 +279,13 @@ func (s *summaries) summarise(t *term.Term) bool {
 	}
 	for _, operand := range operands {
 		s.visit(operand)
+	}
+	if l.equals != nil {
+		values := map[*term.Term]*term.Term{}
+		for i, operand := range operands {
+			values[term.Var(i+1)] = operand
+		}
+		s.equals[t] = l.equals.Replace(values)
 	}
 	h, opaque := s.instance(l, n.subjects), []*term.Term{t}
 	for _, atom := range arith.Atoms(s.spelt(t)) {
@@ -325,16 +368,38 @@ func (s *solver) summary(n *enumeration, operands int) *lemma {
 	}
 	s.summaries[key] = nil
 	var graph [][]int64
+	// The irregular parts may be digits too low to matter.
+	regular, same := (*term.Term)(nil), len(n.subjects) == operands+1
+	if same {
+		regular = normal(n.stages[operands].Low.Rewrite(func(sub *term.Term) *term.Term {
+			if isBitwise(sub) {
+				return term.Zero
+			}
+			return sub
+		}))
+	}
+	atRegular := arith.Compile(orZero(regular))
 	if !n.each(func(values []int64) bool {
 		value := values[len(values)-1]
-		graph = append(graph, append(slices.Clone(values[:operands]), value))
+		other, _ := atRegular(values)
+		graph, same = append(graph, append(slices.Clone(values[:operands]), value)), same && other == value
 		return value > math.MinInt64/4 && value < math.MaxInt64/4
 	}) {
 		return nil
 	}
-	description := described(graph).Replace(map[*term.Term]*term.Term{term.Var(operands + 1): term.Var(len(n.subjects))})
+	if !same {
+		regular = nil
+	}
+	var description *term.Term
+	if regular = cmp.Or(affine(graph), regular); regular != nil {
+		description = term.Equal(term.Var(operands+1), regular)
+	} else {
+		description = described(graph)
+	}
+	description = description.Replace(map[*term.Term]*term.Term{term.Var(operands + 1): term.Var(len(n.subjects))})
 	n.stages = append(n.stages, outline.LoopStage{Condition: term.Not(description)})
 	s.summaries[key] = s.state(n)
+	s.summaries[key].equals = regular
 	return s.summaries[key]
 }
 
@@ -347,9 +412,6 @@ func described(graph [][]int64) *term.Term {
 			some = either(some, both(term.Equal(term.Var(last+1), term.Int(rows[0][last])), octagon(rows, last)))
 		}
 		return some
-	}
-	if value := affine(graph); value != nil {
-		return term.Equal(term.Var(last+1), value)
 	}
 	all := both(octagon(graph, last+1), inverseOf(graph))
 	if last == 1 && len(graph) <= kernel.WarpSize {

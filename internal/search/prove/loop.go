@@ -122,7 +122,7 @@ func (e *explorer) unrollingLimit(l *flow.Loop, guess *probe) int {
 		return maxUnrolled
 	case guess.irregular || e.strategy.thorough && !e.Sure:
 		return maxUnrolledAlone
-	case guess.initialises && !l.Meets && !slices.ContainsFunc(guess.variables, (*variable).stepsByInput):
+	case guess.initialises && !e.strategy.keepsFills && !l.Meets && !slices.ContainsFunc(guess.variables, (*variable).stepsByInput):
 		return maxUnrolledEagerly
 	default:
 		return 0

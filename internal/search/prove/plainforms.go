@@ -14,13 +14,15 @@ import (
 func (e *explorer) resolved(p *path, t *term.Term) *term.Term {
 	fixed := map[*term.Term]*term.Term{}
 	for _, fact := range p.Facts {
-		if a, b := fact.Term.Args[0], fact.Term.Args[1]; fact.Origin == outline.Given && fact.Term.Is(term.OpEqual) && isIndex(fact.Term) && len(b.Vars()) == 0 && (len(a.Vars()) > 0 || isDigit(a) && b.Kind == term.KindInput) {
+		if a, b := fact.Term.Args[0], fact.Term.Args[1]; fact.Origin == outline.Given && fact.Term.Is(term.OpEqual) && isIndex(fact.Term) && len(b.Vars()) == 0 && (len(a.Vars()) > 0 || isDigit(a) && !has(b, isDigit) && !b.IsConst()) {
 			fixed[normal(a)] = b
 		}
 	}
 	var resolve func(*term.Term) *term.Term
 	resolve = func(t *term.Term) *term.Term {
-		switch {
+		switch dividend, _ := ceilingOf(t); {
+		case dividend != nil && isIndex(t): // a loop's count of iterations keeps the form that its header knows
+			return t
 		case t.Is(term.OpIf):
 			condition := e.plainly(p, t.Args[0])
 			if condition.IsConst() {

@@ -24,6 +24,8 @@ type strategy struct {
 	thorough bool
 	// protocols relies on how threads use atomics.
 	protocols bool
+	// keepsFills unrolls no loop for the sake of initialising shared memory.
+	keepsFills bool
 	// channels bounds the indices that loops pick and that threads pass on.
 	channels bool
 	// values keeps what a kernel computes and assumes, long terms of floats included.

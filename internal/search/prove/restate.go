@@ -1,8 +1,11 @@
 package prove
 
 import (
+	"slices"
+
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -16,6 +19,11 @@ func (e *explorer) restate(p *path) {
 	plain := withoutCeiling(conjuncts(e.unwrap(p, p.Facts[last].Term))[0])
 	if plain == nil {
 		return
+	}
+	if e.strategy.values && !e.probing {
+		// The solver remembers this proof, which the facts about the element would only get in the way of.
+		all := p.Goal(plain).Hypotheses()
+		e.solver.from(slices.Concat(all[:kernel.BlockZ], all[last:]), plain, arith.Full)
 	}
 	if why := e.shows(p, plain, arith.Full); why != nil {
 		p.Facts[last].Origin = outline.Lemma

@@ -79,7 +79,7 @@ func (s *search) survey(ctx context.Context) {
 		}
 		shown.Blocks[b].Statements = code
 	}
-	for _, a := range prove.Accesses(ctx, &shown) {
+	for _, a := range prove.Accesses(ctx, &shown, false) {
 		switch {
 		case a.Value == nil:
 		case slices.Contains(atomic, a.Allocation):

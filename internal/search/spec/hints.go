@@ -15,6 +15,8 @@ import (
 type source struct {
 	prove.Access
 	*prove.Solver
+	// width is how many elements it stores together with its neighbours, as a vector. Zero is one.
+	width int
 }
 
 // sources lists the stores to the result's buffer, those in loops first, since a loop's first
@@ -27,12 +29,49 @@ func reaching(accesses []prove.Access, result Element, p *prepared) (all []sourc
 	for _, a := range accesses {
 		if a.Value != nil && a.Allocation == result.Allocation {
 			solver := prove.NewSolver(a, kernel.BlockZ)
-			solver.Match(peeled(a.Offset, result.Offset, p.chosen))
-			all = append(all, source{a, solver})
+			first, width := vectorOf(a, accesses)
+			if width > 1 {
+				solver.Match(elements(first, width*a.Size), inVectors(result, width), p.chosen)
+			} else {
+				solver.Match(peeled(a.Offset, result.Offset, p.chosen))
+			}
+			all = append(all, source{a, solver, width})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b source) int { return len(b.Loops) - len(a.Loops) })
 	return all
+}
+
+// vectorOf finds the offset and the length of the aligned run of elements that one place stores, with a among them.
+func vectorOf(a prove.Access, accesses []prove.Access) (first *term.Term, width int) {
+	past := func(other prove.Access) *term.Term { return term.Const(arith.Normalize(other.Offset).Constant()) }
+	first = normal(term.Sub(a.Offset, past(a)))
+	for slices.ContainsFunc(accesses, func(other prove.Access) bool {
+		return other.Value != nil && other.Allocation == a.Allocation && normal(term.Sub(other.Offset, first)) == term.Int(width*a.Size)
+	}) {
+		width++
+	}
+	if bytes := term.Int(width * a.Size); width == 0 || normal(term.Mod(first, bytes)) != term.Zero || !term.Less(past(a), bytes).IsTrue() {
+		return a.Offset, 1
+	}
+	return first, width
+}
+
+// inVectors numbers the vector that holds an element, if each row has a whole number of them.
+func inVectors(e Element, width int) *term.Term {
+	index := arith.Normalize(elements(e.Offset, e.Type.Size()))
+	rows, rest := term.Zero, term.Const(index.Constant())
+	for _, m := range index.Monomials() {
+		if len(m.Atoms) == 1 {
+			rest = term.Add(rest, m.Term())
+			continue
+		}
+		// The binders are the latest inputs, so the length of a row comes first.
+		factors := slices.SortedFunc(slices.Values(m.Atoms), func(a, b *term.Term) int { return a.Index - b.Index })
+		factors[0] = term.Div(factors[0], term.Int(width))
+		rows = term.Add(rows, arith.Monomial{Coefficient: m.Coefficient, Atoms: factors}.Term())
+	}
+	return normal(term.Add(rows, term.Div(rest, term.Int(width))))
 }
 
 // peeled takes off two offsets what they have in common around a remainder or a lookup, as in
@@ -129,6 +168,9 @@ func (s *search) stores(l *flow.Loop, into func(allocation int) bool) bool {
 func (s *search) cleanliness(o *ghostProgram) (guesses []*term.Term) {
 	for _, p := range o.plan.Invariants {
 		guesses = append(guesses, term.And(term.Not(term.Equal(o.the(dirty), term.Int(p.Buffer))), term.Not(term.Equal(o.the(dirty), term.Int(-1)))))
+	}
+	if len(guesses) > 0 {
+		guesses = append(guesses, term.Or(term.Equal(o.the(dirty), term.Zero), term.Equal(o.the(dirty), term.Int(o.plan.Result.Allocation))))
 	}
 	return guesses
 }

@@ -122,7 +122,7 @@ func (b *buffer) unchanged() BarrierInvariant {
 // solve finds the thread that a store needs to reach the element, and if it is in a loop with
 // barriers, the iteration that comes just before the round. reaches says that there is such a thread.
 func (b *buffer) solve(store prove.Access) (from source, reaches *term.Term) {
-	from = source{store, prove.NewSolver(store, kernel.ThreadZ)}
+	from = source{Access: store, Solver: prove.NewSolver(store, kernel.ThreadZ)}
 	conditions := []*term.Term{term.Less(store.Round, someRound)}
 	if !store.Round.IsConst() {
 		conditions[0] = term.Equal(term.Add(store.Round, term.One), someRound)
@@ -130,7 +130,12 @@ func (b *buffer) solve(store prove.Access) (from source, reaches *term.Term) {
 	}
 	position := term.Mul(someIndex, term.Int(b.ty.Size()))
 	from.Equate(store.Offset, position)
-	conditions = append(conditions, term.Equal(store.Offset, position))
+	if len(store.Loops) > 0 && store.Round.IsConst() {
+		from.Telescope()
+	}
+	if !prove.IsIrregular(store.Offset) { // a swizzle leaves no gaps
+		conditions = append(conditions, term.Equal(store.Offset, position))
+	}
 	for axis := kernel.ThreadX; axis <= kernel.ThreadZ; axis++ {
 		conditions = append(conditions, term.Within(term.Zero, term.Var(axis), term.Input(axis)))
 	}

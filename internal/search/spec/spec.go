@@ -101,7 +101,16 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 	if reason, span := obstacle(k); reason != "" {
 		return nil, &Open{k.Contract.Ensures[0], reason, []kernel.Span{span}}
 	}
-	s := &search{kernel: k, accesses: prove.Accesses(ctx, k), loops: flow.Loops(k)}
+	kept, unrolled := prove.Accesses(ctx, k, true), prove.Accesses(ctx, k, false)
+	plans, open := proveFrom(ctx, k, kept)
+	if open != nil && len(unrolled) != len(kept) && ctx.Err() == nil {
+		return proveFrom(ctx, k, unrolled)
+	}
+	return plans, open
+}
+
+func proveFrom(ctx context.Context, k *kernel.Kernel, accesses []prove.Access) ([]*Plan, *Open) {
+	s := &search{kernel: k, accesses: accesses, loops: flow.Loops(k)}
 	var plans []*Plan
 	for _, post := range k.Contract.Ensures {
 		plan, open := s.prove(ctx, post)

@@ -19,9 +19,19 @@ func (s *search) guidance(built *kernel.Kernel, o *ghostProgram, p *prepared) pr
 	}
 	g := prove.Guidance{Cases: o.cases(), Steps: s.steps(built, o, p)}
 	if o.invariant == nil {
-		s.splitAt(&g, o, s.sources(o.watched(), p))
+		sources := s.sources(o.watched(), p)
+		s.splitAt(&g, o, sources)
+		if len(sources) > 0 && sources[0].width > 1 && len(p.chosen) > 0 {
+			// Each element of a vector has a store of its own.
+			g.Sure, g.Insists = true, true
+			for place := range sources[0].width - 1 {
+				g.Cases = append(g.Cases, term.Less(term.Int(place), term.Mod(p.chosen[len(p.chosen)-1], term.Int(sources[0].width))))
+			}
+		}
 	} else if o.hasTree() {
 		s.guideLanes(&g, o)
+	} else {
+		s.stagingSteps(&g, o)
 	}
 	return g
 }
@@ -32,9 +42,7 @@ func (s *search) splitAt(g *prove.Guidance, o *ghostProgram, sources []source) {
 		if len(from.Loops) == 0 {
 			continue
 		}
-		l := s.loops[slices.IndexFunc(s.loops, func(l *flow.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
-		first := slices.IndexFunc(l.Blocks, func(block int) bool { return accesses(s.kernel.Blocks[block]) || s.entersInner(l, block) })
-		site := kernel.Site{Block: l.Blocks[max(first, 0)]}
+		site := s.startOfBody(from)
 		if g.Splits[site] != nil {
 			continue
 		}
@@ -43,6 +51,13 @@ func (s *search) splitAt(g *prove.Guidance, o *ghostProgram, sources []source) {
 			g.Steps[site] = slices.Insert(g.Steps[site], 0, term.Implies(o.isNow(from), equation))
 		}
 	}
+}
+
+// startOfBody is where the innermost loop around a store comes to its first access.
+func (s *search) startOfBody(from source) kernel.Site {
+	l := s.loops[slices.IndexFunc(s.loops, func(l *flow.Loop) bool { return l.Header == from.Loops[len(from.Loops)-1] })]
+	first := slices.IndexFunc(l.Blocks, func(block int) bool { return accesses(s.kernel.Blocks[block]) || s.entersInner(l, block) })
+	return kernel.Site{Block: l.Blocks[max(first, 0)]}
 }
 
 // entersInner reports whether a block leads into a loop inside l.
@@ -75,7 +90,7 @@ func (s *search) steps(built *kernel.Kernel, o *ghostProgram, p *prepared) steps
 		return nil
 	}
 	sources, right := s.sources(o.watched(), p), withValue(o.claim, o.watched().final(), o.the(current))
-	all := steps{{}: append(o.aboutOwner(sources), o.aboutDigits(sources, p)...)}
+	all := steps{{}: slices.Concat(o.aboutVectors(sources, p), o.aboutOwner(sources), o.aboutDigits(sources, p))}
 	for b, block := range built.Blocks {
 		for i, statement := range block.Statements {
 			site := kernel.Site{Block: b, Index: i}
@@ -149,17 +164,59 @@ func (o *ghostProgram) aboutDigits(sources []source, p *prepared) (steps []*term
 	if len(p.chosen) != 2 {
 		return nil
 	}
-	index := elements(o.watched().Offset, o.watched().Type.Size())
 	for _, from := range sources {
+		index, digits := elements(o.watched().Offset, o.watched().Type.Size()), p.chosen
+		if width := term.Int(from.width); from.width > 1 {
+			index, digits = inVectors(o.watched(), from.width), []*term.Term{digits[0], term.Div(digits[1], width)}
+		}
 		from.Value.Walk(func(t *term.Term) {
-			if (t.Is(term.OpDiv) || t.Is(term.OpMod)) && t.Args[1].Kind == term.KindInput && isKnown(t) {
-				for _, binder := range p.chosen {
-					steps = lists.AppendNew(steps, term.Implies(o.isOwner(), term.Equal(term.Apply(t.Op, index, t.Args[1]), binder)))
+			if length := t.Args[1]; (t.Is(term.OpDiv) || t.Is(term.OpMod)) && !length.IsConst() && len(length.Vars()) == 0 && isKnown(t) {
+				for _, digit := range digits {
+					steps = lists.AppendNew(steps, term.Implies(o.isOwner(), term.Equal(term.Apply(t.Op, index, length), digit)))
 				}
 			}
 		})
 	}
 	return steps
+}
+
+// aboutVectors places the element in its vector.
+func (o *ghostProgram) aboutVectors(sources []source, p *prepared) []*term.Term {
+	if len(sources) == 0 || sources[0].width <= 1 || len(p.chosen) == 0 {
+		return nil
+	}
+	width, last := term.Int(sources[0].width), p.chosen[len(p.chosen)-1]
+	place := term.Add(term.Mul(width, inVectors(o.watched(), sources[0].width)), term.Mod(last, width))
+	return []*term.Term{term.Implies(term.One, term.Equal(elements(o.watched().Offset, o.watched().Type.Size()), place))}
+}
+
+// stagingSteps sets apart the iteration in which a loop stores the watched element of a shared buffer.
+func (s *search) stagingSteps(g *prove.Guidance, o *ghostProgram) {
+	here := func(t *term.Term) *term.Term { return invariantAt(term.Zero, o.index, term.Zero, asInvariant(t)) }
+	g.Splits, g.Steps = map[kernel.Site]*term.Term{}, steps{}
+	for _, from := range o.invariant.sources {
+		if len(from.Loops) == 0 || !from.Round.IsConst() {
+			continue
+		}
+		site, exact := s.startOfBody(from), term.Equal(from.Offset, o.watched().Offset)
+		if g.Splits[site] != nil {
+			continue
+		}
+		g.Splits[site] = exact
+		unknowns := []*term.Term{term.Var(kernel.ThreadX), term.Var(kernel.ThreadY), term.Var(kernel.ThreadZ)}
+		for _, header := range from.Loops {
+			unknowns = append(unknowns, prove.Trips(header))
+		}
+		var now []*term.Term
+		for _, unknown := range unknowns {
+			now = append(now, term.Equal(unknown, here(from.At(unknown))))
+			g.Steps[site] = append(g.Steps[site], term.Implies(exact, now[len(now)-1]))
+		}
+		g.Steps[site] = append(g.Steps[site], term.Implies(term.All(now...), exact))
+		if extent := s.kernel.Allocations[o.invariant.Buffer-1].Extent; extent.IsConst() {
+			g.Cases = lists.AppendNew([]*term.Term{term.Within(term.Zero, o.index, elements(extent, o.invariant.Type.Size()))}, g.Cases...)
+		}
+	}
 }
 
 func (o *ghostProgram) aboutStore(sources []source, span kernel.Span, exact *term.Term) (steps []*term.Term) {
