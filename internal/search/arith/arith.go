@@ -54,15 +54,19 @@ const (
 	byNearest
 	// byDigits starts with a [descent]. It is only for goals with products.
 	byDigits
+	// byCongruence knows of shifts only that equal operands give equal results. It is only for goals on the bits of a mask.
+	byCongruence
 )
 
 var attempts = [...][]attempt{
 	Quick: {{Quick, 15_000, linked, byModel}},
 	Normal: {
+		{Normal, 100_000, linked, byCongruence},
 		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel}, {Normal, 200_000, linked, byDigits},
 		{Normal, 120_000, linked, byModel}, {Normal, 60_000, linked, byNearest},
 	},
 	Full: {
+		{Normal, 600_000, linked, byCongruence},
 		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel}, {Normal, 800_000, linked, byDigits},
 		{Normal, 300_000, everything, byModel}, {Normal, 400_000, everything, byNearest},
 		{Full, 1_500_000, familiar, byModel}, {Full, 2_000_000, unbounded, byModel}, {Full, 2_000_000, everything, byNearest},
@@ -87,7 +91,7 @@ func (g Guide) Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Te
 	var hopeless int // how many familiar hypotheses there are, if they have a counterexample
 	for _, a := range g.attempts(effort) {
 		chosen := a.scope.choose(order, links, hypotheses, goal)
-		if hopeless > 0 && (a.scope == familiar || len(chosen) == hopeless) {
+		if hopeless > 0 && (a.scope == familiar || len(chosen) == hopeless) || a.method == byCongruence && !slices.ContainsFunc(Atoms(goal), IsOfMask) {
 			continue
 		}
 		s := newState(ctx, a, len(chosen))
@@ -98,6 +102,9 @@ func (g Guide) Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Te
 		}
 		if r := s.refuteAll(facts); r != nil {
 			return proofOf(r, hypotheses, goal)
+		}
+		if a.method == byCongruence { // its models are no counterexamples
+			continue
 		}
 		if s.disproved && a.scope == linked && len(chosen) < len(hypotheses) && effort == Full {
 			// The other hypotheses may contradict each other.
@@ -118,6 +125,11 @@ func (g Guide) Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Te
 		}
 	}
 	return nil
+}
+
+// IsOfMask holds for one bit of a number at a variable position, and for its number of bits.
+func IsOfMask(t *term.Term) bool {
+	return t.Is(term.OpBitLength) || t.Is(term.OpMod) && t.Args[1] == term.Int(2) && t.Args[0].Is(term.OpDiv) && t.Args[0].Args[1].Is(term.OpPow2)
 }
 
 // refuteAll takes the denial of a goal, and then its hypotheses.

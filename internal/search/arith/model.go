@@ -116,6 +116,9 @@ func (a *atom) isOpaque() bool { return a.is(term.OpInitial) || a.is(term.OpFloa
 // isOpaque also holds for a long table, of which only a full effort looks up the entries.
 func (s *state) isOpaque(a *atom) bool {
 	const shortTable = 64
+	if s.method == byCongruence && (a.is(term.OpPow2) || a.is(term.OpBitLength) || a.is(term.OpDiv) && isPower(a.operands[1])) {
+		return true
+	}
 	return a.isOpaque() || s.summarised[a] || a.is(term.OpTable) && len(a.term.Op.Table.Entries) > shortTable && s.effort != Full
 }
 

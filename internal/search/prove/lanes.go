@@ -67,6 +67,14 @@ func (e *explorer) compareLanes(p *path, meet kernel.Meet) (afterwards func()) {
 			inRun = term.Less(peer, count)
 		}
 	}
+	if source := e.Operand(p.Context, meet.Source); meet.Kind == kernel.Shuffle && !mask.IsConst() && source.Is(term.OpIf) && !e.probing {
+		// A lane reads itself in place of one outside the mask. That needs two facts, and the others distract.
+		required := e.Kernel.Requirements(meet)
+		named, isLane := e.Operand(p.Context, required[0].Condition), term.Within(term.Zero, source.Args[1], term.Int(kernel.WarpSize))
+		if e.have(p, named, arith.Full) && e.have(p, isLane, arith.Normal) {
+			e.haveFrom(p, e.Operand(p.Context, required[1].Condition), []*term.Term{named, isLane})
+		}
+	}
 	return func() {
 		for _, slot := range []outline.Slot{outline.Count(outline.OfWarp), outline.WarpSyncs} {
 			if count := p.Store[slot]; count != nil && inRun != bit {
@@ -159,8 +167,19 @@ func (s *solver) aboutRun(count, mask, lane *term.Term) outline.Hypothesis {
 	return s.contract.checker.InstanceOf(s.runs.Clause, s.runsNumber, []*term.Term{count, mask, lane})
 }
 
-// withoutOldMasks leaves out the cases in which a mask was computed, once it is known to be a run.
-func withoutOldMasks(all []outline.Hypothesis) []outline.Hypothesis {
+// withoutOldMasks leaves out the cases in which a mask was computed, once it is known to be a run, and
+// the lemmas on bits at positions that a claim does not ask for.
+func withoutOldMasks(all []outline.Hypothesis, claim *term.Term) []outline.Hypothesis {
+	asked := bitsIn(claim)
+	all = lists.Filter(all, func(h outline.Hypothesis) bool {
+		if h.Origin != outline.Lemma || !slices.ContainsFunc(arith.Atoms(h.Term), arith.IsOfMask) {
+			return true
+		}
+		// The peer stands for the other thread's lane.
+		return !slices.ContainsFunc(bitsIn(h.Term), func(bit *term.Term) bool {
+			return !slices.Contains(asked, bit) && (bit.Args[1].Args[0].Kind != term.KindVar || len(asked) == 0)
+		})
+	})
 	var masks []int
 	for _, h := range all {
 		if mask, _ := runOf(h.Term); mask != nil && mask.Kind == term.KindVar {

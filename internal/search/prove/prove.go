@@ -12,6 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 // strategy turns on what costs proof time and what most kernels do without.
@@ -78,7 +79,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 	s.solver.useLemmas()
 	best := s.try(strategy{})
 	for _, next := range s.fallbacks() {
-		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil {
+		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
 			break
 		}
 		if s.isPointless(next) {
@@ -94,8 +95,23 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 	if options.Termination && slices.Contains(best.Established, kernel.Barrier) {
 		best.Ranking = s.rankLoops(best.attempt)
 	}
+	for i, o := range best.Open {
+		if s.lacksARule(o) {
+			best.Open[i].Help = "cuq can refute a kernel with this instruction, and has no rule to prove one (docs/modern.md)"
+		}
+	}
 	best.FailedProtocols = s.failedProtocols
 	return best
+}
+
+// lacksARule reports whether an obligation is a requirement that a made-up value alone decides. No strategy proves one.
+func (s *search) lacksARule(o Obligation) bool {
+	return slices.ContainsFunc(instructions[kernel.Require](s.kernel), func(r kernel.Require) bool {
+		return r.Otherwise == o.Property && byAThread(r.Reason) == o.What &&
+			slices.ContainsFunc(instructions[kernel.Choose](s.kernel), func(c kernel.Choose) bool {
+				return c.MadeUp != "" && len(c.Operands) == 0 && r.Condition == term.Not(term.Var(c.Target))
+			})
+	})
 }
 
 func (s *search) fallbacks() []strategy {
