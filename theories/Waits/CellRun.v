@@ -181,13 +181,14 @@ Proof.
 Qed.
 
 Lemma in_program_order {n i j : nat} :
-  gets H i = true \/ puts H i = true -> puts H j = true -> actor_at i = actor_at j -> (i < j < n)%nat ->
+  gets H i = true \/ puts H i = true -> gets H j = true \/ puts H j = true -> actor_at i = actor_at j ->
+    (i < j < n)%nat ->
   hb k L (until R n) i j.
 Proof.
-  intros accessing [_ storing]%andb_prop same earlier. apply t_step. left. split; [lia|].
+  intros accessing next same earlier. apply t_step. left. split; [lia|].
   exists (actor_at j), (Accesses (access_at i)), (Accesses (access_at j)).
-  split; apply occurs_until; (split; [lia|]); [rewrite <- same|]; apply access_happens; [|now right].
-  destruct accessing as [[]%andb_prop|[]%andb_prop]; auto.
+  split; apply occurs_until; (split; [lia|]); [rewrite <- same|]; apply access_happens;
+    [destruct accessing as [[]%andb_prop|[]%andb_prop]|destruct next as [[]%andb_prop|[]%andb_prop]]; auto.
 Qed.
 
 Theorem history_coherent : coherent H.
@@ -230,6 +231,23 @@ Proof.
   - intros w putting. destruct (seen_in_the_end _ _ _ _ _ is_fair w) as [time seen]. exists (time + S w)%nat.
     intros r late getting stale. apply (proj2 (seen (S r) r (spot 0) ltac:(lia))).
     apply reads_before; rewrite ?Z.add_0_r; auto; lia.
+Qed.
+
+(** A read of shared memory has a source, which is no write that the reader has overwritten. *)
+Theorem shared_source {r : nat} :
+  is_shared k buffer = true -> gets H r = true ->
+  exists w, (w < r)%nat /\ puts H w = true /\ value_got H r = value_put H w /\
+            forall v, (w < v < r)%nat -> puts H v = true -> actor_at w = actor_at v -> actor_at v <> actor_at r.
+Proof.
+  intros shared getting. pose proof (origin_puts _ history_coherent r getting) as from.
+  pose proof (byte_origin getting low) as lowest. pose proof (one_origin getting low) as source.
+  rewrite source in lowest.
+  destruct (origin H r) as [w|]; [|destruct lowest; congruence]. destruct from as (earlier & putting & same). exists w.
+  repeat split; try assumption. intros v between other rewritten own.
+  apply (writes_ordered v w other putting); [lia|apply (own_writes_ordered _ history_coherent w v); easy|].
+  intros after.
+  apply (coherence _ _ _ _ (model (S r)) v r (spot 0)); [apply in_program_order; auto; lia|]. apply t_step. do 2 right.
+  apply reads_before; auto; try lia. now rewrite source.
 Qed.
 
 (** ** Without the accesses that set the cell up *)

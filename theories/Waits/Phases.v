@@ -97,6 +97,19 @@ Proof.
   unfold Meetings.in_group at 3. rewrite same_group, whole. cbn [group_eqb]. lia.
 Qed.
 
+Theorem phases_are_close {t u : thread} (n : nat) :
+  early_exit c = false -> launched L t -> same_block u t = true -> (phase u n <= phase t n + 1)%Z.
+Proof.
+  intros strict exists_t together. pose proof (same_block_sym _ _ together) as back.
+  rewrite (phase_met n together), (phase_met n back) by lia. apply Z.nlt_ge. intros ahead.
+  destruct (all_have_arrived n (t := t) (u := u) (v := t) (count := S (met n t u n))) as [arrived|[? _]];
+    try assumption; [lia| |congruence].
+  rewrite (Meetings.arrivals_counted (run := prefix n)), Meetings.met_in_group in arrived
+    by (unfold member; now rewrite back).
+  destruct (Past.alternation (run := prefix n) t n) as [[_ same]|(m & _ & [same _] & _)];
+    rewrite same, ?how_many_app, ?how_many_cons in arrived; [lia|]. destruct (of_block m); cbn in arrived; lia.
+Qed.
+
 (** A thread that waits for ever at a meeting is in the phase of all that go on. *)
 Theorem same_phase {t u : thread} {n i : nat} :
   started L R n t -> idle_from R t n -> status_of (state_of t n) = Waiting -> never_returns R t ->

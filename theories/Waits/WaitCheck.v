@@ -20,6 +20,8 @@ Local Open Scope Z_scope.
 Record team : Set :=
   Team { number_of : term; team_size : term; member_at : list term; fewest : term; most : term }.
 
+Record word : Set := Word { word_in : Z; word_at : Z; word_type : type }.
+
 (** Who has to write the cell. *)
 Inductive obligation : Set :=
 (** Of a value, only [view] matters. Whoever writes one that blocks must write another, as the holder of a lock
@@ -31,8 +33,11 @@ Inductive obligation : Set :=
 | Turns (members : team)
 (** The same, for each ticket that a member draws from another cell. *)
 | Tickets (dispenser : Z) (dispenser_at : term) (members : team)
-(** Nobody has to. Idle iterations may add [step], as in a work queue, but not bring the cell full circle. *)
-| Draining (step : term).
+(** Nobody has to. Idle iterations may add [step], as in a work queue, but not bring the cell full circle. A thread
+    that is stuck passes a barrier in each, which its leader does not. *)
+| Draining (step : term)
+(** As for [LastWrite], where the owner is the [publisher] of the block whose leader draws [tile] from a counter. *)
+| Tiles (counter : word) (tile : term) (publisher : list term).
 
 Record wait : Set := Wait {
   (** An iteration runs from the head of the loop, through one of the latches, back to the head. *)
@@ -46,6 +51,8 @@ Record wait : Set := Wait {
   (** Hints: what is known of the waiter; the final values that block it; the phase and position of the threads that
       may idle at its level or above; and what a cell in shared memory is set up with. *)
   given : term; stuck : term; spinner : term; start_value : term;
+  (** The thread that draws for a block, and the shared word through which it tells the others. *)
+  leader : list term; relay : word;
   obligation_of : obligation }.
 
 Inductive parameter : Set :=
@@ -58,10 +65,11 @@ Inductive history_variable : Set :=
 | Freed   (** whether some write left another value *)
 | Saw     (** 1 + the latest value read *)
 | Wraps   (** changes that brought a counter full circle *)
+| Relayed (** 1 + the tile of the block, if it is known; or without tiles, 1 + the latest value relayed *)
 | Draws | Ticket.
 
 (** What a thread notes as it starts an iteration. [Settled] says that it reads the final value from now on. *)
-Inductive snapshot : Set := Settled | Progress | Changed | IsWaiter | Major | Minor.
+Inductive snapshot : Set := Settled | Progress | Changed | Passed | IsWaiter | Major | Minor.
 
 (** [Phase] counts the barriers of its block that the thread has left. *)
 Inductive ghost : Set :=
@@ -69,7 +77,8 @@ Inductive ghost : Set :=
 
 Definition waiter_parameters : list parameter :=
   [WaiterX; WaiterY; WaiterZ; WaiterBlockX; WaiterBlockY; WaiterBlockZ; Cell; Level; Key].
-Definition all_history : list history_variable := [Changes; Blocks; Freed; Saw; Wraps; Draws; Ticket].
+Definition noted_snapshots : list snapshot := [Progress; Changed; Passed; IsWaiter; Major; Minor].
+Definition all_history : list history_variable := [Changes; Blocks; Freed; Saw; Wraps; Relayed; Draws; Ticket].
 Definition all_parameters : list parameter := waiter_parameters ++ [Final; Member; PeerX; PeerY; PeerZ].
 
 Definition ghost_number (n : ghost) : Z :=
@@ -81,10 +90,15 @@ Definition ghost_number (n : ghost) : Z :=
       end
   | Phase => 14
   | History a =>
-      match a with Changes => 15 | Blocks => 16 | Freed => 17 | Saw => 18 | Wraps => 19 | Draws => 20 | Ticket => 21 end
+      match a with
+      | Changes => 15 | Blocks => 16 | Freed => 17 | Saw => 18 | Wraps => 19 | Relayed => 20 | Draws => 21 | Ticket =>
+        22
+      end
   | Snapshot b m =>
-      22 + 6 * Z.of_nat b +
-      match m with Settled => 0 | Progress => 1 | Changed => 2 | IsWaiter => 3 | Major => 4 | Minor => 5 end
+      23 + 7 * Z.of_nat b +
+      match m with
+      | Settled => 0 | Progress => 1 | Changed => 2 | Passed => 3 | IsWaiter => 4 | Major => 5 | Minor => 6
+      end
   end.
 
 (** One ghost program shows that the waiter is stuck, and the other that each thread at rest has done its part. *)
@@ -98,8 +112,18 @@ Notation Truth := Monitor.Truth.
 Definition own_position : list term := map Var [1; 2; 3; 4; 5; 6]%positive.
 Definition site_at (all : list wait) (b : nat) : option wait := find (fun v => Nat.eqb (head v) b) all.
 
+Definition spares (buffer : Z) (i : instruction) : bool :=
+  match i with
+  | Store _ a _ _ | Update _ a _ _ _ _ _ => match at_allocation a with Const other => negb (other =? buffer) | _ =>
+    false end
+  | _ => true
+  end.
+
+Definition is_constant (k : kernel) (buffer : Z) : bool :=
+  negb (is_shared k buffer) && forallb (fun b => forallb (spares buffer) (instructions b)) (blocks k).
+
 Section Terms.
-Variables (k : kernel) (policy : scheduling) (all : list wait) (w : wait).
+Variables (k : kernel) (c : contract) (policy : scheduling) (all : list wait) (w : wait).
 
 Definition first_ghost : Z := 7 + Z.of_nat (length (locals k)).
 Definition ghost_local (n : ghost) : positive := Z.to_pos (first_ghost + ghost_number n).
@@ -123,6 +147,7 @@ Definition named (thread : list term) (arguments : list term) : list term :=
 Definition agree_on (axes : list nat) (t u : list term) : term :=
   All (map (fun n => Equal (nth n t zero) (nth n u zero)) axes).
 Definition is_me : list term -> term := agree_on (seq 0 6) own_position.
+Definition stands_at (t : list term) : term := agree_on (seq 0 3) own_position (named t []).
 Definition beside_waiter : list term -> term := agree_on (seq 3 3) waiter.
 
 Definition is_launched (t : list term) : term :=
@@ -187,6 +212,47 @@ Definition limited : history_variable := match obligation_of w with Draining _ =
 
 Definition is_stuck : term := hint (stuck w) [fixed Final].
 
+(** ** Relays *)
+
+Definition is_tiled : bool := match obligation_of w with Tiles _ _ _ => true | _ => false end.
+Definition tile_counter : word := match obligation_of w with Tiles counter _ _ => counter | _ => relay w end.
+Definition has_relay : bool := is_shared k (word_in (relay w)) && Monitor.numeric (word_type (relay w)).
+
+Definition on_word (x : word) (s : observation) : term :=
+  And (Truth ((in_buffer s =? word_in x) &&
+    (width s =? size_of (word_type x)))) (Equal (at_byte s) (Const (word_at x))).
+
+Definition keeps_whole (x : word) (s : observation) : term :=
+  Implies (All [Truth (in_buffer s =? word_in x); stores s;
+    Less (at_byte s) (Const (word_at x + size_of (word_type x)));
+                Less (Const (word_at x)) (Add (at_byte s) (Const (width s)))])
+          (on_word x s).
+
+Definition hears (s : observation) : term := All [Truth has_relay; on_word (relay w) s; Truth (loads s)].
+Definition sends (s : observation) : term := And (on_word (relay w) s) (stores s).
+Definition takes (s : observation) : term := And (on_word tile_counter s) (stores s).
+Definition learns (s : observation) : term := if is_tiled then Or (takes s) (hears s) else sends s.
+
+Definition relays (s : observation) : term :=
+  And (keeps_whole (relay w) s)
+      (if is_tiled
+       then All [keeps_whole tile_counter s; Implies (sends s) (Equal (Add (gave s) one) (recorded Relayed));
+                 Implies (takes s)
+                   (All [stands_at (leader w); Equal (recorded Relayed) zero; Truth (loads s);
+                         Equal (gave s) (Mod (Add (got s) one) (Const (256 ^ size_of (word_type tile_counter))))])]
+       else Implies (sends s) (stands_at (leader w))).
+
+(** What follows if every thread [relays]. *)
+Definition hears_again (s : observation) : term :=
+  Implies (And (hears s) (if is_tiled then Not (Equal (recorded Relayed) zero) else stands_at (leader w)))
+          (Equal (Add (got s) one) (recorded Relayed)).
+
+Definition first_tile : term :=
+  let ty := word_type tile_counter in
+  Monitor.as_unsigned ty (Initial (word_in tile_counter) ty (Const (word_at tile_counter))).
+
+(** ** History *)
+
 Definition frees (s : observation) : term := And (writes_cell s) (Not (Equal (viewed (gave s)) (fixed Final))).
 
 Definition next_history (s : observation) (a : history_variable) : term :=
@@ -196,6 +262,7 @@ Definition next_history (s : observation) (a : history_variable) : term :=
   | Freed => If (frees s) one (recorded a)
   | Saw => If (reads_cell s) (Add (got s) one) (recorded a)
   | Wraps => If (wraps s) (Add (recorded a) one) (recorded a)
+  | Relayed => If (learns s) (Add (if is_tiled then got s else gave s) one) (recorded a)
   | Draws => If (draws s) (Add (recorded a) one) (recorded a)
   | Ticket => If (draws s) (got s) (recorded a)
   end.
@@ -234,7 +301,7 @@ Definition serves (s : observation) : term :=
 
 Definition conforms (s : observation) : term :=
   match obligation_of w with
-  | LastWrite _ _ => one
+  | LastWrite _ _ | Tiles _ _ _ => one
   | Arrivals _ r => Implies (changes_cell s) (counts r Changes s)
   | Turns _ => serves s
   | Tickets _ _ r =>
@@ -250,6 +317,11 @@ Definition fulfilled : term :=
     | Arrivals _ r => Implies (is_member r) (AtMost (hint (fewest r) []) (recorded Changes))
     | Turns _ | Tickets _ _ _ => Not (And has_ticket (Equal my_ticket (fixed Final)))
     | Draining _ => one
+    | Tiles _ tile publisher =>
+        And (Not (recorded Blocks))
+            (Implies (stands_at publisher)
+               (And (Not (Equal (recorded Relayed) zero))
+                    (Implies (Equal (recorded Relayed) (Add (hint tile []) one)) (recorded Freed))))
     end.
 
 Definition in_all (r : team) (each : term) : term := Mul (hint (team_size r) []) (hint each []).
@@ -271,7 +343,13 @@ Definition obligations_suffice : term :=
     | Tickets _ _ r =>
         All [passed_over; is_sane r; Less (Add first_value (in_all r (most r))) (Const (256 ^ cell_size));
              Equal (start_of_cell dispenser_in dispenser_place) first_value]
-    | Draining _ => zero
+    | Draining _ =>
+        let first := named (leader w) [] in
+        All [Truth (negb (early_exit c)); is_launched first; beside_waiter first;
+             Not (hint (spinner w) (fixed Member :: first))]
+    | Tiles counter tile publisher =>
+        All [Truth (negb (is_shared k (word_in counter)) && Monitor.numeric (word_type counter));
+             is_launched (named publisher []); AtMost first_tile (hint tile [])]
     end.
 
 (** ** Iterations *)
@@ -285,6 +363,7 @@ Definition snapshot_value (v : wait) (m : snapshot) : term :=
   | Settled => zero
   | Progress => over_locals zero (progress v)
   | Changed => recorded limited
+  | Passed => the Phase
   | IsWaiter => is_waiter
   | Major => over_locals (fixed Final) (major v)
   | Minor => over_locals (fixed Final) (minor v)
@@ -304,11 +383,13 @@ Definition waiter_iteration : term :=
                    Implies (before Settled) (Or is_stuck (Or (falls Major) (And (unmoved Major) (falls Minor))))])]).
 
 Definition holds_key : term :=
-  match obligation_of w with
-  | Turns _ | Tickets _ _ _ => Implies (And (Truth (Nat.eqb (head v) (head w))) is_waiter)
-                                       (And has_ticket (Equal my_ticket (fixed Key)))
-  | _ => one
-  end.
+  Implies (And (Truth (Nat.eqb (head v) (head w))) is_waiter)
+    match obligation_of w with
+    | Turns _ | Tickets _ _ _ => And has_ticket (Equal my_ticket (fixed Key))
+    | Draining _ => Implies is_stuck (Less (before Passed) (the Phase))
+    | Tiles _ tile _ => Less (Add (hint tile []) one) (recorded Relayed)
+    | _ => one
+    end.
 
 Definition signaller_iteration : term :=
   Implies (unmoved Progress)
@@ -330,31 +411,44 @@ Definition suppose (t : term) : instruction := Require Memory (simplify t).
 Definition set_ghost (n : ghost) (t : term) : instruction := Assign (ghost_local n) (simplify t).
 Definition of_signaller (t : term) : term := match side with AsSignaller => t | AsWaiter => one end.
 
-Definition is_watched (buffer : Z) : bool := (buffer =? cell_in w) || (buffer =? dispenser_in).
+Definition watched : list Z := [cell_in w; dispenser_in; word_in (relay w); word_in tile_counter].
+
+Definition demanded (s : observation) : term :=
+  match side with AsWaiter => relays s | AsSignaller => And (writes_whole (cell_in w) (fixed Cell) s) (conforms s) end.
 
 Definition on_observation (s : observation) : list instruction :=
-  suppose (All (map (reads_final s) all)) ::
-  assert (of_signaller (And (writes_whole (cell_in w) (fixed Cell) s) (conforms s))) ::
+  suppose (All (map (reads_final s) all)) :: suppose (of_signaller (hears_again s)) :: assert (demanded s) ::
   map (fun a => set_ghost (History a) (next_history s a)) all_history.
 
 Definition in_bounds (ty : type) (a : address) : term :=
   All (filter (all_vars is_own) (map snd (access_requirements k a ty))).
 
+Definition is_apart (into : option positive) (a : address) : bool :=
+  all_vars (fun y => match into with Some x => negb (Pos.eqb y x) | None => true end) (at_offset a).
+
+Definition as_launched (ty : type) (a : address) (into : option positive) : term :=
+  match at_allocation a, into with
+  | Const buffer, Some x =>
+      if is_constant k buffer && Monitor.numeric ty && is_apart into a
+      then Equal (Var x) (Initial buffer ty (at_offset a)) else one
+  | _, _ => one
+  end.
+
 (** [into] is the local that an access loads, which its offset must not mention. *)
 Definition on_access (ty : type) (a : address) (into : option positive) (condition value : term) : list instruction :=
   let load := match into with Some x => [Choose x] | None => [] end in
   let elsewhere :=
-    assert (Not (Or (Equal (at_allocation a) (Const (cell_in w))) (Equal (at_allocation a) (Const dispenser_in)))) in
+    assert (All (map (fun buffer => Not (Equal (at_allocation a) (Const buffer))) watched)) :: load ++
+    [suppose (as_launched ty a into)] in
   match at_allocation a with
   | Const buffer =>
-      if is_watched buffer && Monitor.numeric ty &&
-         all_vars (fun y => match into with Some x => negb (Pos.eqb y x) | None => true end) (at_offset a)
+      if existsb (Z.eqb buffer) watched && Monitor.numeric ty && is_apart into a
       then suppose (in_bounds ty a) :: load ++
            on_observation (Observation buffer (at_offset a) (size_of ty) (if into then true else false)
                              match into with Some x => Monitor.as_unsigned ty (Var x) | None => zero end
                              condition (Mod value (Const (256 ^ size_of ty))))
-      else elsewhere :: load
-  | _ => elsewhere :: load
+      else elsewhere
+  | _ => elsewhere
   end.
 
 Definition observed (i : instruction) : list instruction :=
@@ -372,7 +466,7 @@ Definition observed (i : instruction) : list instruction :=
 Definition on_entry (b : nat) : list instruction :=
   match site_at all b with
   | Some v => Choose (ghost_local (Snapshot b Settled)) ::
-              map (fun m => set_ghost (Snapshot b m) (snapshot_value v m)) [Progress; Changed; IsWaiter; Major; Minor]
+              map (fun m => set_ghost (Snapshot b m) (snapshot_value v m)) noted_snapshots
   | None => []
   end.
 
@@ -476,8 +570,8 @@ Definition check_waits (k : kernel) (c : contract) (policy : scheduling) (loops 
   forallb (only_iterations_repeat k all) loops &&
   forallb (fun p =>
              scoped k && Monitor.numeric (cell_type (wait_of p)) && implb (early_exit c) (opening (wait_of p) <=? 0) &&
-             Checker.check (ghost_program k policy all (wait_of p) AsWaiter) c (as_waiter p) [Panic] &&
-             Checker.check (ghost_program k policy all (wait_of p) AsSignaller) c (as_signaller p) [Panic])
+             Checker.check (ghost_program k c policy all (wait_of p) AsWaiter) c (as_waiter p) [Panic] &&
+             Checker.check (ghost_program k c policy all (wait_of p) AsSignaller) c (as_signaller p) [Panic])
           proofs.
 
 Definition never_blocks (p : wait_proof) : bool := match stuck (wait_of p) with Const 0 => true | _ => false end.

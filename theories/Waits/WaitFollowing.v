@@ -1,7 +1,7 @@
 (** * The ghost program of a wait follows a thread
     Not trusted. So whatever it asserts is true of every thread of a fair run. *)
 From Coq Require Import ZArith List Bool Lia FMapPositive.
-From Cuq Require Unsigned Following.
+From Cuq Require Unsigned Following Constants.
 From Cuq Require Import Alone.
 From Cuq Require Export WaitGhosts.
 Import ListNotations.
@@ -25,6 +25,7 @@ Definition snapshot_at (o : prophecy) (t : thread) (v : wait) (m : snapshot) (i 
   | Settled => Z.b2z (settled_at o i)
   | Progress => local_value 0 (progress v) t i
   | Changed => limited_by t i
+  | Passed => phase t i
   | IsWaiter => Z.b2z (is_the_waiter t i)
   | Major => local_value (final o) (major v) t i
   | Minor => local_value (final o) (minor v) t i
@@ -34,24 +35,43 @@ Definition is_right (o : prophecy) : Prop :=
   forall since r, settled_at o since = true -> (since <= r)%nat -> gets cell r = true ->
     view (value_got cell r) = final o /\ alters cell view r = false.
 
-(** Event [i] leaves both cells alone. *)
+(** Event [i] leaves the watched buffers alone. *)
 Definition is_elsewhere (i : nat) : Prop :=
   loaded (access_at i) = None /\ stored (access_at i) = None \/
-  target (access_at i) <> cell_in w /\ target (access_at i) <> dispenser_in w.
+  Forall (fun buffer => target (access_at i) <> buffer) (watched w).
+
+Lemma watched_apart {other : Z} :
+  Forall (fun buffer => other <> buffer) (watched w) ->
+  other <> cell_in w /\ other <> dispenser_in w /\ other <> word_in (relay w) /\ other <> word_in (tile_counter w).
+Proof. unfold watched. rewrite !Forall_cons_iff. tauto. Qed.
+
+Lemma elsewhere_relays {i : nat} (t : thread) : is_elsewhere i -> learns_at i = false /\ relays_at t i.
+Proof.
+  unfold relays_at, learns_at, whole_at, hears_at, sends_at, takes_at, at_word.
+  intros [[-> ->]|(_ & _ & relayed & counted)%watched_apart].
+  - cbn [is_some]. rewrite !andb_false_r. now destruct (is_tiled w).
+  - rewrite (proj2 (Z.eqb_neq _ _) relayed), (proj2 (Z.eqb_neq _ _) counted). cbn [andb]. rewrite andb_false_r.
+    now destruct (is_tiled w).
+Qed.
 
 Lemma elsewhere_quiet {i : nat} (buffer place : Z) :
   is_elsewhere i -> buffer = cell_in w \/ buffer = dispenser_in w ->
   gets (history_in buffer place) i = false /\ puts (history_in buffer place) i = false /\
   (forall f, alters (history_in buffer place) f i = false) /\ well_written buffer place i.
 Proof.
-  unfold alters, well_written, written_whole. cbn [history_in late_history gets puts]. intros [[-> ->]|other] watched.
+  unfold alters, well_written, written_whole. cbn [history_in late_history gets puts]. 
+  intros [[-> ->]|(? & ? & _)%watched_apart] listed.
   - cbn [is_some]. now rewrite andb_false_r.
   - unfold late_hit, hit, reaches_copy. now rewrite (proj2 (Z.eqb_neq (target _) buffer)) by lia.
 Qed.
 
-Lemma elsewhere_kept {i : nat} (t : thread) : is_elsewhere i -> conforms_at t i.
+Definition as_demanded (side : role) : thread -> nat -> Prop :=
+  match side with AsWaiter => relays_at | AsSignaller => conforms_at end.
+
+Lemma elsewhere_kept {i : nat} (side : role) (t : thread) : is_elsewhere i -> as_demanded side t i.
 Proof.
-  intros away. destruct (elsewhere_quiet _ cell_offset away (or_introl eq_refl)) as (_ & no_put & unaltered & whole).
+  intros away. destruct side; [now apply elsewhere_relays|].
+  destruct (elsewhere_quiet _ cell_offset away (or_introl eq_refl)) as (_ & no_put & unaltered & whole).
   destruct (elsewhere_quiet _ dispenser_offset away (or_intror eq_refl)) as (_ & _ & undrawn & dispensed).
   split; [exact whole|]. unfold serves_at, steps, cell, dispenser. rewrite no_put, unaltered, undrawn.
   now destruct (obligation_of w).
@@ -60,11 +80,13 @@ Qed.
 Lemma history_stays {i : nat} (last : Z) (t : thread) (a : history_variable) :
   is_elsewhere i \/ actor_at i <> t -> history_at last t (S i) a = history_at last t i a.
 Proof.
-  intros idle. unfold history_at, changes_by, blocked_by, freed_by, seen_by, draws_by, drawn_by. cbn [tally latest].
+  intros idle. unfold history_at, changes_by, blocked_by, freed_by, seen_by, relayed_by, draws_by, drawn_by.
+  cbn [tally latest].
   unfold by_thread. destruct (same_thread_spec (actor_at i) t); [|reflexivity]. destruct idle as [away|]; [|easy].
   destruct (elsewhere_quiet _ cell_offset away (or_introl eq_refl)) as (no_get & no_put & unaltered & _).
   destruct (elsewhere_quiet _ dispenser_offset away (or_intror eq_refl)) as (_ & _ & undrawn & _).
-  unfold frees_at, wraps_at, steps, cell, dispenser. now rewrite no_get, no_put, unaltered, undrawn.
+  unfold frees_at, wraps_at, steps, cell, dispenser. 
+  now rewrite no_get, no_put, unaltered, undrawn, (proj1 (elsewhere_relays t away)).
 Qed.
 
 Lemma no_access {i : nat} {t : thread} {l : label} :
@@ -109,9 +131,10 @@ Record followed : Prop := {
   exists_waiter : launched L waiter_id;
   is_scoped : scoped k = true;
   is_numeric : numeric (cell_type w) = true;
-  passes : panic_free (ghost_program k policy all w side) c;
+  passes : panic_free (ghost_program k c policy all w side) c;
   sees_right : is_right o;
-  is_given : side = AsSignaller -> hinted (given w) [] <> 0 }.
+  is_given : side = AsSignaller -> hinted (given w) [] <> 0;
+  hears_right : side = AsSignaller -> forall i, heard_right (actor_at i) i }.
 
 Hypothesis setting : followed.
 Let here : launched L t := exists_t setting.
@@ -131,12 +154,14 @@ Proof.
 Qed.
 
 Lemma eval_snapshot (v : wait) (m : snapshot) :
-  m <> Settled -> ghosts (History (limited w)) = history_at (final o) t i (limited w) ->
+  m <> Settled -> ghosts (History (limited w)) = history_at (final o) t i (limited w) -> ghosts Phase = phase t i ->
     eval L env (snapshot_value k w v m) = snapshot_at o t v m i.
 Proof.
-  intros computed counted. destruct m; cbn [snapshot_value snapshot_at]; rewrite ?(eval_over_locals t same), ?fixing;
+  intros computed counted phased.
+  destruct m; cbn [snapshot_value snapshot_at]; rewrite ?(eval_over_locals t same), ?fixing;
     try easy.
   - rewrite <- (limited_history (final o)), <- counted. apply same.
+  - rewrite <- phased. apply same.
   - pose proof means_waiter as meaning. rewrite means_holds in meaning. unfold holds, is_waiter in *.
     cbn [All And eval compute] in *. destruct (_ && _), (is_the_waiter t i); cbn [Z.b2z] in *; intuition congruence.
 Qed.
@@ -155,15 +180,16 @@ Proof.
   unfold on_entry in there. destruct (site_at all b) as [v|].
   2: { apply (same_ghosts _ _ _ there). intros [| | |a m]; try reflexivity. rewrite taken. now destruct (a =? b)%nat. }
   apply (past_guess _ _ _ here (Z.b2z (settled_at o i))) in there.
-  apply (past_row _ _ _ here (Snapshot b) (snapshot_value k w v) [Progress; Changed; IsWaiter; Major; Minor] _ there).
+  apply (past_row _ _ _ here (Snapshot b) (snapshot_value k w v) noted_snapshots _ there).
   - repeat constructor; cbn [map In]; intuition discriminate.
   - intros n outside. destruct ghost_eq_dec as [->|other]; [now rewrite taken, Nat.eqb_refl|].
     destruct n as [| | |a m]; try reflexivity. rewrite taken. destruct (Nat.eqb_spec a b) as [->|]; [|reflexivity].
-    cbn [map In] in outside. destruct m; tauto.
+    cbn [noted_snapshots map In] in outside. destruct m; tauto.
   - intros m now env listed same _ unchanged. rewrite taken, Nat.eqb_refl.
     assert (kept : forall n, match n with Snapshot _ _ => False | _ => True end -> now n = ghosts_at i i n).
     { intros n plain. rewrite unchanged by (intros (? & <- & _)%in_map_iff; easy). now destruct ghost_eq_dec as [->|]. }
-    apply (eval_snapshot same); [|intros ->; cbn [In] in listed; intuition discriminate|now apply kept].
+    apply (eval_snapshot same); [|intros ->; cbn [noted_snapshots In] in listed;
+      intuition discriminate|now apply kept..].
     intros p. unfold fixed. now rewrite (mirrors_ghosts _ _ _ _ same), kept.
 Qed.
 
@@ -180,7 +206,7 @@ Lemma snapshots_stay {i : nat} (n : ghost) :
 Proof. intros stays. destruct n; try reflexivity. cbn [ghosts_at latest enters]. now rewrite stays. Qed.
 
 Definition gets_past_event (todo : list instruction) (last : terminator) (held : PositiveMap.t Z) (i : nat) : Prop :=
-  gets_to todo last held (ghosts_at (S i) (S i)) /\ (side = AsSignaller -> conforms_at t i).
+  gets_to todo last held (ghosts_at (S i) (S i)) /\ as_demanded side t i.
 
 Section Event.
 Context {i : nat} {todo : list instruction} {last : terminator}.
@@ -198,7 +224,11 @@ Lemma past_observation {s : observation} {held : PositiveMap.t Z} :
   gets_past_event todo last held i.
 Proof.
   intros there same_phase showing. pose proof (is_numeric setting) as number.
-  apply (past_suppose _ _ _ here), asserted in there as [there (env & same & claim)].
+  apply (past_suppose _ _ _ here), (past_suppose _ _ _ here), asserted in there as [there (env & same & claim)].
+  2: { intros env same. pose proof (hears_right setting) as heard. pose proof (showing _ _ same eq_refl) as shown.
+       revert heard. generalize side. intros [] heard; [easy|].
+       apply (means_heard number (mirrors_position t same) (ghosts_fixed same) shown (ghosts_recorded same Relayed)).
+       rewrite <- (shows_actor _ _ shown). now apply heard. }
   2: { intros env same. apply means_holds, holds_All, Forall_map, Forall_forall. intros v _. apply means_holds.
        pose proof (ghosts_fixed same) as fixing. pose proof (showing _ _ same eq_refl) as shown.
        intros [is_settled getting%(means_reads number (mirrors_position t same) fixing shown)]. spell.
@@ -220,9 +250,10 @@ Proof.
       { intros n plain. apply unchanged. now intros (? & <- & _)%in_map_iff. }
       refine (eval_next_history number (mirrors_position t alike) _ (showing _ _ alike (kept Phase I)) a _);
         unfold fixed, recorded; intros; rewrite (mirrors_ghosts _ _ _ _ alike); [now apply kept|exact itself].
-  - intros signaller. rewrite signaller in claim.
-    exact (means_kept number (mirrors_position t same) (ghosts_fixed same) (showing _ _ same eq_refl)
-                      (ghosts_recorded same) claim).
+  - pose proof (showing _ _ same eq_refl) as shown. pose proof (mirrors_position t same) as placed. revert claim.
+    generalize side. intros [].
+    + exact (means_relays number placed (ghosts_fixed same) shown (ghosts_recorded same Relayed)).
+    + exact (means_kept number placed (ghosts_fixed same) shown (ghosts_recorded same)).
 Qed.
 
 Lemma past_access {ty : type} {a : address} {into : option positive} {condition value : term} {held : PositiveMap.t Z}
@@ -247,19 +278,36 @@ Proof.
                               gets_to rest last after (ghosts_at i (S i))).
   { intros rest onward. subst after. destruct into as [x|]; [|exact onward].
     now apply (past_choose _ _ _ here), loading. }
-  unfold on_access in there. set (elsewhere := assert _) in there.
-  assert (away : gets_to ((elsewhere :: match into with Some x => [Choose x] | None => [] end) ++
-    todo) last held (ghosts_at i (S i)) ->
-                 gets_past_event todo last after i).
-  { intros [onward%load (env & same & other)]%asserted. apply (past_elsewhere onward); [right|exact same_phase].
-    rewrite its_access.
-    cbn [target]. rewrite <- (eval_own t same own_buffer). split; intros equal; apply other, means_Or; auto. }
+  assert (placed : forall ghosts env, mirrors t after ghosts env -> is_apart into a = true ->
+                                      eval L env (at_offset a) = value_in L t held (at_offset a)).
+  { intros ghosts env same apart. rewrite (eval_own t same own_offset). subst after.
+    destruct into as [x|]; [|reflexivity].
+    apply (eval_agree _ _ _ _ _ apart). intros y other%negb_true_iff.
+    now rewrite Following.read_after_write, other, andb_false_r. }
+  assert (loaded_into : forall ghosts env x, mirrors t after ghosts env -> into = Some x -> numeric ty = true ->
+                                             env x = wrap ty reply).
+  { intros ghosts env x same -> number. destruct (loading x eq_refl) as [own_x ->].
+    rewrite (mirrors_locals _ _ _ _ same _ own_x). subst after. rewrite Following.read_after_write, Pos.eqb_refl.
+    unfold type_of in number. destruct (Pos.ltb_spec x 7) as [|local%Pos.leb_le]; [easy|]. now rewrite local. }
+  assert (constant : forall env, mirrors t after (ghosts_at i (S i)) env -> means L env (as_launched k ty a into)).
+  { intros env same. unfold as_launched. destruct (at_allocation a) as [buffer| | |]; try easy.
+    destruct into as [x|]; [|easy].
+    destruct (_ && _) eqn:known; [|easy]. apply andb_prop in known as [[unwritten number]%andb_prop apart].
+    change (env x = compute (contents L) (OpInitial buffer ty) (eval L env (at_offset a)) 0 0).
+    rewrite (loaded_into _ _ x same eq_refl number), (placed _ _ same apart). symmetry.
+    apply (Constants.constant_load buffer unwritten ty reply happening); try reflexivity. now destruct ty. }
+  unfold on_access in there. set (elsewhere := assert _ :: _) in there.
+  assert (away : gets_to (elsewhere ++ todo) last held (ghosts_at i (S i)) -> gets_past_event todo last after i).
+  { intros [onward (env & same & other)]%asserted. fold (@app instruction) in onward. rewrite <- app_assoc in onward.
+    apply (past_elsewhere (past_suppose _ _ _ here (load _ onward) constant)); [right|exact same_phase].
+    rewrite its_access. cbn [target]. rewrite <- (eval_own t same own_buffer). destruct other as (? & ? & ? & ?).
+    now repeat constructor. }
   assert (bounded : forall env, mirrors t held (ghosts_at i (S i)) env -> means L env (in_bounds k ty a)).
   { intros env same. apply means_holds, holds_All, Forall_forall. intros f [(r & <- & listed)%in_map_iff own]%filter_In.
     unfold holds. rewrite (eval_own t same own). exact (proj1 (Forall_forall _ _) required r listed). }
   destruct (at_allocation a) as [buffer| | |]; try exact (away there).
-  destruct (_ && _) eqn:watched in there; [clear away|exact (away there)].
-  apply andb_prop in watched as [[_ number]%andb_prop apart].
+  destruct (_ && _) eqn:known in there; [clear away|exact (away there)].
+  apply andb_prop in known as [[_ number]%andb_prop apart].
   apply (past_suppose _ _ _ here) in there; [|exact bounded].
   fold (@app instruction) in there. rewrite <- app_assoc in there.
   apply (past_observation (load _ there) same_phase). intros ghosts env same phased.
@@ -267,15 +315,11 @@ Proof.
     value_put];
     rewrite ?its_access; cbn [target offset size loaded stored]; try easy.
   - now rewrite (mirrors_ghosts _ _ _ _ same).
-  - rewrite (eval_own t same own_offset). subst after. destruct into as [x|]; [|reflexivity].
-    apply (eval_agree _ _ _ _ _ apart). intros y other%negb_true_iff.
-    now rewrite Following.read_after_write, other, andb_false_r.
+  - exact (placed _ _ same apart).
   - now destruct into.
   - rewrite means_holds, holds_truthy, (eval_own t same own_condition), <- storing. now destruct put.
-  - destruct into as [x|]; [|reflexivity]. destruct (loading x eq_refl) as [own_x ->]. cbn [option_map unsigned size].
-    rewrite Unsigned.bytes_unsigned. apply Unsigned.eval_as_unsigned; [exact number|]. cbn [eval].
-    rewrite (mirrors_locals _ _ _ _ same _ own_x). subst after. rewrite Following.read_after_write, Pos.eqb_refl.
-    unfold type_of in number. destruct (Pos.ltb_spec x 7) as [|local%Pos.leb_le]; [easy|]. now rewrite local.
+  - destruct into as [x|]; [|reflexivity]. cbn [option_map unsigned size]. rewrite Unsigned.bytes_unsigned.
+    apply Unsigned.eval_as_unsigned; [exact number|exact (loaded_into _ _ x same eq_refl number)].
   - destruct put as [v|]; [intros _|easy]. cbn [option_map unsigned size Mod eval compute].
     now rewrite Unsigned.bytes_unsigned, (stored_value v), (eval_own t same own_value).
 Qed.
@@ -331,9 +375,9 @@ Proof.
   now apply (proj1 (forallb_forall _ _) each), nth_In.
 Qed.
 
-Lemma at_the_start : keeps_up 0 /\ true_then 0 0 (of_signaller side (obligations_suffice k policy w)).
+Lemma at_the_start : keeps_up 0 /\ true_then 0 0 (of_signaller side (obligations_suffice k c policy w)).
 Proof.
-  assert (there : gets_to (prologue k policy w side) (Goto 1) (PositiveMap.empty Z) (fun _ => 0)).
+  assert (there : gets_to (prologue k c policy w side) (Goto 1) (PositiveMap.empty Z) (fun _ => 0)).
   { exists (PositiveMap.empty Z). split; [split; [reflexivity|]|apply arrives_at_start]. intros n.
     pose proof (ghost_local_at n). pose proof (ghost_natural n). unfold first_ghost in *. cbn [the eval].
     destruct (ghost_local k n) as [[[]|[]|]|[[]|[]|]|]; reflexivity || lia. }
@@ -378,12 +422,12 @@ Proof.
 Qed.
 
 Lemma onwards {i : nat} :
-  keeps_up i -> keeps_up (S i) /\ (side = AsSignaller -> actor_at i = t -> conforms_at t i).
+  keeps_up i -> keeps_up (S i) /\ (actor_at i = t -> as_demanded side t i).
 Proof.
   intros so_far. destruct (state_next t i) as
     [(reply & l & happening & steps & jumping)|(resting & same & stays)].
   2: { pose proof (not_acting resting) as idle. pose proof (phase_idle resting) as same_phase.
-       split; [|intros _ mine; destruct idle; [now apply elsewhere_kept|easy]]. unfold keeps_up in *. cbn [block_of].
+       split; [|intros mine; destruct idle; [now apply elsewhere_kept|easy]]. unfold keeps_up in *. cbn [block_of].
        rewrite same, stays. split; [|apply so_far]. apply (same_ghosts _ _ _ (proj1 so_far)). intros n.
        now rewrite snapshots_stay, ghosts_stay. }
   destruct (next_block L t (state_of t i)) as [b|] eqn:leads.
@@ -433,7 +477,7 @@ Proof.
   exact (means_cover (is_numeric setting) (ghosts_fixed same) claim).
 Qed.
 
-Theorem always_conforms (i : nat) : side = AsSignaller -> actor_at i = t -> conforms_at t i.
+Theorem meets_demands (i : nat) : actor_at i = t -> as_demanded side t i.
 Proof. apply onwards, always_keeps_up. Qed.
 
 Theorem claims_at_iteration {i : nat} {v : wait} :

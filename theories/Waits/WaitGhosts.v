@@ -23,7 +23,7 @@ Qed.
 Section Ghosts.
 Context {endless : fair_run} {case : waiter_case}.
 Variables (all : list wait) (side : role) (t : thread).
-Local Notation k' := (ghost_program k policy all w side).
+Local Notation k' := (ghost_program k c policy all w side).
 
 Lemma ghost_local_at (n : ghost) : Zpos (ghost_local k n) = first_ghost k + ghost_number n.
 Proof. pose proof (ghost_natural n). unfold ghost_local, first_ghost. rewrite Z2Pos.id; lia. Qed.

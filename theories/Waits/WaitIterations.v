@@ -161,12 +161,17 @@ Proof.
     split; [exact level|now apply falling].
 Qed.
 
-Definition has_key (i : nat) : Prop :=
-  match obligation_of w with Turns _ | Tickets _ _ _ => ticketed t i /\ ticket_at t i = wait_key | _ => True end.
+Definition has_key (last : Z) (a b : nat) : Prop :=
+  match obligation_of w with
+  | Turns _ | Tickets _ _ _ => ticketed t b /\ ticket_at t b = wait_key
+  | Draining _ => hinted (stuck w) [last] <> 0 -> phase t a < phase t b
+  | Tiles _ tile _ => hinted tile [] + 1 < relayed_by t b
+  | _ => True
+  end.
 
 Theorem signaller_iterations {v : wait} {a b : nat} :
   followed all AsSignaller t o -> site_at all (head v) = Some v -> idle_iteration t v a b ->
-  limited_by t b = limited_by t a /\ (head v = head w -> is_the_waiter t b = true -> has_key b) /\
+  limited_by t b = limited_by t a /\ (head v = head w -> is_the_waiter t b = true -> has_key (final o) a b) /\
   (settled_at o a = true -> wait_level <= level_at t v b -> hinted (spinner w) (phase t b :: coordinates t) <> 0 /\
     has_fulfilled (final o) t b).
 Proof.
@@ -180,10 +185,12 @@ Proof.
   destruct (claim idle) as (unchanged & keyed & resting).
   split; [exact unchanged|]. split.
   - intros focus%Nat.eqb_eq matching%(means_waiter t o same fixing). unfold holds_key, has_key in *.
-    rewrite focus in keyed.
-    destruct (obligation_of w); try exact I; destruct keyed as [holding%(means_ticketed placed fixing recording) equal];
-      try (now split); spell in equal; now rewrite (eval_my_ticket number placed fixing recording),
-        (fixing Key) in equal.
+    rewrite focus in keyed. specialize (keyed (conj (proj2 (means_Truth _ _) eq_refl) matching)).
+    destruct (obligation_of w); try exact I; spell in keyed.
+    1-2: now rewrite (means_ticketed placed fixing recording), (eval_my_ticket number placed fixing recording),
+           (fixing Key) in keyed.
+    + now rewrite (means_stuck fixing), before, (mirrors_ghosts _ _ _ _ same) in keyed.
+    + now rewrite (eval_hint fixing), recording in keyed.
   - intros is_settled high. destruct resting as [spinning%(means_hint fixing) done].
     + split; [rewrite means_holds; unfold holds; rewrite before; cbn [snapshot_at]; now rewrite is_settled|].
       now rewrite (fixing Level).

@@ -63,10 +63,47 @@ Definition blocked_by (last : Z) (t : thread) : nat -> Z :=
 Definition freed_by (last : Z) (t : thread) : nat -> Z :=
   latest (by_thread t (frees_at last)) (fun _ => 1).
 
+Definition stands (f : list term) (t : thread) : Prop :=
+  let u := hinted_thread f [] in thread_x t = thread_x u /\ thread_y t = thread_y u /\ thread_z t = thread_z u.
+
+Definition at_word (x : word) (i : nat) : bool :=
+  (target (access_at i) =? word_in x) && (size (access_at i) =? size_of (word_type x)) &&
+    (offset (access_at i) =? word_at x).
+
+Definition hears_at (i : nat) : bool := has_relay k w && (at_word (relay w) i && is_some (loaded (access_at i))).
+Definition sends_at (i : nat) : bool := at_word (relay w) i && is_some (stored (access_at i)).
+Definition takes_at (i : nat) : bool := at_word (tile_counter w) i && is_some (stored (access_at i)).
+Definition learns_at (i : nat) : bool := if is_tiled w then takes_at i || hears_at i else sends_at i.
+
+Definition relayed_by (t : thread) : nat -> Z :=
+  latest (by_thread t learns_at) (fun i => (if is_tiled w then value_got cell i else value_put cell i) + 1).
+
+Definition first_in_word (x : word) : Z :=
+  little_endian (contents L (word_in x)) (word_at x) (Z.to_nat (size_of (word_type x))) mod 256 ^ size_of (word_type x).
+
+Definition whole_at (x : word) (i : nat) : Prop :=
+  target (access_at i) = word_in x -> is_some (stored (access_at i)) = true ->
+  offset (access_at i) < word_at x + size_of (word_type x) -> word_at x < offset (access_at i) + size (access_at i) ->
+  at_word x i = true.
+
+Definition relays_at (t : thread) (i : nat) : Prop :=
+  whole_at (relay w) i /\
+  if is_tiled w
+  then whole_at (tile_counter w) i /\ (sends_at i = true -> value_put cell i + 1 = relayed_by t i) /\
+       (takes_at i = true ->
+        stands (leader w) t /\ relayed_by t i = 0 /\ is_some (loaded (access_at i)) = true /\
+        value_put cell i = (value_got cell i + 1) mod 256 ^ size_of (word_type (tile_counter w)))
+  else sends_at i = true -> stands (leader w) t.
+
+Definition heard_right (t : thread) (i : nat) : Prop :=
+  hears_at i = true -> (if is_tiled w then relayed_by t i <> 0 else stands (leader w) t) ->
+  value_got cell i + 1 = relayed_by t i.
+
 Definition history_at (last : Z) (t : thread) (i : nat) (a : history_variable) : Z :=
   match a with
   | Changes => changes_by t i | Blocks => blocked_by last t i | Freed => freed_by last t i
-  | Saw => seen_by t i | Wraps => tally (by_thread t wraps_at) i | Draws => draws_by t i | Ticket => drawn_by t i
+  | Saw => seen_by t i | Wraps => tally (by_thread t wraps_at) i | Relayed => relayed_by t i
+  | Draws => draws_by t i | Ticket => drawn_by t i
   end.
 
 Lemma limited_history (last : Z) (t : thread) (i : nat) : history_at last t i (limited w) = limited_by t i.
@@ -116,7 +153,7 @@ Definition well_written (buffer place : Z) (i : nat) : Prop :=
 Definition conforms_at (t : thread) (i : nat) : Prop :=
   well_written (cell_in w) cell_offset i /\
   match obligation_of w with
-  | LastWrite _ _ => True
+  | LastWrite _ _ | Tiles _ _ _ => True
   | Arrivals _ r => alters cell view i = true -> adds_at i /\ belongs r t /\ changes_by t i < hinted (most r) []
   | Turns _ => serves_at t i
   | Tickets _ _ r =>
@@ -133,6 +170,9 @@ Definition has_fulfilled (last : Z) (t : thread) (i : nat) : Prop :=
   | Arrivals _ r => belongs r t -> hinted (fewest r) [] <= changes_by t i
   | Turns _ | Tickets _ _ _ => ~ (ticketed t i /\ ticket_at t i = last)
   | Draining _ => True
+  | Tiles _ tile publisher =>
+      blocked_by last t i = 0 /\
+      (stands publisher t -> relayed_by t i <> 0 /\ (relayed_by t i = hinted tile [] + 1 -> freed_by last t i <> 0))
   end.
 
 Definition sufficient (last n : Z) : Prop :=
@@ -150,7 +190,13 @@ Definition sufficient (last n : Z) : Prop :=
   | Tickets _ _ r =>
       last <> wait_key /\ sane r /\ first_held cell + total r (most r) < modulus /\
         first_held dispenser = first_held cell
-  | Draining _ => False
+  | Draining _ =>
+      let first := hinted_thread (leader w) [] in
+      early_exit c = false /\ launched L first /\ same_block waiter_id first = true /\
+      ~ hinted (spinner w) (n :: coordinates first) <> 0
+  | Tiles counter tile publisher =>
+      is_shared k (word_in counter) = false /\ numeric (word_type counter) = true /\
+      launched L (hinted_thread publisher []) /\ first_in_word counter <= hinted tile []
   end.
 
 (** ** The terms, where the ghost program's locals are [env] *)
@@ -192,6 +238,11 @@ Lemma means_is_me (f : list term) : true_here (is_me f) <-> t = thread_here f.
 Proof.
   rewrite <- own_thread at 1. unfold is_me, agree_on, thread_here, thread_by. cbn [seq]. spell.
   split; [intros (-> & -> & -> & -> & -> & ->); reflexivity|]. now intros [=].
+Qed.
+
+Lemma means_stands (f : list term) : true_here (stands_at k f) <-> stands f t.
+Proof.
+  unfold stands. pose proof (named_thread f []) as same. cbn [map] in same. rewrite <- same, <- own_thread. reflexivity.
 Qed.
 
 Lemma means_beside (f : list term) : true_here (beside_waiter k f) <-> same_block waiter_id (thread_here f) = true.
@@ -245,15 +296,24 @@ Proof.
   cbn [map] in numbered. now rewrite fixing in starting, numbered.
 Qed.
 
-Theorem means_cover : true_here (obligations_suffice k policy w) -> sufficient (final o) (some_member o).
+Theorem means_cover : true_here (obligations_suffice k c policy w) -> sufficient (final o) (some_member o).
 Proof.
   intros claim stays%means_stuck%claim. pose proof means_enrolled as enrolling. pose proof eval_dispenser as dispensing.
-  unfold is_sane, is_numbered, in_all, wrapped in stays.
-  destruct (obligation_of w) as [f owner|step r|r|buffer place r|step];
-    spell in stays; rewrite ?eval_step, ?eval_viewed, ?eval_first_value, ?eval_start, ?dispensing, ?eval_hint,
-      ?fixing in stays;
-    cbn [map parameter_in] in stays; [|intuition..].
-  intros unchanged%stays%means_started. now rewrite named_thread in unchanged.
+  unfold is_sane, is_numbered, in_all, wrapped, first_tile, tile_counter in stays.
+  destruct (obligation_of w) as [f owner|step r|r|buffer place r|step|counter tile publisher].
+  1-4: spell in stays;
+    rewrite ?eval_step, ?eval_viewed, ?eval_first_value, ?eval_start, ?dispensing, ?eval_hint, ?fixing in stays;
+    cbn [map parameter_in] in stays.
+  2-4: intuition.
+  - intros unchanged%stays%means_started. now rewrite named_thread in unchanged.
+  - destruct stays as (strict%means_Truth%negb_true_iff & exists_first & near%means_beside & resting).
+    apply (proj1 (means_launched _)) in exists_first. rewrite named_thread in exists_first, near.
+    do 3 (split; [assumption|]). intros spinning. apply resting, means_hint.
+    cbn [map named seq]. now rewrite fixing, !eval_hint.
+  - destruct stays as ([global%negb_true_iff number]%means_Truth%andb_prop & exists_one & later).
+    apply (proj1 (means_launched _)) in exists_one. rewrite named_thread in exists_one. do 3 (split; [assumption|]).
+    spell in later. rewrite eval_hint in later.
+    refine (Z.le_trans _ _ _ (Z.eq_le_incl _ _ (eq_sym _)) later). now apply Unsigned.eval_as_unsigned.
 Qed.
 
 Section HistoryVariables.
@@ -272,13 +332,15 @@ Qed.
 Theorem means_fulfilled : true_here (fulfilled k w) -> has_fulfilled (final o) t i.
 Proof.
   intros claim stays%means_stuck%claim.
-  destruct (obligation_of w) as [f owner|step r|r|buffer place r|step]; spell in stays.
+  destruct (obligation_of w) as [f owner|step r|r|buffer place r|step|counter tile publisher]; spell in stays.
   - rewrite means_is_me, named_thread, !means_holds in stays. unfold holds in stays. rewrite !recording in stays.
     cbn [history_at map] in stays. split; [lia|tauto].
   - now rewrite means_member, eval_hint, recording in stays.
   - now rewrite means_ticketed, eval_my_ticket, fixing in stays.
   - now rewrite means_ticketed, eval_my_ticket, fixing in stays.
   - exact I.
+  - rewrite means_stands, eval_hint, !means_holds in stays. unfold holds in stays. rewrite !recording in stays.
+    cbn [history_at map] in stays. split; [lia|tauto].
 Qed.
 End HistoryVariables.
 
@@ -373,6 +435,51 @@ Lemma eval_choice {condition : term} {test : bool} (yes no : term) :
   true_here condition <-> test = true -> ⟦If condition yes no⟧ = if test then ⟦yes⟧ else ⟦no⟧.
 Proof. intros same. destruct test; [now apply if_true, same|]. apply if_false. now rewrite same. Qed.
 
+Lemma means_word (x : word) : true_here (on_word x s) <-> at_word x i = true.
+Proof.
+  unfold on_word, at_word. spell.
+  rewrite means_Truth, (shows_buffer _ _ showing), (shows_width _ _ showing), (shows_offset _ _ showing). lia.
+Qed.
+
+Lemma means_keeps_whole (x : word) : true_here (keeps_whole x s) -> whole_at x i.
+Proof.
+  unfold keeps_whole, whole_at. spell. rewrite means_word, means_Truth, Z.eqb_eq, (shows_buffer _ _ showing),
+    (shows_stores _ _ showing), (shows_width _ _ showing), (shows_offset _ _ showing). tauto.
+Qed.
+
+Lemma means_hears : true_here (hears k w s) <-> hears_at i = true.
+Proof.
+  unfold hears, hears_at. spell. now rewrite means_word, !means_Truth, (shows_loads _ _ showing), !andb_true_iff.
+Qed.
+
+Lemma means_sends : true_here (sends w s) <-> sends_at i = true.
+Proof. unfold sends, sends_at. spell. now rewrite means_word, (shows_stores _ _ showing), andb_true_iff. Qed.
+
+Lemma means_takes : true_here (takes w s) <-> takes_at i = true.
+Proof. unfold takes, takes_at. spell. now rewrite means_word, (shows_stores _ _ showing), andb_true_iff. Qed.
+
+Lemma means_learns : true_here (learns k w s) <-> learns_at i = true.
+Proof.
+  unfold learns, learns_at. destruct (is_tiled w); [|exact means_sends].
+  now rewrite means_Or, means_takes, means_hears, orb_true_iff.
+Qed.
+
+Theorem means_relays : ⟦recorded k Relayed⟧ = relayed_by t i -> true_here (relays k w s) -> relays_at t i.
+Proof.
+  intros recording [whole%means_keeps_whole claim]. split; [exact whole|].
+  pose proof (shows_gave _ _ showing) as giving.
+  destruct (is_tiled w); spell in claim; rewrite means_sends, means_stands in claim; [|exact claim].
+  rewrite means_takes, means_Truth, recording, (shows_got _ _ showing), (shows_loads _ _ showing) in claim.
+  destruct claim as (counted%means_keeps_whole & sending & taking). split; [exact counted|].
+  split; intros storing; rewrite <- giving by apply (andb_prop _ _ storing); auto.
+Qed.
+
+Theorem means_heard : ⟦recorded k Relayed⟧ = relayed_by t i -> heard_right t i -> true_here (hears_again k w s).
+Proof.
+  unfold heard_right, hears_again. intros recording right. destruct (is_tiled w); spell;
+    rewrite means_hears, ?means_stands, recording, (shows_got _ _ showing); tauto.
+Qed.
+
 Theorem eval_next_history (a : history_variable) :
   ⟦recorded k a⟧ = history_at (final o) t i a -> ⟦next_history k w s a⟧ = history_at (final o) t (S i) a.
 Proof.
@@ -384,12 +491,17 @@ Proof.
   assert (either : true_here (Or (changes_cell k w s) (frees k w s)) <->
     alters cell view i || frees_at (final o) i = true).
   { now rewrite means_Or, means_changes_cell, freeing, orb_true_iff. }
-  destruct a; cbn [next_history history_at]; unfold changes_by, blocked_by, freed_by, seen_by, draws_by, drawn_by;
+  destruct a; cbn [next_history history_at]; unfold changes_by, blocked_by, freed_by, seen_by, relayed_by, draws_by,
+    drawn_by;
     cbn [tally latest]; rewrite mine; intros <-;
     rewrite ?(eval_choice _ _ means_changes_cell), ?(eval_choice _ _ means_draws), ?(eval_choice _ _ means_reads),
-      ?(eval_choice _ _ freeing), ?(eval_choice _ _ either), ?(eval_choice _ _ means_wraps); spell;
+      ?(eval_choice _ _ freeing), ?(eval_choice _ _ either), ?(eval_choice _ _ means_learns),
+        ?(eval_choice _ _ means_wraps); spell;
         rewrite ?(shows_got _ _ showing);
         try reflexivity.
+  2: { unfold learns_at. destruct (is_tiled w); [now rewrite (shows_got _ _ showing)|].
+       destruct (sends_at i) eqn:sending; [|reflexivity].
+       now rewrite (shows_gave _ _ showing) by apply (andb_prop _ _ sending). }
   destruct (_ || _) eqn:writing; [|reflexivity]. unfold is_stuck.
   assert (putting : puts cell i = true) by now apply orb_prop in writing as [[]%andb_prop|[]%andb_prop].
   rewrite eval_hint, eval_viewed, truthy_b2z, (eval_gave putting). cbn [map]. now rewrite fixing.
@@ -409,8 +521,10 @@ Proof.
       as (altering%means_changes_cell & holding%(means_ticketed recording) & saw & gives%means_Or).
     unfold wrapped in gives. spell in saw. spell in gives. rewrite (eval_my_ticket recording) in saw, gives.
     rewrite recording in saw. rewrite (eval_gave putting) in gives. pose proof (adding _ _ putting). tauto. }
-  unfold conforms, counts in keeping. destruct (obligation_of w) as [f owner|step r|r|buffer place r|step];
-    [exact I| |exact (serving keeping)| |]; spell in keeping; rewrite ?means_member, ?eval_hint, ?recording in keeping.
+  unfold conforms, counts in keeping.
+  destruct (obligation_of w) as [f owner|step r|r|buffer place r|step|counter tile publisher];
+    [exact I| |exact (serving keeping)| | |exact I]; spell in keeping; rewrite ?means_member, ?eval_hint,
+      ?recording in keeping.
   - rewrite means_changes_cell in keeping. intros altering. pose proof (adding _ _ (alters_puts _ altering)).
     tauto.
   - destruct keeping as (served%serving & dispensed%means_whole & drawing). rewrite eval_dispenser in dispensed.

@@ -1,7 +1,7 @@
 (** * Once all obligations are fulfilled, a cell blocks no waiter
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Export WaitIterations.
+From Cuq Require Export WaitIterations WaitRelays.
 Import ListNotations.
 Local Open Scope Z_scope.
 
@@ -87,7 +87,7 @@ Lemma limits_suffice (quiet : nat) :
 Proof.
   intros sound kept few. pose proof (cell_coherent _ _ sound (fun i => proj1 (kept i))) as orderly.
   pose proof (fun i => proj2 (kept i)) as adding. unfold is_limited, wraps_at, view in *.
-  destruct (obligation_of w); [eauto..|]. fold (steps cell) in *. pose proof (first_small 0 0).
+  destruct (obligation_of w); try (now eauto). fold (steps cell) in *. pose proof (first_small 0 0).
   pose proof (tally_natural (steps cell) quiet). set (so_far := tally (steps cell) quiet) in *.
   apply (tally_bounded _ ((so_far + 1) * modulus)). intros n. apply Z.nlt_ge. intros many.
   destruct (tally_reaches (steps cell) ((so_far + 1) * modulus - 1) (n := n)) as (i & _ & stepping & place); [nia|].
@@ -123,16 +123,21 @@ Hypothesis ending : ends_as cell view last.
 Hypothesis blocked : hinted (stuck w) [last] <> 0.
 Hypothesis cover : forall n, sufficient last n.
 Hypothesis resting : forall t n, starts t -> ~ ~ exists i, (n <= i)%nat /\ has_fulfilled last t i.
-Hypothesis keyed : ~ ~ exists i, (quiet <= i)%nat /\ has_key waiter_id i.
+Hypothesis keyed : forall n, ~ ~ exists a b, (n <= a <= b)%nat /\ has_key waiter_id last a b.
+Hypothesis relaying : forall i, relays_at (actor_at i) i.
+Hypothesis spinning : forall t, launched L t -> busy R t -> ~ ~ exists n, hinted (spinner w) (n :: coordinates t) <> 0.
 
 Let orderly : coherent cell := cell_coherent _ _ number (fun i => proj1 (kept i)).
 
-Lemma last_write_frees (f : term) (owner : list term) : obligation_of w <> LastWrite f owner.
+(** If nobody leaves the cell blocked, it has blocked from the start, and nobody has freed it. *)
+Lemma never_freed :
+  (forall t i, has_fulfilled last t i -> blocked_by last t i = 0) ->
+  ~ ~ (view (first_held cell) = last /\ forall t i, freed_by last t i = 0).
 Proof.
-  intros obligation. unfold has_fulfilled, sufficient in *. rewrite obligation in resting, cover.
+  intros clears freed.
   destruct ending as [(e & altering & left & top)|[unchanged never]].
   - apply (resting _ quiet (author_starts (alters_puts _ altering))). intros (i & late & done).
-    destruct (done blocked) as [clear _]. unfold blocked_by in clear. pose proof (few e altering).
+    pose proof (clears _ _ done) as clear. unfold blocked_by in clear. pose proof (few e altering).
     rewrite (fun value idle => proj2 (idle_between _ value (i := S e) (j := i) ltac:(lia) idle)) in clear.
     + cbn [latest] in clear. rewrite (proj2 (by_thread_iff _ _ _)), left, Z.eqb_refl in clear by now rewrite altering.
       now destruct (hinted (stuck w) [last]).
@@ -145,11 +150,56 @@ Proof.
       rewrite <- passed, (since_last _ orderly view altering top j getting), left, Z.eqb_refl, putting in writing;
         [easy|].
       intros stale. refine (no_write_between _ orderly j e getting putting (alters_puts _ altering) _ stale after). lia.
-  - apply (resting _ O (surely_starts waiting (cover 0 blocked unchanged))). intros (i & _ & done).
-    apply (proj2 (done blocked) eq_refl). unfold freed_by.
+  - apply freed. split; [exact unchanged|]. intros t i. unfold freed_by.
     edestruct latest_cases as [[_ none]|(j & _ & frees & _)]; [exact none|].
     apply by_thread_iff in frees as [_ [putting other%negb_true_iff%Z.eqb_neq]%andb_prop].
     now rewrite (proj2 (never_altered _ orderly never j) putting) in other.
+Qed.
+
+Lemma last_write_frees (f : term) (owner : list term) : obligation_of w <> LastWrite f owner.
+Proof.
+  intros obligation. generalize never_freed resting (cover 0 blocked). unfold has_fulfilled. rewrite obligation.
+  intros stays rests starting. apply stays; [intros t i done; apply (done blocked)|]. intros [unchanged never].
+  apply (rests _ O (surely_starts waiting (starting unchanged))). intros (i & _ & done).
+  exact (proj2 (done blocked) eq_refl (never _ _)).
+Qed.
+
+Lemma every_tile_is_published (counter : word) (tile : term) (publisher : list term) :
+  obligation_of w <> Tiles counter tile publisher.
+Proof.
+  intros obligation. assert (tiled : is_tiled w = true) by (unfold is_tiled; now rewrite obligation).
+  generalize (@earlier_tile _ _ relaying tiled) never_freed resting (cover 0 blocked) (keyed O).
+  unfold has_fulfilled, has_key, tile_counter. rewrite obligation.
+  intros earlier stays rests (global & sized & exists_one & later) knows.
+  apply stays; [intros t i done; apply (done blocked)|]. intros [_ never]. apply knows. intros (_ & b & _ & beyond).
+  assert (0 <= first_in_word counter) by (apply Z.mod_pos_bound; now destruct (word_type counter)).
+  destruct (tile_was_drawn relaying tiled b waiter_id ltac:(lia)) as (d & own & _ & same).
+  destruct (earlier d (hinted tile []) global sized own ltac:(lia)) as (e & taking & its_tile).
+  destruct (starts_first _ _ _ _ _ is_fair _ _ _ (access_happens (or_intror (proj2 (andb_prop _ _ taking)))))
+    as [exists_drawer begun].
+  pose (p := hinted_thread publisher []).
+  pose (u := Thread (thread_x p) (thread_y p) (thread_z p) (block_x (actor_at e)) (block_y (actor_at e))
+    (block_z (actor_at e))).
+  apply (rests u O).
+  { exists e. split; [|exact begun]. do 3 (split; [apply exists_one|]). apply exists_drawer. }
+  intros (i & _ & done). destruct (proj2 (done blocked)) as [known freeing]; [easy|]. apply freeing; [|apply never].
+  rewrite <- its_tile. apply (knows_its_tile relaying tiled known taking). now apply same_block_iff.
+Qed.
+
+Lemma followers_stop (step : term) : obligation_of w <> Draining step.
+Proof.
+  intros obligation. generalize keyed (fun n => cover n blocked). unfold has_key. rewrite obligation.
+  intros passes leads.
+  destruct (leads 0) as (strict & exists_leader & near & _).
+  apply (spinning _ exists_leader); [|intros [n spins]; now apply (leads n)]. intros stop idle.
+  assert (far : forall count, ~ ~ exists n, (stop <= n)%nat /\ Z.of_nat count <= phase waiter_id n).
+  { induction count as [|count IH]; intros none; [apply none; exists stop; split; [lia|apply tally_natural]|].
+    apply IH. intros (n & late & many). apply (passes n). intros (a & b & [later latest] & onward). apply none.
+    exists b.
+    pose proof (tally_grows _ later : phase waiter_id n <= phase waiter_id a). specialize (onward blocked). lia. }
+  apply (far (S (S (Z.to_nat (phase (hinted_thread (leader w) []) stop))))). intros (n & late & many).
+  pose proof (phases_are_close n strict exists_leader near) as close. rewrite (proj2 (idle_keeps idle late)) in close.
+  lia.
 Qed.
 
 Lemma all_arrive (step : term) (r : team) : obligation_of w <> Arrivals step r.
@@ -225,10 +275,11 @@ Proof. intros altering. now apply tally_counts, by_thread_iff. Qed.
 Lemma every_turn_comes (r : team) : obligation_of w <> Turns r.
 Proof.
   intros obligation. pose proof (fun i => proj2 (kept i)) as serving.
-  pose proof (conj keyed (conj resting cover)) as known.
+  pose proof (conj (keyed quiet) (conj resting cover)) as known.
   unfold has_key, has_fulfilled, sufficient in known. rewrite obligation in known, serving.
   destruct known as (has_one & rests & covering).
-  apply has_one. intros (i & late & holding & its_key).
+  apply has_one. intros (since & i & between & holding & its_key).
+  assert (late : (quiet <= i)%nat) by lia.
   destruct (covering 0 blocked) as (passed_over & small & _).
   refine (tickets_run_out _ _ serving _ _ _ late holding _ _ _).
   - unfold view. now rewrite obligation.
@@ -250,10 +301,11 @@ Qed.
 Lemma every_ticket_is_served (buffer : Z) (place : term) (r : team) : obligation_of w <> Tickets buffer place r.
 Proof.
   intros obligation. pose proof (fun i => proj2 (kept i)) as each.
-  pose proof (conj keyed (conj resting cover)) as known.
+  pose proof (conj (keyed quiet) (conj resting cover)) as known.
   unfold has_key, has_fulfilled, sufficient in known. rewrite obligation in known, each.
   destruct known as (has_one & rests & covering).
-  apply has_one. intros (i & late & holding & its_key).
+  apply has_one. intros (since & i & between & holding & its_key).
+  assert (late : (quiet <= i)%nat) by lia.
   destruct (covering 0 blocked) as (passed_over & [some enough] & small & same_start).
   pose proof (fun j => proj1 (each j)) as serving. pose proof (fun j => proj2 (proj2 (each j))) as drawing.
   pose proof (first_small (cell_in w) cell_offset : 0 <= first_held cell < _).
@@ -305,7 +357,7 @@ Qed.
 Theorem nobody_is_stuck : False.
 Proof.
   assert (some : exists d, obligation_of w = d) by eauto. destruct some as [[] obligation]; revert obligation;
-    [apply last_write_frees|apply all_arrive|apply every_turn_comes|apply every_ticket_is_served|].
-  intros obligation. generalize (cover 0 blocked). now rewrite obligation.
+    [apply last_write_frees|apply all_arrive|apply every_turn_comes|apply every_ticket_is_served|
+     apply followers_stop|apply every_tile_is_published].
 Qed.
 End Obligations.

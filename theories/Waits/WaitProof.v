@@ -47,7 +47,7 @@ Let unsettled (t : thread) : prophecy := Prophecy 0 0 t (fun _ => false).
 
 Lemma site_checked {v : wait} (side : role) :
   is_site v -> scoped k = true /\ (numeric (cell_type v) = true /\ (early_exit c = true -> (opening v <= 0)%Z)) /\
-               panic_free (ghost_program k policy all v side) c.
+               panic_free (ghost_program k c policy all v side) c.
 Proof.
   intros [(p & <- & listed)%in_map_iff _]%find_some. destruct (andb_prop _ _ checked) as [_ each].
   rewrite forallb_forall in each. specialize (each p listed). rewrite !andb_true_iff in each.
@@ -64,6 +64,7 @@ Proof. easy. Qed.
 Lemma is_followed {case : waiter_case} {side : role} {t : thread} {o : prophecy} :
   is_site w -> launched L waiter_id -> launched L t -> is_right o ->
     (side = AsSignaller -> hinted (given w) [] <> 0%Z) ->
+  (side = AsSignaller -> forall i, heard_right (actor_at i) i) ->
   followed all side t o.
 Proof. intros (? & [? _] & ?)%(site_checked side). now split. Qed.
 
@@ -108,23 +109,30 @@ Lemma stays_the_waiter (a b : nat) :
   idle_iteration waiter_id w a b -> is_the_waiter waiter_id a = true -> is_the_waiter waiter_id b = true.
 Proof. intros idle matches. now apply (waiter_iteration_at (unsettled waiter_id) (a := a)). Qed.
 
+Lemma all_as_demanded (side : role) :
+  (forall t, launched L t -> followed all side t (unsettled waiter_id)) -> forall i, as_demanded side (actor_at i) i.
+Proof.
+  intros following i. destruct (happens_or_not R i (actor_at i)) as [(reply & l & found)|[[away|]%not_acting _]];
+    [|now apply elsewhere_kept|easy].
+  exact (meets_demands all side _ _ (following _ (happens_launched (ex_intro _ reply found))) i eq_refl).
+Qed.
+
+Lemma all_relay (i : nat) : relays_at (actor_at i) i.
+Proof. apply (all_as_demanded AsWaiter). intros t exists_t. now apply is_followed. Qed.
+
 Lemma as_signaller (t : thread) (o : prophecy) : launched L t -> is_right o -> followed all AsSignaller t o.
 Proof.
-  intros exists_t right. apply is_followed; try assumption. intros _ unknown. apply (idles_on _ _ idling).
-  intros (b & idle & _). now apply (waiter_iteration_at (unsettled waiter_id)) in idle.
+  intros exists_t right. apply is_followed; try assumption; intros _; [|exact (always_heard_right all_relay)].
+  intros unknown. apply (idles_on _ _ idling). intros (b & idle & _).
+  now apply (waiter_iteration_at (unsettled waiter_id)) in idle.
 Qed.
 
 Lemma all_conform (i : nat) : conforms_at (actor_at i) i.
-Proof.
-  destruct (happens_or_not R i (actor_at i)) as [(reply & l & found)|[[away|]%not_acting _]];
-    [|now apply elsewhere_kept|easy].
-  apply (always_conforms all AsSignaller _ (unsettled waiter_id)); [|easy..].
-  apply as_signaller; [exact (happens_launched (ex_intro _ reply found))|easy].
-Qed.
+Proof. apply (all_as_demanded AsSignaller). intros t exists_t. now apply as_signaller. Qed.
 
 Lemma limited_puts {i : nat} : is_limited i = true -> puts cell i = true.
 Proof.
-  unfold is_limited. destruct (obligation_of w); [..|intros [altering _]%andb_prop; revert altering]; apply alters_puts.
+  unfold is_limited. destruct (obligation_of w); try apply alters_puts. now intros [?%alters_puts _]%andb_prop.
 Qed.
 
 Lemma few_limited : ~ ~ exists quiet, forall i, is_limited i = true -> i < quiet.
@@ -234,12 +242,15 @@ Proof.
   - intros n. exact (they_suffice _ _ _ _ (as_signaller _ _ exists_waiter (seeing_right _ _ reads_last n waiter_id))
       eq_refl).
   - exact (all_have_fulfilled _ _ reads_last).
-  - intros none. apply (idles_far _ _ _ quiet idling matching stays_the_waiter).
-    intros (x & y & late & matches & idle & _).
-    apply none. exists y. pose proof (iteration_forward _ _ (proj1 idle)). split; [lia|].
-    apply (signaller_iterations all _ (unsettled waiter_id)
-      (as_signaller _ _ exists_waiter (unsettled_right _)) site idle); [reflexivity|].
-    exact (stays_the_waiter _ _ idle matches).
+  - intros n none. apply (idles_far _ _ _ n idling matching stays_the_waiter).
+    intros (x & y & late & matches & idle & _). apply none. exists x, y.
+    pose proof (iteration_forward _ _ (proj1 idle)). split; [lia|].
+    apply (signaller_iterations all _ _ (as_signaller _ _ exists_waiter (seeing_right _ _ reads_last 0 waiter_id)) site
+      idle);
+      [reflexivity|exact (stays_the_waiter _ _ idle matches)].
+  - exact all_relay.
+  - intros t exists_t active none. apply (busy_has_fulfilled _ _ reads_last 0 exists_t active).
+    intros (i & _ & _ & spinning & _). eauto.
 Qed.
 End Waiter.
 

@@ -130,5 +130,13 @@ func (g *probe) recollections() []*term.Term {
 			claims = append(claims, term.Equal(v.symbol, value), term.Equal(v.symbol, term.Wrap(v.ty, value)))
 		}
 	}
+	// A loop that tests at its end has passed that test on what it remembers.
+	for _, back := range g.backs {
+		for _, fact := range back.Facts[g.known:] {
+			if test := fact.Term.Replace(remembered); fact.Origin == outline.Condition && !g.atHeader(fact.Term) && g.atHeader(test) {
+				claims = lists.AppendNew(claims, test)
+			}
+		}
+	}
 	return claims
 }

@@ -33,6 +33,7 @@ const (
 	freed
 	saw
 	wraps
+	relayed
 	draws
 	ticket
 	firstSnapshot
@@ -45,6 +46,7 @@ const (
 	settled snapshot = iota
 	progress
 	changed
+	passed
 	isWaiter
 	major
 	minor
@@ -245,6 +247,7 @@ func (c claims) nextHistory(s observation, variable ghost) *term.Term {
 		freed:   {frees, term.One},
 		saw:     {c.readsCell(s), term.Add(s.got, term.One)},
 		wraps:   {term.And(c.changesCell(s), term.Equal(s.got, c.wrapped(term.Sub(c.firstValue(), c.step())))), term.Add(old, term.One)},
+		relayed: c.learns(s),
 		draws:   {c.drawsTicket(s), term.Add(old, term.One)},
 		ticket:  {c.drawsTicket(s), s.got},
 	}[variable]
@@ -263,7 +266,7 @@ func (c claims) isWaiter() *term.Term {
 
 func (c claims) snapshotValue(v *Wait, m snapshot) *term.Term {
 	return map[snapshot]*term.Term{
-		progress: c.overLocals(term.Zero, v.Progress), changed: c.the(c.limited()), isWaiter: c.isWaiter(),
+		progress: c.overLocals(term.Zero, v.Progress), changed: c.the(c.limited()), passed: c.the(phase), isWaiter: c.isWaiter(),
 		major: c.overLocals(c.the(final), v.Major), minor: c.overLocals(c.the(final), v.Minor),
 	}[m]
 }
@@ -288,9 +291,16 @@ func (c claims) maySpin(t Thread) *term.Term {
 
 func (c claims) signallerIteration(v *Wait) *term.Term {
 	holdsKey := term.One
-	if c.Obligation == Turns || c.Obligation == Tickets {
-		holdsKey = term.Implies(term.And(term.Truth(v.Head == c.Head), c.isWaiter()), term.And(c.hasTicket(), term.Equal(c.myTicket(), c.the(key))))
+	switch c.Obligation {
+	case Turns, Tickets:
+		holdsKey = term.And(c.hasTicket(), term.Equal(c.myTicket(), c.the(key)))
+	case Draining:
+		holdsKey = term.Implies(c.isStuck(), term.Less(c.the(passed.at(v.Head)), c.the(phase)))
+	case Tiles:
+		holdsKey = term.Less(term.Add(c.hint(c.Tile), term.One), c.the(relayed))
+	case LastWrite, Arrivals:
 	}
+	holdsKey = term.Implies(term.And(term.Truth(v.Head == c.Head), c.isWaiter()), holdsKey)
 	rests := term.And(c.the(settled.at(v.Head)), term.AtMost(c.the(level), c.overLocals(term.Zero, v.Level)))
 	return term.Implies(c.unmoved(v, progress),
 		term.All(c.unmoved(v, changed), holdsKey, term.Implies(rests, term.And(c.maySpin(me), c.fulfilled()))))

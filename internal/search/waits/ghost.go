@@ -56,9 +56,12 @@ func (g *ghostProgram) onObservation(s observation) []kernel.Instruction {
 	for _, v := range g.all {
 		supposed = append(supposed, g.readsFinal(s, v))
 	}
+	demanded := g.relays(s)
+	if g.asSignaller {
+		demanded = term.And(g.writesWhole(g.Buffer, g.the(cell), s), g.conforms(s))
+	}
 	code := []kernel.Instruction{
-		suppose(term.All(supposed...)),
-		assert(g.ofSignaller(term.And(g.writesWhole(g.Buffer, g.the(cell), s), g.conforms(s))), "writes the awaited cell in a way that cuq does not follow"),
+		suppose(term.All(supposed...)), suppose(g.ofSignaller(g.hearsAgain(s))), assert(demanded, "writes here in a way that cuq does not follow"),
 	}
 	for a := changes; a <= ticket; a++ {
 		code = append(code, g.set(a, g.nextHistory(s, a)))
@@ -75,13 +78,33 @@ func (g *ghostProgram) onAccess(access kernel.Instruction, ty term.Type, into in
 		load, got = append(load, kernel.Choose{Target: into}), outline.Unsigned(ty, term.Var(into))
 	}
 	buffer, fixed := at.Allocation.Small()
-	if fixed && (buffer == g.Buffer || buffer == g.dispenserIn()) && isNumeric(ty) && !slices.Contains(at.Offset.Vars(), into) {
+	watched := []int{g.Buffer, g.dispenserIn(), g.Relay.Buffer, g.tileCounter().Buffer}
+	followed := fixed && isNumeric(ty) && !slices.Contains(at.Offset.Vars(), into)
+	if followed && slices.Contains(watched, buffer) {
 		seen := observation{buffer, ty.Size(), into != 0, at.Offset, got, condition, term.Mod(value, term.Const(ty.Count()))}
 		bounds := g.kernel.Requirements(access)
 		return slices.Concat([]kernel.Instruction{suppose(term.All(bounds[0].Condition, bounds[1].Condition))}, load, g.onObservation(seen))
 	}
-	watched := term.Or(term.Equal(at.Allocation, term.Int(g.Buffer)), term.Equal(at.Allocation, term.Int(g.dispenserIn())))
-	return append([]kernel.Instruction{assert(term.Not(watched), "reaches the awaited cell through a pointer that cuq does not follow")}, load...)
+	var apart []*term.Term
+	for _, other := range watched {
+		apart = append(apart, term.Not(term.Equal(at.Allocation, term.Int(other))))
+	}
+	asLaunched := term.One
+	if followed && into != 0 && isConstant(g.kernel, buffer) {
+		asLaunched = term.Equal(term.Var(into), term.Initial(buffer, ty, at.Offset))
+	}
+	return slices.Concat([]kernel.Instruction{assert(term.All(apart...), "reaches the awaited cell through a pointer that cuq does not follow")},
+		load, []kernel.Instruction{suppose(asLaunched)})
+}
+
+func isConstant(k *kernel.Kernel, buffer int) bool {
+	return !isShared(k, buffer) && !slices.ContainsFunc(k.Blocks, func(b kernel.Block) bool {
+		return slices.ContainsFunc(b.Statements, func(s kernel.Statement) bool {
+			at, accesses := kernel.AddressOf(s.Instruction)
+			_, loads := s.Instruction.(kernel.Load)
+			return accesses && !loads && (!at.Allocation.IsConst() || at.Allocation == term.Int(buffer))
+		})
+	})
 }
 
 func isNumeric(ty term.Type) bool { return ty != term.Integer && ty != term.Bool }
@@ -156,7 +179,7 @@ func (g *ghostProgram) prologue() (code []kernel.Instruction) {
 	for p := waiterX; p <= peerZ; p++ {
 		code = append(code, kernel.Choose{Target: g.local(p)})
 	}
-	return append(code, suppose(isLaunched(g.waiter())), suppose(g.ofSignaller(g.hint(g.Given))), assert(g.ofSignaller(g.obligationsSuffice()), ""))
+	return append(code, suppose(isLaunched(g.waiter())), suppose(g.ofSignaller(g.hint(g.Given))), assert(g.ofSignaller(term.Implies(g.isStuck(), g.obligationsSuffice())), ""))
 }
 
 // build returns the ghost program as a kernel. Coq types the ghosts without being told.

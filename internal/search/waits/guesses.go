@@ -35,6 +35,10 @@ type site struct {
 	wait Wait
 	// guesses are at who has to write the cell, the likeliest first.
 	guesses []Wait
+	// level is set if it is the same in every order. It is over the position.
+	level *term.Term
+	// target is what the loop compares the cell with, as a hint.
+	target *term.Term
 	// The rest is over the position and a survey's symbols. offset and key may be nil.
 	offset, key   *term.Term
 	facts, phases []*term.Term
@@ -50,6 +54,7 @@ func newSite(c *loop, waits bool) *site {
 	s := &site{loop: c, wait: Wait{
 		Head: c.Header, Latches: c.latches(), Progress: c.progress(measure), Offset: at.offset, Key: term.Zero,
 		Buffer: at.buffer, Type: unsignedType(at.size), StartValue: term.Zero, View: argument, Owner: nobody,
+		Relay: Word{Type: term.U32}, Leader: nobody,
 	}}
 	if s.settling = c.settle(at, s.wait.Type, measure); at.buffer == 0 {
 		s.stuck = term.Zero
@@ -58,8 +63,10 @@ func newSite(c *loop, waits bool) *site {
 	// The key is what the loop compares the cell with.
 	s.stuck.Walk(func(sub *term.Term) {
 		if side := slices.Index(sub.Args[:2], s.final); side >= 0 && s.wait.Key == term.Zero {
-			if other := sub.Args[1-side]; len(other.Vars()) > 0 && !c.hasSymbols(other) {
-				s.wait.Key = other
+			if other := sub.Args[1-side]; len(other.Vars()) == 0 {
+				s.target = other
+			} else if !c.hasSymbols(other) {
+				s.wait.Key, s.target = other, keyVar
 			}
 		}
 	})
@@ -110,7 +117,9 @@ func (s *site) locate(survey *prove.Survey) {
 		known = append(known, term.Equal(keyVar, s.key))
 	}
 	s.wait.Given = term.All(known...)
-	s.guesses = s.obligations(survey)
+	if s.guesses = s.obligations(survey); !s.blocks() {
+		s.level = term.Zero
+	}
 }
 
 // knownOfCell lists facts about the waiter and its cell. An offset may have one unknown, for which the cell then stands.
@@ -152,7 +161,11 @@ func (s *site) spinner(levelOf func(offset, key *term.Term) *term.Term) *term.Te
 		return applied(t, spinnerThread[:]...)
 	}
 	known, when := []*term.Term{theirs(term.All(lists.Filter(s.facts, isPositional)...))}, term.Zero
-	if level := levelOf(theirs(s.offset), theirs(s.key)); !slices.Contains(level.Vars(), unknownVar.Index) {
+	level := levelOf(theirs(s.offset), theirs(s.key))
+	if s.level != nil {
+		level = theirs(s.level)
+	}
+	if !slices.Contains(level.Vars(), unknownVar.Index) {
 		known = append(known, term.AtMost(levelVar, level))
 	}
 	for _, count := range s.phases {
@@ -189,11 +202,13 @@ func (s *site) obligations(survey *prove.Survey) []Wait {
 	writes := changing(operations)
 	if step := commonStep(writes); step != nil && s.adds() {
 		s.wait.Obligation, s.wait.Step, s.wait.Stuck = Draining, step, term.Zero
+		s.followLeader(survey, writes)
+		return []Wait{s.wait}
 	}
 	if !s.blocks() || len(writes) == 0 {
 		return []Wait{s.wait}
 	}
-	return slices.Concat(s.tickets(survey), s.arrivals(survey, writes), s.turns(survey, operations), s.lastWrites(survey, writes))
+	return slices.Concat(s.tiles(survey, writes), s.tickets(survey), s.arrivals(survey, writes), s.turns(survey, operations), s.lastWrites(survey, writes))
 }
 
 // afterSetUp takes the first store of a uniform value to a shared cell to set it up, if a barrier follows it.
@@ -268,12 +283,18 @@ func (s *site) arrivals(survey *prove.Survey, writes []prove.Operation) (all []W
 		all = append(all, w)
 	}
 	// A counter that serves several rounds has a target for each.
-	if w.Key != term.Zero && (len(writes) > 1 || !isPositional(s.key)) {
-		for _, most := range lists.AppendNew([]*term.Term{term.Int(len(writes))}, limits...) {
-			w.Members = s.teamOf(q, most)
-			w.Members.Fewest = term.Div(keyVar, term.Mul(q.Keys, w.Step))
-			all = append(all, w)
-		}
+	if s.target == nil || len(writes) == 1 && isPositional(s.key) {
+		return all
+	}
+	round, times := term.Mul(q.Keys, w.Step), term.Int(len(writes))
+	bounds := []*term.Term{times}
+	for _, limit := range limits {
+		bounds = append(bounds, term.Mul(times, limit), term.Mul(times, term.Sub(limit, term.One)))
+	}
+	for _, most := range bounds {
+		w.Given, w.Members = term.And(s.wait.Given, term.Within(term.Zero, s.target, term.Add(term.Mul(most, round), term.One))), s.teamOf(q, most)
+		w.Members.Fewest = term.Div(term.Add(s.target, term.Sub(round, term.One)), round)
+		all = append(all, w)
 	}
 	return all
 }

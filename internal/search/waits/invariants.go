@@ -1,6 +1,7 @@
 package waits
 
 import (
+	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -31,6 +32,12 @@ func (g *ghostProgram) invariantsOf(l *loop) (claims []*term.Term) {
 			owns := term.And(g.isStuck(), isMe(g.named(g.Owner)))
 			claims = append(claims, term.Implies(term.And(owns, term.Less(g.the(cell), offset)), g.the(freed)))
 		}
+	case g.Obligation == Arrivals: // the ghost program's blocks come one later
+		for each := 1; each <= 2; each++ {
+			claims = append(claims, term.Implies(g.isMember(), term.Equal(g.the(changes), term.Mul(term.Int(each), prove.Trips(l.Header+1)))))
+		}
+	case g.Obligation == Tiles:
+		claims = append(claims, term.Not(g.the(blocks)))
 	case g.Obligation == Tickets:
 		claims = append(claims, term.Equal(g.the(draws), g.the(changes)))
 	}

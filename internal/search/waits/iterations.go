@@ -115,19 +115,23 @@ func (c *loop) run(l *iteration, instruction kernel.Instruction) {
 		return
 	}
 	at, accesses := kernel.AddressOf(instruction)
-	if _, loads := instruction.(kernel.Load); accesses && !loads {
-		if buffer, fixed := at.Allocation.Small(); fixed {
-			c.writes[buffer] = lists.AppendNew(c.writes[buffer], c.simplify(l.next(at.Offset)))
-		}
+	buffer, offset := 0, term.Zero
+	if accesses && at.Allocation.IsConst() {
+		buffer, _ = at.Allocation.Small()
+		offset = c.simplify(l.next(at.Offset))
+	}
+	if _, loads := instruction.(kernel.Load); buffer != 0 && !loads {
+		c.writes[buffer] = lists.AppendNew(c.writes[buffer], offset)
 	}
 	for _, x := range kernel.Written(instruction) {
-		symbol := c.symbol(c.kernel.Type(x))
-		if accesses && kernel.IsAtomic(instruction) {
-			if buffer, fixed := at.Allocation.Small(); fixed {
-				l.reads = append(l.reads, read{place{buffer, c.simplify(l.next(at.Offset)), c.kernel.Type(x).Size()}, symbol})
-			}
+		ty := c.kernel.Type(x)
+		value := c.symbol(ty)
+		if buffer != 0 && kernel.IsAtomic(instruction) {
+			l.reads = append(l.reads, read{place{buffer, offset, ty.Size()}, value})
+		} else if buffer != 0 && isConstant(&c.kernel, buffer) {
+			value = term.Initial(buffer, ty, offset)
 		}
-		l.values[term.Var(x)] = symbol
+		l.values[term.Var(x)] = value
 	}
 }
 
@@ -135,17 +139,22 @@ func (c *loop) hasSymbols(t *term.Term) bool {
 	return slices.ContainsFunc(t.Vars(), func(x int) bool { return x >= c.firstSymbol })
 }
 
-// awaited lists the cells on whose values it depends whether there is another iteration.
+// awaited lists the cells that the loop reads, first those on whose values it depends whether there is another iteration.
 func (c *loop) awaited() (cells []place) {
+	var others []place
 	for _, l := range c.iterations {
 		tested := term.All(l.conditions...).Vars()
 		for _, r := range l.reads {
-			if slices.Contains(tested, r.symbol.Index) && !c.hasSymbols(r.offset) {
-				cells = lists.AppendNew(cells, r.place)
+			switch {
+			case c.hasSymbols(r.offset):
+			case slices.Contains(tested, r.symbol.Index):
+				cells = append(cells, r.place)
+			default:
+				others = append(others, r.place)
 			}
 		}
 	}
-	return cells
+	return append(cells, others...)
 }
 
 // written reports whether the loop writes a buffer, and lists the offsets that move with the locals at its head.

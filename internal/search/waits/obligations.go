@@ -58,7 +58,7 @@ func (c claims) conforms(s observation) *term.Term {
 			term.Implies(c.drawsTicket(s), term.And(c.counts(draws, s), term.Equal(c.the(draws), c.the(changes)))))
 	case Draining:
 		return term.Implies(c.changesCell(s), c.adds(s))
-	case LastWrite:
+	case LastWrite, Tiles:
 	}
 	return term.One
 }
@@ -74,32 +74,34 @@ func (c claims) fulfilled() *term.Term {
 		done = term.Not(term.And(c.hasTicket(), term.Equal(c.myTicket(), c.the(final))))
 	case Draining:
 		done = term.One
+	case Tiles:
+		done = c.hasPublished()
 	}
 	return term.Implies(c.isStuck(), done)
 }
 
 func (c claims) obligationsSuffice() *term.Term {
+	switch c.Obligation {
+	case LastWrite:
+		return term.Or(term.Not(term.Equal(c.viewed(c.firstValue()), c.the(final))), c.hasStarted(c.named(c.Owner)))
+	case Draining:
+		return c.leaderMovesOn()
+	case Tiles:
+		return c.tileIsDrawn()
+	case Arrivals, Turns, Tickets:
+	}
 	first, last, n := c.firstValue(), c.the(final), c.the(member)
-	if c.Obligation == LastWrite {
-		return term.Implies(c.isStuck(), term.Or(term.Not(term.Equal(c.viewed(first), last)), c.hasStarted(c.named(c.Owner))))
-	}
-	if c.Obligation == Draining {
-		return term.Not(c.isStuck())
-	}
 	count, most := c.hint(c.Members.Count), c.hint(c.Members.Most)
 	sane, passedOver := term.And(term.AtMost(term.Zero, count), term.AtMost(term.Zero, most)), term.Not(term.Equal(last, c.the(key)))
-	var cover *term.Term
-	switch c.Obligation {
-	case Arrivals:
+	if c.Obligation == Arrivals {
 		reached := term.All(term.AtMost(term.Mul(count, c.hint(c.Members.Fewest)), n), term.AtMost(n, term.Mul(count, most)),
 			term.Equal(last, c.wrapped(term.Add(first, term.Mul(c.step(), n)))))
-		cover = term.All(sane, term.Implies(c.isNumbered(n), c.enrolled()), term.Not(reached))
-	case Turns:
-		cover = term.All(passedOver, term.Less(term.Add(first, count), c.modulus()),
-			term.Implies(term.Within(term.Zero, n, term.Sub(c.the(key), first)), c.enrolled()))
-	case Tickets, LastWrite, Draining:
-		cover = term.All(passedOver, sane, term.Less(term.Add(first, term.Mul(count, most)), c.modulus()),
-			term.Equal(c.startOf(c.dispenserIn(), c.dispenserPlace()), first))
+		return term.All(sane, term.Implies(c.isNumbered(n), c.enrolled()), term.Not(reached))
 	}
-	return term.Implies(c.isStuck(), cover)
+	if c.Obligation == Turns {
+		return term.All(passedOver, term.Less(term.Add(first, count), c.modulus()),
+			term.Implies(term.Within(term.Zero, n, term.Sub(c.the(key), first)), c.enrolled()))
+	}
+	return term.All(passedOver, sane, term.Less(term.Add(first, term.Mul(count, most)), c.modulus()),
+		term.Equal(c.startOf(c.dispenserIn(), c.dispenserPlace()), first))
 }

@@ -25,14 +25,21 @@ type Thread [6]*term.Term
 type Obligation uint8
 
 // Whoever last wrote a value that blocks; each member, with its additions; each member, in its turn, or for each
-// ticket that it draws; or nobody, as in a work queue.
+// ticket that it draws; nobody, as in a work queue; or the block that draws the cell's tile from a counter.
 const (
 	LastWrite Obligation = iota
 	Arrivals
 	Turns
 	Tickets
 	Draining
+	Tiles
 )
+
+// Word mirrors [word].
+type Word struct {
+	Buffer, Offset int
+	Type           term.Type
+}
 
 // Team mirrors [team].
 type Team struct {
@@ -51,13 +58,17 @@ type Wait struct {
 	Given, Stuck, Spinner, StartValue          *term.Term
 
 	Obligation Obligation
-	// View and Owner are for [LastWrite].
+	// View is for [LastWrite], and Owner for that and [Tiles].
 	View    *term.Term
 	Owner   Thread
 	Members Team
 	// Step is for [Arrivals] and [Draining], and the dispenser for [Tickets].
 	Step, DispenserAt *term.Term
 	Dispenser         int
+	// Counter and Tile are for [Tiles].
+	Counter, Relay Word
+	Tile           *term.Term
+	Leader         Thread
 
 	AsWaiter, AsSignaller *outline.Outline
 }
@@ -211,13 +222,17 @@ func (s *search) run(ctx context.Context, assumed Guarantee) (first Result) {
 
 // check fills in the outlines of a guess, or says what stays open.
 func (s *search) check(ctx context.Context, c claims, all []*Wait) *prove.Obligation {
+	var guidance prove.Guidance
+	if c.Obligation == Draining && c.Stuck != term.Zero {
+		guidance.Cases = []*term.Term{sameThreadIndex(me, c.Leader)}
+	}
 	for _, side := range []**outline.Outline{&c.AsSignaller, &c.AsWaiter} {
 		g := &ghostProgram{claims: c, all: all, asSignaller: side == &c.AsSignaller}
 		g.invariants = g.guessInvariants()
-		result := prove.Assertions(ctx, g.build(), prove.Guidance{}, false)
+		result := prove.Assertions(ctx, g.build(), guidance, false)
 		if len(result.Established) == 0 {
 			open := append(result.Open, prove.Obligation{})[0]
-			s.wantsBlocks = s.wantsBlocks || g.asSignaller && open.What == ""
+			s.wantsBlocks = s.wantsBlocks || g.asSignaller && open.What == "" && c.Obligation != Tiles
 			return &open
 		}
 		*side = result.Outline
@@ -229,13 +244,13 @@ func (s *search) check(ctx context.Context, c claims, all []*Wait) *prove.Obliga
 type order func(site int, offset, key *term.Term) *term.Term
 
 // orders lists guesses at which waits end first: by their cells, their keys or their places in the kernel, upwards or
-// downwards. A loop that nothing blocks is below all others.
+// downwards.
 func orders(sites []*site) (all []order) {
 	count, span := term.Int(len(sites)), term.Pow2(term.Int(96))
 	add := func(level func(site, offset, key *term.Term) *term.Term) {
 		all = append(all, func(site int, offset, key *term.Term) *term.Term {
-			if !sites[site].blocks() {
-				return term.Zero
+			if level := sites[site].level; level != nil {
+				return level
 			}
 			return term.Add(level(term.Int(site), offset, key), term.One)
 		})

@@ -90,6 +90,7 @@ func TestCoqRejectsAProofOnceItsKernelCanHang(t *testing.T) {
 		{"locks.rs", "nested", withoutLastWrite},
 		{"locks.rs", "tickets_in_shared_memory", withoutLastWrite},
 		{"signals.rs", "all_threads_poll", withoutLastWrite},
+		{"signals.rs", "chain_of_drawn_tiles", withoutLastWrite},
 		{"signals.rs", "looking_back", anyOrder},
 	} {
 		k := named(t, c.file, c.name)

@@ -42,6 +42,27 @@ pub unsafe extern "ptx-kernel" fn one_bit(word: &AtomicU32) {
     word.fetch_and(!1, Release);
 }
 
+//@ requires locks.len() >= n && forall i in 0..n: locks[i] == 0
+//@ requires forall i in 0..keys.len(): keys[i] < n
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn one_for_each_key(locks: *const AtomicU32, n: u32, keys: &[u32]) {
+    let lock = &*locks.add(keys[global_x() as usize] as usize);
+    take(lock);
+    lock.store(0, Release);
+}
+
+//@ requires forall i in 0..locks.len(): locks[i] == 0
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn two_in_order(locks: &[AtomicU32], from: &[u32], to: &[u32]) {
+    let (a, b) = (from[global_x() as usize] as usize, to[global_x() as usize] as usize);
+    if a != b {
+        take(&locks[a.min(b)]);
+        take(&locks[a.max(b)]);
+        locks[a].store(0, Release);
+        locks[b].store(0, Release);
+    }
+}
+
 //@ requires *outer == 0 && *inner == 0
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn nested(outer: &AtomicU32, inner: &AtomicU32) {

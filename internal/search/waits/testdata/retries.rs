@@ -17,6 +17,18 @@ pub unsafe extern "ptx-kernel" fn fetch_update(x: &[u32], cell: &AtomicU32) {
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn float_maximum(v: f32, bins: &[AtomicU32], keys: &[u32]) {
+    let cell = &bins[keys[global_x() as usize] as usize];
+    let mut old = cell.load(Relaxed);
+    while f32::from_bits(old) < v {
+        match cell.compare_exchange_weak(old, v.to_bits(), Relaxed, Relaxed) {
+            Ok(_) => break,
+            Err(now) => old = now,
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn double_addition(v: f64, cell: &AtomicU64) {
     let mut old = cell.load(Relaxed);
     loop {
@@ -55,6 +67,45 @@ pub unsafe extern "ptx-kernel" fn queue_of_chunks(next: &AtomicU32, n: u32, out:
             *out.add(i as usize) = i;
         }
         first = next.fetch_add(8, Relaxed);
+    }
+}
+
+//@ requires *next == 0
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn queue_of_a_block(next: &AtomicU32, n: u32, out: *mut u32) {
+    let item = gpu::shared!(u32; 1);
+    loop {
+        if thread_idx_x() == 0 {
+            *item = next.fetch_add(1, Relaxed);
+        }
+        sync_threads();
+        let row = *item;
+        sync_threads();
+        if row >= n {
+            break;
+        }
+        let mut i = thread_idx_x();
+        while i < 4096 {
+            *out.add(row as usize * 4096 + i as usize) = 0;
+            i += block_dim_x();
+        }
+    }
+}
+
+//@ requires *next == 0
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn endless_queue_of_a_block(next: &AtomicU32, n: u32) {
+    let item = gpu::shared!(u32; 1);
+    loop {
+        if thread_idx_x() == 0 {
+            *item = next.fetch_add(1, Relaxed) % 8;
+        }
+        sync_threads();
+        let row = *item;
+        sync_threads();
+        if row >= n {
+            break;
+        }
     }
 }
 

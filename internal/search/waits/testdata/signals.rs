@@ -30,6 +30,30 @@ pub unsafe extern "ptx-kernel" fn looking_back(status: &[AtomicU32]) {
     }
 }
 
+//@ requires *count == 0 && grid_dim.x <= resident_blocks && grid_dim.x <= 1000 && rounds <= 1000
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn barrier_in_rounds(count: &AtomicU32, rounds: u32) {
+    for round in 1..rounds {
+        sync_threads();
+        if thread_idx_x() == 0 {
+            count.fetch_add(1, Release);
+            while count.load(Acquire) < round * grid_dim_x() {}
+        }
+        sync_threads();
+    }
+}
+
+//@ requires *count == 0 && grid_dim.x <= resident_blocks && grid_dim.x <= 1000
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn two_barriers(count: &AtomicU32) {
+    if thread_idx_x() == 0 {
+        count.fetch_add(1, Release);
+        while count.load(Acquire) < grid_dim_x() {}
+        count.fetch_add(1, Release);
+        while count.load(Acquire) < 2 * grid_dim_x() {}
+    }
+}
+
 //@ requires *left == grid_dim.x && grid_dim.x <= resident_blocks
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn all_threads_poll(left: &AtomicU32) {
@@ -52,6 +76,52 @@ pub unsafe extern "ptx-kernel" fn set_up_by_another() {
         gpu::block::store_release(flag, 1);
     }
     while gpu::block::load_acquire(flag) == 0 {}
+}
+
+//@ requires *next == 0 && block_dim.x == 64
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn chain_of_drawn_tiles(next: &AtomicU32, ready: &[AtomicU64]) {
+    let drawn = gpu::shared!(u32; 1);
+    if thread_idx_x() == 0 {
+        *drawn = next.fetch_add(1, Relaxed);
+    }
+    sync_threads();
+    if thread_idx_x() == 63 {
+        let tile = *drawn as usize;
+        if tile > 0 {
+            while ready[tile - 1].load(Acquire) == 0 {}
+        }
+        ready[*drawn as usize].store(1, Release);
+    }
+}
+
+//@ requires *next == 1 && block_dim.x == 64
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn endless_without_a_first_tile(next: &AtomicU32, ready: &[AtomicU64]) {
+    let drawn = gpu::shared!(u32; 1);
+    if thread_idx_x() == 0 {
+        *drawn = next.fetch_add(1, Relaxed);
+    }
+    sync_threads();
+    if thread_idx_x() == 63 {
+        let tile = *drawn as usize;
+        if tile > 0 {
+            while ready[tile - 1].load(Acquire) == 0 {}
+        }
+        ready[*drawn as usize].store(1, Release);
+    }
+}
+
+//@ allow ordered_blocks
+//@ requires block_dim.x == 1 && solved.len() == grid_dim.x && needs.len() == grid_dim.x
+//@ requires forall row in 1..needs.len(): needs[row] < row
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn rows_that_need_earlier_ones(needs: &[u32], solved: &[AtomicU32]) {
+    let row = block_idx_x() as usize;
+    if row > 0 {
+        while solved[needs[row] as usize].load(Acquire) == 0 {}
+    }
+    solved[row].store(1, Release);
 }
 
 //@ requires *turn == 0
