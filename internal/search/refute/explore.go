@@ -78,17 +78,26 @@ func reversed(plan interp.Plan) interp.Plan {
 	return plan
 }
 
+// ahead lets a thread run on to its next meeting. One that lacks a barrier then races with the next to run,
+// for the steps of one thread and not of all.
+func ahead(threads []kernel.Thread, budget int) interp.Plan {
+	return interp.Plan{Threads: threads, Budget: budget, Quantum: budget / 2}
+}
+
 // effort bounds a campaign of concrete runs.
 type effort struct {
 	seed uint64
 	// work is for the whole campaign, and the other limits are for one run.
 	work, threads, steps int
 	scales               []scale
+	// runsAhead runs one block, by the plan of [ahead].
+	runsAhead bool
 }
 
 var (
 	quickEffort    = effort{seed: 1, work: 500_000, threads: 256, steps: 150_000, scales: []scale{tiny, tiny, tiny, tiny, tiny, tiny, medium, huge}}
 	thoroughEffort = effort{seed: 2, work: 12_000_000, threads: 2048, steps: 1_500_000, scales: []scale{tiny, medium, huge}}
+	aheadEffort    = effort{seed: 3, work: 4_000_000, steps: 300_000, scales: []scale{tiny, medium}, runsAhead: true}
 )
 
 // explore runs sampled launches until it has refuted the wanted properties or spent its effort.
@@ -103,6 +112,7 @@ func (s *subject) explore(e effort, wanted []kernel.Property, found *findings) {
 	for limit := s.work + e.work; s.work < limit && !found.hasAll(wanted) && s.ctx.Err() == nil; {
 		share, before := slices.Index(spent, slices.Min(spent)), s.work
 		sa.roomy = found[kernel.Memory] != nil && sa.oneIn(2)
+		sa.roomy = sa.roomy || e.runsAhead
 		launch, ok := sa.draw(e.scales[share])
 		style := sa.random.IntN(4)
 		if key := fmt.Sprint(launch.Inputs, style); ok && (!tried[key] || len(launch.Contents) > 0) {
@@ -121,6 +131,9 @@ func (s *subject) explore(e effort, wanted []kernel.Property, found *findings) {
 
 // plan chooses the threads that run and their order. Styles 0 and 1 go forwards.
 func (sa *sampler) plan(launch *kernel.Launch, e effort, style int) interp.Plan {
+	if grid := launch.GridDim(); e.runsAhead {
+		return ahead(launch.ThreadsOf(kernel.Point(grid, pick(sa, 0, kernel.Volume(grid)-1))), e.steps)
+	}
 	threads := sa.sampleThreads(launch, e.threads)
 	perThread := pick(sa, 400, 400, 2000, 2000, 20_000)
 	if sa.scale == huge {
@@ -228,10 +241,14 @@ func (s *subject) attempt(launch *kernel.Launch, p kernel.Property, leads []kern
 		plan := interp.Plan{Threads: threads, Budget: budget, Quantum: max(budget/len(threads)/2, 50)}
 		// Only short turns let a thread in between another's acquire and its release.
 		lockStep := interp.Plan{Threads: threads, Budget: budget, Quantum: 1}
-		for _, each := range []interp.Plan{plan, reversed(plan), lockStep} {
-			if each.Quantum == 1 && !s.synchronises {
-				break
-			}
+		plans := []interp.Plan{plan, reversed(plan)}
+		if blocks, _ := s.program.Meets(); blocks && p == kernel.Race && i == 0 {
+			plans = slices.Insert(plans, 0, ahead(threads, budget))
+		}
+		if s.synchronises {
+			plans = append(plans, lockStep)
+		}
+		for _, each := range plans {
 			if found := s.run(launch, each, []kernel.Property{p})[p]; found != nil {
 				return found
 			}

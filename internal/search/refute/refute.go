@@ -45,6 +45,9 @@ func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, optio
 	s := newSubject(ctx, k)
 	var found findings
 	s.explore(quickEffort, open, &found)
+	if blocks, _ := s.program.Meets(); blocks && slices.Contains(open, kernel.Race) {
+		s.explore(aheadEffort, []kernel.Property{kernel.Race}, &found)
+	}
 	for _, suspicion := range options.Suspicions {
 		if p := suspicion.Property; options.Solver != "" && slices.Contains(open, p) && found[p] == nil {
 			found[p] = s.investigate(options.Solver, suspicion)

@@ -60,3 +60,25 @@ pub fn magnitude(out: &mut [i32], a: i32) { out[0] = a.wrapping_abs() }`))[0]
 	require.NotNil(t, wrong)
 	assert.Contains(t, wrong.Explanation.Headline, "-2147483648")
 }
+
+// All threads together take millions of steps from the barrier to the next tile, and one alone few enough.
+func TestARaceBehindALongLoopIsFoundWithShortBuffers(t *testing.T) {
+	t.Parallel()
+	k := lowertest.File(t, lowertest.Write(t, `#![feature(asm_experimental_arch, stdarch_nvptx)]
+use core::arch::nvptx::*;
+//@ requires block_dim.x == 128 && out.len() >= 128 * grid_dim.x
+pub unsafe fn tiles(x: *const u32, out: *mut u32, tiles: usize) {
+    let (t, mut sum) = (_thread_idx_x() as usize, 0);
+    let tile: *mut u32;
+    core::arch::asm!("{{ .shared .align 4 .b8 buf[512]; cvta.shared.u64 {}, buf; }}", out(reg64) tile);
+    for k in 0..tiles {
+        *tile.add(t) = *x.add(128 * k + t);
+        _syncthreads();
+        for j in 0..8192 { sum ^= *tile.add(j % 128) }
+    }
+    *out.add(128 * _block_idx_x() as usize + t) = sum;
+}`))[0]
+	found := refute.Search(t.Context(), k, []kernel.Property{kernel.Race}, refute.Options{})
+	require.Len(t, found, 1)
+	assert.Regexp(t, `x.len\(\) = \d{3}, out.len\(\) = 128, tiles = 2$`, found[0].Explanation.Launch.String())
+}

@@ -1,10 +1,12 @@
 package refute
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/interp"
+	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -29,7 +31,7 @@ func (s *subject) shrink(found *finding) *finding {
 	if found.hang != nil {
 		trim = func(hang *finding) *finding { return hang } // every thread has its part in a fair run
 	}
-	sh := shrinker{subject: s, best: trim(found), limit: s.work + shrinkWork}
+	sh := shrinker{subject: s, best: trim(found)}
 	for input := kernel.BlockDimX; input <= kernel.GridDimZ; input++ {
 		sh.order = append(sh.order, input)
 	}
@@ -40,19 +42,22 @@ func (s *subject) shrink(found *finding) *finding {
 			}
 		}
 	}
-	for _, input := range sh.order {
-		sh.drop(input) // before a long search for one input uses up the work
-	}
+	sh.fitLengths()
+	end := s.work + shrinkWork
+	sh.limit = end
 	for range shrinkRounds {
 		before := sh.best
 		sh.shrinkContents()
 		for _, input := range sh.order {
+			// A long search for one input must leave work for the others.
+			sh.limit = min(end, s.work+shrinkWork/4)
 			sh.shrinkInput(input)
 		}
-		if sh.best == before {
+		if sh.limit = end; sh.best == before {
 			break
 		}
 	}
+	sh.fitLengths()
 	return s.tidyContents(trim(sh.best))
 }
 
@@ -60,11 +65,37 @@ func (sh *shrinker) launch() *kernel.Launch { return &sh.best.witness.Launch }
 
 func (sh *shrinker) tired() bool { return sh.work > sh.limit || sh.ctx.Err() != nil }
 
-// drop makes a length the least that the contract allows, and reports whether the fault stays.
-func (sh *shrinker) drop(input int) bool {
-	least := sh.launch().Clone()
-	least.Inputs[input-1] = sh.rangeOfInput(input).Low
-	return sh.input(input).Role == kernel.Length && sh.try(least, 0)
+// fitLengths cuts each buffer to what the contract asks for and the run reaches. That takes one replay each, so it
+// needs no budget.
+func (sh *shrinker) fitLengths() {
+	reach := map[int]*big.Int{}
+	_, _ = sh.program.Replay(&sh.best.witness, func(_ *interp.Machine, r *interp.Runner) { // it has run before
+		if at, accesses := kernel.AddressOf(sh.kernel.InstructionAt(r.Site())); accesses {
+			allocation, end := int(at.Allocation.Eval(r).Int64()), plus(at.Offset.Eval(r), int64(max(at.Align, 1)))
+			reach[allocation] = interval.Spanning(end, cmp.Or(reach[allocation], zero)).High
+		}
+	})
+	sh.fit(kernel.DynamicShared, zero)
+	for i, a := range sh.kernel.Allocations {
+		a.Extent.Walk(func(length *term.Term) {
+			if length.Kind != term.KindInput || sh.input(length.Index).Role != kernel.Length || sh.ctx.Err() != nil {
+				return
+			}
+			needed := cmp.Or(reach[i+1], zero)
+			if stride := int64(max(a.Stride, 1)); a.Extent != length {
+				needed = new(big.Int).Div(plus(needed, stride-1), big.NewInt(stride))
+			}
+			sh.fit(length.Index, needed)
+		})
+	}
+}
+
+func (sh *shrinker) fit(input int, value *big.Int) {
+	launch := sh.launch().Clone()
+	launch.Inputs[input-1] = sh.rangeOfInput(input).Clamp(value)
+	if sh.repair(&launch, 0) && sh.isSmaller(&launch) {
+		sh.best = cmp.Or(sh.follow(&launch, sh.best), sh.best)
+	}
 }
 
 func (sh *shrinker) shrinkInput(input int) {
@@ -84,8 +115,10 @@ func (sh *shrinker) shrinkInput(input int) {
 		_ = try(zero) || try(term.F32.Encode(1)) || try(term.F64.Encode(1))
 		return
 	}
-	if sh.drop(input) {
-		return
+	if least := sh.launch().Clone(); sh.input(input).Role == kernel.Length {
+		if least.Inputs[input-1] = sh.rangeOfInput(input).Low; sh.try(least, 0) {
+			return
+		}
 	}
 	floor := sh.rangeOfInput(input).Clamp(zero)
 	for _, value := range ladder(floor, current()) {
@@ -112,12 +145,13 @@ func ladder(floor, top *big.Int) []*big.Int {
 
 // try adopts a launch if, once repaired, it is smaller and still has the fault.
 func (sh *shrinker) try(launch kernel.Launch, pinned int) bool {
-	if sh.tired() || !sh.repair(&launch, pinned) {
-		return false
-	}
+	return !sh.tired() && sh.repair(&launch, pinned) && sh.isSmaller(&launch) && sh.adopt(&launch)
+}
+
+func (sh *shrinker) isSmaller(launch *kernel.Launch) bool {
 	for _, input := range sh.order {
 		if order := launch.Inputs[input-1].CmpAbs(sh.launch().Inputs[input-1]); order != 0 {
-			return order < 0 && sh.adopt(&launch)
+			return order < 0
 		}
 	}
 	return false
