@@ -3,6 +3,7 @@ package theories
 import (
 	"context"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -26,13 +27,31 @@ func (c Copy) BuildCommon(ctx context.Context, progress func(string)) (*Library,
 		}
 		return library, err
 	}
-	common := c.closure(commonModules)
-	common[auditFile] = audit(common)
-	library, err := whole.of(common).build(ctx, progress)
+	library, err := whole.of(c.common()).build(ctx, progress)
 	if err == nil {
 		library.Partial = true
 	}
 	return library, err
+}
+
+// Cached is the folder in which the cache has the most of this copy compiled, or "". It compiles nothing.
+func (c Copy) Cached(ctx context.Context) string {
+	whole, err := locate(ctx, c.audited(), "")
+	if err != nil {
+		return ""
+	}
+	for _, e := range []entry{whole, whole.of(c.common())} {
+		if e.exists() {
+			return filepath.Join(e.root, e.key)
+		}
+	}
+	return ""
+}
+
+func (c Copy) common() Copy {
+	common := c.closure(commonModules)
+	common[auditFile] = audit(common)
+	return common
 }
 
 // closure keeps the modules named, and all that they require.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -40,7 +41,7 @@ Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left o
 			if err != nil {
 				return err
 			}
-			return deliverTranslation(result, out)
+			return deliverTranslation(command.Context(), result, out)
 		},
 	}
 	inputFlags(command, &options)
@@ -49,8 +50,11 @@ Exit status: 0 all translated; 2 a wrong call or bad input; 3 a kernel is left o
 	return command
 }
 
-func deliverTranslation(result *verify.Result, out string) error {
+func deliverTranslation(ctx context.Context, result *verify.Result, out string) error {
 	if err := export.Write(out, bundle.Translated, result.Library, result.Modules()); err != nil {
+		return err
+	}
+	if err := export.AddCompiled(ctx, out, result.Library); err != nil {
 		return err
 	}
 	leftOut := slices.DeleteFunc(slices.Clone(result.Kernels), func(k *verify.Kernel) bool { return k.Module.Module != "" })

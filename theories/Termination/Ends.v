@@ -89,7 +89,6 @@ Theorem check_termination_from_goals (k : kernel) (c : contract) (goals : list G
 Proof.
   intros outlined checked true_goals meets L R t within is_fair.
   apply (check_termination_sound _ _ _ _ outlined (free_with_goals _ _ _ _ meets) _ _ checked).
-  - unfold allowed, clauses. cbn [Goals.with_goals requires]. rewrite app_assoc. apply Forall_app. split; [exact within|].
-    apply Forall_map. revert true_goals. apply Forall_impl. auto using Goals.true_goal_satisfied.
+  - now apply Goals.allowed_with_goals.
   - now apply fair_with_clauses.
 Qed.

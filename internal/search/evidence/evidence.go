@@ -12,7 +12,7 @@ import (
 
 // OpenGoal is a goal that an outline cites without a proof, as a Coq [open_goal].
 func OpenGoal(goal prove.OpenGoal) coq.Term {
-	return coq.App("Goals.OpenGoal", coq.ListOf(goal.Symbols, coq.Positive), terms(goal.Givens), emit.Term(goal.Wanted))
+	return coq.App("Goals.OpenGoalUnder", coq.ListOf(goal.Premises, emit.Clause), coq.ListOf(goal.Symbols, coq.Positive), terms(goal.Givens), emit.Term(goal.Wanted))
 }
 
 // Excess shows that no launch fits. The proof's hypotheses are the hardware's limits and then the contract's clauses.

@@ -15,9 +15,11 @@ const maxOpenGoals = 12
 
 // OpenGoal mirrors [open_goal] in theories/Spec/Goals.v: a goal that an outline cites without a proof.
 type OpenGoal struct {
-	Symbols []int
-	Givens  []*term.Term
-	Wanted  *term.Term
+	// Premises are the contract's quantified clauses.
+	Premises []kernel.Clause
+	Symbols  []int
+	Givens   []*term.Term
+	Wanted   *term.Term
 	// What completes "could not rule out that ...", for a goal of one thread.
 	What string
 	// Spans are the places that it is about.
@@ -111,6 +113,7 @@ func (a *attempt) proveOrLeaveOpen(goal outline.Goal, effort arith.Effort, spans
 	hypotheses := connected(slices.Concat(a.solver.contract.clausesFor(goal.Claim, own), own), goal.Claim)
 	hypotheses = a.aboutBoundedSymbols(hypotheses)
 	open := OpenGoal{Wanted: goal.Claim, Spans: spans, OfPair: len(goal.About) > 0}
+	open.Premises = lists.Filter(a.Kernel.Contract.Requires, func(c kernel.Clause) bool { return len(c.Binders) > 0 })
 	for _, h := range hypotheses {
 		open.Givens = append(open.Givens, h.Term)
 	}
