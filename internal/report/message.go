@@ -285,6 +285,7 @@ func describe(k *verify.Kernel, group []verify.Property, detail Detail) []messag
 
 func finding(kind string, f verify.Finding) message {
 	m := message{kind: kind, headline: f.Message, locations: f.Locations}
+	m.note("goal", f.Goal)
 	m.note("note", f.Notes...)
 	m.note("help", f.Help)
 	return m

@@ -82,42 +82,93 @@ func useSpan(at frames.Source, block *mir.InlineAsm) kernel.Span {
 	return at.Span
 }
 
-// outputName is that of the first source variable that a block's result is moved to at once.
+// longestWay is the most blocks between a shared array and its variable, as in a tuple of several.
+const longestWay = 32
+
+// holder is a local that has the address of a shared array, maybe in some field.
+type holder struct {
+	local int
+	// fields leads there from the outside, and path is how the source writes that.
+	fields []int
+	path   []string
+}
+
+// outputName is that of the first source variable that a block's result is moved to.
 func outputName(at frames.Source, block *mir.InlineAsm) string {
 	index := slices.IndexFunc(block.Operands, func(operand mir.AsmOperand) bool { return operand.Out != nil })
 	if index < 0 {
 		return ""
 	}
-	holder := block.Operands[index].Out.Local
+	first := block.Operands[index].Out.Local
+	h, next := holder{local: first}, []int{block.Target}
 	isHolder := func(v mir.Var) bool {
-		return v.Place != nil && v.Place.Local == holder && len(v.Place.Projections) == 0 && !at.Crate.InSysroot(v.Span)
+		return v.Place != nil && v.Place.Local == h.local && len(v.Place.Projections) == 0 && !at.Crate.InSysroot(v.Span) && !strings.HasPrefix(v.Name, "_")
 	}
-	for _, statement := range at.Body.Blocks[block.Target].Statements {
-		assign, ok := statement.Kind.(*mir.Assign)
-		if !ok || !slices.Contains(movedLocals(assign.Value), holder) {
-			continue
+	for way := 0; way < longestWay && len(next) == 1 && (way == 0 || h.local != first); way++ {
+		for _, statement := range at.Body.Blocks[next[0]].Statements {
+			if assign, ok := statement.Kind.(*mir.Assign); ok && h.follow(assign) {
+				if i := slices.IndexFunc(at.Body.Vars, isHolder); i >= 0 {
+					return strings.Join(append([]string{at.Body.Vars[i].Name}, h.path...), ".")
+				}
+			}
 		}
-		holder = assign.Place.Local
-		if i := slices.IndexFunc(at.Body.Vars, isHolder); i >= 0 && !strings.HasPrefix(at.Body.Vars[i].Name, "_") {
-			return at.Body.Vars[i].Name
-		}
+		next = at.Body.Blocks[next[0]].Terminator.Successors()
 	}
 	return ""
 }
 
-func movedLocals(rvalue mir.Rvalue) []int {
-	var operand mir.Operand
-	switch r := rvalue.(type) {
+// follow reports whether an assignment passes the address on.
+func (h *holder) follow(assign *mir.Assign) bool {
+	var follows bool
+	switch r := assign.Value.(type) {
 	case *mir.Use:
-		operand = r.Operand
+		follows = h.takeFrom(placeOf(r.Operand))
 	case *mir.Cast:
-		operand = r.Operand
+		follows = h.takeFrom(placeOf(r.Operand))
+	case *mir.Ref:
+		follows = h.isReborrowed(r.Place)
+	case *mir.RawPtr:
+		follows = h.isReborrowed(r.Place)
+	case *mir.Aggregate:
+		field := slices.IndexFunc(r.Operands, func(operand mir.Operand) bool { return h.takeFrom(placeOf(operand)) })
+		if follows = field >= 0; follows && r.Type == nil {
+			name := fmt.Sprint(field)
+			if field < len(r.Names) {
+				name = r.Names[field]
+			}
+			h.fields, h.path = slices.Insert(h.fields, 0, field), slices.Insert(h.path, 0, name)
+		}
 	}
+	if follows {
+		h.local = assign.Place.Local
+	}
+	return follows
+}
+
+// takeFrom reports whether a place has the address, and if so forgets the fields that lead to that place.
+func (h *holder) takeFrom(place *mir.Place) bool {
+	if place == nil || place.Local != h.local || len(place.Projections) > len(h.fields) {
+		return false
+	}
+	for i, projection := range place.Projections {
+		if projection.Kind != mir.Field || projection.Field != h.fields[i] {
+			return false
+		}
+	}
+	h.fields, h.path = h.fields[len(place.Projections):], h.path[len(place.Projections):]
+	return true
+}
+
+func (h *holder) isReborrowed(place mir.Place) bool {
+	return place.Local == h.local && len(place.Projections) == 1 && place.Projections[0].Kind == mir.Deref
+}
+
+func placeOf(operand mir.Operand) *mir.Place {
 	switch o := operand.(type) {
 	case *mir.Copy:
-		return []int{o.Place.Local}
+		return &o.Place
 	case *mir.Move:
-		return []int{o.Place.Local}
+		return &o.Place
 	default:
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 )
 
 const (
@@ -86,15 +87,27 @@ func (j *job) noLaunch(err error) Finding {
 }
 
 func (j *job) obligation(open prove.Obligation, late bool) Finding {
-	f := Finding{Message: fmt.Sprintf("in `%s`, could not rule out that %s", j.entry.Name, open.What), Help: open.Help}
+	f := Finding{Message: fmt.Sprintf("in `%s`, could not rule out that %s", j.entry.Name, open.What), Goal: open.Goal, Help: open.Help}
 	for _, span := range slices.Compact(slices.Clone(open.Spans)) {
-		f.Locations = append(f.Locations, j.sources.locate(span, "")...)
+		f.Locations = lists.AppendNew(f.Locations, j.sources.locate(span, "")...)
 	}
-	f.Locations = j.orHeader(f.Locations)
+	f.Locations = j.orHeader(lists.AppendNew(f.Locations, j.callsTo(open.Spans...)...))
 	if late {
 		f.Notes = []string{"the search for a proof ran out of time; " + j.timeoutHint()}
+	} else if open.Limit != "" {
+		f.Notes = []string{open.Limit}
 	}
 	return f
+}
+
+// callsTo lists the calls through which the kernel reaches some places in its helpers.
+func (j *job) callsTo(spans ...kernel.Span) (calls []Location) {
+	for _, span := range spans {
+		for call := span.Call; call != nil; call = call.Call {
+			calls = lists.AppendNew(calls, j.sources.locate(*call, "in this call")...)
+		}
+	}
+	return calls
 }
 
 func (j *job) whyOpen(p kernel.Property) []Finding {
@@ -170,6 +183,9 @@ func (j *job) fault(explanation refute.Explanation) Finding {
 		default:
 			f.Locations = append(f.Locations, at...)
 		}
+	}
+	for _, label := range explanation.Labels {
+		f.Locations = lists.AppendNew(f.Locations, j.callsTo(label.Span)...)
 	}
 	f.Locations = j.orHeader(f.Locations)
 	return f

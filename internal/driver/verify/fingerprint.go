@@ -103,4 +103,5 @@ func (f *fingerprint) addStruct(v reflect.Value) {
 		fmt.Fprintf(f.sum, "%q %q", filepath.Base(span.File), at.Source)
 	}
 	fmt.Fprintf(f.sum, "%d:%d-%t:%d;", f.lines[line], span.Column, span.EndLine == span.Line, span.EndColumn)
+	f.add(reflect.ValueOf(span.Call))
 }

@@ -136,8 +136,10 @@ type Finding struct {
 	Message string `json:"message"`
 	// Locations starts with the main one.
 	Locations []Location `json:"locations,omitempty"`
-	Notes     []string   `json:"notes,omitempty"`
-	Help      string     `json:"help,omitempty"`
+	// Goal is what a proof had to show, in the source's names.
+	Goal  string   `json:"goal,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+	Help  string   `json:"help,omitempty"`
 
 	// advice is a Help that cites lines.
 	advice refute.Advice

@@ -49,6 +49,7 @@ func (a *attempt) leaveOpen(o Obligation) {
 	if !slices.ContainsFunc(a.open, func(other Obligation) bool {
 		return other.What == o.What && slices.Equal(other.Spans, o.Spans) && other.Property == o.Property
 	}) {
+		o.Limit = a.limitAt(o.Spans)
 		a.open = append(a.open, o)
 	}
 }
@@ -74,24 +75,51 @@ func (a *attempt) discharge() {
 		a.abandon("it is unclear whether threads agree on a value at " + stuck.About[0].Span.String())
 		return
 	}
+	if a.openGoalLimit > 0 {
+		// People's proofs number the open goals in this order.
+		a.dischargeOwn(func(pendingGoal) bool { return true })
+		a.dischargeMeetings()
+		a.dischargeRaces()
+		a.dischargeReads()
+		return
+	}
+	ofMemory := func(d pendingGoal) bool { return d.property == kernel.Memory }
+	a.inTurn(func() { a.dischargeOwn(ofMemory) }, func() { a.dischargeOwn(func(d pendingGoal) bool { return !ofMemory(d) }) },
+		a.dischargeMeetings, a.dischargeRaces, a.dischargeReads)
+}
+
+func (a *attempt) dischargeOwn(chosen func(pendingGoal) bool) {
 	a.root.walk(func(n *node) {
-		for _, d := range n.pending {
+		for _, d := range lists.Filter(n.pending, chosen) {
 			a.dischargePending(d)
 		}
 	})
+}
+
+func (a *attempt) dischargeMeetings() {
 	if a.stands(kernel.Barrier) {
 		a.dischargeBarriers()
 	}
-	if a.stands(kernel.Race) {
-		if a.outline.ForRace, stuck = a.proveAll(a.pairs.Races(), arith.Full); stuck != nil {
-			a.suspect(kernel.Race, *stuck)
-			help := "state in a `requires`, or in a loop's `invariant`, why their indices differ"
-			if usesAtomics(a.Kernel) {
-				help += "; if atomics keep them apart, state their `protocol`"
-			}
-			a.leaveOpen(Obligation{kernel.Race, "two threads access the same bytes with nothing to order them", spansOf(stuck), help})
-		}
+}
+
+func (a *attempt) dischargeRaces() {
+	if !a.stands(kernel.Race) {
+		return
 	}
+	var stuck *outline.Goal
+	if a.outline.ForRace, stuck = a.proveAll(a.pairs.Races(), arith.Full); stuck != nil {
+		a.suspect(kernel.Race, *stuck)
+		help := "state in a `requires`, or in a loop's `invariant`, why their indices differ"
+		if usesAtomics(a.Kernel) {
+			help += "; if atomics keep them apart, state their `protocol`"
+		}
+		a.leaveOpen(Obligation{
+			Property: kernel.Race, What: "two threads access the same bytes with nothing to order them", Spans: spansOf(stuck), Help: help, Goal: a.raceText(stuck),
+		})
+	}
+}
+
+func (a *attempt) dischargeReads() {
 	if a.stands(kernel.Memory) {
 		a.unconditionalFirst(kernel.Memory, a.initialisation)
 	}
@@ -107,8 +135,10 @@ func (a *attempt) dischargePending(d pendingGoal) {
 		return
 	}
 	a.suspect(d.property, d.goal)
-	a.leaveOpen(Obligation{d.property, byAThread(d.reason), []kernel.Span{d.span},
-		"state in a `requires`, or in a loop's `invariant`, what keeps this from happening"})
+	a.leaveOpen(Obligation{
+		Property: d.property, What: byAThread(d.reason), Spans: []kernel.Span{d.span}, Goal: a.goalText(d.goal),
+		Help: "state in a `requires`, or in a loop's `invariant`, what keeps this from happening",
+	})
 }
 
 // proveAll returns evidence for every goal, or else the first that fails.

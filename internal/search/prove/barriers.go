@@ -27,21 +27,21 @@ func (a *attempt) dischargeBarriers() {
 	together, stuck := a.proveAll(a.pairs.Divergences(), arith.Full)
 	if stuck != nil {
 		a.suspect(kernel.Barrier, *stuck)
-		a.leaveOpen(Obligation{kernel.Barrier, "two threads that must meet go to different places", spansOf(stuck), uniformity})
+		a.leaveOpen(Obligation{Property: kernel.Barrier, What: "two threads that must meet go to different places", Spans: spansOf(stuck), Help: uniformity})
 		return
 	}
 	ranked, stuck := a.proveAll(a.pairs.Rings(), arith.Full)
 	if stuck != nil {
 		a.suspect(kernel.Barrier, *stuck)
-		a.leaveOpen(Obligation{kernel.Barrier, "lanes wait for each other in a ring", spansOf(stuck),
-			"where two masks overlap, have every lane use the smaller one first"})
+		a.leaveOpen(Obligation{Property: kernel.Barrier, What: "lanes wait for each other in a ring", Spans: spansOf(stuck),
+			Help: "where two masks overlap, have every lane use the smaller one first"})
 		return
 	}
 	a.outline.ForBarrier = append(together, ranked...)
 	for _, block := range a.Kernel.Blocks {
 		for _, statement := range block.Statements {
 			if meet, ok := statement.Instruction.(kernel.Meet); ok && isNumbered(meet) && len(a.Publishes[meet.Name]) == 0 {
-				a.leaveOpen(Obligation{kernel.Barrier, "two threads reach a barrier in different iterations", []kernel.Span{statement.Span}, uniformity})
+				a.leaveOpen(Obligation{Property: kernel.Barrier, What: "two threads reach a barrier in different iterations", Spans: []kernel.Span{statement.Span}, Help: uniformity})
 			}
 		}
 	}

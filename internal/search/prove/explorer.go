@@ -16,7 +16,7 @@ import (
 // maxBlocks limits how many blocks one exploration runs, discarded ones included.
 const maxBlocks = 200_000
 
-var errTooManyPaths = errors.New("the kernel has too many paths")
+var errTooManyPaths = errors.New("the kernel's paths pass the limit of 200,000 blocks (docs/limits.md)")
 
 // explorer builds a script by running one arbitrary thread symbolically.
 type explorer struct {
@@ -29,6 +29,8 @@ type explorer struct {
 	openGoalLimit int
 	// names has the source variable that a symbol stands for, for a person who reads an open goal.
 	names map[int]string
+	// aliases has the source variable that holds a longer term.
+	aliases map[*term.Term]string
 
 	nextSymbol     int
 	costlyFailures int
@@ -37,8 +39,9 @@ type explorer struct {
 	probing bool
 	// unrolling lists the loops that end only once their guard is shown to fail.
 	unrolling []*flow.Loop
-	tooLong   map[*flow.Loop]bool
-	mayWrap   map[[2]*term.Term]bool
+	// tooLong has the limit at which the unrolling of a loop was given up, by its header.
+	tooLong map[int]int
+	mayWrap map[[2]*term.Term]bool
 	// firstWrites numbers, in program order, the stores that may initialise shared memory.
 	firstWrites map[*outline.Summary]int
 	failedHints map[kernel.Invariant]bool
@@ -57,7 +60,7 @@ type explorer struct {
 // explore returns the root of a whole script, unless it sets e.err.
 func (e *explorer) explore() *node {
 	e.nextSymbol, e.names = outline.FirstFreeSymbol, map[int]string{}
-	e.tooLong, e.mayWrap = map[*flow.Loop]bool{}, map[[2]*term.Term]bool{}
+	e.aliases, e.tooLong, e.mayWrap = map[*term.Term]string{}, map[int]int{}, map[[2]*term.Term]bool{}
 	e.firstWrites, e.failedHints = map[*outline.Summary]int{}, map[kernel.Invariant]bool{}
 	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
 	e.described, e.received = map[outline.Medium][]*term.Term{}, map[*term.Term]outline.Medium{}

@@ -44,6 +44,7 @@ func (e *explorer) induct(l *flow.Loop, p *path, guess *probe) (exits []*path, c
 		start := body.node
 		for _, v := range in.variables {
 			e.name(v.slot, v.symbol)
+			e.alias(v.slot, v.forms[0])
 			if v.isOpen() || wrapBits(v.forms[0]) == 0 {
 				e.bound(body, v.slot)
 			}

@@ -111,7 +111,7 @@ func (e *explorer) decideFlags(paths []*path, held []outline.Binding) []*path {
 // variables have no linear closed form, and which therefore is usually short.
 func (e *explorer) unrollingLimit(l *flow.Loop, guess *probe) int {
 	switch {
-	case e.tooLong[l]:
+	case e.tooLong[l.Header] > 0:
 		return 0
 	case e.strategy.ranks:
 		if guess.irregular && slices.ContainsFunc(guess.variables, func(v *variable) bool { return v.isOpen() && v.first.IsConst() }) {
@@ -150,7 +150,7 @@ func (e *explorer) unroll(l *flow.Loop, p *path, limit int) (exits []*path, ende
 		}
 	}
 	restore()
-	e.tooLong[l] = true
+	e.tooLong[l.Header] = limit
 	return nil, false
 }
 

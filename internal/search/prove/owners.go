@@ -39,8 +39,8 @@ func (a *attempt) initialisation() {
 			for _, goal := range a.pairs.ReadGoals(stuck, outline.Owner{}, nil) {
 				a.suspect(kernel.Memory, goal)
 			}
-			a.leaveOpen(Obligation{kernel.Memory, "a thread reads shared memory that no thread has written", []kernel.Span{stuck.Span},
-				"write each cell before the barrier that precedes this read, at an index that grows evenly with the thread's"})
+			a.leaveOpen(Obligation{Property: kernel.Memory, What: "a thread reads shared memory that no thread has written", Spans: []kernel.Span{stuck.Span},
+				Help: "write each cell before the barrier that precedes this read, at an index that grows evenly with the thread's"})
 			return
 		}
 	}

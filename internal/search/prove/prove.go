@@ -77,9 +77,28 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 	}
 	s.solver.note("%v", k)
 	s.solver.useLemmas()
+	var best *Result
+	part := 1.0
+	if options.Termination {
+		part = attemptsPart
+	}
+	s.solver.within(part, func() { best = s.bestAttempt(options) })
+	if options.Termination && slices.Contains(best.Established, kernel.Barrier) {
+		best.Ranking = s.rankLoops(best.attempt)
+	}
+	for i, o := range best.Open {
+		if s.lacksARule(o) {
+			best.Open[i].Help = "cuq can refute a kernel with this instruction, and has no rule to prove one (docs/modern.md)"
+		}
+	}
+	best.FailedProtocols = s.failedProtocols
+	return best
+}
+
+func (s *search) bestAttempt(options Options) *Result {
 	best := s.try(strategy{})
 	for _, next := range s.fallbacks() {
-		if len(best.Open) == 0 || options.Refuted || ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
+		if len(best.Open) == 0 || options.Refuted || s.solver.ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
 			break
 		}
 		if s.isPointless(next) {
@@ -92,15 +111,6 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 		}
 		best.Suspicions = suspicions
 	}
-	if options.Termination && slices.Contains(best.Established, kernel.Barrier) {
-		best.Ranking = s.rankLoops(best.attempt)
-	}
-	for i, o := range best.Open {
-		if s.lacksARule(o) {
-			best.Open[i].Help = "cuq can refute a kernel with this instruction, and has no rule to prove one (docs/modern.md)"
-		}
-	}
-	best.FailedProtocols = s.failedProtocols
 	return best
 }
 

@@ -46,6 +46,8 @@ type Obligation struct {
 	Spans []kernel.Span
 	// Help says what might close it.
 	Help string
+	// Goal is what was to show, in the source's names, and Limit a documented limit that may be the cause. Either may be empty.
+	Goal, Limit string
 }
 
 func byAThread(reason string) string {

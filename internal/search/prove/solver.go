@@ -132,7 +132,9 @@ func (s *solver) from(hypotheses []outline.Hypothesis, claim *term.Term, effort 
 	found := s.guide(hypotheses).Prove(s.ctx, terms, claim, effort)
 	s.trace(terms, claim, effort, found != nil, time.Since(start))
 	if found == nil {
-		s.failures[asked] = effort
+		if s.ctx.Err() == nil {
+			s.failures[asked] = effort
+		}
 		return nil
 	}
 	kept := proof{why: found.Certificate}

@@ -201,6 +201,7 @@ func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus
 	e.rewrite(p, slot, value)
 	e.rewrite(p, slot, plainCeiling(p.Store[slot]))
 	e.lowerFlag(p, slot)
+	e.alias(slot, p.Store[slot])
 	if value = p.Store[slot]; exceeds(value, maxTerm) && !e.probing {
 		symbol := e.symbols(1)
 		p.move(outline.Name{Symbol: symbol, Value: value})

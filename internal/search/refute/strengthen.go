@@ -50,7 +50,7 @@ func (s *subject) instructionsAt(span kernel.Span) []kernel.Instruction {
 	var all []kernel.Instruction
 	for _, block := range s.kernel.Blocks {
 		for _, statement := range block.Statements {
-			if statement.Span == span && kernel.IsAtomic(statement.Instruction) {
+			if statement.Span.InAnyCall() == span.InAnyCall() && kernel.IsAtomic(statement.Instruction) {
 				all = append(all, statement.Instruction)
 			}
 		}
@@ -64,7 +64,7 @@ func (s *subject) upgrades() []upgrade {
 	for _, block := range s.kernel.Blocks {
 		for _, statement := range block.Statements {
 			for _, adds := range []kernel.Ordering{kernel.Release, kernel.Acquire, kernel.Relaxed} {
-				u := upgrade{statement.Span, adds}
+				u := upgrade{statement.Span.InAnyCall(), adds}
 				if kernel.IsAtomic(statement.Instruction) && strengthened(statement.Instruction, []upgrade{u}, u.span) != statement.Instruction {
 					all = append(all, u)
 				}
@@ -94,7 +94,7 @@ func strengthened(instruction kernel.Instruction, upgrades []upgrade, span kerne
 	apply := func(ordering *kernel.Ordering, scope *kernel.Scope, possible ...kernel.Ordering) {
 		for _, u := range upgrades {
 			switch {
-			case u.span != span:
+			case u.span.InAnyCall() != span.InAnyCall():
 			case u.adds == kernel.Relaxed:
 				*scope = max(*scope, kernel.Gpu)
 			case !slices.Contains(possible, u.adds) || *ordering == u.adds:

@@ -220,7 +220,7 @@ func (s *search) stagingSteps(g *prove.Guidance, o *ghostProgram) {
 }
 
 func (o *ghostProgram) aboutStore(sources []source, span kernel.Span, exact *term.Term) (steps []*term.Term) {
-	i := slices.IndexFunc(sources, func(from source) bool { return from.Span == span })
+	i := slices.IndexFunc(sources, func(from source) bool { return from.Span.InAnyCall() == span.InAnyCall() })
 	if i < 0 {
 		return nil
 	}

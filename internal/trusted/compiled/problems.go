@@ -81,7 +81,9 @@ func (c *checker) splitBarrier(barriers [2]int, links []link, note string) Probl
 
 // addOnce keeps one problem for each place in the source.
 func addOnce(list *[]Problem, problem Problem) {
-	if !slices.ContainsFunc(*list, func(other Problem) bool { return other.Asked != nil && other.Asked.Span == problem.Asked.Span }) {
+	if !slices.ContainsFunc(*list, func(other Problem) bool {
+		return other.Asked != nil && other.Asked.Span.InAnyCall() == problem.Asked.Span.InAnyCall()
+	}) {
 		*list = append(*list, problem)
 	}
 }

@@ -153,6 +153,14 @@ type Allocation struct {
 type Span struct {
 	File                             string
 	Line, Column, EndLine, EndColumn int
+	// Call is where the function around it is called, if that is a helper in the kernel's file. Equal calls are one pointer.
+	Call *Span
+}
+
+// InAnyCall is the same place in every inlined copy of its function.
+func (s Span) InAnyCall() Span {
+	s.Call = nil
+	return s
 }
 
 func (s Span) String() string { return fmt.Sprintf("%s:%d", s.File, s.Line) }

@@ -23,13 +23,14 @@ type Stack struct {
 	Namer Namer
 
 	function rustc.Function
+	calls    map[kernel.Span]*kernel.Span
 	// What has been used of the limits.
 	inlinedCalls, statements int
 }
 
 // NewStack takes the function that the kernel is, or is an instance of.
 func NewStack(locals *values.Locals, function rustc.Function, namer Namer) *Stack {
-	return &Stack{Locals: locals, Namer: namer, function: function}
+	return &Stack{Locals: locals, Namer: namer, function: function, calls: map[kernel.Span]*kernel.Span{}}
 }
 
 // Limits that keep a huge kernel from exhausting memory.

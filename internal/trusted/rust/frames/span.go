@@ -1,6 +1,7 @@
 package frames
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -32,12 +33,22 @@ func (st *Stack) userSpan() kernel.Span {
 	}
 	switch {
 	case index >= 0:
-		return SpanOf(stack[index])
+		return st.calledFrom(SpanOf(stack[index]), stack[index+1:])
 	case len(stack) == 0 && st.Crate.Gaps().Source:
 		return DumpSpan(st.Crate, st.Site.DumpLine)
 	default:
 		return st.Span // a macro of core, whose own spans all lie in core
 	}
+}
+
+// calledFrom gives a span the calls that lead to it, but for those on its own line or in another file.
+func (st *Stack) calledFrom(span kernel.Span, outer []mir.Span) kernel.Span {
+	if i := slices.IndexFunc(outer, func(call mir.Span) bool { return call.File == span.File && call.Line != span.Line }); i >= 0 {
+		call := st.calledFrom(SpanOf(outer[i]), outer[i+1:])
+		st.calls[call] = cmp.Or(st.calls[call], &call)
+		span.Call = st.calls[call]
+	}
+	return span
 }
 
 // Namer words what a report shows of the MIR. It is not trusted, since no name has a meaning in a kernel.
