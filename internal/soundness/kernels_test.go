@@ -134,12 +134,16 @@ pub unsafe extern "ptx-kernel" fn k%d(x: &[u32], out: *mut u32, counter: *mut u3
 }
 `
 
+func kernelHeader(t *testing.T) string {
+	t.Helper()
+	gpu, err := filepath.Abs("../../testdata/kernels/gpu.rs")
+	require.NoError(t, err)
+	return fmt.Sprintf("#![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]\n#[path = %q]\nmod gpu;\n", gpu)
+}
+
 func TestNoRandomKernelThatFaultsIsProved(t *testing.T) {
 	t.Parallel()
 	counts := newTally(t)
-	gpu, err := filepath.Abs("../../testdata/kernels/gpu.rs")
-	require.NoError(t, err)
-	header := fmt.Sprintf("#![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]\n#[path = %q]\nmod gpu;\n", gpu)
 	for first := 0; first < *kernels; first += batch {
 		t.Run(fmt.Sprint(first), func(t *testing.T) {
 			t.Parallel()
@@ -150,7 +154,7 @@ func TestNoRandomKernelThatFaultsIsProved(t *testing.T) {
 				sources[i] = d.expand(strings.Replace(fmt.Sprintf(randomKernel, i), "$shape", shape, 1), "", 2)
 			}
 			file := checkerImports()
-			path := lowertest.Write(t, header+strings.Join(sources, ""))
+			path := lowertest.Write(t, kernelHeader(t)+strings.Join(sources, ""))
 			compiled := lowerEmitted(t, path)
 			for i, k := range lowertest.File(t, path) {
 				module, isSafe := counts.confront(t, fmt.Sprint("K", i), k, sources[i])
