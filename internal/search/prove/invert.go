@@ -159,6 +159,10 @@ func (v *inverse) descend(digit *term.Term) {
 	case digit.Is(term.OpDiv):
 		v.solve(a, term.Add(term.Mul(value, b), cmp.Or(v.values[term.Mod(a, b)], term.Zero)), 1)
 	case digit.Is(term.OpMod) && v.values[term.Div(a, b)] == nil:
+		if shift := v.digits(a).known; !shift.IsConst() {
+			// A rotation wraps around.
+			value = term.Add(shift, term.Mod(term.Sub(value, shift), b))
+		}
 		v.solve(a, value, 1)
 	case digit.Is(term.OpBitXor):
 		if a, b = a.Replace(v.values), b.Replace(v.values); mentions(b, v.unknown) {

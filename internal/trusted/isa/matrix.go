@@ -79,8 +79,8 @@ func (e *Executor) inShared(a Access) kernel.Address {
 	return at
 }
 
-// moveMatrix is wmma.load or wmma.store. PTX does not say which lane accesses which bytes. Any lane may load
-// any of them. The lanes store in descending order, which a kernel is unlikely to match by its own accesses.
+// moveMatrix is wmma.load or wmma.store. PTX does not say which lane accesses which bytes, so any lane may
+// access any of them. Each piece is stored once, so there the lanes rotate as one, by an amount that the launch picks.
 func (e *Executor) moveMatrix() {
 	in, m := e.Current, e.Current.Matrix
 	stores, fragment, stride := in.Op == ptx.WmmaStore, in.Sources, term.Int(m.Length)
@@ -99,11 +99,18 @@ func (e *Executor) moveMatrix() {
 	e.Defined(term.IsMultiple(term.Add(e.Base(start.Allocation), start.Offset), min(2*rowBytes, m.Fragment)), "gives a matrix a misaligned address")
 
 	perLine := m.Length * m.Bits / 8 / size
-	count, lane := m.Lines*perLine, term.Sub(term.Int(kernel.WarpSize-1), e.Lane())
+	count := m.Lines * perLine
+	rotated := func(by *term.Term, lanes int) *term.Term {
+		return e.Wrap(term.U32, term.Mod(term.Add(e.Lane(), by), term.Int(lanes)))
+	}
+	var lane *term.Term
 	if !stores {
-		lane = e.Wrap(term.U32, term.Mod(term.Add(e.Lane(), e.AnyValue(term.U8, "")), term.Int(min(count, kernel.WarpSize))))
+		lane = rotated(e.AnyValue(term.U8, ""), min(count, kernel.WarpSize))
 	}
 	for first := 0; first < count; first += kernel.WarpSize {
+		if stores {
+			lane = rotated(e.NewInput(kernel.Input{Name: "the rotation of the lanes that store a matrix", Type: term.U8, Role: kernel.Backend}), kernel.WarpSize)
+		}
 		index := term.Add(term.Int(first), lane)
 		line, within := term.Div(index, term.Int(perLine)), term.Mod(index, term.Int(perLine))
 		displacement := term.Add(term.Mul(line, e.Simplify(term.Div(bits, term.Int(8)))), term.Mul(term.Int(size), within))
