@@ -32,7 +32,10 @@ Definition encloses (h : hull) (m s : summary) (step : Z) : bool :=
   | Touches p x size_x _ _ _ _, Touches q y size_y None false true None =>
       (p =? q) && (size_x =? size_y) && (0 <=? step) && (step <? hull_strides h) &&
       (first_free_symbol <=? hull_step h)%positive && is_free x &&
-      match as_constant (normalize (Sub y x)) with Some distance => distance =? hull_stride h * step | None => false end &&
+      match as_constant (normalize (Sub y x)) with
+      | Some distance => distance =? hull_stride h * step
+      | None => false
+      end &&
       forallb (fun n => same (path m n) (path s n)) (kept_facts h) &&
       forallb (fun entry => match lookup (ghosts s) (fst entry) with Some u => same (snd entry) u | None => false end)
               (ghosts m)
@@ -53,5 +56,6 @@ Fixpoint outside (models : list (hull * summary)) (places : list (option (nat * 
   end.
 
 Definition enclose (o : proof_outline) (all : list summary) : option (list summary) :=
-  let models := flat_map (fun h => match nth_error all (hull_model h) with Some m => [(h, m)] | None => [] end) (hulls o) in
+  let models :=
+    flat_map (fun h => match nth_error all (hull_model h) with Some m => [(h, m)] | None => [] end) (hulls o) in
   option_map (fun others => others ++ map (fun '(h, m) => widened h m) models) (outside models (in_hulls o) all).

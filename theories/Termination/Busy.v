@@ -55,7 +55,8 @@ Lemma always_goes_on (i : nat) : ~ ~ exists j reply l,
   ghost_in j = Ghost.track k o L 0 (state_in k c L R t i) (Event t reply l) (ghost_in i).
 Proof.
   intros none. apply (next_step i active). intros (j & reply & l & later & found & same). apply none.
-  exists (S j), reply, l. split; [lia|]. split; [intros m within; unfold state_in, state_after; now rewrite same by lia|].
+  exists (S j), reply, l. split; [lia|].
+  split; [intros m within; unfold state_in, state_after; now rewrite same by lia|].
   generalize (conj (run_steps is_fair found) (event_believable found)).
   unfold ghost_in, state_in, state_after, Ghost.ghosts_after. now rewrite (same j) by lia.
 Qed.

@@ -49,7 +49,8 @@ Proof.
 Qed.
 
 Lemma still_in_some {within : option loop} {target : option nat} {blocks : loop} :
-  still_in within target = Some blocks -> within = Some blocks /\ exists b, target = Some b /\ has_block b blocks = true.
+  still_in within target = Some blocks ->
+  within = Some blocks /\ exists b, target = Some b /\ has_block b blocks = true.
 Proof.
   destruct within as [all|], target as [b|]; try discriminate. cbn [still_in].
   destruct (has_block b all) eqn:member; [intros [= <-]; eauto|discriminate].
@@ -69,7 +70,8 @@ Proof.
   split; [exact later|]. split.
   - exists (block_at k b), held. rewrite tracked. rewrite is_at in *. unfold Runs.next_block in jumps.
     destruct rest as [[|] []]; try discriminate; injection jumps as <-; injection steps as <- <-; now split.
-  - intros blocks (is_in & target & is_target & member)%still_in_some. apply (leaves_later pending same); [|exact is_in].
+  - intros blocks (is_in & target & is_target & member)%still_in_some.
+    apply (leaves_later pending same); [|exact is_in].
     congruence.
 Qed.
 
@@ -88,7 +90,8 @@ Proof.
   assert (still : yet_to_leave within exit j) by (apply (leaves_later pending same); now rewrite is_at).
   rewrite is_at in steps, believable, tracked. revert steps.
   cbn [step status_of code instructions]. unfold run_instruction. cbn [values]. fold (unmet held).
-  destruct (unmet held _) as [[p condition]|] eqn:met; [intros [= _ stopped]; apply (never_stops j); now rewrite <- stopped|].
+  destruct (unmet held _) as [[p condition]|] eqn:met;
+    [intros [= _ stopped]; apply (never_stops j); now rewrite <- stopped|].
   assert (ready : knows frame (with_todo (Block later last) None z) (Block later last) held (ghost_at i)).
   { apply (knows_next outcome); [reflexivity|]. intros other _ fitting. now apply (fits_with_todo fitting). }
   destruct (is_meeting first) eqn:kind.
@@ -96,7 +99,8 @@ Proof.
     intros [= <- waits]. apply (goes_on j).
     intros (m & answer & l & after' & same' & steps & believable' & received' & _ & tracked').
     apply none. exists m. split; [lia|]. split; [|apply (leaves_later still same'); now rewrite <- waits].
-    rewrite <- waits in steps, believable', tracked'. injection steps as <- left. do 2 eexists. split; [now rewrite <- left|].
+    rewrite <- waits in steps, believable', tracked'. injection steps as <- left.
+    do 2 eexists. split; [now rewrite <- left|].
     rewrite tracked', tracked.
     pose proof (meet_right new (knows_remember ready) performed (incl_refl _)) as meets.
     destruct (transfer_right answer transferred
@@ -136,7 +140,8 @@ Proof.
   destruct (knows_witness knowing) as (env & _ & fitting).
   destruct last as [index|condition yes no| |]; try discriminate;
     [|succeeds ran as [t|] known; destruct t; try discriminate]; injection ran as <-;
-    (eapply (jump_onward is_at); [|reflexivity|apply (knows_next knowing); [reflexivity|]; intros other _; apply fits_go_to]);
+    (eapply (jump_onward is_at);
+     [|reflexivity|apply (knows_next knowing); [reflexivity|]; intros other _; apply fits_go_to]);
     rewrite is_at; [reflexivity|].
   cbn [Runs.next_block code instructions ending values]. now rewrite <- (operand_right fitting _ _ known).
 Qed.
@@ -181,7 +186,8 @@ Proof.
   - succeeds ran as [|] local. succeeds ran as [z|] named. injection ran as -> _.
     apply (reached_by here). intros rest held ghost knowing. destruct (knows_witness knowing) as (env & _ & fitting).
     now apply (name_local_right knowing held named (fits_typed fitting)).
-  - succeeds ran as [t|] known. injection ran as <- _. apply (reached_assuming here). intros env rest held ghost fitting.
+  - succeeds ran as [t|] known. injection ran as <- _.
+    apply (reached_assuming here). intros env rest held ghost fitting.
     apply holds_simplify, holds_Fits. rewrite (local_term_right fitting _ _ known). apply fitting.
   - succeeds ran as [t|] known. succeeds ran as [|] proved. injection ran as <- _.
     apply andb_prop in proved as [_ proved].

@@ -45,7 +45,8 @@ Lemma moves_onward {frame : valuation -> Prop} {moves : list move} {y : context}
                 tracks (fst (follow k c o claimed moves tracked within)) y /\
                 yet_to_leave (snd (follow k c o claimed moves tracked within)) exit j.
 Proof.
-  induction moves as [|m others IH]; cbn [run_moves existsb follow]; intros x found tracked within i ran same here pending.
+  induction moves as [|m others IH]; cbn [run_moves existsb follow];
+    intros x found tracked within i ran same here pending.
   { injection ran as -> _. intros none. apply none. exists i. cbn. auto. }
   succeeds ran as [[z new]|] moved. intros none. apply (move_onward moved here pending).
   intros (j & later & there & still). set (next := match tracked with Some _ => _ | None => _ end) in *.
@@ -97,7 +98,9 @@ Lemma closed_nth {frame : valuation -> Prop} {exit i : nat} {labels : list desti
     {d : destination} :
   Forall2 (closed frame exit i) labels tolls ->
   forall {depth}, nth_error labels depth = Some d -> closed frame exit i d (nth depth tolls Barred).
-Proof. induction 1 as [|e t labels tolls first _ IH]; intros [|depth]; cbn [nth_error nth]; auto; now intros [= <-]. Qed.
+Proof.
+  induction 1 as [|e t labels tolls first _ IH]; intros [|depth]; cbn [nth_error nth]; auto; now intros [= <-].
+Qed.
 
 Definition is_never_reached (s : script) : Prop :=
   forall labels x found more, run_script k c o claimed s labels x found = Some more ->
@@ -111,7 +114,8 @@ Context {origin : valuation} {old_rest : block} {old_held : PositiveMap.t Z} {ol
 Context {tracked : option context}.
 Hypothesis scoped : well_scoped j x = true.
 Hypothesis declared : forall env, agree (next_symbol x) origin env -> fits env x old_rest old_held old_ghost.
-Hypothesis ran : run_script k c o claimed body (Destination j (kept_by j x) true :: labels) (inside k j x) found = Some more.
+Hypothesis ran :
+  run_script k c o claimed body (Destination j (kept_by j x) true :: labels) (inside k j x) found = Some more.
 Hypothesis in_body : is_never_reached body.
 Hypothesis same : tracks tracked (inside k j x).
 
@@ -161,7 +165,8 @@ Proof.
   apply (in_body _ _ _ _ ran _ _ _ _ checked same (one_is_known _)
                  (fun other => inherits other /\ eval L other rank = n) exit m); [|discriminate|].
   - constructor; [|now apply (closed_weaken outer)].
-    intros next values because z latest again paid (code & locals & is_there & (other & [framed was] & fits_z)%knows_witness).
+    intros next values because z latest again paid
+      (code & locals & is_there & (other & [framed was] & fits_z)%knows_witness).
     destruct (proj1 (holds_And _ _ _ _) (paid _ _ _ _ fits_z)) as [natural%holds_AtMost lower%holds_Less].
     cbn [eval zero] in natural.
     refine (IH (bound - 1) _ next _ _ _ _ _ _ _ again is_there framed fits_z _); lia.
@@ -193,7 +198,8 @@ Proof.
     apply andb_prop in checked as [ranked_next ranked_body]; apply (suffices _ ranked_next);
     intros m arguments whys y later enters paid.
   - apply still_in_some in still as [-> _]. intros there%(entering scoped declared enters).
-    exact (waiting_ends scoped declared ran in_body same_inside ranked_body outer pending m (conj later (proj2 paid)) there).
+    exact (waiting_ends scoped declared ran in_body same_inside ranked_body outer pending m
+             (conj later (proj2 paid)) there).
   - intros there%(entering scoped declared enters). apply (leaves_each blocks m (proj1 (find_some _ _ waits))).
     intros [out leaves].
     refine (waiting_ends scoped declared ran in_body same_inside ranked_body _ leaves m _ there).
@@ -204,7 +210,8 @@ Qed.
 
 Theorem ranked_never_reached (s : script) : is_never_reached s.
 Proof.
-  induction s as [moves next IH|yes IHyes no IHno|t yes IHyes no IHno|why| |j body IHbody next IHnext|depth arguments whys];
+  induction s as [moves next IH|yes IHyes no IHno|t yes IHyes no IHno|why| |j body IHbody next IHnext
+                 |depth arguments whys];
     [| | | | |now apply label_never_reached|];
     intros labels x found more ran tolls shown tracked within checked same known frame exit i all pending here;
     cbn [run_script ranked] in ran, checked.
@@ -214,7 +221,8 @@ Proof.
     destruct existsb; [now apply (closed_unlock all)|now apply (closed_weaken all)].
   - succeeds ran as [last|] at_end. destruct last as [|condition if_yes if_no| |]; try discriminate.
     succeeds ran as [t|] tested. succeeds ran as [some|] ran_yes. apply andb_prop in checked as [for_yes for_no].
-    destruct (fork_onward at_end tested here pending) as [taken onward]. apply onward. intros (j & later & there & still).
+    destruct (fork_onward at_end tested here pending) as [taken onward]. apply onward.
+    intros (j & later & there & still).
     set (y := assume _ _) in there, still.
     assert (same_after : tracks match tracked with Some before => side k c taken before | None => None end y).
     { destruct same as [-> | ->]; [now left|right]. unfold side. now rewrite at_end, tested. }
@@ -246,7 +254,8 @@ Theorem ranks_leave_no_trace (all : list summary) :
   state_at 0 = start k -> ghost_at 0 = (fun _ => 0%Z) -> False.
 Proof.
   unfold summarise. destruct run_script as [found|] eqn:ran; [|discriminate]. intros _ checked exists_me starts blank.
-  refine (ranked_never_reached _ _ _ _ _ ran _ _ _ _ checked _ (one_is_known _) (fun _ => True) 0 0 (Forall2_nil _) _ _).
+  refine (ranked_never_reached _ _ _ _ _ ran _ _ _ _ checked _ (one_is_known _) (fun _ => True) 0 0
+            (Forall2_nil _) _ _).
   - destruct waiting; [now left|now right].
   - discriminate.
   - do 2 eexists. split; [exact starts|]. rewrite blank. exact (initially_known exists_me).

@@ -48,12 +48,9 @@ Proof.
     try (cbn; eauto 20; fail); cbn [code]; destruct (truthy _); cbn; auto 20.
 Qed.
 
-Lemma all_harmless {L : launch} {G : execution} {i : nat} {t : thread} {l : label} :
-  consistent passing anything L G -> occurs G i t l -> harmless l.
+Lemma stays_in_code (L : launch) (t : thread) (trace : list event) : in_code (state_after passing anything L t trace).
 Proof.
-  intros holds [reply found]. destruct (follows_program _ _ _ _ holds _ _ found) as (_ & next & moves).
-  refine (proj1 (step_harmless _ moves)). unfold state_after.
-  generalize (history (actor (Event t reply l)) (firstn i (events G))).
+  unfold state_after. generalize (history t trace).
   intros past. induction past as [|e past IH] using rev_ind; [split; [now left|easy]|]. rewrite fold_left_app.
   cbn [fold_left].
   unfold advance at 1.
@@ -61,9 +58,29 @@ Proof.
     [apply (step_harmless IH stepped)|exact IH].
 Qed.
 
+Lemma never_waiting (L : launch) (G : execution) (n : nat) (t : thread) : waiting passing anything L G n t = None.
+Proof.
+  unfold waiting, waiting_in. destruct (step _ _ _ _ _ _) as [[l next]|] eqn:stepped; [|reflexivity].
+  apply (step_harmless (stays_in_code _ _ _)) in stepped as [quiet _]. now destruct l.
+Qed.
+
+Lemma never_stalls {L : launch} {G : execution} {n : nat} : ~ stalls passing anything L G n.
+Proof.
+  intros [([|t rest] & inhabited & ring)|(t & u & m & here & there & _ & _ & _ & waits & _)]; [easy| |].
+  - destruct (ring t (or_introl eq_refl)) as (u & _ & m & source & waits & _). now rewrite never_waiting in waits.
+  - now rewrite never_waiting in waits.
+Qed.
+
+Lemma all_harmless {L : launch} {G : execution} {i : nat} {t : thread} {l : label} :
+  consistent passing anything L G -> occurs G i t l -> harmless l.
+Proof.
+  intros holds [reply found]. destruct (follows_program _ _ _ _ holds _ _ found) as (_ & next & moves).
+  exact (proj1 (step_harmless (stays_in_code _ _ _) moves)).
+Qed.
+
 Theorem passing_is_safe (p : property) : free_of p passing anything.
 Proof.
-  intros L G i _ holds [[[t []%(all_harmless holds)]|faulty] _]. destruct p; [| | |easy].
+  intros L G i _ holds [[[[t []%(all_harmless holds)]|faulty]|[_ []%never_stalls]] _]. destruct p; [| | |easy].
   - destruct faulty as (j & _ & (x & (t & a & first & _) & (u & b & second & _) & _) & weak & _). apply weak.
     destruct (all_harmless holds first) as (_ & ? & ? & o & ?), (all_harmless holds second) as (_ & ? & ? & p & ?).
     split; [now exists t, (Accesses a), o, Gpu, u, (Accesses b), p, Gpu|exists t, a, u, b; intuition congruence].
