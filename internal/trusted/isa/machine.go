@@ -104,10 +104,10 @@ func (m *Machine) SpecialRegister(name string) *term.Term {
 		return m.AnyResult(term.U32, name)
 	case "gridid":
 		return m.AnyResult(term.U64, name)
-	case "clock":
-		return m.AnyValue(term.U32, "")
+	case "clock": // time passes, so a run in which it stands still or goes back refutes nothing
+		return m.MadeUp(term.U32, "the time")
 	case "clock64", "globaltimer":
-		return m.AnyValue(term.U64, "")
+		return m.MadeUp(term.U64, "the time")
 	default:
 		return nil
 	}

@@ -319,3 +319,10 @@ pub unsafe extern "ptx-kernel" fn raised_after_the_barrier(flag: &[AtomicU32]) {
     gpu::sync_threads();
     flag[0].store(1, Release);
 }
+
+pub unsafe extern "ptx-kernel" fn ends_as_time_passes(until: u32) {
+    let mut now = 0u64;
+    while now < until as u64 {
+        core::arch::asm!("mov.u64 {}, %clock64;", out(reg64) now);
+    }
+}
