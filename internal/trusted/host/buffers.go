@@ -39,6 +39,8 @@ func (w *walker) givenBuffer(o *store.Opaque, t *mir.Type) *store.Buffer {
 	size := w.sizeOf(element)
 	a := &store.Allocation{Origin: o.Origin, Zeroed: w.world.CellOf(o, store.Bool(term.Zero)), Live: w.world.CellOf(o, store.Bool(term.One))}
 	switch {
+	case w.forges && !o.IsChosen:
+		a.Base, a.Origin = w.world.Symbol("the address of a buffer that may be cast", interval.Between(store.Granule, 1<<62), store.Unknown), store.Anywhere
 	case isOwner(t):
 		if a.Base, a.Holder = w.world.Address(store.Granule), o.Holder; a.Origin == store.View {
 			a.Origin = store.Whole
@@ -51,6 +53,7 @@ func (w *walker) givenBuffer(o *store.Opaque, t *mir.Type) *store.Buffer {
 	if t.Path.Last().Name == "CudaView" {
 		a.Origin = min(a.Origin, store.View)
 	}
+	a.IsUnbound = t.Path.Last().Name == "DeviceSlice"
 	most := greatest(term.U64)
 	if size > 0 {
 		most = term.Div(store.MostBytes, term.Int(size))
@@ -80,7 +83,7 @@ func (c *call) allocate(length *term.Term) store.Value {
 		c.state.Escape(store.Shared{Value: arg})
 	}
 	isZeroed := store.Bool(term.Truth(strings.Contains(c.name, "zero")))
-	a := &store.Allocation{Base: c.world.Address(store.Granule), Origin: store.Exclusive, Zeroed: c.world.NewCell(isZeroed), Live: c.world.NewCell(store.Bool(term.One))}
+	a := &store.Allocation{Base: c.world.Address(store.Granule), Origin: store.Exclusive, IsNew: true, Zeroed: c.world.NewCell(isZeroed), Live: c.world.NewCell(store.Bool(term.One))}
 	b := c.whole(t.Args()[0], length, a)
 	b.IsOwner = true
 	if c.state.Assume(store.Or(fails, c.world.AtMost(a.Bytes, store.MostBytes))); t == c.result {

@@ -123,7 +123,7 @@ func (f *frame) call(s *store.State, block int, t *mir.Call) store.Value {
 	if f.function != nil {
 		c.site = f.function.sites[block]
 	}
-	if c.path == nil {
+	if f.notice(c.callee); c.path == nil { // another crate's calls are seen only here
 		return c.unknown()
 	}
 	if result := c.summarised(); result != nil {

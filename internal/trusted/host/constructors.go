@@ -9,6 +9,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/host/store"
 	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
+	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 	"github.com/cuq-verifier/cuq/mir"
 )
@@ -41,24 +42,52 @@ func (w *walker) constructed(s *store.State, t *mir.Type, isShared bool) (v stor
 		}
 	}
 	after := store.Merge(outcomes)
-	if after == nil || w.world.Escaped[store.ShortName(t.Name())] {
+	if after == nil {
 		return nil
 	}
 	built := store.AsRecord(after.Read(result))
 	if built == nil {
 		return nil
 	}
-	*s = *after
 	share(built, isShared, w.world.Opaque(t.Name()))
 	for i, name := range d.Fields {
 		key := store.Key{Index: i}
 		field := w.world.Field(built, key, "")
-		s.Escape(store.Shared{Value: field})
-		if !slices.Contains(d.Private, name) || refersOut(field) || slices.ContainsFunc(w.functions, func(f *function) bool { return changes(f.body, t, i) }) {
+		after.Escape(store.Shared{Value: field})
+		if !slices.Contains(d.Private, name) || refersOut(field) || slices.ContainsFunc(w.functions, func(f *function) bool {
+			return changes(f.body, t, i) || f.IsDerivedClone && builds(f.body, t) && (i >= len(d.Types) || w.mayCloneOtherwise(append(slices.Clip(t.Args()), d.Types[i]), deepestCall))
+		}) {
 			built = built.With(key, w.world.Opaque("the field `"+name+"`, which can change"))
 		}
 	}
+	if w.world.Escaped[store.ShortName(t.Name())] {
+		return nil
+	}
+	*s = *after
 	return built
+}
+
+// mayCloneOtherwise reports whether a value of one of some types may hold one whose `clone` is written by hand.
+func (w *walker) mayCloneOtherwise(all []*mir.Type, depth int) bool {
+	return slices.ContainsFunc(all, func(t *mir.Type) bool {
+		if t == nil || depth == 0 {
+			return true
+		} else if classOf(t) == "Arc" {
+			return false
+		}
+		parts := slices.Concat(t.Args(), t.Elems)
+		if t.Kind == mir.TypeArray {
+			parts = append(parts, t.Elem)
+		} else if d := w.declared.declaration(w.ctx, t); d != nil {
+			parts = append(parts, d.Types...)
+			if !d.IsOwn || slices.ContainsFunc(w.byName["clone"], func(f *function) bool { // the fields of an enum are not listed
+				return !f.IsDerivedClone && (d.Kind == rustc.Enum || f.body.Locals[0].Type.Name() == t.Name())
+			}) {
+				return true
+			}
+		}
+		return w.mayCloneOtherwise(parts, depth-1)
+	})
 }
 
 // share notes that another argument may reach the buffers behind a `&` or an Arc, though they were new once.
@@ -137,14 +166,16 @@ func assignments(body *mir.Body) (all []*mir.Assign) {
 func refersOut(v store.Value) bool {
 	switch v := v.(type) {
 	case *store.Record:
-		return slices.ContainsFunc(slices.Collect(maps.Values(v.Fields)), refersOut)
+		return slices.ContainsFunc(slices.Collect(maps.Values(v.Fields)), refersOut) || v.Rest != nil && refersOut(v.Rest)
+	case *store.Opaque:
+		return refersOut(v.Meaning) || slices.ContainsFunc(v.Parts(), func(part *store.Opaque) bool { return refersOut(part) })
 	case store.Shared:
 		return refersOut(v.Value)
 	case *store.Borrow:
 		return true
 	case *store.Buffer:
 		return v.IsRaw
-	case store.Number, store.Text, *store.Iterator, *store.Opaque:
+	case store.Number, store.Text, *store.Iterator:
 	}
 	return false
 }

@@ -57,6 +57,8 @@ type Program struct {
 	// HasLoops is set once a run has met one. Until then, unrolling changes nothing.
 	HasLoops bool
 
+	// forges is set if the crate makes a buffer at an address of its choice, and replays if it records launches in a graph.
+	forges, replays bool
 	// kernels has the last names of cuda-oxide's kernels.
 	kernels map[string]bool
 	// isCooperative holds for the name of a launcher if all of that name are.
@@ -133,6 +135,7 @@ func (p *Program) index(f *function) {
 	p.functions, p.byItem[keyOf(f.Item)], p.byName[name] = append(p.functions, f), f, append(p.byName[name], f)
 	for i, block := range f.body.Blocks {
 		if call, ok := block.Terminator.Kind.(*mir.Call); ok {
+			p.notice(calleeOf(call))
 			if launched, isLaunch := p.launchedBy(calleeOf(call)); isLaunch {
 				f.sites[i], f.launches = newSite(f, block.Terminator.Span, launched), true
 				p.Sites = append(p.Sites, f.sites[i])
@@ -143,6 +146,15 @@ func (p *Program) index(f *function) {
 		f.mentions = lists.AppendNew(f.mentions, lastName(path.Last().Name))
 		return path
 	}}).Body(f.body)
+}
+
+// notice looks for the calls after which less is known of every buffer.
+func (p *Program) notice(c callee) {
+	has := func(parts ...string) bool {
+		return c.family > std && slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(c.name, part) })
+	}
+	p.forges = p.forges || has("transmute", "from_raw", "upgrade_device_ptr") && (c.class == "buffer" || c.class == "CudaStream")
+	p.replays = p.replays || has("begin_capture", "BeginCapture")
 }
 
 func newSite(f *function, span mir.Span, launched string) *Site {

@@ -127,7 +127,7 @@ func (c *call) inspect(v *Visit, argument store.Value) {
 			c.inspect(v, field)
 		}
 	} else if b, ok := argument.(*store.Buffer); ok {
-		v.Zeroed[b] = !slices.ContainsFunc(b.Allocations, func(a *store.Allocation) bool { return !c.state.Holds(a.Zeroed) })
+		v.Zeroed[b] = !c.replays && !slices.ContainsFunc(b.Allocations, func(a *store.Allocation) bool { return !c.state.Holds(a.Zeroed) })
 		if b.IsRaw && slices.ContainsFunc(b.Allocations, func(a *store.Allocation) bool { return !c.state.Holds(a.Live) }) {
 			v.Obstacle = "it passes the address of a buffer that may have been freed"
 		}

@@ -73,7 +73,7 @@ func optionSummaries() map[string]summary {
 			if refersOut(c.args[0]) {
 				return nil
 			}
-			return store.Shared{Value: c.args[0]}
+			return store.Shared{Value: c.args[0], IsCounted: true}
 		},
 		"Arc::deref as_ref":     copied,
 		"Arc::clone":            copied,

@@ -93,7 +93,7 @@ func (w *walker) expand(v store.Value, t *mir.Type) store.Value {
 	case t.Kind == mir.TypeRef:
 		o.Meaning = store.Shared{Value: w.pointee(o, store.View, t.Elem)}
 	case classOf(t) == "Arc":
-		o.Meaning = store.Shared{Value: w.pointee(o, store.View, t.Args()[0])}
+		o.Meaning = store.Shared{Value: w.pointee(o, store.View, t.Args()[0]), IsCounted: true}
 	case classOf(t) == "buffer":
 		o.Meaning = w.givenBuffer(o, t)
 	case classOf(t) == "slice":

@@ -87,6 +87,12 @@ func (w *walker) callFromOutside(s *store.State, f *function, suffix string) sto
 	if !f.IsExported {
 		s.Doubt(fmt.Sprintf("how `%s` is called", f.Name))
 	}
+	for _, name := range f.Generics { // a dump spells the two alike
+		if w.declared.declaration(w.ctx, mir.Named(&mir.Path{Segments: []mir.Segment{{Name: name}}})) != nil ||
+			slices.ContainsFunc(w.byName[name], func(other *function) bool { return other.Item.Name == name }) {
+			stop("the generic parameter `%s` has the name of an item", name)
+		}
+	}
 	args := make([]store.Value, f.body.ArgCount)
 	for i := range args {
 		o := w.world.Opaque(fmt.Sprintf("what `%s` is given", f.Name))
@@ -96,11 +102,20 @@ func (w *walker) callFromOutside(s *store.State, f *function, suffix string) sto
 				o.Name, o.IsChosen = v.Name+suffix, true
 			}
 		}
-		if args[i] = w.constructed(s, f.body.Locals[i+1].Type, false); args[i] == nil {
+		if lastName(f.Item.Name) != "drop" { // a constructor that panics drops what it has not returned
+			args[i] = w.constructed(s, f.body.Locals[i+1].Type, false)
+		}
+		if args[i] == nil {
 			args[i] = w.expand(o, f.body.Locals[i+1].Type)
 		}
 	}
-	return w.enter(s, f.body, f.Generics, args)
+	result := w.enter(s, f.body, f.Generics, args)
+	for _, arg := range args { // the caller gets what is left behind a `&mut`
+		if refersOut(arg) {
+			s.Escape(store.Shared{Value: arg})
+		}
+	}
+	return result
 }
 
 // abandon leaves the entry's own sites open, and the functions that it calls to runs of their own.

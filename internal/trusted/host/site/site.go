@@ -79,6 +79,9 @@ func Meet(v host.Visit, k *kernel.Kernel, splitsSlices bool) (*Case, error) {
 	for _, clause := range k.Contract.Requires {
 		m.add(clause, others)
 	}
+	if slices.ContainsFunc(k.Allocations, func(a kernel.Allocation) bool { return a.Pitch != 0 }) {
+		m.require(m.unrefutable(term.Zero, "what device memory holds"), "each stored pointer starts its own allocation")
+	}
 	m.separate()
 	return &m.Case, nil
 }
@@ -157,14 +160,14 @@ func (m *meeting) separate() {
 			for _, x := range a.buffer.Allocations {
 				for _, y := range b.buffer.Allocations {
 					mayMeet = !m.relate(x, y, a.buffer.Element.String() == b.buffer.Element.String()) || mayMeet
-					areHeld = areHeld || x != y && (x.Holder != nil || y.Holder != nil)
+					areHeld = areHeld || x != y && (x.Holder != nil || y.Holder != nil || max(x.Origin, y.Origin) == store.Exclusive)
 				}
 			}
 			if mayMeet && a.Allocation != b.Allocation {
 				apart := store.Or(precedes(a.buffer.Address, a.bytes, b.buffer.Address), precedes(b.buffer.Address, b.bytes, a.buffer.Address))
 				isEmpty := store.Or(store.Equal(a.bytes, term.Zero), store.Equal(b.bytes, term.Zero))
 				if areHeld {
-					apart = m.unrefutable(apart, "whether another argument reaches the buffer of a struct")
+					apart = m.unrefutable(apart, "whether one argument reaches the buffer of another")
 				}
 				m.demand(Demand{
 					Condition: store.Or(isEmpty, apart), Clause: kernel.Clause{Text: "disjoint(" + a.Name + ", " + b.Name + ")"},
@@ -187,7 +190,7 @@ func precedes(address, bytes, next *term.Term) *term.Term {
 // relate adds what is known of where two allocations lie, and reports whether that is apart.
 func (m *meeting) relate(x, y *store.Allocation, isSameType bool) (areApart bool) {
 	areApart = max(x.Origin, y.Origin) == store.Exclusive || x.Holder != nil && x.Holder == y.Holder
-	if least := min(x.Origin, y.Origin); x == y || least == store.Anywhere || !areApart && least < store.Whole {
+	if least := min(x.Origin, y.Origin); x == y || least == store.Anywhere || x.IsUnbound && !y.IsNew || y.IsUnbound && !x.IsNew || !areApart && least < store.Whole {
 		return false
 	}
 	// One that is too large has not been allocated on this path.

@@ -37,6 +37,8 @@ type Allocation struct {
 	Holder *Opaque
 	// Zeroed and Live hold the number one while that is sure.
 	Zeroed, Live *Cell
+	// IsUnbound marks a slice of cust, which borrows nothing. It may overlap any allocation but one that IsNew in this run.
+	IsUnbound, IsNew bool
 }
 
 // Origin says what an allocation may overlap.
@@ -72,12 +74,13 @@ func (b *Buffer) isUnique() bool {
 func (j *joiner) widenOwner(old, next *Buffer) *Buffer {
 	j.lost = append(j.lost, next)
 	length := j.number(old.Length, next.Length, interval.New(new(big.Int), term.Div(MostBytes, term.Int(old.Stride)).Value))
-	if length == old.Length && j.free[old.Allocations[0]] {
+	isNew := !slices.ContainsFunc(slices.Concat(old.Allocations, next.Allocations), func(a *Allocation) bool { return !a.IsNew })
+	if first := old.Allocations[0]; length == old.Length && j.free[first] && isNew == first.IsNew {
 		return old
 	}
 	j.lost = append(j.lost, old)
-	a := &Allocation{j.Address(Granule), term.Mul(term.Int(old.Stride), length), Exclusive, nil, j.NewCell(Bool(term.Zero)), j.NewCell(Bool(term.One))}
-	j.free[a] = true
+	a := &Allocation{Base: j.Address(Granule), Bytes: term.Mul(term.Int(old.Stride), length), Origin: Exclusive, Zeroed: j.NewCell(Bool(term.Zero)), Live: j.NewCell(Bool(term.One))}
+	a.IsNew, j.free[a] = isNew, true
 	null := And(Equal(length, term.Zero), j.Flag("whether an empty buffer is null", Unknown))
 	return &Buffer{old.Element, old.Stride, length, a.Base, null, []*Allocation{a}, true, false}
 }

@@ -177,7 +177,7 @@ func (j *joiner) joinAlike(a, b Value) Value {
 			j.shared++
 			defer func() { j.shared-- }()
 			if inner := j.join(x.Value, y.Value); inner != meaningOf(x.Value) {
-				return Shared{inner}
+				return Shared{inner, x.IsCounted}
 			}
 			return x
 		}

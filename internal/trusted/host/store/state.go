@@ -137,7 +137,7 @@ func (s *State) escape(v Value, owned bool) {
 			s.escape(v.parts[key], owned)
 		}
 	case Shared:
-		s.escape(v.Value, false)
+		s.escape(v.Value, owned && v.IsCounted)
 	case *Borrow:
 		old := s.Read(v)
 		if owned {

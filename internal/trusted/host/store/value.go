@@ -50,7 +50,11 @@ var (
 
 // Shared is a `&`, with the value that lies behind it for as long as it lives. What is inside an
 // UnsafeCell is only ever opaque.
-type Shared struct{ Value Value }
+type Shared struct {
+	Value Value
+	// IsCounted marks an Arc or an Rc, which may be the value's last owner.
+	IsCounted bool
+}
 
 // Borrow is a `&mut`.
 type Borrow struct {

@@ -124,3 +124,115 @@ pub fn passed_by_its_own_impl(gpu: &Gpu, data: &WithLength) -> Result {
     unsafe { gpu.stream.launch_builder(&f).arg(data).launch(blocks(1)) }?; // proved
     Ok(())
 }
+
+// Each struct below can hold a number above eight, though none that `new` returns does.
+
+fn eight(gpu: &Gpu) -> (CudaFunction, CudaSlice<f32>) {
+    (gpu.module.load_function("double").unwrap(), gpu.stream.alloc_zeros(8).unwrap())
+}
+
+pub struct Limit<'a> {
+    pub n: &'a mut usize,
+}
+
+pub struct Borrowing<'a> {
+    limit: Limit<'a>,
+}
+
+impl<'a> Borrowing<'a> {
+    pub fn new(limit: Limit<'a>) -> Self {
+        assert!(*limit.n <= 8);
+        Borrowing { limit }
+    }
+
+    pub fn set(&mut self, n: usize) {
+        *self.limit.n = n;
+    }
+
+    pub fn run(&self, gpu: &Gpu) {
+        let ((f, data), n) = (eight(gpu), *self.limit.n);
+        unsafe { gpu.stream.launch_builder(&f).arg(&data).arg(&n).launch(blocks(1)) }.unwrap(); // unknown
+    }
+}
+
+struct Doubling {
+    n: usize,
+}
+
+impl Clone for Doubling {
+    fn clone(&self) -> Self {
+        Doubling { n: 2 * self.n }
+    }
+}
+
+#[derive(Clone)]
+pub struct Cloned {
+    doubling: Doubling,
+    kept: usize,
+}
+
+impl Cloned {
+    pub fn new() -> Self {
+        Cloned { doubling: Doubling { n: 8 }, kept: 8 }
+    }
+
+    pub fn run(&self, gpu: &Gpu) {
+        let (f, data) = eight(gpu);
+        unsafe { gpu.stream.launch_builder(&f).arg(&data).arg(&self.kept).launch(blocks(1)) }.unwrap(); // proved
+        unsafe { gpu.stream.launch_builder(&f).arg(&data).arg(&self.doubling.n).launch(blocks(1)) }.unwrap(); // unknown
+    }
+}
+
+pub struct Slot(pub Option<LeftBehind>);
+
+pub struct LeftBehind {
+    n: usize,
+}
+
+impl LeftBehind {
+    pub fn new(slot: &mut Slot) -> Self {
+        slot.0 = Some(LeftBehind { n: 9 });
+        LeftBehind { n: 8 }
+    }
+
+    pub fn run(&self, gpu: &Gpu) {
+        let (f, data) = eight(gpu);
+        unsafe { gpu.stream.launch_builder(&f).arg(&data).arg(&self.n).launch(blocks(1)) }.unwrap(); // unknown
+    }
+}
+
+pub struct Chain {
+    pub next: Option<Arc<Chain>>,
+    n: usize,
+}
+
+impl Chain {
+    pub fn new() -> Self {
+        Chain { next: Some(Arc::new(Chain { next: None, n: 9 })), n: 8 }
+    }
+
+    pub fn run(&self, gpu: &Gpu) {
+        let (f, data) = eight(gpu);
+        unsafe { gpu.stream.launch_builder(&f).arg(&data).arg(&self.n).launch(blocks(1)) }.unwrap(); // unknown
+    }
+}
+
+pub struct Unwound<'a> {
+    gpu: &'a Gpu,
+    n: usize,
+}
+
+impl<'a> Unwound<'a> {
+    pub fn new(gpu: &'a Gpu, n: usize) -> Self {
+        let unchecked = Unwound { gpu, n };
+        assert!(n <= 8);
+        unchecked
+    }
+}
+
+impl Drop for Unwound<'_> {
+    fn drop(&mut self) {
+        let (f, data) = eight(self.gpu);
+        unsafe { self.gpu.stream.launch_builder(&f).arg(&data).arg(&self.n).launch(blocks(1)) }.unwrap(); // unknown
+    }
+}

@@ -9,9 +9,18 @@ mod kernels {
         let _entry = table[cuda_device::threadIdx_x() as usize + first as usize];
     }
 
+    //@ requires rows.len() >= 1
+    pub fn cuda_oxide_kernel_246e25db_follow(rows: &[&f32]) {
+        let _entry = *rows[0];
+    }
+
     pub struct LoadedModule;
 
     impl LoadedModule {
+        pub unsafe fn follow(&self, stream: &CudaStream, config: LaunchConfig, _: &DeviceBuffer<&f32>) -> Result<(), DriverError> {
+            cuda_core::launch_kernel_on_stream(stream, config)
+        }
+
         pub unsafe fn look_up(&self, stream: &CudaStream, config: LaunchConfig, _: &DeviceBuffer<f32>, _: u32) -> Result<(), DriverError> {
             cuda_core::launch_kernel_on_stream(stream, config)
         }
@@ -35,4 +44,7 @@ fn main() {
 
     let table = DeviceBuffer::from_host(&stream, &vec![1.0, 2.0, 3.0]).unwrap();
     unsafe { module.look_up(&stream, LaunchConfig::for_num_elems(3), &table, 0) }.unwrap(); // refuted
+
+    let rows = DeviceBuffer::from_host(&stream, &vec![&squares[0]]).unwrap();
+    unsafe { module.follow(&stream, LaunchConfig::for_num_elems(1), &rows) }.unwrap(); // unknown
 }

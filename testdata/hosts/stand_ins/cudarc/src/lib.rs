@@ -10,6 +10,10 @@ pub mod driver {
     unsafe impl DeviceRepr for usize {}
     unsafe impl DeviceRepr for f32 {}
 
+    pub mod sys {
+        pub struct CUstreamCaptureMode;
+    }
+
     pub struct CudaModule(());
     pub struct CudaFunction(());
     pub struct CudaStream(());
@@ -37,6 +41,7 @@ pub mod driver {
         pub fn alloc_zeros<T>(self: &Arc<Self>, _: usize) -> Result<CudaSlice<T>> { unimplemented!() }
         pub fn clone_htod<T, S: AsRef<[T]> + ?Sized>(self: &Arc<Self>, _: &S) -> Result<CudaSlice<T>> { unimplemented!() }
         pub fn memcpy_htod<T, S: AsRef<[T]> + ?Sized>(self: &Arc<Self>, _: &S, _: &mut CudaSlice<T>) -> Result<()> { unimplemented!() }
+        pub fn begin_capture(&self, _: sys::CUstreamCaptureMode) -> Result<()> { unimplemented!() }
         pub fn synchronize(&self) -> Result<()> { unimplemented!() }
         pub fn launch_builder<'a>(&'a self, _: &'a CudaFunction) -> LaunchArgs<'a> { unimplemented!() }
     }
@@ -47,6 +52,11 @@ pub mod driver {
         pub fn slice(&self, _: impl RangeBounds<usize>) -> CudaView<'_, T> { unimplemented!() }
         pub fn slice_mut(&mut self, _: impl RangeBounds<usize>) -> CudaViewMut<'_, T> { unimplemented!() }
         pub fn split_at_mut(&mut self, _: usize) -> (CudaViewMut<'_, T>, CudaViewMut<'_, T>) { unimplemented!() }
+    }
+
+    impl<'a, T> CudaView<'a, T> {
+        pub fn len(&self) -> usize { unimplemented!() }
+        pub unsafe fn transmute<S>(&self, _: usize) -> Option<CudaView<'a, S>> { unimplemented!() }
     }
 
     pub unsafe trait PushKernelArg<T> {
