@@ -134,6 +134,29 @@ func (c *call) inspect(v *Visit, argument store.Value) {
 	}
 }
 
+// passers lists the impls of cudarc's `arg` by which the workspace may pass its own type. They are found by
+// name, since no declaration of the library is read.
+func (c *call) passers(t *mir.Type) (all []*mir.Body) {
+	for _, crate := range append(slices.Clip(c.Crate.Deps), c.Crate) {
+		dump, err := crate.MIR(c.ctx)
+		if err != nil {
+			stop("cuq cannot read the crate `%s`", crate.Name)
+		}
+		for _, item := range dump.Items {
+			if lastName(item.Name) != "arg" {
+				continue
+			}
+			body, err := item.Body()
+			if err != nil {
+				stop("cuq does not read `%s`", item.Name)
+			} else if body.ArgCount == 2 && classOf(body.Locals[1].Type.Elem) == "LaunchArgs" && strings.Contains(body.Locals[2].Type.String(), t.Path.Last().Name) {
+				all = append(all, body)
+			}
+		}
+	}
+	return all
+}
+
 // size reads an argument that cust turns into the sizes of a grid or a block.
 func (c *call) size(i int) store.Value {
 	v, t := c.target(i)
@@ -181,8 +204,11 @@ func launchSummaries() map[string]summary {
 				return nil
 			}
 			argument, t := c.target(1)
-			if t != nil && t.Kind != mir.TypeInt && t.Kind != mir.TypeFloat && classOf(t) != "buffer" {
-				if _, err := c.Crate.Resolve(c.ctx, c.path); err == nil { // the workspace says how its own type is passed
+			if t != nil && t.Kind == mir.TypeNamed && familyOf(t.Path) == own {
+				bodies := c.passers(t)
+				if len(bodies) == 1 && c.byItem[keyOf(bodies[0].Item)] != nil && len(t.Args()) == 0 && bodies[0].Locals[2].Type.String() == c.types[1].String() {
+					return c.followWith(bodies[0], false)
+				} else if len(bodies) > 0 {
 					return nil
 				}
 			}

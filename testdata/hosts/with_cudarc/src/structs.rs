@@ -111,16 +111,17 @@ pub fn fields_do_not_overlap(gpu: &Gpu, both: &(Open, Open)) -> Result {
     Ok(())
 }
 
-pub struct WithLength(pub CudaSlice<f32>);
+pub struct WithLength(pub CudaSlice<f32>, pub usize);
 
 unsafe impl<'a> PushKernelArg<&'a WithLength> for cudarc::driver::LaunchArgs<'a> {
     fn arg(&mut self, both: &'a WithLength) -> &mut Self {
-        self.arg(&both.0).arg(&0usize)
+        self.arg(&both.0).arg(&both.1)
     }
 }
 
 pub fn passed_by_its_own_impl(gpu: &Gpu, data: &WithLength) -> Result {
     let f = gpu.module.load_function("double")?;
+    assert!(data.1 <= data.0.len().min(256));
     unsafe { gpu.stream.launch_builder(&f).arg(data).launch(blocks(1)) }?; // proved
     Ok(())
 }
