@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cuq-verifier/cuq/internal/driver/survey/nearmiss"
 	"github.com/cuq-verifier/cuq/internal/search/tidy"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/cuda"
@@ -112,7 +114,7 @@ func (r *Result) discoverAll(ctx context.Context, path string, options Options) 
 			others := lists.Filter(rustc.SourceTree(found.listing.Dir), func(file string) bool {
 				return (cuda.IsInput(file) || filepath.Ext(file) == ".rs") && !slices.Contains(found.listing.Files, file)
 			})
-			found.note(found.listing.Strays(found.listing.Names(), others))
+			found.note(found.listing.Strays(found.listing.AllNames(), others))
 		}
 		return found.jobs, found.notBuilt, found.problems
 	}
@@ -133,13 +135,16 @@ func (r *Result) discoverAll(ctx context.Context, path string, options Options) 
 	}
 	whole.leaveOut(tree.Unlisted)
 	var listings []*cuda.Listing
+	var names []string
 	for _, file := range tree.Listed {
 		found := r.discoverCUDA(ctx, file, options)
 		jobs, notBuilt, problems = append(jobs, found.jobs...), append(notBuilt, found.notBuilt...), append(problems, found.problems...)
-		listings = append(listings, found.listing)
+		if found.listing != nil {
+			listings, names = append(listings, found.listing), append(names, found.listing.AllNames()...)
+		}
 		delete(r.crates, path) // a run that needs nvcc is never recalled whole
 	}
-	names := namesOf(jobs)
+	names = append(names, namesOf(jobs)...)
 	for _, n := range notBuilt {
 		names = append(names, n.Name)
 	}
@@ -221,8 +226,11 @@ func (r *Result) discoverCUDA(ctx context.Context, path string, options Options)
 		found.files.remember(entry.Code.SpanAt(1).File, entry.Code.Text)
 		found.jobs = append(found.jobs, newJob(s.inEmittedCode(find, found.files, options.Strict), found.files, options))
 	}
-	for _, hint := range listing.Invariants {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s:%d: this hint is not used, since PTX has none of the source's variables", found.files.fromHere(hint.Span.File), hint.Span.Line))
+	for _, file := range slices.Sorted(maps.Keys(listing.Sources)) {
+		found.note(nearmiss.Find(file, listing.Sources[file]))
+		for _, hint := range listing.Sources[file].Invariants {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s:%d: this hint is not used, since PTX has none of the source's variables", found.files.fromHere(file), hint.Span.Line))
+		}
 	}
 	found.note(attachExpectations(found.files, listing.Config, found.jobs))
 	found.leaveOut(listing.Unbuilt)

@@ -20,6 +20,9 @@ var (
 	definition   = regexp.MustCompile(`\b__global__\b[^;{}]*\{`)
 	declaredName = regexp.MustCompile(`(?s)\bvoid\b(?:\s+__\w+__\s*\([^{]*?\))*\s+([\w:]+)`)
 	startsLoop   = regexp.MustCompile(`^\s*(for|while|do)\b`)
+	clauseLine   = regexp.MustCompile(`//@[ \t]*(` + strings.Join(contract.ClauseWords, "|") + `)`)
+	doxygenGroup = regexp.MustCompile(`^//@\s*[{}]\s*$`)
+	pragma       = regexp.MustCompile(`^\s*#\s*pragma\b`)
 	// plainList matches a template's parameters or arguments, if no comma among them can be nested.
 	plainList = regexp.MustCompile(`^\s*[\w:]+\s*<([^<>().]*)>`)
 )
@@ -42,31 +45,53 @@ func readSource(text string) source {
 	line, counted := 0, 0
 	for _, match := range commentOrLiteral.FindAllStringIndex(text, -1) {
 		line, counted = line+strings.Count(text[counted:match[0]], "\n"), match[0]
-		found := text[match[0]:match[1]]
-		// A comment of one line stays, so that a clause in the wrong kind of comment is noticed.
-		if found[0] == '/' && !strings.Contains(found, "\n") && (found[1] == '/' || strings.Count(found, "/*") == 1) {
-			s.comments[line] += found
+		if found := text[match[0]:match[1]]; found[0] == '/' && !doxygenGroup.MatchString(found) {
+			for i, comment := range lineByLine(found) {
+				s.comments[line+i] += comment
+			}
 		}
 		blank(match)
 	}
 	for _, match := range directive.FindAllIndex(code, -1) {
-		blank(match)
+		isPragma := pragma.Match(code[match[0]:match[1]])
+		// No clause reaches across any other, since cuq does not know what an `#if` leaves out.
+		if blank(match); !isPragma {
+			code[match[0]] = '#'
+		}
 	}
 	s.code = strings.Split(string(code), "\n")
 	return s
 }
 
+// lineByLine makes each line of a comment one of Rust's, so that a clause in the wrong kind of comment is noticed.
+func lineByLine(comment string) []string {
+	body, isBlock := strings.CutPrefix(comment, "/*")
+	if !isBlock {
+		return []string{comment}
+	}
+	lines := strings.Split(strings.ReplaceAll(strings.TrimSuffix(body, "*/"), "/*", "/ *"), "\n")
+	for i, line := range lines {
+		if line = strings.TrimLeft(line, " \t*"); strings.HasPrefix(body, "@") {
+			line = "@" + line
+		}
+		lines[i] = "/* " + line + " */"
+	}
+	return lines
+}
+
 // readContracts gives each kernel the `//@` lines above it, and lists the kernels of the compiled file that have no code.
 func (u *unit) readContracts(compiled string) error {
+	u.Sources = map[string]*contract.Source{}
 	for _, file := range u.Files {
-		if file != compiled && !slices.ContainsFunc(u.Kernels, func(k declaration) bool { return k.Span.File == file }) {
-			continue
-		}
 		saved, err := os.ReadFile(file)
 		if err != nil {
 			return err
 		}
-		if err := u.readContractsIn(file, readSource(textfile.Decode(saved))); err != nil {
+		text := textfile.Decode(saved)
+		if file != compiled && !clauseLine.MatchString(text) && !slices.ContainsFunc(u.Kernels, func(k declaration) bool { return k.Span.File == file }) {
+			continue
+		}
+		if err := u.readContractsIn(file, readSource(text)); err != nil {
 			return err
 		}
 	}
@@ -102,10 +127,10 @@ func (u *unit) readContractsIn(file string, s source) error {
 	for i, k := range u.Kernels {
 		if start, isHere := starts[k.Span.Line-1]; isHere && k.Span.File == file {
 			u.Kernels[i].Contract = scanned.FunctionAt(start+1, 0).Contract
-			u.Kernels[i].Constants = templateNumbers(strings.Join(s.code[start:k.Span.Line], " "), k.Name)
+			u.Kernels[i].Constants = templateNumbers(strings.Join(s.code[start:k.Span.Line], " "), k.Written)
 		}
 	}
-	u.Invariants = append(u.Invariants, scanned.Invariants...)
+	u.Sources[file] = scanned
 	return nil
 }
 
@@ -130,7 +155,7 @@ func templateNumbers(header, instance string) map[string]*big.Int {
 // startOf is the first line of the declaration whose name is on a line.
 func (s source) startOf(line int, declared map[int]bool) int {
 	for ; line > 0 && !declared[line-1]; line-- {
-		if above := strings.TrimSpace(s.code[line-1]); above == "" || strings.ContainsAny(above[len(above)-1:], ";{}") {
+		if above := strings.TrimSpace(s.code[line-1]); above == "" || above == "#" || strings.ContainsAny(above[len(above)-1:], ";{}") {
 			break
 		}
 	}

@@ -5,12 +5,15 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
@@ -31,8 +34,10 @@ type Listing struct {
 	Unbuilt []Unbuilt
 	// Files are the user's files that the kernels come from.
 	Files []string
-	// Invariants are the hints in comments. They name variables that PTX does not have.
-	Invariants []contract.Invariant
+	// Sources have the comments of those that hold a kernel or a clause.
+	Sources map[string]*contract.Source
+	// written gives a kernel of C++ the name in its source, which it shares with its overloads.
+	written map[string]string
 }
 
 // Unbuilt is a kernel, or a file of them, that has no code in this run.
@@ -54,7 +59,7 @@ func List(ctx context.Context, path, arch string) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Listing{Files: []string{file}}
+	l := &Listing{Files: []string{file}, written: map[string]string{}}
 	if l.Dir, l.Config, err = configFor(file); err != nil {
 		return nil, err
 	}
@@ -70,13 +75,16 @@ func List(ctx context.Context, path, arch string) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Files, l.Unbuilt, l.Invariants = compiled.Files, compiled.Unbuilt, compiled.Invariants
+	l.Files, l.Unbuilt, l.Sources = compiled.Files, compiled.Unbuilt, compiled.Sources
 	isOwn := func(file string) bool { return slices.Contains(l.Files, file) }
 	for _, k := range compiled.Kernels {
 		entry := emitted.Entry{Name: k.Name, Span: k.Span, Contract: k.Contract, Code: emitted.Code{Module: compiled.Module, Function: k.Function}, IsOwn: isOwn}
 		entry.IsCPP, entry.Variables, entry.IsConstant = true, k.Variables, k.IsConstant
 		entry.Bind = emitted.Declared(k.Function, k.Parameters, k.Constants)
-		l.Kernels = append(l.Kernels, entry)
+		l.Kernels, l.written[k.Name] = append(l.Kernels, entry), k.Written
+	}
+	if err := l.refuseNearerEntries(file); err != nil {
+		return nil, err
 	}
 	return l, l.configure()
 }
@@ -84,8 +92,9 @@ func List(ctx context.Context, path, arch string) (*Listing, error) {
 // configFor finds the nearest cuq.toml that lists a file, or else takes the one beside it.
 func configFor(file string) (string, *contract.Config, error) {
 	for dir := filepath.Dir(file); filepath.Ext(file) == ".cu"; dir = filepath.Dir(dir) {
-		if config, err := readConfig(dir); err == nil && config.CUDA.Lists(dir, file) {
-			return dir, config, nil
+		config, err := readConfig(dir)
+		if err == nil && config.CUDA.Lists(dir, file) || err != nil && mayListFiles(dir) {
+			return dir, config, err
 		}
 		if dir == filepath.Dir(dir) {
 			break
@@ -93,6 +102,29 @@ func configFor(file string) (string, *contract.Config, error) {
 	}
 	config, err := readConfig(filepath.Dir(file))
 	return filepath.Dir(file), config, err
+}
+
+var cudaTable = regexp.MustCompile(`(?m)^[\s\["']*cuda\b`)
+
+// mayListFiles reports whether a cuq.toml that does not parse has a `[cuda]`.
+func mayListFiles(dir string) bool {
+	return cudaTable.MatchString(textOf(filepath.Join(dir, contract.ConfigName)))
+}
+
+// refuseNearerEntries finds a contract for a file's kernel in a cuq.toml below the one that lists it.
+func (l *Listing) refuseNearerEntries(file string) error {
+	for dir := filepath.Dir(file); dir != l.Dir; dir = filepath.Dir(dir) {
+		config, err := readConfig(dir)
+		if err != nil {
+			return err
+		}
+		for _, e := range config.Entries {
+			if len(e.Matches(l.AllNames())) > 0 {
+				return &contract.Error{Span: e.Span, Message: fmt.Sprintf("`%s` is listed by the cuq.toml in %s; move this entry there", filepath.Base(file), l.Dir)}
+			}
+		}
+	}
+	return nil
 }
 
 func readConfig(dir string) (*contract.Config, error) {
@@ -115,15 +147,24 @@ func (l *Listing) Names() []string {
 	return names
 }
 
+// AllNames adds those by which an entry reaches all the overloads of a kernel.
+func (l *Listing) AllNames() []string {
+	return lists.AppendNew(l.Names(), slices.Collect(maps.Values(l.written))...)
+}
+
 // configure adds the contracts of cuq.toml. An entry that names nothing here may be meant for another file.
 func (l *Listing) configure() error {
-	names := l.Names()
-	own := &contract.Config{Entries: lists.Filter(l.Config.Entries, func(e contract.Entry) bool { return len(e.Matches(names)) > 0 })}
-	contracts, err := own.Match(names)
-	for i, k := range l.Kernels {
-		l.Kernels[i].Contract = contract.Merge(k.Contract, contracts[k.Name])
+	names := l.AllNames()
+	for _, e := range lists.Filter(l.Config.Entries, func(e contract.Entry) bool { return len(e.Matches(names)) > 0 }) {
+		contracts, err := (&contract.Config{Entries: []contract.Entry{e}}).Match(names)
+		if err != nil {
+			return err
+		}
+		for i, k := range l.Kernels {
+			l.Kernels[i].Contract = contract.Merge(k.Contract, cmp.Or(contracts[k.Name], contracts[l.written[k.Name]]))
+		}
 	}
-	return err
+	return nil
 }
 
 func (l *Listing) addPTX(module *emitted.Module) error {
@@ -148,9 +189,9 @@ func (l *Listing) declared(k emitted.Entry) emitted.Binder {
 	stating := lists.Filter(l.Config.Entries, func(e contract.Entry) bool { return e.Params != nil && slices.Contains(e.Matches(names), k.Name) })
 	var parameters []emitted.Parameter
 	var err error
-	switch {
-	case len(stating) > 1 && !slices.Equal(stating[0].Params, stating[len(stating)-1].Params):
-		err = &contract.Error{Span: stating[len(stating)-1].Span, Message: fmt.Sprintf("`%s` already has other `params`", k.Name)}
+	switch other := slices.IndexFunc(stating, func(e contract.Entry) bool { return !slices.Equal(e.Params, stating[0].Params) }); {
+	case other >= 0:
+		err = &contract.Error{Span: stating[other].Span, Message: fmt.Sprintf("`%s` already has other `params`", k.Name)}
 	case len(stating) > 0:
 		if parameters, err = emitted.ParseParameters(f, stating[0].Params); err != nil {
 			err = &contract.Error{Span: stating[0].Span, Message: err.Error()}

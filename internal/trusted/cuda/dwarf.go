@@ -90,17 +90,33 @@ func describe(code, described *ptx.Module) ([]declaration, error) {
 		for argument, p := range function.childrenWith(dwarf.TagFormalParameter) {
 			k.Parameters = root.flatten(k.Parameters, emitted.Parameter{Name: cmp.Or(p.name(), fmt.Sprint("_", argument)), Argument: argument}, root.typeOf(p), 0)
 		}
+		numberNamesakes(k.Parameters)
 	}
 	uses := map[string]int{}
 	for _, k := range kernels {
 		uses[k.Name]++
 	}
 	for i, k := range kernels {
-		if uses[k.Name] > 1 { // only its symbol tells it from its overloads
+		if kernels[i].Written = k.Name; uses[k.Name] > 1 { // only its symbol tells it from its overloads
 			kernels[i].Name = k.Function.Name
 		}
 	}
 	return kernels, nil
+}
+
+// numberNamesakes gives an index to the parameters of a pack, and to fields that a base class has too.
+func numberNamesakes(parameters []emitted.Parameter) {
+	positions := map[string][]int{}
+	for i, p := range parameters {
+		positions[p.Name] = append(positions[p.Name], i)
+	}
+	for name, namesakes := range positions {
+		for index, i := range namesakes {
+			if len(namesakes) > 1 {
+				parameters[i].Name = fmt.Sprintf("%s[%d]", name, index)
+			}
+		}
+	}
 }
 
 // node is an entry of the debug information.
@@ -297,6 +313,17 @@ func scalarLayout(ty *node) contract.Layout {
 	case encoding == boolean:
 		return contract.Layout{Shape: contract.IntShape, Size: size, Type: term.Bool}
 	}
-	isSigned := encoding == signed || encoding == signedChar || ty.Tag == dwarf.TagEnumerationType && size >= 4
+	isSigned := encoding == signed || encoding == signedChar || ty.Tag == dwarf.TagEnumerationType && isSignedEnum(ty, size)
 	return contract.Layout{Shape: contract.IntShape, Size: size, Type: term.IntegerType(8*size, isSigned)}
+}
+
+// isSignedEnum goes by the enumerators, since the debug information lacks the underlying type.
+func isSignedEnum(ty *node, size int) bool {
+	const intSize = 4
+	least, greatest := 0, 0
+	for _, enumerator := range ty.children {
+		value := enumerator.number(dwarf.AttrConstValue)
+		least, greatest = min(least, value), max(greatest, value)
+	}
+	return least < 0 || size > intSize || size == intSize && greatest <= math.MaxInt32
 }

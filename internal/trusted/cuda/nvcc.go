@@ -76,16 +76,17 @@ type unit struct {
 	Unbuilt []Unbuilt
 	// Files are those of the user's that the code comes from.
 	Files []string
-	// Invariants are the hints in its comments, which name variables that PTX does not have.
-	Invariants []contract.Invariant
+	// Sources have the comments of those that hold a kernel or a clause.
+	Sources map[string]*contract.Source
 }
 
 // declaration is an entry of the PTX, as its source declares it.
 type declaration struct {
-	Name       string
-	Span       kernel.Span
-	Function   *ptx.Function
-	Parameters []emitted.Parameter
+	// Name is the symbol if another kernel has the Written name too.
+	Name, Written string
+	Span          kernel.Span
+	Function      *ptx.Function
+	Parameters    []emitted.Parameter
 	// Constants are the numbers that its template is given.
 	Constants  map[string]*big.Int
 	Variables  map[string]emitted.Variable

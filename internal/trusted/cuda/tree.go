@@ -26,7 +26,7 @@ func Survey(files []string) (tree Tree, err error) {
 		dir := filepath.Dir(file)
 		config, mistake := readConfig(dir)
 		if mistake != nil {
-			if mentions(file, "[cuda]") {
+			if mayListFiles(dir) {
 				return tree, mistake
 			}
 			continue
@@ -36,6 +36,11 @@ func Survey(files []string) (tree Tree, err error) {
 			matches := lists.Filter(files, func(file string) bool { return filepath.Ext(file) == ".cu" && one.Lists(dir, file) })
 			if len(matches) == 0 {
 				return tree, &contract.Error{Span: config.CUDA.Span, Message: fmt.Sprintf("`%s` is no .cu file below this folder", pattern)}
+			}
+			for _, match := range matches {
+				if chosen, _, err := configFor(match); err == nil && chosen != dir {
+					return tree, &contract.Error{Span: config.CUDA.Span, Message: fmt.Sprintf("`%s` takes its flags and contracts from %s, and not from here", match, chosen)}
+				}
 			}
 			tree.Listed = lists.AppendNew(tree.Listed, matches...)
 		}
@@ -49,9 +54,9 @@ func Survey(files []string) (tree Tree, err error) {
 	return tree, nil
 }
 
-func mentions(file, text string) bool {
+func textOf(file string) string {
 	saved, _ := os.ReadFile(file) // one that cannot be read has no words
-	return strings.Contains(textfile.Decode(saved), text)
+	return textfile.Decode(saved)
 }
 
 // Strays returns the error for an entry of the cuq.toml that names none of these kernels, and cannot be meant
@@ -64,7 +69,7 @@ func (l *Listing) Strays(names, otherFiles []string) error {
 		word, _, _ := strings.Cut(e.Name, "<")
 		word = strings.TrimSuffix(word, "::")
 		word = word[strings.LastIndex(word, ":")+1:]
-		return len(e.Matches(names)) == 0 && !slices.ContainsFunc(otherFiles, func(file string) bool { return e.IsGlob() || mentions(file, word) })
+		return len(e.Matches(names)) == 0 && !slices.ContainsFunc(otherFiles, func(file string) bool { return e.IsGlob() || strings.Contains(textOf(file), word) })
 	})}
 	_, err := strays.Match(nil)
 	return err

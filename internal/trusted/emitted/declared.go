@@ -38,6 +38,9 @@ func Declared(f *ptx.Function, parameters []Parameter, constants map[string]*big
 			s.values[name] = contract.Int{Term: term.Const(value)}
 		}
 		for _, p := range parameters {
+			if p.IsPointer && b.BufferNamed(p.Name) != nil {
+				b.Unsupported("a kernel with two pointers that are both named `%s`", p.Name)
+			}
 			if p.IsPointer {
 				buffer := &ir.Buffer{Name: p.Name, Stride: p.Layout.Size, Align: p.Align, Length: b.NewLength(p.Name, p.Layout.Size), IsRaw: true, AdmitsNull: true}
 				b.Buffers = append(b.Buffers, buffer)

@@ -16,8 +16,8 @@ const maxSteps = 200_000
 // enter is the step that starts a function. Its results are the function's registers, which hold anything.
 const enter ptx.Op = "enter"
 
-// panicking matches the functions that are a panic to call, whatever their code.
-var panicking = regexp.MustCompile(`^__assertfail$|^(_ZN|_R\w*?)4core(9panicking|\w*(_fail|_failed|panic))|rust_begin_unwind`)
+// panicking matches the functions of Rust that are a panic to call, whatever their code.
+var panicking = regexp.MustCompile(`^(_ZN|_R\w*?)4core(9panicking|\w*(_fail|_failed|panic))|rust_begin_unwind`)
 
 // program is a kernel with its calls inlined. Only a branch has a guard.
 type program struct {
@@ -263,12 +263,13 @@ func (in *inliner) pass(variable *passed, s *step) {
 func (in *inliner) call(f *frame, source ptx.Step) {
 	s := &step{Instruction: ptx.Instruction{Text: source.Text}, span: in.Span}
 	callee, found := f.Lookup(source.Callee)
-	if !found && f.Link != nil && !panicking.MatchString(source.Callee) {
+	panics := source.Callee == "__assertfail" || !in.entry.IsCPP && panicking.MatchString(source.Callee)
+	if !found && f.Link != nil && !panics {
 		callee, found = f.Link(source.Callee)
 	}
 	actual := slices.Concat(source.Results, source.Sources)
 	switch {
-	case panicking.MatchString(source.Callee):
+	case panics:
 		s.Op, s.Mode = ptx.Trap, "panics"
 	case source.Callee == "vprintf" && !found:
 		in.Assume("`printf` reads no memory of the kernel's")
