@@ -16,7 +16,8 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/emitted"
 )
 
-const source = "\ufeff" + `#include "my sizes/sizes.h"
+const source = "\ufeff" + `#include <cstdio>
+#include "my sizes/sizes.h"
 static const __device__ int fixed[4] = {3, 1, 0, 2};
 __device__ int loose[4] = {3, 1, 0, 2};
 namespace settings { __constant__ unsigned shift; }
@@ -47,6 +48,10 @@ __global__ void by_step(Step step, int *out) { out[(int)step] = ONE; }
 namespace core { __noinline__ __device__ int has_failed(int x) { return x > 3; } }
 //@ requires grid_dim.x == 1 && block_dim.x == 1 && out.len() == 4
 __global__ void no_panic(int *out) { out[0] = core::has_failed(out[1]); }
+
+__global__ void prints(int n) { printf("%d %s %s %f", n, n ? "" : "none", __func__, 1.0); }
+__global__ void prints_more(int n) { printf("%d %lld", n); }
+__global__ void prints_outside(int n) { printf("%s", "abc" + n); }
 `
 
 func useCompiler(t *testing.T) {
@@ -72,6 +77,7 @@ func TestWhatTheSourceSaysOfItsVariables(t *testing.T) {
 	}
 	assert.Equal(t, map[string]bool{
 		"by_fixed": false, "by_loose": true, "shifted": false, "lockstep": true, "pack<int *,int *>": true, "by_step": true, "no_panic": false,
+		"prints": false, "prints_more": true, "prints_outside": true,
 	}, faults)
 }
 

@@ -170,6 +170,8 @@ func (t *thread) run(s *step) {
 		t.Refuse("%s", s.refusal)
 	case s.Op == enter:
 		t.enter(s)
+	case s.Op == printf:
+		t.print(s)
 	case s.Op == ptx.Bra:
 		t.jump(s)
 	case s.Op == ptx.Exit:

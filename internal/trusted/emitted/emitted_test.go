@@ -160,7 +160,12 @@ func TestRefusals(t *testing.T) {
 		"`suld` is not supported":   {body: `suld.b.1d.b32.trap %r1, [%a, {%t}];`},
 		"does not define `f`":       {declarations: `.extern .func f();`, body: `call.uni f, ();`},
 		"it is recursive":           {declarations: `.func f() { call.uni f, (); ret; }`, body: `call.uni f, ();`},
-		"that the kernel writes":    {body: `ld.global.nc.u32 %r1, [%own]; st.global.u32 [%own], %r1;`},
+		"a string that is no constant": {
+			declarations: `.extern .func vprintf(.param .b64 f, .param .b64 x); .global .align 1 .b8 $str[3] = {37, 115};`,
+			body: `.local .align 8 .b8 stack[8]; st.local.u64 [stack], %a; cvta.local.u64 %d1, stack; cvta.global.u64 %d2, $str;
+				{ .param .b64 f; .param .b64 x; st.param.b64 [f], %d2; st.param.b64 [x], %d1; call.uni vprintf, (f, x); }`,
+		},
+		"that the kernel writes": {body: `ld.global.nc.u32 %r1, [%own]; st.global.u32 [%own], %r1;`},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			_, err := lower(t, c.declarations, c.body, "")

@@ -272,8 +272,7 @@ func (in *inliner) call(f *frame, source ptx.Step) {
 	case panics:
 		s.Op, s.Mode = ptx.Trap, "panics"
 	case source.Callee == "vprintf" && !found:
-		in.Assume("`printf` reads no memory of the kernel's")
-		return
+		f.printing(s, source.Sources)
 	case !found:
 		s.refusal = "the module does not define `" + source.Callee + "`"
 	case f.isWithin(callee.Function):

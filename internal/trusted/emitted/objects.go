@@ -23,7 +23,7 @@ const (
 )
 
 // ownConstant matches the variables that a compiler makes for constants, which no host can name.
-var ownConstant = regexp.MustCompile(`^(\$str|(anon|switch|vtable|__const)_\$_|__cudart_|alloc_[0-9a-f]{32}$)`)
+var ownConstant = regexp.MustCompile(`^(\$str|(anon|switch|vtable|__const)_\$_|__cudart_|__unnamed_\d+$|alloc_[0-9a-f]{32}$)`)
 
 // object is a variable, or the allocation of some buffers.
 type object struct {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/lowertest"
+	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -54,6 +55,13 @@ func behavesAsMarked(t *testing.T, entry lower.Entry) {
 	require.ErrorAs(t, err, &fault)
 	assert.Equal(t, property, fault.Property.String())
 	assert.Equal(t, line, result.Kernel.SpanAt(fault.Site).Line)
+}
+
+func TestNoProofLeavesAnInvalidValue(t *testing.T) {
+	for _, k := range lowertest.File(t, "testdata/undecided.rs") {
+		open := prove.Prove(t.Context(), k, prove.Options{}).Open
+		assert.Equal(t, strings.HasPrefix(k.Name, "open_"), len(open) > 0, k.Name)
+	}
 }
 
 func TestSourceMeansWhatTheCompilerMakesOfIt(t *testing.T) {

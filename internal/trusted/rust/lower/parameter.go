@@ -115,6 +115,7 @@ func (l *lowering) placeBuffers() {
 			l.KeepValid(b.Allocation, l.elements[b])
 			l.NoteTable(b, l.elements[b])
 		}
+		l.Guard(b.Allocation, b.Offset, l.elements[b])
 		l.NoteDeclared(allocation, l.Strip(l.elements[b]).Element.String())
 	}
 	for _, b := range l.Buffers {

@@ -81,7 +81,9 @@ func (l *lowering) aggregate(a *mir.Aggregate, t *mir.Type) values.Value {
 		l.NoteCaptures(a.Type, values.Tuple(fields...).Type.Elems)
 		return values.Record(a.Type, "", fields...)
 	case a.Kind == mir.AggregateRawPtr && len(fields) == 2:
-		return l.WithMetadata(l.PointerOf(fields[0]), fields[1]).Value(a.Type)
+		made := l.WithMetadata(l.PointerOf(fields[0]), fields[1]).Value(a.Type)
+		l.CheckText(made, types.U8, a.Type.Elem, a.Type.Mutable)
+		return made
 	case a.Kind != mir.AggregateAdt:
 		l.Unsupported("a constant whose type MIR does not show")
 	case t == nil:

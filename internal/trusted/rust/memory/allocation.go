@@ -85,6 +85,7 @@ func (mem *Model) globalStatic(key any, name string, t *mir.Type) int {
 	allocation := mem.Allocate(kernel.Allocation{Space: kernel.Global, Extent: term.Int(size), Name: name, Stride: stride}, align)
 	mem.allocations[key] = allocation
 	mem.KeepValid(allocation, t)
+	mem.Guard(allocation, term.Zero, t)
 	mem.AssumeValidElements(allocation, term.Zero, term.One, t, name)
 	mem.Assume("the static %s holds any value at launch that the contract allows", name)
 	return allocation

@@ -3,6 +3,8 @@
 package memory
 
 import (
+	"slices"
+
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
@@ -32,13 +34,15 @@ type Model struct {
 	// cells lists what stays valid in each allocation, and loadedFrom the address of each loaded number.
 	cells      map[*term.Term][]cell
 	loadedFrom map[*term.Term]kernel.Address
+	// guarded lists what a write at another type could leave invalid.
+	guarded map[*term.Term][]cell
 }
 
 // NewModel sees each instruction that is emitted from then on.
 func NewModel(stack *frames.Stack, c *contract.Contract, known Traits) *Model {
 	mem := &Model{
 		Stack: stack, contract: c, known: known, found: known, allocations: map[any]int{}, inWindow: map[int]bool{},
-		views: map[*term.Term]*views{}, cells: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{},
+		views: map[*term.Term]*views{}, cells: map[*term.Term][]cell{}, guarded: map[*term.Term][]cell{}, loadedFrom: map[*term.Term]kernel.Address{},
 	}
 	mem.Admit = mem.admit
 	mem.exposed, mem.exposedReadOnly = mem.NewLocals(values.AllocationKind, 1), mem.NewLocals(values.AllocationKind, 1)
@@ -61,7 +65,11 @@ func (mem *Model) admit(instruction kernel.Instruction) bool {
 	case kernel.Store:
 		mem.requireCellsKept(in.Address, in.Type, in.Value)
 	case kernel.Update:
-		mem.requireCellsKept(in.Address, mem.Kernel.Type(in.Target), nil)
+		stored := in.Value
+		if slices.Contains(stored.Vars(), in.Target) {
+			stored = nil
+		}
+		mem.requireCellsKept(in.Address, mem.Kernel.Type(in.Target), stored)
 	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Fence, kernel.Meet:
 	}
 	mem.Aliases.MarkInstruction(instruction, mem.AccessTag)
@@ -72,7 +80,7 @@ func (mem *Model) admit(instruction kernel.Instruction) bool {
 type Traits struct {
 	// pointersWrap is set if a pointer can leave its allocation without a fault.
 	pointersWrap bool
-	// punsBuffers is set if a buffer with a [cell] is accessed at another type.
+	// punsBuffers is set if a buffer whose elements have invalid values is accessed at another type.
 	punsBuffers bool
 	// flat holds the variables in which a pointer moves from field to field, and bytewise those of
 	// them in which it reaches a part of a number.

@@ -50,7 +50,7 @@ func (mem *Model) transmutePointer(v values.Value, from, to *mir.Type) values.Va
 	if _, fat := v.Column(values.LengthPath); fat != types.IsUnsized(to.Elem) {
 		mem.Unsupported("transmuting `%s` to `%s`", from, to)
 	}
-	if mem.NoteCast(v, from.Elem, to.Elem); mem.Strip(v.Type).MaybeUninit {
+	if mem.NoteCast(v, from, to); mem.Strip(v.Type).MaybeUninit {
 		return v
 	}
 	p := mem.PointerOf(v)

@@ -53,6 +53,8 @@ type cell struct {
 	typ                  *mir.Type
 	offset, size, stride int
 	valid                func(bits *term.Term) *term.Term
+	// start is where a guarded buffer lies in its allocation.
+	start *term.Term
 }
 
 // KeepValid finds the cells of an allocation that holds elements of a type from its start.
@@ -92,6 +94,54 @@ func (mem *Model) cellsOf(t *mir.Type, offset int) []cell {
 	return cells
 }
 
+// Guard finds all the scalars of a buffer's elements that have invalid values. One that is no cell never counts as valid.
+func (mem *Model) Guard(allocation int, start *term.Term, element *mir.Type) {
+	for element.Kind == mir.TypeArray {
+		element = element.Elem
+	}
+	stride, _ := mem.SizeOf(element)
+	never := func(*term.Term) *term.Term { return term.Zero }
+	var cells []cell
+	if mem.Attempt(func() {
+		cells = mem.cellsOf(element, 0)
+		sizes := map[int]int{}
+		valid := mem.StoredValidity(element, 0, func(at int, ty term.Type) *term.Term {
+			sizes[at] = max(sizes[at], ty.Size())
+			return term.Var(kernel.FirstLocal + at)
+		})
+		for _, scalar := range valid.Vars() {
+			if at := scalar - kernel.FirstLocal; !slices.ContainsFunc(cells, func(c cell) bool { return c.offset == at }) {
+				cells = append(cells, cell{typ: element, offset: at, size: sizes[at], valid: never})
+			}
+		}
+	}) != nil || len(cells) > maxCells {
+		cells = []cell{{typ: element, size: stride, valid: never}}
+	}
+	mem.ResetParts()
+	for _, c := range cells {
+		c.start, c.stride = start, stride
+		mem.guarded[term.Int(allocation)] = append(mem.guarded[term.Int(allocation)], c)
+	}
+}
+
+// doubtGuarded checks a write in a kernel that uses such a buffer at another type. What it leaves invalid it may mend later.
+func (mem *Model) doubtGuarded(at kernel.Address, ty term.Type, stored *term.Term) {
+	for _, option := range mem.OptionsOf(at.Allocation) {
+		for _, c := range mem.guarded[option] {
+			offset := term.Sub(at.Offset, c.start)
+			kept := term.Not(term.Within(term.One, c.past(offset), term.Int(c.size)))
+			for i := range ty.Size() {
+				valid := term.Zero
+				if stored != nil && i+c.size <= ty.Size() {
+					valid = c.valid(term.BitField(stored, 8*i, 8*c.size))
+				}
+				kept = term.And(kept, term.Or(term.NotEqual(c.past(term.Add(offset, term.Int(i))), term.Zero), valid))
+			}
+			mem.Undecided(kernel.Memory, term.And(term.Equal(at.Allocation, option), term.Not(kept)), "leaves an invalid "+c.typ.String()+" in a buffer")
+		}
+	}
+}
+
 // past is how far an offset lies after the last start of the cell.
 func (c cell) past(offset *term.Term) *term.Term {
 	return term.Mod(term.Sub(offset, term.Int(c.offset)), term.Int(c.stride))
@@ -110,6 +160,9 @@ func (mem *Model) requireValid(t *mir.Type, bits, valid *term.Term) {
 
 // requireCellsKept checks a write. stored is nil if the value is not known yet.
 func (mem *Model) requireCellsKept(at kernel.Address, ty term.Type, stored *term.Term) {
+	if mem.known.punsBuffers {
+		mem.doubtGuarded(at, ty, stored)
+	}
 	for _, option := range mem.OptionsOf(at.Allocation) {
 		for _, c := range mem.cells[option] {
 			past := c.past(at.Offset)
@@ -123,17 +176,23 @@ func (mem *Model) requireCellsKept(at kernel.Address, ty term.Type, stored *term
 }
 
 // NotePun records that a pointer is used at another type. Such code may write a cell in parts, so
-// it is checked at its loads.
+// it is checked at its loads, and a store that may leave it invalid is undecided.
 func (mem *Model) NotePun(allocation *term.Term, name string) {
 	mem.noteCastTo(allocation, name)
+	mem.noteGuardedPun(allocation)
+}
+
+func (mem *Model) noteGuardedPun(allocation *term.Term) {
 	for _, option := range mem.OptionsOf(allocation) {
-		mem.found.punsBuffers = mem.found.punsBuffers || len(mem.cells[option]) > 0
+		mem.found.punsBuffers = mem.found.punsBuffers || len(mem.guarded[option]) > 0
 	}
 }
 
 // NoteCast calls notePun unless a cast only adds or removes arrays and wrappers, or is one that core
 // makes on its way to the same type.
-func (mem *Model) NoteCast(v values.Value, from, to *mir.Type) {
+func (mem *Model) NoteCast(v values.Value, fromPointer, toPointer *mir.Type) {
+	from, to := fromPointer.Elem, toPointer.Elem
+	mem.CheckText(v, from, to, toPointer.Mutable)
 	c, _ := v.Column(values.AllocationPath)
 	if len(c.Terms) != 1 || c.Terms[0] == nil || from.IsUnit() || to.IsUnit() || mem.InsideIsNull() {
 		return
@@ -141,6 +200,8 @@ func (mem *Model) NoteCast(v values.Value, from, to *mir.Type) {
 	if before, after := mem.Strip(from).Element.String(), mem.Strip(to).Element.String(); before != after {
 		mem.NoteDeclared(c.Terms[0], before)
 		mem.NotePun(c.Terms[0], after)
+	} else if mem.Strip(from).Leaf.String() != mem.Strip(to).Leaf.String() { // as from NonZero to its number
+		mem.noteGuardedPun(c.Terms[0])
 	}
 }
 

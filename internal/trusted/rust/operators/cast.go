@@ -28,7 +28,7 @@ func (ops *Operators) Cast(kind string, v values.Value, t *mir.Type) values.Valu
 		}
 		return ops.Scalar(t, term.Float(term.FConvert, ops.Format(t), ops.Bits(v)))
 	case "PtrToPtr", "FnPtrToPtr", "MutToConstPointer", "ArrayToPointer", "UnsafeFnPointer":
-		if ops.NoteCast(v, v.Type.Elem, t.Elem); !types.IsUnsized(t.Elem) {
+		if ops.NoteCast(v, v.Type, t); !types.IsUnsized(t.Elem) {
 			v = v.Without(values.LengthPath)
 		}
 		return values.Value{Type: t, Columns: v.Columns}

@@ -252,7 +252,10 @@ func (lib *Library) trap(_ []string, _ Invocation) values.Value {
 
 // print is vprintf, which writes nothing that a kernel can read.
 func (lib *Library) print(_ []string, c Invocation) values.Value {
-	lib.Assume("printing reads only valid strings")
+	if len(c.Args) != 2 {
+		lib.Unsupported("a call of `vprintf` with %d arguments", len(c.Args))
+	}
+	lib.Print(c.Args[0], c.Args[1])
 	return lib.Scalar(c.Result, lib.MadeUp(lib.ScalarType(c.Result), "the result of `vprintf`"))
 }
 

@@ -1,6 +1,6 @@
 //! Undefined operations that stay inside their allocation. The kernels run as those of identity.rs do.
 #![feature(abi_ptx, stdarch_nvptx, slice_swap_unchecked, ascii_char)]
-use core::arch::nvptx::{_syncthreads, _thread_idx_x};
+use core::arch::nvptx::{_syncthreads, _thread_idx_x, vprintf};
 use core::cell::Cell;
 use core::num::NonZeroU32;
 use core::ptr::{self, NonNull};
@@ -168,4 +168,29 @@ pub unsafe extern "ptx-kernel" fn fields_of_current_variants(x: *mut Option<u32>
     }
     *own.get_or_insert(9) += other.map_or(1, |field| *field);
     assert!(*own == Some(3));
+}
+
+pub unsafe extern "ptx-kernel" fn printing(n: u32) {
+    #[repr(C)]
+    struct Arguments(u32, *const u8, f64);
+    let arguments = Arguments(n, if n > 1 { "a\0".as_ptr() } else { c"bc".as_ptr().cast() }, 1.0);
+    vprintf(c"%u %s %5.2f%%".as_ptr().cast(), (&raw const arguments).cast());
+    {
+        #[repr(C)]
+        struct Namesake(u32, u64);
+        vprintf(c"%u %llu".as_ptr().cast(), core::mem::transmute(&Namesake(n, 1)));
+    }
+    {
+        #[repr(C)]
+        struct Namesake(*const u8);
+        let arguments = Namesake("a\0".as_ptr());
+        vprintf(b"%s\0".as_ptr(), &arguments as *const Namesake as *const _);
+    }
+    vprintf("open".as_ptr(), ptr::null()); // fault: memory
+}
+
+pub unsafe extern "ptx-kernel" fn printing_past_the_arguments(n: u32) {
+    let arguments = [n, n];
+    vprintf(c"%u %u".as_ptr().cast(), arguments.as_ptr().cast());
+    vprintf(c"%u %llu".as_ptr().cast(), arguments.as_ptr().cast()); // fault: memory
 }

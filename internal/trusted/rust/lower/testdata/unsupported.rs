@@ -176,3 +176,11 @@ pub unsafe extern "ptx-kernel" fn races_on_padding(x: *mut (u8, u32)) {
     let _whole = *x; // unsupported: a value with padding
     *x.cast::<u8>().add(7) = 0;
 }
+
+pub unsafe extern "ptx-kernel" fn printed_buffers(text: *const u8) {
+    core::arch::nvptx::vprintf(c"%s".as_ptr().cast(), (&raw const text).cast()); // unsupported: no constant
+}
+
+pub unsafe extern "ptx-kernel" fn bytes_of_a_string(text: &mut str) {
+    text.as_bytes_mut()[0] = 0xff; // unsupported: changing the bytes
+}
