@@ -23,6 +23,7 @@ var (
 	clauseLine   = regexp.MustCompile(`//@[ \t]*(` + strings.Join(contract.ClauseWords, "|") + `)`)
 	doxygenGroup = regexp.MustCompile(`^//@\s*[{}]\s*$`)
 	pragma       = regexp.MustCompile(`^\s*#\s*pragma\b`)
+	renumbering  = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(line\b|\d)`)
 	// plainList matches a template's parameters or arguments, if no comma among them can be nested.
 	plainList = regexp.MustCompile(`^\s*[\w:]+\s*<([^<>().]*)>`)
 )
@@ -90,6 +91,10 @@ func (u *unit) readContracts(compiled string) error {
 		text := textfile.Decode(saved)
 		if file != compiled && !clauseLine.MatchString(text) && !slices.ContainsFunc(u.Kernels, func(k declaration) bool { return k.Span.File == file }) {
 			continue
+		}
+		if at := renumbering.FindStringIndex(text); at != nil && clauseLine.MatchString(text) {
+			span := kernel.Span{File: file, Line: 1 + strings.Count(text[:at[0]], "\n"), Column: 1}
+			return &contract.Error{Span: span, Message: "`#line` hides which kernel a `//@` line stands above; write the contracts in a cuq.toml"}
 		}
 		if err := u.readContractsIn(file, readSource(text)); err != nil {
 			return err

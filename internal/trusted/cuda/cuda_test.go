@@ -104,6 +104,7 @@ func TestNoClauseOrFlagIsLost(t *testing.T) {
 		words string
 	}{
 		"under an #if":      {map[string]string{"src/k.cu": "#ifdef SMALL\n" + clause + "#endif\n" + k}, "belongs to no function"},
+		"after a #line":     {map[string]string{"src/k.cu": "#line 50\n" + clause + k}, "`#line` hides"},
 		"above a prototype": {map[string]string{"src/k.cu": "#include \"k.h\"\n" + k, "src/k.h": clause + "__global__ void k(int n);\n"}, "belongs to no function"},
 		"beside a mistake":  {map[string]string{"src/k.cu": k, "cuq.toml": listed + "kernels.k.require = []\n"}, "unknown key"},
 		"in a nearer file":  {map[string]string{"src/k.cu": k, "cuq.toml": listed, "src/cuq.toml": "kernels.k.ensures = ['false']\n"}, "move this entry"},
