@@ -43,7 +43,7 @@ func TestAFailingKernelHidesNoOther(t *testing.T) {
 		hangs:        "ran out of time while translating `hangs`",
 	} {
 		assert.Equal(t, judge.Unknown, j.report.Verdict)
-		require.Len(t, j.report.Properties, len(kernel.Properties))
+		require.Len(t, j.report.Properties, len(kernel.Properties)+1, "the four kinds of fault, and termination")
 		assert.Contains(t, j.report.Properties[0].Findings[0].Message, message)
 	}
 	assert.Contains(t, crashes.report.Properties[0].Findings[0].Notes[0], "job_test.go")

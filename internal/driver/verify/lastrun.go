@@ -72,7 +72,8 @@ func (l *LastRun) Recall(options Options) (*Result, error) {
 		return nil, nil
 	}
 	var r runRecord
-	if text, found := l.records.Get(l.key); !found || json.Unmarshal(text, &r) != nil || stamp.Take(r.Places).Digest != r.Digest {
+	text, found := l.records.Get(l.key)
+	if isCurrent := found && json.Unmarshal(text, &r) == nil && stamp.Take(r.Places).Digest == r.Digest; !isCurrent {
 		return nil, nil
 	}
 	if options.Inspect != nil {

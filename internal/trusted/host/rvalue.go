@@ -139,10 +139,11 @@ func (f *frame) operand(s *store.State, operand mir.Operand) store.Value {
 	case *mir.FnConst:
 		f.miss(lastName(o.Path.Last().Name))
 	case *mir.ZeroSizedConst:
+		if o.Type.Kind == mir.TypeClosure {
+			return f.aggregate(s, &mir.Aggregate{Kind: mir.AggregateClosure, Type: o.Type}, o.Type)
+		}
 		if o.Type.Kind == mir.TypeFnDef {
 			f.miss(lastName(o.Type.Path.Last().Name))
-		} else if o.Type.Kind == mir.TypeClosure {
-			return f.aggregate(s, &mir.Aggregate{Kind: mir.AggregateClosure, Type: o.Type}, o.Type)
 		}
 	case *mir.RuntimeCheck, *mir.AllocConst, *mir.IndirectConst, *mir.SliceConst, *mir.StaticConst, *mir.AggregateConst,
 		*mir.TransmuteConst, *mir.UninitConst, *mir.Unsupported:
