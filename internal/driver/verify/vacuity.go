@@ -19,7 +19,7 @@ const vacuityPart = 0.3
 // isVacuous rejects a contract under which a proof would be about nothing, and warns of one that
 // leaves a part out. A fault is reported in any case, so it looks only where none was found.
 func (j *job) isVacuous(ctx context.Context, found material) bool {
-	if found.launch == nil || len(found.refutations) > 0 || found.results.wrong != nil {
+	if found.launch == nil || len(found.refutations) > 0 || found.results.wrong != nil || found.progress.hang != nil {
 		return false
 	}
 	defer timing.Start("search")()

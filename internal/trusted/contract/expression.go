@@ -231,6 +231,8 @@ func (t *translator) name(path string) (Value, error) {
 		return Int{Term: t.resident}, nil
 	case path == "resident_blocks":
 		return nil, t.fail("only a `requires` can speak of `resident_blocks`")
+	case path == "cluster_dim":
+		return nil, t.fail("clusters are not supported, so a contract cannot speak of `cluster_dim`")
 	case launchSizes[path] != 0:
 		return nil, t.fail("`%s` needs a dimension; write `%[1]s.x`, `%[1]s.y` or `%[1]s.z`", path)
 	case t.keyword == invariantWord || t.keyword == decreasesWord:

@@ -209,6 +209,7 @@ func TestMistakesAreErrors(t *testing.T) {
 		{"requires sum(i in 0..n: flag) < 1", "`sum` adds numbers"},
 		{"requires (forall i in 0..n: i > 0) && i > 0", "`i` is no parameter"},
 		{"requires block_dim > 0", "needs a dimension"},
+		{"requires cluster_dim.x == 2", "clusters are not supported"},
 		{"requires x > 0", "write `x.len()` or `x[0]`"},
 		{"requires x.len > 0", "write `x.len()`"},
 		{"requires a > 0", "an f32 and an integer"},
