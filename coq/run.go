@@ -201,11 +201,16 @@ func flags(bindings []Binding) []string {
 	return arguments
 }
 
+// collector sizes OCaml's heaps for short runs. With Coq's own sizes, much of the loading of a library goes into
+// touching the minor heap's pages, and into marking a major heap that is still growing.
+const collector = "OCAMLRUNPARAM=s=8M,h=64M,o=200"
+
 func (t *Toolchain) run(ctx context.Context, dir, tool string, arguments ...string) (string, error) {
 	var stdout, stderr strings.Builder
 	line := append(t.Command(tool), arguments...)
 	command := process.Command(ctx, line[0], line[1:]...)
 	command.Dir, command.Stdout, command.Stderr = dir, &stdout, &stderr
+	command.Env = append([]string{collector}, command.Environ()...) // the user's own setting comes later, and wins
 	err := command.Run()
 	var exit *exec.ExitError
 	switch {

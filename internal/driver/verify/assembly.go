@@ -60,6 +60,12 @@ func (a *assemblies) of(ctx context.Context, entry lower.Entry) (emitted.Code, e
 	return module.Find(symbol)
 }
 
+// sharesABuild is false of a kernel whose PTX needs a build of its own.
+func (a *assemblies) sharesABuild(ctx context.Context, entry lower.Entry) bool {
+	symbol, _ := entry.Crate.Symbol(ctx, entry.Function) // without one, there is nothing to look for
+	return a.given != nil || symbol != ""
+}
+
 func (a *assemblies) buildWith(ctx context.Context, entry lower.Entry) (module *emitted.Module, symbol string, err error) {
 	text, symbol, err := entry.Crate.PTXWith(ctx, entry.Name)
 	if err == nil {

@@ -44,8 +44,16 @@ func (j *job) startPTX(ctx context.Context, t *tools) (wait func()) {
 		}
 		return outcome
 	})
-	go j.awaitPTX()
-	return func() { j.awaitPTX(); j.badInput = side.badInput }
+	var beside sync.WaitGroup
+	beside.Go(func() { j.awaitPTX() })
+	j.compileAhead = func() {
+		beside.Go(func() {
+			if source := j.entry.source; t.code.sharesABuild(ctx, source) {
+				_ = catch(func() { _, _ = t.code.of(ctx, source) }) // whoever needs the code meets the same failure
+			}
+		})
+	}
+	return func() { beside.Wait(); j.badInput = side.badInput }
 }
 
 func (j *job) judgePTX(ctx context.Context, t *tools) (verdict Property, applies bool) {

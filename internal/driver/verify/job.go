@@ -65,6 +65,8 @@ type job struct {
 	sourceFootprint func() kernel.Footprint
 	// awaitPTX waits for the check of the PTX, which runs beside the search.
 	awaitPTX func() ptxOutcome
+	// compileAhead starts the compiler of the PTX that will be searched, so that it runs while Coq loads. It may be nil.
+	compileAhead func()
 }
 
 func newJob(entry subject, files *sources, options Options) *job {

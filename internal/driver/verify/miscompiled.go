@@ -17,7 +17,7 @@ import (
 // It proves nothing, so it passes over PTX that cannot be had or read.
 func (j *job) searchEmitted(ctx context.Context, t *tools) (verdict Property, isRefuted bool) {
 	source := j.lowered.Kernel
-	if !j.mayBeMiscompiled(ctx, t) {
+	if slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == judge.Refuted }) || !t.code.sharesABuild(ctx, j.entry.source) {
 		return verdict, false
 	}
 	entry := j.entry.inEmittedCode(t.code.finder(j.entry.source), j.sources, t.strict)
@@ -50,15 +50,6 @@ func (j *job) searchEmitted(ctx context.Context, t *tools) (verdict Property, is
 		verdict.Findings[0].Help = "cuq finds no such fault in the source; check what its `asm!` promises, and see `cuq verify --emitted`"
 	}
 	return verdict, true
-}
-
-// mayBeMiscompiled leaves out a kernel that is refuted already, or that needs a build of its own.
-func (j *job) mayBeMiscompiled(ctx context.Context, t *tools) bool {
-	if slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == judge.Refuted }) {
-		return false
-	}
-	symbol, _ := j.entry.source.Crate.Symbol(ctx, j.entry.source.Function) // without one, there is nothing to look for
-	return t.code.given != nil || symbol != ""
 }
 
 // confine gives compiled code what is assumed of its source's launches, and reports whether it then has no other launches.

@@ -72,6 +72,9 @@ func (j *job) gather(ctx context.Context, options refute.Options) (material, err
 	j.refute(ctx, &found, quickShare, func(ctx context.Context, _ []kernel.Property) []refute.Refutation {
 		return refute.Quick(ctx, k)
 	})
+	if len(found.refutations) == 0 && j.compileAhead != nil {
+		j.compileAhead()
+	}
 	if found.launch != nil {
 		j.gatherResources(ctx, &found, options)
 		options.Suspicions = j.prove(ctx, &found)
