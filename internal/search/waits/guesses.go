@@ -52,7 +52,7 @@ func newSite(c *loop, waits bool) *site {
 	}
 	measure := c.measure(at)
 	s := &site{loop: c, wait: Wait{
-		Head: c.Header, Latches: c.latches(), Progress: c.progress(measure), Offset: at.offset, Key: term.Zero,
+		Head: c.Header, Latches: c.latches(), Progress: c.progress(at, measure), Offset: at.offset, Key: term.Zero,
 		Buffer: at.buffer, Type: unsignedType(at.size), StartValue: term.Zero, View: argument, Owner: nobody,
 		Relay: Word{Type: term.U32}, Leader: nobody,
 	}}

@@ -7,7 +7,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// guessInvariants says, of each loop that writes a watched buffer, what may hold of the history variables at its head.
+// guessInvariants says, of each loop that writes or polls a watched buffer, what may hold of the history variables at its head.
 func (g *ghostProgram) guessInvariants() map[int][]kernel.Invariant {
 	all := map[int][]kernel.Invariant{}
 	if !g.asSignaller || g.Stuck == term.Zero {
@@ -22,6 +22,12 @@ func (g *ghostProgram) guessInvariants() map[int][]kernel.Invariant {
 }
 
 func (g *ghostProgram) invariantsOf(l *loop) (claims []*term.Term) {
+	if g.Obligation == Tiles && l.Header == g.Head {
+		// A look-back stays before its own tile, or else leaves the buffer.
+		tile := g.hint(g.Tile).Replace(map[*term.Term]*term.Term{g.the(cell): g.Offset})
+		inside := term.Less(g.Offset, g.kernel.Extent(term.Int(g.Buffer)))
+		claims = append(claims, term.Implies(inside, term.Less(term.Add(tile, term.One), g.the(relayed))))
+	}
 	offsets, writes := l.written(g.Buffer)
 	switch {
 	case !writes:

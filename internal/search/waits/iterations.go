@@ -205,9 +205,13 @@ func (c *loop) measure(at place) *term.Term {
 	return term.Zero
 }
 
-// progress falls with the measure, and when the guard comes to fail.
-func (c *loop) progress(measure *term.Term) *term.Term {
-	return term.If(c.guard, term.Add(measure, term.One), term.Zero)
+// progress falls with the measure, when the guard comes to fail, and when an index that counts down wraps out of its buffer.
+func (c *loop) progress(at place, measure *term.Term) *term.Term {
+	goesOn := c.guard
+	if measure.Kind == term.KindVar && slices.Contains(at.offset.Vars(), measure.Index) {
+		goesOn = term.And(goesOn, term.Less(at.offset, c.kernel.Extent(term.Int(at.buffer))))
+	}
+	return term.If(goesOn, term.Add(measure, term.One), term.Zero)
 }
 
 // settling is how a loop behaves once it reads only the final value of a cell.
