@@ -22,7 +22,8 @@ type threadState struct {
 	of       *Runner
 	next     *operation
 	returned bool
-	vars     []number
+	// vars is nil once the thread has returned, since they no longer change.
+	vars []number
 	// waitsAt is a copy.
 	waitsAt *barrierInstance
 }
@@ -36,7 +37,10 @@ func (m *Machine) Snapshot(drift Drift) *Snapshot {
 		}
 	}
 	for _, r := range m.runners {
-		s.threads[r.id] = threadState{of: r, next: &r.code[0], returned: r.returned, vars: slices.Clone(r.vars)}
+		s.threads[r.id] = threadState{of: r, next: &r.code[0], returned: r.returned}
+		if !r.returned {
+			s.threads[r.id].vars = slices.Clone(r.vars)
+		}
 		if r.waitsAt != nil {
 			s.threads[r.id].waitsAt = new(*r.waitsAt)
 		}
@@ -70,7 +74,7 @@ func (t *threadState) holds(s *Snapshot) bool {
 	switch {
 	case t.next != &r.code[0] || t.returned != r.returned || (then == nil) != (now == nil):
 		return false
-	case slices.ContainsFunc(s.steady, func(local int) bool { return t.vars[local].compare(r.vars[local]) != 0 }):
+	case !t.returned && slices.ContainsFunc(s.steady, func(local int) bool { return t.vars[local].compare(r.vars[local]) != 0 }):
 		return false
 	case now == nil || s.drift.Answers:
 		return now == nil || then.over == now.over

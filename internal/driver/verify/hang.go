@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
-
-// hangShare is the share of a kernel's time by which the search for a hang has to end.
-const hangShare = 0.75
 
 // Hang is how a witness against `termination` goes on after its schedule.
 type Hang struct {
@@ -37,34 +35,42 @@ func (h *Hang) Runnable() (lap []kernel.Turn, stuck []kernel.Thread) {
 	return lap, stuck
 }
 
-// gatherHang runs only if some loop has no proof, so a kernel that is proved to end pays nothing for it.
-func (j *job) gatherHang(ctx context.Context, found *material, options refute.Options) {
-	if !j.wantsTermination() || found.progress.ranking != nil {
-		return
+// startHangSearch runs beside the search for a fault, until wait is called. A kernel that is proved to end pays nothing for it.
+func (j *job) startHangSearch(ctx context.Context, found *material, options refute.Options) (wait func()) {
+	if !j.wantsTermination() || found.launch == nil || found.progress.ranking != nil {
+		return func() {}
 	}
 	search := refute.HangOptions{Options: options, Work: refute.ThoroughHangs}
 	search.Safe = slices.Contains(found.established, kernel.Memory) && slices.Contains(found.established, kernel.Panic)
 	if len(found.refutations) > 0 {
 		search.Work = refute.QuickHangs
 	}
-	j.hunt(ctx, found, hangShare, func(ctx context.Context) *refute.Hang { return refute.FindHang(ctx, j.lowered.Kernel, search) })
+	return j.hunt(ctx, found, func(ctx context.Context) *refute.Hang { return refute.FindHang(ctx, j.lowered.Kernel, search) })
 }
 
 // gatherDeadlock follows a barrier fault, to see whether it leaves threads stuck.
 func (j *job) gatherDeadlock(ctx context.Context, found *material) {
 	if fault, refuted := found.refutations[kernel.Barrier]; refuted && j.wantsTermination() && found.progress.hang == nil {
-		j.hunt(ctx, found, searchShare, func(ctx context.Context) *refute.Hang {
+		wait := j.hunt(ctx, found, func(ctx context.Context) *refute.Hang {
 			return refute.HangIn(ctx, j.lowered.Kernel, &fault.Witness.Launch)
 		})
+		wait()
 	}
 }
 
-func (j *job) hunt(ctx context.Context, found *material, share float64, search func(context.Context) *refute.Hang) {
-	hang, err := stage(ctx, j.clock, share, func(ctx context.Context) (*refute.Hang, error) { return search(ctx), nil })
-	if _, crashed := errors.AsType[*crash](err); crashed {
-		j.report.Warnings = append(j.report.Warnings, j.failure("searching for a hang in", err))
+func (j *job) hunt(ctx context.Context, found *material, search func(context.Context) *refute.Hang) (wait func()) {
+	clock := j.clock
+	outcome := sync.OnceValues(func() (*refute.Hang, error) {
+		return stage(ctx, clock, searchShare, func(ctx context.Context) (*refute.Hang, error) { return search(ctx), nil })
+	})
+	go func() { _, _ = outcome() }()
+	return func() {
+		hang, err := outcome()
+		if _, crashed := errors.AsType[*crash](err); crashed {
+			j.report.Warnings = append(j.report.Warnings, j.failure("searching for a hang in", err))
+		}
+		found.progress.hang = hang
 	}
-	found.progress.hang = hang
 }
 
 func (j *job) explainHang(accepted material) ([]Finding, *Witness) {

@@ -78,13 +78,14 @@ func (j *job) gather(ctx context.Context, options refute.Options) (material, err
 	if found.launch != nil {
 		j.gatherResources(ctx, &found, options)
 		options.Suspicions = j.prove(ctx, &found)
-		j.gatherHang(ctx, &found, options)
 	} else {
 		j.openResources = []Finding{j.noLaunch(noLaunch)}
 	}
+	awaitHang := j.startHangSearch(ctx, &found, options)
 	j.refute(ctx, &found, searchShare, func(ctx context.Context, open []kernel.Property) []refute.Refutation {
 		return refute.Search(ctx, k, open, options)
 	})
+	awaitHang()
 	j.gatherDeadlock(ctx, &found)
 	for _, p := range found.unsettled(j.wanted()) {
 		j.open[p] = j.withGuesses(j.open[p], "faults", found.doubts[p], refute.SteeringGuesses(k))

@@ -48,8 +48,9 @@ func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, optio
 	if blocks, _ := s.program.Meets(); blocks && slices.Contains(open, kernel.Race) {
 		s.explore(aheadEffort, []kernel.Property{kernel.Race}, &found)
 	}
+	limit := s.work + solvedWork
 	for _, suspicion := range options.Suspicions {
-		if p := suspicion.Property; options.Solver != "" && slices.Contains(open, p) && found[p] == nil {
+		if p := suspicion.Property; options.Solver != "" && slices.Contains(open, p) && found[p] == nil && s.work < limit {
 			found[p] = s.investigate(options.Solver, suspicion)
 		}
 	}

@@ -13,6 +13,26 @@ import (
 // solvedBudget is the most steps for which a launch from the solver runs.
 const solvedBudget = 2_000_000
 
+// solvedWork is the most work that all such launches get.
+const solvedWork = 8_000_000
+
+// patience is how many open answers a search takes before it stops asking. One that used up its time weighs that much.
+const patience = 4
+
+// ask spares the solver further questions about a kernel that is too hard for it.
+func (s *subject) ask(solver smt.Solver, facts, wanted []*term.Term) (smt.Model, error) {
+	if s.undecided >= patience {
+		return nil, smt.ErrUndecided
+	}
+	model, err := solver.Solve(s.ctx, facts, wanted)
+	if errors.Is(err, smt.ErrTooSlow) {
+		s.undecided += patience
+	} else if errors.Is(err, smt.ErrUndecided) {
+		s.undecided++
+	}
+	return model, err
+}
+
 // sizes limit a model, since a small one is likelier to run to its fault. Zero is no limit.
 var sizes = []struct{ iterations, inputs int64 }{{2, 256}, {2, 0}, {2000, 0}}
 
@@ -32,7 +52,7 @@ func (s *subject) investigate(solver smt.Solver, suspicion kernel.Suspicion) *fi
 				facts = append(facts, term.Within(term.Int(-size.inputs), term.Input(index), term.Int(size.inputs+1)))
 			}
 		}
-		model, err := solver.Solve(s.ctx, facts, wanted)
+		model, err := s.ask(solver, facts, wanted)
 		if err != nil {
 			continue
 		}

@@ -41,7 +41,7 @@ func (h *hunter) solve(solver smt.Solver) *finding {
 	s.walk(passage{0, values}, term.One, nil)
 	heads := slices.Sorted(maps.Keys(s.stalls))
 	for _, head := range heads[:min(len(heads), mostStallLoops)] {
-		model, err := solver.Solve(h.ctx, append(facts, term.Any(s.stalls[head]...)), h.inputTerms())
+		model, err := h.ask(solver, append(facts, term.Any(s.stalls[head]...)), h.inputTerms())
 		if err != nil {
 			continue
 		}

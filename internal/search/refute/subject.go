@@ -32,6 +32,8 @@ type subject struct {
 	leaves           map[*term.Term][]*term.Term
 	// work counts the steps, and their like, that the search has spent.
 	work int
+	// undecided weighs the questions that the solver has left open.
+	undecided int
 	// hidesModes is set if the source does not have the kernel's atomic and plain accesses.
 	hidesModes bool
 }

@@ -30,6 +30,7 @@ const (
 var (
 	ErrUnsatisfiable = errors.New("the facts contradict each other")
 	ErrUndecided     = errors.New("z3 found neither a model nor a contradiction")
+	ErrTooSlow       = fmt.Errorf("%w in its time", ErrUndecided)
 )
 
 // Solver is the path of z3.
@@ -53,9 +54,11 @@ func (s Solver) Solve(ctx context.Context, facts, wanted []*term.Term) (Model, e
 		return nil, ErrUnsatisfiable
 	case "sat":
 		return q.read(rest)
-	default:
-		return nil, ErrUndecided
 	}
+	if ctx.Err() != nil {
+		return nil, ErrTooSlow
+	}
+	return nil, ErrUndecided
 }
 
 type reply struct {
