@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"hash/crc32"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/internal/coqtest"
+	"github.com/cuq-verifier/cuq/internal/lowertest"
 )
 
 const labelledDir = "../../testdata/kernels"
@@ -58,8 +58,7 @@ func TestLabelledKernels(t *testing.T) {
 	require.NotEmpty(t, files)
 	for _, file := range files {
 		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
-		// By name, so that a new kernel does not change which others are taken.
-		if testing.Short() && (strings.HasPrefix(name, "more_") || strings.HasPrefix(name, "cuda/")) && crc32.ChecksumIEEE([]byte(name))%4 != 0 {
+		if (strings.HasPrefix(name, "more_") || strings.HasPrefix(name, "cuda/")) && !lowertest.IsSampled(name) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {

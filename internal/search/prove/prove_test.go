@@ -25,13 +25,13 @@ func provable(t *testing.T) []string {
 	files, err := filepath.Glob(filepath.Join(kernelsDir, "*", "*.rs"))
 	require.NoError(t, err)
 	var names []string
-	for i, file := range files {
-		if testing.Short() && strings.Contains(file, "/more_") && i%4 != 0 {
+	for _, file := range files {
+		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
+		if strings.HasPrefix(name, "more_") && !lowertest.IsSampled(name) {
 			continue
 		}
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
-		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
 		if strings.Contains(string(source), "//! expect: proved") && !slices.Contains(strings.Fields(string(open)), name) {
 			names = append(names, name)
 		}
