@@ -16,7 +16,14 @@ import (
 // maxBlocks limits how many blocks one exploration runs, discarded ones included.
 const maxBlocks = 200_000
 
-var errTooManyPaths = errors.New("the kernel's paths pass the limit of 200,000 blocks (docs/limits.md)")
+// maxNesting is the depth of loops that maxBlocks allows, since each loop runs its body twice.
+const maxNesting = 16
+
+var (
+	errTooManyPaths = errors.New("the kernel's paths pass the limit of 200,000 blocks (docs/limits.md)")
+	errTooDeep      = errors.New("the kernel's loops are nested beyond the limit of 16 (docs/limits.md)")
+	errOutOfTime    = errors.New("its time was up")
+)
 
 // explorer builds a script by running one arbitrary thread symbolically.
 type explorer struct {
@@ -65,6 +72,10 @@ func (e *explorer) explore() *node {
 	e.meanings, e.trips = map[int]*term.Term{}, map[*term.Term]*term.Term{}
 	e.described, e.received = map[outline.Medium][]*term.Term{}, map[*term.Term]outline.Medium{}
 	start := &path{e.Start(), &node{}}
+	if e.depth() > maxNesting {
+		e.err = errTooDeep
+		return start.node
+	}
 	for _, p := range e.cases(start) {
 		e.region(e.whole, p)
 	}
@@ -84,8 +95,8 @@ func (e *explorer) stopped() bool {
 	if e.err == nil && e.blocksRun > maxBlocks {
 		e.err = errTooManyPaths
 	}
-	if e.err == nil {
-		e.err = e.solver.ctx.Err()
+	if e.err == nil && e.solver.ctx.Err() != nil {
+		e.err = errOutOfTime
 	}
 	return e.err != nil
 }

@@ -41,6 +41,17 @@ type loopNest struct {
 	loops map[int]*flow.Loop
 }
 
+func (n loopNest) depth() (deepest int) {
+	around := map[int]int{}
+	for _, l := range n.loops {
+		for _, block := range l.Blocks {
+			around[block]++
+			deepest = max(deepest, around[block])
+		}
+	}
+	return deepest
+}
+
 // search holds what all attempts on one kernel share.
 type search struct {
 	kernel *kernel.Kernel

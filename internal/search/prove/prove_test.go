@@ -76,6 +76,15 @@ pub fn squares(x: &[u8], n: usize) {
 	assert.Len(t, misled.FailedHints, 1)
 }
 
+func TestLoopsThatAreNestedTooDeeplyNameTheLimit(t *testing.T) {
+	t.Parallel()
+	nested := func(depth int) *prove.Result {
+		return proveSource(t, "pub fn nest(x: &[u8]) {"+strings.Repeat("let mut i = 0; while i < x.len() { i += 1;", depth)+strings.Repeat("}", depth+1))
+	}
+	assert.Empty(t, nested(6).Open)
+	assert.Contains(t, nested(17).Open[0].Help, "nested beyond the limit of 16")
+}
+
 func TestLanesThatWaitInARingAreNotProved(t *testing.T) {
 	t.Parallel()
 	result := proveSource(t, `
