@@ -83,6 +83,10 @@ func (r *resolver) decode(syntax *instructionSyntax) (d *decoder, failure error)
 		opaque.Op = Mma
 		return opaque, opaque.opaqueOperands(syntax)
 	}
+	if opcode == "tex" || opcode == "tld4" {
+		opaque.Op = Tex
+		return opaque, opaque.opaqueOperands(syntax)
+	}
 	if strings.HasPrefix(syntax.Opcode, "cp.async.bulk.global") { // its modifiers are a load's, in another order
 		return nil, errors.New("a bulk copy to global memory is not supported")
 	}

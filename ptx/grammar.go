@@ -92,7 +92,7 @@ type addressSyntax struct {
 	Base   *scalarSyntax `parser:"@@"`
 	Offset string        `parser:"(('+' @'-'? | @'-') @Number)?"`
 	// Rest has the coordinates of a texture or a tensor.
-	Rest []string `parser:"(',' (@(Word | Number) | ',' | '{' | '}')+)?"`
+	Rest []*scalarSyntax `parser:"(',' (',' | '{' | '}' | @@)+)?"`
 }
 
 type scalarSyntax struct {

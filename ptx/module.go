@@ -209,11 +209,12 @@ func (r *moduleReader) statement(item *itemSyntax) Statement {
 	s := Statement{Line: item.Pos.Line, Text: oneLine(r.text[item.Pos.Offset:in.EndPos.Offset]), Guard: in.Guard.String(), Opcode: words[0], Modifiers: words[1:]}
 	for _, operand := range in.Operands {
 		parts := []string{operand.Scalar.String(), operand.Offset}
-		for _, part := range slices.Concat(operand.Vector, operand.List) {
-			parts = append(parts, part.String())
-		}
+		further := slices.Concat(operand.Vector, operand.List)
 		if at := operand.Address; at != nil {
-			parts = append([]string{at.Base.String(), at.Offset}, at.Rest...)
+			parts, further = []string{at.Base.String(), at.Offset}, at.Rest
+		}
+		for _, part := range further {
+			parts = append(parts, part.String())
 		}
 		parts = slices.DeleteFunc(append(parts, operand.Paired.String()), func(part string) bool { return part == "" })
 		s.Arguments = append(s.Arguments, Argument{parts, operand.Address != nil, operand.IsList || operand.Vector != nil})

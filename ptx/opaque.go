@@ -55,6 +55,9 @@ func (d *decoder) opaqueOperands(syntax *instructionSyntax) error {
 }
 
 func (d *decoder) opaqueOperand(syntax *operandSyntax, written bool) error {
+	if at := syntax.Address; d.Op == Tex && !written && at != nil && at.Offset == "" {
+		syntax = &operandSyntax{Scalar: at.Base, Vector: slices.Clip(at.Rest)}
+	}
 	if syntax.Address != nil || syntax.IsList || syntax.Offset != "" {
 		return errors.New("an address cannot stand here")
 	}

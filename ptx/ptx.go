@@ -196,6 +196,8 @@ const (
 	// Opaque is any other instruction that only computes its Results from registers and constants. Mode is
 	// its opcode with all its modifiers, and Sources leaves out the numbers.
 	Opaque Op = "opaque"
+	// Tex is a fetch from a texture object, also by `tld4`. Mode and Sources are as for [Opaque].
+	Tex Op = "tex"
 )
 
 // Semantics is the ordering of an access or a fence.

@@ -99,9 +99,14 @@ func TestMeaning(t *testing.T) {
 		"variable in a contract":         {declarations: `.global .align 4 .u32 at;`, body: `ld.global.u32 %r1, [at]; add.s32 %r1, %r1, %t;` + store, requires: "*at == 0"},
 		"volatile data":                  {body: `ld.volatile.global.u32 %r1, [%a]; st.volatile.global.u32 [%own], %r1;`, fault: "race"},
 		"volatile flag":                  {body: `ld.volatile.global.u32 %r1, [%a]; setp.eq.u32 %p1, %r1, 0; @%p1 st.volatile.global.u32 [%own], 1;`},
-		"guarded barrier":                {body: `setp.eq.u32 %p1, %t, 0; @%p1 bar.sync 0;`, fault: "barrier"},
-		"trap":                           {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n <= 3", fault: "panic"},
-		"unreached trap":                 {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n > 3"},
+		"texel as data":                  {body: `tex.1d.v4.u32.s32 {%r1, %r2, %r3, %r4}, [%d1, {%t}]; st.global.u32 [%own], %r1;`},
+		"racy coordinate of a texel": {
+			body:  `ld.global.u32 %r5, [%a]; tex.2d.v4.u32.s32 {%r1, %r2, %r3, %r4}, [%d1, {%t, %r5}]; st.global.u32 [%own], %r1;`,
+			fault: "race",
+		},
+		"guarded barrier": {body: `setp.eq.u32 %p1, %t, 0; @%p1 bar.sync 0;`, fault: "barrier"},
+		"trap":            {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n <= 3", fault: "panic"},
+		"unreached trap":  {body: `setp.eq.u32 %p1, %t, %n; @%p1 trap;`, requires: "n > 3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			k, err := lower(t, c.declarations, c.body, c.requires)

@@ -130,6 +130,12 @@ func (e *Executor) Execute() {
 		e.changeMbarrier()
 	case ptx.MbarrierWait:
 		e.testMbarrier()
+	case ptx.Tex:
+		if !e.IsCompiled {
+			e.Refuse("a texture is read only in emitted code")
+		}
+		e.Assume("each texture is valid, and lies in no memory that the kernel writes")
+		e.opaque()
 	case ptx.Nanosleep, ptx.ProxyFence:
 	default:
 		e.compute()
