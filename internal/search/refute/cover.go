@@ -18,6 +18,7 @@ func Cover(ctx context.Context, k *kernel.Kernel, seen func(kernel.Statement) (e
 	sa, done, visited := s.newSampler(coverEffort.seed), false, map[kernel.Site]bool{}
 	for round := 0; s.work < coverEffort.work && !done && ctx.Err() == nil; round++ {
 		s.work += 200
+		sa.roomy = round%2 == 0 // an empty buffer ends a run at its first access
 		launch, ok := sa.draw(coverEffort.scales[round%len(coverEffort.scales)])
 		if !ok {
 			continue

@@ -57,12 +57,28 @@ func (r *Report) findDead(ctx context.Context, k *kernel.Kernel) {
 	if noStore {
 		dead = stores
 	}
-	// What the code itself never reaches is not the contract's doing.
-	if r.Dead = without(dead, unreachable(ctx, keeping(k, nil), dead)); len(r.Dead) == 0 {
+	// What the code itself never reaches is not the contract's doing. Without the contract the prover has every
+	// path to walk, so it is spared where a run already shows the contract's part.
+	if r.Dead = dead; len(dead) > 0 && !reachesAny(ctx, keeping(k, nil), dead) {
+		r.Dead = without(dead, prove.Unreachable(ctx, keeping(k, nil), dead))
+	}
+	if len(r.Dead) == 0 {
 		return
 	}
 	r.StoresNothing = noStore
-	r.DeadBecause = blame(k, func(k *kernel.Kernel) bool { return len(unreachable(ctx, k, r.Dead)) == len(r.Dead) })
+	r.DeadBecause = blame(k, func(k *kernel.Kernel) bool {
+		return !reachesAny(ctx, k, r.Dead) && len(prove.Unreachable(ctx, k, r.Dead)) == len(r.Dead)
+	})
+}
+
+// reachesAny reports whether a sampled launch makes one of the accesses.
+func reachesAny(ctx context.Context, k *kernel.Kernel, accesses []prove.SourceAccess) (reached bool) {
+	refute.Cover(ctx, k, func(s kernel.Statement) bool {
+		access, _ := prove.AccessOf(s)
+		reached = reached || slices.Contains(accesses, access)
+		return reached
+	})
+	return reached
 }
 
 func accessesOf(k *kernel.Kernel) []prove.SourceAccess {

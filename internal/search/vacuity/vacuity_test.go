@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuq-verifier/cuq/internal/lowertest"
+	"github.com/cuq-verifier/cuq/internal/search/refute"
 	"github.com/cuq-verifier/cuq/internal/search/vacuity"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
@@ -98,4 +99,15 @@ func TestWhatAContractLeavesOutIsBlamedOnItsClauses(t *testing.T) {
 	for i, k := range kernels {
 		assert.Equal(t, cases[i].expected, summary(vacuity.Check(t.Context(), k)), cases[i])
 	}
+}
+
+func TestRunsWithoutAContractGetPastTheirFirstAccess(t *testing.T) {
+	const reader = "pub unsafe fn k(x: *const u32, y: *mut u32) { *y.add(_thread_idx_x() as usize) = *x.add(100) }"
+	k, writes := lowertest.File(t, lowertest.Write(t, header+"//@ requires true\n"+reader))[0], false
+	refute.Cover(t.Context(), k, func(s kernel.Statement) bool {
+		_, stores := s.Instruction.(kernel.Store)
+		writes = writes || stores
+		return writes
+	})
+	assert.True(t, writes)
 }
