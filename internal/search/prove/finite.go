@@ -257,7 +257,7 @@ func (s *summaries) irregularPart(t *term.Term) *term.Term {
 
 // summarise reports whether t has a summary.
 func (s *summaries) summarise(t *term.Term) bool {
-	if slices.ContainsFunc(s.instances, func(h outline.Hypothesis) bool { return s.summarised[h.Term][0] == t }) {
+	if slices.ContainsFunc(s.instances, func(h outline.Hypothesis) bool { return slices.Index(s.summarised[h.Term], t) == 0 }) {
 		return true
 	}
 	operands := s.operandsOf(s.spelt(t))

@@ -158,6 +158,16 @@ func TestOptimisedCode(t *testing.T) {
 	}
 }
 
+// A comparison of floats has so few values that the prover enumerates it, although it cannot look inside.
+func TestAComparisonOfFloatsInAnIndex(t *testing.T) {
+	const body = `xor.b32 %r1, %t, 5; cvt.rn.f32.u32 %r1, %r1; xor.b32 %r2, %t, 9; cvt.rn.f32.u32 %r2, %r2;
+		setp.lt.f32 %p1, %r1, %n; setp.lt.f32 %p2, %r2, %n; xor.pred %p3, %p1, %p2; @!%p3 ret;
+		selp.b32 %r3, 64, 0, %p1; xor.b32 %r4, %t, 7; add.s32 %r4, %r4, %r3; mad.wide.u32 %d1, %r4, 4, %a; st.global.u32 [%d1], 1;`
+	k, err := lowerUnder(t, "", body, "grid_dim.x == 1 && block_dim.x == 64 && a.len() == 128")
+	require.NoError(t, err)
+	assert.Empty(t, prove.Prove(t.Context(), k, prove.Options{}).Open)
+}
+
 func TestRefusals(t *testing.T) {
 	for reason, c := range map[string]struct{ declarations, body string }{
 		"derives from no parameter": {body: `ld.global.u64 %d1, [%a]; st.global.u32 [%d1], 1;`},
