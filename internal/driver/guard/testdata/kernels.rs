@@ -74,6 +74,10 @@ pub fn quantified(x: &[u8], n: u8, m: u8) {}
 //@ requires sum(i in 0..n: picks[i]) < 100
 pub fn contents(picks: &[u32], flags: &[bool], n: usize) {}
 
+//@ requires grid_dim.x <= resident_blocks
+//@ requires grid_dim.x <= n
+pub fn resident(n: u32) {}
+
 //@ requires launch <= r#type + größe + Int + i && (forall i in 0..2: i <= b'"' + b'\\')
 pub fn r#match(launch: u8, r#type: u8, größe: u8, Int: u8, i: u8, _: u8, (a, b): (u8, u8)) {}
 
