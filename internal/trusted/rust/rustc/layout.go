@@ -82,7 +82,7 @@ func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
 	key, prefix, count := v.debugKey(v.withoutMarkers(t)), v.debugNamePrefix(t), 0
 	for _, n := range module.order {
 		isVariant := n.kind == "DICompositeType" && n.ref("scope").tag() != ""
-		if n.kind != "DICompositeType" || isVariant || !strings.HasPrefix(n.name(), prefix) {
+		if n.kind != "DICompositeType" || isVariant || !strings.HasPrefix(n.name(), prefix) || v.isOfHostLibrary(n, key) {
 			continue
 		}
 		if described := v.debugType(n); described == nil || v.debugKey(v.withoutMarkers(described)) != key {
@@ -104,6 +104,26 @@ func (v *view) findLayout(module *llvmModule, t *mir.Type) (*Layout, error) {
 		}
 	}
 	return found, nil
+}
+
+var leadingName = regexp.MustCompile(`(?:^|[^\w:])(\w+)::`)
+
+// isOfHostLibrary reports whether a description names a dependency of cuda-oxide's host libraries that
+// key does not. To spell it would print the MIR of that crate, which can take minutes.
+func (v *view) isOfHostLibrary(n *metadata, key string) bool {
+	for _, library := range v.root.crate.Deps {
+		if !slices.Contains(hostRuntime, library.Name) {
+			continue
+		}
+		for _, match := range leadingName.FindAllStringSubmatch(n.qualifiedName(), -1) {
+			name := match[1]
+			if name != v.root.crate.Name && name != CUDAOxideLibrary && !strings.Contains(key, name+"::") &&
+				slices.ContainsFunc(library.Deps, func(dep *Crate) bool { return dep.Name == name }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (v *view) debugNamePrefix(t *mir.Type) string {

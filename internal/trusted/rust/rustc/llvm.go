@@ -28,7 +28,11 @@ func (c *Crate) generations() []func(context.Context) (*generated, error) {
 }
 
 func (c *Crate) generateAll(ctx context.Context) (*generated, error) {
-	return c.generated.get(ctx, func(ctx context.Context) (*generated, error) { return c.generate(ctx, "-Clink-dead-code") })
+	flags := []string{"-Clink-dead-code"}
+	if c.Dialect == CUDAOxide { // to inline all of std into `main` takes most of the time
+		flags = append(flags, "-Zinline-mir=no")
+	}
+	return c.generated.get(ctx, func(ctx context.Context) (*generated, error) { return c.generate(ctx, flags...) })
 }
 
 // generateExported compiles the crate as a library, which leaves out `main` and what only that calls.
