@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/sites"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/host"
@@ -61,6 +62,7 @@ func (j *job) amend(ctx context.Context, t *tools, options Options) {
 		return
 	}
 	k := j.amendable(ctx, t, options.Strict)
+	j.clock.start = time.Now() // all kernels share the reading of the host
 	more, err := stage(ctx, j.clock, wholeShare, func(ctx context.Context) (*contract.Contract, error) {
 		return options.Amend(ctx, k, j.report), nil
 	})
@@ -73,20 +75,22 @@ func (j *job) amend(ctx context.Context, t *tools, options Options) {
 	j.entry = j.entry.under(contract.Merge(j.entry.Contract, more), options.Strict)
 }
 
-// ownVisits lists those that are sure to launch the kernel.
-func (j *job) ownVisits(ctx context.Context) iter.Seq2[*program, host.Visit] {
+// ownVisits lists those that are sure to launch the kernel. It unrolls a site's loops, which is slow, only if isEnough rejects them as they are.
+func (j *job) ownVisits(ctx context.Context, isEnough func([]host.Visit) bool) iter.Seq2[*program, host.Visit] {
 	return func(yield func(*program, host.Visit) bool) {
 		if j.hosts == nil {
 			return
 		}
 		for _, p := range j.hosts.programs {
 			for _, at := range p.Sites {
-				passes := j.passes(ctx, p, at)
-				if len(passes) == 0 {
-					continue
+				var visits []host.Visit
+				for i, pass := range j.passes(ctx, p, at) {
+					if i == 0 || !isEnough(visits) {
+						visits = lists.Filter(pass(), func(v host.Visit) bool { return v.Kernel != "" && v.Obstacle == "" })
+					}
 				}
-				for _, v := range passes[len(passes)-1]() {
-					if v.Kernel != "" && v.Obstacle == "" && !yield(p, v) {
+				for _, v := range visits {
+					if !yield(p, v) {
 						return
 					}
 				}
@@ -100,7 +104,7 @@ func (j *job) commonShape(ctx context.Context) (clauses []string) {
 	for axis, name := range ir.Axes {
 		for first, what := range map[int]string{kernel.BlockDimX: "block_dim", kernel.GridDimX: "grid_dim"} {
 			var sizes []*term.Term
-			for _, v := range j.ownVisits(ctx) {
+			for _, v := range j.ownVisits(ctx, func(rolled []host.Visit) bool { return len(rolled) > 0 }) {
 				sizes = lists.AppendNew(sizes, v.Shape[first-1+axis])
 			}
 			if len(sizes) == 1 && (sizes[0] == term.One || sizes[0].IsConst() && first == kernel.BlockDimX) {
@@ -114,7 +118,15 @@ func (j *job) commonShape(ctx context.Context) (clauses []string) {
 
 func (j *job) excludedLaunch(ctx context.Context, t *tools, k *kernel.Kernel) string {
 	tries := 0
-	for p, v := range j.ownVisits(ctx) {
+	meetClauses := func(rolled []host.Visit) bool {
+		return len(rolled) > 0 && !slices.ContainsFunc(rolled, func(v host.Visit) bool {
+			c, err := j.meet(v, k)
+			return err != nil || slices.ContainsFunc(sites.Start(c.Covering()).Advance(ctx, arith.Normal), func(open int) bool {
+				return c.Demands[open].Clause.Span != kernel.Span{}
+			})
+		})
+	}
+	for p, v := range j.ownVisits(ctx, meetClauses) {
 		c, err := j.meet(v, k)
 		if err != nil {
 			continue

@@ -76,7 +76,8 @@ func (j *job) inferred(ctx context.Context, t *tools, options Options) (s Sugges
 			return s
 		}
 	}
-	clock, k := startClock(j.clock.limit), j.amendable(ctx, t, options.Strict)
+	k := j.amendable(ctx, t, options.Strict)
+	clock := startClock(j.clock.limit)
 	s, err := stage(ctx, clock, suggestShare, func(ctx context.Context) (Suggested, error) { return options.Suggest(ctx, k), nil })
 	if text, _ := json.Marshal(s); key != "" && err == nil && !clock.wasLate() { // it is plain data
 		_ = t.stored.records.Put(key, text) // a full or read-only cache costs only time

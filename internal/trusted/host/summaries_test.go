@@ -54,13 +54,7 @@ impl LoadedModule { fn note(&self, _: (), _: (), case: &str, value: i128) { prin
 	}
 	fmt.Fprintf(&source, "fn main() { std::panic::set_hook(Box::new(|_| ())); for case in [%s] { std::panic::catch_unwind(case as fn()); } }\n", &table)
 
-	dir := t.TempDir()
-	standIns, err := filepath.Abs("../../../testdata/hosts/stand_ins")
-	require.NoError(t, err)
-	manifest := fmt.Sprintf("[package]\nname = 'cases'\nedition = '2021'\n[[bin]]\nname = 'cases'\npath = 'main.rs'\n"+
-		"[dependencies]\ncuda-core.path = '%[1]s/cuda-core'\ncuda-device.path = '%[1]s/cuda-device'\n", standIns)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "Cargo.toml"), []byte(manifest), 0o644))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.rs"), []byte(source.String()), 0o644))
+	dir := hostCrate(t, source.String())
 	run(t, dir, nil, "rustc", "--edition=2021", "-Coverflow-checks=no", "main.rs")
 
 	var summarised []string
@@ -71,6 +65,32 @@ impl LoadedModule { fn note(&self, _: (), _: (), case: &str, value: i128) { prin
 	native := run(t, dir, nil, filepath.Join(dir, "main"))
 	assert.Greater(t, len(native), 4*len(expressions))
 	assert.ElementsMatch(t, native, summarised)
+}
+
+// With a budget each, they would leave none for the loop that launches.
+func TestLoopsWithoutALaunchShareOneBudget(t *testing.T) {
+	const fill = "let mut n = 0; while n < 100_000 { n += 1 }\n"
+	dir := hostCrate(t, `struct LoadedModule;
+impl LoadedModule { fn note(&self, _: (), _: (), _: u32) {} }
+fn main() { `+strings.Repeat(fill, 60)+`for i in 0..3 { LoadedModule.note((), (), i) } }`)
+	var passed []string
+	for _, v := range visitsIn(t, dir, "note") {
+		require.Len(t, v.Arguments, 1, v.Obstacle)
+		passed = append(passed, fmt.Sprint(v.Arguments[0].(store.Number).Term))
+	}
+	assert.Equal(t, []string{"0", "1", "2"}, passed)
+}
+
+func hostCrate(t *testing.T, main string) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	standIns, err := filepath.Abs("../../../testdata/hosts/stand_ins")
+	require.NoError(t, err)
+	manifest := fmt.Sprintf("[package]\nname = 'cases'\nedition = '2021'\n[[bin]]\nname = 'cases'\npath = 'main.rs'\n"+
+		"[dependencies]\ncuda-core.path = '%[1]s/cuda-core'\ncuda-device.path = '%[1]s/cuda-device'\n", standIns)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "Cargo.toml"), []byte(manifest), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.rs"), []byte(main), 0o644))
+	return dir
 }
 
 // run returns the lines that a program prints.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/host/store"
@@ -15,7 +16,7 @@ import (
 // The limits of a run, in blocks and in nested calls.
 const (
 	mostSteps = 400_000
-	// mostSideSteps is for a call that leads to no launch, and for the unrolling of one loop.
+	// mostSideSteps is for a call that leads to no launch, for the unrolling of one loop, and for that of all loops without a launch.
 	mostSideSteps = 40_000
 	deepestCall   = 24
 )
@@ -44,6 +45,8 @@ type walker struct {
 	// building holds the structs whose constructors are running.
 	building                   []string
 	steps, limit, depth, forks int
+	// idleSteps were spent on unrolling loops without a launch.
+	idleSteps int
 }
 
 // frame is one call.
@@ -220,9 +223,13 @@ func (f *frame) loop(header int, s *store.State, exits arrivals) {
 		return n
 	}
 	room, lastStep := piledUp()+mostPiledUp, min(f.steps+mostSideSteps, f.steps+(f.limit-f.steps)/4)
-	for forks := 0; f.unrolls && forks < mostForks && f.steps < lastStep && piledUp() < room; {
-		before := f.forks
-		if s = f.iterate(header, s, exits); s == nil {
+	isIdle := f.unrolls && !f.mayLaunchIn(f.graph.loops[header])
+	for forks := 0; f.unrolls && forks < mostForks && f.steps < lastStep && piledUp() < room && (!isIdle || f.idleSteps < mostSideSteps); {
+		before, others := f.forks, f.steps-f.idleSteps
+		if s = f.iterate(header, s, exits); isIdle {
+			f.idleSteps = f.steps - others
+		}
+		if s == nil {
 			return
 		} else if f.forks > before {
 			forks++
@@ -239,6 +246,19 @@ func (f *frame) loop(header int, s *store.State, exits arrivals) {
 			return
 		}
 	}
+}
+
+// mayLaunchIn only steers the unrolling, so it may err.
+func (f *frame) mayLaunchIn(blocks []int) bool {
+	return slices.ContainsFunc(blocks, func(block int) bool {
+		call, ok := f.body.Blocks[block].Terminator.Kind.(*mir.Call)
+		if !ok {
+			return false
+		}
+		c := calleeOf(call)
+		_, isLaunch := f.launchedBy(c)
+		return isLaunch || len(f.launching(lastName(c.name))) > 0 || c.family == own && strings.HasPrefix(c.name, "call") // or a closure
+	})
 }
 
 func (f *frame) block(index int, s *store.State, next arrivals) {
