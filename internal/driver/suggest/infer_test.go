@@ -15,6 +15,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
 	"github.com/cuq-verifier/cuq/internal/trusted/judge"
+	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
 
@@ -56,6 +57,36 @@ func TestInferFindsTheMildestBound(t *testing.T) {
 		"meet":      "*count == 0; grid_dim.x <= resident_blocks",
 		"idle":      "",
 	}, got)
+}
+
+// No run has row 2, which the search for bounds allows for and the prover cannot rule out.
+const spilling = `#![feature(abi_ptx, stdarch_nvptx)]
+use core::arch::nvptx::*;
+pub unsafe extern "ptx-kernel" fn spills(a: &mut [[f32; 2]], b: *mut u32) {
+    let i = _block_idx_x() as usize * _block_dim_x() as usize + _thread_idx_x() as usize;
+    if i < a.len() {
+        let cells = &mut a[i];
+        cells[0] = 10.0;
+        cells[(cells[0] as usize & 1) + 1] = 1.0;
+        *b.add(i) = 0;
+    }
+}`
+
+func TestAnUnprovedGuessStaysOnlyIfItAvoidsAFault(t *testing.T) {
+	entry := lowertest.Entries(t, lowertest.Write(t, spilling))[0]
+	requires := func(excludes string) []string {
+		suggestion, err := suggest.Infer(t.Context(), verify.Amendable{
+			Draft: func(ctx context.Context, clauses *contract.Contract) (*ir.Draft, error) {
+				entry.Contract = clauses
+				return lower.NewDraft(ctx, entry, lower.Options{})
+			},
+			Excludes: func(context.Context, *kernel.Kernel) string { return excludes },
+		})
+		require.NoError(t, err)
+		return suggestion.Requires
+	}
+	assert.Len(t, requires(""), 2)
+	assert.Equal(t, []string{"b.len() >= a.len()"}, requires("a launch breaks it"))
 }
 
 func TestEntriesMakeOneTOMLFileWithOnlyConfirmedClauses(t *testing.T) {

@@ -165,9 +165,21 @@ func (s *search) run() (clauses []string, proved bool) {
 		}
 	}
 	if !proved {
-		return s.closest, false
+		return s.withoutIdleGuesses(s.closest), false
 	}
 	return clauses, true
+}
+
+// withoutIdleGuesses drops each unproved clause that one of the crate's launches breaks, unless it
+// avoids a sampled fault. The launch would be refuted by a mere guess.
+func (s *search) withoutIdleGuesses(clauses []string) []string {
+	for _, clause := range clauses {
+		fewer := lists.Filter(clauses, func(other string) bool { return other != clause })
+		if s.excluded([]string{clause}) != "" && !s.breaks(refute.Probe(s.ctx, s.under(fewer)), []string{clause}) {
+			clauses = fewer
+		}
+	}
+	return clauses
 }
 
 func (s *search) excluded(clauses []string) string {
