@@ -19,7 +19,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 )
 
-const bounded = `#![feature(abi_ptx, stdarch_nvptx)]
+const bounded = `#![feature(abi_ptx, stdarch_nvptx, asm_experimental_arch)]
 use core::arch::nvptx::*;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 unsafe fn index() -> usize { _block_idx_x() as usize * _block_dim_x() as usize + _thread_idx_x() as usize }
@@ -33,6 +33,14 @@ pub unsafe extern "ptx-kernel" fn divides(a: *mut u32, d: u32) { if index() == 0
 pub unsafe extern "ptx-kernel" fn strided(n: u32, step: u32) { let mut i = 0; while i < n { i += step } }
 pub unsafe extern "ptx-kernel" fn meet(count: &AtomicU32) {
     if _thread_idx_x() == 0 { count.fetch_add(1, Relaxed); while count.load(Relaxed) < _grid_dim_x() as u32 {} }
+}
+pub unsafe extern "ptx-kernel" fn per_warp() {
+    let (cells, t): (*mut u32, _);
+    core::arch::asm!("{{ .shared .align 4 .b8 cells[12]; cvta.shared.u64 {}, cells; }}", out(reg64) cells);
+    t = _thread_idx_x() as usize;
+    if t % 32 == 0 { *cells.add(t / 32) = 1 }
+    _syncthreads();
+    cells.add(2).read_volatile();
 }
 pub unsafe extern "ptx-kernel" fn idle(_a: *mut u32) {}`
 
@@ -55,6 +63,7 @@ func TestInferFindsTheMildestBound(t *testing.T) {
 		"divides":   "d >= 1; a.len() >= 1",
 		"strided":   "n + step <= 4294967296; step >= 1",
 		"meet":      "*count == 0; grid_dim.x <= resident_blocks",
+		"per_warp":  "block_dim.x == 96",
 		"idle":      "",
 	}, got)
 }

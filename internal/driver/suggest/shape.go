@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
@@ -162,6 +163,17 @@ func (r reads) blocks(pins map[*term.Term]*term.Term) [][]string {
 		}
 	}
 	return all
+}
+
+// fullBlock is a shape with the largest block that the clauses under it allow, or nil. An array with a
+// cell for each warp bounds the block, and a smaller one leaves cells unwritten.
+func fullBlock(shape, clauses []string) []string {
+	for _, clause := range clauses {
+		if size, ok := strings.CutPrefix(clause, "block_dim.x <= "); ok && size != "1" && !slices.Contains(shape, clause) {
+			return append(lists.Filter(shape, func(other string) bool { return !strings.HasPrefix(other, "block_dim.x") }), "block_dim.x == "+size)
+		}
+	}
+	return nil
 }
 
 // wholeWarps lets no guard on a size split a warp whose lanes go on to meet.

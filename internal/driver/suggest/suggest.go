@@ -141,7 +141,8 @@ func (s *search) run() (clauses []string, proved bool) {
 		all = append(all, s.own.Shape)
 	}
 	s.closestFaults = -1
-	for i, shape := range all {
+	for i := 0; i < len(all); i++ {
+		shape := all[i]
 		isOwn := len(s.own.Shape) > 0 && i == len(all)-1
 		if attempts >= maxAttempts && !isOwn {
 			continue
@@ -149,6 +150,9 @@ func (s *search) run() (clauses []string, proved bool) {
 		c := s.substantial(s.try(shape))
 		if s.note(c); s.ctx.Err() != nil {
 			break
+		}
+		if full := fullBlock(shape, c.clauses); !c.isClean() && !isOwn && full != nil && !slices.ContainsFunc(all, func(other []string) bool { return slices.Equal(other, full) }) {
+			all = slices.Insert(all, i+1, full)
 		}
 		if !c.isClean() || proved && s.excluded(shape) != "" {
 			continue
