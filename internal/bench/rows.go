@@ -69,10 +69,8 @@ func (b *bench) unknown() string {
 	var times []time.Duration
 	b.mayStayOpen = true
 	defer func() { b.mayStayOpen = false }()
-	for name := range strings.Lines(b.read(filepath.Join(kernels, "open.txt"))) {
-		if name = strings.TrimSpace(name); strings.HasSuffix(name, ".rs") {
-			times = append(times, b.verify(filepath.Join(kernels, name)).wall)
-		}
+	for line := range strings.Lines(b.read(filepath.Join(kernels, "open.txt"))) {
+		times = append(times, b.verify(filepath.Join(kernels, strings.Fields(line)[0])).wall)
 	}
 	return b.floors(percentile(times, 50)) + " floors"
 }
