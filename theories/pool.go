@@ -3,6 +3,7 @@ package theories
 import (
 	"context"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -13,7 +14,13 @@ type Pool struct {
 	life    context.Context
 	mutex   sync.Mutex
 	idle    []*session
+	// busy counts the processes in use, and waited is the time spent on waiting for them since one was started.
+	busy   int
+	waited time.Duration
 }
+
+// A check waits for a process that is in use until all such waits have cost as much as loading another.
+const loadingTime, pollTime = 500 * time.Millisecond, 2 * time.Millisecond
 
 // NewPool starts the first process. All end with ctx, and the pool has to be closed.
 func (l *Library) NewPool(ctx context.Context) *Pool {
@@ -36,22 +43,32 @@ func (p *Pool) Rest() {
 func (p *Pool) take() (*session, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	for ; len(p.idle) == 0 && p.busy > 0 && p.waited < loadingTime; p.waited += pollTime {
+		p.mutex.Unlock()
+		time.Sleep(pollTime)
+		p.mutex.Lock()
+	}
 	if len(p.idle) == 0 {
-		return p.library.startSession(p.life)
+		s, err := p.library.startSession(p.life)
+		if err != nil {
+			return nil, err
+		}
+		p.idle, p.waited = append(p.idle, s), 0
 	}
 	s := p.idle[0]
-	p.idle = p.idle[1:]
+	p.idle, p.busy = p.idle[1:], p.busy+1
 	return s, nil
 }
 
 func (p *Pool) giveBack(s *session) {
 	if s.spent() {
-		s.end()
-		return
+		defer s.end()
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.idle = append(p.idle, s)
+	if p.busy--; !s.spent() {
+		p.idle = append(p.idle, s)
+	}
 }
 
 // Close ends the processes that are not in use.

@@ -80,9 +80,27 @@ func Use(ctx context.Context) (release func(), err error) {
 // clockSlack allows for file times that are coarser than the clock.
 const clockSlack = 20 * time.Millisecond
 
+// roomy is a file that says that the cache was lately measured at under half of the limit in it.
+const roomy = "cuq-roomy"
+
+// A short run adds little, and would spend much of its time on measuring a large cache.
+const shortRun, roomyFor = 5 * time.Second, time.Minute
+
+func wasLatelyRoomy(root string, limit int64) bool {
+	text, _ := os.ReadFile(filepath.Join(root, roomy)) // a missing file has no limit
+	info, err := os.Stat(filepath.Join(root, roomy))
+	return err == nil && time.Since(info.ModTime()) < roomyFor && string(text) == fmt.Sprint(limit)
+}
+
 func trim(root string, limit int64, keepSince time.Time) {
+	if time.Since(keepSince) < shortRun && wasLatelyRoomy(root, limit) {
+		return
+	}
 	all := list(root, shelves)
 	size := total(all)
+	if size < limit/2 {
+		_ = os.WriteFile(filepath.Join(root, roomy), fmt.Append(nil, limit), 0o644) // it only saves time
+	}
 	slices.SortFunc(all, func(a, b item) int { return a.used.Compare(b.used) })
 	for _, old := range all {
 		if size > limit && old.used.Before(keepSince) && old.remove() == nil {

@@ -107,9 +107,9 @@ func usesStatics(k *kernel.Kernel) bool {
 }
 
 // discoverAll reads an input with the front end that it needs. A folder can hold both Rust and C++.
-func (r *Result) discoverAll(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
+func (in *input) discoverAll(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
 	if info, err := os.Stat(path); cuda.IsInput(path) && (err != nil || !info.IsDir()) {
-		found := r.discoverCUDA(ctx, path, options)
+		found := in.discoverCUDA(ctx, path, options)
 		if found.listing != nil {
 			others := lists.Filter(rustc.SourceTree(found.listing.Dir), func(file string) bool {
 				return (cuda.IsInput(file) || filepath.Ext(file) == ".rs") && !slices.Contains(found.listing.Files, file)
@@ -126,23 +126,23 @@ func (r *Result) discoverAll(ctx context.Context, path string, options Options) 
 		whole.note(err)
 	}
 	if len(tree.Listed)+len(whole.problems) == 0 || mayHaveRustKernels(dir) {
-		jobs, notBuilt, problems = r.discover(ctx, path, options)
+		jobs, notBuilt, problems = in.discover(ctx, path, options)
 	}
-	if len(options.Build.Packages) > 0 && r.crates[path] != nil {
+	if len(options.Build.Packages) > 0 && in.crates != nil {
 		tree.Listed = lists.Filter(tree.Listed, func(file string) bool {
-			return slices.ContainsFunc(r.crates[path], func(crate *rustc.Crate) bool { return crate.Dir == rustc.PackageOf(file) })
+			return slices.ContainsFunc(in.crates, func(crate *rustc.Crate) bool { return crate.Dir == rustc.PackageOf(file) })
 		})
 	}
 	whole.leaveOut(tree.Unlisted)
 	var listings []*cuda.Listing
 	var names []string
 	for _, file := range tree.Listed {
-		found := r.discoverCUDA(ctx, file, options)
+		found := in.discoverCUDA(ctx, file, options)
 		jobs, notBuilt, problems = append(jobs, found.jobs...), append(notBuilt, found.notBuilt...), append(problems, found.problems...)
 		if found.listing != nil {
 			listings, names = append(listings, found.listing), append(names, found.listing.AllNames()...)
 		}
-		delete(r.crates, path) // a run that needs nvcc is never recalled whole
+		in.crates = nil // a run that needs nvcc is never recalled whole
 	}
 	names = append(names, namesOf(jobs)...)
 	for _, n := range notBuilt {
@@ -203,7 +203,7 @@ func (f *cudaFindings) leaveOut(all []cuda.Unbuilt) {
 	}
 }
 
-func (r *Result) discoverCUDA(ctx context.Context, path string, options Options) (found cudaFindings) {
+func (in *input) discoverCUDA(ctx context.Context, path string, options Options) (found cudaFindings) {
 	if filepath.Ext(path) == ".cu" && options.Progress != nil {
 		options.Progress("compiling " + filepath.Base(path) + " with nvcc")
 	}
@@ -229,7 +229,7 @@ func (r *Result) discoverCUDA(ctx context.Context, path string, options Options)
 	for _, file := range slices.Sorted(maps.Keys(listing.Sources)) {
 		found.note(nearmiss.Find(file, listing.Sources[file]))
 		for _, hint := range listing.Sources[file].Invariants {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("%s:%d: this hint is not used, since PTX has none of the source's variables", found.files.fromHere(file), hint.Span.Line))
+			in.warnings = append(in.warnings, fmt.Sprintf("%s:%d: this hint is not used, since PTX has none of the source's variables", found.files.fromHere(file), hint.Span.Line))
 		}
 	}
 	found.note(attachExpectations(found.files, listing.Config, found.jobs))

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cuq-verifier/cuq/internal/driver/survey"
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
@@ -30,11 +32,15 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	}
 	result := &Result{Kernels: []*Kernel{}, crates: map[string][]*rustc.Crate{}}
 	var jobs []*job
-	for _, path := range distinct(paths) {
-		found, notBuilt, problems := result.discoverAll(ctx, path, options)
+	for _, in := range readInputs(ctx, distinct(paths), options) {
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
+		path, found, notBuilt, problems := in.path, in.jobs, in.notBuilt, in.problems
+		if in.crates != nil {
+			result.crates[path] = in.crates
+		}
+		result.Warnings = append(result.Warnings, in.warnings...)
 		if len(found)+len(problems) == 0 {
 			result.Warnings = append(result.Warnings, "found no kernel in "+path)
 		}
@@ -73,6 +79,34 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	return result, jobs, nil
 }
 
+// input is what one path holds.
+type input struct {
+	path     string
+	jobs     []*job
+	notBuilt []NotBuilt
+	problems []error
+	warnings []string
+	// crates is nil unless a later run can be recalled from them.
+	crates []*rustc.Crate
+}
+
+// readInputs builds as many paths at once as there are jobs.
+func readInputs(ctx context.Context, paths []string, options Options) []input {
+	inputs := make([]input, len(paths))
+	var group errgroup.Group
+	group.SetLimit(options.Jobs)
+	for i, path := range paths {
+		group.Go(func() error {
+			in := &inputs[i]
+			in.path = path
+			in.jobs, in.notBuilt, in.problems = in.discoverAll(ctx, path, options)
+			return nil
+		})
+	}
+	_ = group.Wait() // each input has its own problems
+	return inputs
+}
+
 // distinct drops a path that names the same input as an earlier one.
 func distinct(paths []string) []string {
 	seen := map[string]bool{}
@@ -85,7 +119,7 @@ func distinct(paths []string) []string {
 	})
 }
 
-func (r *Result) discover(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
+func (in *input) discover(ctx context.Context, path string, options Options) (jobs []*job, notBuilt []NotBuilt, problems []error) {
 	type inventory struct {
 		crates   []*rustc.Crate
 		listings []*survey.Listing
@@ -101,7 +135,7 @@ func (r *Result) discover(ctx context.Context, path string, options Options) (jo
 		return nil, nil, []error{unreadable(path, err)}
 	}
 	hosts := readHosts(ctx, found.listings, options)
-	r.crates[path] = append(found.crates, hosts.crates()...)
+	in.crates = append(found.crates, hosts.crates()...)
 	for _, listing := range found.listings {
 		files, first := newSources(listing.Crate), len(jobs)
 		if mistake, ok := errors.AsType[*contract.Error](listing.Err); ok {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,6 +25,25 @@ func TestDamagedEntryIsBuiltAgain(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, built, damaged)
 	}
+}
+
+func TestAFileThatHasSettledIsReadAgainOnceItChanges(t *testing.T) {
+	root, builds := t.TempDir(), 0
+	open := func() string {
+		dir, err := cache.Entry(t.Context(), root, "entry", func(dir string) error {
+			builds++
+			return os.WriteFile(filepath.Join(dir, "result"), []byte("good"), 0o644)
+		})
+		require.NoError(t, err)
+		return filepath.Join(dir, "result")
+	}
+	file, yesterday := open(), time.Now().Add(-24*time.Hour)
+	require.NoError(t, os.Chtimes(file, yesterday, yesterday))
+	open()
+	assert.Equal(t, 1, builds, "another time alone is no damage")
+	require.NoError(t, os.WriteFile(file, []byte("junk"), 0o644))
+	open()
+	assert.Equal(t, 2, builds)
 }
 
 func TestRecordsAreWholeOrMissing(t *testing.T) {
