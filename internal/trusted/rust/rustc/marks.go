@@ -72,7 +72,11 @@ func (c *Crate) Symbol(ctx context.Context, f Function) (string, error) {
 func parseMarks(text string) map[string]marks {
 	byPath, open := map[string]marks{}, map[string][]marks{}
 	var pending marks
-	for _, m := range markToken.FindAllStringSubmatch(text, -1) {
+	var unindented strings.Builder // most of the text is indentation, and the search is slow
+	for line := range strings.Lines(text) {
+		unindented.WriteString(strings.TrimLeft(line, " "))
+	}
+	for _, m := range markToken.FindAllStringSubmatch(unindented.String(), -1) {
 		switch name, owner := m[3], m[4]; {
 		case m[1] != "":
 			pending.kernel = true
