@@ -458,8 +458,9 @@ func octagon(rows [][]int64, columns int) *term.Term {
 		all = both(all, term.Within(term.Int(low), term.Var(i+1), term.Int(high+1)))
 		for j := range i {
 			for _, sign := range []int64{1, -1} {
-				sum, otherLow, otherHigh := term.Add(term.Var(i+1), term.Mul(term.Int(sign), term.Var(j+1))), int64(0), int64(0)
-				if otherLow, otherHigh = extremes(j, j, 0); sign < 0 {
+				sum := term.Add(term.Var(i+1), term.Mul(term.Int(sign), term.Var(j+1)))
+				otherLow, otherHigh := extremes(j, j, 0)
+				if sign < 0 {
 					otherLow, otherHigh = -otherHigh, -otherLow
 				}
 				least, most := extremes(i, j, sign)

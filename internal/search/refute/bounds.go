@@ -10,8 +10,6 @@ import (
 
 var (
 	zero, one = big.NewInt(0), big.NewInt(1)
-	truths    = interval.New(zero, one)
-	decide    = ranges.Decide
 )
 
 func power(exponent int) *big.Int       { return new(big.Int).Lsh(one, uint(exponent)) }

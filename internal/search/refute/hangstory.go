@@ -283,7 +283,7 @@ func (st hangStory) stemMoments(threads []kernel.Thread) []Moment {
 			}
 			inLoop = inLoop || w.thread.Thread == r.Thread && w.loop != nil && w.loop.Contains[r.Site().Block]
 		}
-		if m.Lane = lane; m.Kind != "" && !(inLoop && done[deed{m, true}]) {
+		if m.Lane = lane; m.Kind != "" && (!inLoop || !done[deed{m, true}]) {
 			moments, done[deed{m, inLoop}] = append(moments, m), true
 		}
 	})

@@ -129,9 +129,9 @@ func (s *site) tiles(survey *prove.Survey, writes []prove.Operation) (all []Wait
 		return nil
 	}
 	for _, draw := range survey.Operations {
-		w, fixed := s.wait, false
-		if w.Counter, fixed = wordOf(draw); fixed && draw.Amount() == term.One {
-			draws := []prove.Operation{draw}
+		if counter, fixed := wordOf(draw); fixed && draw.Amount() == term.One {
+			w, draws := s.wait, []prove.Operation{draw}
+			w.Counter = counter
 			w.Obligation, w.Relay, w.Leader, w.Owner = Tiles, s.relayOf(survey, draws), s.soleThread(survey, draws), s.soleThread(survey, writes)
 			w.Tile = term.Div(term.Sub(cellVar, term.Const(offset.Constant())), term.Const(varying[0].Coefficient))
 			all = append(all, w)
