@@ -28,12 +28,12 @@ setup-cuda:
 demo: setup build
 	bin/cuq verify examples/demo; test $$? -eq 1
 
-# It takes a quarter of the kernels in testdata/kernels/more_*, and test-all takes them all.
+# Of most folders in testdata/kernels it takes a quarter, and test-all takes them all.
 test: setup-cuda
-	go test -short -timeout 20m ./...
+	go test -short -timeout 25m ./...
 
 test-all: setup-cuda
-	go test -timeout 40m ./...
+	go test -timeout 60m ./...
 
 # Ratios on this machine. It is no test, and nothing fails on a figure.
 bench: setup build

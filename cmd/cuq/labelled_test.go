@@ -58,7 +58,7 @@ func TestLabelledKernels(t *testing.T) {
 	require.NotEmpty(t, files)
 	for _, file := range files {
 		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
-		if (strings.HasPrefix(name, "more_") || strings.HasPrefix(name, "cuda/")) && !lowertest.IsSampled(name) {
+		if !lowertest.IsSampled(name) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {

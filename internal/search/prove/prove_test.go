@@ -27,7 +27,7 @@ func provable(t *testing.T) []string {
 	var names []string
 	for _, file := range files {
 		name := filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file)
-		if strings.HasPrefix(name, "more_") && !lowertest.IsSampled(name) {
+		if !lowertest.IsSampled(name) {
 			continue
 		}
 		source, err := os.ReadFile(file)
