@@ -48,9 +48,12 @@ func (j *job) startPTX(ctx context.Context, t *tools) (wait func()) {
 	beside.Go(func() { j.awaitPTX() })
 	j.compileAhead = func() {
 		beside.Go(func() {
-			if source := j.entry.source; t.code.sharesABuild(ctx, source) {
-				_ = catch(func() { _, _ = t.code.of(ctx, source) }) // whoever needs the code meets the same failure
-			}
+			// Whoever needs the code meets the same failure, and reports it.
+			_ = catch(func() {
+				if source := j.entry.source; t.code.sharesABuild(ctx, source) {
+					_, _ = t.code.of(ctx, source)
+				}
+			})
 		})
 	}
 	return func() { beside.Wait(); j.badInput = side.badInput }
