@@ -8,6 +8,9 @@ SUITE ?= trixie
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 
+# With -trimpath, two checkouts would share the linter's findings, and those name the other's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+
 # One on PATH will do if it is the pinned version.
 GOLANGCI_LINT = $(if $(filter $(GOLANGCI_LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null)),golangci-lint,bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
 

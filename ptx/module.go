@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -89,7 +90,7 @@ func (e *SyntaxError) Error() string {
 func ParseModule(file string, saved []byte) (*Module, error) {
 	text := strings.ReplaceAll(textfile.Decode(saved), "\r\n", "\n")
 	syntax, err := parser.ParseString(file, text)
-	if failure, ok := err.(participle.Error); ok { //nolint:errorlint // participle returns its errors unwrapped
+	if failure, ok := errors.AsType[participle.Error](err); ok {
 		return nil, &SyntaxError{file, failure.Position().Line, failure.Message()}
 	} else if err != nil {
 		return nil, &SyntaxError{file, 1, err.Error()}

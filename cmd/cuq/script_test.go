@@ -28,7 +28,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"cuq": main})
 
 // nvcc is the path of the tests' own, which is installed if it is missing.
 var nvcc = sync.OnceValues(func() (string, error) {
-	command := exec.Command("../../scripts/install-nvcc.sh") //nolint:noctx // all tests share it
+	command := exec.Command("../../scripts/install-nvcc.sh")
 	command.Stderr = os.Stderr
 	path, err := command.Output()
 	return strings.TrimSpace(string(path)), err

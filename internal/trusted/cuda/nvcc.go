@@ -153,7 +153,7 @@ func run(ctx context.Context, compiler, file string, how options, debug string) 
 	if err != nil {
 		return nil, nil, err
 	}
-	defer os.RemoveAll(scratch) //nolint:errcheck // it is only scratch
+	defer func() { _ = os.RemoveAll(scratch) }()
 	out, rule := filepath.Join(scratch, "out.ptx"), filepath.Join(scratch, "out.d")
 	arguments := slices.Concat(how.Flags, []string{"-ptx", debug, "-MMD", "-MT", "code", "-MF", rule, "-o", out, file})
 	if how.Arch != "" {

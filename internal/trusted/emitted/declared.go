@@ -194,9 +194,12 @@ func parseParameter(text string) ([]Parameter, error) {
 		return nil, fmt.Errorf("`%s` is no type of number", match[3]+match[4])
 	}
 	p := Parameter{Name: match[1], Layout: element, IsPointer: match[2] != "", Align: element.Size}
+	if match[5] == "" {
+		return []Parameter{p}, nil
+	}
 	count, err := strconv.Atoi(match[5])
 	if err != nil {
-		return []Parameter{p}, nil //nolint:nilerr // it is no array
+		return nil, err
 	}
 	if p.IsPointer {
 		p.Layout = contract.Layout{Shape: contract.ArrayShape, Size: count * element.Size, Element: &element, Count: count}

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -99,7 +100,7 @@ func (m *meeting) bind(splitsSlices bool) error {
 }
 
 func isMismatch(err error) bool {
-	_, ok := err.(mismatch) //nolint:errorlint // it is never wrapped
+	_, ok := errors.AsType[mismatch](err)
 	return ok
 }
 
