@@ -131,14 +131,25 @@ func exact(op term.Op) func(a, b number) number {
 }
 
 func compileFloat(op term.Op, a, b, c formula) formula {
-	quick := singleOperators[op.Float]
-	if quick == nil || op.Format != term.F32 {
-		return func(f *frame) number { return fromBig(op.Float.Compute(op.Format, a(f).big(), b(f).big(), c(f).big())) }
-	}
-	return func(f *frame) number {
-		return quick(math.Float32frombits(uint32(a(f).low())), math.Float32frombits(uint32(b(f).low())))
+	exactly := func(f *frame) number { return fromBig(op.Float.Compute(op.Format, a(f).big(), b(f).big(), c(f).big())) }
+	switch quick := singleOperators[op.Float]; {
+	case op.Format == term.F32 && quick != nil:
+		return func(f *frame) number { return quick(a(f).single(), b(f).single()) }
+	case op.Format == term.F32 && op.Float == term.FFma:
+		return func(f *frame) number {
+			// To round twice is to round once, unless the first result lies halfway between two singles.
+			sum := math.FMA(float64(a(f).single()), float64(b(f).single()), float64(c(f).single()))
+			if math.Float64bits(sum)<<35 == 1<<63 || sum != 0 && math.Abs(sum) < 0x1p-126 {
+				return exactly(f)
+			}
+			return fromSingle(float32(sum))
+		}
+	default:
+		return exactly
 	}
 }
+
+func (n number) single() float32 { return math.Float32frombits(uint32(n.low())) }
 
 // singleOperators spare the commonest operations on f32 their allocations.
 var singleOperators = map[term.FloatOp]func(x, y float32) number{

@@ -57,3 +57,12 @@ func TestNumbersWrapAndPassThroughMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestAFusedSumIsRoundedOnce(t *testing.T) {
+	single := func(x float64) *term.Term { return term.Const(term.F32.Encode(x)) }
+	// The exact sum lies just below a tie between two singles, and as a double it is that tie.
+	fused := term.Float(term.FFma, term.F32, term.Var(1), single(0x1p-24-0x1p-47), single(1+0x1p-23))
+	e := NewEvaluator()
+	e.SetVar(1, single(1+0x1p-23).Value)
+	require.Equal(t, 1+0x1p-23, term.F32.Decode(e.Eval(fused)))
+}

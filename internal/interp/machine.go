@@ -22,16 +22,22 @@ type Machine struct {
 	runners map[kernel.Thread]*Runner
 	blocks  map[[3]int64]*blockState
 	memory  map[wordKey]*word
-	// schedule holds the steps taken so far, and last is the thread of its last turn.
-	schedule []kernel.Turn
-	last     *Runner
-	steps    int
+	// started has the runners by id.
+	started pool[Runner]
+	words   pool[word]
+	// turns hold the steps taken so far, and choices the answers in each turn that has any.
+	turns   []turn
+	choices map[int][]*big.Int
+	steps   int
 	// progress counts the steps that could let a waiting or spinning thread go on.
 	progress int
 	// event is the step under way, if there is an observer.
 	observer func(Event)
 	event    Event
 }
+
+// turn is a [kernel.Turn] of the thread with this id. A run may have millions.
+type turn struct{ id, steps int32 }
 
 // Runner is the state of one thread. As a [term.Env], it gives the thread's locals.
 type Runner struct {
@@ -93,10 +99,27 @@ type Fault struct {
 
 // Start begins an execution in which no thread has run. The launch must not change while it lasts.
 func (p *Program) Start(launch *kernel.Launch) *Machine {
-	return &Machine{
+	m := &Machine{}
+	m.Restart(p, launch)
+	return m
+}
+
+// Restart is [Program.Start] in the space of this execution, whose runners and snapshots become void.
+func (m *Machine) Restart(p *Program, launch *kernel.Launch) {
+	*m = Machine{
 		program: p, launch: launch, inputs: inputsOf(launch),
-		runners: map[kernel.Thread]*Runner{}, blocks: map[[3]int64]*blockState{}, memory: map[wordKey]*word{},
+		runners: emptied(m.runners), blocks: emptied(m.blocks), memory: emptied(m.memory), choices: emptied(m.choices),
+		started: pool[Runner]{all: m.started.all}, words: pool[word]{all: m.words.all}, turns: m.turns[:0],
 	}
+}
+
+// emptied keeps a map's space unless that is large, since clearing takes time in proportion to it.
+func emptied[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil || len(m) > 1<<12 {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
 }
 
 // Runner returns the state of one of the launch's threads.
@@ -104,9 +127,10 @@ func (m *Machine) Runner(t kernel.Thread) *Runner {
 	if r := m.runners[t]; r != nil {
 		return r
 	}
-	r := &Runner{
+	r := m.started.take()
+	*r = Runner{
 		Thread: t, id: len(m.runners), block: m.blockAt(t.Block), rank: int(kernel.RankOf(m.launch.BlockDim(), t.Index)),
-		frame: frame{vars: make([]number, len(m.program.types)), inputs: m.inputs, launch: m.launch},
+		frame: frame{vars: append(r.vars[:0], make([]number, len(m.program.types))...), inputs: m.inputs, launch: m.launch},
 		code:  m.program.blocks[0],
 	}
 	for axis := range 3 {
@@ -155,7 +179,7 @@ func (m *Machine) Step(r *Runner) *Fault {
 	if fault != nil {
 		return fault
 	}
-	m.turnOf(r).Steps++
+	m.turns[m.turnOf(r)].steps++
 	r.steps++
 	m.steps++
 	return nil
@@ -163,11 +187,11 @@ func (m *Machine) Step(r *Runner) *Fault {
 
 func (r *Runner) step() Step { return Step{Thread: r.Thread, Site: r.Site(), Count: r.steps} }
 
-func (m *Machine) turnOf(r *Runner) *kernel.Turn {
-	if m.last != r {
-		m.schedule, m.last = append(m.schedule, kernel.Turn{Thread: r.Thread}), r
+func (m *Machine) turnOf(r *Runner) int {
+	if len(m.turns) == 0 || m.turns[len(m.turns)-1].id != int32(r.id) {
+		m.turns = append(m.turns, turn{id: int32(r.id)})
 	}
-	return &m.schedule[len(m.schedule)-1]
+	return len(m.turns) - 1
 }
 
 func (m *Machine) execute(r *Runner, op *operation) *Fault {
@@ -233,14 +257,14 @@ func (m *Machine) choose(r *Runner, choose kernel.Choose, op *operation) {
 		choice = realistic(choose.Function, m.program.Kernel.Type(choose.Target), operands)
 	}
 	turn := m.turnOf(r)
-	turn.Choices = append(turn.Choices, choice)
+	m.choices[turn] = append(m.choices[turn], choice)
 	m.set(r, choose.Target, fromBig(choice))
 }
 
 // Witness is the execution so far, followed by a fault that [Machine.Step] has just reported.
 func (m *Machine) Witness(fault *Fault) kernel.Witness {
-	schedule := slices.Clone(m.schedule)
-	if m.last == nil || m.last.Thread != fault.Thread {
+	schedule := m.Schedule()
+	if len(schedule) == 0 || schedule[len(schedule)-1].Thread != fault.Thread {
 		schedule = append(schedule, kernel.Turn{Thread: fault.Thread})
 	}
 	schedule[len(schedule)-1].Steps++
@@ -248,4 +272,10 @@ func (m *Machine) Witness(fault *Fault) kernel.Witness {
 }
 
 // Schedule lists the turns so far.
-func (m *Machine) Schedule() []kernel.Turn { return slices.Clone(m.schedule) }
+func (m *Machine) Schedule() []kernel.Turn {
+	schedule := make([]kernel.Turn, len(m.turns), len(m.turns)+1)
+	for i, t := range m.turns {
+		schedule[i] = kernel.Turn{Thread: m.started.taken()[t.id].Thread, Steps: int(t.steps), Choices: slices.Clip(m.choices[i])}
+	}
+	return schedule
+}

@@ -80,7 +80,8 @@ func (m *Machine) span(t *blockState, a *Access) span {
 	for key.index = s.first; key.index <= (a.end()-1)/wordSize; key.index++ {
 		w := m.memory[key]
 		if w == nil {
-			w = &word{}
+			w = m.words.take()
+			*w = word{reads: history{records: w.reads.records[:0]}, writes: history{records: w.writes.records[:0]}}
 			for i := range w.bytes {
 				w.bytes[i], w.unset[i] = m.launch.Byte(a.Allocation, key.index*wordSize+int64(i)), shared
 			}

@@ -46,27 +46,23 @@ func (j *job) startPTX(ctx context.Context, t *tools) (wait func()) {
 	})
 	var beside sync.WaitGroup
 	beside.Go(func() { j.awaitPTX() })
-	j.compileAhead = func() {
-		beside.Go(func() {
-			// Whoever needs the code meets the same failure, and reports it.
-			_ = catch(func() {
-				if source := j.entry.source; t.code.sharesABuild(ctx, source) {
-					_, _ = t.code.of(ctx, source)
-				}
-			})
-		})
+	wanted, abandon := context.WithCancel(ctx)
+	ahead := *j
+	j.awaitEmitted = sync.OnceValue(func() emittedSearch { return ahead.searchEmitted(ctx, wanted, t) })
+	j.searchAhead = func() {
+		beside.Go(func() { _ = catch(func() { j.awaitEmitted() }) }) // whoever needs the result meets the same crash
 	}
-	return func() { beside.Wait(); j.badInput = side.badInput }
+	return func() { abandon(); beside.Wait(); j.badInput = side.badInput }
 }
 
-func (j *job) judgePTX(ctx context.Context, t *tools) (verdict Property, applies bool) {
+func (j *job) judgePTX(ctx context.Context, _ *tools) (verdict Property, applies bool) {
 	outcome := j.awaitPTX()
 	j.report.Module.PTX = outcome.claim
 	if outcome.assumption != "" {
 		j.report.Assumptions = append(j.report.Assumptions, outcome.assumption)
 	}
 	if outcome.Verdict != judge.Refuted {
-		if fault, found := j.searchEmitted(ctx, t); found {
+		if fault, found := j.refuteEmitted(ctx); found {
 			return fault, true
 		}
 	}

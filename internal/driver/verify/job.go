@@ -65,8 +65,9 @@ type job struct {
 	sourceFootprint func() kernel.Footprint
 	// awaitPTX waits for the check of the PTX, which runs beside the search.
 	awaitPTX func() ptxOutcome
-	// compileAhead starts the compiler of the PTX that will be searched, so that it runs while Coq loads. It may be nil.
-	compileAhead func()
+	// awaitEmitted waits for the search of the PTX, and searchAhead, which may be nil, starts that beside the other work.
+	awaitEmitted func() emittedSearch
+	searchAhead  func()
 }
 
 func newJob(entry subject, files *sources, options Options) *job {

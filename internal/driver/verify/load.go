@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,7 +24,7 @@ func load(ctx context.Context, paths []string, options Options) (*Result, []*job
 	if err := options.Validate(); err != nil {
 		return nil, nil, err
 	}
-	options.Build.Progress, options.Build.Timeout = options.Progress, options.Timeout
+	options.Build.Progress, options.Build.Timeout, options.Build.Answers = options.Progress, options.Timeout, &sync.Map{}
 	if options.code == nil {
 		var err error
 		if options.code, err = openAssemblies(options.PTX); err != nil {

@@ -13,22 +13,28 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
-// searchEmitted tries a few small launches of a kernel's PTX, and refutes `ptx` if one has a fault that the source lacks.
+// emittedSearch has the faults of a kernel's PTX that its source lacks, and the job whose kernel they are about.
+type emittedSearch struct {
+	side   *job
+	faults []refute.Refutation
+}
+
+// searchEmitted tries a few small launches of a kernel's PTX, for as long as that is wanted. Other kernels share the compiling.
 // It proves nothing, so it passes over PTX that cannot be had or read.
-func (j *job) searchEmitted(ctx context.Context, t *tools) (verdict Property, isRefuted bool) {
+func (j *job) searchEmitted(ctx, wanted context.Context, t *tools) emittedSearch {
 	source := j.lowered.Kernel
-	if slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == judge.Refuted }) || !t.code.sharesABuild(ctx, j.entry.source) {
-		return verdict, false
+	if !t.code.sharesABuild(ctx, j.entry.source) {
+		return emittedSearch{}
 	}
 	entry := j.entry.inEmittedCode(t.code.finder(j.entry.source), j.sources, t.strict)
 	if _, err := guard(ctx, entry.code); err != nil { // compiling does not count
-		return verdict, false
+		return emittedSearch{}
 	}
 	side := &job{
 		entry: entry, sources: j.sources, module: j.module + "_ptx", coq: j.coq, clock: startClock(j.clock.limit),
 		properties: []string{judge.PTX}, open: map[kernel.Property][]Finding{}, report: &Kernel{Name: j.entry.Name},
 	}
-	faults, _ := stage(ctx, side.clock, quickShare, func(ctx context.Context) (_ []refute.Refutation, err error) {
+	faults, _ := stage(wanted, side.clock, quickShare, func(ctx context.Context) (_ []refute.Refutation, err error) {
 		if side.lowered, err = entry.lower(ctx); err != nil || len(side.lowered.UnbuiltRequires) > 0 || !confine(side.lowered.Kernel, source) {
 			return nil, err
 		}
@@ -36,9 +42,20 @@ func (j *job) searchEmitted(ctx context.Context, t *tools) (verdict Property, is
 			return r.RestsOn == nil && (r.Witness.Fault != kernel.Race || !expandsAtomics(source, side.lowered.Kernel)) && len(refute.Quick(ctx, source)) == 0
 		}), nil
 	})
-	if j.troubled = j.troubled || side.clock.wasLate(); len(faults) == 0 {
+	return emittedSearch{side, faults}
+}
+
+// refuteEmitted refutes `ptx` if the search of the PTX has found a fault.
+func (j *job) refuteEmitted(ctx context.Context) (verdict Property, isRefuted bool) {
+	if slices.ContainsFunc(j.report.Properties, func(p Property) bool { return p.Verdict == judge.Refuted }) {
 		return verdict, false
 	}
+	search := j.awaitEmitted()
+	side, faults := search.side, search.faults
+	if j.troubled = j.troubled || side != nil && side.clock.wasLate(); len(faults) == 0 {
+		return verdict, false
+	}
+	side.clock = startClock(j.clock.limit)
 	found, fault := newMaterial(), faults[0].Witness.Fault
 	found.launch, found.refutations[fault] = &faults[0].Witness.Launch, faults[0]
 	accepted, decision := side.certify(ctx, found)

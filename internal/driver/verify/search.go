@@ -70,10 +70,13 @@ func (j *job) gather(ctx context.Context, options refute.Options) (material, err
 		found.launch = &launch
 	}
 	j.refute(ctx, &found, quickShare, func(ctx context.Context, _ []kernel.Property) []refute.Refutation {
+		if noLaunch == nil && !refute.FailsAtOnce(ctx, k) {
+			return nil // most kernels are right, and are proved at the first try
+		}
 		return refute.Quick(ctx, k)
 	})
-	if len(found.refutations) == 0 && j.compileAhead != nil {
-		j.compileAhead()
+	if len(found.refutations) == 0 && j.searchAhead != nil {
+		j.searchAhead()
 	}
 	if found.launch != nil {
 		j.gatherResources(ctx, &found, options)
@@ -110,15 +113,20 @@ func (j *job) refute(ctx context.Context, found *material, share float64, search
 	if _, crashed := errors.AsType[*crash](err); crashed {
 		j.report.Warnings = append(j.report.Warnings, j.failure("searching for a fault in", err))
 	}
+	found.take(refutations, open)
+}
+
+// take keeps the refutations of properties that are open.
+func (e *material) take(refutations []refute.Refutation, open []kernel.Property) {
 	for _, refutation := range refutations {
-		if found.launch == nil {
-			found.launch = &refutation.Witness.Launch
+		if e.launch == nil {
+			e.launch = &refutation.Witness.Launch
 		}
 		switch p := refutation.Witness.Fault; {
 		case refutation.RestsOn != nil:
-			found.doubts[p] = refutation.RestsOn
+			e.doubts[p] = refutation.RestsOn
 		case slices.Contains(open, p):
-			found.refutations[p] = refutation
+			e.refutations[p] = refutation
 		}
 	}
 }
@@ -152,10 +160,21 @@ func (j *job) prove(ctx context.Context, found *material) []kernel.Suspicion {
 	if wanted = found.unsettled(wanted); len(wanted) == 0 {
 		return nil
 	}
-	options := prove.Options{Wanted: wanted, Refuted: len(found.refutations) > 0, Termination: j.wantsTermination()}
-	result, err := stage(ctx, j.clock, proveShare, func(ctx context.Context) (*prove.Result, error) {
-		return prove.Prove(ctx, j.lowered.Kernel, options), nil
+	type attempt struct {
+		*prove.Result
+		faults []refute.Refutation
+	}
+	k, open, isRefuted := j.lowered.Kernel, found.unsettled(j.wanted()), len(found.refutations) > 0
+	result, err := stage(ctx, j.clock, proveShare, func(ctx context.Context) (a attempt, _ error) {
+		a.Result = prove.Prove(ctx, k, prove.Options{Wanted: wanted, Termination: j.wantsTermination(), IsRefuted: func() bool {
+			if !isRefuted {
+				a.faults = refute.Quick(ctx, k)
+			}
+			return isRefuted || slices.ContainsFunc(a.faults, func(r refute.Refutation) bool { return r.RestsOn == nil && slices.Contains(open, r.Witness.Fault) })
+		}})
+		return a, nil
 	})
+	found.take(result.faults, open)
 	if err != nil {
 		j.leaveOpen(wanted, j.failure("searching for a proof of", err))
 		return nil

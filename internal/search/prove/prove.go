@@ -108,8 +108,11 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 
 func (s *search) bestAttempt(options Options) *Result {
 	best := s.try(strategy{})
+	if len(best.Open) > 0 && options.IsRefuted != nil && options.IsRefuted() {
+		return best
+	}
 	for _, next := range s.fallbacks() {
-		if len(best.Open) == 0 || options.Refuted || s.solver.ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
+		if len(best.Open) == 0 || s.solver.ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
 			break
 		}
 		if s.isPointless(next) {

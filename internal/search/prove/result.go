@@ -9,8 +9,8 @@ import (
 type Options struct {
 	// Wanted lists the properties to try. It is empty for all four.
 	Wanted []kernel.Property
-	// Refuted says that the kernel is known to fault, so the other properties get one modest try.
-	Refuted bool
+	// IsRefuted, if set, is asked once a first, modest try has left something open. A kernel that faults gets no other.
+	IsRefuted func() bool
 	// Termination asks for ranks too, if `barrier` is established.
 	Termination bool
 }

@@ -57,7 +57,12 @@ func (s *subject) vouched(found *finding) *finding {
 // run follows a plan until it has shown each wanted property's fault, or ends.
 func (s *subject) run(launch *kernel.Launch, plan interp.Plan, wanted []kernel.Property) findings {
 	var found findings
-	m := s.program.Start(launch)
+	m := new(interp.Machine)
+	if last := len(*s.idle) - 1; last >= 0 {
+		m, *s.idle = (*s.idle)[last], (*s.idle)[:last]
+	}
+	defer func() { *s.idle = append(*s.idle, m) }()
+	m.Restart(s.program, launch)
 	watched, doubts := plan, 0
 	watched.OnFault = func(fault *interp.Fault) bool {
 		if p := fault.Property; found[p] == nil && doubts < mostDoubts {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/smt"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 )
 
@@ -31,7 +32,16 @@ func Broken(ctx context.Context, k *kernel.Kernel, launch *kernel.Launch) []stri
 	return distinct(texts)
 }
 
-// Quick tries a few small launches, which is cheap enough to do before every proof. It returns
+// FailsAtOnce reports whether the first few of the launches that [Quick] tries show a fault.
+func FailsAtOnce(ctx context.Context, k *kernel.Kernel) bool {
+	s, first := newSubject(ctx, k), quickEffort
+	first.work /= 10
+	var found findings
+	s.explore(first, kernel.Properties, &found)
+	return found != findings{} || s.doubted != [4]*Refutation{}
+}
+
+// Quick tries some small launches, which is cheap beside a proof that needs several attempts. It returns
 // at most one refutation for each property, in the order of [kernel.Properties].
 func Quick(ctx context.Context, k *kernel.Kernel) []Refutation {
 	s := newSubject(ctx, k)
@@ -48,13 +58,9 @@ func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, optio
 	if blocks, _ := s.program.Meets(); blocks && slices.Contains(open, kernel.Race) {
 		s.explore(aheadEffort, []kernel.Property{kernel.Race}, &found)
 	}
-	limit := s.work + solvedWork
-	for _, suspicion := range options.Suspicions {
-		if p := suspicion.Property; options.Solver != "" && slices.Contains(open, p) && found[p] == nil && s.work < limit {
-			found[p] = s.investigate(options.Solver, suspicion)
-		}
-	}
+	hard := s.investigate(options.Solver, smt.FewSteps, s.questions(options.Suspicions), open, &found)
 	s.explore(thoroughEffort, open, &found)
+	s.investigate(options.Solver, smt.MostSteps, hard, open, &found)
 	return s.refutations(found, open)
 }
 

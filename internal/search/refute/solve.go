@@ -24,7 +24,7 @@ func (s *subject) ask(solver smt.Solver, facts, wanted []*term.Term) (smt.Model,
 	if s.undecided >= patience {
 		return nil, smt.ErrUndecided
 	}
-	model, err := solver.Solve(s.ctx, facts, wanted)
+	model, err := solver.SolveWithin(s.ctx, s.solverSteps, facts, wanted)
 	if errors.Is(err, smt.ErrTooSlow) {
 		s.undecided += patience
 	} else if errors.Is(err, smt.ErrUndecided) {
@@ -36,33 +36,54 @@ func (s *subject) ask(solver smt.Solver, facts, wanted []*term.Term) (smt.Model,
 // sizes limit a model, since a small one is likelier to run to its fault. Zero is no limit.
 var sizes = []struct{ iterations, inputs int64 }{{2, 256}, {2, 0}, {2000, 0}}
 
-// investigate runs launches in which the facts of a suspicion hold.
-func (s *subject) investigate(solver smt.Solver, suspicion kernel.Suspicion) *finding {
-	wanted := s.inputTerms()
-	for _, position := range suspicion.Threads {
-		wanted = append(wanted, position[:]...)
-	}
-	for _, size := range sizes {
-		facts := slices.Concat(s.conditions(), suspicion.Facts)
-		for _, count := range suspicion.Iterations {
-			facts = append(facts, term.AtMost(count, term.Int(size.iterations)))
-		}
-		for index := 1; index <= s.inputCount() && size.inputs != 0; index++ {
-			if s.input(index).Role == kernel.Scalar && s.rangeOfInput(index).Has(one) {
-				facts = append(facts, term.Within(term.Int(-size.inputs), term.Input(index), term.Int(size.inputs+1)))
+// question asks for a launch in which the facts of a suspicion hold, with limits on its size.
+type question struct {
+	kernel.Suspicion
+	facts []*term.Term
+}
+
+// questions has none twice, though several attempts at a proof fail on one goal.
+func (s *subject) questions(suspicions []kernel.Suspicion) (all []question) {
+	for _, suspicion := range suspicions {
+		for _, size := range sizes {
+			facts := slices.Concat(s.conditions(), suspicion.Facts)
+			for _, count := range suspicion.Iterations {
+				facts = append(facts, term.AtMost(count, term.Int(size.iterations)))
+			}
+			for index := 1; index <= s.inputCount() && size.inputs != 0; index++ {
+				if s.input(index).Role == kernel.Scalar && s.rangeOfInput(index).Has(one) {
+					facts = append(facts, term.Within(term.Int(-size.inputs), term.Input(index), term.Int(size.inputs+1)))
+				}
+			}
+			if !slices.ContainsFunc(all, func(q question) bool { return q.Property == suspicion.Property && slices.Equal(q.facts, facts) }) {
+				all = append(all, question{suspicion, facts})
 			}
 		}
-		model, err := s.ask(solver, facts, wanted)
-		if err != nil {
+	}
+	return all
+}
+
+// investigate runs the launches that the solver finds in so many steps each, and returns the questions that stay undecided.
+func (s *subject) investigate(solver smt.Solver, steps int, questions []question, open []kernel.Property, found *findings) (left []question) {
+	s.solverSteps, s.undecided = steps, 0
+	limit := s.work + solvedWork
+	for _, q := range questions {
+		if solver == "" || !slices.Contains(open, q.Property) || found[q.Property] != nil || s.work >= limit {
 			continue
 		}
-		if launch, ok := s.launchOf(model); ok {
-			if found := s.attempt(&launch, suspicion.Property, suspects(model, suspicion, &launch), solvedBudget); found != nil {
-				return found
+		wanted := s.inputTerms()
+		for _, position := range q.Threads {
+			wanted = append(wanted, position[:]...)
+		}
+		if model, err := s.ask(solver, q.facts, wanted); errors.Is(err, smt.ErrUndecided) {
+			left = append(left, q)
+		} else if err == nil {
+			if launch, ok := s.launchOf(model); ok {
+				found[q.Property] = s.attempt(&launch, q.Property, suspects(model, q.Suspicion, &launch), solvedBudget)
 			}
 		}
 	}
-	return nil
+	return left
 }
 
 func (s *subject) inputTerms() []*term.Term {

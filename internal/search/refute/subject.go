@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/interp"
 	"github.com/cuq-verifier/cuq/internal/search/ranges"
+	"github.com/cuq-verifier/cuq/internal/search/smt"
 	"github.com/cuq-verifier/cuq/internal/trusted/interval"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -18,6 +19,8 @@ type subject struct {
 	kernel  *kernel.Kernel
 	program *interp.Program
 	eval    *interp.Evaluator
+	// idle has the machines that no run is using.
+	idle *[]*interp.Machine
 	// rules are the hardware's limits and the contract's clauses, those without binders first.
 	rules []*rule
 	// rulesOf lists, for each input, the rules without binders that mention it.
@@ -32,8 +35,8 @@ type subject struct {
 	leaves           map[*term.Term][]*term.Term
 	// work counts the steps, and their like, that the search has spent.
 	work int
-	// undecided weighs the questions that the solver has left open.
-	undecided int
+	// undecided weighs the questions that the solver has left open, in solverSteps each.
+	undecided, solverSteps int
 	// hidesModes is set if the source does not have the kernel's atomic and plain accesses.
 	hidesModes bool
 }
@@ -49,6 +52,7 @@ type rule struct {
 func newSubject(ctx context.Context, k *kernel.Kernel) *subject {
 	s := &subject{ctx: ctx, kernel: k, program: interp.Compile(k), eval: interp.NewEvaluator(), influence: influenceIn(k)}
 	s.steeredByGuesses, s.leaves = len(s.guesses()) > 0, map[*term.Term][]*term.Term{}
+	s.idle, s.solverSteps = new([]*interp.Machine), smt.MostSteps
 	s.setClauses(k.Contract.Requires)
 	return s
 }

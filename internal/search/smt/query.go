@@ -30,9 +30,12 @@ func bitwise(operator string) string {
 	return fmt.Sprintf("(bv2nat (%s ((_ int2bv %[2]d) %%s) ((_ int2bv %[2]d) %%s)))", operator, wordBits)
 }
 
-// query is SMT-LIB text in which each subterm is defined once.
+// query is SMT-LIB text in which each subterm is bound once, by a `let`: z3 reads definitions in quadratic time.
 type query struct {
-	text      strings.Builder
+	text strings.Builder
+	// bindings enclose the conjuncts of the one assertion.
+	bindings, conjuncts []string
+
 	names     map[*term.Term]string
 	functions map[term.Op]string
 	asked     []*term.Term
@@ -42,7 +45,8 @@ func newQuery(facts, wanted []*term.Term) *query {
 	q := &query{names: map[*term.Term]string{}, functions: map[term.Op]string{}}
 	q.text.WriteString(prelude)
 	for _, fact := range facts {
-		q.line("(assert (distinct %s 0))", q.name(fact))
+		holds := fmt.Sprintf("(distinct %s 0)", q.name(fact))
+		q.conjuncts = append(q.conjuncts, holds)
 	}
 	for _, t := range append([]*term.Term{term.Zero}, wanted...) {
 		q.name(t)
@@ -50,8 +54,12 @@ func newQuery(facts, wanted []*term.Term) *query {
 	}
 	names := make([]string, len(q.asked))
 	for i, t := range q.asked {
-		names[i] = q.name(t)
+		if names[i] = q.name(t); t.Kind == term.KindConst || t.Kind == term.KindApply {
+			q.line("(declare-const a%d Int)", i)
+			names[i], q.conjuncts = fmt.Sprint("a", i), append(q.conjuncts, fmt.Sprintf("(= a%d %s)", i, names[i]))
+		}
 	}
+	q.line("(assert %s (and %s)%s)", strings.Join(q.bindings, "\n"), strings.Join(q.conjuncts, " "), strings.Repeat(")", len(q.bindings)))
 	q.line("(check-sat)\n(get-value (%s))", strings.Join(names, " "))
 	return q
 }
@@ -71,9 +79,9 @@ func (q *query) name(t *term.Term) string {
 		q.asked = append(q.asked, t)
 		return name
 	}
-	q.line("(define-fun %s () Int %s)", name, meaning)
+	q.bindings = append(q.bindings, fmt.Sprintf("(let ((%s %s))", name, meaning))
 	if t.Is(term.OpInitial) {
-		q.line("(assert (and (<= %s %s) (< %[2]s %s)))", numeral(t.Op.Type.Min()), name, numeral(t.Op.Type.Limit()))
+		q.conjuncts = append(q.conjuncts, fmt.Sprintf("(<= %s %s) (< %[2]s %s)", numeral(t.Op.Type.Min()), name, numeral(t.Op.Type.Limit())))
 		q.asked = append(q.asked, t, t.Args[0])
 	}
 	return name

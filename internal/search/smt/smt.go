@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// resourceLimit counts z3's steps, so that a loaded machine gets the same answer.
-	resourceLimit = 3_000_000
+	// MostSteps limits z3 in its own count, so that a loaded machine gets the same answer. Most models need only FewSteps.
+	MostSteps, FewSteps = 3_000_000, 150_000
 	// backstop ends the parts of z3 that do not count their steps.
 	backstop = 5 * time.Second
 )
@@ -42,10 +42,15 @@ type Model map[*term.Term]*big.Int
 
 // Solve finds a model of the facts, each of which holds if it is not zero.
 func (s Solver) Solve(ctx context.Context, facts, wanted []*term.Term) (Model, error) {
+	return s.SolveWithin(ctx, MostSteps, facts, wanted)
+}
+
+// SolveWithin is [Solver.Solve] in so many steps.
+func (s Solver) SolveWithin(ctx context.Context, steps int, facts, wanted []*term.Term) (Model, error) {
 	q := newQuery(facts, wanted)
 	ctx, cancel := context.WithTimeout(ctx, backstop)
 	defer cancel()
-	command := process.Command(ctx, string(s), "-in", "-smt2", fmt.Sprint("rlimit=", resourceLimit))
+	command := process.Command(ctx, string(s), "-in", "-smt2", fmt.Sprint("rlimit=", steps))
 	command.Stdin = strings.NewReader(q.text.String())
 	// z3 fails on the request for values whenever it has no model, so only its output tells.
 	output, _ := command.Output()

@@ -69,6 +69,12 @@ func lexRust(file, text string) ([]token, error) {
 	return tokens, pairBrackets(file, tokens)
 }
 
+// FirstToken returns the token or comment that starts a text of Rust, or "" if it never ends.
+func FirstToken(text string) string {
+	_, length := nextToken(text)
+	return text[:max(length, 0)]
+}
+
 // nextToken measures the token that starts text. The length is negative if it never ends.
 func nextToken(text string) (tokenKind, int) {
 	first, size := utf8.DecodeRuneInString(text)

@@ -23,7 +23,7 @@ var shapeNames = [...]coq.Ident{
 // NewFile starts a file that imports the properties and the given modules of the library.
 func NewFile(modules ...string) *coq.File {
 	file := &coq.File{Predefined: IsShipped}
-	file.Command("From Coq Require Import ZArith List.")
+	file.Command("From Coq Require Import BinPosDef BinIntDef List.") // to import all of ZArith would cost more than most checks
 	file.Command("From Cuq Require Import " + strings.Join(append([]string{"Properties", "Numerals"}, modules...), " ") + ".")
 	file.Command("Import ListNotations.\n")
 	return file

@@ -1,11 +1,13 @@
 package rustc
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 	"github.com/cuq-verifier/cuq/mir"
 )
 
@@ -18,20 +20,23 @@ type marks struct {
 	exportName string
 }
 
-// markToken finds those attributes in HIR printed as source, and passes over other comments and strings.
-var markToken = regexp.MustCompile(`(?s)(#\[nvvm_internal::kernel\b)` +
-	`|(#\[(?:inline(?:\(always\))?\]|attr\s*=\s*Inline\((?:Hint|Always|Force)))` +
-	`|\bfn\s+(?:r#)?([\pL\pN\pM_]+)` +
-	`|/\*[^*]*?DefId\(\d+:\d+ ~ \w+\[\w+\]::([^)]*)\).*?\*/` +
-	`|#\[(?:attr\s*=\s*|unsafe\()?(NoMangle|no_mangle)\b` +
-	`|#\[(?:attr\s*=\s*ExportName\s*\{name:|(?:unsafe\()?export_name\s*=)\s*"([\w$]+)"` +
-	`|/\*.*?\*/|//[^\n]*|'(?:\\.|")'|\b[bc]?r"[^"]*"|\b[bc]?r#".*?"#|\b[bc]?r##".*?"##|` + stringLiteral)
+// These match in HIR that is printed as source: at an attribute, and at a comment that names its owner.
+var (
+	markAttribute = regexp.MustCompile(`^#\[(?:(nvvm_internal::kernel\b)` +
+		`|(inline(?:\(always\))?\]|attr\s*=\s*Inline\((?:Hint|Always|Force))` +
+		`|(?:attr\s*=\s*|unsafe\()?(NoMangle|no_mangle)\b` +
+		`|(?:attr\s*=\s*ExportName\s*\{name:|(?:unsafe\()?export_name\s*=)\s*"([\w$]+)")`)
+	ownerID = regexp.MustCompile(`^\d+:\d+ ~ \w+\[\w+\]::([^)]*)\)`)
+)
 
 // functionMarks has an entry for each function, by rustc's own path.
 func (c *Crate) functionMarks(ctx context.Context) (map[string]marks, error) {
 	return c.marks.get(ctx, func(ctx context.Context) (map[string]marks, error) {
 		text, err := c.attributesText(ctx)
-		return parseMarks(string(text)), err
+		if err != nil {
+			return nil, err
+		}
+		return parseMarks(string(text))
 	})
 }
 
@@ -69,32 +74,35 @@ func (c *Crate) Symbol(ctx context.Context, f Function) (string, error) {
 
 // parseMarks pairs each `fn` with the first new owner of that name in a later comment. What a macro's
 // definition holds has no such comment, and stays below the real functions on its name's stack.
-func parseMarks(text string) map[string]marks {
+func parseMarks(text string) (map[string]marks, error) {
 	byPath, open := map[string]marks{}, map[string][]marks{}
 	var pending marks
-	var unindented strings.Builder // most of the text is indentation, and the search is slow
-	for line := range strings.Lines(text) {
-		unindented.WriteString(strings.TrimLeft(line, " "))
-	}
-	for _, m := range markToken.FindAllStringSubmatch(unindented.String(), -1) {
-		switch name, owner := m[3], m[4]; {
-		case m[1] != "":
-			pending.kernel = true
-		case m[2] != "":
-			pending.inline = true
-		case m[5] != "":
-			pending.unmangled = true
-		case m[6] != "":
-			pending.exportName = m[6]
-		case name != "":
-			open[name], pending = append(open[name], pending), marks{}
-		case owner != "":
-			pending, name = marks{}, strings.TrimPrefix((&decl{path: owner}).name(), "r#")
-			if _, known := byPath[owner]; !known && len(open[name]) > 0 {
-				last := len(open[name]) - 1
-				byPath[owner], open[name] = open[name][last], open[name][:last]
+	for previous := ""; ; {
+		if text = strings.TrimSpace(text); text == "" {
+			return byPath, nil
+		}
+		token := contract.FirstToken(text)
+		_, id, _ := strings.Cut(token, "DefId(")
+		switch owner := ownerID.FindStringSubmatch(id); {
+		case token == "":
+			return nil, unknown("cannot read the attributes that rustc prints")
+		case token == "#":
+			if m := markAttribute.FindStringSubmatch(text); m != nil {
+				pending = marks{pending.kernel || m[1] != "", pending.inline || m[2] != "", pending.unmangled || m[3] != "", cmp.Or(m[4], pending.exportName)}
 			}
+		case strings.HasPrefix(token, "/*") && owner != nil:
+			name := strings.TrimPrefix((&decl{path: owner[1]}).name(), "r#")
+			if _, known := byPath[owner[1]]; !known && len(open[name]) > 0 {
+				last := len(open[name]) - 1
+				byPath[owner[1]], open[name] = open[name][last], open[name][:last]
+			}
+			pending = marks{}
+		case previous == "fn" && token[0] != '/':
+			name := strings.TrimPrefix(token, "r#")
+			open[name], pending = append(open[name], pending), marks{}
+		}
+		if text = text[len(token):]; token[0] != '/' {
+			previous = token
 		}
 	}
-	return byPath
 }

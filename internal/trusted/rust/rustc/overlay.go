@@ -12,7 +12,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/contract"
 )
 
-// printShallowDeclarations spares rustc the long chains of `else if`, which it prints in cubic time.
+// printShallowDeclarations spares rustc long chains of `else if` and deep nests of loops, which it prints in cubic time.
 // It returns nil if there are none, or if the sources do not parse without them.
 func (c *Crate) printShallowDeclarations(ctx context.Context) []byte {
 	if c.invocation == nil || c.Local && c.usesProcMacro {
@@ -25,7 +25,7 @@ func (c *Crate) printShallowDeclarations(ctx context.Context) []byte {
 	edited := map[string]string{}
 	for _, file := range slices.DeleteFunc(files, func(file string) bool { return filepath.Ext(file) != ".rs" }) {
 		source, _ := os.ReadFile(file) // rustc reports what cannot be read
-		if text := contract.CutElseChains(string(source)); text != "" {
+		if text := contract.Flatten(string(source)); text != "" {
 			edited[filepath.Clean(file)] = text
 		}
 	}

@@ -34,6 +34,7 @@ type Options struct {
 	Timeout           time.Duration // for each run of rustc after cargo's; default: none
 	CacheDir          string        // default: cache.Dir
 	Progress          func(string)  `json:"-"` // told of each slow step; may be nil
+	Answers           *sync.Map     `json:"-"` // what rustc has said of itself, which a run's builds share; may be nil
 }
 
 // InputKind says what a [Crate] was read from.

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/cache"
 )
@@ -36,11 +37,11 @@ func FindToolchain(ctx context.Context, dir string, opts Options) (*Toolchain, e
 		return nil, fmt.Errorf("rustc is not on PATH: %s", InstallRust)
 	}
 	t := &Toolchain{opts: opts, rustc: program}
-	home, err := t.command(dir, "--print=sysroot").run(ctx)
+	home, err := t.ask(ctx, dir, "--print=sysroot")
 	unpinned := err != nil && opts.Toolchain == "" && strings.Contains(err.Error(), "is not installed")
 	if unpinned {
 		dir = filepath.VolumeName(dir) + string(filepath.Separator) // where no rust-toolchain.toml applies
-		home, err = t.command(dir, "--print=sysroot").run(ctx)
+		home, err = t.ask(ctx, dir, "--print=sysroot")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("rustc does not run: %w", err)
@@ -49,7 +50,7 @@ func FindToolchain(ctx context.Context, dir string, opts Options) (*Toolchain, e
 	if direct := filepath.Join(t.Home, "bin", "rustc"); os.Getenv("RUSTC") == "" && exists(direct) {
 		t.rustc = direct // no longer through rustup, so the same in every folder
 	}
-	version, err := t.command(dir, "-vV").run(ctx)
+	version, err := t.ask(ctx, dir, "-vV")
 	if err != nil {
 		return nil, fmt.Errorf("rustc does not run: %w", err)
 	}
@@ -63,6 +64,12 @@ func FindToolchain(ctx context.Context, dir string, opts Options) (*Toolchain, e
 		t.opts.CacheDir, err = filepath.Abs(opts.CacheDir)
 	}
 	return t, err
+}
+
+// ask has rustc say something about itself.
+func (t *Toolchain) ask(ctx context.Context, dir, flag string) ([]byte, error) {
+	known, _ := cmp.Or(t.opts.Answers, &sync.Map{}).LoadOrStore([4]string{t.rustc, t.opts.Toolchain, dir, flag}, &lazy[[]byte]{})
+	return known.(*lazy[[]byte]).get(ctx, func(ctx context.Context) ([]byte, error) { return t.command(dir, flag).run(ctx) })
 }
 
 func (t *Toolchain) command(dir string, args ...string) *invocation {
