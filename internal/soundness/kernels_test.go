@@ -56,7 +56,7 @@ func (counts *tally) confront(t *testing.T, module string, k *kernel.Kernel, abo
 	refutations := refute.Quick(t.Context(), k)
 	ctx, cancel := context.WithTimeout(t.Context(), searchTime)
 	defer cancel()
-	result := prove.Prove(ctx, k, prove.Options{IsRefuted: func() bool { return len(refutations) > 0 }})
+	result := prove.Prove(ctx, k, prove.Options{IsRefuted: func([]kernel.Suspicion) bool { return len(refutations) > 0 }})
 	for _, refutation := range refutations {
 		require.NotContains(t, result.Established, refutation.Witness.Fault, "%s\n%s", refutation.Explanation.Headline, about)
 	}

@@ -1,7 +1,7 @@
 (** * Divergence in a replay
     Not trusted. A thread's trace is its arrivals and its return. Threads that have diverged stay
     so, and one look at the traces clears a whole execution. *)
-From Coq Require Import ZArith List Bool Lia.
+From Coq Require Import ZArith List Bool Lia FMapPositive.
 From Cuq Require Import Properties Tables Interleaving.
 Import ListNotations.
 
@@ -53,20 +53,43 @@ Definition all_pairs {A : Type} (test : A -> A -> bool) (all : list A) : bool :=
   forallb (fun x => forallb (test x) all) all.
 
 (** Across warps, the threads of a block fall into a few classes with equal synchronisation points. *)
-Definition blocks_agree (c : contract) (known : traces) : bool :=
+Definition blocks_agree (c : contract) (known : traces) (members : list thread) : bool :=
   let alike '(t, first) '(u, second) :=
     same_block t u &&& Nat.eqb (length first) (length second) &&& negb (clash first second) in
   all_pairs (fun '(t, first) '(u, second) => negb (same_block t u &&& clash first second))
-            (distinct alike (map (fun t => (t, outlook c (-1) (trace_of known t))) (busy known))).
+            (distinct alike (map (fun t => (t, outlook c (-1) (trace_of known t))) members)).
 
-Definition warps_agree (c : contract) (L : launch) (known : traces) : bool :=
+Definition warps_agree (c : contract) (L : launch) (known : traces) (members : list thread) : bool :=
   all_pairs (fun '(t, t_warp, t_lane, first) '(u, u_warp, u_lane, second) =>
                negb ((t_warp =? u_warp)%Z &&& same_block t u &&&
                       clash (outlook c u_lane first) (outlook c t_lane second)))
-            (map (fun t => (t, warp L t, lane L t, trace_of known t)) (busy known)).
+            (map (fun t => (t, warp L t, lane L t, trace_of known t)) members).
+
+Definition by_block : list thread -> table (list thread) :=
+  fold_right (fun t others => put (block_key t 1) (t :: get [] (block_key t 1) others) others) blank.
+
+Lemma in_by_block (all : list thread) (t : thread) : In t all -> In t (get [] (block_key t 1) (by_block all)).
+Proof.
+  induction all as [|u rest IH]; [easy|]. cbn [by_block fold_right].
+  destruct (Pos.eq_dec (block_key t 1) (block_key u 1)) as [same|differs].
+  - rewrite <- same, get_put_same. intros [->|listed]; auto using in_eq, in_cons.
+  - rewrite get_put_other by easy. now intros [->|listed]; auto.
+Qed.
 
 Definition all_agree (c : contract) (L : launch) (known : traces) : bool :=
-  blocks_agree c known &&& warps_agree c L known.
+  forallb (fun '(_, members) => blocks_agree c known members &&& warps_agree c L known members)
+          (PositiveMap.elements (by_block (busy known))).
+
+Lemma all_agree_together (c : contract) (L : launch) (known : traces) (t u : thread) :
+  all_agree c L known = true -> In t (busy known) -> In u (busy known) -> same_block t u = true ->
+  exists members, In t members /\ In u members /\
+    blocks_agree c known members = true /\ warps_agree c L known members = true.
+Proof.
+  intros checked first%in_by_block second%in_by_block together.
+  replace (block_key u 1) with (block_key t 1) in second by now apply block_key_iff. unfold get in *.
+  destruct PositiveMap.find as [members|] eqn:found; [|easy]. exists members. do 2 (split; [easy|]).
+  apply both_true. exact (proj1 (forallb_forall _ _) checked _ (PositiveMap.elements_correct _ _ found)).
+Qed.
 
 Definition strays (c : contract) (L : launch) (known : traces) (t : thread) : bool :=
   let with_other t u := flat_map (sync_point c L u) (trace_of known t) in
@@ -181,8 +204,8 @@ Proof.
   rewrite filter_app, flat_map_app, nth_error_app1; [easy|]. apply nth_error_Some. congruence.
 Qed.
 
-Lemma blocks_agree_sound (t u : thread) :
-  blocks_agree c known = true -> In t (busy known) -> In u (busy known) -> same_block t u = true ->
+Lemma blocks_agree_sound (members : list thread) (t u : thread) :
+  blocks_agree c known members = true -> In t members -> In u members -> same_block t u = true ->
   clash (outlook c (-1) (trace_of known t)) (outlook c (-1) (trace_of known u)) = false.
 Proof.
   unfold blocks_agree. set (alike := fun _ : thread * _ => _) at 2. set (item := fun t : thread => (t, _)).
@@ -200,15 +223,16 @@ Qed.
 
 Lemma all_agree_sound (i : nat) : all_agree c L known = true -> i < n -> ~ diverged c L G i.
 Proof.
-  intros [across within]%both_true before (t & u & position & here & there & together & differs & first & second).
+  intros checked before (t & u & position & here & there & together & differs & first & second).
   apply sync_sequence_grows in first as [first busy_t], second as [second busy_u]; [|easy..].
+  destruct (all_agree_together _ _ _ _ _ checked busy_t busy_u together) as (members & has_t & has_u & across & within).
   assert (back : same_block u t = true) by (rewrite same_block_iff in *; lia).
   assert (clashing :=
            proj2 (clash_iff _ _) (ex_intro _ _ (ex_intro _ _ (ex_intro _ _ (conj differs (conj first second)))))).
   rewrite !sync_sequence_outlook, (Z.eqb_sym (warp L u)) in clashing by easy. destruct Z.eqb eqn:same_warp.
-  - pose proof (all_pairs_sound _ _ within (in_map _ _ _ busy_t) (in_map _ _ _ busy_u)) as agreed.
+  - pose proof (all_pairs_sound _ _ within (in_map _ _ _ has_t) (in_map _ _ _ has_u)) as agreed.
     cbn beta iota in agreed. now rewrite same_warp, together, clashing in agreed.
-  - now rewrite blocks_agree_sound in clashing.
+  - now rewrite (blocks_agree_sound members) in clashing.
 Qed.
 
 Lemma strays_sound (t : thread) (i : nat) : strays c L known t = true -> n = S i -> diverged c L G i.

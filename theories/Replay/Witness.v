@@ -2,27 +2,31 @@
     Not trusted. A witness is a launch and a schedule whose last step is its first fault.
     [check_witness] replays it, and [check_launch] shows that a contract is not vacuous. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Import Tables Interleaving Cells Traces BarrierInstances World Stalling.
+From Cuq Require Import Tables Interleaving Cells Traces BarrierInstances World Silent Stalling.
 From Cuq Require Preconditions.
 From Cuq Require Export Properties SparseLaunch.
 Import ListNotations.
 
-(** Some threads, from [first_thread] on along x, take the same number of steps one after another.
+(** Some threads, from [first_thread] on and [spacing] apart, take the same number of steps one after another.
     The choices answer each one's [Choose] instructions; missing ones are zero. *)
-Record turns : Set := Turns { first_thread : thread; thread_count : Z; steps_each : Z; choices_each : list Z }.
+Record turns : Set :=
+  Turns { first_thread : thread; spacing : thread; thread_count : Z; steps_each : Z; choices_each : list Z }.
 
 Record witness : Set := Witness { witness_launch : sparse_launch; witness_schedule : list turns }.
 
 Inductive turn : Set := Turn (t : thread) (steps : Z) (choices : list Z).
 
 Definition one_by_one (all : turns) : list turn :=
-  let 'Turns (Thread first y z bx by' bz) count steps choices := all in
-  map (fun x => Turn (Thread x y z bx by' bz) steps choices) (span first count).
+  let nth_thread n :=
+    let at_axis (axis : thread -> Z) := (axis (first_thread all) + n * axis (spacing all))%Z in
+    Thread (at_axis thread_x) (at_axis thread_y) (at_axis thread_z)
+           (at_axis block_x) (at_axis block_y) (at_axis block_z) in
+  map (fun n => Turn (nth_thread n) (steps_each all) (choices_each all)) (span 0 (thread_count all)).
 
 Definition check_launch : contract -> sparse_launch -> bool := Preconditions.check_launch.
 
 Section Schedule.
-Variables (k : kernel) (c : contract) (L : launch).
+Variables (k : kernel) (c : contract) (L : launch) (types : table type).
 
 (** The reply that the next step needs, and the choices left. [perform] checks it. *)
 Definition next_reply (w : world) (t : thread) (s : state) (choices : list Z) : Z * list Z :=
@@ -46,15 +50,25 @@ Definition move (w : world) (t : thread) (key : positive) (choices : list Z) :
   let s := state_of k w key in
   let (reply, rest) := next_reply w t s choices in (perform k c L w t key s reply, rest).
 
-Fixpoint clean_steps (t : thread) (key : positive) (count : nat) (choices : list Z) (w : world) : option world :=
+(** Since [w], the thread has run silently to [s]. *)
+Fixpoint clean_steps (t : thread) (key : positive) (count : nat) (choices : list Z) (w : world) (s : state) (time : N) :
+    option world :=
   match count with
-  | O => Some w
-  | S fewer => match move w t key choices with (Some ([], after), rest) => clean_steps t key fewer rest after
-  | _ => None end
+  | O => Some (resume w key s time)
+  | S fewer =>
+      match silent_step k L types t s with
+      | Some next => clean_steps t key fewer choices w next (N.succ time)
+      | None =>
+          match move (resume w key s time) t key choices with
+          | (Some ([], after), rest) => clean_steps t key fewer rest after (state_of k after key) (now after)
+          | _ => None
+          end
+      end
   end.
 
 Definition clean_turn (t : thread) (count : Z) (choices : list Z) (w : world) : option world :=
-  if is_launched L t then clean_steps t (thread_key t) (Z.to_nat count) choices w else None.
+  let key := thread_key t in
+  if is_launched L t then clean_steps t key (Z.to_nat count) choices w (state_of k w key) (now w) else None.
 
 Definition last_step_faults (p : property) (t : thread) (w : world) : bool :=
   match fst (move w t (thread_key t) []) with
@@ -110,13 +124,25 @@ Proof.
   split; [exact legal|]. now intros p []%faults.
 Qed.
 
+Lemma reachable_resumed (w : world) (key : positive) :
+  reachable w -> reachable (resume w key (state_of k w key) (now w)).
+Proof. intros [past before]. exists past. intros future. destruct (before future). auto using resume_at_once. Qed.
+
+Hypothesis typed : lists_types k types.
+
 Lemma clean_turn_sound (t : thread) (count : Z) (choices : list Z) (w after : world) :
   reachable w -> clean_turn t count choices w = Some after -> launched L t /\ reachable after.
 Proof.
-  unfold clean_turn. destruct is_launched eqn:inside; [|easy]. apply is_launched_iff in inside. revert choices w.
-  induction (Z.to_nat count) as [|fewer IH]; intros choices w before; cbn [clean_steps]; [now intros [= <-]|].
-  destruct move as [[[[|] next]|] rest] eqn:moved; try easy. apply IH.
-  apply (f_equal fst), move_sound in moved as [e stepped]; [|easy]. exact (reachable_next _ _ _ before stepped).
+  unfold clean_turn. destruct is_launched eqn:inside; [|easy]. apply is_launched_iff in inside.
+  intros before%(reachable_resumed _ (thread_key t)). revert before. generalize (state_of k w (thread_key t)) (now w).
+  revert choices w. induction (Z.to_nat count) as [|fewer IH]; intros choices w s time before; cbn [clean_steps];
+    [now intros [= <-]|].
+  destruct silent_step as [next|] eqn:silent.
+  - apply IH. apply (silent_step_right k c) in silent; [|exact typed].
+    destruct (resume_later k c L w t s next time inside silent) as [e stepped].
+    exact (reachable_next _ _ _ before stepped).
+  - destruct move as [[[[|] next]|] rest] eqn:moved; try easy. apply IH, reachable_resumed.
+    apply (f_equal fst), move_sound in moved as [e stepped]; [|easy]. exact (reachable_next _ _ _ before stepped).
 Qed.
 
 Lemma stall_sound (t : thread) (w : world) :
@@ -170,7 +196,7 @@ End Schedule.
 
 Definition check_witness (k : kernel) (c : contract) (w : witness) (p : property) : bool :=
   check_launch c (witness_launch w) &&&
-  replay k c (launch_of (witness_launch w)) p (flat_map one_by_one (witness_schedule w)) initial_world.
+  replay k c (launch_of (witness_launch w)) (type_table k) p (flat_map one_by_one (witness_schedule w)) initial_world.
 
 Theorem check_launch_sound (c : contract) (s : sparse_launch) : check_launch c s = true -> satisfiable c.
 Proof. intros checked%Preconditions.check_launch_allowed. now exists (launch_of s). Qed.
@@ -179,6 +205,6 @@ Theorem check_witness_sound (k : kernel) (c : contract) (w : witness) (p : prope
   check_witness k c w p = true -> ~ free_of p k c.
 Proof.
   intros [within%Preconditions.check_launch_allowed replayed]%both_true free.
-  apply replay_sound in replayed as (G & i & legal & faulty); [|apply reachable_start].
+  apply replay_sound in replayed as (G & i & legal & faulty); [|apply type_table_right|apply reachable_start].
   exact (free _ G i within legal faulty).
 Qed.

@@ -2,7 +2,7 @@
     Not trusted. The witness is a schedule that takes every thread to its end without a fault, and
     the values of the binders at which a postcondition then fails. *)
 From Coq Require Import ZArith List Bool Lia.
-From Cuq Require Import Tables Interleaving Clocks Cells Traces BarrierInstances World.
+From Cuq Require Import Tables Interleaving Clocks Cells Traces BarrierInstances World Silent.
 From Cuq Require Preconditions.
 From Cuq Require Export Witness Postcondition.
 Import ListNotations.
@@ -28,11 +28,14 @@ Qed.
 Section Ending.
 Variables (k : kernel) (c : contract) (L : launch).
 
-Fixpoint run_cleanly (schedule : list turn) (w : world) : option world :=
+Fixpoint run_cleanly (types : table type) (schedule : list turn) (w : world) : option world :=
   match schedule with
   | [] => Some w
   | Turn t count choices :: rest =>
-      match clean_turn k c L t count choices w with Some after => run_cleanly rest after | None => None end
+      match clean_turn k c L types t count choices w with
+      | Some after => run_cleanly types rest after
+      | None => None
+      end
   end.
 
 Definition all_stopped (w : world) : bool :=
@@ -45,10 +48,11 @@ Definition memory_in (w : world) (allocation position : Z) : Z :=
   let x := Location allocation None position in current_byte L x (cell_at (memory_of w) x).
 
 Lemma run_cleanly_sound (schedule : list turn) :
-  forall w after, reachable k c L w -> run_cleanly schedule w = Some after -> reachable k c L after.
+  forall w after, reachable k c L w -> run_cleanly (type_table k) schedule w = Some after -> reachable k c L after.
 Proof.
   induction schedule as [|[t count choices] rest IH]; cbn [run_cleanly]; intros w after before; [now intros [= <-]|].
-  destruct clean_turn as [next|] eqn:ran; [|easy]. apply IH, (clean_turn_sound _ _ _ _ _ _ _ _ before ran).
+  destruct clean_turn as [next|] eqn:ran; [|easy]. apply IH.
+  apply (clean_turn_sound _ _ _ _ (type_table_right k) _ _ _ _ _ before ran).
 Qed.
 
 Lemma step_to_stopped {t : thread} {s next : state} {reply : Z} {l : label} :
@@ -127,7 +131,7 @@ End Ending.
 Definition check_counterexample (k : kernel) (c : contract) (all : list postcondition) (e : counterexample) : bool :=
   let L := launch_of (witness_launch (whole_run e)) in
   check_launch c (witness_launch (whole_run e)) &&&
-  match run_cleanly k c L (flat_map one_by_one (witness_schedule (whole_run e))) initial_world,
+  match run_cleanly k c L (type_table k) (flat_map one_by_one (witness_schedule (whole_run e))) initial_world,
     nth_error all (broken e) with
   | Some w, Some p =>
       all_agree c L (traces_of w) &&& all_stopped k L w &&&

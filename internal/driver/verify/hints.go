@@ -28,7 +28,7 @@ func (j *job) tryRemedies(ctx context.Context, found *material) {
 			if len(vacuity.Check(ctx, &k).Dead) > len(vacuity.Check(ctx, j.lowered.Kernel).Dead) {
 				return false, nil
 			}
-			return slices.Contains(prove.Prove(ctx, &k, prove.Options{Wanted: []kernel.Property{p}, IsRefuted: func() bool { return true }}).Established, p), nil
+			return slices.Contains(prove.Prove(ctx, &k, prove.Options{Wanted: []kernel.Property{p}, IsRefuted: prove.KnownToFault}).Established, p), nil
 		})
 		if helps {
 			refutation.Explanation.OfferRemedy()

@@ -68,7 +68,7 @@ func (j *job) verifyCall(ctx context.Context, t *tools) {
 	search(quickShare, func(ctx context.Context) []refute.Refutation { return refute.Quick(ctx, call.FirstRun) })
 	if j.lowered = (&translation{Kernel: call.Unordered}); err == nil {
 		found.launch = &launch
-		options.Suspicions = j.prove(ctx, &found)
+		options.Suspicions = j.prove(ctx, &found, nil) // a fault of that kernel need not be one of the real
 	}
 	search(searchShare, func(ctx context.Context) []refute.Refutation {
 		return refute.Search(ctx, call.FirstRun, j.wanted(), options)

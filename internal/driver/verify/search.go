@@ -9,6 +9,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/search/outline"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/search/refute"
+	"github.com/cuq-verifier/cuq/internal/search/smt"
 	"github.com/cuq-verifier/cuq/internal/trusted/emit"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
@@ -80,7 +81,7 @@ func (j *job) gather(ctx context.Context, options refute.Options) (material, err
 	}
 	if found.launch != nil {
 		j.gatherResources(ctx, &found, options)
-		options.Suspicions = j.prove(ctx, &found)
+		options.Suspicions = j.prove(ctx, &found, faultsOf(k, options.Solver))
 	} else {
 		j.openResources = []Finding{j.noLaunch(noLaunch)}
 	}
@@ -106,7 +107,7 @@ func (j *job) gather(ctx context.Context, options refute.Options) (material, err
 
 func (j *job) refute(ctx context.Context, found *material, share float64, search func(context.Context, []kernel.Property) []refute.Refutation) {
 	open := found.unsettled(j.wanted())
-	if len(open) == 0 {
+	if len(open) == 0 || found.replayedSteps() > longReplay {
 		return
 	}
 	refutations, err := stage(ctx, j.clock, share, func(ctx context.Context) ([]refute.Refutation, error) { return search(ctx, open), nil })
@@ -114,6 +115,18 @@ func (j *job) refute(ctx context.Context, found *material, share float64, search
 		j.report.Warnings = append(j.report.Warnings, j.failure("searching for a fault in", err))
 	}
 	found.take(refutations, open)
+}
+
+// longReplay is a number of steps that takes Coq seconds. A kernel with such a witness is not searched for more.
+const longReplay = 500_000
+
+func (e material) replayedSteps() (steps int) {
+	for _, refutation := range e.refutations {
+		for _, turn := range refutation.Witness.Schedule {
+			steps += turn.Steps
+		}
+	}
+	return steps
 }
 
 // take keeps the refutations of properties that are open.
@@ -151,8 +164,20 @@ func (j *job) withGuesses(reasons []Finding, outcome string, culprit *refute.Gue
 	return reasons
 }
 
-// prove returns where it suspects faults.
-func (j *job) prove(ctx context.Context, found *material) []kernel.Suspicion {
+// faultSearch looks for the faults that a failed proof suspects or, without suspicions, for any that is quick to find.
+type faultSearch func(context.Context, []kernel.Suspicion) []refute.Refutation
+
+func faultsOf(k *kernel.Kernel, solver smt.Solver) faultSearch {
+	return func(ctx context.Context, suspicions []kernel.Suspicion) []refute.Refutation {
+		if suspicions == nil {
+			return refute.Quick(ctx, k)
+		}
+		return refute.Suspected(ctx, k, refute.Options{Solver: solver, Suspicions: suspicions})
+	}
+}
+
+// prove returns where it suspects faults. Unless search is nil, it tries that before it tries harder.
+func (j *job) prove(ctx context.Context, found *material, search faultSearch) []kernel.Suspicion {
 	wanted := j.wanted()
 	if j.wantsTermination() {
 		wanted = lists.AppendNew(wanted, kernel.Barrier)
@@ -166,9 +191,9 @@ func (j *job) prove(ctx context.Context, found *material) []kernel.Suspicion {
 	}
 	k, open, isRefuted := j.lowered.Kernel, found.unsettled(j.wanted()), len(found.refutations) > 0
 	result, err := stage(ctx, j.clock, proveShare, func(ctx context.Context) (a attempt, _ error) {
-		a.Result = prove.Prove(ctx, k, prove.Options{Wanted: wanted, Termination: j.wantsTermination(), IsRefuted: func() bool {
-			if !isRefuted {
-				a.faults = refute.Quick(ctx, k)
+		a.Result = prove.Prove(ctx, k, prove.Options{Wanted: wanted, Termination: j.wantsTermination(), IsRefuted: func(suspicions []kernel.Suspicion) bool {
+			if !isRefuted && search != nil {
+				a.faults = append(a.faults, search(ctx, suspicions)...)
 			}
 			return isRefuted || slices.ContainsFunc(a.faults, func(r refute.Refutation) bool { return r.RestsOn == nil && slices.Contains(open, r.Witness.Fault) })
 		}})

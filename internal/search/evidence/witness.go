@@ -27,15 +27,17 @@ func byteList(bytes []byte) coq.Term {
 	return coq.ListOf(bytes, func(b byte) coq.Term { return coq.Int(int(b)) })
 }
 
-// schedule writes like turns of neighbouring threads as one, since Coq reads more slowly than it replays.
+// schedule writes like turns of evenly spaced threads as one, since Coq reads more slowly than it replays.
 func schedule(turns []kernel.Turn) []coq.Term {
 	var lines []coq.Term
 	for len(turns) > 0 {
-		first, count := turns[0], 1
-		for count < len(turns) && repeats(turns[count-1], turns[count]) {
+		first, count, spacing := turns[0], 1, kernel.Thread{}
+		for count < len(turns) && isLike(first, turns[count]) && (count == 1 || between(turns[count-1], turns[count]) == spacing) {
+			spacing = between(first, turns[1])
 			count++
 		}
-		lines = append(lines, coq.App("Witness.Turns", thread(first.Thread), coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
+		lines = append(lines, coq.App("Witness.Turns",
+			thread(first.Thread), thread(spacing), coq.Int(count), coq.Int(first.Steps), coq.ListOf(first.Choices, coq.Z)))
 		turns = turns[count:]
 	}
 	return lines
@@ -45,8 +47,15 @@ func thread(t kernel.Thread) coq.Term {
 	return coq.App("Thread", coq.Map(slices.Concat(t.Index[:], t.Block[:]), coq.Int)...)
 }
 
-func repeats(turn, next kernel.Turn) bool {
-	turn.Thread.Index[0]++
-	return turn.Thread == next.Thread && turn.Steps == next.Steps &&
+func between(turn, next kernel.Turn) (spacing kernel.Thread) {
+	for axis := range 3 {
+		spacing.Index[axis] = next.Thread.Index[axis] - turn.Thread.Index[axis]
+		spacing.Block[axis] = next.Thread.Block[axis] - turn.Thread.Block[axis]
+	}
+	return spacing
+}
+
+func isLike(turn, next kernel.Turn) bool {
+	return turn.Steps == next.Steps &&
 		slices.EqualFunc(turn.Choices, next.Choices, func(a, b *big.Int) bool { return a.Cmp(b) == 0 })
 }

@@ -36,7 +36,7 @@ func TestAnOpenGoalIsShownInTheNamesOfTheSource(t *testing.T) {
 		"search":  "at < out.len(), given 1 < key",
 	}
 	for _, k := range lowertest.File(t, lowertest.Write(t, openKernels)) {
-		open := prove.Prove(t.Context(), k, prove.Options{IsRefuted: func() bool { return true }}).Open
+		open := prove.Prove(t.Context(), k, prove.Options{IsRefuted: prove.KnownToFault}).Open
 		require.NotEmpty(t, open, k.Name)
 		assert.Equal(t, goals[k.Name], open[0].Goal)
 		assert.Equal(t, k.Name == "search", open[0].Limit != "", k.Name)

@@ -59,7 +59,7 @@ func TestNoFaultyMutantWithoutABarrierIsProved(t *testing.T) {
 				mutant := without(k, barrier)
 				for _, refutation := range refute.Quick(t.Context(), mutant) {
 					faulty++
-					result := prove.Prove(t.Context(), mutant, prove.Options{Wanted: []kernel.Property{refutation.Witness.Fault}, IsRefuted: func() bool { return true }})
+					result := prove.Prove(t.Context(), mutant, prove.Options{Wanted: []kernel.Property{refutation.Witness.Fault}, IsRefuted: prove.KnownToFault})
 					assert.Empty(t, result.Established, "without barrier %d: %s", barrier, refutation.Explanation.Headline)
 				}
 			}

@@ -108,7 +108,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 
 func (s *search) bestAttempt(options Options) *Result {
 	best := s.try(strategy{})
-	if len(best.Open) > 0 && options.IsRefuted != nil && options.IsRefuted() {
+	if len(best.Open) > 0 && options.IsRefuted != nil && options.IsRefuted(nil) {
 		return best
 	}
 	for _, next := range s.fallbacks() {
@@ -117,6 +117,9 @@ func (s *search) bestAttempt(options Options) *Result {
 		}
 		if s.isPointless(next) {
 			continue
+		}
+		if next.thorough && !next.protocols && len(best.Suspicions) > 0 && options.IsRefuted != nil && options.IsRefuted(best.Suspicions) {
+			break
 		}
 		result := s.try(next)
 		suspicions := slices.Concat(best.Suspicions, result.Suspicions)

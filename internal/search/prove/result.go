@@ -10,10 +10,14 @@ type Options struct {
 	// Wanted lists the properties to try. It is empty for all four.
 	Wanted []kernel.Property
 	// IsRefuted, if set, is asked once a first, modest try has left something open. A kernel that faults gets no other.
-	IsRefuted func() bool
+	// It is asked again, with the suspicions, before a try that unrolls every short loop.
+	IsRefuted func([]kernel.Suspicion) bool
 	// Termination asks for ranks too, if `barrier` is established.
 	Termination bool
 }
+
+// KnownToFault is an [Options.IsRefuted].
+func KnownToFault([]kernel.Suspicion) bool { return true }
 
 // Result is an outline, with what it shows and what it leaves open.
 type Result struct {

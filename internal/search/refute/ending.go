@@ -15,8 +15,9 @@ import (
 
 const (
 	// longestEnding is the most steps in a whole execution, all of which Coq has to replay.
-	longestEnding = 400_000
-	mostThreads   = 4096
+	longestEnding = 1_000_000
+	// A sampled launch has at most mostThreads, and one that is aimed at a constant mostAimed.
+	mostThreads, mostAimed = 4096, 1 << 17
 	// mostTerms bounds what one run's postconditions may cost to evaluate.
 	mostTerms = 100_000
 	// rivals is how many counterexamples compete to be the smallest.
@@ -78,7 +79,7 @@ func Ensures(ctx context.Context, k *kernel.Kernel, work int) *WrongResult {
 	for sa, found := s.newSampler(5), 0; s.work < work && found < rivals && ctx.Err() == nil; {
 		sa.edgy = found == 0 && s.work > work/2 && sa.oneIn(4)
 		launch, ok := sa.draw(pick(sa, tiny, tiny, tiny, medium))
-		if !ok {
+		if !ok || !hasAtMost(&launch, mostThreads) {
 			continue
 		}
 		switch e := s.runToEnd(launch, turns{sa.oneIn(3), storesAtomically && sa.oneIn(2)}); {
@@ -91,6 +92,9 @@ func Ensures(ctx context.Context, k *kernel.Kernel, work int) *WrongResult {
 			}
 		}
 	}
+	if best == nil && work >= ThoroughEndings {
+		best = s.pastConstants()
+	}
 	switch {
 	case best != nil:
 		best = best.simplified()
@@ -100,6 +104,53 @@ func Ensures(ctx context.Context, k *kernel.Kernel, work int) *WrongResult {
 	default:
 		return nil
 	}
+}
+
+func hasAtMost(launch *kernel.Launch, threads int64) bool {
+	blocks := kernel.Volume(launch.GridDim())
+	return blocks <= threads && blocks*kernel.Volume(launch.BlockDim()) <= threads
+}
+
+// pastConstants sets each scalar just past each large constant of the kernel or its contract, such as a cap on the grid.
+func (s *subject) pastConstants() *ending {
+	constants := slices.Clone(s.integers)
+	for _, clause := range s.kernel.Contract.Requires {
+		clause.Body.Walk(func(t *term.Term) {
+			if t.IsConst() && !slices.ContainsFunc(constants, func(n *big.Int) bool { return n.Cmp(t.Value) == 0 }) {
+				constants = append(constants, t.Value)
+			}
+		})
+	}
+	limit := s.work + ThoroughEndings/2
+	for _, constant := range constants {
+		for _, scalar := range s.phrases(kernel.Scalar) {
+			if s.work > limit || s.ctx.Err() != nil || constant.Cmp(big.NewInt(64)) < 0 || constant.Cmp(big.NewInt(mostAimed)) > 0 {
+				continue
+			}
+			launch := s.smallest()
+			launch.Inputs[scalar.term.Index-1] = plus(constant, 1)
+			for i := range s.kernel.Allocations {
+				s.fillInOrder(&launch, i+1, 1, int64(i))
+			}
+			if s.repair(&launch, scalar.term.Index) {
+				if e := s.runToEnd(launch, turns{}); e != nil && e.restsOn == nil {
+					return e
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// fillInOrder repeats so many elements in a buffer, which count up from one more than first.
+func (s *subject) fillInOrder(launch *kernel.Launch, allocation int, count, first int64) {
+	ty, isFloat := s.element(allocation)
+	s.fill(launch, allocation, ty, count, func(n int64) *big.Int {
+		if isFloat {
+			return kernel.Parameter{Type: ty}.Format().Encode(float64(first + n + 1))
+		}
+		return ty.Wrap(big.NewInt(first + n + 1))
+	})
 }
 
 func (e *ending) cost() int {
@@ -113,7 +164,7 @@ func (e *ending) cost() int {
 // runToEnd returns nil unless the launch ends without a fault, and breaks a postcondition.
 func (s *subject) runToEnd(launch kernel.Launch, order turns) *ending {
 	grid := launch.GridDim()
-	if blocks := kernel.Volume(grid); blocks > mostThreads || blocks*kernel.Volume(launch.BlockDim()) > mostThreads {
+	if !hasAtMost(&launch, mostAimed) {
 		return nil
 	}
 	e := &ending{subject: s, turns: order, vars: map[int]*big.Int{}}
@@ -209,9 +260,10 @@ func (e *ending) InitialByte(allocation int, offset *big.Int) byte {
 
 // simplified makes inputs smaller and buffers plainer, so long as the contract holds and the result is wrong.
 func (e *ending) simplified() *ending {
+	limit := e.work + ThoroughEndings
 	accept := func(launch kernel.Launch) bool {
 		e.eval.Use(&launch)
-		if e.ctx.Err() != nil || slices.ContainsFunc(e.rules, func(r *rule) bool { return !e.obeys(&launch, r) }) {
+		if e.ctx.Err() != nil || e.work > limit || slices.ContainsFunc(e.rules, func(r *rule) bool { return !e.obeys(&launch, r) }) {
 			return false
 		}
 		simpler := e.runToEnd(launch, e.turns)
@@ -233,16 +285,9 @@ func (e *ending) simplified() *ending {
 		}
 	}
 	for i := range e.kernel.Allocations {
-		ty, isFloat := e.element(i + 1)
 		for _, count := range []int64{0, 1, 16} {
 			launch := e.Launch.Clone()
-			e.fill(&launch, i+1, ty, count, func(n int64) *big.Int {
-				if isFloat {
-					return kernel.Parameter{Type: ty}.Format().Encode(float64(n + 1))
-				}
-				return ty.Wrap(big.NewInt(n + 1))
-			})
-			if accept(launch) {
+			if e.fillInOrder(&launch, i+1, count, 0); accept(launch) {
 				break
 			}
 		}

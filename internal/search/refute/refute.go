@@ -50,18 +50,29 @@ func Quick(ctx context.Context, k *kernel.Kernel) []Refutation {
 	return s.refutations(found, kernel.Properties)
 }
 
+// Suspected looks briefly for a fault of the kind of the first suspicion, and returns the same form as [Quick].
+func Suspected(ctx context.Context, k *kernel.Kernel, options Options) []Refutation {
+	s, open := newSubject(ctx, k), []kernel.Property{options.Suspicions[0].Property}
+	found, _ := s.searchBriefly(open, options)
+	return s.refutations(found, open)
+}
+
 // Search tries much harder than [Quick] to refute the open properties, and returns the same form.
 func Search(ctx context.Context, k *kernel.Kernel, open []kernel.Property, options Options) []Refutation {
 	s := newSubject(ctx, k)
-	var found findings
+	found, hard := s.searchBriefly(open, options)
+	s.explore(thoroughEffort, open, &found)
+	s.investigate(options.Solver, smt.MostSteps, hard, open, &found)
+	return s.refutations(found, open)
+}
+
+func (s *subject) searchBriefly(open []kernel.Property, options Options) (found findings, hard []question) {
 	s.explore(quickEffort, open, &found)
 	if blocks, _ := s.program.Meets(); blocks && slices.Contains(open, kernel.Race) {
 		s.explore(aheadEffort, []kernel.Property{kernel.Race}, &found)
 	}
-	hard := s.investigate(options.Solver, smt.FewSteps, s.questions(options.Suspicions), open, &found)
-	s.explore(thoroughEffort, open, &found)
-	s.investigate(options.Solver, smt.MostSteps, hard, open, &found)
-	return s.refutations(found, open)
+	hard = s.investigate(options.Solver, smt.FewSteps, s.questions(options.Suspicions), open, &found)
+	return found, hard
 }
 
 func (s *subject) refutations(found findings, wanted []kernel.Property) []Refutation {

@@ -36,6 +36,7 @@ type Obligations struct {
 // NewFile starts the module.
 func (Obligations) NewFile() *coq.File {
 	file := NewFile()
+	file.Command("From Coq Require Import ZArith.") // people may go on in this file
 	file.Command("From Cuq Require Mapping Postcondition Termination Goals.\n")
 	return file
 }

@@ -37,6 +37,7 @@ func TestTermsMeanTheSameInCoq(t *testing.T) {
 		terms = append(terms, term.Input(input))
 	}
 	file := emit.NewFile()
+	file.Command("From Coq Require Import ZArith.")
 	file.Define("terms", coq.App("list", coq.Ident("term")), coq.ListOf(terms, emit.Term))
 	values := coq.ListOf(terms, func(t *term.Term) coq.Term { return coq.Z(t.Eval(numberedEnv{})) })
 	file.Command(fmt.Sprintf("Goal map (eval %s) terms = %s. vm_compute. reflexivity. Qed.", numberedEnvInCoq, coq.Show(values)))
