@@ -58,6 +58,7 @@ type comparison struct {
 
 func newComparison() *comparison {
 	file := emit.NewFile()
+	file.Command("From Coq Require Import ZArith.")
 	file.Command(digestInCoq)
 	return &comparison{file: file}
 }
