@@ -45,6 +45,13 @@ type attempt struct {
 	method method
 }
 
+// isAmong reports whether an attempt would repeat one of these, which had as many hypotheses.
+func (a attempt) isAmong(others []attempt) bool {
+	return slices.ContainsFunc(others, func(b attempt) bool {
+		return (b.scope == near || b.scope == enclosed) && a.method == b.method && a.effort == b.effort && a.units <= b.units
+	})
+}
+
 // method says what leads a search.
 type method uint8
 
@@ -62,13 +69,17 @@ var attempts = [...][]attempt{
 	Quick: {{Quick, 15_000, linked, byModel}},
 	Normal: {
 		{Normal, 100_000, linked, byCongruence},
-		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel}, {Normal, 200_000, linked, byDigits},
-		{Normal, 120_000, linked, byModel}, {Normal, 60_000, linked, byNearest},
+		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel},
+		{Normal, 300_000, near, byDigits}, {Normal, 300_000, enclosed, byDigits},
+		{Normal, 120_000, near, byModel}, {Normal, 120_000, linked, byModel}, {Normal, 60_000, linked, byNearest},
 	},
 	Full: {
 		{Normal, 600_000, linked, byCongruence},
-		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel}, {Normal, 800_000, linked, byDigits},
-		{Normal, 300_000, everything, byModel}, {Normal, 400_000, everything, byNearest},
+		{Normal, 50_000, familiar, byModel}, {Normal, 20_000, linked, byModel},
+		{Normal, 800_000, near, byDigits}, {Normal, 800_000, enclosed, byDigits}, {Normal, 800_000, linked, byDigits},
+		{Normal, 400_000, familiar, byNearest},
+		{Normal, 1_500_000, near, byModel}, {Normal, 300_000, everything, byModel}, {Normal, 400_000, everything, byNearest},
+		{Normal, 4_000_000, enclosed, byDigits},
 		{Full, 1_500_000, familiar, byModel}, {Full, 2_000_000, unbounded, byModel}, {Full, 2_000_000, everything, byNearest},
 		{Full, 8_000_000, everything, byModel}, {Full, 4_000_000, unbounded, byNearest},
 	},
@@ -88,9 +99,15 @@ func (g Guide) Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Te
 		return &Proof{Uses: []int{i}, Certificate: node("ByAssumption")}
 	}
 	order, links := byRelevance(hypotheses, goal)
-	var hopeless int // how many familiar hypotheses there are, if they have a counterexample
+	var hopeless int             // how many familiar hypotheses there are, if they have a counterexample
+	tried := map[int][]attempt{} // by the number of their hypotheses
+	tooLong := false             // whether a descent has spent its budget on fewer hypotheses
 	for _, a := range g.attempts(effort) {
-		chosen := a.scope.choose(order, links, hypotheses, goal)
+		chosen := a.scope.choose(order, links, hypotheses, goal, g.LastPosition)
+		if tooLong && a.method == byDigits || a.isAmong(tried[len(chosen)]) {
+			continue
+		}
+		tried[len(chosen)] = append(tried[len(chosen)], a)
 		if hopeless > 0 && (a.scope == familiar || len(chosen) == hopeless) || a.method == byCongruence && !slices.ContainsFunc(Atoms(goal), IsOfMask) {
 			continue
 		}
@@ -103,6 +120,7 @@ func (g Guide) Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Te
 		if r := s.refuteAll(facts); r != nil {
 			return proofOf(r, hypotheses, goal)
 		}
+		tooLong = a.method == byDigits && s.budget.spent() && !s.disproved
 		if a.method == byCongruence { // its models are no counterexamples
 			continue
 		}

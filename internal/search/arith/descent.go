@@ -207,10 +207,24 @@ func (d *descent) limitsOf(a Poly) (limits []Poly) {
 		}
 		if limit := rest.poly.opposite().plus(integer(2)); rest.scale == one && first.scale == one && limit.isUniform() && len(limits) < most &&
 			!slices.ContainsFunc(limits, limit.Equal) {
-			limits = append(limits, limit)
+			limits = append(append(limits, limit), d.asProducts(limit)...)
 		}
 	}
 	return limits
+}
+
+// asProducts rewrites a size by each equation that makes it a product, as a contract does with the grid's.
+func (d *descent) asProducts(size Poly) (products []Poly) {
+	for v := range d.variables {
+		if x := &d.variables[v]; x.isFixed() && x.form.isUniform() && x.form.degree() > size.degree() {
+			for _, equal := range []Poly{size.Add(x.bounds[lower].poly), size.Sub(x.bounds[lower].poly)} {
+				if equal.Len() == 1 && equal.degree() > size.degree() {
+					products = append(products, equal)
+				}
+			}
+		}
+	}
+	return products
 }
 
 // boundClamped compares a choice with each of its leaves that is the same for all threads.

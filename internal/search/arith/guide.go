@@ -2,8 +2,10 @@ package arith
 
 import "github.com/cuq-verifier/cuq/internal/trusted/term"
 
-// Guide tells a search about hypotheses that were found by enumeration.
+// Guide tells a search about its hypotheses.
 type Guide struct {
+	// LastPosition is the last of the variables that place a thread, which most hypotheses mention.
+	LastPosition int
 	// Cases are hypotheses to split before anything else. Each case gets an effort of its own.
 	Cases []*term.Term
 	// Summarised are terms of which the hypotheses say all that matters.

@@ -3,6 +3,8 @@ package arith
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -31,12 +33,18 @@ const (
 	linked scope = iota
 	// familiar is the linked ones that apply no operator to anything that the goal does not.
 	familiar
+	// enclosed leaves out the ranges of types, and what is known of variables that only a thread's position ties to the
+	// goal, such as the counter of an earlier loop.
+	enclosed
+	// near also leaves out what is known of the position alone through several operators that the goal lacks, and
+	// counts of iterations that the goal lacks.
+	near
 	// unbounded leaves out the ranges of sums and operators, which the search need not satisfy then.
 	unbounded
 	everything
 )
 
-func (sc scope) choose(order []int, links int, hypotheses []*term.Term, goal *term.Term) []int {
+func (sc scope) choose(order []int, links int, hypotheses []*term.Term, goal *term.Term, lastPosition int) []int {
 	switch sc {
 	case linked:
 		return order[:links]
@@ -47,11 +55,49 @@ func (sc scope) choose(order []int, links int, hypotheses []*term.Term, goal *te
 				return t.Kind == term.KindApply && !slices.Contains(known, t) && !isRemainderOfSymbol(t)
 			})
 		})
+	case enclosed:
+		tied := tiedTo(goal, hypotheses, lastPosition)
+		return slices.DeleteFunc(slices.Clone(order[:links]), func(i int) bool {
+			return isTypeRange(hypotheses[i]) || slices.ContainsFunc(hypotheses[i].Vars(), func(x int) bool { return x > lastPosition && !tied[x] })
+		})
+	case near:
+		known := landmarksOf(goal)
+		return slices.DeleteFunc(enclosed.choose(order, links, hypotheses, goal, lastPosition), func(i int) bool {
+			others := lists.Filter(landmarksOf(hypotheses[i]), func(t *term.Term) bool {
+				return t.Kind == term.KindApply && len(t.Vars()) > 0 && !slices.Contains(known, t) && !isWrap(t)
+			})
+			return len(others) > 1 && slices.Max(hypotheses[i].Vars()) <= lastPosition || slices.ContainsFunc(others, roundsUp)
+		})
 	case unbounded:
 		return slices.DeleteFunc(slices.Clone(order[:links]), func(i int) bool { return isTypeRange(hypotheses[i]) })
 	default:
 		return order
 	}
+}
+
+// tiedTo has the goal's variables, and those that share a hypothesis with one that is tied and no position.
+func tiedTo(goal *term.Term, hypotheses []*term.Term, lastPosition int) flow.Set {
+	tied := flow.Set{}
+	tied.AddVars(goal)
+	for known := 0; known < len(tied); {
+		known = len(tied)
+		for _, h := range hypotheses {
+			if slices.ContainsFunc(h.Vars(), func(x int) bool { return x > lastPosition && tied[x] }) {
+				tied.AddVars(h)
+			}
+		}
+	}
+	return tied
+}
+
+// roundsUp holds of a choice by whether a remainder is zero.
+func roundsUp(t *term.Term) bool {
+	return t.Is(term.OpIf) && t.Args[0].Kind == term.KindApply && slices.Contains(t.Args[0].Args[:2], term.Zero) &&
+		slices.ContainsFunc(t.Args[0].Args[:2], func(operand *term.Term) bool { return operand.Is(term.OpMod) })
+}
+
+func isWrap(t *term.Term) bool {
+	return t.Is(term.OpMod) && t.Args[1].IsConst() && t.Args[1].Value.BitLen() > term.U32.Bits()
 }
 
 func isRemainderOfSymbol(t *term.Term) bool {

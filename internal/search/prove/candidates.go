@@ -244,7 +244,11 @@ func (e *explorer) coverage(g *probe) []candidate {
 		}
 		counters := func(symbol int) bool { return symbol >= g.counter.Index }
 		ideal := func(t *term.Term) *term.Term { return idealised(g.inForms(t)) }
-		found := e.byTables(g, s, ideal, invert(s.Touch, s.Path[g.known:], ideal, counters))
+		// An earlier iteration has passed the loop's own guards.
+		inner := lists.Filter(s.Path[g.known:], func(f outline.Fact) bool {
+			return !g.atHeader(f.Term) || !every(g.backs, func(back *path) bool { return back.knows(f.Term) })
+		})
+		found := e.byTables(g, s, ideal, invert(s.Touch, inner, ideal, counters))
 		all = append(all, g.firstRounds(s, ideal)...)
 		if iteration := found.values[g.counter]; iteration != nil && g.isInvariant(found.reaches) {
 			earlier := term.And(term.Within(term.Zero, iteration, g.counter), found.reaches)

@@ -310,6 +310,9 @@ func (e *explorer) entry(p *path, j *outline.CutPoint, values []*term.Term) (ent
 			continue
 		}
 		why := e.shows(p, claim, arith.Normal)
+		if why == nil && i < len(j.Binds) && e.strategy.patient {
+			why = e.inRange(p, claim) // a closed form fails if its variable may wrap
+		}
 		if n := i - len(j.Binds); why == nil && n >= 0 && j.Invariants[n].Origin == outline.Wrote && p.knows(j.Invariants[n].Term) {
 			why = e.solver.prove(byCasesOf(j.Invariants[n].Term, p.Goal(claim)), arith.Normal)
 		}

@@ -54,7 +54,7 @@ func invert(touch *outline.Touch, path []outline.Fact, plain func(*term.Term) *t
 	v.reaches = both(v.reaches, at.Watched(term.Var))
 	for _, guard := range guards {
 		if guard = guard.Replace(symbols); !mentions(guard, unknown) {
-			v.reaches = both(v.reaches, guard)
+			v.reaches = both(v.reaches, recombinedIn(guard))
 		}
 	}
 	return v
@@ -106,12 +106,24 @@ func recombined(t *term.Term) *term.Term {
 		for _, atom := range lists.Filter(m.Atoms, func(atom *term.Term) bool { return atom.Is(term.OpMod) }) {
 			quotient := term.Div(atom.Args[0], atom.Args[1])
 			other := normal(t.Replace(map[*term.Term]*term.Term{atom: term.Sub(atom.Args[0], term.Mul(atom.Args[1], quotient))}))
-			if !has(other, func(sub *term.Term) bool { return sub.Is(term.OpDiv) }) {
+			if !has(other, func(sub *term.Term) bool {
+				return sub == normal(quotient) || sub.Is(term.OpDiv) && !has(atom, func(inner *term.Term) bool { return inner == sub })
+			}) {
 				return other
 			}
 		}
 	}
 	return t
+}
+
+// recombinedIn is a comparison in which a quotient and its remainder are put together again.
+func recombinedIn(guard *term.Term) *term.Term {
+	if guard.Is(term.OpLess) || guard.Is(term.OpAtMost) {
+		if gap := term.Sub(guard.Args[1], guard.Args[0]); recombined(gap) != normal(gap) {
+			return term.Apply(guard.Op, term.Zero, recombined(gap))
+		}
+	}
+	return guard
 }
 
 // typical is a weight's value where every input is fairly large. It serves to order weights.

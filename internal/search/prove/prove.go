@@ -21,6 +21,8 @@ type strategy struct {
 	uniformValues bool
 	// publishes has each meeting show that threads agree on their loop variables.
 	publishes bool
+	// patient tries harder to rule out wrap-arounds, and bounds an index axis by axis.
+	patient bool
 	// thorough unrolls every short loop, tries more invariants, and tries harder to rule out wrap-arounds.
 	thorough bool
 	// protocols relies on how threads use atomics.
@@ -67,6 +69,8 @@ type search struct {
 	bounds  []bound
 	// picksIndices says that some loop changes an index by no rule.
 	picksIndices bool
+	// isPatient is set once patience has paid, or is plainly needed.
+	isPatient bool
 	// openGoalLimit is how many goals without a proof may stay open.
 	openGoalLimit int
 }
@@ -111,7 +115,13 @@ func (s *search) bestAttempt(options Options) *Result {
 	if len(best.Open) > 0 && options.IsRefuted != nil && options.IsRefuted(nil) {
 		return best
 	}
+	if !s.isPatient && slices.ContainsFunc(best.Suspicions, func(failed kernel.Suspicion) bool { return mayWrap(failed.Facts[0]) || hasManyAxes(failed.Facts[0]) }) {
+		if result := s.try(strategy{patient: true}); len(result.Established) > len(best.Established) {
+			result.Suspicions, best, s.isPatient = best.Suspicions, result, true
+		}
+	}
 	for _, next := range s.fallbacks() {
+		next.patient = s.isPatient
 		if len(best.Open) == 0 || s.solver.ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
 			break
 		}
@@ -143,7 +153,7 @@ func (s *search) lacksARule(o Obligation) bool {
 
 func (s *search) fallbacks() []strategy {
 	var all []strategy
-	meets, atomics := s.whole.Meets, usesAtomics(s.kernel)
+	meets, atomics := s.whole.Meets, s.observesAtomics()
 	if atomics || len(s.kernel.Contract.Protocols) > 0 {
 		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
 	}
@@ -162,6 +172,16 @@ func (s *search) fallbacks() []strategy {
 		all = append(all, strategy{protocols: true, uniformValues: meets, thorough: true})
 	}
 	return all
+}
+
+// observesAtomics reports whether what an atomic reads decides a branch or an address. Otherwise no protocol can help.
+func (s *search) observesAtomics() bool {
+	for site, isNeeded := range s.needs.result {
+		if isNeeded && kernel.IsAtomic(s.kernel.InstructionAt(site)) {
+			return true
+		}
+	}
+	return false
 }
 
 // isPointless reports whether a strategy has nothing to work with.
@@ -207,6 +227,10 @@ func (s *search) try(how strategy) *Result {
 		}
 		if how == (strategy{}) {
 			s.bounds, s.picksIndices = a.likelyBounds(), a.picksIndices
+			if s.isPatient = slices.ContainsFunc(a.summaries, needsPatience); s.isPatient {
+				how.patient = true
+				continue
+			}
 		}
 		for _, c := range plan.Channels {
 			s.solver.note("channel %v keeps %v\n", c.Medium, c.Invariants)

@@ -25,6 +25,9 @@ func (e *explorer) unwrap(p *path, t *term.Term) *term.Term {
 			args[i] = plain[args[i]]
 		}
 		plain[sub] = withoutBias(term.Apply(sub.Op, args[:]...))
+		if wrapBits(sub) > 0 && !p.knows(term.Equal(sub, args[0])) {
+			e.boundAxes(p, args[0])
+		}
 		if wrapBits(sub) > 0 && !args[0].Is(term.OpFloat) && e.neverWraps(p, sub, args[0]) {
 			plain[sub] = args[0]
 		}
@@ -35,6 +38,7 @@ func (e *explorer) unwrap(p *path, t *term.Term) *term.Term {
 			plain[sub] = original
 		}
 	})
+	e.boundAxes(p, plain[t])
 	return plain[t]
 }
 
@@ -80,12 +84,12 @@ func (e *explorer) simplifies(p *path, lemma, premise *term.Term) bool {
 	return true
 }
 
-// maxCostlyFailures is how often a thorough attempt may spend its full effort on a range in vain.
+// maxCostlyFailures is how often an attempt may spend its full effort on a range in vain.
 const maxCostlyFailures = 6
 
 // inRange tries to show that a value does not wrap, which may well be false.
 func (e *explorer) inRange(p *path, claim *term.Term) *outline.Evidence {
-	if !e.strategy.thorough || e.costlyFailures >= maxCostlyFailures {
+	if !e.strategy.thorough && !e.strategy.patient || e.costlyFailures >= maxCostlyFailures {
 		return e.shows(p, claim, arith.Normal)
 	}
 	why := e.shows(p, claim, arith.Full)

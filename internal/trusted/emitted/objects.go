@@ -117,6 +117,7 @@ func (t *thread) allocate() {
 }
 
 // variableScope adds to a contract's names the variables of global and constant memory, each as a pointer.
+// An array in dynamic shared memory is one to bytes that cannot be read, for the sake of its alignment.
 type variableScope struct {
 	contract.Scope
 	*thread
@@ -128,6 +129,14 @@ func (s variableScope) Lookup(name string) (contract.Value, bool) {
 		return value, found
 	}
 	at := slices.IndexFunc(s.entry.Code.Variables, func(v ptx.Variable) bool { return v.Name == declared.Symbol })
+	isDynamic := func(v ptx.Variable) bool { return v.Extern && v.Space == ptx.SharedSpace }
+	if used := slices.IndexFunc(s.used, func(o *object) bool { return isDynamic(o.Variable) }); at >= 0 && used >= 0 && isDynamic(s.entry.Code.Variables[at]) {
+		tag := s.used[used].tag
+		number, _ := tag.Small()
+		return contract.Pointer{
+			Allocation: number, Base: s.Base(tag), Offset: term.Zero, Length: term.Input(kernel.DynamicShared), Null: term.Zero, Element: contract.Layout{Size: 1},
+		}, true
+	}
 	if at < 0 || s.entry.Code.Variables[at].Size != declared.Layout.Size {
 		return contract.Opaque{What: "a variable that the PTX lacks, or whose name another has too"}, true
 	}
