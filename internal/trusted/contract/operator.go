@@ -142,6 +142,9 @@ func compareIntegers(operator string, a, b *term.Term) *term.Term {
 	if a.IsConst() {
 		a, b = b, a
 	}
+	if a.Is(term.OpRem) && b == term.Zero { // whether a number divides another does not depend on the rounding
+		a = term.Mod(a.Args[0], a.Args[1])
+	}
 	return term.Equal(a, b)
 }
 
