@@ -48,6 +48,22 @@ func TestLastRunToEndRemovesTheLeastRecentlyUsed(t *testing.T) {
 	assert.ErrorContains(t, err, "no size")
 }
 
+func TestAShortRunTrustsARecentMeasureOnlyUnderTheSameLimit(t *testing.T) {
+	root, records := stocked(t)
+	run := func(limit string) {
+		t.Setenv("CUQ_CACHE_LIMIT", limit)
+		end, err := upkeep.Use(t.Context())
+		require.NoError(t, err)
+		end()
+	}
+	run("8K")
+	require.NoError(t, records.Put(cache.Key("d"), make([]byte, 6000)))
+	run("8K")
+	assert.Greater(t, upkeep.Size(root), int64(9000))
+	run("7.5K")
+	assert.Less(t, upkeep.Size(root), int64(8000))
+}
+
 func TestCleanWaitsForRunsAndSparesOtherFiles(t *testing.T) {
 	root, records := stocked(t)
 	release, err := upkeep.Use(t.Context())
