@@ -205,6 +205,8 @@ func (d *decoder) fillDefaults(opcode string) {
 		d.Scope, d.Aligned = "", d.Aligned || opcode == "bar"
 	case d.Op == Setp:
 		d.Mode = cmp.Or(unsignedComparisons[d.Mode], d.Mode)
+	case d.Op == Elect:
+		d.Type = word
 	case d.Op == Approximate:
 		d.Mode = opcode
 	case opcode == "addc" || opcode == "subc" || opcode == "madc":

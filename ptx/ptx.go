@@ -106,6 +106,7 @@ const (
 	Vote        Op = "vote.sync"     // Mode: all, any, uni, ballot. Sources: the predicate, the mask
 	Redux       Op = "redux.sync"    // Mode: add, min, max, and, or, xor. Sources: a, the mask
 	Match       Op = "match.sync"    // Mode: any, all. Results: d, and for all perhaps p. Sources: a, the mask
+	Elect       Op = "elect.sync"    // Results: d and p. Sources: the mask
 	ActiveMask  Op = "activemask"
 	Nanosleep   Op = "nanosleep"
 	Trap        Op = "trap"

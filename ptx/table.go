@@ -126,6 +126,7 @@ var forms = map[string][]form{
 	"vote":       {{Vote, "sync =all|any|uni pred", "pqu"}, {Vote, "sync =ballot b32", "dqu"}},
 	"redux":      {{Redux, "sync =add|min|max u32|s32", "dau"}, {Redux, "sync =and|or|xor b32", "dau"}, {Redux, "sync =min|max abs? NaN? f32", "dau"}},
 	"match":      {{Match, "sync =any b32|b64", "dau"}, {Match, "sync =all b32|b64", "Dau"}},
+	"elect":      {{Elect, "sync", "Du"}},
 	"activemask": {{ActiveMask, "b32", "d"}},
 	"nanosleep":  {{Nanosleep, "u32", "u"}},
 	"trap":       {{Trap, "", ""}},

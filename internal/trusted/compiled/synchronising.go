@@ -56,11 +56,11 @@ func operationOf(s ptx.Statement) *Operation {
 			return &Operation{Kind: map[string]Kind{"shfl": WarpShuffle, "vote": WarpVote}[s.Opcode]}
 		}
 		return &Operation{Kind: Foreign}
-	case "match", "redux": // a kernel has each as a vote
+	case "match", "redux", "elect": // a kernel has each as a vote
 		return &Operation{Kind: WarpVote}
 	case "ldmatrix", "stmatrix", "mma", "wmma", "movmatrix":
 		return &Operation{Kind: WarpVote, aligned: true}
-	case "mbarrier", "elect":
+	case "mbarrier":
 		return &Operation{Kind: Foreign}
 	default:
 		return nil

@@ -110,6 +110,10 @@ func (e *Executor) Execute() {
 		lanes, agree := e.Match(in.Mode, TypeOf(in.Type), e.Number(in.Sources[0], TypeOf(in.Type)), word(1))
 		e.setResult(0, term.U32, lanes)
 		e.setResult(1, term.Bool, agree)
+	case ptx.Elect:
+		leader := e.Elect(word(0))
+		e.setResult(0, term.U32, leader)
+		e.setResult(1, term.Bool, term.Equal(leader, e.Lane()))
 	case ptx.ActiveMask:
 		e.setResult(0, term.U32, e.ActiveLanes())
 	case ptx.Mma:

@@ -18,6 +18,8 @@ type Machine struct {
 	// site tells the meetings of a kernel apart.
 	site     func() any
 	meetings map[any]int
+	// leaders has the lane that is elected from each mask.
+	leaders map[*term.Term]*term.Term
 	// readOnly holds a place at which each allocation is read past the coherent caches.
 	readOnly map[*term.Term]kernel.Span
 	// reduction is the place of a `red`, if there is one.
@@ -33,7 +35,7 @@ type Machine struct {
 // NewMachine takes a function that names the instruction being translated. Each inlined copy has a name of its own.
 func NewMachine(b *ir.Builder, site func() any) *Machine {
 	return &Machine{
-		Builder: b, site: site, meetings: map[any]int{}, readOnly: map[*term.Term]kernel.Span{},
+		Builder: b, site: site, meetings: map[any]int{}, leaders: map[*term.Term]*term.Term{}, readOnly: map[*term.Term]kernel.Span{},
 		copySteps: map[int]copyStep{}, counted: flow.Set{}, uncounted: flow.Set{},
 	}
 }
@@ -100,7 +102,7 @@ func (m *Machine) SpecialRegister(name string) *term.Term {
 		return term.Sub(term.Const(term.U32.Count()), term.Pow2(m.Lane()))
 	case "lanemask_gt":
 		return term.Sub(term.Const(term.U32.Count()), term.Pow2(term.Add(m.Lane(), term.One)))
-	case "warpid", "nwarpid", "smid", "nsmid":
+	case "warpid", "nwarpid", "smid", "nsmid", "total_smem_size":
 		return m.AnyResult(term.U32, name)
 	case "gridid":
 		return m.AnyResult(term.U64, name)

@@ -1,6 +1,8 @@
 package isa
 
 import (
+	"fmt"
+
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/meetings"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -115,6 +117,21 @@ func (m *Machine) Match(mode string, ty term.Type, own, mask *term.Term) (lanes,
 	}
 	agree = m.AnyResult(term.Bool, "match.all.sync")
 	return term.If(agree, present, term.Zero), agree
+}
+
+// Elect is elect.sync. PTX promises only that one mask always gives one leader, so the launch picks that.
+func (m *Machine) Elect(mask *term.Term) (leader *term.Term) {
+	if mask = m.Simplify(mask); !mask.IsConst() || mask == term.Zero || m.Kernel.Contract.EarlyExit {
+		m.Unsupported("`elect.sync` with a mask that is no constant, or under `allow early_exit`,")
+	}
+	m.meet("elect", kernel.Ballot, mask, term.One, term.Zero)
+	if m.leaders[mask] == nil {
+		input := kernel.Input{Name: fmt.Sprintf("the lane that is elected from %#x", mask.Value), Type: term.U8, Role: kernel.Backend}
+		lowest := term.Int(int(mask.Value.TrailingZeroBits()))
+		lane := m.BoundedInput(input, lowest, term.Int(mask.Value.BitLen()-1))
+		m.leaders[mask] = term.If(term.Or(term.Truth(mask == kernel.EveryLane), term.BitAnd(mask, term.Pow2(lane))), lane, lowest)
+	}
+	return m.leaders[mask]
 }
 
 // ActiveLanes is activemask. It waits for nobody. Lanes need not be converged, so any lane can be alone.

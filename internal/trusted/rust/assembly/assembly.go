@@ -281,7 +281,7 @@ func (a *block) guarded() {
 	}
 }
 
-// checkRegisters stops where the result depends on which registers the compiler picks. It may go on
+// checkRegisters sees to what depends on which registers the compiler picks. It may go on
 // keeping a variable in that of an input, or give the same one to a late output.
 func (a *block) checkRegisters() {
 	in, wroteLate := a.current, a.wroteLate
@@ -292,7 +292,12 @@ func (a *block) checkRegisters() {
 		case operand.Kind == mir.AsmIn && written:
 			a.Refuse("it writes to an `in` operand, which must be `inout`")
 		case operand.Kind == mir.AsmIn && read && wroteLate:
-			a.Refuse("it reads an input after a late output is written, which may share its register")
+			r := a.register(placeholder(i))
+			if _, holdsPointer := a.held(r); holdsPointer {
+				a.Refuse("it reads an input after a late output is written, which may share its register")
+			}
+			a.Assume("an input that inline PTX reads after it has written a late output may hold any value, since the two may share a register")
+			a.fill(r, a.MadeUp(r.kind().Type, "an input that is read after a late output is written"))
 		}
 		a.wroteLate = a.wroteLate || written && operand.Late
 	}
@@ -306,7 +311,7 @@ func (a *block) checkOptions() {
 		ptx.Copy, ptx.CopyUnless, ptx.CopyGroup, ptx.BulkCopy, ptx.ProxyFence, ptx.CountedBarrier, ptx.Mbarrier, ptx.ArriveExpecting, ptx.MbarrierWait,
 	}, op)
 	synchronises := op == ptx.Ld && a.current.Semantics != ptx.Weak
-	hasEffect := slices.Contains([]ptx.Op{ptx.Shfl, ptx.Vote, ptx.Redux, ptx.Match, ptx.Mma, ptx.Ldmatrix, ptx.WmmaLoad, ptx.Trap, ptx.Exit}, op)
+	hasEffect := slices.Contains([]ptx.Op{ptx.Shfl, ptx.Vote, ptx.Redux, ptx.Match, ptx.Elect, ptx.Mma, ptx.Ldmatrix, ptx.WmmaLoad, ptx.Trap, ptx.Exit}, op)
 	for _, option := range a.source.Options {
 		if option == "NOMEM" && (writes || a.current.Address != nil) || option == "READONLY" && (writes || a.current.Semantics == ptx.Acquire) ||
 			option == "PURE" && (writes || synchronises || hasEffect) {

@@ -31,6 +31,8 @@ func (mem *Model) FromExposed(address *term.Term) values.Pointer {
 	candidates := slices.DeleteFunc(slices.Clone(mem.State[mem.exposed]), func(option *term.Term) bool { return option == term.Zero })
 	if len(candidates) == 0 {
 		mem.Unsupported("a pointer made from a number that was never a pointer")
+	} else if slices.ContainsFunc(candidates, func(option *term.Term) bool { return option.Value.Sign() < 0 }) {
+		mem.Unsupported("a pointer made from a number that may be the address of a local, a constant or a function")
 	}
 	if mem.found.pointersWrap = true; len(candidates) > 1 {
 		mem.IgnoreTests(ir.OrderTest)

@@ -95,7 +95,7 @@ func spans(offset, size, extent *term.Term) *term.Term {
 func (mem *Model) address(p values.Pointer) *term.Term {
 	return mem.Bits(mem.ByTarget(p, func(p values.Pointer) values.Value {
 		if _, ok := mem.TargetOf(p.Allocation); ok {
-			mem.Unsupported("the address of a local, a constant or a function as a number")
+			return mem.Scalar(types.Usize, term.Max(term.One, mem.MadeUp(term.U64, "the address of a local, a constant or a function")))
 		}
 		for _, option := range mem.OptionsOf(p.Allocation) {
 			if mem.stored.views[option] != nil {
@@ -159,10 +159,8 @@ func (mem *Model) ComparePointers(a, b values.Pointer, compare func(a, b *term.T
 			return mem.Scalar(types.Bool, compare(term.Not(mem.testNull(a)), term.Zero))
 		case a.Allocation == term.Zero && a.Offset == term.Zero:
 			return mem.Scalar(types.Bool, compare(term.Zero, term.Not(mem.testNull(b))))
-		case ours[0].Value.Sign() >= 0 && theirs[0].Value.Sign() >= 0:
+		case !related || ours[0].Value.Sign() >= 0 && theirs[0].Value.Sign() >= 0:
 			return mem.Scalar(types.Bool, compare(mem.address(a), mem.address(b)))
-		case !related:
-			mem.Unsupported("comparing a pointer to a local with one to something else")
 		}
 		return mem.Scalar(types.Bool, mem.AnyValue(term.Bool, ""))
 	}))

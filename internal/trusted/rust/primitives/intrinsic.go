@@ -141,8 +141,9 @@ func (lib *Library) typeIntrinsic(name string, c Invocation) (values.Value, bool
 	case "transmute", "transmute_unchecked":
 		return lib.Transmute(c.Args[0], c.Result), true
 	case "assert_inhabited":
-		// An uninhabited type would panic here, in code that is undefined to go on with.
-		return values.Unit, lib.IsInhabited(t)
+		// The compiler may panic here, or leave the check out and go on to make the value.
+		lib.Defined(term.Truth(lib.IsInhabited(t)), "makes a value of a type that has none")
+		return values.Unit, true
 	case "assert_zero_valid":
 		element := lib.Strip(t).Element
 		return values.Unit, element.Kind == mir.TypePtr || lib.StoredValidity(t, 0, func(int, term.Type) *term.Term { return term.Zero }).IsTrue()

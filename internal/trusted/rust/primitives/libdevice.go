@@ -57,9 +57,9 @@ func (lib *Library) libdevice(name string, c Invocation) values.Value {
 	case name == "byte_perm" && len(c.Args) == 3:
 		// It is documented to ignore the selector's bits that make prmt copy a sign.
 		signs := term.BitAnd(lib.Wrap(term.U32, lib.Bits(c.Args[2])), term.Int(0x8888))
-		return lib.Either(term.NotEqual(signs, term.Zero), func() values.Value { return lib.unmodelled(c) }, func() values.Value { return lib.assembler.AsPTX("prmt.b32", c.Args, c.Result) })
+		return lib.Either(term.NotEqual(signs, term.Zero), func() values.Value { return lib.unmodelled(c.Path.Last().Name, c) }, func() values.Value { return lib.assembler.AsPTX("prmt.b32", c.Args, c.Result) })
 	case c.Result.Kind != mir.TypeFloat:
-		return lib.unmodelled(c)
+		return lib.unmodelled(c.Path.Last().Name, c)
 	}
 	if name = strings.TrimPrefix(name, "fast_"); c.Result.Bits == 32 {
 		name = strings.TrimSuffix(name, "f")
@@ -71,7 +71,7 @@ func (lib *Library) libdevice(name string, c Invocation) values.Value {
 	if result := lib.operators.FloatFunction(cmp.Or(libdeviceNames[name], name), f, args); result != nil {
 		return lib.Scalar(c.Result, result)
 	}
-	return lib.unmodelled(c)
+	return lib.unmodelled(c.Path.Last().Name, c)
 }
 
 // libmCall lowers a function of the crate libm, which both dialects' backends replace by libdevice's.

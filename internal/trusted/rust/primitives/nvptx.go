@@ -60,7 +60,7 @@ func (lib *Library) foreignCall(symbol string, c Invocation) values.Value {
 			return lib.assembler.AsPTX(code, c.Args, c.Result)
 		}
 		if first, _, _ := strings.Cut(name, "."); ptx.OnlyComputes(first) || registerIntrinsic.MatchString(first) {
-			return lib.unmodelled(c)
+			return lib.unmodelled(c.Path.Last().Name, c)
 		}
 	}
 	result := lib.deviceFunction(symbol, lib.AllBits(c.Args))

@@ -1,6 +1,7 @@
 package primitives
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,10 +30,11 @@ var oxideSymbols = func() map[string]string {
 		"warp::sync_mask":    "llvm.nvvm.bar.warp.sync",
 		"warp::all_sync":     "llvm.nvvm.vote.all.sync",
 		"warp::any_sync":     "llvm.nvvm.vote.any.sync",
+		"warp::uni_sync":     "llvm.nvvm.vote.uni.sync",
 		"warp::ballot_sync":  "llvm.nvvm.vote.ballot.sync",
 	}
 	registers := map[string]string{
-		"warp::lane_id": "laneid", "dynamic_smem_size": "dynamic_smem_size",
+		"warp::lane_id": "laneid", "dynamic_smem_size": "dynamic_smem_size", "total_smem_size": "total_smem_size",
 		"debug::clock": "clock", "debug::clock64": "clock64", "debug::globaltimer": "globaltimer",
 		"smid": "smid", "nsmid": "nsmid", "gridid": "gridid", "warp::warpid": "warpid", "warp::nwarpid": "nwarpid",
 	}
@@ -50,6 +52,24 @@ var oxideSymbols = func() map[string]string {
 	return symbols
 }()
 
+// rawLibrary has the same stubs as cuda_device, and some more.
+const rawLibrary = "cuda_intrinsics"
+
+// rawNames gives cuda_device's names for those that differ.
+var rawNames = wrappers{
+	{regexp.MustCompile(`^sreg::(thread|block)_idx_([xyz])$`), "${1}Idx_$2"},
+	{regexp.MustCompile(`^sreg::(block|grid)_dim_([xyz])$`), "${1}Dim_$2"},
+	{regexp.MustCompile(`^sreg::(lane\w+)$`), "warp::$1"},
+	{regexp.MustCompile(`^sreg::(cluster\w+)$`), "cluster::$1"},
+	{regexp.MustCompile(`^(?:thread|fence|shared)::(\w+)$`), "$1"},
+	{regexp.MustCompile(`^convert::(cvt_f32x2_bf16x2)$`), "tcgen05::$1"},
+	{regexp.MustCompile(`^matrix::(stmatrix_\w+)_b16$`), "tcgen05::$1"},
+	{regexp.MustCompile(`^matrix::ldmatrix_m8n(?:8|16)_(x[124])_\w+$`), "wmma::ldmatrix_$1"}, // each shape has rows of 16 bytes
+	{regexp.MustCompile(`^matrix::ldmatrix_m16n16_x1_\w+$`), "wmma::ldmatrix_x2"},
+	{regexp.MustCompile(`^matrix::ldmatrix_m16n16_x2_\w+$`), "wmma::ldmatrix_x4"},
+	{regexp.MustCompile(`^matrix::(\w+)$`), "wmma::$1"},
+}
+
 // oxideInstructions gives the PTX of the stubs that are one instruction.
 var oxideInstructions = wrappers{
 	{regexp.MustCompile(`^float::(add|mul|div|fma|sqrt|rcp)_rn_(f32|f64)$`), "$1.rn.$2"},
@@ -62,6 +82,7 @@ var oxideInstructions = wrappers{
 	{regexp.MustCompile(`^prmt::prmt_(rc8|rc16|ecl|ecr)$`), "prmt.b32.$1 {0}, {1}, 0, {2}"},
 	{regexp.MustCompile(`^dotprod::dp4a_([su]32)$`), "dp4a.$1.$1"},
 	{regexp.MustCompile(`^dotprod::dp2a_([su]32)$`), "dp2a.lo.$1.$1"},
+	{regexp.MustCompile(`^cvta_generic_to_shared_offset$`), "cvta.to.shared.u64"},
 	{regexp.MustCompile(`^warp::active_mask$`), "activemask.b32"},
 	{regexp.MustCompile(`^warp::match_(any|all)_sync$`), "match.$1.sync.b32 {0}, {2}, {1}"},
 	{regexp.MustCompile(`^warp::match_(any|all)_i64_sync$`), "match.$1.sync.b64 {0}, {2}, {1}"},
@@ -99,12 +120,14 @@ var oxidePrimitives = []struct {
 	lower func(lib *Library, match []string, c Invocation) values.Value
 }{
 	{regexp.MustCompile(`^warp::shuffle(?:_(xor|up|down))?(?:_f32|_u64)?_sync$`), (*Library).oxideShuffle},
+	{regexp.MustCompile(`^warp::elect_sync$`), (*Library).elect},
 	{regexp.MustCompile(`^atomic::(Block|Device|System)Atomic(?:[UI](?:32|64)|F16|F32|F64)::(load|store|swap|compare_exchange_raw|fetch_\w+)$`), (*Library).oxideAtomic},
 	{regexp.MustCompile(`^SharedArray::(index|index_mut|as_ptr|as_mut_ptr|as_raw_mut_ptr)$`), (*Library).sharedElement},
 	{regexp.MustCompile(`^DynamicSharedArray::(?:get|get_raw|offset)$`), (*Library).dynamicElement},
 	{regexp.MustCompile(`^__(launch_bounds|launch_contract|launch_contract_block|unchecked_indexing|unroll)_config$|^__dynamic_shared_alignment$`), (*Library).launchAttribute},
 	{regexp.MustCompile(`^ptx::__ptx_asm_(?:out|void)_\d+$`), (*Library).oxideAssembly},
 	{regexp.MustCompile(`^debug::(?:trap|__gpu_assertfail)$`), (*Library).trap},
+	{regexp.MustCompile(`^debug::(?:__prof_trigger|pmevent)$`), func(*Library, []string, Invocation) values.Value { return values.Unit }},
 	{regexp.MustCompile(`^debug::__gpu_vprintf$`), (*Library).print},
 }
 
@@ -129,6 +152,11 @@ func (lib *Library) oxideCall(c Invocation) (values.Value, bool) {
 	if c.Path.Self != nil && c.Path.Trait != nil && strings.HasPrefix(c.Path.Trait.Name(), "core::ops::Index") {
 		name = lib.OxideName(c.Path.Self.Name()) + "::" + c.Path.Last().Name
 	}
+	if strings.HasPrefix(c.Path.Name(), rawLibrary+"::") && lib.Crate.Dialect == rustc.CUDAOxide {
+		offered, err := lib.Crate.OfferedAs(lib.Ctx, rawLibrary, c.Path)
+		lib.CheckFact(err)
+		name = cmp.Or(rawNames.code(offered), offered)
+	}
 	if symbol := oxideSymbols[name]; symbol != "" {
 		return lib.foreignCall(symbol, c), true
 	}
@@ -143,7 +171,7 @@ func (lib *Library) oxideCall(c Invocation) (values.Value, bool) {
 	if name == "" || c.Path.Self != nil {
 		return values.Unit, false
 	}
-	module, _, _ := strings.Cut(name, "::")
+	module, function, _ := strings.Cut(name, "::")
 	instance, err := lib.Crate.Resolve(lib.Ctx, c.Path)
 	if err == nil && !isStub(instance.Body) && module != "cluster" { // some of its stubs return
 		return values.Unit, false
@@ -151,7 +179,7 @@ func (lib *Library) oxideCall(c Invocation) (values.Value, bool) {
 	onNumbers := types.IsScalar(c.Result) && values.AllScalar(c.Args)
 	switch {
 	case err == nil && slices.Contains(registerModules, module) && onNumbers:
-		return lib.unmodelled(c), true
+		return lib.unmodelled(function, c), true
 	case oxideFeatures[module] != "":
 		lib.Unsupported("`%s` (%s)", name, oxideFeatures[module])
 	}
@@ -168,7 +196,7 @@ func isStub(body *mir.Body) bool {
 
 // RefuseStub keeps a primitive that is missing from the tables from being read as a panic.
 func (lib *Library) RefuseStub(path *mir.Path, instance *rustc.Instance) {
-	if slices.Contains([]string{rustc.CUDAOxideLibrary, "cuda_intrinsics"}, instance.Crate.Name) && lib.Crate.Dialect == rustc.CUDAOxide && isStub(instance.Body) {
+	if slices.Contains([]string{rustc.CUDAOxideLibrary, rawLibrary}, instance.Crate.Name) && lib.Crate.Dialect == rustc.CUDAOxide && isStub(instance.Body) {
 		lib.Unsupported("the primitive `%s`", path.Name())
 	}
 }
@@ -187,6 +215,11 @@ func (lib *Library) oxideShuffle(match []string, c Invocation) values.Value {
 		lib.Instruction, received = 0, term.Add(received, term.Mul(word, high))
 	}
 	return lib.Scalar(c.Result, received)
+}
+
+func (lib *Library) elect(_ []string, c Invocation) values.Value {
+	leader := lib.Elect(lib.Bits(c.Args[0]))
+	return values.Tuple(lib.Scalar(types.U32, leader), lib.Scalar(types.Bool, term.Equal(leader, lib.Lane())))
 }
 
 func (lib *Library) oxideAtomic(match []string, c Invocation) values.Value {

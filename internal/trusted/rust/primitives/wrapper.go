@@ -25,6 +25,6 @@ func (all wrappers) code(name string) string {
 }
 
 // unmodelled stands for a function of numbers whose result cuq does not compute.
-func (lib *Library) unmodelled(c Invocation) values.Value {
-	return lib.Scalar(c.Result, lib.AnyResult(lib.ScalarType(c.Result), c.Path.Last().Name, lib.AllBits(lists.Filter(c.Args, func(v values.Value) bool { return types.IsScalar(v.Type) }))...))
+func (lib *Library) unmodelled(name string, c Invocation) values.Value {
+	return lib.Scalar(c.Result, lib.AnyResult(lib.ScalarType(c.Result), name, lib.AllBits(lists.Filter(c.Args, func(v values.Value) bool { return types.IsScalar(v.Type) }))...))
 }

@@ -1,6 +1,7 @@
 package rustc
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -132,4 +133,30 @@ func (v *view) lookupType(p *mir.Path) *decl {
 		return nil
 	}
 	return found[0]
+}
+
+// OfferedAs is the path, within a library, under which that re-exports one of its functions. MIR
+// leaves out a new name. It is empty unless the path names such a function, and it has only one.
+func (c *Crate) OfferedAs(ctx context.Context, library string, path *mir.Path) (string, error) {
+	v, err := c.namespace(ctx)
+	if err != nil {
+		return "", err
+	}
+	var names []string
+	for _, d := range v.lookup(path) {
+		if d.index == v.root || d.index.crate.Name != library {
+			return "", nil
+		}
+		for module, all := range d.index.reexports {
+			for _, r := range all {
+				if !r.glob && r.crate == "" && printsAs(d.path, r.target) {
+					names = append(names, module+"::"+r.name)
+				}
+			}
+		}
+	}
+	if len(names) != 1 {
+		return "", nil
+	}
+	return names[0], nil
 }

@@ -104,3 +104,47 @@ pub unsafe fn f16_buffer_proved(x: *mut f16, scale: f16) {
 pub fn f16_parameter_refuted(x: &[f16], limit: f16) { assert!(x.is_empty() || x[0] <= limit) }
 
 pub fn f16_sum_unknown() { assert!(core::hint::black_box(1f16) + 1.0 == 2.0) }
+
+unsafe fn is_elected<const MASK: u32>() -> bool {
+    let elected: u32;
+    asm!("{{ .reg .pred p; elect.sync _|p, {}; selp.u32 {}, 1, 0, p; }}", const MASK, out(reg32) elected);
+    elected != 0
+}
+
+//@ requires block_dim.x == 32 && grid_dim.x == 1 && out.len() >= 1
+pub unsafe fn one_leader_proved(out: *mut u32) {
+    if is_elected::<0xffff_ffff>() { *out = 1 }
+    if is_elected::<0xffff_ffff>() { *out = 2 }
+}
+
+//@ requires block_dim.x == 64 && grid_dim.x == 1 && out.len() >= 1
+pub unsafe fn leader_of_each_warp_refuted(out: *mut u32) { if is_elected::<0xffff_ffff>() { *out = 1 } }
+
+//@ requires block_dim.x == 32
+pub unsafe fn first_lane_leads_refuted() { assert!(is_elected::<0xffff_ffff>() == (_thread_idx_x() == 0)) }
+
+//@ requires block_dim.x == 32
+pub unsafe fn election_without_a_lane_refuted() { if _thread_idx_x() > 0 { is_elected::<0xffff_ffff>(); } }
+
+//@ requires block_dim.x == 32 && grid_dim.x == 1 && out.len() >= 1
+pub unsafe fn leader_of_two_lanes_proved(out: *mut u32) {
+    if (_thread_idx_x() == 1 || _thread_idx_x() == 3) && is_elected::<0b1010>() { *out = 1 }
+}
+
+unsafe fn sum_after_a_late_output(n: u32) -> u32 {
+    let sum: u32;
+    asm!("mov.u32 {0}, 5; add.u32 {0}, {0}, {1};", lateout(reg32) sum, in(reg32) n);
+    sum
+}
+
+pub unsafe fn late_output_proved(n: u32) { sum_after_a_late_output(n); }
+
+pub unsafe fn late_output_unknown() { assert!(sum_after_a_late_output(1) == 6) }
+
+pub fn address_of_a_local_proved(x: u32) { assert!(&raw const x as usize != 0) }
+
+pub fn address_of_a_local_unknown(x: u32) { assert!(&raw const x as usize % 8 == 0) }
+
+pub fn addresses_of_functions_unknown() { assert!(!core::ptr::fn_addr_eq(f16_sum_unknown as fn(), addresses_of_functions_unknown as fn())) }
+
+pub unsafe fn value_of_an_empty_type_refuted() { core::mem::MaybeUninit::<core::convert::Infallible>::uninit().assume_init(); }

@@ -147,9 +147,14 @@ pub unsafe extern "ptx-kernel" fn endless_arrays_of_nothing(from: &[[u8; 0]; 1 <
     let _read = *from; // unsupported: fields and elements
 }
 
-pub unsafe extern "ptx-kernel" fn reads_after_a_late_output(n: u32) {
-    asm!("add.u32 {0}, {1}, 1;", lateout(reg32) _, in(reg32) n);
-    asm!("mov.u32 {0}, 5; add.u32 {0}, {0}, {1};", lateout(reg32) _, in(reg32) n); // unsupported: after a late output
+pub unsafe extern "ptx-kernel" fn reads_after_a_late_output(p: *const u64) {
+    asm!("ld.u64 {0}, [{1}];", lateout(reg64) _, in(reg64) p);
+    asm!("mov.u64 {0}, 5; ld.u64 {0}, [{1}];", lateout(reg64) _, in(reg64) p); // unsupported: after a late output
+}
+
+pub unsafe extern "ptx-kernel" fn local_through_a_number() {
+    let mut cell = 0u32;
+    *(&raw mut cell as usize as *mut u32) = 1; // unsupported: may be the address of a local
 }
 
 pub unsafe extern "ptx-kernel" fn reads_stored_padding(x: *mut (u8, u32)) {
