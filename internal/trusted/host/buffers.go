@@ -200,6 +200,15 @@ func bufferSummaries() map[string]summary {
 			}
 			return c.tried(store.Tuple("", c.view(b, term.Zero, middle), c.view(b, middle, b.Length)), c.world.AtMost(middle, b.Length))
 		}),
+		"buffer::cast_elem": onBuffer(func(c *call, b *store.Buffer) store.Value {
+			if classOf(c.result) != "buffer" {
+				return nil
+			}
+			cast := *b // it panics unless the size and the alignment stay
+			cast.Element = c.result.Args()[0]
+			c.state.Doubt("whether `cast_elem` returns")
+			return &cast
+		}),
 		"buffer::as_device_ptr cu_deviceptr": onBuffer(func(c *call, b *store.Buffer) store.Value { return c.pointerTo(b) }),
 		"buffer::device_ptr device_ptr_mut": onBuffer(func(c *call, b *store.Buffer) store.Value {
 			if c.result == nil || c.result.Kind != mir.TypeTuple {

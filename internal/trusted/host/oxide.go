@@ -72,11 +72,12 @@ func (c *call) oxideLaunch(v *Visit, path string) {
 	first := slices.IndexFunc(c.types, func(t *mir.Type) bool {
 		return classOf(t) == "LaunchConfig" || t != nil && t.Kind == mir.TypeRef && classOf(t.Elem) == "PreparedLaunch"
 	})
-	if first < 0 && !strings.Contains(c.name, "_async") { // a constant has no type
+	isAsync := strings.HasPrefix(lastName(c.name), c.kernelOf(c.name)+"_async")
+	if first < 0 && !isAsync { // a constant has no type
 		first = 2
 	}
 	// What an asynchronous launch finds in its buffers is not known, and neither is when it runs.
-	if first < 0 || first >= len(c.args) || strings.Contains(c.name, "_async") {
+	if first < 0 || first >= len(c.args) || isAsync {
 		return
 	}
 	config, t := c.target(first)
