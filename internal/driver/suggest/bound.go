@@ -46,6 +46,11 @@ func isFixed(t *term.Term) bool {
 	return t.Is(term.OpInitial) && t.Op.Type.Bits() > 16 || len(t.Vars()) == 0
 }
 
+// isOfContents reports whether a term depends on the thread only by which elements of buffers it reads.
+func isOfContents(t *term.Term) bool {
+	return t.Is(term.OpInitial) || t.Kind != term.KindVar && !slices.ContainsFunc(t.Args[:operands(t)], func(arg *term.Term) bool { return !isOfContents(arg) })
+}
+
 func varies(monomial arith.Monomial) bool {
 	return slices.ContainsFunc(monomial.Atoms, func(atom *term.Term) bool { return !isFixed(atom) })
 }

@@ -53,17 +53,34 @@ func guess(k *kernel.Kernel) *guesses {
 func (g *guesses) meet(d demand, part *term.Term) {
 	goals := inequalities(part, true)
 	switch {
+	case part == term.Zero && len(d.facts) > kernel.BlockZ: // the path itself is the fault, so its last test has to fail
+		last := len(d.facts) - 1
+		g.meet(demand{facts: d.facts[:last]}, negation(d.facts[last]))
 	case part.IsConst():
 	case part.Is(term.OpAnd):
 		g.meet(d, part.Args[0])
 		g.meet(d, part.Args[1])
 	case len(goals) == 1:
-		g.bound(d, goals[0].Tighten())
+		if g.bound(d, goals[0].Tighten()); d.access == nil && !d.wraps && isEvident(goals[0]) && !slices.ContainsFunc(goals[0].Monomials(), varies) && hasSigned(g.kernel, part) {
+			g.conditions = lists.AppendNew(g.conditions, inequality(g.kernel, goals[0].Tighten()))
+		}
 	case part.Is(term.OpNot) && part.Args[0].Is(term.OpEqual) && part.Args[0].Args[1] == term.Zero && isFixed(part.Args[0].Args[0]):
 		g.bound(d, arith.Expand(part.Args[0].Args[0]).Plus(-1))
-	case isFixed(part) && d.access == nil:
+	case isOfContents(part) && d.access == nil:
 		g.conditions = lists.AppendNew(g.conditions, condition(g.kernel, part))
 	}
+}
+
+func negation(t *term.Term) *term.Term {
+	if t.Is(term.OpNot) {
+		return t.Args[0]
+	}
+	return term.Not(t)
+}
+
+// hasSigned reports whether a parameter or an element in a term may be negative, which bounds overlook.
+func hasSigned(k *kernel.Kernel, t *term.Term) bool {
+	return len(notNegative(k, t)) > 0 || slices.ContainsFunc(elementsIn(t), func(element *term.Term) bool { return element.Op.Type.Signed() })
 }
 
 // bound adds the mildest clause that implies goal >= 0 on the demand's path.

@@ -17,7 +17,7 @@ func (s *search) makeEnd(result *Suggestion) {
 	needs, ends := s.ends(result.Requires)
 	if !ends {
 		safe, g := result.Requires, guess(s.under(result.Requires))
-		wider := lists.AppendNew(slices.Clone(safe), s.readable(slices.Concat(g.doubts, g.texts(g.ranges), strides(g.kernel)))...)
+		wider := lists.AppendNew(slices.Clone(safe), s.readable(slices.Concat(g.doubts, g.texts(g.ranges), strides(g.kernel), s.own.Shape))...)
 		if len(wider) == len(safe) || vacuity.Check(s.ctx, s.under(wider)).IsError() {
 			return
 		}

@@ -42,6 +42,16 @@ pub unsafe extern "ptx-kernel" fn per_warp() {
     _syncthreads();
     cells.add(2).read_volatile();
 }
+pub unsafe extern "ptx-kernel" fn unwraps(a: &[u32], j: usize) { core::hint::black_box(a.get(j).copied().unwrap()); }
+pub unsafe extern "ptx-kernel" fn traps(a: &[i32]) { if index() < a.len() && a[index()] < 0 { trap() } }
+#[derive(Clone, Copy)] pub enum Sign { Minus = -1, Plus = 1 }
+pub unsafe extern "ptx-kernel" fn tags(a: &[u8]) { if index() < a.len() { core::hint::black_box(*a.as_ptr().cast::<Sign>().add(index())); } }
+pub unsafe extern "ptx-kernel" fn detours(a: *mut u32, b: &AtomicU32) {
+    let t = index();
+    if t >= 100 { return }
+    if t < 10 { b.load(Relaxed); } if t < 20 { b.load(Relaxed); } if t < 30 { b.load(Relaxed); } if t < 40 { b.load(Relaxed); }
+    *a.add(3 * t) = 0;
+}
 pub unsafe extern "ptx-kernel" fn idle(_a: *mut u32) {}`
 
 func TestInferFindsTheMildestBound(t *testing.T) {
@@ -64,6 +74,10 @@ func TestInferFindsTheMildestBound(t *testing.T) {
 		"strided":   "n + step <= 4294967296; step >= 1",
 		"meet":      "*count == 0; grid_dim.x <= resident_blocks",
 		"per_warp":  "block_dim.x == 96",
+		"unwraps":   "a.len() > j",
+		"traps":     "forall i in 0..a.len(): a[i] >= 0",
+		"tags":      "forall i in 0..a.len(): (a[i] == 255) || (a[i] == 1)",
+		"detours":   "a.len() >= 298",
 		"idle":      "",
 	}, got)
 }

@@ -185,8 +185,10 @@ func (w *phraser) name(t *term.Term) string {
 
 func (w *phraser) element(t *term.Term) string {
 	buffer := bufferOf(w.kernel, t.Op.Allocation)
-	if buffer == nil || buffer.IsFloat || buffer.Type != t.Op.Type {
+	if buffer == nil || buffer.IsFloat || buffer.Type == term.Integer || buffer.Type.Size() != t.Op.Type.Size() {
 		return unspeakable
+	} else if buffer.Type != t.Op.Type {
+		return fmt.Sprintf("(%s as %s)", w.element(term.Initial(t.Op.Allocation, buffer.Type, t.Args[0])), strings.ToLower(t.Op.Type.String()))
 	}
 	if offset, ok := t.Args[0].Small(); ok {
 		return fmt.Sprintf("%s[%d]", buffer.Name, offset/buffer.Stride)

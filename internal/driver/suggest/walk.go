@@ -120,10 +120,15 @@ func (w *walker) follow(index int, p path) {
 	}
 	w.enterLoop(index, &p)
 	block := w.kernel.Blocks[index]
-	for _, statement := range block.Statements {
-		w.run(&p, statement.Instruction)
-	}
+	w.runAll(&p, block)
 	branch, forks := block.Terminator.(kernel.Branch)
+	if forks && w.isDetour(index, branch.Yes, branch.No) {
+		w.detour(p, w.value(p, branch.Condition), branch.Yes, branch.No)
+		return
+	} else if forks && w.isDetour(index, branch.No, branch.Yes) {
+		w.detour(p, term.Not(w.value(p, branch.Condition)), branch.No, branch.Yes)
+		return
+	}
 	for arm, next := range block.Terminator.Successors() {
 		taken := p.clone()
 		if forks {
@@ -143,6 +148,32 @@ func (w *walker) follow(index int, p path) {
 		if next > index { // blocks are in reverse postorder, so any other jump closes a loop
 			w.follow(next, taken)
 		}
+	}
+}
+
+// isDetour reports whether one arm of a branch goes straight on to the other, and changes nothing that steers.
+func (w *walker) isDetour(from, arm, other int) bool {
+	block := w.kernel.Blocks[arm]
+	return from < arm && arm < other && block.Terminator == kernel.Goto{Target: other} && !slices.ContainsFunc(block.Statements, func(s kernel.Statement) bool {
+		target, ok := kernel.Target(s.Instruction)
+		return ok && w.steers[target]
+	})
+}
+
+// detour goes on along one path, since a few such branches would use up all the visits of what follows.
+func (w *walker) detour(p path, condition *term.Term, arm, after int) {
+	if !isImpossible(condition) && !slices.Contains(p.facts, term.Not(condition)) {
+		taken := p.clone()
+		taken.facts = append(taken.facts, w.ordered(condition))
+		w.runAll(&taken, w.kernel.Blocks[arm])
+		p.values = taken.values
+	}
+	w.follow(after, p)
+}
+
+func (w *walker) runAll(p *path, block kernel.Block) {
+	for _, statement := range block.Statements {
+		w.run(p, statement.Instruction)
 	}
 }
 
