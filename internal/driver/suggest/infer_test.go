@@ -128,3 +128,15 @@ func TestEntriesMakeOneTOMLFileWithOnlyConfirmedClauses(t *testing.T) {
 	assert.Equal(t, clauses[:1], file.Kernels["ab"]["requires"])
 	assert.Empty(t, file.Kernels["open"])
 }
+
+func TestInferTriesTheCratesShapeOnAWait(t *testing.T) {
+	source := strings.Split(bounded, "pub ")[0] + `pub unsafe extern "ptx-kernel" fn k(count: &AtomicU32) { count.fetch_add(1, Relaxed); while count.load(Relaxed) < 24 {} }`
+	entry := lowertest.Entries(t, lowertest.Write(t, source))[0]
+	draft := func(ctx context.Context, clauses *contract.Contract) (*ir.Draft, error) {
+		entry.Contract = clauses
+		return lower.NewDraft(ctx, entry, lower.Options{})
+	}
+	suggestion, err := suggest.Infer(t.Context(), verify.Amendable{Draft: draft, Shape: []string{"block_dim.x == 24", "grid_dim.x == 1"}})
+	require.NoError(t, err)
+	assert.Contains(t, suggestion.Requires, "block_dim.x == 24")
+}
