@@ -15,6 +15,7 @@ impl LaunchConfig {
 
 impl<T> DeviceBuffer<T> {
     pub fn from_host(_: &CudaStream, _: &[T]) -> Result<Self, DriverError> { unimplemented!() }
+    pub fn cast_elem<A>(self) -> DeviceBuffer<A> { unimplemented!() }
     pub fn zeroed(_: &CudaStream, _: usize) -> Result<Self, DriverError> { unimplemented!() }
 }
 
