@@ -10,8 +10,8 @@ import (
 // longestChain is how many `else if` in a row stay together, and deepestLoop how many loops stay nested.
 const longestChain, deepestLoop = 16, 6
 
-// declaring has each token without which code declares nothing, and changes no other declaration's path.
-var declaring = strings.Fields("fn struct enum union static const type trait impl mod use extern macro async ! | #")
+// declaring has each token without which code declares nothing.
+var declaring = strings.Fields("fn struct enum union static const type trait impl mod use extern macro async ! | # [ :")
 
 // Flatten makes several statements of each long chain of `else if`, by putting `;` for an `else`, and empties
 // each deeply nested loop that declares nothing. Every declaration keeps its scope and its position. Macros'
@@ -61,6 +61,8 @@ func Flatten(source string) string {
 	return strings.Join(lines, "")
 }
 
+// isNeeded also holds of what may begin an array's length or a generic argument. rustc numbers those, and the
+// numbers are in the paths of what later ones declare.
 func isNeeded(t token) bool {
 	return slices.Contains(declaring, t.text) || strings.Contains(t.text, "\n")
 }

@@ -25,7 +25,7 @@ func TestOnlyDeepLoopsThatDeclareNothingAreEmptied(t *testing.T) {
 		return "fn f() {" + strings.Repeat("for i in 0..n {\n", depth) + body + strings.Repeat("}", depth+1)
 	}
 	assert.Equal(t, nest(7, "        "), Flatten(nest(7, "é += i;;")))
-	for _, source := range []string{nest(6, "x += i;"), nest(7, "struct S;"), nest(7, "m!();"), nest(7, "g(|| 1);"), nest(6, "struct S where for<'a> S: T { x: u8 }")} {
+	for _, source := range []string{nest(6, "x += i;"), nest(7, "struct S;"), nest(7, "m!();"), nest(7, "g([0; 2]);"), nest(7, "g(|| 1);"), nest(6, "struct S where for<'a> S: T { x: u8 }")} {
 		assert.Empty(t, Flatten(source), source)
 	}
 }

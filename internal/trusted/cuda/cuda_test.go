@@ -49,6 +49,12 @@ namespace core { __noinline__ __device__ int has_failed(int x) { return x > 3; }
 //@ requires grid_dim.x == 1 && block_dim.x == 1 && out.len() == 4
 __global__ void no_panic(int *out) { out[0] = core::has_failed(out[1]); }
 
+extern __shared__ float staged[];
+//@ requires staged.len() >= 4 * block_dim.x && staged.is_aligned_to(16)
+__global__ void stages() { ((float4 *)staged)[threadIdx.x] = {}; }
+//@ requires staged.len() >= block_dim.x
+__global__ void stages_more() { ((float4 *)staged)[threadIdx.x] = {}; }
+
 __global__ void prints(int n) { printf("%d %s %s %f", n, n ? "" : "none", __func__, 1.0); }
 __global__ void prints_more(int n) { printf("%d %lld", n); }
 __global__ void prints_outside(int n) { printf("%s", "abc" + n); }
@@ -77,7 +83,7 @@ func TestWhatTheSourceSaysOfItsVariables(t *testing.T) {
 	}
 	assert.Equal(t, map[string]bool{
 		"by_fixed": false, "by_loose": true, "shifted": false, "lockstep": true, "pack<int *,int *>": true, "by_step": true, "no_panic": false,
-		"prints": false, "prints_more": true, "prints_outside": true,
+		"stages": false, "stages_more": true, "prints": false, "prints_more": true, "prints_outside": true,
 	}, faults)
 }
 

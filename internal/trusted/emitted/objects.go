@@ -117,7 +117,7 @@ func (t *thread) allocate() {
 }
 
 // variableScope adds to a contract's names the variables of global and constant memory, each as a pointer.
-// An array in dynamic shared memory is one to bytes that cannot be read, for the sake of its alignment.
+// An array in dynamic shared memory has a length and an alignment, and no contents.
 type variableScope struct {
 	contract.Scope
 	*thread
@@ -133,9 +133,9 @@ func (s variableScope) Lookup(name string) (contract.Value, bool) {
 	if used := slices.IndexFunc(s.used, func(o *object) bool { return isDynamic(o.Variable) }); at >= 0 && used >= 0 && isDynamic(s.entry.Code.Variables[at]) {
 		tag := s.used[used].tag
 		number, _ := tag.Small()
-		return contract.Pointer{
-			Allocation: number, Base: s.Base(tag), Offset: term.Zero, Length: term.Input(kernel.DynamicShared), Null: term.Zero, Element: contract.Layout{Size: 1},
-		}, true
+		size := max(cmp.Or(declared.Layout.Element, &declared.Layout).Size, 1)
+		length := term.Div(term.Input(kernel.DynamicShared), term.Int(size))
+		return contract.Pointer{Allocation: number, Base: s.Base(tag), Offset: term.Zero, Length: length, Null: term.Zero, Element: contract.Layout{Size: size}}, true
 	}
 	if at < 0 || s.entry.Code.Variables[at].Size != declared.Layout.Size {
 		return contract.Opaque{What: "a variable that the PTX lacks, or whose name another has too"}, true

@@ -91,8 +91,20 @@ func spans(offset, size, extent *term.Term) *term.Term {
 	return term.And(term.AtMost(term.Zero, offset), term.AtMost(term.Add(offset, size), extent))
 }
 
+// refuseOpaque keeps a kernel from looking at a pointer that may only be passed around. It may be null, and two with one target may differ.
+func (mem *Model) refuseOpaque(pointers ...values.Pointer) {
+	for _, p := range pointers {
+		for _, option := range mem.OptionsOf(p.Allocation) {
+			if to, ok := mem.TargetOf(option); ok && to.Opaque != "" {
+				mem.Unsupported("the address of %s", to.Opaque)
+			}
+		}
+	}
+}
+
 // address is the number that a pointer converts to.
 func (mem *Model) address(p values.Pointer) *term.Term {
+	mem.refuseOpaque(p)
 	return mem.Bits(mem.ByTarget(p, func(p values.Pointer) values.Value {
 		if _, ok := mem.TargetOf(p.Allocation); ok {
 			return mem.Scalar(types.Usize, term.Max(term.One, mem.MadeUp(term.U64, "the address of a local, a constant or a function")))
@@ -128,6 +140,7 @@ func (mem *Model) IsNull(p values.Pointer) *term.Term {
 // testNull is [Model.IsNull] for the kernel's own question. It stays in the code, where
 // [ir.Builder.NoteTests] finds it unless the answer is dropped.
 func (mem *Model) testNull(p values.Pointer) *term.Term {
+	mem.refuseOpaque(p)
 	untested := func(b *ir.Buffer) bool { return b.AdmitsNull && !mem.MayBeNull(b) }
 	return mem.Simplify(term.Any(mem.IsNull(p), mem.IsNullBuffer(p.Allocation, p.Offset, untested), mem.isNullStored(p)))
 }
@@ -140,6 +153,7 @@ func (mem *Model) ComparePointers(a, b values.Pointer, compare func(a, b *term.T
 		first.Length, second.Length = nil, nil
 		return term.If(mem.ComparePointers(first, second, term.Equal, false), compare(a.Length, b.Length), mem.ComparePointers(first, second, compare, isOrder))
 	}
+	mem.refuseOpaque(a, b)
 	ours, theirs := mem.OptionsOf(a.Allocation), mem.OptionsOf(b.Allocation)
 	related := slices.ContainsFunc(ours, func(option *term.Term) bool { return slices.Contains(theirs, option) })
 	return mem.Bits(mem.Either(term.Equal(a.Allocation, b.Allocation), func() values.Value {
@@ -168,6 +182,7 @@ func (mem *Model) ComparePointers(a, b values.Pointer, compare func(a, b *term.T
 
 // Distance is how many pointees a lies after b.
 func (mem *Model) Distance(a, b values.Pointer, pointee *mir.Type) *term.Term {
+	mem.refuseOpaque(a, b)
 	mem.refuseStoredPair(a, b, false)
 	mem.NoteRelated(ir.OrderTest, mem.OptionsOf(a.Allocation), mem.OptionsOf(b.Allocation))
 	mem.Defined(term.Equal(a.Allocation, b.Allocation), "subtracts pointers into different allocations")

@@ -13,7 +13,7 @@ import (
 func TestFlatteningKeepsTheDeclarations(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	chain := strings.Repeat("while v > 1 { ", 8) + "let _ = [v; 2];" + strings.Repeat("}", 8) +
+	chain := strings.Repeat("while v > 1 { ", 8) + "let _ = v + 2;" + strings.Repeat("}", 8) +
 		strings.Repeat("if v == 1 { struct Inner; 1 } else ", 20) + "{ const LAST: u32 = 2; LAST }"
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "other.rs"), []byte("pub struct Other;"), 0o644))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "chain.rs"), []byte("mod other; pub fn f(v: u32) -> u32 { "+chain+" }"), 0o644))

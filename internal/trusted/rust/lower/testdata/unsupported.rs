@@ -21,6 +21,15 @@ pub unsafe extern "ptx-kernel" fn trait_objects(x: *mut u32) {
     *x = f(); // unsupported: a trait object
 }
 
+pub unsafe extern "ptx-kernel" fn null_trait_objects(hook: *const dyn core::fmt::Debug, x: *mut u32) {
+    *x = hook.is_null() as u32; // unsupported: the address of the parameter `hook`
+}
+
+pub unsafe extern "ptx-kernel" fn compared_trait_objects(a: &u32, b: &u32, x: *mut u32) {
+    let (p, q): (*const dyn core::fmt::Debug, *const dyn core::fmt::Debug) = (a, b);
+    *x = (p as *const u8 == q as *const u8) as u32; // unsupported: the address of a trait object
+}
+
 pub unsafe extern "ptx-kernel" fn pointers_two_tables_deep(tables: *const *const *mut u32) {
     ***tables = 1; // unsupported: a pointer that is stored in memory
 }
