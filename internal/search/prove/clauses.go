@@ -25,6 +25,8 @@ type contract struct {
 type quantifiedClause struct {
 	kernel.Clause
 	number int
+	// stage puts the laws of partial sums after the clauses that read those, and their order after the laws.
+	stage int
 	// ends are values that each binder takes in any goal that has an instance.
 	ends []*term.Term
 	// triggers has an entry for each binder.
@@ -56,7 +58,13 @@ func (c *contract) quantify(clause kernel.Clause, number int, ends ...*term.Term
 	for _, binder := range clause.Binders {
 		quantified.triggers = append(quantified.triggers, c.triggersOf(clause, binder))
 	}
+	if clause.Defines != nil {
+		quantified.stage = 1
+	} else if len(ends) > 0 && c.isPartialSum(quantified.triggers[0][0].op) {
+		quantified.stage = 2
+	}
 	c.quantified = append(c.quantified, quantified)
+	slices.SortStableFunc(c.quantified, func(a, b quantifiedClause) int { return a.stage - b.stage })
 }
 
 func (c *contract) triggersOf(clause kernel.Clause, binder kernel.Binder) []trigger {
@@ -103,8 +111,11 @@ func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis)
 	for _, h := range slices.Backward(hypotheses) {
 		reads = lists.AppendNew(reads, c.readsIn(h.Term)...)
 	}
-	all := slices.Clone(c.plain)
+	all, stage := slices.Clone(c.plain), 0
 	for _, clause := range c.quantified {
+		if clause.stage > stage {
+			stage, reads = clause.stage, lists.AppendNew(reads, c.partialSumsIn(all)...)
+		}
 		wanted := reads
 		if clause.Use != kernel.Anywhere {
 			wanted = c.readsIn(claim)
@@ -118,10 +129,33 @@ func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis)
 	return all
 }
 
+// isPartialSum reports whether an operator reads the table of a `sum` in the contract.
+func (c *contract) isPartialSum(op term.Op) bool {
+	return slices.ContainsFunc(c.checker.Clauses, func(law kernel.Clause) bool { return law.Defines != nil && law.Defines.Op == op })
+}
+
+func (c *contract) partialSumsIn(hypotheses []outline.Hypothesis) (all []*term.Term) {
+	for _, h := range hypotheses {
+		all = lists.AppendNew(all, lists.Filter(c.readsIn(h.Term), func(read *term.Term) bool { return c.isPartialSum(read.Op) })...)
+	}
+	return all
+}
+
+// atLast gives each of some binders its last value in t. A law mentions those around its sum only in its range.
+func atLast(binders []kernel.Binder, t *term.Term) *term.Term {
+	for _, b := range slices.Backward(binders) {
+		t = t.Replace(map[*term.Term]*term.Term{term.Var(b.Var): term.Sub(b.Limit, term.One)})
+	}
+	return normal(t)
+}
+
 func (q quantifiedClause) instances(reads []*term.Term) [][]*term.Term {
 	instances := [][]*term.Term{nil}
-	for _, triggers := range q.triggers {
+	for i, triggers := range q.triggers {
 		var values []*term.Term
+		if len(triggers) == 0 && q.Defines != nil {
+			values = append(values, atLast(q.Binders[:i+1], term.Var(q.Binders[i].Var)))
+		}
 		for _, read := range reads {
 			for _, t := range triggers {
 				if t.op == read.Op {

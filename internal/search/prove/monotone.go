@@ -14,12 +14,17 @@ func (s *solver) useLemmas() {
 	s.hasLemmas = true
 	var found []*outline.Derived
 	for _, q := range s.contract.quantified {
-		if len(q.Binders) != 1 || q.Use != kernel.Anywhere {
+		last := len(q.Binders) - 1
+		steps := q.Binders[last]
+		if last > 0 && (q.Defines == nil || len(steps.Low.Vars()) > 0) || q.Use != kernel.Anywhere {
 			continue
 		}
-		for _, t := range q.triggers[0] {
-			if slices.Contains(q.triggers[0], trigger{t.op, normal(term.Add(t.start, t.stride)), t.stride}) {
-				found = append(found, s.orderOf(t, q.Binders[0])...)
+		if last > 0 {
+			steps.Limit = atLast(q.Binders[:last], steps.Limit)
+		}
+		for _, t := range q.triggers[last] {
+			if slices.Contains(q.triggers[last], trigger{t.op, normal(term.Add(t.start, t.stride)), t.stride}) {
+				found = append(found, s.orderOf(t, steps)...)
 			}
 		}
 	}

@@ -81,7 +81,7 @@ func (s *subject) fillConstrained(launch *kernel.Launch) bool {
 		trial := launch.Clone()
 		for _, r := range s.rules {
 			for _, cell := range r.cells {
-				if len(r.Binders) > 0 {
+				if len(r.Binders) > 0 && !s.isTable(cell) {
 					count := 1 + style.step*patternLength(launch)
 					s.fill(&trial, cell.Op.Allocation, cell.Op.Type, count, func(i int64) *big.Int { return big.NewInt(style.first + i) })
 				}

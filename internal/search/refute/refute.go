@@ -47,6 +47,7 @@ func Quick(ctx context.Context, k *kernel.Kernel) []Refutation {
 	s := newSubject(ctx, k)
 	var found findings
 	s.explore(quickEffort, kernel.Properties, &found)
+	s.exploreWithSums(&found)
 	return s.refutations(found, kernel.Properties)
 }
 

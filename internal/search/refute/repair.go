@@ -31,7 +31,8 @@ type repairer struct {
 	// pinned is an input that must keep its value, or zero.
 	pinned  int
 	changes map[unknown]int
-	mends   int
+	// entries counts those that it has put in tables of partial sums.
+	mends, entries int
 }
 
 // repair moves launch to a nearby one that the contract allows, and reports whether it found one.
@@ -39,16 +40,16 @@ func (s *subject) repair(launch *kernel.Launch, pinned int) bool {
 	m := repairer{subject: s, launch: launch, pinned: pinned, changes: map[unknown]int{}}
 	s.eval.Use(launch)
 	for range repairPasses {
-		before := m.mends
+		before, entries := m.mends, m.entries
 		for _, r := range s.rules {
-			if len(r.Binders) > 0 && m.mends > before {
+			if len(r.Binders) > 0 && r.Defines == nil && m.mends > before {
 				break // the ranges may not be final
 			}
 			if !s.eachInstance(launch, r, func() bool { return s.eval.Holds(r.Body) || m.mend(r) }) {
 				return false
 			}
 		}
-		if m.mends == before {
+		if m.mends == before && m.entries == entries {
 			return true
 		}
 	}
@@ -57,6 +58,9 @@ func (s *subject) repair(launch *kernel.Launch, pinned int) bool {
 
 // mend makes the current instance of a rule hold, by the change that costs least.
 func (m *repairer) mend(r *rule) bool {
+	if r.Defines != nil {
+		return m.tabulate(r)
+	}
 	unknowns := m.unknowns(r)
 	slices.SortStableFunc(unknowns, func(a, b unknown) int { return m.cost(a) - m.cost(b) })
 	m.mends++
@@ -73,7 +77,7 @@ func (m *repairer) mend(r *rule) bool {
 func (m *repairer) unknowns(r *rule) []unknown {
 	var all []unknown
 	for _, cell := range r.cells {
-		if offset := m.eval.Eval(cell.Args[0]); offset.IsInt64() && offset.Sign() >= 0 {
+		if offset := m.eval.Eval(cell.Args[0]); offset.IsInt64() && offset.Sign() >= 0 && !m.isTable(cell) {
 			all = append(all, unknown{allocation: cell.Op.Allocation, offset: offset.Int64(), ty: cell.Op.Type})
 		}
 	}

@@ -21,7 +21,7 @@ type subject struct {
 	eval    *interp.Evaluator
 	// idle has the machines that no run is using.
 	idle *[]*interp.Machine
-	// rules are the hardware's limits and the contract's clauses, those without binders first.
+	// rules are the hardware's limits and the contract's clauses, in the order of [rule.turn].
 	rules []*rule
 	// rulesOf lists, for each input, the rules without binders that mention it.
 	rulesOf [][]*rule
@@ -72,7 +72,7 @@ func (s *subject) setClauses(clauses []kernel.Clause) {
 	for _, clause := range clauses {
 		s.rules = append(s.rules, newRule(clause))
 	}
-	slices.SortStableFunc(s.rules, func(a, b *rule) int { return len(a.Binders) - len(b.Binders) })
+	slices.SortStableFunc(s.rules, func(a, b *rule) int { return a.turn() - b.turn() })
 	for _, r := range s.rules {
 		for _, input := range r.inputs {
 			if len(r.Binders) == 0 {

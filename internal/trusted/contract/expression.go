@@ -28,12 +28,14 @@ type translator struct {
 	// resident is the input for `resident_blocks`, once a clause has mentioned that.
 	resident *term.Term
 	afterwards
+	sums
 }
 
 func newTranslator(keyword string, source Condition, scope Scope) *translator {
 	return &translator{
 		keyword: keyword, source: source, scope: scope,
 		bound: map[string]*term.Term{}, floors: map[*term.Term]*big.Int{}, sizes: map[*term.Term]int{},
+		sums: sums{widths: map[*term.Term]int{}},
 	}
 }
 
@@ -76,9 +78,11 @@ func (t *translator) value(n *node) (Value, error) {
 		return nil, t.notBuilt("`" + n.text + "` is " + v.What + ", which a contract cannot use")
 	case Int:
 		t.noteType(v)
-		built = v.Term
+		if built = v.Term; v.Type != term.Integer {
+			t.widths[built] = min(t.width(built), v.Type.Bits())
+		}
 	case Bool:
-		built = v.Term
+		built, t.widths[v.Term] = v.Term, 1
 	case Float:
 		built = v.Bits
 	case untypedFloat:
@@ -242,18 +246,23 @@ func (t *translator) name(path string) (Value, error) {
 	}
 }
 
-// ranged checks the types in a sum, or in a quantifier that no clause's binders can hold.
+// ranged expresses a sum, or a quantifier that no clause's binders can hold. Failing that, it checks the types.
 func (t *translator) ranged(n *node) (Value, error) {
 	binder, err := t.binder(n)
 	if err != nil {
 		return nil, err
 	}
-	defer t.bind(n.variable, term.Var(binder.Var))()
+	defer t.enter(n.variable, binder)()
 	if t.keyword == ensuresWord {
 		return t.fold(n, binder)
 	}
-	if t.missing == nil {
-		t.missing = t.notBuilt("`" + n.word + "` is not supported in this position")
+	giveUp := func(reason string) {
+		if t.missing == nil {
+			t.missing = t.notBuilt(reason)
+		}
+	}
+	if n.isQuantifier() || t.keyword != requiresWord {
+		giveUp("`" + n.word + "` is not supported in this position")
 	}
 	if n.isQuantifier() {
 		_, err := t.condition(n.args[2])
@@ -265,8 +274,16 @@ func (t *translator) ranged(n *node) (Value, error) {
 	}
 	switch body := body.(type) {
 	case Int:
+		if t.missing == nil {
+			sum, obstacle := t.tabulated(body.Term)
+			if sum != nil {
+				return Int{Term: sum}, nil
+			}
+			giveUp(obstacle)
+		}
 		return Int{Term: t.freshVariable()}, nil
 	case Float, untypedFloat:
+		giveUp("a `sum` of floats is not supported in this position")
 		return body, nil
 	default:
 		return nil, t.fail("`%s` is %s, but `sum` adds numbers", n.args[2].text, body.kind())

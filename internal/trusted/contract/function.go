@@ -133,7 +133,7 @@ func extreme(isMaximum bool) func(*translator, []Value) Value {
 func length(t *translator, args []Value) Value {
 	switch v := args[0].(type) {
 	case Pointer:
-		t.floors[v.Length] = new(big.Int)
+		t.floors[v.Length], t.widths[v.Length] = new(big.Int), term.U64.Bits()
 		return Int{Term: v.Length}
 	case storedArray:
 		return Int{Term: v.elements.Length}

@@ -33,12 +33,15 @@ type Translation struct {
 	Resident *term.Term
 	// OrderedBlocks and NonTermination are as in the contract.
 	OrderedBlocks, NonTermination bool
+
+	// tables is as in [sums].
+	tables map[*term.Term]int
 }
 
 // Translate checks the types of all clauses, and expresses them. The scope must give
 // the two pointers of each [Alias] one allocation. A nil contract has no clauses.
 func (c *Contract) Translate(scope Scope) (*Translation, error) {
-	result := &Translation{}
+	result := &Translation{tables: map[*term.Term]int{}}
 	if c == nil {
 		return result, nil
 	}
@@ -91,7 +94,7 @@ func (i Invariant) Translate(scope Scope) (*term.Term, error) {
 
 func (r *Translation) require(condition Condition, scope Scope) error {
 	t := newTranslator(requiresWord, condition, scope)
-	t.resident = r.Resident
+	t.resident, t.tables = r.Resident, r.tables
 	clauses, err := t.clauses(condition.root, true)
 	r.Resident = t.resident
 	var notBuilt *NotBuilt
@@ -103,7 +106,7 @@ func (r *Translation) require(condition Condition, scope Scope) error {
 		return err
 	}
 	r.Overlaps = append(r.Overlaps, t.overlaps...)
-	for _, clause := range clauses {
+	for _, clause := range slices.Concat(t.laws, clauses) {
 		clause.Text, clause.Span = condition.Text, condition.Span
 		r.Requires = append(r.Requires, clause)
 	}
@@ -220,7 +223,7 @@ func (t *translator) universalClauses(n *node, positive bool) ([]kernel.Clause, 
 	if err != nil {
 		return nil, err
 	}
-	defer t.bind(n.variable, term.Var(binder.Var))()
+	defer t.enter(n.variable, binder)()
 	t.universals++
 	clauses, err := t.clauses(n.args[2], positive)
 	t.universals--
@@ -238,6 +241,7 @@ func (t *translator) existentialClauses(n *node, positive bool) ([]kernel.Clause
 		return nil, err
 	}
 	chosen := t.scope.FreshInput(n.variable)
+	t.widths[chosen] = max(t.width(binder.Low), t.width(binder.Limit))
 	defer t.bind(n.variable, chosen)()
 	clauses, err := t.clauses(n.args[2], positive)
 	return slices.Concat([]kernel.Clause{{Body: term.AtMost(binder.Low, chosen)}, {Body: term.Less(chosen, binder.Limit)}}, clauses), err

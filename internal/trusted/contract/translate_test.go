@@ -20,10 +20,12 @@ type launch struct {
 	names  map[string]contract.Value
 	inputs []int64
 	vars   map[int]*big.Int
+	// tables has the bytes of partial sums, by allocation and offset.
+	tables map[int]map[int64]byte
 }
 
 func newLaunch() *launch {
-	l := &launch{inputs: []int64{64, 2, 1, 10, 3, 1, 256}, vars: map[int]*big.Int{}}
+	l := &launch{inputs: []int64{64, 2, 1, 10, 3, 1, 256}, vars: map[int]*big.Int{}, tables: map[int]map[int64]byte{}}
 	integer := func(ty term.Type) contract.Layout {
 		return contract.Layout{Shape: contract.IntShape, Type: ty, Size: ty.Size()}
 	}
@@ -67,7 +69,33 @@ func (l *launch) Lookup(path string) (contract.Value, bool) { v, ok := l.names[p
 func (l *launch) FreshInput(string) *term.Term              { return l.input(0) }
 func (l *launch) Var(index int) *big.Int                    { return l.vars[index] }
 func (l *launch) Input(index int) *big.Int                  { return big.NewInt(l.inputs[index-1]) }
-func (l *launch) InitialByte(_ int, offset *big.Int) byte   { return byte(offset.Int64()) }
+
+func (l *launch) InitialByte(allocation int, offset *big.Int) byte {
+	if table := l.tables[allocation]; table != nil {
+		return table[offset.Int64()]
+	}
+	return byte(offset.Int64())
+}
+
+func (l *launch) FreshTable(string) int {
+	number := 10 + len(l.tables)
+	l.tables[number] = map[int64]byte{}
+	return number
+}
+
+// tabulate sets each entry as its law asks.
+func (l *launch) tabulate(law kernel.Clause, binders []kernel.Binder) {
+	if len(binders) == 0 {
+		for i, b := range kernel.Bytes(law.Defines.Op.Type, law.Body.Args[1].Eval(l)) {
+			l.tables[law.Defines.Op.Allocation][law.Defines.Args[0].Eval(l).Int64()+int64(i)] = b
+		}
+		return
+	}
+	for i := binders[0].Low.Eval(l).Int64(); i < binders[0].Limit.Eval(l).Int64(); i++ {
+		l.vars[binders[0].Var] = big.NewInt(i)
+		l.tabulate(law, binders[1:])
+	}
+}
 
 func (l *launch) holds(binders []kernel.Binder, body *term.Term) bool {
 	if len(binders) == 0 {
@@ -85,6 +113,11 @@ func (l *launch) holds(binders []kernel.Binder, body *term.Term) bool {
 // satisfies tries small values for the fresh inputs, which start at an index.
 func (l *launch) satisfies(clauses []kernel.Clause, fresh int) bool {
 	if fresh == len(l.inputs) {
+		for _, law := range slices.Concat(clauses, clauses) { // a law may go on from the entries of a later one
+			if law.Defines != nil {
+				l.tabulate(law, law.Binders)
+			}
+		}
 		return !slices.ContainsFunc(clauses, func(c kernel.Clause) bool { return !l.holds(c.Binders, c.Body) })
 	}
 	for l.inputs[fresh] = -2; l.inputs[fresh] < 20; l.inputs[fresh]++ {
@@ -132,6 +165,10 @@ func TestTrueConditionsHoldAndTheirNegationsDoNot(t *testing.T) {
 		"flag ==> forall i in 0..3: i < 3 && n == 12", "(forall i in 0..3: i < 2) ==> false", "(exists i in 0..3: i == 1) ==> flag",
 		"(forall i in 0..3: i < 2) || (forall i in 0..3: i < 3)", "!((forall i in 0..2: i == 0) || (forall i in 0..2: i == 1))",
 		"(forall n in 0..3: n < 3) && n == 12", "forall i in 1..3: forall i in 0..i: i < 2",
+		"sum(i in 0..n: x[i]) == 66", "sum(i in 5..2: x[i]) == 0", "sum(i in k..2: i) == -27", "sum(i in 0..x.len(): x[i] - n) == -78",
+		"sum(i in 4..n: x[i]) + sum(j in 0..4: x[j]) == 66", "forall i in 0..n: 2 * sum(j in 0..=i: x[j]) == i * (i + 1)",
+		"forall d in 1..4: forall b in 0..3: sum(i in 4 * b..4 * b + 4: (x[i] % 4 < d) as u32) == d",
+		"sum(i in 0..3: sum(j in 0..i: i * j + 1)) == 5", "forall i in 0..sum(j in 0..4: x[j]): i < 6",
 	} {
 		for condition, expected := range map[string]bool{text: true, "!(" + text + ")": false} {
 			l := newLaunch()
@@ -178,7 +215,8 @@ func TestEachConjunctKeepsItsTextAndLine(t *testing.T) {
 
 func TestWhatNoTermExpressesIsReported(t *testing.T) {
 	for _, text := range []string{
-		"sum(i in 0..n: x[i]) < 9", "forall i in 0..n: exists j in 0..n: x[j] == i", "(forall i in 0..n: x[i] > 0) == flag",
+		"sum(i in 0..n: 1 << i) < 9", "forall i in 0..n: forall j in 0..i: sum(m in 0..n: j) < 9",
+		"sum(i in 0..x.len(): x.len()) < 9", "forall i in 0..n: exists j in 0..n: x[j] == i", "(forall i in 0..n: x[i] > 0) == flag",
 		"sum(i in 0..4: floats[i]) < 1.0", "mode == 1", "records[0].kind == 1", "pairs[n].0 == 1",
 	} {
 		translation, err := translate(newLaunch(), "requires n > 0 && "+text, "ensures x[block_dim.z] == old(x[0]) && "+text)

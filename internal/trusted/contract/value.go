@@ -9,6 +9,8 @@ type Scope interface {
 	Lookup(path string) (Value, bool)
 	// FreshInput adds an unbounded input to the kernel, for a number that a clause says exists.
 	FreshInput(name string) *term.Term
+	// FreshTable adds an allocation that the kernel cannot reach, and returns its number.
+	FreshTable(name string) int
 }
 
 // Value is an [Int], a [Bool], a [Float], a [Pointer], a [Struct], an [Array] or an [Opaque].

@@ -128,6 +128,8 @@ func (s scope) FreshInput(name string) *term.Term {
 	return s.builder.NewInput(kernel.Input{Name: name})
 }
 
+func (s scope) FreshTable(name string) int { return s.builder.FreshTable(name) }
+
 const pointerSize = 8
 
 var declaration = regexp.MustCompile(`^\s*([A-Za-z_]\w*(?:\.\w+|\[[0-9]{1,3}\])*)\s*:\s*(\*\s*(?:const|mut)\s+)?(?:(\w+)|\[\s*(\w+)\s*;\s*([1-9][0-9]{0,3})\s*\])\s*$`)

@@ -48,6 +48,11 @@ func (b *Builder) AllocateAt(allocation kernel.Allocation, base *term.Term) int 
 	return len(b.Kernel.Allocations)
 }
 
+// FreshTable adds an allocation without an extent, whose contents only clauses read.
+func (b *Builder) FreshTable(name string) int {
+	return b.AllocateAt(kernel.Allocation{Extent: term.Zero, Name: name, Stride: 1, Ghost: true}, term.Zero)
+}
+
 // SeparateAddresses keeps apart, and below 2^64, the allocations whose addresses become numbers.
 // No other code can tell where an allocation lies.
 func (b *Builder) SeparateAddresses() {

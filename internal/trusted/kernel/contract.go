@@ -30,6 +30,8 @@ type Clause struct {
 	Span Span
 	// Use tells the search where to instantiate the clause. Coq never sees it.
 	Use Use
+	// Defines is set in the law of a table of partial sums, whose Body equates this entry with a term. Coq never sees it.
+	Defines *term.Term
 }
 
 // Use says for which elements a quantified clause is needed.
