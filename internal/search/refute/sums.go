@@ -36,6 +36,16 @@ func (m *repairer) tabulate(law *rule) bool {
 	if m.entries++; m.entries > maxEntries || !offset.IsInt64() {
 		return false
 	}
+	// A table in one patch is quick to read, though its rows are filled in turns.
+	if m.launch.Set(entry.Allocation, 0, nil); offset.Int64() < maxEntries*int64(entry.Type.Size()) {
+		table := &m.launch.Contents[entry.Allocation-1]
+		if len(table.Patches) == 0 {
+			table.Patches = []kernel.Patch{{}}
+		}
+		if first := &table.Patches[0]; len(table.Patches) == 1 && first.Offset == 0 {
+			first.Bytes = append(first.Bytes, make([]byte, max(0, int(offset.Int64())-len(first.Bytes)))...)
+		}
+	}
 	m.set(unknown{allocation: entry.Allocation, offset: offset.Int64(), ty: entry.Type}, m.eval.Eval(law.Body.Args[1]))
 	return true
 }
