@@ -20,9 +20,9 @@ Proof.
 Qed.
 
 Section Following.
-Variables (k : kernel) (c c' : contract) (s : setting) (d : duty) (lemmas : list (list term)).
+Variables (k : kernel) (c c' : contract) (s : setting) (d : duty).
 Variables (f : frontier) (L M : launch) (me : thread).
-Local Notation k' := (ghost_program k s d lemmas).
+Local Notation k' := (ghost_program k s d).
 Hypothesis is_tame : tame k f = true.
 Hypothesis extends_L : alike (Some 0) f L M.
 Hypothesis exists_me : launched M me.
@@ -118,7 +118,7 @@ Qed.
 
 Definition noting (wanted : ghost) (n : Z) (g : notes) : notes :=
   fun other => match wanted, other with
-               | Round, Round | Dirty, Dirty | LastOffset, LastOffset | LastSize, LastSize | LastValue, LastValue
+               | Round, Round | Dirty, Dirty
                | When, When | Current, Current | Offset, Offset | Synced, Synced
                | Account Given, Account Given | Account Peak, Account Peak | Account Latest, Account Latest => n
                | _, _ => g other
@@ -140,7 +140,7 @@ Proof.
          [easy|]. symmetry. apply nth_overflow. unfold ghost_local. cbn [locals ghost_program]. lia. }
     rewrite (proj2 (Pos.leb_le _ _)), (mirrors_notes same) by (unfold ghost_local; lia). cbn [andb].
     destruct (Pos.eqb_spec (ghost_local k y) (ghost_local k wanted)) as [equal%Pos.add_reg_l|other];
-      now destruct y as [| | | | | | | | |[]], wanted as [| | | | | | | | |[]].
+      now destruct y as [| | | | | |[]], wanted as [| | | | | |[]].
 Qed.
 End Code.
 
@@ -154,7 +154,7 @@ Proof.
   apply (past_require there). intros env same%true_all. apply holds_simplify. now inversion same.
 Qed.
 
-Lemma past_lemmas {todo : list instruction} {last : terminator} {held : PositiveMap.t Z} {g : notes} (all : list term) :
+Lemma past_claims {todo : list instruction} {last : terminator} {held : PositiveMap.t Z} {g : notes} (all : list term) :
   gets_to (map assert all ++ todo) last held g -> gets_to todo last held g.
 Proof. induction all as [|t rest IH]; [easy|]. now intros [there%IH _]%past_assert. Qed.
 
@@ -241,9 +241,8 @@ Proof.
   set (after := after_store d M (Access (value allocation) (value position) (size_of ty) Plain None None)
         (wrap ty (value v)) g).
   cbn [on_store app] in there. apply (past_set (after When)) in there. 1: apply (past_set (after Current)) in there.
-  1: apply (past_set (after Dirty)) in there. 1: apply (past_set (after LastOffset)) in there.
-  1: apply (past_set (after LastSize)) in there. 1: apply (past_set (after LastValue)) in there.
-  2-7: intros env same; cbn [If Or Equal eval compute zero];
+  1: apply (past_set (after Dirty)) in there.
+  2-4: intros env same; cbn [If Or Equal eval compute zero];
     rewrite ?truthy_b2z, ?eval_is_watched, ?eval_Wrap, ?(eval_next_round _ _ (mirrors_notes same)),
       ?(eval_the _ _ (mirrors_notes same)),
       ?(eval_tame same tame_a), ?(eval_tame same tame_p), ?(eval_tame same tame_v); reflexivity.
@@ -276,7 +275,8 @@ Proof.
       (eval_tame mirror tame_v).
     replace (eval M e (at_allocation a)) with (value (at_allocation a)) by now destruct (at_allocation a).
     destruct truthy; cbn [change_by option_map]; [|apply andb_false_r]. destruct is_exact; [|reflexivity].
-    destruct (typed eq_refl) as (other & _ & <-%holds_truth%internal_type_dec_bl).
+    destruct (typed eq_refl) as (other & also & permitted).
+    apply (holds_in_time _ _ _ (mirrors_notes also)) in permitted as [<-%holds_truth%internal_type_dec_bl _].
     rewrite !wrap_bytes, (mirrors_locals mirror _ own_x) by easy. unfold later at 1. now rewrite read_written. }
   assert (shape : exists o put,
            l = Accesses (Access (value (at_allocation a)) (value (at_offset a)) (size_of ty) (Atomic o range)
@@ -284,7 +284,9 @@ Proof.
                                 (o = success \/ o = failure)) by (cbn [l i effect fst]; destruct truthy; do 2 eexists;
                                     (split; [reflexivity|auto])).
   clearbody l hit. destruct shape as (o & put & -> & its_order). split.
-  - intros puts. split; [apply writable|]. cbn [target offset size stored] in *. intros exact.
+  - intros puts. split; [apply writable|]. cbn [target offset size stored] in *. intros exact. split.
+    2: { destruct (typed exact) as (other & also & permitted).
+         exact (proj2 (holds_in_time _ _ _ (mirrors_notes also) _ _ permitted)). }
     specialize (terms _ _ same eq_refl). fold change.
     destruct change as [[got new]|] eqn:changes;
       [|destruct put; [|easy]; unfold change in changes; cbn [change_by] in changes; now rewrite exact in changes].
@@ -316,7 +318,8 @@ Proof.
   unfold tame_access. rewrite !andb_true_iff, Z.ltb_lt. intros there own_x [[[[_ sized] _] tame_p] named] knows.
   apply (past_set (value (at_offset a))) in there; [|intros env same; now apply (eval_tame same)].
   destruct (at_allocation a) as [n| | |]; try now apply past_choose. rewrite andb_true_iff, !Z.ltb_lt in named.
-  specialize (knows _ _ eq_refl eq_refl named). cbn [target offset] in knows. rewrite wrap_bytes in knows by easy.
+  specialize (knows _ _ eq_refl eq_refl eq_refl named). cbn [target offset] in knows.
+  rewrite wrap_bytes in knows by easy.
   change (value (Const n)) with n in knows.
   destruct (is_read_only s n) eqn:frozen.
   - apply (past_assign _ there own_x). intros env same.
@@ -326,8 +329,9 @@ Proof.
   - apply (past_choose reply) in there; [|exact own_x].
     apply (past_suppositions (todo := todo) (load_facts k s d n (type_of k x) (Var x)) there). intros env same.
     apply (load_facts_hold _ _ _ _ me (mirrors_position same) (mirrors_notes same)). cbn [eval].
-    rewrite (mirrors_locals same _ own_x), read_written by exact sized. split; [apply knows|].
-    intros [alone aloof]%knows.
+    rewrite (mirrors_locals same _ own_x), read_written by exact sized. destruct knows as (kept & knows & reading).
+    split; [exact kept|].
+    split; [|exact reading]. intros [alone aloof]%knows.
     split; [exact alone|]. intros facts%aloof. split; apply facts.
 Qed.
 
@@ -376,7 +380,7 @@ Definition observed_last (last : terminator) : terminator := match last with Abo
 
 (** A waiting thread has passed its barrier's assertions. *)
 Definition followed (now : state) (g : notes) : Prop :=
-  let rest todo := flat_map (observed k s d) todo ++ observed_ending k d (ending (code now)) in
+  let rest := observed_code k s d (ending (code now)) in
   let at_code todo := gets_to todo (observed_last (ending (code now))) (values now) g in
   match status_of now, instructions (code now) with
   | Running, todo => at_code (rest todo)
@@ -389,12 +393,9 @@ Lemma enters (index : nat) (held own : PositiveMap.t Z) (g : notes) :
   mirrors held g (read me own) -> arrives_at k' c' M me (State (block_at k' index) own Running) ->
   followed (State (block_at k index) held Running) g.
 Proof.
-  assert (exists before, block_at k' index = observed_block k s d (map assert before) (block_at k index))
-    as [before ->].
-  { unfold block_at. cbn [blocks ghost_program]. generalize lemmas. revert index.
-    induction (blocks k) as [|b rest IH]; intros [|index] all; cbn [observed_blocks nth]; eauto; now exists []. }
-  intros same there. apply (past_lemmas before). exists own. split; [exact same|]. unfold observed_block in there.
-  cbn [code].
+  replace (block_at k' index) with (observed_block k s d (block_at k index))
+    by (symmetry; exact (map_nth (observed_block k s d) (blocks k) (Block [] (Abort Memory)) index)).
+  intros same there. exists own. split; [exact same|]. unfold observed_block in there. cbn [code].
   now destruct (ending (block_at k index)).
 Qed.
 
@@ -428,14 +429,46 @@ Proof.
   cbn [eval zero] in within. lia.
 Qed.
 
+(** Those of some remarks that are about the kernel's own locals hold in a state. *)
+Definition agrees (remark : block -> list term) (now : state) : Prop :=
+  status_of now = Running ->
+  forall t, In t (remarks_at remark (code now)) -> all_vars (is_own k) t = true -> holds M (read me (values now)) t.
+
+Lemma followed_claims (now : state) (g : notes) : followed now g -> agrees (claims (remarked s)) now.
+Proof.
+  destruct now as [[todo last] held status]. unfold followed, agrees. cbn [code status_of values instructions ending].
+  intros there -> t.
+  assert (exists rest, gets_to (map assert (remarks_at (claims (remarked s)) (Block todo last)) ++
+    rest) (observed_last last) held g)
+    as [rest asserted] by (destruct todo; eexists; exact there).
+  clear there. induction (remarks_at _ _) as [|first others IH]; [easy|].
+  apply past_assert in asserted as [onward (env & same & claimed)]. intros [->|later] own; [|auto].
+  unfold holds. now rewrite <- (eval_agree M env _ _ _ own (mirrors_locals same)).
+Qed.
+
+Lemma past_remarks {todo : list instruction} {last : terminator} {held : PositiveMap.t Z} {g : notes} :
+  agrees (givens (remarked s)) (State (Block todo last) held Running) ->
+  gets_to (observed_code k s d last todo) (observed_last last) held g ->
+  gets_to match todo with [] => observed_ending k d last
+    | i :: rest => observed k s d i ++ observed_code k s d last rest end
+          (observed_last last) held g.
+Proof.
+  intros given there. apply (past_suppositions
+    (filter (all_vars (is_own k)) (remarks_at (givens (remarked s)) (Block todo last)))).
+  { apply (past_claims (remarks_at (claims (remarked s)) (Block todo last))). destruct todo; exact there. }
+  intros env same. apply Forall_forall. intros t [listed own]%filter_In.
+  unfold holds. rewrite (eval_agree M env _ _ _ own (mirrors_locals same)). now apply given.
+Qed.
+
 Theorem follows_step (now next : state) (g : notes) (reply : Z) (l : label) :
+  agrees (givens (remarked s)) now ->
   tame_block k f (code now) = true -> followed now g -> step k c L me now reply = Some (l, next) ->
   (forall p, l <> Faults p) ->
   keeps_up g l next.
 Proof.
   destruct now as [[todo last] held status]. unfold followed, step. cbn [code status_of values instructions ending].
-  intros [tame_code tame_last]%andb_prop there steps sound. cbn [instructions ending] in *.
-  destruct status; [destruct todo as [|i rest]| |easy].
+  intros given [tame_code tame_last]%andb_prop there steps sound. cbn [instructions ending] in *.
+  destruct status; [apply (past_remarks given) in there; destruct todo as [|i rest]| |easy].
   - injection steps as steps. unfold run_terminator in steps. cbn [code ending values] in steps.
     destruct last as [index|condition yes no| |p]; injection steps as <- <-;
       [apply keeps_up_silently..| |now destruct (sound p)].
@@ -446,7 +479,7 @@ Proof.
     + now apply (keeps_up_idly _ _ false _ (past_return there)).
   - injection steps as steps. unfold run_instruction in steps. cbn [values] in steps.
     destruct find as [[p unmet]|] eqn:met; [injection steps as <- _; now destruct (sound p)|].
-    apply andb_prop in tame_code as [[tame_i _]%andb_prop _]. cbn [flat_map] in there. rewrite <- app_assoc in there.
+    apply andb_prop in tame_code as [[tame_i _]%andb_prop _].
     assert (required : forall r, In r (requirements k c i) -> truthy (value_in L me held (snd r)) = true)
       by (intros r listed; apply negb_false_iff, (find_none _ _ met r listed)).
     destruct i as [x v|x|x first count index|first count index v|p condition|x a m|ty a m v|x a success failure range
@@ -456,7 +489,8 @@ Proof.
          injection steps as <- <-. split; [exact done|intros _; exact onward]. }
     all: cbn [tame_instruction] in tame_i; rewrite ?andb_true_iff in tame_i; injection steps as <- <-;
       try apply keeps_up_silently; cbn [observed] in there; rewrite <- ?app_assoc in there.
-    + apply (past_assign _ there (proj1 tame_i)). intros env same. now rewrite (eval_tame same).
+    + destruct existsb; [exact (past_choose _ there (proj1 tame_i))|].
+      apply (past_assign _ there (proj1 tame_i)). intros env same. now rewrite (eval_tame same).
     + exact (past_choose _ there tame_i).
     + destruct tame_i as [[own_x array] tame_index]. specialize (required _ (or_introl eq_refl)).
       apply (gets_past 0 _ _ there). intros own same. eexists. split.
@@ -481,14 +515,16 @@ Proof.
       apply follows_idle; [now destruct m|easy..|now intros []].
     + unfold tame_access in tame_i. rewrite !andb_true_iff in tame_i.
       apply past_checks in there as (there & writable & permitted); [|apply tame_i..].
-      assert (done : forall put,
-               obliged s d M me g
-                 (Accesses (Access (value_in L me held (at_allocation a)) (value_in L me held (at_offset a))
-                             (size_of ty) m None put))).
-      { intros put _. split; [apply writable|]. intros (env & same & may)%permitted.
-        exact (holds_may_store _ _ _ _ (mirrors_position same) may). }
+      assert (done : obliged s d M me g
+                       (Accesses (Access (value_in L me held (at_allocation a)) (value_in L me held (at_offset a))
+                                   (size_of ty) m None (Some (bytes_of ty (wrap ty (value_in L me held v))))))).
+      { intros _. split; [apply writable|]. intros (env & same & may)%permitted.
+        apply (holds_in_time _ _ _ (mirrors_notes same)) in may as [may timed].
+        split; [exact (holds_may_store _ _ _ _ (mirrors_position same) may)|]. unfold is_in_time.
+        destruct window as [[]|]; [|exact I]. rewrite (eval_tame same (proj1 tame_i)) in timed.
+        destruct timed as [early ->]. now rewrite wrap_zero. }
       destruct m; [split; [apply done|intros _; apply (past_store _ _ _ _ there); apply tame_i]|].
-      apply past_mark in there. now apply (keeps_up_idly _ _ _ _ (done _) I eq_refl (fun may => may)).
+      apply past_mark in there. now apply (keeps_up_idly _ _ _ _ done I eq_refl (fun may => may)).
     + apply past_mark in there. now apply (keeps_up_idly _ (Fences order range) _ _ I I eq_refl (fun may => may)).
     + destruct mask as [lanes|];
         [apply past_mark in there|apply (past_barrier name kind (value_in L me held vote)) in there as [done there]].

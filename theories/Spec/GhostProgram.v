@@ -31,19 +31,30 @@ Inductive duty : Set :=
 (** Only updates write the element. [claim] holds at each return, with the accounts as variables 7 to 9. *)
 | AtUpdates (allocation : Z) (ty : type) (position : term) (way : trend) (claim : term).
 
+(** What ghost programs share with the rules for folds. *)
+Record remarks : Set := Remarks {
+  (** What they assert and what they assume of a thread's locals, when this much of a block is left. *)
+  claims : block -> list term; givens : block -> list term;
+  (** What any load from an allocation reads, over the variables of a barrier invariant. Variable 2 is the offset. *)
+  readings : list (Z * type * term);
+  (** The watched element is updated from one round until before another, and before that only zeroed. *)
+  window : option (Z * Z);
+  (** Assignments whose value only the rule needs to follow. *)
+  blurred : list (positive * term) }.
+
+Definition no_remarks : remarks := Remarks (fun _ => []) (fun _ => []) [] None [].
+
 Record setting : Set := Setting {
   (** Allocations that no thread writes. *)
   read_only : list Z;
   barrier_invariants : list barrier_invariant;
-  (** Whether a load may know the thread's latest store. *)
-  recalls : bool;
   (** Whether the owner of an [AtReturn] alone writes its element. *)
-  exclusive : bool }.
+  exclusive : bool;
+  remarked : remarks }.
 
 Inductive ghost : Set :=
 | Round        (** barriers left so far *)
 | Dirty        (** the one allocation stored to in this round; 0 for none, and -1 for several *)
-| LastOffset | LastSize | LastValue (** of the latest store *)
 | When         (** the round of the latest store to the watched element, plus one; else 0 *)
 | Current      (** that store's value *)
 | Offset       (** of the latest load or update *)
@@ -54,9 +65,8 @@ Definition first_ghost (k : kernel) : positive := Z.to_pos (7 + Z.of_nat (length
 
 Definition ghost_local (k : kernel) (g : ghost) : positive :=
   (first_ghost k + match g with
-                   | Round => 1 | Dirty => 2 | LastOffset => 3 | LastSize => 4 | LastValue => 5 | When => 6
-                   | Current => 7 | Offset => 8
-                   | Synced => 9 | Account Given => 10 | Account Peak => 11 | Account Latest => 12
+                   | Round => 1 | Dirty => 2 | When => 3 | Current => 4 | Offset => 5
+                   | Synced => 6 | Account Given => 7 | Account Peak => 8 | Account Latest => 9
                    end)%positive.
 
 Definition closed : term -> term := at_terms (fun _ => zero).
@@ -147,7 +157,15 @@ Definition sole_writer : term :=
 
 Definition may_store : term :=
   match d with AtBarriers _ _ => one | AtReturn _ _ _ _ _ => Or (truth (negb (exclusive s))) sole_writer
-    | AtUpdates _ _ _ _ _ => zero end.
+    | AtUpdates _ _ _ _ _ => truth (if window (remarked s) then true else false) end.
+
+(** [stored] is [None] for an update. *)
+Definition in_time (stored : option term) (permitted : term) : term :=
+  match window (remarked s), stored with
+  | None, _ => permitted
+  | Some (first, _), Some value => And permitted (And (Less (the Round) (Const first)) (Equal value zero))
+  | Some (first, limit), None => And permitted (Within (Const first) (the Round) (Const limit))
+  end.
 
 Definition before_write (ty : type) (allocation offset permitted : term) : list instruction :=
   let exact := is_watched allocation offset (size_of ty) in
@@ -159,15 +177,14 @@ Definition on_store (ty : type) (allocation offset value : term) : list instruct
   let exact := is_watched allocation offset (size_of ty) in
   [ set When (If exact next_round (the When));
     set Current (If exact (Wrap (watched_type d) (Wrap ty value)) (the Current));
-    set Dirty (If (Or (Equal (the Dirty) zero) (Equal (the Dirty) allocation)) allocation (Const (-1)));
-    set LastOffset offset; set LastSize (Const (size_of ty)); set LastValue (Wrap ty value) ].
+    set Dirty (If (Or (Equal (the Dirty) zero) (Equal (the Dirty) allocation)) allocation (Const (-1))) ].
 
 Definition on_update (x : positive) (allocation offset condition value : term) : list instruction :=
   let ty := type_of k x in
   let hit := And (is_watched allocation (the Offset) (size_of ty)) condition in
   let put := Wrap ty value in
   let book which changes t := set (Account which) (If hit (If changes t (the (Account which))) (the (Account which))) in
-  before_write ty allocation offset (truth (type_beq ty (watched_type d))) ++
+  before_write ty allocation offset (in_time None (truth (type_beq ty (watched_type d)))) ++
   [ set Offset offset; Choose x; assert (Implies hit (Towards (watched_trend d) (Var x) put));
     book Given one (Wrap ty (Add (the (Account Given)) (Sub value (Var x))));
     book Peak (Towards (watched_trend d) (Add initial_value (the (Account Peak))) put) (Sub put initial_value);
@@ -188,14 +205,13 @@ Definition barrier_facts (allocation : Z) (ty : type) (value : term) : list term
   Implies (And watched (Equal (the When) next_round)) (Equal value (the Current)) ::
   Implies (All [truth (negb (is_shared k allocation)); untouched;
                 Equal (the Round) zero]) (Equal value (Initial allocation ty (the Offset))) ::
-  Implies (All [truth (recalls s); Equal (the Dirty) (Const allocation); Equal (the LastOffset) (the Offset);
-                Equal (the LastSize) size])
-          (Equal value (Wrap ty (the LastValue))) ::
   map (fun p => Implies (All [untouched; Less zero (the Round); Equal (Mod (the Offset) size) zero])
                         (invariant_at (the Round) (Div (the Offset) size) value (says p)))
       (filter (covers_load allocation ty) (barrier_invariants s)).
 
 Definition load_facts (allocation : Z) (ty : type) (value : term) : list term :=
+  map (fun r => invariant_at (the Round) (the Offset) value (snd r))
+      (filter (fun r => (fst (fst r) =? allocation) && type_beq (snd (fst r)) ty) (readings (remarked s))) ++
   if is_contended k allocation then [] else
   Implies (And sole_writer (is_watched_load allocation ty)) (Equal value own_value) ::
   map (Implies (Equal (the Synced) zero)) (barrier_facts allocation ty value).
@@ -245,10 +261,12 @@ Definition mark (i : instruction) : list instruction := if may_acquire k i then 
 
 Definition observed (i : instruction) : list instruction :=
   match i with
+  | Assign x value =>
+      if existsb (fun b => Pos.eqb (fst b) x && term_eqb (snd b) value) (blurred (remarked s)) then [Choose x] else [i]
   | Require _ condition => [Require Memory condition]
   | Load x a _ => on_load x (at_allocation a) (at_offset a) ++ mark i
   | Store ty a m value =>
-      before_write ty (at_allocation a) (at_offset a) may_store ++
+      before_write ty (at_allocation a) (at_offset a) (in_time (Some value) may_store) ++
       match m with Plain => on_store ty (at_allocation a) (at_offset a) value | _ => mark i end
   | Update x a _ _ _ condition value => on_update x (at_allocation a) (at_offset a) condition value ++ mark i
   | Meet x _ _ mask _ _ => match mask with None => on_barrier | Some _ => mark i end ++ on_leaving x mask
@@ -258,19 +276,21 @@ Definition observed (i : instruction) : list instruction :=
 
 Definition observed_ending (last : terminator) : list instruction := match last with Return => on_return | _ => [] end.
 
-Definition observed_block (before : list instruction) (b : block) : block :=
-  Block (before ++ flat_map observed (instructions b) ++ observed_ending (ending b))
-        match ending b with Abort _ => Abort Memory | last => last end.
+Definition is_own (x : positive) : bool := (x <? first_ghost k)%positive.
 
-(** [lemmas] has some extra assertions for the start of each block. *)
-Fixpoint observed_blocks (lemmas : list (list term)) (all : list block) : list block :=
-  match all with
-  | [] => []
-  | b :: rest => observed_block (map assert (hd [] lemmas)) b :: observed_blocks (tl lemmas) rest
-  end.
+(** A block that does not exist aborts, in a ghost program too. *)
+Definition remarks_at (remark : block -> list term) (b : block) : list term :=
+  match b with Block [] (Abort _) => [] | _ => remark b end.
 
-Definition ghost_program (lemmas : list (list term)) : kernel :=
-  Kernel (locals k) (allocations k) (observed_blocks lemmas (blocks k)).
+Fixpoint observed_code (last : terminator) (todo : list instruction) : list instruction :=
+  map assert (remarks_at (claims (remarked s)) (Block todo last)) ++
+  map suppose (filter (all_vars is_own) (remarks_at (givens (remarked s)) (Block todo last))) ++
+  match todo with [] => observed_ending last | i :: rest => observed i ++ observed_code last rest end.
+
+Definition observed_block (b : block) : block :=
+  Block (observed_code (ending b) (instructions b)) match ending b with Abort _ => Abort Memory | last => last end.
+
+Definition ghost_program : kernel := Kernel (locals k) (allocations k) (map observed_block (blocks k)).
 End GhostProgram.
 
 (** ** The kernels that a ghost program can follow: they keep clear of the ghosts, and each atomic names its
@@ -279,7 +299,7 @@ End GhostProgram.
 Section Tame.
 Variables (k : kernel) (f : frontier).
 
-Definition is_own (x : positive) : bool := (x <? first_ghost k)%positive.
+Local Notation is_own := (is_own k).
 Definition tame_term (t : term) : bool := all_vars is_own t && stays (Some 0) f t.
 Definition tame_array (first : positive) (count : Z) : bool := Zpos first + count <=? Zpos (first_ghost k).
 

@@ -68,7 +68,6 @@ Definition after_store (a : access) (raw : Z) (g : notes) : notes := fun wanted 
   | When => if exact then g Round + 1 else g When
   | Current => if exact then wrap (watched_type d) raw else g Current
   | Dirty => if (g Dirty =? 0) || (g Dirty =? target a) then target a else -1
-  | LastOffset => offset a | LastSize => size a | LastValue => raw
   | _ => g wanted
   end.
 
@@ -117,7 +116,14 @@ Definition is_sole_writer : Prop :=
 
 Definition is_storer : Prop :=
   match d with AtBarriers _ _ => True | AtReturn _ _ _ _ _ => exclusive s = true ->
-    is_sole_writer | AtUpdates _ _ _ _ _ => False end.
+    is_sole_writer | AtUpdates _ _ _ _ _ => window (remarked s) <> None end.
+
+Definition is_in_time (g : notes) (a : access) : Prop :=
+  match window (remarked s), loaded a with
+  | None, _ => True
+  | Some (first, _), None => g Round < first /\ stored a = Some 0
+  | Some (first, limit), Some _ => first <= g Round < limit
+  end.
 
 Definition may_write (a : access) : Prop :=
   ~ In (target a) (read_only s) /\
@@ -130,7 +136,7 @@ Definition obliged (g : notes) (l : label) : Prop :=
       stored a <> None ->
       may_write a /\ (is_exact (target a) (offset a) (size a) = true ->
                       match change_by l with Some (got, put) => towards (watched_trend d) got put = true
-                        | None => is_storer end)
+                        | None => is_storer end /\ is_in_time g a)
   | Arrives (Meeting _ _ WholeBlock) _, AtBarriers p index =>
       let here value := eval M (invariant_values me (g Round + 1) (fixed index) value) in
       let mine := in_charge M me 3 (map (here 0) (writer p)) in
@@ -153,8 +159,6 @@ Record known (g : notes) (allocation : Z) (ty : type) (position value : Z) : Pro
   known_watched : watches_load allocation ty position -> g When = g Round + 1 -> value = g Current;
   known_initial : is_shared k allocation = false -> untouched g allocation ty position -> g Round = 0 ->
                   value = at_launch allocation ty position;
-  known_recent : g Dirty = allocation -> g LastOffset = position -> g LastSize = size_of ty ->
-  value = wrap ty (g LastValue);
   known_invariant : forall p, In p (barrier_invariants s) -> buffer p = allocation -> element_type p = ty ->
     untouched g allocation ty position -> 0 < g Round -> position mod size_of ty = 0 ->
     holds M (invariant_values me (g Round) (position / size_of ty) value) (says p) }.
@@ -163,12 +167,14 @@ Definition foreseen (g : notes) (allocation : Z) (ty : type) (position value : Z
   (In allocation (read_only s) -> value = at_launch allocation ty position) /\
   (is_contended k allocation = false ->
    (is_sole_writer -> watches_load allocation ty position -> value = own g) /\
-   (g Synced = 0 -> known g allocation ty position value)).
+   (g Synced = 0 -> known g allocation ty position value)) /\
+  forall fact, In (allocation, ty, fact) (readings (remarked s)) ->
+    holds M (invariant_values me (g Round) position value) fact.
 
 Definition expected (f : frontier) (g : notes) (l : label) : Prop :=
   match l with
-  | Accesses a => forall v ty, loaded a = Some v -> size a = size_of ty -> 0 < target a < free_allocation f ->
-                  foreseen g (target a) ty (offset a) (wrap ty v)
+  | Accesses a => forall v ty, loaded a = Some v -> stored a = None -> size a = size_of ty ->
+                  0 < target a < free_allocation f -> foreseen g (target a) ty (offset a) (wrap ty v)
   | _ => True
   end.
 
@@ -254,8 +260,22 @@ Lemma holds_may_store : holds M env (may_store s d) -> is_storer.
 Proof.
   unfold may_store, is_storer. generalize holds_sole_writer. generalize is_sole_writer, (sole_writer s d).
   intros alone t sole.
-  case d; [easy| |now intros _ _ _ _ _ []].
+  case d; [easy| |intros _ _ _ _ _ timed%holds_truth; now destruct window].
   intros _ _ _ _ _ [shared%holds_truth|mine%sole]%holds_Or only; [now rewrite only in shared|exact mine].
+Qed.
+
+Lemma holds_in_time (stored : option term) (permitted : term) :
+  holds M env (in_time k s stored permitted) ->
+  holds M env permitted /\
+  match window (remarked s), stored with
+  | None, _ => True
+  | Some (first, _), Some value => g Round < first /\ eval M env value = 0
+  | Some (first, limit), None => first <= g Round < limit
+  end.
+Proof.
+  unfold in_time. destruct window as [[first limit]|], stored; try easy; intros [allowed timed]%holds_And.
+  - apply holds_And in timed as [early%holds_Less zeroed%holds_Equal]. now rewrite eval_the in early.
+  - apply holds_Within in timed. now rewrite eval_the in timed.
 Qed.
 
 Lemma holds_watched_load (allocation : Z) (ty : type) :
@@ -277,13 +297,12 @@ Proof.
       !eval_the.
     cbn [eval]. tauto. }
   clearbody watched clean.
-  repeat apply Forall_cons; [| | |apply Forall_map, Forall_forall; intros p [listed covering]%filter_In];
-    cbn [All]; rewrite holds_Implies, !holds_And, ?holds_truth, ?holds_Less, !holds_Equal, ?eval_next_round, ?eval_Wrap,
+  repeat apply Forall_cons; [| |apply Forall_map, Forall_forall; intros p [listed covering]%filter_In];
+    cbn [All]; rewrite holds_Implies, !holds_And, ?holds_truth, ?holds_Less, !holds_Equal, ?eval_next_round,
       !eval_the.
   - intros [same recent]. apply (known_watched _ _ _ _ _ knows); auto.
   - intros (global%negb_true_iff & fresh & first). cbn [Initial eval]. rewrite eval_the.
     apply (known_initial _ _ _ _ _ knows); auto.
-  - intros (_ & dirty & same_offset & same_size). now apply (known_recent _ _ _ _ _ knows).
   - apply andb_prop in covering as [same_buffer%Z.eqb_eq same_type%internal_type_dec_bl]. unfold holds at 2.
     rewrite eval_invariant.
     cbn [Mod Div eval compute]. rewrite !eval_the. intros (fresh & later & aligned).
@@ -293,7 +312,11 @@ Qed.
 Lemma load_facts_hold (allocation : Z) (ty : type) (value : term) :
   foreseen g allocation ty (g Offset) (eval M env value) -> Forall (holds M env) (load_facts k s d allocation ty value).
 Proof.
-  intros [_ knows]. unfold load_facts. destruct is_contended; [constructor|]. destruct (knows eq_refl) as [alone aloof].
+  intros (_ & knows & read). apply Forall_app. split.
+  { apply Forall_map, Forall_forall. intros [[other width] fact] [listed same]%filter_In. cbn [fst snd] in *.
+    apply andb_prop in same as [->%Z.eqb_eq ->%internal_type_dec_bl]. unfold holds.
+    rewrite eval_invariant, !eval_the. exact (read _ listed). }
+  destruct is_contended; [constructor|]. destruct (knows eq_refl) as [alone aloof].
   constructor.
   - rewrite holds_Implies, holds_And, holds_Equal, holds_sole_writer, eval_own.
     intros [sole watches%holds_watched_load]. auto.

@@ -7,11 +7,11 @@ Local Open Scope Z_scope.
 
 Lemma ghost_programs_pass (k : kernel) (c : contract) (s : setting) (duties : list duty) :
   forall proofs, ghost_programs_checked k c s duties proofs = true -> forall d, In d duties ->
-    exists lemmas, panic_free (ghost_program k s d lemmas) c.
+    panic_free (ghost_program k s d) c.
 Proof.
-  induction duties as [|first rest IH]; intros [|[lemmas o] others]; try easy. cbn [ghost_programs_checked].
+  induction duties as [|first rest IH]; intros [|o others]; try easy. cbn [ghost_programs_checked].
   destruct Checker.check eqn:checked; [|easy]. intros later d [<-|listed]; [|eauto].
-  exists lemmas. apply (CheckerProof.check_sound _ _ _ _ checked), in_eq.
+  apply (CheckerProof.check_sound _ _ _ _ checked), in_eq.
 Qed.
 
 Lemma goals_pass (c : contract) (M : launch) (goals : list (term * term)) :
@@ -49,7 +49,8 @@ Section Methods.
 Local Set Default Proof Using "All".
 Context {run : clean_run} {quiet : calm_run}.
 Context {f : frontier} {s : setting} {memory : Z -> Z -> Z} {allocation : Z} {ty : type} {position claim : term}
-  {proofs : list ghost_proof}.
+  {team : cooperation} {proofs : list ghost_proof}.
+Local Notation told := (informed k s team).
 Hypothesis is_tame : tame k f = true.
 Hypothesis has_shape : (7 <= free_input f)%positive.
 Hypothesis faultless : forall i t p, ~ occurs G i t (Faults p).
@@ -78,34 +79,64 @@ Proof. apply stands, with_input_alike. Qed.
 Lemma ends_alike : contents base (- allocation) = memory allocation.
 Proof. apply stands, alike_refl. Qed.
 
-Lemma duty_done {d : duty} :
-  duty_checked k wider s beyond d proofs = true -> dutiful s d (watching beyond base 0) horizon /\ is_frozen.
+Lemma allowed_watching (index : Z) : allowed wider (watching beyond base index).
+Proof. apply stands, with_input_alike. Qed.
+
+Lemma cooperation_sound (index : Z) (M := watching beyond base index) :
+  cooperation_checked k wider f s team = true ->
+  always M (givens (remarked told)) /\ always_read M (readings (remarked told)).
 Proof.
-  intros [invariant_holds checked]%andb_prop. pose proof (ghost_programs_pass _ _ _ _ _ checked) as passed.
-  assert (done : dutiful s d (watching beyond base 0) horizon).
-  { apply (all_dutiful s f beyond wider base is_tame has_shape extends_real);
-      [intros index; apply stands, with_input_alike| |exact faultless|apply passed, in_eq].
+  assert (silent : forall N, always N (fun _ => [])) by (intros N n t l _ _ remark; now destruct (code _) as [[] []]).
+  assert (unread : forall N, always_read N []) by easy.
+  destruct team as [|n proof|y proof]; [now split| |]; intros [checks ghost]%andb_prop;
+    pose proof (ghost_programs_pass _ _ _ _ _ ghost _ (in_eq _ _)) as passed; (split; [|try apply unread]);
+      try apply silent.
+  - apply andb_prop in checks as [tame_net checked].
+    apply (NetworkProof.check_network_sound wider f n M is_tame has_shape ended faultless (extends_real index)
+      (allowed_watching index)
+             (proj1 stands) tame_net checked).
+    apply (all_claimed (feeding_in s (NetworkProof.claiming k n)) f beyond wider base is_tame has_shape extends_real
+      allowed_watching)
+      with (d := no_duty); easy || (intros; apply silent).
+  - rewrite !andb_true_iff, negb_true_iff, Z.leb_le, Z.ltb_lt, (proj1 stands) in checks.
+    apply (tally_sound y (feeding_in s (tallying y))); try easy; [|intros i low; apply extends_real; lia].
+    apply (all_dutiful _ f beyond wider base is_tame has_shape extends_real allowed_watching);
+      easy || (intros; apply silent).
+Qed.
+
+Lemma duty_done {d : duty} :
+  duty_checked k wider f s team beyond d proofs = true -> dutiful told d (watching beyond base 0) horizon /\ is_frozen.
+Proof.
+  intros [[folded invariant_holds]%andb_prop checked]%andb_prop.
+  pose proof (ghost_programs_pass _ _ _ _ _ checked) as passed.
+  assert (done : dutiful told d (watching beyond base 0) horizon).
+  { apply (all_dutiful told f beyond wider base is_tame has_shape extends_real allowed_watching);
+      [|exact faultless|intros index; now apply cooperation_sound..|apply passed, in_eq].
     intros p listed. split; [apply passed, in_cons, in_map, listed|]. unfold may_have_invariant in *.
     rewrite <- (proj1 stands). exact (proj1 (forallb_forall _ _) invariant_holds p listed). }
-  split; [exact done|]. intros a at_byte. exact (read_only_kept s memory behind a at_byte done).
+  split; [exact done|]. intros a at_byte. exact (read_only_kept told memory behind a at_byte done).
 Qed.
+
+Lemma unstored : window (remarked told) = None.
+Proof. now destruct team. Qed.
 
 Lemma stored_sound {owner : list term} :
   is_contended k allocation = false ->
-  dutiful s (AtReturn allocation ty position owner claim) (watching beyond base 0) horizon ->
+  dutiful told (AtReturn allocation ty position owner claim) (watching beyond base 0) horizon ->
   holds (watching beyond base 0) (fun _ => 0) claim.
-Proof. intros plain done. eapply (claim_holds s f beyond base); eauto using extends_real, ends_alike. Qed.
+Proof. intros plain done. eapply (claim_holds told f beyond base); eauto using extends_real, ends_alike. Qed.
 
 Lemma moved_sound {way : trend} {by_latest : bool} {owner : list term} :
-  dutiful s (AtUpdates allocation ty position way (moved_claim allocation ty position claim way by_latest owner))
+  dutiful told (AtUpdates allocation ty position way (moved_claim allocation ty position claim way by_latest owner))
     (watching beyond base 0) horizon ->
   holds (watching beyond base 0) (fun _ => 0) claim.
 Proof.
   set (M := watching beyond base 0). set (asserted := moved_claim _ _ _ _ _ _ _). set (d := AtUpdates _ _ _ _ _).
   intros done.
-  pose proof (ends_beyond_peaks done ended memory _ extends_real behind exists_first global real sized ends_alike)
+  pose proof (ends_beyond_peaks done ended unstored memory _ extends_real behind exists_first global real sized
+    ends_alike)
     as peaks.
-  destruct (ends_as_a_latest done ended memory _ extends_real behind exists_first global real sized ends_alike)
+  destruct (ends_as_a_latest done ended unstored memory _ extends_real behind exists_first global real sized ends_alike)
     as (u & exists_u & latest). fold M d in peaks, latest.
   destruct (in_charge_exists M (Thread 0 0 0 0 0 0) (map (fixed M) owner)) as [_ (o & exists_o & charged)];
     [now apply (launched_alike f beyond base has_shape extends_real)|].
@@ -139,21 +170,21 @@ Qed.
 End Duty.
 
 Section Added.
-Context {wider : contract} {beyond : frontier} {base : launch} {sh : sharing} {strides : list term}.
+Context {wider : contract} {beyond : frontier} {base : launch} {sh : sharing} {terms : layout}.
 Hypothesis stands : stands_for wider beyond base.
-Hypothesis inside : sharing_stays position sh beyond strides = true.
+Hypothesis inside : sharing_stays position sh beyond terms = true.
 Local Notation d := (AtUpdates allocation ty position Wanders (share_claim ty sh beyond)).
-Local Notation last := (past_tables strides (past_giver beyond)).
+Local Notation last := (past_tables (past_giver beyond)).
 
 (** A launch that names [t] as the giver, and has its table. *)
 Lemma giver_launch (t : thread) :
-  exists N (M := watching last N 0), stands_for (with_clauses wider (share_laws ty sh beyond strides)) last N /\
+  exists N (M := watching last N 0), stands_for (with_clauses wider (share_laws ty sh beyond terms)) last N /\
     alike None beyond base M /\
     forall accounts, holds M (account_values t accounts) (share_claim ty sh beyond) ->
       accounts Given = wrap ty (own_sum sh base t).
 Proof.
   unfold sharing_stays in inside. cbn [forallb] in inside. rewrite !andb_true_iff in inside.
-  destruct inside as [[[(_ & gives_in & count_in & value_in & _) steps_ok] next_ok] strides_ok].
+  destruct inside as [[[(_ & gives_in & count_in & value_in & _) steps_ok] next_ok] terms_ok].
   set (A := Launch (fun i => if (i <? free_input beyond)%positive then input base i
                      else nth (Z.to_nat (Zpos i - Zpos (free_input beyond))) (coordinates t) 0) (contents base)).
   assert (named : alike None beyond base A) by (split; [|easy]; intros i old%Pos.ltb_lt; cbn [A input];
@@ -163,7 +194,7 @@ Proof.
     now rewrite !(proj2 (Pos.ltb_ge _ _)), Z.sub_diag, !Pos2Z.inj_add, !Z.add_simpl_l by lia. }
   assert (one_step : further beyond (past_giver beyond)) by (split; cbn; lia).
   assert (two_steps : further (past_giver beyond) last) by (split; cbn [past_tables free_input free_allocation]; lia).
-  destruct (tables_added strides A (past_giver beyond) (table_entries strides (past_giver beyond) A (fun _ =>
+  destruct (tables_added A (past_giver beyond) (table_entries terms (past_giver beyond) A (fun _ =>
       0) 1 2 ty zero (giver_steps sh beyond) (giver_next sh beyond))) as (N & grown & tabled).
   pose proof (fun later (same : alike None last N later) => alike_trans grown two_steps same) as extends_A.
   pose proof (fun later same => alike_trans named one_step (extends_A later same)) as extends_base.
@@ -172,7 +203,7 @@ Proof.
     intros later same.
     destruct (extended later (extends_base _ same)) as (real_launch & within & final). split; [easy|]. split; [|easy].
     apply (allowed_with _ _ _ within).
-    now apply (fold_laws_hold strides (past_giver beyond) A (fun _ => 0)); auto; apply tabled.
+    now apply (fold_laws_hold terms (past_giver beyond) A (fun _ => 0)); auto; apply tabled.
   - intros accounts. set (env := account_values t accounts).
     assert (also_giver : map (eval M env) (giver beyond) = coordinates t).
     { rewrite <- (is_giver env). cbn [giver map eval]. now rewrite !(proj1 (extends_A _ watched)) by (cbn; lia). }
@@ -181,7 +212,7 @@ Proof.
       now assert (x = 1 \/ x = 2 \/ x = 3 \/ x = 4 \/ x = 5 \/ x = 6)%positive as [->|[->|[->|[->|[->| ->]]]]] by lia.
     intros claimed. change (accounts Given) with (eval M env (Var 7)). rewrite claimed by repeat constructor.
     cbn [If eval]. cbn [compute].
-    rewrite (eval_running strides (past_giver beyond) A _ _ _ _ _ _ _ M _ (tabled _ watched) sized).
+    rewrite (eval_running terms (past_giver beyond) A _ _ _ _ _ _ _ M _ (tabled _ watched) sized).
     unfold giver_steps at 1, own_sum. rewrite !eval_Call, also_giver.
     unfold Meaning.value_at at 1 2. rewrite !(eval_alike (extends_base _ watched)) by assumption.
     fold (call base (gives sh) (coordinates t)).
@@ -194,7 +225,7 @@ Qed.
 
 Lemma added_sound {outlines : list Outline.proof_outline} :
   goals_checked wider (total_goals allocation ty position claim sh) outlines = true ->
-  duty_checked k (with_clauses wider (share_laws ty sh beyond strides)) s last d proofs = true ->
+  duty_checked k (with_clauses wider (share_laws ty sh beyond terms)) f s team last d proofs = true ->
   is_frozen /\ holds base (fun _ => 0) claim.
 Proof.
   intros goals checked. destruct (proj2 (proj2 stands) base (alike_refl _ _ _)) as (real_launch & within & _).
@@ -211,7 +242,8 @@ Proof.
     exact (its_share _ (claimed_at_end (proj1 (duty_done also checked)) ended t exists_t)). }
   destruct (giver_launch (Thread 0 0 0 0 0 0)) as (N & also & same & _).
   destruct (duty_done also checked) as [done frozen]. split; [exact frozen|].
-  pose proof (ends_as_total done ended memory _ (extends_real also) behind exists_first global real sized
+  pose proof (ends_as_total done ended (unstored also) memory _ (extends_real also) behind exists_first global real
+    sized
                (ends_alike also)) as final.
   rewrite (total_same _ (fun t => wrap ty (own_sum sh base t))) in final.
   2: { intros t exists_t%(in_actors t ended). rewrite (given_alike _ _ _ _ _ (same_start _ same)). auto. }
@@ -228,9 +260,9 @@ Proof.
 Qed.
 End Added.
 
-Lemma method_sound {wider : contract} {beyond : frontier} {base : launch} {strides : list term} {how : method} :
+Lemma method_sound {wider : contract} {beyond : frontier} {base : launch} {terms : layout} {how : method} :
   stands_for wider beyond base ->
-  check_method k wider beyond claim (Plan f s strides allocation ty position how proofs) = true ->
+  check_method k wider beyond claim (Plan f s terms team allocation ty position how proofs) = true ->
   is_frozen /\ exists M, alike None beyond base M /\ holds M (fun _ => 0) claim.
 Proof.
   intros stands. destruct how as [owner|way by_latest owner|sh outlines]; cbn [check_method].
@@ -246,7 +278,7 @@ End Methods.
 Theorem check_plan_sound (k : kernel) (c : contract) (post : postcondition) (p : plan) :
   check_plan k c post p = true -> ensures k c [post].
 Proof.
-  destruct p as [f s strides allocation ty position how proofs]. unfold check_plan.
+  destruct p as [f s terms team allocation ty position how proofs]. unfold check_plan.
   destruct prepare as [[more claim beyond]|] eqn:prepared; [|easy].
   rewrite !andb_true_iff, !Z.ltb_lt, Pos.leb_le, negb_true_iff, !forallb_forall.
   intros [[[[[[[is_tame has_shape] old_clauses] global] positive] real] sized] checked] L G memory allowed_L

@@ -9,9 +9,18 @@ Local Open Scope Z_scope.
 
 Record prepared : Set := Prepared { laws : list clause; remaining : term; reached : frontier }.
 
+(** How a block's threads hold a sum's terms. A further table then has the sum before each mark. *)
+Inductive layout : Set :=
+| Undivided
+(** A mark counts terms, of which those from [bound] on are left out. *)
+| InRuns (bound : term)
+(** A mark counts lanes, and a lane has each term at a multiple of [stride] from its own. *)
+| InLanes (stride : term).
+
+Definition measure (how : layout) : term := match how with Undivided => zero | InRuns t | InLanes t => t end.
+
 Section Preparation.
-(** [strides] lists the levels of a tree that adds halves, each half of the one before. *)
-Variables (read_only : list Z) (strides : list term) (start : frontier).
+Variables (read_only : list Z) (how : layout) (start : frontier).
 
 (** What nobody writes ends as it starts. *)
 Fixpoint thawed (t : term) : term :=
@@ -52,30 +61,33 @@ Definition running_laws (table : Z) (ty : type) (low limit next : term) : list c
     Holds (Implies (Less limit low) (Equal (Entry table ty limit) zero));
     ForAll 1 low limit (Holds (Equal (Entry table ty (Add (Var 1) one)) (Wrap ty next))) ].
 
-(** [term] is the summand at [low + Var 1]. *)
-Definition level_laws (table : Z) (ty : type) (low limit term : term) (stride : nat -> Term.term) (level : nat) :
-    list clause :=
-  let entry n := Entry (table + Z.of_nat (S n)) ty in
-  let everywhere t := ForAll 1 zero (stride level) (Holds t) in
-  everywhere (Implies (AtMost (Sub limit low) (stride level))
-                      (Equal (entry level (Var 1)) (If (Less (Var 1) (Sub limit low)) (Wrap ty term) zero))) ::
-  Holds (Implies (Equal (stride level) one) (Equal (entry level zero) (Entry table ty limit))) ::
-  match level with
-  | O => []
-  | S wider => [everywhere (Implies (Equal (stride wider) (Mul (Const 2) (stride level)))
-                                    (Equal (entry level (Var 1))
-                                      (Wrap ty (Add (entry wider (Var 1))
-                                                 (entry wider (Add (Var 1) (stride level)))))))]
-  end.
+Definition farthest_mark : Z := Eval vm_compute in 2 ^ 70.
 
-(** The last table has the partial sums that lead to the widest level, for threads that each add many terms first. *)
-Definition lane_laws (table : Z) (ty : type) (count term stride : term) : list clause :=
-  let entry := Entry (table + Z.of_nat (S (length strides))) ty in
-  [ ForAll 1 zero stride (Holds (Equal (entry (Var 1)) zero));
+Section Layout.
+(** [term] is the summand at [Var 1] from the first. *)
+Variables (table : Z) (ty : type) (count term whole : term).
+Local Notation mark := (Entry (table + 1) ty).
+Local Notation next_mark := (Wrap ty (Sub (mark (Add (Var 1) one)) (mark (Var 1)))).
+
+Definition run_laws (bound : Term.term) : list clause :=
+  let below limit t := ForAll 1 (Const (- farthest_mark)) limit (Holds t) in
+  [ below (Const farthest_mark) (Equal next_mark (If (Within zero (Var 1) bound) (Wrap ty term) zero));
+    below one (Equal (mark (Var 1)) zero);
+    below (Const farthest_mark)
+      (Implies (Or (And (Equal (Var 1) count) (AtMost count bound)) (And (AtMost count (Var 1)) (Equal bound count)))
+               (Equal (mark (Var 1)) whole)) ].
+
+(** The other tables have each lane's sum, and its part before each term. *)
+Definition lane_laws (stride : Term.term) : list clause :=
+  let (lane, part) := (Entry (table + 2) ty, Entry (table + 3) ty) in
+  [ ForAll 1 zero stride (Holds (Equal (part (Var 1)) zero));
     ForAll 1 zero count
-      (Holds (Implies (Less zero stride) (Equal (entry (Add (Var 1) stride)) (Wrap ty (Add (entry (Var 1)) term)))));
-    ForAll 1 count (Add count stride)
-      (Holds (Equal (entry (Var 1)) (Entry (table + Z.of_nat 1) ty (Mod (Var 1) stride)))) ].
+      (Holds (Implies (Less zero stride) (Equal (part (Add (Var 1) stride)) (Wrap ty (Add (part (Var 1)) term)))));
+    ForAll 1 count (Add count stride) (Holds (Equal (part (Var 1)) (lane (Mod (Var 1) stride))));
+    ForAll 1 zero stride (Holds (Implies (AtMost count (Var 1)) (Equal (lane (Var 1)) zero)));
+    ForAll 1 zero stride (Holds (Equal next_mark (lane (Var 1))));
+    Holds (Implies (Less zero stride) (Equal (Wrap ty (Sub (mark stride) (mark zero))) whole)) ].
+End Layout.
 
 Definition fold_laws (vars : positive -> term) (table : Z) (total index : positive) (ty : type)
     (low limit next : term) : list clause :=
@@ -89,24 +101,22 @@ Definition fold_laws (vars : positive -> term) (table : Z) (total index : positi
   end ++
   match summand total index next with
   | Some body =>
-      let (term, stride) :=
-        (at_terms (binding vars index (Add low (Var 1))) body, fun n => at_terms vars (nth n strides zero)) in
-      flat_map (level_laws table ty low limit term stride) (seq 0 (length strides)) ++
-      if (0 <? length strides)%nat then lane_laws table ty (Sub limit low) term (stride 0%nat) else []
+      match how with Undivided => fun _ _ _ _ _ _ => [] | InRuns _ => run_laws | InLanes _ => lane_laws end
+        table ty (Sub limit low) (at_terms (binding vars index (Add low (Var 1))) body) (Entry table ty limit)
+        (at_terms vars (measure how))
   | None => []
   end.
 
 Definition with_laws (more : list clause) (rest : option prepared) : option prepared :=
   option_map (fun p => Prepared (more ++ laws p) (remaining p) (reached p)) rest.
 
-Definition past_tables (f : frontier) : frontier :=
-  Frontier (free_input f) (free_allocation f + Z.of_nat (S (S (length strides)))).
+Definition past_tables (f : frontier) : frontier := Frontier (free_input f) (free_allocation f + 4).
 
 Fixpoint prepare_expression (vars : positive -> term) (f : frontier) (e : expression) : option prepared :=
   match e with
   | Value t => if readable t then Some (Prepared [] (at_terms vars t) f) else None
   | Fold total index ty low limit (Value next) rest =>
-      if (0 <? size_of ty) && readable low && readable limit && readable next && forallb readable strides
+      if (0 <? size_of ty) && readable low && readable limit && readable next && readable (measure how)
       then with_laws (fold_laws vars (free_allocation f) total index ty low limit next)
                      (prepare_expression (binding vars total (Entry (free_allocation f) ty (at_terms vars limit)))
                        (past_tables f) rest)
@@ -184,8 +194,13 @@ Definition table_entries (level : nat) : Z -> Z :=
   | S n, Some body =>
       let (term, count) :=
         (fun i => eval A (assign env index (eval A env low + i)) body, eval A env limit - eval A env low) in
-      if (n <? length strides)%nat then fun p => strided term (eval A env (nth n strides zero)) p (Z.to_nat count)
-      else strided_before term (eval A env (nth 0 strides zero)) count
+      let width := eval A env (measure how) in
+      match how, n with
+      | InRuns _, _ => fun mark => strided term 1 0 (Z.to_nat (Z.min mark width))
+      | _, 0%nat => fun mark => strided_below term width mark (Z.to_nat count)
+      | _, 1%nat => fun lane => strided term width lane (Z.to_nat count)
+      | _, _ => strided_before term width count
+      end
   | _, _ => partial
   end.
 
@@ -194,7 +209,7 @@ Hypothesis extends_A : alike None start A M.
 Hypothesis denoted : forall e x, eval M e (vars x) = env x.
 Hypothesis tabled :
   forall level,
-    (level <= S (length strides))%nat -> contents M (table + Z.of_nat level) = table_bytes (table_entries level).
+    (level <= 3)%nat -> contents M (table + Z.of_nat level) = table_bytes (table_entries level).
 Hypothesis sized : 0 < size_of ty.
 
 Lemma eval_running (e : valuation) (i : term) : eval M e (Entry table ty i) = partial (eval M e i).
@@ -204,10 +219,10 @@ Proof.
 Qed.
 
 Lemma fold_laws_hold :
-  readable low = true -> readable limit = true -> readable next = true -> forallb readable strides = true ->
+  readable low = true -> readable limit = true -> readable next = true -> readable (measure how) = true ->
   Forall (satisfies M (fun _ => 0)) (fold_laws vars table total index ty low limit next).
 Proof.
-  intros low_ok limit_ok next_ok strides_ok.
+  intros low_ok limit_ok next_ok measure_ok.
   pose proof (fun t inside e => @eval_reading M vars t e env extends_A inside (denoted e)) as read.
   pose proof (read _ low_ok) as its_low. pose proof (read _ limit_ok) as its_limit.
   unfold fold_laws. rewrite !Forall_app. repeat apply conj.
@@ -229,49 +244,47 @@ Proof.
     change (eval M (assign _ 1 i) (Var 1)) with i. intros within found. apply (fold_up_finds _ _ _ i); [lia|].
     intros j n. cbn [eval compute].
     destruct (parts env j n) as [-> ->]. intros [-> |earlier]; [destruct (eval A _ body)|]; now destruct n.
-  - assert (entries : forall n e i, (n <= length strides)%nat ->
-             eval M e (Entry (table + Z.of_nat (S n)) ty i) = wrap ty (table_entries (S n) (eval M e i)))
-      by (intros n e i inside; apply eval_Entry; auto using le_n_S).
-    unfold table_entries in entries. destruct summand as [body|] eqn:adds; [|constructor].
-    pose proof (fun n e i inside => eq_trans (entries n e i (Nat.lt_le_incl _ _ inside))
-                                             (f_equal (fun b : bool => wrap ty ((if b then _ else _) (eval M e i)))
-                                               (proj2 (Nat.ltb_lt _ _) inside))) as levels.
-    cbv beta iota in levels. pose proof (fun e i => entries _ e i (le_n _)) as lanes. rewrite Nat.ltb_irrefl in lanes.
-    clear entries.
+  - pose proof (fun n inside e i => eval_Entry e i (tabled n inside) sized) as entries.
+    pose proof (entries 1%nat ltac:(lia)) as marks. pose proof (entries 2%nat ltac:(lia)) as lanes.
+    pose proof (entries 3%nat ltac:(lia)) as parts. pose proof (read _ measure_ok) as its_measure.
+    pose proof eval_running as running. clear entries tabled measure_ok. unfold table_entries in marks, lanes, parts.
+    cbn [Z.of_nat Pos.of_succ_nat Pos.succ] in marks, lanes, parts.
+    destruct summand as [body|] eqn:adds; [|constructor].
+    set (term i := eval A (assign env index (eval A env low + i)) body) in *.
     assert (readable body = true /\ forall i n, eval A (assign (assign env total n) index i) next = n +
              eval A (assign env index i) body) as [body_ok adding].
-    { destruct next as [| | |[] a b c]; try discriminate. destruct (summand_apart adds) as [inside parts].
-      split; [easy|]. intros i n.
-      cbn [eval compute]. now destruct (parts env i n) as [-> ->]. }
-    assert (its_stride : forall n e, (n < length strides)%nat ->
-             eval M e (at_terms vars (nth n strides zero)) = eval A env (nth n strides zero))
-      by (intros n e inside; apply read, (proj1 (forallb_forall _ _) strides_ok), nth_In, inside).
-    apply Forall_app, and_comm, conj.
-    { destruct (Nat.ltb_spec 0 (length strides)) as [some|_]; repeat constructor; cbn [satisfies]; intros m;
-        rewrite ?holds_Implies, ?holds_Less, holds_Equal, ?eval_Wrap; cbn [Add Sub eval compute zero];
-          rewrite !lanes, ?levels by easy;
-        cbn [Add Mod eval compute]; rewrite !its_stride, ?its_low, ?its_limit by easy;
-          change (assign _ 1 m 1%positive) with m; intros within.
-      - unfold strided_before. rewrite Z.mod_small, strided_leaf, (proj2 (Z.ltb_ge _ _)) by lia. apply wrap_zero.
-      - intros wide. rewrite strided_next, wrap_add_left by lia. do 2 f_equal. symmetry.
-        apply (eval_reading _ _ extends_A body_ok), eval_binding; [apply denoted|].
-        cbn [Add eval compute]. now rewrite its_low.
-      - unfold strided_before. now rewrite Z.min_r by lia. }
-    apply Forall_flat_map, Forall_forall. intros level [_ inside]%in_seq. cbn [Nat.add] in inside. unfold level_laws.
-    apply Forall_cons; [|apply Forall_cons; [|destruct level as [|wider]; repeat constructor]]; cbn [satisfies].
-    + intros p. rewrite holds_Implies, holds_AtMost, holds_Equal, levels by easy. cbn [If Less Sub eval compute zero].
-      rewrite truthy_b2z, eval_Wrap, !its_stride, its_low, its_limit by easy. change (assign _ 1 p 1%positive) with p.
-      intros within short.
-      rewrite (eval_reading _ (assign env index (eval A env low + p)) extends_A body_ok), strided_leaf; try lia.
-      * repeat match goal with |- context [?a <? ?b] => destruct (Z.ltb_spec a b) end; auto using wrap_zero; lia.
-      * apply eval_binding; [apply denoted|]. cbn [Add eval compute]. now rewrite its_low.
-    + rewrite holds_Implies, !holds_Equal, levels, eval_running, its_stride, its_limit by easy. intros ->.
-      rewrite (strided_root ty (fun i => eval A (assign env index i) body)). apply fold_up_same. intros i n.
-      now rewrite adding.
-    + intros p. rewrite holds_Implies, !holds_Equal, eval_Wrap. cbn [Add Mul eval compute zero]. rewrite !levels by lia.
-      cbn [Add eval compute].
-      rewrite !its_stride, wrap_add by lia. change (assign _ 1 p 1%positive) with p. intros within ->. f_equal.
-      now apply strided_halves.
+    { destruct next as [| | |[] a b c]; try discriminate. destruct (summand_apart adds) as [inside sides].
+      split; [easy|]. intros i n. cbn [eval compute]. now destruct (sides env i n) as [-> ->]. }
+    assert (its_term : forall e, eval M e (at_terms (binding vars index (Add (at_terms vars low) (Var 1))) body) =
+                                 term (e 1%positive)).
+    { intros e. apply (eval_reading _ _ extends_A body_ok), eval_binding; [apply denoted|].
+      cbn [Add eval compute]. now rewrite its_low. }
+    assert (root : forall e, eval M e (Entry table ty (at_terms vars limit)) =
+                             wrap ty (strided term 1 0 (Z.to_nat (eval A env limit - eval A env low)))).
+    { intros e. unfold term. rewrite running, its_limit, (strided_root ty (fun i => eval A (assign env index i) body)).
+      apply fold_up_same. intros i n. now rewrite adding. }
+    clearbody term. set (width := eval A env (measure how)) in *. clearbody width.
+    destruct how as [|bound|stride]; [apply Forall_nil| |].
+    all: unfold run_laws, lane_laws; repeat apply Forall_cons; try apply Forall_nil;
+      cbn [satisfies]; try lazymatch goal with |- forall _ : Z, _ => intros m end;
+      rewrite ?holds_Implies, ?holds_Or, ?holds_And, ?holds_Less, ?holds_AtMost, !holds_Equal;
+      cbn [If Within And AtMost Less eval compute]; rewrite ?eval_Wrap; cbn [Add Sub eval compute zero one];
+      rewrite ?root, ?marks, ?parts, ?lanes; cbn [Add Mod eval compute zero one];
+      rewrite ?its_term, ?its_measure, ?its_low, ?its_limit, ?truthy_b2z, ?wrap_sub;
+      try change (assign _ 1 m 1%positive) with m; intros within.
+    + destruct (Z.leb_spec 0 m), (Z.ltb_spec m width); cbn [andb];
+        try (replace (Z.to_nat (Z.min (m + 1) width)) with (Z.to_nat (Z.min m width)) by lia;
+             now rewrite Z.sub_diag, wrap_zero).
+      replace (Z.to_nat (Z.min (m + 1) width)) with (S (Z.to_nat (Z.min m width))) by lia. cbn [strided].
+      now rewrite Z.mod_1_r, Z.add_simpl_l, Z2Nat.id, Z.min_l by lia.
+    + replace (Z.to_nat _) with 0%nat by lia. apply wrap_zero.
+    + intros same. do 3 f_equal. lia.
+    + unfold strided_before. rewrite Z.mod_small, strided_leaf, (proj2 (Z.ltb_ge _ _)) by lia. apply wrap_zero.
+    + intros wide. now rewrite strided_next, wrap_add_left by lia.
+    + unfold strided_before. now rewrite Z.min_r by lia.
+    + intros short. rewrite strided_leaf, (proj2 (Z.ltb_ge _ _)) by lia. apply wrap_zero.
+    + now rewrite strided_below_next.
+    + now rewrite strided_below_all.
 Qed.
 End Fold.
 
@@ -297,7 +310,7 @@ Qed.
 
 Lemma tables_added (M : launch) (f : frontier) (entries : nat -> Z -> Z) :
   exists N, alike None f M N /\ forall later, alike None (past_tables f) N later ->
-    forall level, (level <= S (length strides))%nat ->
+    forall level, (level <= 3)%nat ->
                                 contents later (free_allocation f + Z.of_nat level) = table_bytes (entries level).
 Proof.
   exists (Launch (input M) (fun a => if a <? free_allocation f then contents M a
@@ -316,7 +329,7 @@ Proof.
     destruct (settled M) as (kept & N & [same values]%denoted & claimed); [apply alike_refl|now split|constructor|].
     cbn [evaluate]. now rewrite <- (eval_reading _ _ same inside (values (fun _ => 0))). }
   destruct next as [next|]; [|easy]. destruct (_ && _) eqn:checks; [|easy]. rewrite !andb_true_iff, Z.ltb_lt in checks.
-  destruct checks as [[[[sized low_ok] limit_ok] next_ok] strides_ok].
+  destruct checks as [[[[sized low_ok] limit_ok] next_ok] measure_ok].
   destruct prepare_expression as [q|] eqn:rest_done; [|easy].
   intros [= <-] [started denoted] settled.
   destruct (tables_added M f (table_entries env total index ty low limit next)) as (N & grown & tabled).

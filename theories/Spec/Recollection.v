@@ -16,11 +16,6 @@ Record tracks_stores (n : nat) (g : notes) : Prop := {
   tracks_round : g Round = Z.of_nat (round t n);
   tracks_dirty : forall w a, (w < n)%nat -> stores w a -> round t w = round t n -> 0 < target a -> g Dirty = target a \/
     g Dirty = -1;
-  tracks_last : 0 < g Dirty ->
-    exists w a v, (w < n)%nat /\ occurs G w t (Accesses a) /\ stored a = Some v /\ round t w = round t n /\
-      target a = g Dirty /\
-                  offset a = g LastOffset /\ size a = g LastSize /\ same_bytes (size a) (g LastValue) v /\
-                  forall later b, (w < later < n)%nat -> ~ stores later b;
   tracks_watched :
     g When = 0 /\ (forall w a, (w < n)%nat -> stores w a -> ~ exact a) \/
     exists w a v, (w < n)%nat /\ occurs G w t (Accesses a) /\ stored a = Some v /\ exact a /\
@@ -42,7 +37,7 @@ Record tracks (n : nat) (g : notes) : Prop := {
   tracks_accounts : forall which, g (Account which) = ledger which n }.
 
 Lemma tracks_start : tracks 0 (fun _ => 0).
-Proof. split; [|easy..]. split; [reflexivity|lia|lia|left; split; [easy|lia]]. Qed.
+Proof. split; [|easy..]. split; [reflexivity|lia|left; split; [easy|lia]]. Qed.
 
 Lemma exact_iff (a : access) :
   exact a <-> size a = size_of (watched_type d) /\ target a = watched_buffer d /\ offset a = watched_start d M.
@@ -69,14 +64,10 @@ Lemma tracks_unchanged {n : nat} {g after : notes} :
   (forall wanted, is_about_stores wanted -> after wanted = g wanted) -> tracks_stores (S n) after.
 Proof.
   intros tracked idle same_round same.
-  split; [| | |apply (watched_unchanged tracked); [now intros a []%idle|now apply same..]];
+  split; [| |apply (watched_unchanged tracked); [now intros a []%idle|now apply same..]];
     rewrite !same, same_round by easy.
   - apply tracked.
   - intros w a [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases; [now apply tracked|now intros []%idle].
-  - intros (w & a & v & before & happens & puts & this_round & its_target & its_offset & its_size & value &
-             last)%(tracks_last _ _ tracked).
-    exists w, a, v. repeat apply conj; auto. intros later b between.
-    destruct (Nat.eq_dec later n) as [->|other]; [apply idle|apply last; lia].
 Qed.
 
 Lemma stores_tracked {n : nat} {l : label} {g after : notes} :
@@ -95,8 +86,6 @@ Proof.
       * pose proof (tracks_dirty _ _ tracked w b earlier storing this_round real).
         destruct (Z.eqb_spec (g Dirty) 0), (Z.eqb_spec (g Dirty) buffer); cbn [orb]; lia.
       * apply only in storing as [[= <-] _]. destruct (_ || _); auto.
-    + rewrite !changed, counted by easy. cbn [after_store target a]. destruct (_ || _); [intros _|easy]. exists n, a, v.
-      repeat apply conj; auto. lia.
     + destruct (is_exact d M buffer position count) eqn:hit.
       * right. exists n, a, v. rewrite !changed by easy. cbn [after_store target offset size a].
         rewrite hit, (tracks_round _ _ tracked).
@@ -104,11 +93,10 @@ Proof.
         intros sized. apply bytes; lia.
       * apply (watched_unchanged tracked); [intros b [[= <-] _]%only; unfold exact; cbn; congruence|..];
           rewrite changed by easy; cbn [after_store target offset size a]; now rewrite hit.
-  - split; [| | |apply (watched_unchanged tracked); [now intros a []%only|now apply changed..]];
+  - split; [| |apply (watched_unchanged tracked); [now intros a []%only|now apply changed..]];
       rewrite changed by easy.
     + rewrite (tracks_round _ _ tracked). lia.
     + intros w a before _ this_round. pose proof (round_grows t (proj1 (Nat.lt_succ_r _ _) before)). lia.
-    + easy.
 Qed.
 
 Lemma tracks_event {n : nat} {l : label} {g after : notes} :

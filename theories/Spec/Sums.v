@@ -84,16 +84,34 @@ Proof.
   rewrite Z.mod_small in apart; lia.
 Qed.
 
-Lemma strided_halves (term : Z -> Z) (stride p : Z) (count : nat) :
-  0 <= p < stride ->
-  strided term stride p count = strided term (2 * stride) p count + strided term (2 * stride) (p + stride) count.
+(** The sum of the terms whose position, modulo [stride], is below [p]. *)
+Fixpoint strided_below (term : Z -> Z) (stride p : Z) (count : nat) : Z :=
+  match count with
+  | O => 0
+  | S n => strided_below term stride p n + if Z.of_nat n mod stride <? p then term (Z.of_nat n) else 0
+  end.
+
+Lemma strided_below_next (term : Z -> Z) (stride p : Z) (count : nat) :
+  strided_below term stride (p + 1) count - strided_below term stride p count = strided term stride p count.
 Proof.
-  intros inside. induction count as [|n IH]; [reflexivity|]. cbn [strided].
-  rewrite IH, (Z.mul_comm 2), Z.rem_mul_r by lia.
-  pose proof (Z.mod_pos_bound (Z.of_nat n) stride ltac:(lia)).
-  pose proof (Z.mod_pos_bound (Z.of_nat n / stride) 2 eq_refl).
-  assert ((Z.of_nat n / stride) mod 2 = 0 \/ (Z.of_nat n / stride) mod 2 = 1) as [-> | ->] by lia;
-    repeat match goal with |- context [?a =? ?b] => destruct (Z.eqb_spec a b) end; lia.
+  induction count as [|n IH]; [reflexivity|]. cbn [strided strided_below]. generalize (Z.of_nat n mod stride). intros r.
+  destruct (Z.ltb_spec r p), (Z.ltb_spec r (p + 1)), (Z.eqb_spec r p); lia.
+Qed.
+
+Lemma strided_below_all (term : Z -> Z) (stride : Z) (count : nat) :
+  0 < stride -> strided_below term stride stride count - strided_below term stride 0 count = strided term 1 0 count.
+Proof.
+  intros wide. induction count as [|n IH]; [reflexivity|]. cbn [strided strided_below]. rewrite Z.mod_1_r.
+  pose proof (Z.mod_pos_bound (Z.of_nat n) stride wide) as inside. revert inside. generalize (Z.of_nat n mod stride).
+  intros r inside. destruct (Z.ltb_spec r stride), (Z.ltb_spec r 0); cbn [Z.eqb]; lia.
+Qed.
+
+Lemma wrap_sub (ty : type) (m n : Z) : wrap ty (wrap ty m - wrap ty n) = wrap ty (m - n).
+Proof.
+  unfold Z.sub at 1. rewrite wrap_add_left, !wrap_mod. destruct (range_of ty) as [[least count]|]; [|reflexivity].
+  f_equal.
+  replace (m + - _ - least) with (m - 2 * least - (n - least) mod count) by lia. rewrite Zminus_mod_idemp_r. f_equal.
+  lia.
 Qed.
 
 Lemma strided_root (ty : type) (term : Z -> Z) (low : Z) (count : nat) :

@@ -98,21 +98,12 @@ Proof.
   - intros (i & reply & found%nth_error_In)%ended. now exists (Event t reply Returns).
 Qed.
 
-Section Updates.
-(* Otherwise a theorem takes whichever hypotheses lia has looked at. *)
-Local Set Default Proof Using "All".
-Context {run : clean_run} {quiet : calm_run}.
-Context {s : setting} {beyond : frontier} {base : launch} {allocation : Z} {ty : type} {position claim : term} {way :
-    trend}.
-Local Notation d := (AtUpdates allocation ty position way claim).
-Local Notation M := (watching beyond base 0).
-Hypothesis done : dutiful s d M horizon.
-Hypothesis ended : complete L G.
-
-Theorem claimed_at_end (t : thread) :
-  launched L t -> holds M (account_values t (fun which => ledger d M t which horizon)) claim.
+Theorem claimed_at_end {run : clean_run} {quiet : calm_run} {s : setting} {M : launch} {allocation : Z} {ty : type}
+    {position claim : term} {way : trend} (d := AtUpdates allocation ty position way claim) :
+  dutiful s d M horizon -> complete L G ->
+  forall t, launched L t -> holds M (account_values t (fun which => ledger d M t which horizon)) claim.
 Proof.
-  intros [j returns]%ended. pose proof (all_early _ _ _ returns) as early.
+  intros done ended t [j returns]%ended. pose proof (all_early _ _ _ returns) as early.
   destruct (done j t _ early returns) as (g & tracked & kept).
   assert (closed_then : forall which n, (j <= n)%nat -> ledger d M t which n = g (Account which)).
   { induction 1 as [|n later IH]; [symmetry; apply tracked|]. cbn [ledger]. unfold change_at.
@@ -124,6 +115,17 @@ Proof.
   unfold account_values. now rewrite !closed_then by lia.
 Qed.
 
+Section Updates.
+(* Otherwise a theorem takes whichever hypotheses lia has looked at. *)
+Local Set Default Proof Using "All".
+Context {run : clean_run} {quiet : calm_run}.
+Context {s : setting} {beyond : frontier} {base : launch} {allocation : Z} {ty : type} {position claim : term} {way :
+    trend}.
+Local Notation d := (AtUpdates allocation ty position way claim).
+Local Notation M := (watching beyond base 0).
+Hypothesis done : dutiful s d M horizon.
+Hypothesis ended : complete L G.
+Hypothesis unstored : window (remarked s) = None.
 Context {f : frontier}.
 Variables (memory : Z -> Z -> Z) (viewer : thread).
 Hypothesis extends_L : forall index, alike (Some 0) f L (watching beyond base index).
@@ -154,7 +156,8 @@ Lemma strike_updates {n : nat} {u : thread} {a : access} :
     towards way (wrap ty got) (wrap ty put) = true.
 Proof.
   intros happens (puts & overlap & _). destruct (done n u _ (all_early _ _ _ happens) happens) as (g & _ & kept).
-  destruct (kept puts) as [[_ hit] moves]. specialize (hit overlap). specialize (moves hit). unfold change.
+  destruct (kept puts) as [[_ hit] moves]. specialize (hit overlap). destruct (moves hit) as [moved _]. clear moves.
+  unfold change.
   pose proof happens as [reply ->].
   destruct a as [buffer start bytes m [got|] [put|]]; try easy. exists got, put.
   cbn [label_of change_by target offset size] in *. now rewrite hit in *.

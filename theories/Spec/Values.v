@@ -37,6 +37,18 @@ Definition may_have_invariant (k : kernel) (c : contract) (beyond : frontier) (p
   forallb (stays None beyond) (says p :: since p :: writer p) && negb (early_exit c) &&
   (is_shared k (buffer p) || negb (synchronises k)).
 
+Section Remarks.
+Context {run : clean_run}.
+
+(** Whenever a thread comes to a remark about the kernel's own locals, that holds. *)
+Definition always (M : launch) (remark : block -> list term) : Prop :=
+  forall n t l, occurs G n t l -> agrees k M t remark (state_at t n).
+
+Definition always_read (M : launch) (all : list (Z * type * term)) : Prop :=
+  forall n t a v ty fact, occurs G n t (Accesses a) -> loaded a = Some v -> stored a = None -> size a = size_of ty ->
+    In (target a, ty, fact) all -> holds M (invariant_values t (Z.of_nat (round t n)) (offset a) (wrap ty v)) fact.
+End Remarks.
+
 Section Values.
 Context {run : clean_run} {quiet : calm_run}.
 Variables (s : setting) (f beyond : frontier) (c' : contract) (base : launch).
@@ -45,7 +57,7 @@ Variables (s : setting) (f beyond : frontier) (c' : contract) (base : launch).
 Definition watching (index : Z) : launch := with_input base (free_input beyond) index.
 Definition duty_of (p : barrier_invariant) : duty := AtBarriers p (Input (free_input beyond)).
 
-Definition passes (d : duty) : Prop := exists lemmas, panic_free (ghost_program k s d lemmas) c'.
+Definition passes (d : duty) : Prop := panic_free (ghost_program k s d) c'.
 
 Hypothesis is_tame : tame k f = true.
 Hypothesis has_shape : (7 <= free_input f)%positive.
@@ -199,7 +211,7 @@ Proof.
     apply (unwritten_own held_here clear (le_n _) tracked); [auto using same_block_refl|now rewrite <- same_type|lia]. }
   assert (u = t) as ->.
   { destruct (done w u _ early writing) as (h & _ & kept). destruct (kept (proj1 struck)) as [_ storer].
-    specialize (storer (strike_exact done early writing struck)).
+    specialize (storer (strike_exact done early writing struck)). apply proj1 in storer.
     destruct (proj1 (all_calm _ _ _ writing)) as [_ [stores_only|loads_only]];
       [destruct struck as (_ & [-> _] & _); exact watched_plain| |now destruct (proj1 struck)].
     destruct b. cbn in stores_only. subst. cbn [change_by] in storer. destruct d; try easy.
@@ -326,37 +338,32 @@ Proof.
   - intros _ earlier%settled first. apply (value_at_launch ty held); cbn; try easy; [|lia].
     intros w u b between writing struck.
     destruct (earlier w u b (proj2 between) writing struck). lia.
-  - intros dirty same_offset same_size.
-    destruct (tracks_last _ _ _ _ _ tracked)
-      as (w & b & value & before & writing & puts & this_round & its_target & its_offset & bytes & raw & last); [lia|].
-    assert (struck : strikes e t b) by (repeat split; cbn; auto using same_block_refl; congruence || lia).
-    rewrite (raw ty) by (easy || lia). apply (value_of_store ty held before writing struck); cbn; try congruence.
-    apply (own_write_last writing before this_round struck). intros later x between also hit.
-    exact (last later x between (strike_stores (e := e) plain also hit)).
   - intros p listed same_buffer same_type earlier%settled later aligned. rewrite its_round in *.
     apply invariant_kept; auto. lia.
 Qed.
 End Load.
 
 Hypothesis faultless : forall i t p, ~ occurs G i t (Faults p).
+Hypothesis given : forall index, always (watching index) (givens (remarked s)).
+Hypothesis read : forall index, always_read (watching index) (readings (remarked s)).
 
-Theorem all_dutiful (n : nat) : forall d index, passes d -> dutiful d (watching index) n.
+Lemma all_followed (n : nat) :
+  forall d index, passes d ->
+    dutiful d (watching index) n /\
+    forall t, launched L t -> exists g, tracks d (watching index) t n g /\
+      followed k c' s d (watching index) t (state_at t n) g.
 Proof.
-  enough (forall d index lemmas, panic_free (ghost_program k s d lemmas) c' ->
-          dutiful d (watching index) n /\
-          forall t, launched L t -> exists g, tracks d (watching index) t n g /\
-            followed k c' s d lemmas (watching index) t (state_at t n) g) as both
-    by (intros d index [lemmas passed]; now apply (both d index lemmas)).
-  induction n as [|n IH]; intros d index lemmas passed.
+  induction n as [|n IH]; intros d index passed.
   { split; [easy|]. intros t exists_t. exists (fun _ => 0). split; [apply tracks_start|].
-    apply (followed_start k c' s d lemmas _ t); auto. now apply launched_alike. }
-  destruct (IH d index lemmas passed) as [done following].
+    apply followed_start. }
+  destruct (IH d index passed) as [done following].
   assert (stepped : forall t reply l, nth_error (events G) n = Some (Event t reply l) ->
             exists g, tracks d (watching index) t n g /\
-              keeps_up k c' s d lemmas f (watching index) t g l (state_at t (S n))).
+              keeps_up k c' s d f (watching index) t g l (state_at t (S n))).
   { intros t reply l found. pose proof (ex_intro _ reply found : occurs G n t l) as happens.
     destruct (following t (occurs_launched happens)) as (g & tracked & there). exists g. split; [exact tracked|].
-    eapply follows_step; eauto using code_tame, event_steps; [apply launched_alike, (occurs_launched happens)|].
+    eapply follows_step; eauto using code_tame, event_steps;
+      [apply launched_alike, (occurs_launched happens)|exact (given index _ _ _ happens)|].
     intros p ->. exact (faultless _ _ _ happens). }
   split.
   - intros i t l [earlier| ->]%Nat.lt_succ_r%Nat.lt_eq_cases; [now apply done|].
@@ -364,15 +371,26 @@ Proof.
   - intros t exists_t. destruct (past_cases t n) as [(reply & l & found)|idle].
     + pose proof (ex_intro _ reply found : occurs G n t l) as happens.
       destruct (stepped _ _ _ found) as (g & tracked & _ & (after & changed & there)).
-      * destruct l; try exact I. intros v ty gets its_size real.
+      * destruct l; try exact I. intros v ty gets only its_size real.
         split; [exact (read_only_load happens gets its_size real _ _ done)|].
+        split; [|intros fact; rewrite (tracks_round _ _ _ _ _ tracked); now apply read].
         intros plain. split; [exact (sole_load happens gets its_size real plain _ _ _ done tracked)|].
         intros apart%(tracks_synced _ _ _ _ _ tracked).
         apply (load_known happens gets its_size real plain apart); [exact done| |exact tracked].
-        intros p [[more passed_p] _]%invariants_pass other. apply (IH _ other more passed_p).
+        intros p [passed_p _]%invariants_pass other. apply (IH _ other passed_p).
       * exists after. split; [exact (tracks_event _ _ _ tracked happens changed)|exact there].
     + destruct (following t exists_t) as (g & tracked & there). exists g. unfold state_at. rewrite idle.
       split; [now apply tracks_idle|exact there].
+Qed.
+
+Theorem all_dutiful (n : nat) (d : duty) (index : Z) : passes d -> dutiful d (watching index) n.
+Proof. intros passed. now apply (all_followed n d index). Qed.
+
+Theorem all_claimed (d : duty) (index : Z) : passes d -> always (watching index) (claims (remarked s)).
+Proof.
+  intros passed n t l exists_t%occurs_launched.
+  destruct (proj2 (all_followed n d index passed) t exists_t) as (g & _ & there).
+  eapply followed_claims; eauto. now apply launched_alike.
 Qed.
 
 Variable memory : Z -> Z -> Z.

@@ -23,12 +23,33 @@ func plan(p *spec.Plan) coq.Term {
 	invariants := coq.ListOf(p.Invariants, func(q spec.BarrierInvariant) coq.Term {
 		return coq.App("GhostProgram.BarrierInvariant", coq.Int(q.Buffer), emit.Name(q.Type), emit.Term(q.Says), emit.Term(q.Since), terms(q.Writer[:]))
 	})
-	proofs := coq.Map(p.Proofs, func(m spec.GhostProof) coq.Term {
-		return coq.App("Plan.GhostProof", coq.ListOf(m.Lemmas, terms), Outline(m.Outline))
-	})
-	return coq.App("Plan.Plan", coq.App("Scope.Frontier", coq.Positive(p.Free.Input), coq.Int(p.Free.Allocation)),
-		coq.App("GhostProgram.Setting", coq.ListOf(p.ReadOnly, coq.Int[int]), invariants, coq.Bool(p.Recalls), coq.Bool(p.Exclusive)), terms(p.Strides),
-		coq.Int(p.Result.Allocation), emit.Name(p.Result.Type), emit.Term(p.Result.Offset), method(p), coq.Lines(proofs...))
+	setting := coq.App("GhostProgram.Setting", coq.ListOf(p.ReadOnly, coq.Int[int]), invariants, coq.Bool(p.Exclusive), coq.Ident("GhostProgram.no_remarks"))
+	return coq.App("Plan.Plan", coq.App("Scope.Frontier", coq.Positive(p.Free.Input), coq.Int(p.Free.Allocation)), setting, layout(p), cooperation(p),
+		coq.Int(p.Result.Allocation), emit.Name(p.Result.Type), emit.Term(p.Result.Offset), method(p), coq.Lines(coq.Map(p.Proofs, Outline)...))
+}
+
+func layout(p *spec.Plan) coq.Term {
+	switch p.Layout {
+	case spec.InRuns:
+		return coq.App("Preparation.InRuns", emit.Term(p.Measure))
+	case spec.InLanes:
+		return coq.App("Preparation.InLanes", emit.Term(p.Measure))
+	default:
+		return coq.Ident("Preparation.Undivided")
+	}
+}
+
+func cooperation(p *spec.Plan) coq.Term {
+	switch y := p.Tally; {
+	case p.Network != nil:
+		return coq.App("Plan.ByNetwork", foldingNetwork(p.Network), Outline(p.Feeding))
+	case y != nil:
+		tally := coq.App("Tally.Tally", coq.Int(y.Bin.Allocation), emit.Name(y.Bin.Type), emit.Term(y.Bin.Offset),
+			coq.Int(y.Opens), coq.Int(y.Closes), emit.Term(y.Counting), emit.Term(y.Before))
+		return coq.App("Plan.ByTally", tally, Outline(p.Feeding))
+	default:
+		return coq.Ident("Plan.Apart")
+	}
 }
 
 func method(p *spec.Plan) coq.Term {

@@ -32,10 +32,11 @@ type Access struct {
 
 // Accesses runs one thread symbolically, and lists what it does to writable memory, loops unrolled
 // as a proof unrolls them. If it is to keep fills, that leaves out the loops that only fill shared memory.
-func Accesses(ctx context.Context, k *kernel.Kernel, keepFills bool) []Access {
+func Accesses(ctx context.Context, k *kernel.Kernel, keepFills bool, rolled ...int) []Access {
 	shown := showingValues(k)
 	s := newSearch(ctx, shown, nil)
-	e := s.explorer(strategy{keepsFills: keepFills}, outline.Plan{})
+	e := s.explorer(strategy{keepsFills: keepFills, listsAccesses: true}, outline.Plan{})
+	e.Rolled = rolled
 	root := e.explore()
 	if e.stopped() {
 		return nil

@@ -25,6 +25,8 @@ type Guidance struct {
 	Steps map[kernel.Site][]*term.Term
 	// Results are locals in which loops gather their results.
 	Results []int
+	// Rolled are the headers of loops that it is no use to unroll.
+	Rolled []int
 	// Sure says that the steps about memory are likely to hold, and so worth a full effort. A thorough
 	// attempt then spends as much on the hints, in place of unrolling loops.
 	Sure bool
@@ -182,6 +184,25 @@ func withoutInnerWraps(t *term.Term) *term.Term {
 	return term.Mod(bare(t.Args[0]), t.Args[1])
 }
 
+// withoutSignedWraps is [withoutInnerWraps] for a signed type.
+func withoutSignedWraps(ty term.Type, t *term.Term) *term.Term {
+	var bare func(*term.Term) *term.Term
+	bare = func(sub *term.Term) *term.Term {
+		switch inner := Unwrapped(ty, sub); {
+		case inner != sub:
+			return bare(inner)
+		case sub.Is(term.OpAdd) || sub.Is(term.OpSub):
+			return term.Apply(sub.Op, bare(sub.Args[0]), bare(sub.Args[1]))
+		default:
+			return sub
+		}
+	}
+	if !ty.Signed() || Unwrapped(ty, t) == t {
+		return t
+	}
+	return term.Wrap(ty, bare(t))
+}
+
 // wrapEachChoice moves the wrap-around of a result inside the choice of what to add to it.
 func (e *explorer) wrapEachChoice(p *path, local int) {
 	value, ty := p.Store[outline.Local(local)], e.Kernel.Type(local)
@@ -232,6 +253,7 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 		if value := p.Store[outline.Local(in.Target)]; value != nil {
 			e.rewrite(p, outline.Local(in.Target), e.resolved(p, value))
 			e.rewrite(p, outline.Local(in.Target), withoutInnerWraps(p.Store[outline.Local(in.Target)]))
+			e.rewrite(p, outline.Local(in.Target), withoutSignedWraps(e.Kernel.Type(in.Target), p.Store[outline.Local(in.Target)]))
 			e.wrapEachChoice(p, in.Target)
 		}
 	case kernel.Require:
@@ -243,6 +265,7 @@ func (e *explorer) afterValue(p *path, s kernel.Statement, knownBefore int) {
 			last = e.regularise(p, last)
 			p.Facts[last].Origin = outline.Checked
 			plain = e.plainly(p, p.Facts[last].Term)
+			e.equateOffsets(p, p.Facts[last].Term, plain)
 			if p.Facts[last].Origin = outline.Given; plain == p.Facts[last].Term || !e.have(p, plain, arith.Normal) {
 				return
 			}

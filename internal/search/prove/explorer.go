@@ -155,6 +155,9 @@ func (e *explorer) block(p *path) []*path {
 			return ends
 		}
 	}
+	if len(block.Statements) == 0 {
+		e.takeSteps(p)
+	}
 	switch end := block.Terminator.(type) {
 	case kernel.Goto:
 		return e.jump(p, end.Target)

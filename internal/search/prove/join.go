@@ -74,7 +74,9 @@ func (e *explorer) merge(paths []*path) *path {
 		return every(paths, func(p *path) bool { return p.Store[slot] != nil })
 	})
 	for _, slot := range slots {
-		c.chosen[slot] = c.conditional(slot)
+		if c.chosen[slot] = c.conditional(slot); c.chosen[slot] == nil && (e.strategy.values || e.strategy.listsAccesses) {
+			c.chosen[slot] = c.padded(slot)
+		}
 	}
 	for !e.stopped() {
 		j, arguments := c.cutPoint(slots, e.nextSymbol)

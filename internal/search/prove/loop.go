@@ -111,7 +111,7 @@ func (e *explorer) decideFlags(paths []*path, held []outline.Binding) []*path {
 // variables have no linear closed form, and which therefore is usually short.
 func (e *explorer) unrollingLimit(l *flow.Loop, guess *probe) int {
 	switch {
-	case e.tooLong[l.Header] > 0:
+	case e.tooLong[l.Header] > 0 || slices.Contains(e.Rolled, l.Header):
 		return 0
 	case e.strategy.ranks:
 		if guess.irregular && slices.ContainsFunc(guess.variables, func(v *variable) bool { return v.isOpen() && v.first.IsConst() }) {

@@ -33,8 +33,10 @@ func (e *explorer) resolved(p *path, t *term.Term) *term.Term {
 			return fixed[normal(t)]
 		case t.Kind != term.KindApply:
 			return t
+		case t.Is(term.OpPow2) && t.Args[0].Is(term.OpMod) && e.plainly(p, term.Within(term.Zero, t.Args[0].Args[0], t.Args[0].Args[1])).IsTrue():
+			return term.Pow2(resolve(t.Args[0].Args[0])) // a shift by less than the width
 		case t.Is(term.OpInitial):
-			return term.Apply(t.Op, normal(resolve(t.Args[0])))
+			return term.Apply(t.Op, e.plainOffset(p, resolve(t.Args[0]), fixed))
 		default:
 			if t = term.Apply(t.Op, resolve(t.Args[0]), resolve(t.Args[1]), resolve(t.Args[2])); isDigit(t) {
 				return cmp.Or(fixed[normal(t)], t)

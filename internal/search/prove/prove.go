@@ -17,6 +17,8 @@ import (
 
 // strategy turns on what costs proof time and what most kernels do without.
 type strategy struct {
+	// listsAccesses is for [Accesses].
+	listsAccesses bool
 	// uniformValues tracks what threads read alike from memory or from a meeting.
 	uniformValues bool
 	// publishes has each meeting show that threads agree on their loop variables.

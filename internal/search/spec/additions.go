@@ -24,6 +24,9 @@ func (s *search) additions(base Plan, p *prepared) (all []Plan) {
 			continue
 		}
 		who := updatersOf(update, base.Result)
+		if from := reaching([]prove.Access{update}, base.Result, p)[0]; len(update.Loops) > 0 && update.Round != term.Zero {
+			who.fixed[term.Var(kernel.ThreadX)] = from.At(term.Var(kernel.ThreadX)) // a loop goes through the block's totals
+		}
 		for _, w := range s.walks(sum, base.Result, update, who) {
 			if base.Sharing, ok = w.sharing(sum, who); ok && !slices.ContainsFunc(all, base.sharesAlike) {
 				all = append(all, s.withInvariants(base, base.shared(p))...)

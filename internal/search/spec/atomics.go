@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"context"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
@@ -54,7 +53,11 @@ func synchronises(k *kernel.Kernel) bool {
 
 // survey lists the kernel's reads and updates, by running one in which a store stands for each.
 // An update's Value is what it would make of zero.
-func (s *search) survey(ctx context.Context) {
+func (s *search) survey() {
+	if s.surveyed {
+		return
+	}
+	s.surveyed = true
 	shown, atomic := *s.kernel, contended(s.kernel)
 	shown.Blocks = slices.Clone(shown.Blocks)
 	for b, block := range shown.Blocks {
@@ -79,7 +82,7 @@ func (s *search) survey(ctx context.Context) {
 		}
 		shown.Blocks[b].Statements = code
 	}
-	for _, a := range prove.Accesses(ctx, &shown, false) {
+	for _, a := range prove.Accesses(s.ctx, &shown, false, foldingLoops(s.kernel)...) {
 		switch {
 		case a.Value == nil:
 		case slices.Contains(atomic, a.Allocation):
@@ -103,7 +106,9 @@ func (s *search) readsIn(t *term.Term, result Element) (all []Element) {
 // updateGuidance is [search.guidance] for the return, where updates write the result.
 func (s *search) updateGuidance(built *kernel.Kernel, o *ghostProgram, p *prepared) (g prove.Guidance) {
 	if o.plan.Method == Added {
-		g = s.shareGuidance(built, o)
+		if g = s.shareGuidance(built, o); o.plan.Tally != nil {
+			s.splitAtFlush(&g, o, p)
+		}
 	} else {
 		g = s.extremeGuidance(built, o, p)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
-	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -26,19 +25,6 @@ func settles(p *prepared, result Element, value *term.Term) *term.Term {
 		return term.Implies(term.Equal(value, result.final()), p.claim)
 	}
 	return withValue(p.claim, result.final(), value)
-}
-
-// choices is the invariant that a tree which combines halves keeps a value that settles the claim: in
-// every element, or for a bound, in the one that descends from the thread that has read the value.
-func (b *buffer) choices(plan *Plan, p *prepared, levels []level, reader [6]*term.Term) []BarrierInvariant {
-	widths, inBlock := halves(levels), term.All(isInBlockOf(plan.Owner)...)
-	return b.stepwise(levels, []*term.Term{inBlock}, func(n int, _ prove.Access) *term.Term {
-		matters := term.Equal(indexVar, term.Mod(reader[kernel.ThreadX-1], widths[n]))
-		if len(p.tables) > 0 {
-			matters = term.Within(term.Zero, indexVar, widths[n])
-		}
-		return term.Implies(term.And(inBlock, matters), settles(p, plan.Result, valueVar))
-	})
 }
 
 // candidates guesses that the owner's best value so far settles the claim, for a bound once it has read the value.

@@ -149,22 +149,6 @@ func (s *search) kept(l *flow.Loop, result Element) []int {
 	return slices.DeleteFunc(flow.Edges(uses).Reach(stored...), func(x int) bool { return !l.Assigns[x] })
 }
 
-// extremes is the invariant that what settles the claim stays in a tree that combines halves. The block's
-// first thread then answers for the owner.
-func (b *buffer) extremes(plan *Plan, p *prepared, levels []level) []BarrierInvariant {
-	o, widths, place := &ghostProgram{plan: plan, claim: p.claim}, halves(levels), plan.Owner[0]
-	if plan.ByLatest {
-		return b.stepwise(levels, nil, func(n int, _ prove.Access) *term.Term {
-			return term.Implies(term.Within(term.Zero, indexVar, widths[n]), o.ifEndsAs(valueVar))
-		})
-	}
-	plan.Owner[0] = term.Zero
-	inBlock := term.All(isInBlockOf(plan.Owner)...)
-	return b.stepwise(levels, []*term.Term{inBlock}, func(n int, _ prove.Access) *term.Term {
-		return term.Implies(term.And(inBlock, term.Equal(indexVar, term.Mod(place, widths[n]))), o.ifBeyond(valueVar))
-	})
-}
-
 // extremeGuidance sets apart the owner, and the iteration in which it reads the claim's element.
 func (s *search) extremeGuidance(built *kernel.Kernel, o *ghostProgram, p *prepared) prove.Guidance {
 	readers := s.readers(o.watched(), p)

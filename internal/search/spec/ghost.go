@@ -3,6 +3,7 @@ package spec
 import (
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/network"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
@@ -11,9 +12,6 @@ import (
 const (
 	round = iota + 1
 	dirty
-	lastOffset
-	lastSize
-	lastValue
 	when
 	current
 	loadOffset
@@ -33,8 +31,10 @@ type ghostProgram struct {
 	invariant *BarrierInvariant
 	// index is the watched element's, for a barrier invariant. claim is what the return asserts.
 	index, claim *term.Term
-	// shares is the table of the giver's partial sums, in a plan that adds, or else that of a tree's sum.
+	// shares is the table of the giver's partial sums, in a plan that adds.
 	shares table
+	// feeds is set if it is to show what a team folds, and not to assume the result.
+	feeds bool
 }
 
 func (o *ghostProgram) local(ghost int) int { return kernel.FirstLocal + len(o.kernel.Locals) + ghost }
@@ -98,9 +98,28 @@ func (o *ghostProgram) soleWriter() *term.Term {
 
 func (o *ghostProgram) mayStore() *term.Term {
 	if o.isAboutUpdates() {
-		return term.Zero
+		return term.Truth(o.window() != nil)
 	}
 	return term.Or(term.Truth(o.invariant != nil || !o.plan.Exclusive), o.soleWriter())
+}
+
+func (o *ghostProgram) window() *Tally {
+	if o.feeds {
+		return o.plan.Tally
+	}
+	return nil
+}
+
+// inTime takes nil for what an update stores.
+func (o *ghostProgram) inTime(stored, permitted *term.Term) *term.Term {
+	switch y := o.window(); {
+	case y == nil:
+		return permitted
+	case stored == nil:
+		return term.And(permitted, term.Within(term.Int(y.Opens), o.the(round), term.Int(y.Closes)))
+	default:
+		return term.And(permitted, term.And(term.Less(o.the(round), term.Int(y.Opens)), term.Equal(stored, term.Zero)))
+	}
 }
 
 func (o *ghostProgram) isWatched(allocation, offset *term.Term, size int) *term.Term {
@@ -129,7 +148,7 @@ func (o *ghostProgram) onUpdate(in kernel.Update) []kernel.Instruction {
 	book := func(account int, changes, value *term.Term) kernel.Instruction {
 		return o.set(account, term.If(hit, term.If(changes, value, o.the(account)), o.the(account)))
 	}
-	return append(o.beforeWrite(ty, in.Address, term.Truth(ty == o.watched().Type), "updates the element as another type"),
+	return append(o.beforeWrite(ty, in.Address, o.inTime(nil, term.Truth(ty == o.watched().Type)), "updates the element as another type, or out of turn"),
 		o.set(loadOffset, in.Address.Offset), kernel.Choose{Target: in.Target},
 		assert(term.Implies(hit, o.trend().towards(got, put)), "moves the element the other way"),
 		book(given, term.One, term.Wrap(ty, term.Add(o.the(given), term.Sub(in.Value, got)))),
@@ -144,7 +163,6 @@ func (o *ghostProgram) onStore(in kernel.Store) []kernel.Instruction {
 		o.set(when, term.If(exact, o.nextRound(), o.the(when))),
 		o.set(current, term.If(exact, term.Wrap(w.Type, value), o.the(current))),
 		o.set(dirty, term.If(term.Or(term.Equal(o.the(dirty), term.Zero), term.Equal(o.the(dirty), allocation)), allocation, term.Int(-1))),
-		o.set(lastOffset, offset), o.set(lastSize, term.Int(size)), o.set(lastValue, value),
 	}
 }
 
@@ -153,6 +171,11 @@ func (o *ghostProgram) isWatchedLoad(allocation int, ty term.Type) *term.Term {
 }
 
 func (o *ghostProgram) loadFacts(allocation int, ty term.Type, value *term.Term) []*term.Term {
+	if y := o.plan.Tally; y != nil && !o.feeds && y.Bin.Allocation == allocation && y.Bin.Type == ty {
+		total := network.Operation{Before: y.Before}.Between(network.Span{From: term.Zero, To: kernel.BlockSize})
+		isTotal := term.All(y.Counting, term.Equal(o.the(loadOffset), y.Bin.Offset), term.AtMost(term.Int(y.Closes), o.the(round)))
+		return []*term.Term{term.Implies(isTotal, term.Equal(value, term.Wrap(ty, total)))}
+	}
 	if slices.Contains(contended(o.kernel), allocation) {
 		return nil
 	}
@@ -172,8 +195,6 @@ func (o *ghostProgram) barrierFacts(allocation int, ty term.Type, value *term.Te
 		term.Implies(term.And(watched, recent), term.Equal(value, o.the(current))),
 		term.Implies(term.All(term.Truth(!isShared(o.kernel, allocation)), untouched, term.Equal(o.the(round), term.Zero)),
 			term.Equal(value, term.Initial(allocation, ty, offset))),
-		term.Implies(term.All(term.Truth(o.plan.Recalls), term.Equal(o.the(dirty), a), term.Equal(o.the(lastOffset), offset), term.Equal(o.the(lastSize), size)),
-			term.Equal(value, term.Wrap(ty, o.the(lastValue)))),
 	}
 	for _, p := range o.plan.Invariants {
 		if p.Buffer == allocation && p.Type == ty {
@@ -236,6 +257,8 @@ func (o *ghostProgram) onReturn() []kernel.Instruction {
 	switch {
 	case o.invariant != nil:
 		return nil
+	case o.feeds:
+		return []kernel.Instruction{assert(o.claim, "adds something else than its share of the sum")}
 	case o.plan.Method == Moved:
 		return []kernel.Instruction{assert(o.movedClaim(), "")}
 	case o.plan.Method == Added:
@@ -256,7 +279,7 @@ func (o *ghostProgram) observed(instruction kernel.Instruction) []kernel.Instruc
 	case kernel.Load:
 		return append(o.onLoad(in), mark...)
 	case kernel.Store:
-		checks := o.beforeWrite(in.Type, in.Address, o.mayStore(), "stores to an element that others write too")
+		checks := o.beforeWrite(in.Type, in.Address, o.inTime(in.Value, o.mayStore()), "stores to an element that others write too")
 		if in.Mode.Atomic {
 			return append(checks, mark...)
 		}
@@ -270,14 +293,41 @@ func (o *ghostProgram) observed(instruction kernel.Instruction) []kernel.Instruc
 		return append(o.onBarrier(), kernel.Choose{Target: in.Target}, o.set(round, o.nextRound()), o.set(dirty, term.Zero))
 	case kernel.Fence:
 		return mark
-	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put:
+	case kernel.Assign:
+		if o.plan.Network != nil && slices.Contains(o.plan.Network.Inner, in) {
+			return []kernel.Instruction{kernel.Choose{Target: in.Target}}
+		}
+	case kernel.Choose, kernel.Pick, kernel.Put:
 	}
 	return []kernel.Instruction{instruction}
 }
 
+// remarks are what a network has the program assert or assume ahead of each site.
+func (o *ghostProgram) remarks() map[kernel.Site][]kernel.Instruction {
+	all, n := map[kernel.Site][]kernel.Instruction{}, o.plan.Network
+	if n == nil {
+		return nil
+	}
+	for b, notes := range n.NotesOf(o.kernel) {
+		for i, note := range notes {
+			site := kernel.Site{Block: b, Index: i}
+			if o.feeds {
+				for _, claim := range n.Claims(note, o.kernel.Blocks[b].Terminator) {
+					all[site] = append(all[site], assert(claim, "passes on something else than its share of the result"))
+				}
+				continue
+			}
+			for _, fact := range n.Givens(note) {
+				all[site] = append(all[site], kernel.Require{Otherwise: kernel.Memory, Condition: fact, Supposed: true})
+			}
+		}
+	}
+	return all
+}
+
 // build returns the ghost program as a kernel under a contract. Coq types the ghosts without being told.
-func (o *ghostProgram) build(contract kernel.Contract, lemmas [][]*term.Term) *kernel.Kernel {
-	built := *o.kernel
+func (o *ghostProgram) build(contract kernel.Contract) *kernel.Kernel {
+	built, remarks := *o.kernel, o.remarks()
 	built.Contract, built.Blocks = contract, slices.Clone(o.kernel.Blocks)
 	built.Locals = slices.Concat(built.Locals, slices.Repeat([]kernel.Local{{Type: term.Integer}}, latest+1))
 	for i, block := range built.Blocks {
@@ -287,14 +337,11 @@ func (o *ghostProgram) build(contract kernel.Contract, lemmas [][]*term.Term) *k
 				code = append(code, kernel.Statement{Instruction: in, Span: span})
 			}
 		}
-		if i < len(lemmas) {
-			for _, lemma := range lemmas[i] {
-				add(block.Span, assert(lemma, "holds another value here than cuq guesses"))
-			}
-		}
-		for _, statement := range block.Statements {
+		for j, statement := range block.Statements {
+			add(statement.Span, remarks[kernel.Site{Block: i, Index: j}]...)
 			add(statement.Span, o.observed(statement.Instruction)...)
 		}
+		add(block.Span, remarks[kernel.Site{Block: i, Index: len(block.Statements)}]...)
 		switch block.Terminator.(type) {
 		case kernel.Return:
 			add(block.Span, o.onReturn()...)

@@ -98,6 +98,11 @@ func owners(sources []source) (all [][6]*term.Term) {
 			all = append(all, owner)
 		}
 	}
+	if gap := stripe(sources); gap != nil && len(all) > 1 {
+		striped := all[0]
+		striped[0] = term.Mod(striped[0], gap)
+		return append([][6]*term.Term{striped}, all...)
+	}
 	if len(all) == 2 && len(sources) == 2 && len(sources[0].Loops) == 0 {
 		all = append(all, eitherOwner(sources[0], all[0], all[1]))
 	}
@@ -105,6 +110,21 @@ func owners(sources []source) (all [][6]*term.Term) {
 		return [][6]*term.Term{{term.Zero, term.Zero, term.Zero, term.Zero, term.Zero, term.Zero}}
 	}
 	return all
+}
+
+// stripe is the distance between a thread's stores, if neighbouring threads store neighbouring elements at several such.
+func stripe(sources []source) (gap *term.Term) {
+	for i, from := range sources {
+		distance := elements(term.Sub(from.Offset, sources[0].Offset), from.Size)
+		if i == 1 {
+			gap = distance
+		}
+		if len(from.Loops) > 0 || len(distance.Vars()) > 0 || slope(from.Offset, term.Var(kernel.ThreadX)) != term.Int(from.Size) ||
+			i > 0 && (gap == term.Zero || distance != normal(term.Mul(term.Int(i), gap))) {
+			return nil
+		}
+	}
+	return gap
 }
 
 // eitherOwner is the first thread if its store reaches the element, and else the second.
@@ -123,9 +143,9 @@ func (s *search) hint(built *kernel.Kernel, o *ghostProgram, p *prepared) {
 	for _, l := range s.loops {
 		var guesses []*term.Term
 		switch {
-		case o.invariant != nil:
-			guesses = s.laneTotals(l, o)
-		case o.hasTree():
+		case o.plan.Method == Added && o.plan.isFolded():
+			guesses = s.flushes(l, o, p)
+		case o.invariant != nil || o.plan.isFolded():
 		case o.plan.Method == Stored && isChoice(p, o.plan.Result):
 			guesses = s.candidates(l, o, p)
 		case o.plan.Method == Stored:
@@ -243,10 +263,13 @@ func (s *search) totals(l *flow.Loop, o *ghostProgram, p *prepared) (guesses []*
 		for _, total := range running {
 			for _, done := range s.stepsDone(l) {
 				index := term.Add(t.low, done)
-				if done != prove.Trips(l.Header) {
-					index = term.If(term.Less(index, t.limit), index, t.limit)
+				if done == prove.Trips(l.Header) {
+					guesses = append(guesses, term.Implies(now, term.Equal(total, t.entry(index))))
+					continue
 				}
-				guesses = append(guesses, term.Implies(now, term.Equal(total, t.entry(index))))
+				// The last tile may be padded with terms that add nothing.
+				guesses = append(guesses, term.Implies(term.And(now, term.AtMost(index, t.limit)), term.Equal(total, t.entry(index))),
+					term.Implies(term.And(now, term.AtMost(t.limit, index)), term.Equal(total, t.entry(t.limit))))
 			}
 		}
 	}
@@ -269,7 +292,7 @@ func (s *search) concerns(l *flow.Loop, o *ghostProgram, p *prepared) *term.Term
 // stepsDone guesses how many terms are added by the start of an iteration: one each time, or a
 // tile's worth in each iteration of a loop with barriers.
 func (s *search) stepsDone(l *flow.Loop) []*term.Term {
-	all := []*term.Term{prove.Trips(l.Header)}
+	var all []*term.Term
 	for _, outer := range s.loops {
 		for _, width := range s.tileWidths(outer) {
 			switch tiles := term.Mul(prove.Trips(outer.Header), width); {
@@ -280,7 +303,28 @@ func (s *search) stepsDone(l *flow.Loop) []*term.Term {
 			}
 		}
 	}
+	if len(all) == 0 {
+		return []*term.Term{prove.Trips(l.Header)}
+	}
 	return all
+}
+
+// tileSteps sets apart the terms of a tile that the sum has, and unfolds its table by one of them.
+func (s *search) tileSteps(g *prove.Guidance, o *ghostProgram, p *prepared) {
+	for _, l := range s.loops {
+		for _, t := range p.tables {
+			for _, done := range s.stepsDone(l) {
+				if l.Meets || done == prove.Trips(l.Header) || len(s.accumulators(l, t.ty)) == 0 || len(l.Blocks) < 2 {
+					continue
+				}
+				index, body := term.Add(t.low, done), kernel.Site{Block: l.Blocks[1]}
+				going, after := term.And(o.isOwner(), term.Less(index, t.limit)), t.entry(term.Add(index, term.One))
+				g.Sure, g.Results, g.Splits[body] = true, append(g.Results, s.accumulators(l, t.ty)...), going
+				g.Steps[body] = append(g.Steps[body], term.Implies(going, term.Equal(after, term.Wrap(t.ty, call(t.next, index)))),
+					term.Implies(term.And(going, term.AtMost(t.limit, term.Add(index, term.One))), term.Equal(after, t.entry(t.limit))))
+			}
+		}
+	}
 }
 
 // tileWidths lists by how many elements a staged read moves on in each iteration.
@@ -324,41 +368,4 @@ func (s *search) accumulators(l *flow.Loop, ty term.Type) (all []int) {
 		}
 	}
 	return all
-}
-
-// lemmas restates, after each barrier, what a thread has asserted of a value that it still holds.
-func (o *ghostProgram) lemmas() [][]*term.Term {
-	all := make([][]*term.Term, len(o.kernel.Blocks))
-	for _, p := range o.plan.Invariants {
-		if !p.carried {
-			continue
-		}
-		lemma := term.Implies(term.Less(term.Zero, o.the(lastSize)),
-			invariantAt(o.the(round), term.Div(o.the(lastOffset), term.Int(p.Type.Size())), o.the(lastValue), p.Says))
-		for _, block := range o.kernel.Blocks {
-			if !storesAndMeets(block, p.Buffer) {
-				continue
-			}
-			for _, next := range block.Terminator.Successors() {
-				all[next] = append(all[next], lemma)
-			}
-		}
-	}
-	return all
-}
-
-func storesAndMeets(block kernel.Block, allocation int) bool {
-	stored := false
-	for _, s := range block.Statements {
-		switch in := s.Instruction.(type) {
-		case kernel.Store:
-			stored = in.Address.Allocation == term.Int(allocation)
-		case kernel.Meet:
-			if stored && in.Mask == nil {
-				return true
-			}
-		case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require, kernel.Load, kernel.Update, kernel.Fence:
-		}
-	}
-	return false
 }

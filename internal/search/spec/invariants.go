@@ -5,8 +5,8 @@ import (
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
-	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
+	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
@@ -24,7 +24,7 @@ func elements(bytes *term.Term, size int) *term.Term {
 	return normal(term.Div(normal(bytes), term.Int(size)))
 }
 
-// withInvariants completes a plan with guesses at what its shared buffers hold.
+// withInvariants completes a plan with guesses at what its threads fold together, or at what its shared buffers hold.
 func (s *search) withInvariants(base Plan, p *prepared) []Plan {
 	plans := []Plan{base}
 	for allocation := 1; allocation <= len(s.kernel.Allocations) && !s.kernel.Contract.EarlyExit; allocation++ {
@@ -34,11 +34,22 @@ func (s *search) withInvariants(base Plan, p *prepared) []Plan {
 		}
 		var extended []Plan
 		for _, plan := range plans {
-			extended = append(extended, s.bufferGuesses(b, plan, p)...)
+			extended = append(extended, b.guesses(plan)...)
 		}
 		plans = extended
 	}
-	return plans
+	folds := s.folds(base, p)
+	if len(folds) > 0 && !s.isStaging() {
+		return folds
+	}
+	return append(folds, plans...)
+}
+
+// isStaging reports whether all that a kernel stores in shared memory comes straight from the launch.
+func (s *search) isStaging() bool {
+	stores := lists.Filter(s.accesses, func(a prove.Access) bool { return a.Value != nil && isShared(s.kernel, a.Allocation) })
+	return len(stores) > 0 && len(s.updates) == len(lists.Filter(s.updates, func(a prove.Access) bool { return !isShared(s.kernel, a.Allocation) })) &&
+		!slices.ContainsFunc(stores, func(a prove.Access) bool { return !isKnown(a.Value) })
 }
 
 // buffer is an allocation that is both written and read, with barriers between.
@@ -46,8 +57,6 @@ type buffer struct {
 	allocation int
 	ty         term.Type
 	shared     bool
-	// isFedByLoop says that threads may add up many terms before they store one.
-	isFedByLoop bool
 	// accesses are in the order of their rounds.
 	accesses []prove.Access
 }
@@ -72,7 +81,6 @@ func (s *search) buffer(allocation int) *buffer {
 	if len(b.stores()) == 0 || !meets {
 		return nil
 	}
-	b.isFedByLoop = slices.ContainsFunc(s.loops, func(l *flow.Loop) bool { return s.feeds(l, b.ty) })
 	return b
 }
 
@@ -80,7 +88,7 @@ func (b *buffer) stores() []prove.Access {
 	return slices.DeleteFunc(slices.Clone(b.accesses), func(a prove.Access) bool { return a.Value == nil })
 }
 
-func (s *search) bufferGuesses(b *buffer, plan Plan, p *prepared) (all []Plan) {
+func (b *buffer) guesses(plan Plan) []Plan {
 	with := func(plan Plan, invariant BarrierInvariant) Plan {
 		invariant.Buffer, invariant.Type = b.allocation, b.ty
 		plan.Invariants = append(slices.Clip(plan.Invariants), invariant)
@@ -88,24 +96,6 @@ func (s *search) bufferGuesses(b *buffer, plan Plan, p *prepared) (all []Plan) {
 	}
 	if !b.shared {
 		return []Plan{plan, with(plan, b.unchanged())}
-	}
-	levels, tree := b.levels(), plan
-	tree.Recalls = true
-	var invariants []BarrierInvariant
-	switch {
-	case len(levels) == 0:
-	case plan.Method == Moved:
-		invariants = b.extremes(&tree, p, levels)
-	case plan.Method == Stored && isChoice(p, plan.Result):
-		invariants = b.choices(&tree, p, levels, owners(s.readers(plan.Result, p))[0])
-	case len(p.tables) == 1 && p.tables[0].summand != nil && p.tables[0].ty == b.ty:
-		invariants = b.sums(&tree, p.tables[0], levels)
-	}
-	for _, invariant := range invariants {
-		all = append(all, with(tree, invariant))
-	}
-	if len(all) > 0 {
-		return all
 	}
 	if staged, ok := b.staged(); ok {
 		return []Plan{with(plan, staged)}

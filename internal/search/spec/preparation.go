@@ -21,27 +21,42 @@ type prepared struct {
 	tables []table
 }
 
-// table holds the partial results of a fold. The tables of a tree's levels follow it.
+// table holds the partial results of a fold. The tables of its layout follow it.
 type table struct {
 	allocation int
 	ty         term.Type
 	low, limit *term.Term
 	// next is a step of the fold at lawVar, and summand is set if that adds something to the total.
 	next, summand *term.Term
-	levels        int
 }
 
 var lawVar = term.Var(1)
 
-func (t table) entry(index *term.Term) *term.Term { return t.level(-1, index) }
+// Layout mirrors [layout]: how a team holds the terms of a sum.
+type Layout uint8
 
-// level is the sum of the terms whose position is index, modulo the stride of a tree's level.
-func (t table) level(n int, index *term.Term) *term.Term {
-	return term.Initial(t.allocation+1+n, t.ty, term.Mul(index, term.Int(entryBytes)))
+// The layouts.
+const (
+	Undivided Layout = iota
+	InRuns
+	InLanes
+)
+
+// tablesPerFold counts those of a layout too.
+const tablesPerFold = 4
+
+var farthestMark = term.Pow2(term.Int(70))
+
+func (t table) at(nth int, index *term.Term) *term.Term {
+	return term.Initial(t.allocation+nth, t.ty, term.Mul(index, term.Int(entryBytes)))
 }
 
-// lane is the part of the widest level's sum that comes before a position.
-func (t table) lane(index *term.Term) *term.Term { return t.level(t.levels, index) }
+func (t table) entry(index *term.Term) *term.Term { return t.at(0, index) }
+
+// mark is the sum before a mark, lane that of a lane, and part that of a lane before one of its terms.
+func (t table) mark(index *term.Term) *term.Term { return t.at(1, index) }
+func (t table) lane(index *term.Term) *term.Term { return t.at(2, index) }
+func (t table) part(index *term.Term) *term.Term { return t.at(3, index) }
 
 func (t table) count() *term.Term { return term.Sub(t.limit, t.low) }
 
@@ -64,9 +79,9 @@ func prepare(plan *Plan, post kernel.Postcondition) (p *prepared, obstacle strin
 		p.reached.Input++
 	}
 	claim := post.Claim.Rewrite(func(t *term.Term) *term.Term { return thawed(plan.ReadOnly, t) })
-	strides := plan.Strides
+	layout := plan.Layout
 	if plan.Method == Added {
-		strides = nil // the tree is over one thread's share
+		layout = Undivided // the team folds one thread's share
 	}
 	for _, f := range claim.Folds {
 		switch {
@@ -75,7 +90,7 @@ func prepare(plan *Plan, post kernel.Postcondition) (p *prepared, obstacle strin
 		case f.Type == term.Integer:
 			return nil, "its `sum` does not wrap as the kernel's does; write `sum(...) as u32`, with the kernel's type"
 		}
-		t := p.tabulate(f, vars, strides)
+		t := p.tabulate(f, vars, layout, plan.Measure)
 		vars = vars.with(f.Total, t.entry(t.limit))
 	}
 	p.claim = claim.Value.Replace(vars)
@@ -107,8 +122,8 @@ func byTablesAlone(clauses []kernel.Clause) []kernel.Clause {
 	return clauses
 }
 
-func (p *prepared) tabulate(f kernel.Fold, vars bindings, strides []*term.Term) table {
-	t := table{allocation: p.reached.Allocation, ty: f.Type, low: f.Low.Replace(vars), limit: f.Limit.Replace(vars), levels: len(strides)}
+func (p *prepared) tabulate(f kernel.Fold, vars bindings, layout Layout, measure *term.Term) table {
+	t := table{allocation: p.reached.Allocation, ty: f.Type, low: f.Low.Replace(vars), limit: f.Limit.Replace(vars)}
 	next := f.Next.Value
 	t.next = next.Replace(vars.with(f.Total, t.entry(lawVar)).with(f.Index, lawVar))
 	p.law(term.Equal(t.entry(t.low), term.Zero))
@@ -121,33 +136,36 @@ func (p *prepared) tabulate(f kernel.Fold, vars bindings, strides []*term.Term) 
 	}
 	if next.Is(term.OpAdd) && next.Args[0] == term.Var(f.Total) {
 		t.summand = next.Args[1].Replace(vars.with(f.Index, term.Add(t.low, lawVar)))
-		for level := range strides {
-			p.levelLaws(t, strides, level)
+		first := len(p.laws)
+		if layout == InRuns {
+			p.runLaws(t, measure.Replace(vars))
+		} else if layout == InLanes {
+			p.laneLaws(t, measure.Replace(vars))
 		}
-		if len(strides) > 0 {
-			p.laneLaws(t, strides[0])
-		}
+		byTablesAlone(p.laws[first:])
 	}
-	p.tables, p.reached.Allocation = append(p.tables, t), p.reached.Allocation+2+len(strides)
+	p.tables, p.reached.Allocation = append(p.tables, t), p.reached.Allocation+tablesPerFold
 	return t
 }
 
-func (p *prepared) laneLaws(t table, stride *term.Term) {
-	first, here := len(p.laws), t.lane(lawVar)
-	p.lawBetween(term.Zero, stride, term.Equal(here, term.Zero))
-	p.lawBetween(term.Zero, t.count(),
-		term.Implies(term.Less(term.Zero, stride), term.Equal(t.lane(term.Add(lawVar, stride)), term.Wrap(t.ty, term.Add(here, t.summand)))))
-	p.lawBetween(t.count(), term.Add(t.count(), stride), term.Equal(here, t.level(0, term.Mod(lawVar, stride))))
-	byTablesAlone(p.laws[first:])
+func (t table) nextMark() *term.Term {
+	return term.Wrap(t.ty, term.Sub(t.mark(term.Add(lawVar, term.One)), t.mark(lawVar)))
 }
 
-func (p *prepared) levelLaws(t table, strides []*term.Term, level int) {
-	stride, here := strides[level], t.level(level, lawVar)
-	leaf := term.If(term.Less(lawVar, t.count()), term.Wrap(t.ty, t.summand), term.Zero)
-	p.lawBetween(term.Zero, stride, term.Implies(term.AtMost(t.count(), stride), term.Equal(here, leaf)))
-	p.law(term.Implies(term.Equal(stride, term.One), term.Equal(t.level(level, term.Zero), t.entry(t.limit))))
-	if level > 0 {
-		halves := term.Add(t.level(level-1, lawVar), t.level(level-1, term.Add(lawVar, stride)))
-		p.lawBetween(term.Zero, stride, term.Implies(term.Equal(strides[level-1], term.Mul(term.Int(2), stride)), term.Equal(here, term.Wrap(t.ty, halves))))
-	}
+func (p *prepared) runLaws(t table, bound *term.Term) {
+	least, count := term.Sub(term.Zero, farthestMark), t.count()
+	p.lawBetween(least, farthestMark, term.Equal(t.nextMark(), term.If(term.Within(term.Zero, lawVar, bound), term.Wrap(t.ty, t.summand), term.Zero)))
+	p.lawBetween(least, term.One, term.Equal(t.mark(lawVar), term.Zero))
+	ends := term.Or(term.And(term.Equal(lawVar, count), term.AtMost(count, bound)), term.And(term.AtMost(count, lawVar), term.Equal(bound, count)))
+	p.lawBetween(least, farthestMark, term.Implies(ends, term.Equal(t.mark(lawVar), t.entry(t.limit))))
+}
+
+func (p *prepared) laneLaws(t table, stride *term.Term) {
+	here, wide := t.part(lawVar), term.Less(term.Zero, stride)
+	p.lawBetween(term.Zero, stride, term.Equal(here, term.Zero))
+	p.lawBetween(term.Zero, t.count(), term.Implies(wide, term.Equal(t.part(term.Add(lawVar, stride)), term.Wrap(t.ty, term.Add(here, t.summand)))))
+	p.lawBetween(t.count(), term.Add(t.count(), stride), term.Equal(here, t.lane(term.Mod(lawVar, stride))))
+	p.lawBetween(term.Zero, stride, term.Implies(term.AtMost(t.count(), lawVar), term.Equal(t.lane(lawVar), term.Zero)))
+	p.lawBetween(term.Zero, stride, term.Equal(t.nextMark(), t.lane(lawVar)))
+	p.law(term.Implies(wide, term.Equal(term.Wrap(t.ty, term.Sub(t.mark(stride), t.mark(term.Zero))), t.entry(t.limit))))
 }

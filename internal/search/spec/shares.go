@@ -53,6 +53,33 @@ func (s *search) partialShares(l *flow.Loop, o *ghostProgram) []*term.Term {
 	return guesses
 }
 
+// flushes guesses that the giver adds its team's total in one iteration of a loop.
+func (s *search) flushes(l *flow.Loop, o *ghostProgram, p *prepared) (guesses []*term.Term) {
+	for _, from := range reaching(s.updates, o.plan.Result, p) {
+		if depth := slices.Index(from.Loops, l.Header); depth >= 0 {
+			passed := term.And(o.gives(), from.passed(depth, itself))
+			guesses = append(guesses, term.Implies(term.And(o.isOwner(), passed), term.Equal(o.the(given), o.shares.entry(o.shares.limit))),
+				term.Implies(term.And(o.isOwner(), term.Not(passed)), term.Equal(o.the(given), term.Zero)))
+		}
+	}
+	return guesses
+}
+
+// splitAtFlush sets that iteration apart.
+func (s *search) splitAtFlush(g *prove.Guidance, o *ghostProgram, p *prepared) {
+	g.Splits = map[kernel.Site]*term.Term{}
+	for _, from := range reaching(s.updates, o.plan.Result, p) {
+		if len(from.Loops) != 1 {
+			continue
+		}
+		site, trips := s.startOfBody(from), prove.Trips(from.Loops[0])
+		now, exact := term.Equal(trips, from.At(trips)), term.Equal(from.Offset, o.plan.Result.Offset)
+		g.Splits[site] = term.And(o.isGiving(), now)
+		g.Steps[site] = append(g.Steps[site], term.Implies(term.And(o.isOwner(), exact), now), term.Implies(term.And(o.isOwner(), exact), o.gives()),
+			term.Implies(g.Splits[site], exact))
+	}
+}
+
 func (s *search) subtracts() bool {
 	return slices.ContainsFunc(s.updates, func(update prove.Access) bool { return update.Value.Is(term.OpSub) })
 }
@@ -71,14 +98,14 @@ func (s *search) shareGuidance(built *kernel.Kernel, o *ghostProgram) prove.Guid
 	looped := false
 	for _, l := range s.loops {
 		for _, block := range l.Blocks {
-			if done := sh.done[l.Header]; done != nil && block != l.Header && !o.hasTree() {
+			if done := sh.done[l.Header]; done != nil && block != l.Header && !o.plan.isFolded() {
 				add(kernel.Site{Block: block}, o.aboutStep(done)...)
 				looped = true
 			}
 		}
 	}
 	count, fixed := o.shares.limit.Small()
-	if !fixed || looped || count > maxUnfolded {
+	if !fixed || looped || o.plan.isFolded() || count > maxUnfolded {
 		return g
 	}
 	sum := term.Zero

@@ -26,6 +26,8 @@ type Sharing struct {
 	fixed bindings
 	// done has, for a loop's header, the steps that are over when an iteration starts.
 	done map[int]*term.Term
+	// isByTeam says that a step is a thread of the giver's team, and then one of that thread's own steps.
+	isByTeam bool
 }
 
 // The variables of a sharing's terms. A thread's position is as in a kernel.
@@ -159,6 +161,6 @@ func (plan *Plan) shared(p *prepared) *prepared {
 	more.tabulate(kernel.Fold{
 		Total: total, Index: index, Type: plan.Result.Type, Low: term.Zero, Limit: call(plan.Sharing.Steps, who[:]...),
 		Next: kernel.Expression{Value: term.Add(term.Var(total), call(plan.Sharing.StepValue, append(who[:], term.Var(index))...))},
-	}, bindings{}, plan.Strides)
+	}, bindings{}, plan.Layout, plan.Measure)
 	return more
 }

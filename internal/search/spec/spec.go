@@ -3,6 +3,8 @@
 // It guesses which thread writes an element, and what shared memory holds at each barrier. From a
 // guess it builds ghost programs, which are kernels that assert it, and package prove rules out their panics.
 //
+// Package network follows what the threads of a block fold together.
+//
 // Nothing here is trusted: a wrong plan only fails its check in theories/Spec/Plan.v.
 package spec
 
@@ -11,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cuq-verifier/cuq/internal/search/network"
 	"github.com/cuq-verifier/cuq/internal/search/outline"
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
@@ -23,10 +26,14 @@ type Plan struct {
 	Free       Frontier
 	ReadOnly   []int
 	Invariants []BarrierInvariant
-	Recalls    bool
 	// Exclusive says that the owner alone writes the result.
 	Exclusive bool
-	Strides   []*term.Term
+	// Layout and Measure are for the sum's table. With a Network or a Tally, a team folds what Feeding shows it to have.
+	Layout  Layout
+	Measure *term.Term
+	Network *network.Network
+	Tally   *Tally
+	Feeding *outline.Outline
 	// Result is the element that the postcondition is about, and Owner the thread that answers for it.
 	Result Element
 	Owner  [6]*term.Term
@@ -36,7 +43,10 @@ type Plan struct {
 	ByLatest bool
 	Sharing  Sharing
 	// Proofs are for the return, and then for each barrier invariant.
-	Proofs []GhostProof
+	Proofs []*outline.Outline
+
+	team    team
+	binders []kernel.Binder
 }
 
 // Method mirrors [method]: how the result gets its value.
@@ -76,16 +86,6 @@ type BarrierInvariant struct {
 
 	// sources are the stores that it is about.
 	sources []source
-	// scope holds where it says anything, and over the same variables.
-	scope []*term.Term
-	// carried says that a thread goes on from the value that it stored last, without loading it.
-	carried bool
-}
-
-// GhostProof mirrors [ghost_proof].
-type GhostProof struct {
-	Lemmas  [][]*term.Term
-	Outline *outline.Outline
 }
 
 // Open says why a postcondition has no proof.
@@ -101,7 +101,7 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 	if reason, span := obstacle(k); reason != "" {
 		return nil, &Open{k.Contract.Ensures[0], reason, []kernel.Span{span}}
 	}
-	kept, unrolled := prove.Accesses(ctx, k, true), prove.Accesses(ctx, k, false)
+	kept, unrolled := prove.Accesses(ctx, k, true, foldingLoops(k)...), prove.Accesses(ctx, k, false, foldingLoops(k)...)
 	plans, open := proveFrom(ctx, k, kept)
 	if open != nil && len(unrolled) != len(kept) && ctx.Err() == nil {
 		return proveFrom(ctx, k, unrolled)
@@ -110,7 +110,7 @@ func Prove(ctx context.Context, k *kernel.Kernel) ([]*Plan, *Open) {
 }
 
 func proveFrom(ctx context.Context, k *kernel.Kernel, accesses []prove.Access) ([]*Plan, *Open) {
-	s := &search{kernel: k, accesses: accesses, loops: flow.Loops(k)}
+	s := &search{ctx: ctx, kernel: k, accesses: accesses, loops: flow.Loops(k)}
 	var plans []*Plan
 	for _, post := range k.Contract.Ensures {
 		plan, open := s.prove(ctx, post)
@@ -136,11 +136,13 @@ func obstacle(k *kernel.Kernel) (reason string, at kernel.Span) {
 }
 
 type search struct {
+	ctx      context.Context
 	kernel   *kernel.Kernel
 	accesses []prove.Access
 	loops    []*flow.Loop
 	// reads and updates are the loads from global memory and the atomic updates, once a plan needs them.
 	reads, updates []prove.Access
+	surveyed       bool
 }
 
 // maxGuesses bounds the plans that are tried for one postcondition.
@@ -150,7 +152,7 @@ func (s *search) prove(ctx context.Context, post kernel.Postcondition) (*Plan, *
 	k := s.kernel
 	// One spare allocation gives a postcondition that reads nothing writable an element to watch.
 	spare := len(k.Allocations) + 1
-	base := Plan{Free: Frontier{kernel.FirstInput + len(k.Inputs), spare + 1}, Result: Element{spare, term.U8, term.Zero}}
+	base := Plan{Free: Frontier{kernel.FirstInput + len(k.Inputs), spare + 1}, Result: Element{spare, term.U8, term.Zero}, binders: post.Binders}
 	base.ReadOnly = slices.DeleteFunc(prove.Unwritten(k), func(a int) bool { return isShared(k, a) })
 	p, reason := prepare(&base, post)
 	if p == nil {
@@ -168,8 +170,8 @@ func (s *search) prove(ctx context.Context, post kernel.Postcondition) (*Plan, *
 	if len(results) == 1 {
 		base.Result = results[0]
 	}
-	if s.reads == nil && s.updates == nil && (len(contended(k)) > 0 || isChoice(p, base.Result)) {
-		s.survey(ctx)
+	if len(contended(k)) > 0 || isChoice(p, base.Result) {
+		s.survey()
 	}
 	var first *Open
 	guesses := s.guesses(base, p)
@@ -232,26 +234,41 @@ func (s *search) attempt(ctx context.Context, plan *Plan, post kernel.Postcondit
 		p = plan.shared(p)
 		contract.Requires = byTablesAlone(slices.Concat(contract.Requires, p.laws))
 	}
-	plan.Proofs = make([]GhostProof, 1+len(plan.Invariants))
+	if plan.isFolded() {
+		o := s.feeder(plan)
+		built := o.build(contract)
+		result := s.assertions(plan, built, s.guideFeeder(built, o, plan, p, thorough), true)
+		if plan.Feeding = result.Outline; len(result.Established) == 0 {
+			return explain(result.Open)
+		}
+	}
+	plan.Proofs = make([]*outline.Outline, 1+len(plan.Invariants))
 	// A wrong barrier invariant fails sooner than the return that leans on it.
 	for i := range slices.Backward(plan.Proofs) {
 		o := &ghostProgram{kernel: s.kernel, plan: plan, index: term.Input(p.reached.Input), claim: p.claim}
 		if i > 0 {
 			o.invariant = &plan.Invariants[i-1]
 		}
-		if plan.Method == Added || o.hasTree() {
+		if plan.Method == Added {
 			o.shares = p.tables[0]
 		}
-		lemmas := o.lemmas()
-		built := o.build(contract, lemmas)
+		built := o.build(contract)
 		s.hint(built, o, p)
-		result := prove.Assertions(ctx, built, s.guidance(built, o, p), thorough)
-		if len(result.Established) == 0 {
+		// The loops over tiles and over totals have hints that take a full effort.
+		g := s.guidance(built, o, p)
+		result := s.assertions(plan, built, g, thorough || g.Sure && len(g.Splits) > 0 && (len(plan.Invariants) > 1 || plan.Tally != nil))
+		if plan.Proofs[i] = result.Outline; len(result.Established) == 0 {
 			return explain(result.Open)
 		}
-		plan.Proofs[i] = GhostProof{lemmas, result.Outline}
 	}
 	return nil
+}
+
+func (s *search) assertions(plan *Plan, built *kernel.Kernel, g prove.Guidance, thorough bool) *prove.Result {
+	if plan.Network != nil {
+		g.Rolled = foldingLoops(s.kernel)
+	}
+	return prove.Assertions(s.ctx, built, g, thorough)
 }
 
 func explain(open []prove.Obligation) *Open {

@@ -32,14 +32,14 @@ func checking(name string, k *kernel.Kernel, plans []*spec.Plan, answer bool) st
 	return fmt.Sprintf("Module %s.\n%s\nEnd %[1]s.\n", emit.ModuleName(name), file)
 }
 
-// updating changes each update of a kernel.
-func updating(change func(kernel.Update) kernel.Instruction) func(*kernel.Kernel) {
+// changing changes each instruction of one kind in a kernel.
+func changing[I kernel.Instruction](change func(I) kernel.Instruction) func(*kernel.Kernel) {
 	return func(k *kernel.Kernel) {
 		k.Blocks = slices.Clone(k.Blocks)
 		for b := range k.Blocks {
 			k.Blocks[b].Statements = slices.Clone(k.Blocks[b].Statements)
 			for i, s := range k.Blocks[b].Statements {
-				if in, ok := s.Instruction.(kernel.Update); ok {
+				if in, ok := s.Instruction.(I); ok {
 					k.Blocks[b].Statements[i].Instruction = change(in)
 				}
 			}
@@ -48,10 +48,19 @@ func updating(change func(kernel.Update) kernel.Instruction) func(*kernel.Kernel
 }
 
 func storing(value func(in kernel.Update) *term.Term) func(*kernel.Kernel) {
-	return updating(func(in kernel.Update) kernel.Instruction {
+	return changing(func(in kernel.Update) kernel.Instruction {
 		in.Value = value(in)
 		return in
 	})
+}
+
+func withoutBarriers(k *kernel.Kernel) {
+	changing(func(in kernel.Meet) kernel.Instruction {
+		if in.Kind != kernel.Sync {
+			return in
+		}
+		return kernel.Assign{Target: in.Target, Value: term.Zero}
+	})(k)
 }
 
 // withFewerThreads lets the launch be smaller than the input, and keeps the clauses' numbers.
@@ -64,32 +73,45 @@ func withFewerThreads(k *kernel.Kernel) {
 	}
 }
 
-func TestNeitherTheSearchNorCoqAcceptsAWrongUpdate(t *testing.T) {
+func TestNeitherTheSearchNorCoqAcceptsAMutant(t *testing.T) {
 	t.Parallel()
 	for file, mutants := range map[string]map[string]func(*kernel.Kernel){
-		"atomic_total": {
+		"spec/atomic_total": {
 			"dropped tail": withFewerThreads,
 			"added twice": storing(func(in kernel.Update) *term.Term {
 				return term.Add(in.Value, term.Sub(in.Value, term.Var(in.Target)))
 			}),
-			"store": updating(func(in kernel.Update) kernel.Instruction {
+			"store": changing(func(in kernel.Update) kernel.Instruction {
 				return kernel.Store{Type: term.U32, Address: in.Address, Mode: kernel.Mode{Atomic: true, Scope: kernel.Sys}, Value: in.Value}
 			}),
 		},
-		"max_partial": {
+		"spec/max_partial": {
 			"minimum": storing(func(in kernel.Update) *term.Term {
 				return term.If(in.Value.Args[0], in.Value.Args[2], in.Value.Args[1])
 			}),
 			"exchange": storing(func(in kernel.Update) *term.Term { return in.Value.Args[2] }),
 		},
+		"more_block/sum_through_shuffles": {
+			"own lane": changing(func(in kernel.Meet) kernel.Instruction {
+				if in.Kind == kernel.Shuffle {
+					in.Source = term.Mod(term.Var(kernel.ThreadX), term.Int(32))
+				}
+				return in
+			}),
+			"no barrier": withoutBarriers,
+		},
+		"more_block/digits_of_each_block": {
+			"counted twice": storing(func(in kernel.Update) *term.Term { return term.Add(in.Value, term.One) }),
+			"no barrier":    withoutBarriers,
+		},
 	} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			k := lowertest.File(t, "../../../testdata/kernels/spec/"+file+".rs")[0]
+			k := lowertest.File(t, "../../../testdata/kernels/"+file+".rs")[0]
 			k.Contract.Ensures = k.Contract.Ensures[:1]
 			plans, open := spec.Prove(t.Context(), k)
 			require.Nil(t, open)
-			text := header().String() + checking(file, k, plans, true)
+			text := header().String() + checking(k.Name, k, plans, true)
 			for name, mutate := range mutants {
 				mutant := *k
 				mutate(&mutant)

@@ -21,6 +21,7 @@ func (s *search) guidance(built *kernel.Kernel, o *ghostProgram, p *prepared) pr
 	if o.invariant == nil {
 		sources := s.sources(o.watched(), p)
 		s.splitAt(&g, o, sources)
+		s.tileSteps(&g, o, p)
 		if len(sources) > 0 && sources[0].width > 1 && len(p.chosen) > 0 {
 			// Each element of a vector has a store of its own.
 			g.Sure, g.Insists = true, true
@@ -28,8 +29,6 @@ func (s *search) guidance(built *kernel.Kernel, o *ghostProgram, p *prepared) pr
 				g.Cases = append(g.Cases, term.Less(term.Int(place), term.Mod(p.chosen[len(p.chosen)-1], term.Int(sources[0].width))))
 			}
 		}
-	} else if o.hasTree() {
-		s.guideLanes(&g, o)
 	} else {
 		s.stagingSteps(&g, o)
 	}
@@ -117,9 +116,6 @@ func (s *search) steps(built *kernel.Kernel, o *ghostProgram, p *prepared) steps
 func (o *ghostProgram) cases() (all []*term.Term) {
 	if o.invariant == nil {
 		return []*term.Term{isAt(o.plan.Owner[:])}
-	}
-	for _, condition := range o.invariant.scope {
-		all = append(all, invariantAt(term.Zero, o.index, term.Zero, condition))
 	}
 	if writer := o.steadyWriter(); writer != nil {
 		all = append(all, isAt(writer))

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
@@ -17,12 +18,14 @@ type walk struct {
 	digits []digit
 	// serial are the headers of loops that may each go through all the steps.
 	serial []int
+	// team is how many threads' items these are, if a thread adds up those of others. The last digit counts them.
+	team *term.Term
 }
 
 type digit struct{ variable, count *term.Term }
 
-// sideBySide counts the loads of one iteration, or the threads whose elements a block adds up.
-var sideBySide = prove.Trips(1 << 30)
+// sideBySide counts the loads of one iteration, and mate the threads of a team.
+var sideBySide, mate = prove.Trips(1 << 30), prove.Trips(1<<30 + 1)
 
 // walks guesses a thread's items from its loads of what the sum reads, or else from its position.
 func (s *search) walks(sum Sharing, result Element, update prove.Access, who updaters) (all []walk) {
@@ -46,20 +49,42 @@ func (s *search) walks(sum Sharing, result Element, update prove.Access, who upd
 		}
 		broken.digits = append(broken.digits, digit{prove.Trips(header), counts[0]})
 	}
-	if thread := term.Var(kernel.ThreadX); who.fixed[thread] != nil && update.Round != term.Zero && len(w.digits) <= 1 {
-		whole := walk{item: w.item.Replace(bindings{thread: sideBySide}), digits: append(slices.Clip(w.digits), digit{sideBySide, s.pinned(term.Input(kernel.ThreadX))})}
-		for _, a := range s.accesses {
-			if a.Value == nil && a.Round == update.Round {
-				whole.serial = append(whole.serial, a.Loops...)
-			}
-		}
-		all = append(all, whole)
-	}
 	if len(loads) > 1 {
 		gap := normal(term.Sub(loads[1].Offset, first.Offset))
 		all = append(all, walk{item: term.Add(w.item, term.Mul(gap, sideBySide)), digits: append(slices.Clip(w.digits), digit{sideBySide, term.Int(len(loads))})})
 	}
-	return append(all, w, broken)
+	all = append(all, w, broken)
+	if whole, ok := s.teamWalk(all[0], update, who); ok {
+		return slices.Insert(all, 0, whole)
+	}
+	return all
+}
+
+// teamWalk has one thread go through the items of its whole block, or of its warp.
+func (s *search) teamWalk(own walk, update prove.Access, who updaters) (whole walk, ok bool) {
+	thread, leader := term.Var(kernel.ThreadX), term.Zero
+	switch shuffles := slices.ContainsFunc(instructions(s.kernel), func(in kernel.Instruction) bool {
+		meet, meets := in.(kernel.Meet)
+		return meets && meet.Kind == kernel.Shuffle
+	}); {
+	case who.fixed[thread] != nil && (update.Round != term.Zero || shuffles):
+		whole = walk{item: own.item.Replace(bindings{thread: mate}), team: s.pinned(term.Input(kernel.ThreadX))}
+	case len(who.conditions) > 0 && shuffles:
+		whole, leader = walk{item: own.item.Replace(bindings{thread: term.Add(thread, mate)}), team: warpSize}, thread
+	default:
+		return whole, false
+	}
+	for _, d := range own.digits {
+		// The first thread has the most steps.
+		whole.digits = append(whole.digits, digit{d.variable, normal(d.count.Replace(bindings{thread: leader}))})
+	}
+	whole.digits = append(whole.digits, digit{mate, whole.team})
+	for _, a := range s.accesses {
+		if a.Value == nil && a.Round == update.Round {
+			whole.serial = append(whole.serial, a.Loops...)
+		}
+	}
+	return whole, true
 }
 
 func (s *search) pinned(t *term.Term) *term.Term {
@@ -144,9 +169,16 @@ func (w walk) sharing(sum Sharing, who updaters) (_ Sharing, ok bool) {
 			break
 		}
 	}
-	solver.Match(item, target, []*term.Term{someRow, someColumn})
+	thread, taken := term.Var(kernel.ThreadX), bindings{}
+	if sum.isByTeam = w.team != nil; sum.isByTeam && who.fixed[thread] == nil {
+		// The thread that loads an item is solved for, and the first of its warp takes it.
+		taken = bindings{thread: term.Mul(w.team, term.Div(thread, w.team)), mate: term.Mod(thread, w.team)}
+		solver.Match(normal(item.Replace(bindings{mate: term.Zero})), target, nil)
+	} else {
+		solver.Match(item, target, []*term.Term{someRow, someColumn})
+	}
 	for axis := range sum.Taker {
-		sum.Taker[axis] = solver.At(term.Var(axis + 1)).Replace(parts)
+		sum.Taker[axis] = cmp.Or(who.fixed[term.Var(axis+1)], solver.At(term.Var(axis+1).Replace(taken)).Replace(parts))
 	}
 	digits, step := bindings{}, term.Zero
 	sum.Steps, sum.fixed, sum.done = term.One, who.fixed, map[int]*term.Term{}
@@ -156,7 +188,7 @@ func (w walk) sharing(sum Sharing, who updaters) (_ Sharing, ok bool) {
 		}
 		step, sum.Steps = term.Add(step, term.Mul(d.variable, sum.Steps)), normal(term.Mul(sum.Steps, d.count.Replace(who.fixed)))
 	}
-	sum.TakerStep = normal(solver.At(step)).Replace(parts)
+	sum.TakerStep = normal(solver.At(step.Replace(taken))).Replace(parts)
 	for _, d := range slices.Backward(w.digits) {
 		sum.done[-1-d.variable.Index], step = normal(step), step.Replace(bindings{d.variable: term.Zero})
 	}
