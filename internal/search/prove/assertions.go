@@ -23,6 +23,8 @@ type Guidance struct {
 	Splits map[kernel.Site]*term.Term
 	// Steps are lemmas to try ahead of some statements, over locals and [Trips].
 	Steps map[kernel.Site][]*term.Term
+	// Verbatim are those steps that are equations under a condition, and whose left side is not to be simplified.
+	Verbatim []*term.Term
 	// Results are locals in which loops gather their results.
 	Results []int
 	// Rolled are the headers of loops that it is no use to unroll.
@@ -104,8 +106,13 @@ func (e *explorer) takeSteps(p *path) {
 		if claim == nil || e.probing {
 			continue
 		}
-		if claim = claim.Replace(e.trips).Replace(e.latestTrips); p.InScope(claim) && !mentions(claim, func(x int) bool { return x < 0 }) {
+		if claim = claim.Replace(e.trips).Replace(e.latestTrips); !p.InScope(claim) || mentions(claim, func(x int) bool { return x < 0 }) {
+			continue
+		}
+		if !slices.Contains(e.Verbatim, step) {
 			e.step(p, claim)
+		} else if equation := claim.Args[1]; claim.Is(term.OpOr) && equation.Is(term.OpEqual) && e.plainly(p, claim.Args[0]) == term.Zero {
+			e.have(p, term.Equal(equation.Args[0], e.resolved(p, equation.Args[1])), arith.Full)
 		}
 	}
 }

@@ -175,22 +175,47 @@ func (g *gathering) gathered(t sumTerms, total, done *term.Term) []*term.Term {
 // aboutTerm unfolds a thread's partial sums by one term.
 func (g *gathering) aboutTerm(t sumTerms, done *term.Term) []*term.Term {
 	in, next, after := g.plan.team, g.next(done), g.next(term.Add(done, term.One))
-	going, summand := term.Less(next, t.count()), g.summand(t, done)
+	going, summand := term.Less(next, t.count()), g.atNext(t.summand, done)
 	if g.plan.Layout == InRuns {
 		before, first := term.Wrap(t.ty, term.Sub(t.mark(next), t.mark(g.next(term.Zero)))), term.Wrap(t.ty, term.Sub(t.mark(after), t.mark(g.next(term.Zero))))
 		return []*term.Term{term.Implies(going, term.Equal(first, term.Wrap(t.ty, term.Add(before, summand))))}
 	}
-	return []*term.Term{
-		going, term.Equal(term.Div(next, in.size), done), term.Equal(term.Mod(next, in.size), in.place), term.Equal(term.Mod(after, in.size), in.place),
-		term.Implies(going, term.Equal(t.part(after), term.Wrap(t.ty, term.Add(t.part(next), summand)))),
-		term.Implies(term.And(going, term.AtMost(t.count(), after)), term.Equal(t.part(after), t.lane(in.place))),
+	all := []*term.Term{going, term.Equal(term.Div(next, in.size), done), term.Equal(term.Mod(next, in.size), in.place), term.Equal(term.Mod(after, in.size), in.place)}
+	if g.plan.Method == Added && in.byWarp {
+		all = append(all, g.aboutProducts(t, done)...)
 	}
+	return append(all,
+		term.Implies(going, term.Equal(t.part(after), term.Wrap(t.ty, term.Add(t.part(next), summand)))),
+		term.Implies(term.And(going, term.AtMost(t.count(), after)), term.Equal(t.part(after), t.lane(in.place))))
 }
 
-// summand is a thread's next term. A giver's step is a number whose digits are the thread's place and its own step.
-func (g *gathering) summand(t sumTerms, done *term.Term) *term.Term {
+// aboutProducts equates a term in the giver's digits, as the law has it, with the thread's own, from the reads outwards.
+// Arithmetic does not find by itself that products of equal reads are equal.
+func (g *gathering) aboutProducts(t sumTerms, done *term.Term) (all []*term.Term) {
+	reads := func(sub *term.Term) bool { return len(g.readsIn(sub, g.plan.Result)) > 0 }
+	var parts, products []*term.Term
+	t.summand.Rewrite(func(sub *term.Term) *term.Term {
+		if sub.Is(term.OpInitial) {
+			parts = lists.AppendNew(parts, sub.Args[0], sub)
+		} else if sub.Is(term.OpMul) && reads(sub.Args[0]) && reads(sub.Args[1]) {
+			products = append(products, sub)
+		}
+		return sub
+	})
+	if len(products) == 0 {
+		return nil
+	}
+	for _, part := range slices.Concat(parts, products, []*term.Term{t.summand}) {
+		equation := term.Equal(call(part, g.next(done)), g.atNext(part, done))
+		all, g.Verbatim = append(all, equation), append(g.Verbatim, term.Implies(g.plan.team.has(), equation))
+	}
+	return all
+}
+
+// atNext is part of a summand, at a thread's next term. A giver's step is a number whose digits are the thread's place and its own step.
+func (g *gathering) atNext(part, done *term.Term) *term.Term {
 	const mark = -1 << 20
-	plain := t.summand.Rewrite(func(sub *term.Term) *term.Term {
+	plain := part.Rewrite(func(sub *term.Term) *term.Term {
 		switch isDigit := g.plan.Layout == InLanes && sub.Args[1] == g.plan.team.size && normal(sub.Args[0]) == lawVar; {
 		case isDigit && sub.Is(term.OpDiv):
 			return term.Input(mark)
