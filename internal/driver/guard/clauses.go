@@ -55,6 +55,9 @@ func (h *host) knownRange(c kernel.Clause) kernel.Clause {
 // excuse says why a clause is not checked. It is empty for an assumption that is not the host's to
 // keep, as on where shared memory lies.
 func (h *host) excuse(r requirement, c kernel.Clause, unknowns []*term.Term) string {
+	if slices.ContainsFunc(r.clauses, isLaw) {
+		return "it has a `sum`"
+	}
 	if slices.ContainsFunc(unknowns, func(t *term.Term) bool { return t.Is(term.OpInitial) }) {
 		return "it is about what device memory holds"
 	}
@@ -70,6 +73,9 @@ func (h *host) excuse(r requirement, c kernel.Clause, unknowns []*term.Term) str
 	}
 	return "it depends on what the arguments do not show"
 }
+
+// isLaw reports whether a clause only defines the partial sums of another.
+func isLaw(c kernel.Clause) bool { return c.Defines != nil }
 
 // approximate returns a condition without unknowns that follows from t, or else one that implies it.
 func (h *host) approximate(t *term.Term, weaker bool) *term.Term {
@@ -92,7 +98,9 @@ type witness struct{ input, low, limit *term.Term }
 func (h *host) witnesses(r requirement) (found []witness) {
 	var bodies []*term.Term
 	for _, c := range r.clauses {
-		bodies = append(bodies, c.Body)
+		if !isLaw(c) {
+			bodies = append(bodies, c.Body)
+		}
 	}
 	all, bound := term.All(bodies...), map[*term.Term]*term.Term{}
 	for i, input := range h.kernel.Inputs {

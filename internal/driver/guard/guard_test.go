@@ -78,7 +78,8 @@ func TestGuardsOfKernels(t *testing.T) {
 			}
 		}
 		assert.Equal(t, []string{
-			"forall i in 0..n: i < picks.len() && picks[i] < 9", "n == 0 || (flags.len() > 0 && flags[0])", "sum(i in 0..n: picks[i]) < 100", "grid_dim.x <= resident_blocks",
+			"forall i in 0..n: i < picks.len() && picks[i] < 9", "n == 0 || (flags.len() > 0 && flags[0])", "sum(i in 0..n: picks[i]) < 100",
+			"exists k in 0..n: k == 7 && sum(j in 0..n: if k < 3 { 1 } else { 0 }) == 0", "grid_dim.x <= resident_blocks",
 		}, unchecked)
 	})
 
@@ -111,6 +112,8 @@ func TestGuardsOfKernels(t *testing.T) {
 			{"contents", plain + "4096 4000000000  64 1  1000000000", ""},
 			{"contents", plain + "4096 4000000000  64 1  1000000001", "forall i in 0..n: i < picks.len() && picks[i] < 9"},
 			{"contents", plain + "4096 4  64 0  1", "n == 0 || (flags.len() > 0 && flags[0])"},
+			{"summed", plain + "8", ""},
+			{"summed", plain + "7", "exists k in 0..n: k == 7 && sum(j in 0..n: if k < 3 { 1 } else { 0 }) == 0"},
 			{"resident", "32 1 1 100000 1 1 0  100000", ""},
 			{"resident", "32 1 1 100000 1 1 0  99999", "grid_dim.x <= n"},
 			{"match", plain + "9 1 1 1 1 0 0 0", "launch <= r#type + größe + Int + i"},

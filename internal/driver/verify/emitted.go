@@ -22,6 +22,7 @@ import (
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/lower"
 	"github.com/cuq-verifier/cuq/internal/trusted/rust/rustc"
+	"github.com/cuq-verifier/cuq/internal/trusted/term"
 )
 
 // codeFinder returns a kernel's emitted code. It may have to compile that first.
@@ -103,7 +104,7 @@ func buffersOf(k *kernel.Kernel) (count int) {
 
 // usesStatics reports whether a kernel has other global memory than its buffers.
 func usesStatics(k *kernel.Kernel) bool {
-	return slices.ContainsFunc(k.Allocations[buffersOf(k):], func(a kernel.Allocation) bool { return a.Space == kernel.Global })
+	return slices.ContainsFunc(k.Allocations[buffersOf(k):], func(a kernel.Allocation) bool { return a.Space == kernel.Global && a.Extent != term.Zero })
 }
 
 // discoverAll reads an input with the front end that it needs. A folder can hold both Rust and C++.

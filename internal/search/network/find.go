@@ -181,7 +181,7 @@ func (s *scout) passesUnknown(st *strand, site kernel.Site, value *term.Term) {
 		return
 	}
 	loads, gathered := s.loadsBehind(value)
-	feed, at := &Feed{Value: value, Type: s.Network.Type}, site
+	feed, at := &Feed{Value: value, Type: s.Type}, site
 	if len(loads) == 0 {
 		return
 	}
@@ -190,16 +190,16 @@ func (s *scout) passesUnknown(st *strand, site kernel.Site, value *term.Term) {
 			feed.Type = s.kernel.Type(feed.Value.Index)
 		}
 	}
-	if s.Network.Before != nil {
+	if s.Before != nil {
 		feed.Spans = s.Spans(loads, gathered)
 	}
-	if s.Notes[at].Feed != nil || s.Network.Before != nil && len(feed.Spans) == 0 {
+	if s.Notes[at].Feed != nil || s.Before != nil && len(feed.Spans) == 0 {
 		return
 	}
 	s.change(at, func(note *Note) { note.Feed = feed })
 	for _, other := range s.paddingOf(site) {
 		s.change(other, func(note *Note) {
-			note.Feed = &Feed{s.instruction(other).(kernel.Store).Value, s.Network.Type, feed.Spans}
+			note.Feed = &Feed{s.instruction(other).(kernel.Store).Value, s.Type, feed.Spans}
 		})
 	}
 }

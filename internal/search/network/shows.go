@@ -52,7 +52,7 @@ func (s *scout) showOf(show Show, visitors []visitor) (_ Show, ok bool) {
 			return !s.machine.isShown(v.strand, show)
 		})
 	}
-	if s.Network.Before == nil {
+	if s.Before == nil {
 		return show, holds()
 	}
 	spanning := slices.DeleteFunc(slices.Clone(visitors), func(v visitor) bool { return len(v.value(show.Value).form) != 2 })
@@ -86,7 +86,7 @@ func (s *scout) marks(visitors []visitor, markOf func(visitor) int64) (all []*te
 	if other < 0 {
 		return append(all, term.Int(markOf(first)))
 	}
-	place := Place(s.kernel, s.Network.ByWarp)
+	place := Place(s.kernel, s.ByWarp)
 	variables := []*term.Term{place, threads, term.Div(place, term.Int(kernel.WarpSize))}
 	for x := kernel.FirstLocal; x < len(first.locals); x++ {
 		variables = append(variables, term.Var(x))

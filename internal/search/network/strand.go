@@ -301,10 +301,12 @@ func (m *machine) terminate(stop int, site kernel.Site, st *strand) outcome {
 
 func (m *machine) branch(stop int, site kernel.Site, last kernel.Branch, st *strand) outcome {
 	note, open := m.notes[site.Block][site.Index], m.tokenIn(st, last.Condition)
-	if open.kind == atLeast {
+	switch open.kind {
+	case atLeast:
 		open = st.atLeast(open.n)
-	} else if open.kind == below {
+	case below:
 		open = negate(st.atLeast(open.n))
+	default:
 	}
 	switch {
 	case note.Way == TakesYes || note.Way != TakesNo && open.kind == exactly && !open.n.isZero():

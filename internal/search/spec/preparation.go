@@ -137,10 +137,12 @@ func (p *prepared) tabulate(f kernel.Fold, vars bindings, layout Layout, measure
 	if next.Is(term.OpAdd) && next.Args[0] == term.Var(f.Total) {
 		t.summand = next.Args[1].Replace(vars.with(f.Index, term.Add(t.low, lawVar)))
 		first := len(p.laws)
-		if layout == InRuns {
+		switch layout {
+		case InRuns:
 			p.runLaws(t, measure.Replace(vars))
-		} else if layout == InLanes {
+		case InLanes:
 			p.laneLaws(t, measure.Replace(vars))
+		default:
 		}
 		byTablesAlone(p.laws[first:])
 	}

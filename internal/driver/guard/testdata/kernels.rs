@@ -74,6 +74,9 @@ pub fn quantified(x: &[u8], n: u8, m: u8) {}
 //@ requires sum(i in 0..n: picks[i]) < 100
 pub fn contents(picks: &[u32], flags: &[bool], n: usize) {}
 
+//@ requires exists k in 0..n: k == 7 && sum(j in 0..n: if k < 3 { 1 } else { 0 }) == 0
+pub fn summed(n: u8) {}
+
 //@ requires grid_dim.x <= resident_blocks
 //@ requires grid_dim.x <= n
 pub fn resident(n: u32) {}
