@@ -88,7 +88,7 @@ func TestMeetingsOrderMemory(t *testing.T) {
 }
 
 func TestMeetingsAnswer(t *testing.T) {
-	for kind, want := range map[kernel.Collective]int64{kernel.Sync: 0, kernel.Tally: 3, kernel.Ballot: 14, kernel.Shuffle: 1} {
+	for kind, want := range map[kernel.Collective]int64{kernel.Sync: 0, kernel.Tally: 3, kernel.Ballot: 14, kernel.Shuffle: 1, kernel.Match: 2} {
 		k := build(block(kernel.Return{}, meet(1, kind, term.Int(15)), kernel.Store{Type: term.U32, Address: cell(global, tid), Value: term.Var(x)}))
 		m, err := Run(k, launchOf(1, 4))
 		require.NoError(t, err)

@@ -52,7 +52,7 @@ type syncHistory struct {
 type barrierInstance struct {
 	group    group
 	arrivals []arrival
-	// iteration is that of all who wait, unless they shuffle.
+	// iteration is that of all who wait, unless they shuffle or match.
 	iteration number
 	// Once every member has arrived or is excused, it is over, and the rest is known.
 	over   bool
@@ -225,6 +225,13 @@ func (m *Machine) leave(r *Runner, meet kernel.Meet, op *operation) {
 		source := int(op.operands[1](&r.frame).small)
 		if i := slices.IndexFunc(g.arrivals, func(a arrival) bool { return a.by.rank%kernel.WarpSize == source }); i >= 0 {
 			answer = g.arrivals[i].value
+		}
+	case kernel.Match:
+		source := op.operands[1](&r.frame)
+		for _, a := range g.arrivals {
+			if a.value.compare(source) == 0 {
+				answer.small |= 1 << (a.by.rank % kernel.WarpSize)
+			}
 		}
 	}
 	if meet.OrdersMemory() {

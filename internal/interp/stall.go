@@ -8,7 +8,7 @@ import (
 
 // stall is the fault of a thread that joins a barrier instance, if [stalls] in theories/Trusted/Properties.v then holds.
 func (r *Runner) stall(joined *barrierInstance, kind kernel.Collective, source number, allowsRings bool) *Fault {
-	if kind != kernel.Shuffle && source != joined.iteration && source.big().Cmp(joined.iteration.big()) != 0 {
+	if !kind.AsksForSource() && source != joined.iteration && source.big().Cmp(joined.iteration.big()) != 0 {
 		return &Fault{Property: kernel.Barrier, Cause: OutOfTurn, Step: r.step(), Other: new(joined.arrivals[0].by.latest.step)}
 	}
 	// A lane that is waited for in a ring does not expect the one that waits for it.

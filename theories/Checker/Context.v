@@ -74,11 +74,30 @@ Inductive deed : Set :=
 | Meets (name : positive) (kind : collective) (mask : option term) (published : list term)
 | Ends.
 
-(** [symbol] gives the term of each symbol, which differs from [Var] once a goal has renamed them. *)
-Record summary : Set := Summary { symbol : positive -> term; path : positive -> term; ghosts : store; deed_of : deed }.
+(** The operands of an instruction at a prophecy's site, as terms or as numbers. *)
+Record query (A : Set) : Set := Query {
+  query_in : nat; query_target : positive; query_kind : collective;
+  query_key : A; query_index : A; query_given : A; query_source : A; query_mask : A }.
+Arguments Query {A}.
+Arguments query_in {A}.
+Arguments query_target {A}.
+Arguments query_kind {A}.
+Arguments query_key {A}.
+Arguments query_index {A}.
+Arguments query_given {A}.
+Arguments query_source {A}.
+Arguments query_mask {A}.
 
-Definition summary_in (x : context) (d : deed) : summary :=
-  Summary Var (fact_of x) (forget (fun s => match s with Local _ => true | _ => false end) (slots x)) d.
+Definition map_query {A B : Set} (f : A -> B) (q : query A) : query B :=
+  Query (query_in q) (query_target q) (query_kind q)
+        (f (query_key q)) (f (query_index q)) (f (query_given q)) (f (query_source q)) (f (query_mask q)).
+
+(** [symbol] gives the term of each symbol, which differs from [Var] once a goal has renamed them. *)
+Record summary : Set := Summary {
+  symbol : positive -> term; path : positive -> term; ghosts : store; query_of : option (query term); deed_of : deed }.
+
+Definition summary_in (x : context) (asked : option (query term)) (d : deed) : summary :=
+  Summary Var (fact_of x) (forget (fun s => match s with Local _ => true | _ => false end) (slots x)) asked d.
 
 Declare Scope option_scope.
 Notation "'let?' p := a 'in' b" := (match a with Some p => b | None => None end)

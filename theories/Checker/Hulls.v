@@ -17,7 +17,7 @@ Definition widened (h : hull) (m : summary) : summary :=
               | Eq => Within zero step (Const (hull_strides h))
               | Gt => one
               end)
-    (ghosts m)
+    (ghosts m) None
     match deed_of m with
     | Touches allocation at_byte bytes _ _ _ _ =>
         Touches allocation (Add at_byte (Mul (Const (hull_stride h)) step)) bytes None false true None
@@ -28,8 +28,8 @@ Definition widened (h : hull) (m : summary) : summary :=
 Definition encloses (h : hull) (m s : summary) (step : Z) : bool :=
   let is_free := all_vars (fun x => (x <? hull_step h)%positive) in
   let same t u := is_free t && term_eqb t u in
-  match deed_of m, deed_of s with
-  | Touches p x size_x _ _ _ _, Touches q y size_y None false true None =>
+  match deed_of m, deed_of s, query_of s with
+  | Touches p x size_x _ _ _ _, Touches q y size_y None false true None, None =>
       (p =? q) && (size_x =? size_y) && (0 <=? step) && (step <? hull_strides h) &&
       (first_free_symbol <=? hull_step h)%positive && is_free x &&
       match as_constant (normalize (Sub y x)) with
@@ -39,7 +39,7 @@ Definition encloses (h : hull) (m s : summary) (step : Z) : bool :=
       forallb (fun n => same (path m n) (path s n)) (kept_facts h) &&
       forallb (fun entry => match lookup (ghosts s) (fst entry) with Some u => same (snd entry) u | None => false end)
               (ghosts m)
-  | _, _ => false
+  | _, _, _ => false
   end.
 
 (** The summaries that have no place in a hull, if all the others fit theirs. *)

@@ -74,10 +74,36 @@ Definition step_goal (c : contract) (low limit start finish statement : term) : 
 Definition below (bound : positive) : term -> bool := all_vars (fun x => (x <? bound)%positive).
 End Induction.
 
+(** Floats are in the order of their signed magnitudes. Equal ones have the same bits, but for the two zeros. *)
+Module FloatOrder.
+Definition sign_bit (f : format) : Z := 2 ^ sign_position f.
+Definition infinity (f : format) : Z := special_exponent f * 2 ^ fraction_bits f.
+
+Definition is_number (f : format) (a : term) : term :=
+  Or (AtMost a (Const (infinity f))) (Within (Const (sign_bit f)) a (Const (sign_bit f + infinity f + 1))).
+
+Definition position (f : format) (a : term) : term := If (Less a (Const (sign_bit f))) a (Sub (Const (sign_bit f)) a).
+
+Definition statement (f : format) (a b : term) : term :=
+  let compares op relation :=
+    let meaning := All [is_number f a; is_number f b; relation (position f a) (position f b)] in
+    If (Float op f a b zero) meaning (Not meaning) in
+  All [compares FLess Less; compares FAtMost AtMost; compares FEqual Equal; Implies (Equal a b) (Equal (BitAnd a b) a)].
+End FloatOrder.
+
+Definition end_bits (word : term) : term :=
+  let highest t := Sub (BitLength t) one in
+  let lowest := highest (BitXor word (Sub word one)) in
+  All [AtMost zero lowest; AtMost lowest (highest word); Bit word lowest; Bit word (highest word)].
+
 Definition lemma_clause (l : lemma) : clause :=
   match l with
   | ByEnumeration stages => Enumeration.impossible stages 1 []
   | ByInduction low limit start finish statement _ => ForAll 1 low limit (ForAll 2 start finish (Holds statement))
+  | ByFloatOrder f =>
+      let limit := Const (2 * FloatOrder.sign_bit f) in
+      ForAll 1 zero limit (ForAll 2 zero limit (Holds (FloatOrder.statement f (Var 1) (Var 2))))
+  | ByEndBits => ForAll 1 one (Const (2 ^ 32)) (Holds (And (AtMost (BitLength (Var 1)) (Const 32)) (end_bits (Var 1))))
   end.
 
 Definition lemma_checked (c : contract) (l : lemma) : bool :=
@@ -86,6 +112,7 @@ Definition lemma_checked (c : contract) (l : lemma) : bool :=
   | ByInduction low limit start finish statement why =>
       Induction.below 1 low && Induction.below 1 limit && Induction.below 2 start && Induction.below 2 finish &&
       justified c (Induction.step_goal c low limit start finish statement) why
+  | ByFloatOrder _ | ByEndBits => true
   end.
 
 Definition with_lemmas (c : contract) (all : list lemma) : contract :=

@@ -26,7 +26,8 @@ Inductive slot : Set :=
 | WarpSyncs                       (** those of the warp that order memory *)
 | Last (l : level) (field : nat)  (** of the last meeting: name, source, answer, published values *)
 | Loaded (x : positive) (field : nat) (** of the last load into [x]: round, allocation, offset, value *)
-| Noted (number : nat) (n : note). (** by the protocol with this number *)
+| Noted (number : nat) (n : note) (** by the protocol with this number *)
+| Mark (number : nat).            (** the least key that the thread may still use for this prophecy *)
 
 (** How the script goes on with the value that an instruction puts in a local. *)
 Inductive result : Set :=
@@ -76,7 +77,11 @@ Inductive lemma : Set :=
 (** No values get through all the stages. *)
 | ByEnumeration (stages : list loop_stage)
 (** For variable 1 in [low, limit) and variable 2 in [start, finish), by induction on variable 2. *)
-| ByInduction (low limit start finish statement : term) (why : evidence).
+| ByInduction (low limit start finish statement : term) (why : evidence)
+(** What the comparisons of variables 1 and 2, as floats, say of their bits. *)
+| ByFloatOrder (f : format)
+(** The lowest and the highest bit that variable 1 has are where Rust's counts of zeros say. *)
+| ByEndBits.
 
 (** Where values pass between threads: the shuffles of one name, or an allocation. *)
 Inductive medium : Set := InShuffle (name : positive) | InMemory (allocation : Z).
@@ -89,6 +94,22 @@ Record channel : Set := Channel { channel_type : type; channel_invariant : term 
     [hull_model]. It keeps that one's first [hull_facts] facts, and a new symbol [hull_step] counts the strides. *)
 Record hull : Set := Hull {
   hull_model : nat; hull_facts : nat; hull_step : positive; hull_stride : Z; hull_strides : Z }.
+
+(** What is foretold of the results at some sites. Prophecy.v has the rule. *)
+Inductive prophecy : Set :=
+(** Of a warp's meetings. If they are [tabled], the answer is a function of the site's index. Each lane keeps the
+    [promise], in which variable 1 is the value that it gives, 2 its lane and 3 the key. *)
+| Answers (tabled : bool) (promise : term)
+(** Of additions to one global counter. Each has [stride] places from its key on to itself, and adds at most
+    as many as lie below [supply]. *)
+| Tickets (allocation at_byte : Z) (ty : type) (stride : positive) (supply : term).
+
+(** The meetings or updates that set a local. The detail is a meeting's index, or what an update adds. *)
+Record prophecy_site : Set :=
+  ProphecySite { site_target : positive; site_in : nat; site_key : term; site_detail : term }.
+
+Record foresight : Set :=
+  Foresight { prophecies : list prophecy; prophecy_sites : list prophecy_site; for_prophecies : list evidence }.
 
 Record proof_outline : Set := Outline {
   (** Allocations that no thread writes. *)
@@ -116,7 +137,8 @@ Record proof_outline : Set := Outline {
   channels : list (medium * channel);
   hulls : list hull;
   (** For each summary that a hull replaces, the hull's number and the strides from its model. *)
-  in_hulls : list (option (nat * Z)) }.
+  in_hulls : list (option (nat * Z));
+  foresight_of : foresight }.
 
 (** The symbols that every script starts with, after the six of the thread's position. *)
 Definition peer : positive := 7.               (** the lane of some other thread *)
@@ -142,5 +164,6 @@ Definition slot_eqb (s t : slot) : bool :=
   | Last l i, Last m j => level_beq l m && Nat.eqb i j
   | Loaded x i, Loaded y j => Pos.eqb x y && Nat.eqb i j
   | Noted i m, Noted j n => Nat.eqb i j && note_beq m n
+  | Mark i, Mark j => Nat.eqb i j
   | _, _ => false
   end.

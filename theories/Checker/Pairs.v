@@ -23,6 +23,7 @@ Definition later_copy (s : positive) : term := if (s <? 7)%positive then first_c
 Definition renamed (names : positive -> term) (s : summary) : summary :=
   let rename := substitute names Input in
   Summary names (fun n => rename (path s n)) (map (fun entry => (fst entry, rename (snd entry))) (ghosts s))
+    (option_map (map_query rename) (query_of s))
     match deed_of s with
     | Touches allocation at_byte bytes atomic reading writing into =>
         Touches allocation (rename at_byte) bytes atomic reading writing into

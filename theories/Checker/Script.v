@@ -107,7 +107,7 @@ Fixpoint run_script (s : script) (labels : list destination) (x : context) (foun
   | Absurd why => check? justified c (goal_in x zero) why in Some found
   | Stop =>
       match terminator_of x with
-      | Some Return => Some (summary_in x Ends :: found)
+      | Some Return => Some (summary_in x None Ends :: found)
       | Some (Abort p) => check? negb (claimed p) in Some found
       | _ => None
       end

@@ -1,7 +1,7 @@
 (** * One instruction, run symbolically
     Not trusted. search/outline mirrors this file, so the order in which facts are assumed matters. *)
 From Coq Require Import ZArith List Bool.
-From Cuq Require Export Execution Context Watch Channel.
+From Cuq Require Export Execution Context Watch Channel Prophecy.
 Import ListNotations.
 Local Open Scope Z_scope.
 Local Open Scope option_scope.
@@ -131,11 +131,14 @@ Definition note_meeting (kind : collective) (mask : option term) (fields : list 
   let counted := increase (Count (level_of mask)) counts (remember (level_of mask) counts fields known) in
   match mask, kind with Some _, Sync => increase WarpSyncs counts counted | _, _ => counted end.
 
-(** A ballot's answer has the caller's own vote in the caller's lane. *)
-Definition note_ballot (kind : collective) (mask vote answer : option term) (x : context) : context :=
-  match kind, mask, vote, answer with
-  | Ballot, Some _, Some v, Some bits => assume (pin c (Equal (Bit bits own_lane) (Not (Not v)))) x
-  | _, _, _, _ => x
+Definition vote_of (kind : collective) (value source : term) : option term :=
+  match kind with Ballot => Some value | Match => Some (Equal value source) | _ => None end.
+
+(** The answer of a ballot or a match has the caller's own vote in the caller's lane. *)
+Definition note_ballot (mask vote answer : option term) (x : context) : context :=
+  match mask, vote, answer with
+  | Some _, Some v, Some bits => assume (pin c (Equal (Bit bits own_lane) (Not (Not v)))) x
+  | _, _, _ => x
   end.
 
 Definition meet (target name : positive) (kind : collective) (mask : option term) (value source : term)
@@ -145,8 +148,10 @@ Definition meet (target name : positive) (kind : collective) (mask : option term
   let? y := set_local target None Integer how x in
   let answer := check? type_beq (type_of k target) U32 in lookup (slots y) (Local target) in
   let fields := Some (Const (Zpos name)) :: operand x source :: answer :: map Some published in
-  Some (note_ballot kind lanes (operand x value) answer (with_slots (note_meeting kind lanes fields (slots y)) y),
-        [summary_in x (Meets name kind lanes published)]).
+  let vote := let? t := vote_of kind value source in operand x t in
+  let? asked := query_at k c o (slots x) (Meet target name kind mask value source) in
+  Some (note_ballot lanes vote answer (with_slots (note_meeting kind lanes fields (slots y)) y),
+        [summary_in x asked (Meets name kind lanes published)]).
 
 (** ** Instructions whose requirements hold *)
 
@@ -173,19 +178,20 @@ Definition perform (i : instruction) (focus : option (Z * evidence)) (how : resu
       let? offset := operand x (at_offset a) in
       let? y := set_local target (launch_value allocation ty offset) ty how x in
       Some (note_load target allocation offset y,
-            [summary_in x (Touches allocation offset (size_of ty) (scope_of m) true false (Some target))])
+            [summary_in x None (Touches allocation offset (size_of ty) (scope_of m) true false (Some target))])
   | Store ty a m _ =>
       let? allocation := constant focus x (at_allocation a) in
       let? offset := operand x (at_offset a) in
       check? negb (is_frozen allocation) in
       Some (note_store allocation offset (size_of ty) x,
-            [summary_in x (Touches allocation offset (size_of ty) (scope_of m) false true None)])
+            [summary_in x None (Touches allocation offset (size_of ty) (scope_of m) false true None)])
   | Update target a _ _ s _ _ =>
       let? allocation := constant focus x (at_allocation a) in
       let? offset := operand x (at_offset a) in
       check? negb (is_frozen allocation) in
       let? y := set_local target None Integer how x in
-      Some (y, [summary_in x (Touches allocation offset (size_of (type_of k target)) (Some s) true true None)])
+      let? asked := query_at k c o (slots x) i in
+      Some (y, [summary_in x asked (Touches allocation offset (size_of (type_of k target)) (Some s) true true None)])
   | Meet target name kind mask value source => meet target name kind mask value source how x
   end.
 
@@ -202,6 +208,7 @@ Definition run_step (focus : option (Z * evidence)) (checks : list (option evide
                       | [] => Some z
                       | all => watch k c all i (constant focus ready) (last checks None) ready z
                       end in
-      Some (watched, new)
+      let? told := foresee k c o i ready watched in
+      Some (told, new)
   end.
 End Symbolic.

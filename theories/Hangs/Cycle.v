@@ -58,7 +58,7 @@ Definition is_tame (value : term -> Z) (i : instruction) : bool :=
   | Meet x _ kind mask v source =>
       match mask with Some lanes => settled lanes | None => true end &&
       if drifting_answers d then negb (steady x)
-      else settled v && match kind with Shuffle => settled source | _ => true end
+      else settled v && match kind with Shuffle | Match => settled source | _ => true end
   end.
 
 Definition steps_tamely (t : thread) (s : state) : bool :=
@@ -188,7 +188,7 @@ Proof.
       split; [apply alike_write; [easy|congruence]|]. do 2 destruct truthy; apply alike_store; (easy || congruence).
   - intros [_ tame]. repeat split; [|easy]. apply alike_write; [easy|]. unfold outline_of in same_phase.
     destruct (drifting_answers d); [apply negb_true_iff in tame; congruence|].
-    rewrite same_phase. destruct kind; try easy. now apply andb_prop in tame as [_ ->%equal].
+    rewrite same_phase. destruct kind; try easy; now apply andb_prop in tame as [_ ->%equal].
 Qed.
 
 Lemma alike_step (t : thread) (s r : slot) (a b : table (table (option Z))) (l : label) (next : state) :

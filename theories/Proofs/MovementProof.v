@@ -2,7 +2,7 @@
     Not trusted. Without a fault the summaries cover every access, so what none of them does, no thread does. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Checker Movement.
-From Cuq Require Import ScriptProof CheckerProof LemmasProof.
+From Cuq Require Import ScriptProof CheckerProof LemmasProof ProphecyProof.
 Import ListNotations.
 
 Definition spares (unread unwritten : list Z) (s : summary) : bool :=
@@ -15,7 +15,7 @@ Definition spares (unread unwritten : list Z) (s : summary) : bool :=
 (** This repeats [check_outline], so that the script, which is the slow part, runs once for both. *)
 Definition outline_movement (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)
     (unread unwritten : list Z) : bool :=
-  match summarise k c o (fun p => existsb (property_beq p) claimed) with
+  match summarise k (with_prophecies c o) o (fun p => existsb (property_beq p) claimed) with
   | Some all =>
       check_pairs k c o claimed all &&
       (forallb (fun p => existsb (property_beq p) claimed) [Race; Barrier; Memory; Panic] &&
@@ -51,14 +51,16 @@ Proof.
   intros L G i t a allowed_L consistent_G happens.
   pose proof (check_outline_sound _ _ _ _ movement_includes_outline) as proved.
   unfold outline_movement in checked. destruct summarise as [all|] eqn:summarised; [|discriminate].
-  apply andb_prop in checked as [_ [all_claimed all_spare]%andb_prop].
+  apply andb_prop in checked as [paired [all_claimed all_spare]%andb_prop].
   assert (free : forall p, Properties.free_of p k c).
   { intros p. rewrite forallb_forall in all_claimed.
     assert (listed : In p [Race; Barrier; Memory; Panic]) by (destruct p; cbn; auto).
     apply all_claimed, existsb_exists in listed as (q & listed & <-%internal_property_dec_bl). auto. }
-  destruct (summarise_sound _ _ _ _ _ _ _ summarised allowed_L consistent_G i) as [covering _].
-  { intros p earlier _. now apply Properties.no_fault. }
-  destruct (covering i t _ 0%Z 0%Z 0%Z (le_n _) happens I) as (s & env & listed & [_ _ _ _ _ doing] & _); [lia|].
+  assert (clean : Properties.clean_before k c L G i) by (intros p earlier _; now apply Properties.no_fault).
+  destruct (prophecies_come_true summarised paired allowed_L consistent_G clean)
+    as (memory & still_allowed & still_consistent & come_true & _).
+  destruct (summarise_sound _ _ _ _ _ _ _ summarised still_allowed still_consistent i clean come_true) as [covering _].
+  destruct (covering i t _ 0%Z 0%Z 0%Z (le_n _) happens I) as (s & env & listed & [_ _ _ _ _ _ doing] & _); [lia|].
   apply (proj1 (forallb_forall _ _) all_spare) in listed. unfold spares in listed.
   destruct (deed_of s); try contradiction. destruct doing as (-> & _ & _ & _ & if_loads & if_stores & _).
   apply andb_prop in listed as [not_read not_written]. split; eapply spared; eassumption.

@@ -14,6 +14,7 @@ Hypothesis allowed_L : allowed c L.
 Hypothesis consistent_G : consistent k c L G.
 Variable last : nat.
 Hypothesis clean : clean_before k c L G last.
+Hypothesis come_true : foretold_below k c o L G last.
 
 Let run : clean_run := Build_clean_run k c L G last consistent_G clean.
 Local Existing Instance run.
@@ -95,7 +96,10 @@ Proof.
       intros w u b before writing puts same_target.
       rewrite <- same_target in frozen.
       apply eq_true_false_abs with (1 := frozen), (unwritten w u b); [lia|assumption..].
-  - intros x called kind mask vote from rest its_code. exact (own_vote (run := run) did its_code eq_refl eq_refl).
+  - intros x called kind mask vote from rest its_code.
+    exact (own_vote (run := run) did its_code (or_introl eq_refl) eq_refl).
+  - intros x called kind mask vote from rest its_code.
+    exact (own_vote (run := run) did its_code (or_intror eq_refl) eq_refl).
 Qed.
 
 Lemma safe_so_far (j : nat) : j <= i -> orderly_below j -> forall n, safe all n (state_at t j) (ghost o peer_lane t j).
@@ -105,11 +109,12 @@ Proof.
   specialize (IH (Nat.lt_le_incl _ _ earlier) (orderly_sooner orderly)).
   destruct (past_cases t j) as [(reply & m & found)|idle];
     [|unfold state_at; rewrite (ghost_idle o peer_lane idle), idle; apply IH].
-  assert (did : occurs G j t m) by now exists reply. rewrite (ghost_event o peer_lane found).
+  assert (did : occurs G j t m) by now exists reply. rewrite (ghost_step o peer_lane found).
   assert (soon : j < last) by lia.
   apply (proj2 (IH (S n) _ _ _ (event_steps (run := run) found)) (earlier_plausible j m earlier did)
            (delivered (run := run) o did soon (proj2 (orderly_sooner orderly)))).
-  exact (promises_kept peer_lane soon (proj1 orderly) did).
+  - exact (promises_kept peer_lane soon (proj1 orderly) did).
+  - exact (come_true j _ soon found).
 Qed.
 
 Lemma earlier_orderly {j : nat} {m : label} :
@@ -135,10 +140,11 @@ Lemma event_described :
                 env peer = peer_lane /\ env watched_allocation = allocation /\ env watched_offset = at_byte.
 Proof.
   intros noticed.
-  assert (summarised all (state_at t i) (ghost o peer_lane t i) l) as (x & d & env & listed & fitting & describing).
+  assert (summarised all (state_at t i) (ghost o peer_lane t i) l)
+    as (x & asked & d & env & listed & fitting & asking & describing).
   { pose proof event_accounted as accounting. destruct l; try contradiction; apply accounting. }
   destruct (fits_placed fitting) as [position its_peer its_allocation its_offset its_flag].
-  exists (summary_in x d), env. split; [exact listed|]. split; [split|easy].
+  exists (summary_in x asked d), env. split; [exact listed|]. split; [split|easy].
   - cbn [map]. now rewrite !(position (PositiveMap.empty Z)).
   - reflexivity.
   - apply fitting.
@@ -146,6 +152,7 @@ Proof.
     now destruct wanted.
   - rewrite its_flag, its_allocation, its_offset. intros flagged. apply stores_to_spec. cbn [wrote view_at] in flagged.
     now destruct existsb.
+  - exact asking.
   - exact describing.
 Qed.
 End Event.

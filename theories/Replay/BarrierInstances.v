@@ -16,11 +16,11 @@ Definition value_given (nt : note) : Z := match action nt with Arrives _ value =
 
 (** A shuffle from a lane that did not come gives zero. *)
 Definition answer_to (kind : collective) (given : list (Z * Z)) (source : Z) : Z :=
-  let voters := filter (fun offer : Z * Z => truthy (snd offer)) in
+  let voters := filter (fun offer : Z * Z => votes kind source (snd offer)) in
   match kind with
   | Sync => 0
   | Tally => Z.of_nat (length (voters given))
-  | Ballot => fold_right (fun offer bits => Z.lor (2 ^ fst offer) bits) 0 (voters given)
+  | Ballot | Match => fold_right (fun offer bits => Z.lor (2 ^ fst offer) bits) 0 (voters given)
   | Shuffle => match find (fun offer => fst offer =? source) given with Some offer => snd offer | None => 0 end
   end%Z.
 

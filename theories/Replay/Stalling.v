@@ -28,7 +28,8 @@ Definition in_deadlock (t : thread) : bool :=
 Definition in_other_turn (t u : thread) : bool :=
   match waiting_now t, waiting_now u with
   | Some (m, here), Some (n, there) =>
-      negb (here =? there)%Z &&& member L (group_of m) t u &&& negb (collective_beq (kind_of m) Shuffle) &&&
+      negb (here =? there)%Z &&& member L (group_of m) t u &&&
+      match kind_of m with Shuffle | Match => false | _ => true end &&&
       same_place (Some m) (Some n) &&& (round_of (traces_of w) t (group_of m) =? round_of (traces_of w) u (group_of m))
   | _, _ => false
   end.

@@ -3,7 +3,7 @@
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Runs Ranking.
 From Cuq Require Import Threads.
-From Cuq Require Past Ghosts Deliveries ScriptProof Onward RankingProof Progress Deadlock.
+From Cuq Require Queries Past Ghosts Deliveries ScriptProof Onward RankingProof Progress Deadlock.
 Import ListNotations.
 
 Section Busy.
@@ -15,7 +15,7 @@ Proof. intros active absent. apply (active 0). intros i l _ [exists_t _]%(starts
 
 Section Script.
 Context {o : proof_outline} {claimed : property -> bool} {all : list summary} {t : thread}.
-Hypotheses (summarised : summarise k c o claimed = Some all) (active : busy R t).
+Hypotheses (summarised : summarise k c o claimed = Some all) (active : busy R t) (untold : foretells_nothing o = true).
 
 Let first_lane : (0 <= 0 < 32)%Z := conj (Z.le_refl 0) eq_refl.
 
@@ -33,14 +33,16 @@ Proof.
   assert (so_far : clean_before k c L (until R (S j)) (S j)) by (intros p i _; apply clean).
   assert (listed : nth_error (events (until R (S j))) j = Some (Event t reply l)) by (apply (until_nth is_fair); auto).
   assert (did : occurs (until R (S j)) j t l) by now exists reply.
-  destruct (ScriptProof.always_orderly _ _ _ _ _ _ _ summarised allowed_L legal _ so_far (S j) (le_n _))
+  destruct (ScriptProof.always_orderly _ _ _ _ _ _ _ summarised allowed_L legal _ so_far
+              (fun _ _ _ _ => Queries.nothing_foretold k o L untold _ _) (S j) (le_n _))
     as [frozen orderly].
   pose proof (ScriptProof.earlier_plausible k c o claimed L _ allowed_L legal _ so_far (S j) t 0 0 0 first_lane frozen
                                             (le_n _) j l (le_n _) did) as believable.
   pose proof (ScriptProof.promises_kept k c o L _ legal _ so_far 0 (le_n _) (proj1 orderly) did) as kept.
   pose proof (Deliveries.delivered (run := Past.Build_clean_run k c L _ _ legal so_far) o did (le_n _)
                 (proj2 (ScriptProof.orderly_sooner _ _ _ _ _ orderly))) as received.
-  pose proof (Ghosts.ghost_event (run := Past.Build_clean_run k c L _ _ legal so_far) o 0 listed) as tracked.
+  pose proof (Ghosts.ghost_step (run := Past.Build_clean_run k c L _ _ legal so_far) o 0 listed) as tracked.
+  cbv zeta in tracked. rewrite (Queries.nothing_marked _ o _ untold) in tracked.
   unfold Ghosts.ghost, Past.state_at, Past.past in *. cbn [Past.G Past.k Past.c Past.L] in *.
   destruct (until_last is_fair found) as [before after]. rewrite before in believable, kept, tracked.
   rewrite after in tracked. split; [|now repeat (split; [assumption|])].
@@ -66,7 +68,7 @@ Theorem busy_threads_wait {ranks : list (positive * term)} {waiting : list loop}
 Proof.
   intros checked leaves. apply (busy_launched active). intros exists_t.
   refine (RankingProof.ranks_leave_no_trace (view := view)
-            (trace := Onward.Build_endless view (state_in k c L R t) ghost_in always_goes_on)
+            (trace := Onward.Build_endless view (state_in k c L R t) ghost_in untold always_goes_on)
             ranks waiting _ all summarised checked exists_t eq_refl eq_refl).
   intros blocks i listed none. apply (leaves blocks i listed). intros m b later jumps.
   destruct (has_block b blocks) eqn:member.

@@ -44,7 +44,8 @@ Proof.
   apply andb_prop in outline_checked as [implied outlined]. unfold check_loops, check_outline in *.
   destruct (own_outline a) as [own|].
   - intros [own_implied ranked]%andb_prop. destruct (summarise k _ own _) eqn:summarised; [eauto 6|discriminate].
-  - destruct (summarise k _ o _) eqn:summarised; [eauto 6|discriminate].
+  - intros ranked. rewrite (without_prophecies _ o (proj1 (andb_prop _ _ ranked))) in outlined.
+    destruct (summarise k _ o _) eqn:summarised; [eauto 6|discriminate].
 Qed.
 
 Theorem terminates_unless_waiting (policy : scheduling) (waiting : list loop) (a : argument) :
@@ -60,7 +61,7 @@ Proof.
   apply (some_thread_is_busy allowed_L is_fair clean no_deadlock running hangs). intros v _ _.
   apply (waits_end L R allowed_L is_fair clean). intros w active.
   exact (busy_threads_wait (LemmasProof.with_lemmas_allowed L c allowed_L _ implied) (fair_with_clauses _ is_fair)
-                           clean summarised active ranked).
+                           clean summarised active (proj1 (andb_prop _ _ ranked)) ranked).
 Qed.
 
 Theorem check_termination_sound (policy : scheduling) (a : argument) :

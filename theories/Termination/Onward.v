@@ -10,6 +10,7 @@ Import ListNotations.
 Class endless {view : viewpoint} : Type := {
   state_at : nat -> state;
   ghost_at : nat -> slot -> Z;
+  untold : foretells_nothing o = true;
   goes_on : forall i, ~ ~ exists j reply l,
     i < j /\ (forall m, i <= m < j -> state_at m = state_at i) /\
     step k c L me (state_at i) reply = Some (l, state_at j) /\ plausible (state_at i) l /\ receives k c o L me l /\
@@ -84,7 +85,7 @@ Proof.
   destruct (knows_witness knowing) as (env & _ & fitting). rewrite (fits_todo fitting) in ran. clear env fitting.
   destruct rest as [[|first later] last]; [discriminate|]. cbn [instructions ending] in ran.
   succeeds ran as [z|] passed. succeeds ran as [[v found]|] performed. succeeds ran as [w|] transferred.
-  succeeds ran as [last_context|] watched.
+  succeeds ran as [last_context|] watched. unfold foresee, query_at in ran. rewrite (no_query k o untold) in ran.
   injection ran as -> ->. pose proof (pass_right passed knowing) as outcome.
   apply (goes_on i). intros (j & reply & l & after & same & steps & believable & received & kept & tracked).
   assert (still : yet_to_leave within exit j) by (apply (leaves_later pending same); now rewrite is_at).

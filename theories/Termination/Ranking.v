@@ -91,6 +91,8 @@ Fixpoint ranked (s : script) (tolls : list toll) (shown : term) (x : option cont
       end
   end.
 
+(** A prophecy is made for a finite execution, so a script that is ranked has none. *)
 Definition check_ranks : bool :=
+  foretells_nothing o &&
   ranked (main o) [] one (match waiting with [] => None | _ => Some (initial_context k c o) end) None.
 End Ranking.

@@ -253,7 +253,8 @@ Theorem ranks_leave_no_trace (all : list summary) :
   summarise k c o claimed = Some all -> check_ranks k c o claimed ranks waiting = true -> launched L me ->
   state_at 0 = start k -> ghost_at 0 = (fun _ => 0%Z) -> False.
 Proof.
-  unfold summarise. destruct run_script as [found|] eqn:ran; [|discriminate]. intros _ checked exists_me starts blank.
+  unfold summarise. destruct run_script as [found|] eqn:ran; [|discriminate].
+  intros _ [_ checked]%andb_prop exists_me starts blank.
   refine (ranked_never_reached _ _ _ _ _ ran _ _ _ _ checked _ (one_is_known _) (fun _ => True) 0 0
             (Forall2_nil _) _ _).
   - destruct waiting; [now left|now right].

@@ -15,14 +15,17 @@ Definition advance (s : state) (e : event) : state :=
 
 Definition state_after (t : thread) (all : list event) : state := fold_left advance (history t all) (start k).
 
+Definition votes (kind : collective) (source value : Z) : bool :=
+  match kind with Match => value =? source | _ => truthy value end.
+
 (** The answer that a meeting gives, from the lane and the value of each thread that took part.
     A shuffle from a lane that has returned may give anything. *)
 Definition answers (kind : collective) (given : list (Z * Z)) (source answer : Z) : Prop :=
-  let voters := filter (fun entry => truthy (snd entry)) given in
+  let voters := filter (fun entry => votes kind source (snd entry)) given in
   match kind with
   | Sync => answer = 0
   | Tally => answer = Z.of_nat (length voters)
-  | Ballot => answer = fold_right (fun entry bits => Z.lor (2 ^ fst entry) bits) 0 voters
+  | Ballot | Match => answer = fold_right (fun entry bits => Z.lor (2 ^ fst entry) bits) 0 voters
   | Shuffle => forall value, In (source, value) given -> answer = value
   end.
 

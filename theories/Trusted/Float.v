@@ -1,6 +1,6 @@
 (** * IEEE-754 arithmetic on bit patterns
     Trusted. Results round to nearest, ties to even. A NaN result has every bit but the sign set;
-    no proof rule looks inside a floating-point operation, so none depends on that choice. *)
+    proof rules look inside comparisons only, so none depends on that choice. *)
 From Coq Require Import ZArith SpecFloat.
 Local Open Scope Z_scope.
 

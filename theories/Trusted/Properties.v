@@ -47,8 +47,8 @@ Definition clean_before (i : nat) : Prop := forall p earlier, earlier < i -> ~ f
 
 (** ** Threads that stall after the first [n] events *)
 
-(** The meeting at which a thread waits, and its source. Only a shuffle's source is a lane. That of
-    any other meeting numbers the iteration of the loops around the call, if all must be in the same. *)
+(** The meeting at which a thread waits, and its source. A shuffle's source is a lane, and a match's a value.
+    That of any other meeting numbers the iteration of the loops around the call, if all must be in the same. *)
 Definition waiting_in (t : thread) (s : state) : option (meeting * Z) :=
   match step k c L t s 0%Z with Some (Leaves m source _, _) => Some (m, source) | _ => None end.
 
@@ -65,7 +65,7 @@ Definition deadlocked (n : nat) : Prop :=
 (** Two threads wait for each other at one meeting, in different iterations. *)
 Definition out_of_turn (n : nat) : Prop :=
   exists t u m here there,
-    member L (group_of m) t u = true /\ kind_of m <> Shuffle /\ here <> there /\
+    member L (group_of m) t u = true /\ (kind_of m <> Shuffle /\ kind_of m <> Match) /\ here <> there /\
     waiting n t = Some (m, here) /\ waiting n u = Some (m, there) /\
     arrivals_before G n t (group_of m) = arrivals_before G n u (group_of m).
 

@@ -15,8 +15,8 @@ Inductive mode : Set := Plain | Atomic (o : ordering) (s : scope).
 Record address : Set := Address { at_allocation : term; at_offset : term; at_align : Z }.
 
 (** What a meeting of threads answers: zero; how many of them gave a value other than zero; which
-    lanes did, one bit each; or the value of one lane. *)
-Inductive collective : Set := Sync | Tally | Ballot | Shuffle.
+    lanes did, one bit each; the value of one lane; or which lanes gave the value [source]. *)
+Inductive collective : Set := Sync | Tally | Ballot | Shuffle | Match.
 
 (** A value that goes into a local wraps to that local's type. *)
 Inductive instruction : Set :=

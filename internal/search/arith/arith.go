@@ -63,6 +63,8 @@ const (
 	byDigits
 	// byCongruence knows of shifts only that equal operands give equal results. It is only for goals on the bits of a mask.
 	byCongruence
+	// byEquality knows no more than that of any operator on bits. It is for a [Guide] that asks for it.
+	byEquality
 )
 
 var attempts = [...][]attempt{
@@ -121,7 +123,7 @@ func (g Guide) Prove(ctx context.Context, hypotheses []*term.Term, goal *term.Te
 			return proofOf(r, hypotheses, goal)
 		}
 		tooLong = a.method == byDigits && s.budget.spent() && !s.disproved
-		if a.method == byCongruence { // its models are no counterexamples
+		if a.method == byCongruence || a.method == byEquality { // its models are no counterexamples
 			continue
 		}
 		if s.disproved && a.scope == linked && len(chosen) < len(hypotheses) && effort == Full {

@@ -38,5 +38,8 @@ func (s *state) tactics() []tactic {
 	if s.casesOnly {
 		return []tactic{(*state).splitAny}
 	}
+	if s.method == byEquality {
+		return equalityTactics()
+	}
 	return tactics(s.probing)
 }

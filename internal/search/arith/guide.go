@@ -10,6 +10,8 @@ type Guide struct {
 	Cases []*term.Term
 	// Summarised are terms of which the hypotheses say all that matters.
 	Summarised []*term.Term
+	// ByEquality starts with a search that takes the operators on bits for unknown functions.
+	ByEquality bool
 }
 
 var guidedAttempts = [...][]attempt{
@@ -19,11 +21,17 @@ var guidedAttempts = [...][]attempt{
 }
 
 func (g Guide) attempts(effort Effort) []attempt {
-	if len(g.Cases) == 0 {
-		return attempts[effort]
+	all := attempts[effort]
+	if len(g.Cases) > 0 {
+		all = guidedAttempts[effort]
 	}
-	return guidedAttempts[effort]
+	if g.ByEquality && effort > Quick {
+		return append([]attempt{{Normal, equalityUnits[effort], linked, byEquality}}, all...)
+	}
+	return all
 }
+
+var equalityUnits = [...]int{Normal: 300_000, Full: 1_500_000}
 
 func (s *search) follow(g Guide) {
 	if len(g.Cases) == 0 {

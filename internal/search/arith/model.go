@@ -119,7 +119,7 @@ func (s *state) isOpaque(a *atom) bool {
 	if s.method == byCongruence && (a.is(term.OpPow2) || a.is(term.OpBitLength) || a.is(term.OpDiv) && isPower(a.operands[1])) {
 		return true
 	}
-	return a.isOpaque() || s.summarised[a] || a.is(term.OpTable) && len(a.term.Op.Table.Entries) > shortTable && s.effort != Full
+	return a.isOpaque() || s.isUninterpreted(a) || s.summarised[a] || a.is(term.OpTable) && len(a.term.Op.Table.Entries) > shortTable && s.effort != Full
 }
 
 func (m *model) actualOperands(x *variable) (values [3]number) {

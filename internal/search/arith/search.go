@@ -60,6 +60,8 @@ type history struct {
 	pastLeading bool
 	// digitsTried is set if matching digits has failed in this case.
 	digitsTried bool
+	// unequal has the keys of the differences that were not shown to be zero.
+	unequal []uint64
 }
 
 func (s *search) factOf(l *law, owner *atom) *fact {

@@ -29,7 +29,19 @@ func Outline(o *outline.Outline) coq.Term {
 		coq.ListOf(o.Steady, coq.Positive), coq.ListOf(o.Protocols, protocol),
 		coq.ListOf(o.Zeroed, slot), script(o.Main, nil), owners, handovers,
 		evidenceLines(o.ForAgreement), evidenceLines(o.ForRace), evidenceLines(o.ForBarrier), evidenceLines(o.ForInitialisation),
-		Lemmas(o.CitedLemmas()), coq.ListOf(o.Channels, channel), coq.ListOf(o.Hulls.All, hull), coq.ListOf(o.Hulls.Places, placeInHull))
+		Lemmas(o.CitedLemmas()), coq.ListOf(o.Channels, channel), coq.ListOf(o.Hulls.All, hull), coq.ListOf(o.Hulls.Places, placeInHull),
+		coq.App("Outline.Foresight", coq.ListOf(o.Prophecies, prophecy), coq.ListOf(o.Sites, prophecySite), evidenceLines(o.ForProphecies)))
+}
+
+func prophecy(p outline.Prophecy) coq.Term {
+	if t := p.Tickets; t != nil {
+		return coq.App("Outline.Tickets", coq.Int(t.Allocation), coq.Int(t.Offset), emit.Name(t.Type), coq.Positive(t.Stride), emit.Term(t.Supply))
+	}
+	return coq.App("Outline.Answers", coq.Bool(p.Tabled), emit.Term(p.Promise))
+}
+
+func prophecySite(s outline.ProphecySite) coq.Term {
+	return coq.App("ProphecySite", coq.Positive(s.Target), coq.Nat(s.In), emit.Term(s.Key), emit.Term(s.Detail))
 }
 
 func hull(h outline.Hull) coq.Term {
@@ -49,6 +61,10 @@ func Lemmas(all []*outline.Derived) coq.Term {
 		switch {
 		case l == nil:
 			return coq.App("ByEnumeration", coq.List(coq.App("Provided", emit.Term(term.Zero))))
+		case l.OfEndBits:
+			return coq.Ident("ByEndBits")
+		case l.Float != nil:
+			return coq.App("ByFloatOrder", emit.Name(*l.Float))
 		case l.Step == nil:
 			return coq.App("ByEnumeration", coq.ListOf(l.Stages, stage))
 		}
@@ -86,6 +102,8 @@ func slot(s outline.Slot) coq.Term {
 		return coq.App("Last", emit.Name(s.Level), coq.Nat(s.Field))
 	case outline.LoadedSlot:
 		return coq.App("Loaded", coq.Positive(s.Local), coq.Nat(s.Field))
+	case outline.MarkSlot:
+		return coq.App("Outline.Mark", coq.Nat(s.Field))
 	case outline.NotedSlot:
 		number, note := s.Note()
 		return coq.App("Noted", coq.Nat(number), emit.Name(note))

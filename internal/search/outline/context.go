@@ -163,6 +163,8 @@ type Summary struct {
 	Path    []Fact
 	Ghosts  Store
 	Span    kernel.Span
+	// Query is nil but at the site of a prophecy.
+	Query *Query
 }
 
 // Touch mirrors [Touches].

@@ -27,7 +27,7 @@ type Outline struct {
 	// Handovers has an entry for each read of shared memory. It is nil if the reader wrote the bytes.
 	Handovers []*Level
 
-	ForAgreement, ForRace, ForBarrier, ForInitialisation []*Evidence
+	ForAgreement, ForRace, ForBarrier, ForInitialisation, ForProphecies []*Evidence
 	// Lemmas are numbered from Clauses on. Some may be cited nowhere.
 	Lemmas  []*Derived
 	Clauses int
@@ -43,6 +43,7 @@ type Plan struct {
 	Protocols []*Protocol
 	Zeroed    []Slot
 	Channels  []*Channel
+	Foresight
 }
 
 // Owner is the x, y and z index of the thread that first writes the watched byte.
@@ -78,6 +79,7 @@ const (
 	LastSlot
 	LoadedSlot
 	NotedSlot
+	MarkSlot
 )
 
 // Slot is a local, or a ghost that follows from the thread's past.
@@ -97,6 +99,9 @@ const (
 	// LoadedFields is the number of a [Loaded] slot's fields.
 	LoadedFields = iota
 )
+
+// LastName and LastAnswer are those of the last meeting of the warp.
+var LastName, LastAnswer = Last(OfWarp, nameField), Last(OfWarp, answerField)
 
 // WarpSyncs counts the meetings of a warp that order memory.
 var WarpSyncs = Slot{Kind: WarpSyncsSlot}

@@ -90,8 +90,7 @@ func (p *Pairs) goals(rounds ...round) iter.Seq[Goal] {
 }
 
 func overlapping(a, b view) *term.Term {
-	x, y := a.rename(a.Touch.Offset), b.rename(b.Touch.Offset)
-	return term.And(term.Less(x, term.Add(y, term.Int(b.Touch.Size))), term.Less(y, term.Add(x, term.Int(a.Touch.Size))))
+	return intersect(a.rename(a.Touch.Offset), a.Touch.Size, b.rename(b.Touch.Offset), b.Touch.Size)
 }
 
 func (p *Pairs) clash(inOneBlock bool, a, b view) *term.Term {

@@ -120,8 +120,11 @@ func (c *Checker) Perform(x *Context, statement kernel.Statement, focus *int, ho
 	x.Done++
 	assignment := c.Assignment(x, statement.Instruction, focus)
 	summary := c.summarise(x, statement, focus)
+	if q := c.QueryFor(statement.Instruction); q != nil {
+		summary.Query = q.with(func(t *term.Term) *term.Term { return c.Operand(x, t) })
+	}
 	if meet, ok := statement.Instruction.(kernel.Meet); ok {
-		source, vote := c.Operand(x, meet.Source), c.Operand(x, meet.Value)
+		source, vote := c.Operand(x, meet.Source), c.vote(x, meet)
 		c.set(x, assignment, how)
 		c.noteMeeting(x, meet.Target, summary.Meeting, source, vote)
 		return summary
@@ -198,6 +201,16 @@ func plus(known, amount *term.Term) *term.Term {
 	return term.Add(known, amount)
 }
 
+// vote mirrors [vote_of]. It is nil unless the answer has a bit for each lane.
+func (c *Checker) vote(x *Context, meet kernel.Meet) *term.Term {
+	if meet.Kind == kernel.Match {
+		return c.Operand(x, term.Equal(meet.Value, meet.Source))
+	} else if meet.Kind == kernel.Ballot {
+		return c.Operand(x, meet.Value)
+	}
+	return nil
+}
+
 func (c *Checker) noteMeeting(x *Context, target int, meeting *Meeting, source, vote *term.Term) {
 	var answer *term.Term
 	if c.Kernel.Type(target) == term.U32 {
@@ -226,7 +239,7 @@ func (c *Checker) noteMeeting(x *Context, target int, meeting *Meeting, source, 
 	if level == OfWarp && meeting.Kind == kernel.Sync {
 		x.Store.update(WarpSyncs, plus(x.Store[WarpSyncs], counts))
 	}
-	if level == OfWarp && meeting.Kind == kernel.Ballot && vote != nil && answer != nil {
+	if level == OfWarp && vote != nil && answer != nil {
 		x.Assume(c.Pin(term.Equal(term.Bit(answer, kernel.Lane), term.Not(term.Not(vote)))), Given)
 	}
 }

@@ -65,7 +65,7 @@ func (a *attempt) stands(property kernel.Property) bool {
 
 // discharge proves the goals of the wanted properties.
 func (a *attempt) discharge() {
-	defer func(o *outline.Outline) { o.Lemmas, o.Clauses = a.solver.lemmas, len(a.Clauses) }(a.outline)
+	defer func(o *outline.Outline) { o.Close(a.solver.lemmas, len(a.Clauses)) }(a.outline)
 	if !a.dischargeHints() {
 		return
 	}
@@ -73,6 +73,10 @@ func (a *attempt) discharge() {
 	var stuck *outline.Goal
 	if a.outline.ForAgreement, stuck = a.proveAll(a.pairs.Agreements(), arith.Full); stuck != nil {
 		a.abandon("it is unclear whether threads agree on a value at " + stuck.About[0].Span.String())
+		return
+	}
+	if a.outline.ForProphecies, stuck = a.proveAll(a.pairs.ProphecyGoals(), arith.Full); stuck != nil {
+		a.abandon("it is unclear what the lanes compute together at " + stuck.About[0].Span.String())
 		return
 	}
 	if a.openGoalLimit > 0 {
@@ -97,7 +101,13 @@ func (a *attempt) dischargeOwn(chosen func(pendingGoal) bool) {
 }
 
 func (a *attempt) dischargeMeetings() {
-	if a.stands(kernel.Barrier) {
+	switch {
+	case !a.stands(kernel.Barrier):
+	case slices.ContainsFunc(a.summaries, func(s *outline.Summary) bool {
+		return s.Meeting != nil && s.Meeting.Mask != nil && !s.Meeting.Mask.IsConst()
+	}):
+		a.solver.withEquality(a.dischargeBarriers)
+	default:
 		a.dischargeBarriers()
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func isNumbered(meet kernel.Meet) bool {
-	return meet.Kind != kernel.Shuffle && meet.Source != term.Zero
+	return !meet.Kind.AsksForSource() && meet.Source != term.Zero
 }
 
 // iterations has what each meeting must publish first, as [iterations_published] in Stalls.v asks.

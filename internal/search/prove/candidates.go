@@ -43,6 +43,8 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	claims = lists.AppendNew(claims, g.trends()...)
 	claims = lists.AppendNew(claims, e.boundsOnNotes(g)...)
 	claims = lists.AppendNew(claims, e.boundsOnIndices(g)...)
+	claims = lists.AppendNew(claims, g.boundsOnMarks()...)
+	claims = lists.AppendNew(claims, e.aboutCarriedMasks(g)...)
 	claims = lists.AppendNew(claims, g.relations()...)
 	claims = lists.AppendNew(claims, g.recollections()...)
 	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough, term.All(rotated...))...)

@@ -20,6 +20,8 @@ type contract struct {
 	plain      []outline.Hypothesis
 	quantified []quantifiedClause
 	reads      map[*term.Term][]*term.Term
+	// foresight is that of the attempt in hand.
+	foresight outline.Foresight
 }
 
 type quantifiedClause struct {
@@ -104,14 +106,14 @@ func (c *contract) readsIn(t *term.Term) []*term.Term {
 }
 
 func (c *contract) clausesFor(claim *term.Term, hypotheses []outline.Hypothesis) []outline.Hypothesis {
-	if len(c.quantified) == 0 {
+	if len(c.quantified) == 0 && len(c.foresight.Prophecies) == 0 {
 		return c.plain
 	}
 	reads := slices.Clone(c.readsIn(claim))
 	for _, h := range slices.Backward(hypotheses) {
 		reads = lists.AppendNew(reads, c.readsIn(h.Term)...)
 	}
-	all, stage := slices.Clone(c.plain), 0
+	all, stage := slices.Concat(c.plain, c.onTickets(claim)), 0
 	for _, clause := range c.quantified {
 		if clause.stage > stage {
 			stage, reads = clause.stage, lists.AppendNew(reads, c.partialSumsIn(all)...)

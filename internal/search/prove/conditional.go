@@ -107,7 +107,7 @@ func (c *ConditionalProof) OutlineFor(properties []kernel.Property) *outline.Out
 
 // conditionalProof notes which properties rest on each open goal. None rests on that of a guess that was given up.
 func (a *attempt) conditionalProof(established []kernel.Property) *ConditionalProof {
-	if len(established) == 0 {
+	if len(established) == 0 || len(a.Prophecies) > 0 {
 		return &ConditionalProof{}
 	}
 	for i, d := range a.openGoals {

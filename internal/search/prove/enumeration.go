@@ -202,6 +202,7 @@ func (s *solver) instance(l *lemma, values []*term.Term) outline.Hypothesis {
 
 func (s *solver) guide(hypotheses []outline.Hypothesis) (g arith.Guide) {
 	g.LastPosition = outline.FirstCopy(outline.Peer+1) - 1
+	g.ByEquality = s.byEquality || len(s.contract.foresight.Prophecies) > 0
 	for _, h := range hypotheses {
 		if slices.Contains(h.Term.Vars(), kernel.ThreadX) { // only in a goal about one thread does it keep its number
 			g.LastPosition = outline.Peer

@@ -59,6 +59,9 @@ type explorer struct {
 	transfers map[*outline.Summary]outline.Transfer
 	assertions
 	passing
+	extrema
+	// visits has what is known before each meeting and update, in a survey for prophecies.
+	visits map[int]*visit
 	// trips has the counter of each loop that is being closed, under its [Trips].
 	trips map[*term.Term]*term.Term
 	err   error
@@ -337,6 +340,11 @@ func zeroed(k *kernel.Kernel, n needs, plan outline.Plan) []outline.Slot {
 		}
 		for field := range plan.Width {
 			slots = lists.AppendNew(slots, outline.Last(level, field))
+		}
+	}
+	for number, p := range plan.Prophecies {
+		if p.Tabled {
+			slots = append(slots, outline.Mark(number))
 		}
 	}
 	for _, local := range plan.Steady {

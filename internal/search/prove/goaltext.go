@@ -118,6 +118,8 @@ func (p *phrasing) show(t *term.Term) string {
 		return shapeNames[t.Index-1]
 	case t.Kind == term.KindInput:
 		return p.Kernel.Inputs[t.Index-kernel.FirstInput].Name
+	case t.Is(term.OpInitial) && t.Op.Allocation < 0:
+		return "(what the warp computes)"
 	case t.Is(term.OpInitial):
 		return p.element(t.Op.Allocation, t.Args[0])
 	case t.Is(term.OpLess):

@@ -70,9 +70,9 @@ func (e *explorer) compareLanes(p *path, meet kernel.Meet) (afterwards func()) {
 	if source := e.Operand(p.Context, meet.Source); meet.Kind == kernel.Shuffle && !mask.IsConst() && source.Is(term.OpIf) && !e.probing {
 		// A lane reads itself in place of one outside the mask. That needs two facts, and the others distract.
 		required := e.Kernel.Requirements(meet)
-		named, isLane := e.Operand(p.Context, required[0].Condition), term.Within(term.Zero, source.Args[1], term.Int(kernel.WarpSize))
-		if e.have(p, named, arith.Full) && e.have(p, isLane, arith.Normal) {
-			e.haveFrom(p, e.Operand(p.Context, required[1].Condition), []*term.Term{named, isLane})
+		named, inWarp := e.Operand(p.Context, required[0].Condition), isLane(source.Args[1])
+		if e.have(p, named, arith.Full) && e.have(p, inWarp, arith.Normal) {
+			e.solver.withEquality(func() { e.haveFrom(p, e.Operand(p.Context, required[1].Condition), []*term.Term{named, inWarp}) })
 		}
 	}
 	return func() {
@@ -109,10 +109,7 @@ func (e *explorer) laneCount(p *path, mask *term.Term) *term.Term {
 		if !p.InScope(value) || e.shows(p, term.Equal(mask, firstLanes(value)), arith.Full) == nil {
 			continue
 		}
-		count := term.Var(e.symbols(1))
-		p.move(outline.Name{Symbol: count.Index, Value: value})
-		p.NextSymbol = count.Index + 1
-		p.Assume(term.Equal(count, value), outline.Given)
+		count := e.define(p, value)
 		for _, symbol := range definition.Vars() {
 			if symbol >= outline.FirstFreeSymbol && term.Var(symbol) != mask {
 				e.have(p, term.Equal(term.Var(symbol), count), arith.Normal)
@@ -128,6 +125,35 @@ func (e *explorer) laneCount(p *path, mask *term.Term) *term.Term {
 	return nil
 }
 
+// nameRun gives a mask that is a run of lanes a symbol, of which goals know nothing else.
+func (e *explorer) nameRun(p *path, slot outline.Slot) {
+	mask := p.Store[slot]
+	if e.probing || !e.solver.hasLemmas || mask.Kind != term.KindApply ||
+		!slices.ContainsFunc(instructions[kernel.Meet](e.Kernel), func(meet kernel.Meet) bool { return meet.Mask == term.Var(slot.Local) }) {
+		return
+	}
+	count := e.laneCount(p, mask)
+	if count == nil {
+		return
+	}
+	name := e.define(p, mask)
+	e.name(slot, name)
+	spent := []*term.Term{term.Equal(name, mask), term.Equal(mask, firstLanes(count))}
+	if e.rewrite(p, slot, name) && e.haveFrom(p, term.Equal(name, firstLanes(count)), spent) {
+		p.retire(spent...)
+	}
+}
+
+// retire keeps facts out of later goals.
+func (p *path) retire(facts ...*term.Term) {
+	p.Facts = slices.Clone(p.Facts)
+	for i, fact := range p.Facts {
+		if slices.Contains(facts, fact.Term) {
+			p.Facts[i].Origin = outline.Rewrote
+		}
+	}
+}
+
 func upToAWarp(count *term.Term) *term.Term {
 	return term.Within(term.Zero, count, term.Int(kernel.WarpSize+1))
 }
@@ -135,9 +161,8 @@ func upToAWarp(count *term.Term) *term.Term {
 // describeRun reports whether it has shown what the mask says of the peer.
 func (e *explorer) describeRun(p *path, meet kernel.Meet, mask, count *term.Term) bool {
 	about := func(lane *term.Term, claim *term.Term) bool {
-		isLane := term.Within(term.Zero, lane, term.Int(kernel.WarpSize))
-		return p.knows(claim) || e.have(p, isLane, arith.Full) &&
-			e.haveFrom(p, claim, []*term.Term{isLane, upToAWarp(count), term.Equal(mask, firstLanes(count))}, e.solver.aboutRun(count, mask, lane))
+		return p.knows(claim) || e.have(p, isLane(lane), arith.Full) &&
+			e.haveFrom(p, claim, []*term.Term{isLane(lane), upToAWarp(count), term.Equal(mask, firstLanes(count))}, e.solver.aboutRun(count, mask, lane))
 	}
 	compared := func(lane *term.Term) bool {
 		return about(lane, term.Equal(term.Bit(mask, lane), term.Less(lane, count)))
@@ -172,7 +197,7 @@ func (s *solver) aboutRun(count, mask, lane *term.Term) outline.Hypothesis {
 func withoutOldMasks(all []outline.Hypothesis, claim *term.Term) []outline.Hypothesis {
 	asked := bitsIn(claim)
 	all = lists.Filter(all, func(h outline.Hypothesis) bool {
-		if h.Origin != outline.Lemma || !slices.ContainsFunc(arith.Atoms(h.Term), arith.IsOfMask) {
+		if h.Origin != outline.Lemma || h.Term.Is(term.OpOr) || !slices.ContainsFunc(arith.Atoms(h.Term), arith.IsOfMask) {
 			return true
 		}
 		// The peer stands for the other thread's lane.
@@ -206,7 +231,7 @@ func (e *explorer) lowerFlag(p *path, slot outline.Slot) {
 		}
 	}
 	if len(bits) > 0 {
-		e.have(p, term.Equal(flag, term.Zero), arith.Full)
+		e.solver.withEquality(func() { e.have(p, term.Equal(flag, term.Zero), arith.Full) })
 	}
 	e.rewrite(p, slot, term.Zero)
 }

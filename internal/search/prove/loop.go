@@ -118,7 +118,7 @@ func (e *explorer) unrollingLimit(l *flow.Loop, guess *probe) int {
 			return maxUnrolledForRanks
 		}
 		return 0
-	case guess.irregular && l.Meets:
+	case guess.irregular && l.Meets || e.strategy.extrema && e.concernsExtrema(l):
 		return maxUnrolled
 	case guess.irregular || e.strategy.thorough && !e.Sure:
 		return maxUnrolledAlone

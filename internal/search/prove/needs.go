@@ -19,9 +19,18 @@ type needs struct {
 
 // newNeeds can also keep the values of the accesses that a protocol may follow, and those sent to channels.
 func newNeeds(k *kernel.Kernel, forProtocols bool, channels ...*outline.Channel) needs {
+	return needsWith(k, forProtocols, channels, func(kernel.Instruction) []*term.Term { return nil })
+}
+
+// needsWith also keeps some terms before an instruction and, if there are any, its result.
+func needsWith(k *kernel.Kernel, forProtocols bool, channels []*outline.Channel, more func(kernel.Instruction) []*term.Term) needs {
 	result := map[kernel.Site]bool{}
 	atEntry := flow.Live(k, func(live flow.Set, at kernel.Site, instruction kernel.Instruction) {
 		result[at] = stepBack(live, instruction)
+		if terms := more(instruction); len(terms) > 0 {
+			result[at] = true
+			live.AddVars(terms...)
+		}
 		if forProtocols && maySignal(k, instruction) {
 			result[at] = true
 			live.AddVars(storedOperands(instruction)...)

@@ -27,6 +27,8 @@ type probe struct {
 	body  *node
 
 	drifts bool
+	// recalls says that the last meeting is described by the iteration before, and not by peeling one off.
+	recalls bool
 	// irregular says that a variable grows or shrinks by a factor, or picks from a table.
 	irregular bool
 	// initialises says that the body may be the first to write some shared memory.
@@ -80,7 +82,7 @@ func (e *explorer) probe(l *flow.Loop, p *path, held []outline.Binding) *probe {
 	e.probing = true
 
 	g := &probe{counter: term.Var(e.symbols(1)), start: p.Clone().Store, held: held, known: len(p.Facts), body: &node{parent: p.node, depth: p.node.depth + 1}}
-	g.entry = p.Clone()
+	g.entry, g.recalls = p.Clone(), e.strategy.prophecies
 	x := p.Clone()
 	for _, slot := range e.slotsAt(l.Header, p.Store) {
 		if e.mayChange(l, slot) && !slices.ContainsFunc(held, func(tag outline.Binding) bool { return tag.Slot == slot }) {
@@ -115,7 +117,7 @@ func (e *explorer) mayChange(l *flow.Loop, slot outline.Slot) bool {
 	if slot.Kind == outline.LocalSlot || slot.Kind == outline.LoadedSlot {
 		return l.Assigns[slot.Local]
 	}
-	return l.Meets || slot.Kind == outline.NotedSlot
+	return l.Meets || slot.Kind == outline.NotedSlot || slot.Kind == outline.MarkSlot
 }
 
 // possibleValues lists the branches of a conditional term that p's facts do not rule out.
@@ -159,7 +161,8 @@ func (g *probe) guessForms() {
 
 // delayedForms describes an offset that each iteration sets from closed forms, as for a copy that a later one completes.
 func (g *probe) delayedForms(v *variable) []*term.Term {
-	if v.slot.Kind != outline.LocalSlot || v.ty != term.Integer || len(v.whole) != 1 || !g.atHeader(v.whole[0]) || g.mentionsOpen(v.whole[0]) {
+	if v.slot.Kind != outline.LocalSlot && (v.slot.Kind != outline.LastSlot || !g.recalls) || v.ty != term.Integer ||
+		len(v.whole) != 1 || !g.atHeader(v.whole[0]) || g.mentionsOpen(v.whole[0]) {
 		return nil
 	}
 	before := g.inForms(v.whole[0]).Replace(map[*term.Term]*term.Term{g.counter: term.Sub(g.counter, term.One)})

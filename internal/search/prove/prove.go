@@ -33,6 +33,10 @@ type strategy struct {
 	keepsFills bool
 	// channels bounds the indices that loops pick and that threads pass on.
 	channels bool
+	// prophecies reads the answers of a warp's meetings, and the tickets of counters, from tables.
+	prophecies bool
+	// extrema follows which of a few floats a maximum or a minimum is.
+	extrema bool
 	// values keeps what a kernel computes and assumes, long terms of floats included.
 	values bool
 	// ranks describes loops for their ranks alone: with more bounds, and no closed form that wraps around.
@@ -66,6 +70,9 @@ type search struct {
 	// protocols are inferred when an attempt first asks for them.
 	protocols       func() []*outline.Protocol
 	failedProtocols []FailedProtocol
+	// forecast is guessed when an attempt first asks for it, and plainest is the attempt that relies on nothing.
+	forecast func() forecast
+	plainest *attempt
 	// indices are the locals and the media through which an index may come, and bounds are guesses at their limits.
 	indices indexFlow
 	bounds  []bound
@@ -82,7 +89,7 @@ func newSearch(ctx context.Context, k *kernel.Kernel, wanted []kernel.Property) 
 		kernel: k, loopNest: loopNest{flow.Whole(k), flow.ByHeader(flow.Loops(k))}, needs: newNeeds(k, false),
 		solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: wanted, indices: indexFlowIn(k),
 	}
-	s.protocols = sync.OnceValue(s.inferProtocols)
+	s.protocols, s.forecast = sync.OnceValue(s.inferProtocols), sync.OnceValue(s.guessProphecies)
 	return s
 }
 
@@ -114,6 +121,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 
 func (s *search) bestAttempt(options Options) *Result {
 	best := s.try(strategy{})
+	s.plainest = best.attempt
 	if len(best.Open) > 0 && options.IsRefuted != nil && options.IsRefuted(nil) {
 		return best
 	}
@@ -122,7 +130,7 @@ func (s *search) bestAttempt(options Options) *Result {
 			result.Suspicions, best, s.isPatient = best.Suspicions, result, true
 		}
 	}
-	for _, next := range s.fallbacks() {
+	for _, next := range s.withLemmas(s.fallbacks()) {
 		next.patient = s.isPatient
 		if len(best.Open) == 0 || s.solver.ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
 			break
@@ -186,9 +194,21 @@ func (s *search) observesAtomics() bool {
 	return false
 }
 
+// withLemmas adds the strategies that a proof by hand cannot follow. They come first where a kernel plainly needs them.
+func (s *search) withLemmas(all []strategy) []strategy {
+	if len(s.soughtExtrema()) > 0 {
+		all = slices.Insert(all, 0, strategy{extrema: true})
+	}
+	if s.aggregates() {
+		return slices.Insert(all, 0, strategy{prophecies: true})
+	}
+	return append(all, strategy{prophecies: true})
+}
+
 // isPointless reports whether a strategy has nothing to work with.
 func (s *search) isPointless(how strategy) bool {
-	return how.protocols && len(s.protocols()) == 0 || how.channels && len(s.indices.media) == 0 && !s.picksIndices
+	return how.protocols && len(s.protocols()) == 0 || how.prophecies && len(s.forecast().Prophecies) == 0 ||
+		how.channels && len(s.indices.media) == 0 && !s.picksIndices
 }
 
 func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
@@ -196,8 +216,14 @@ func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
 	if how.protocols || len(plan.Channels) > 0 {
 		needs = newNeeds(s.kernel, how.protocols, plan.Channels...)
 	}
+	if len(plan.Sites) > 0 {
+		needs = s.needsAtSites(plan)
+	}
 	plan.Zeroed = append(zeroed(s.kernel, needs, plan), plan.Notes()...)
 	e := &explorer{Checker: outline.NewChecker(s.kernel, plan), loopNest: s.loopNest, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
+	if how.extrema {
+		e.sought, e.candidatesFor = s.soughtExtrema(), map[*term.Term][]*term.Term{}
+	}
 	if e.indices = s.indices.locals; how.channels {
 		e.bounds = s.bounds
 	}
@@ -221,7 +247,12 @@ func (s *search) try(how strategy) *Result {
 	if how.channels {
 		plan.Channels = s.guessChannels()
 	}
+	if how.prophecies {
+		s.forecast().addTo(&plan)
+		defer func() { s.solver.contract.foresight = outline.Foresight{} }()
+	}
 	for first := true; ; first = false {
+		s.solver.contract.foresight = plan.Foresight
 		s.solver.note("attempt: %+v, steady loads %v, published %v\n", how, plan.Steady, plan.Publishes)
 		a := &attempt{explorer: s.explorer(how, plan), wanted: s.wanted}
 		if a.run(); a.outline == nil {
@@ -237,7 +268,7 @@ func (s *search) try(how strategy) *Result {
 		for _, c := range plan.Channels {
 			s.solver.note("channel %v keeps %v\n", c.Medium, c.Invariants)
 		}
-		if !a.reviseChannels(&plan, first) && !a.withdraw(&plan) {
+		if !a.reviseChannels(&plan, first) && !a.withdraw(&plan) && !a.retract(&plan) {
 			a.discharge()
 			return a.result()
 		}

@@ -47,6 +47,9 @@ func (c *cycle) falls(back *path, rank *term.Term) outline.Goal {
 // rankLoops ranks the loops of an attempt's script. If some of those that are left look counted, it tries a
 // script that is made for ranks. It returns nil if there is no script.
 func (s *search) rankLoops(a *attempt) *Ranking {
+	if len(a.Prophecies) > 0 {
+		a = s.plainest // a prophecy is for a finite execution
+	}
 	if a.outline == nil {
 		return nil
 	}

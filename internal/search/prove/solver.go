@@ -28,6 +28,8 @@ type solver struct {
 	summaries  map[*term.Term]*lemma
 	summarised map[*term.Term][]*term.Term
 	beyondLaws map[*term.Term]bool
+	// byEquality is set for a goal that should follow without the meaning of any operator on bits.
+	byEquality bool
 	tracer
 }
 
@@ -58,7 +60,7 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 		return !h.Term.IsTrue() && h.Origin != outline.Checked && h.Origin != outline.Rewrote && (aboutWrites || h.Origin != outline.Wrote)
 	})
 	lean = withoutSpentNames(withoutOldMasks(s.withoutSpentLemmas(lean, goal.Claim), goal.Claim), goal.Claim)
-	if effort > arith.Quick && s.hasLemmas {
+	if effort > arith.Quick && s.hasLemmas && len(s.contract.foresight.Prophecies) == 0 {
 		if why := s.byComputation(lean, goal.Claim, effort); why != nil {
 			return why
 		}
@@ -70,6 +72,13 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 		why = s.from(append(lean, checked...), goal.Claim, arith.Normal)
 	}
 	return why
+}
+
+// withEquality has the goals of some work tried by equality first.
+func (s *solver) withEquality(work func()) {
+	defer func(was bool) { s.byEquality = was }(s.byEquality)
+	s.byEquality = true
+	work()
 }
 
 // withoutSpentLemmas leaves out each lemma that rewrites a signed division or an `|` which nothing else mentions any more.

@@ -40,6 +40,7 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 		defer e.compareLanes(p, meet)()
 		e.operand(p, term.All(e.Publishes[meet.Name]...))
 	}
+	e.prepareQuery(p, s.Instruction)
 	focus, cases := e.focus(p, s.Instruction, needed)
 	if cases != nil {
 		return cases
@@ -148,7 +149,10 @@ func (e *explorer) require(p *path, s kernel.Statement, step *outline.Step) {
 func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focus *int) {
 	p.move(step)
 	passOn := e.passingOn(p, s, step, focus)
+	visited := e.visit(p, s.Instruction)
 	summary := e.Perform(p.Context, s, focus, step.How)
+	defer visited()
+	defer e.foresee(p, summary)
 	defer e.watch(p, s, step, summary)
 	defer passOn()
 	if summary == nil {
@@ -174,7 +178,7 @@ func (e *explorer) perform(p *path, s kernel.Statement, step *outline.Step, focu
 
 // assign runs a statement whose result is needed, and keeps that as free of wrap-arounds as it can.
 func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus *int, a outline.Assignment) {
-	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.values && (!e.strategy.channels || !e.indices[a.Target]) {
+	if a.Value == nil || exceeds(a.Value, maxTerm) && hasFloat(a.Value) && !e.strategy.values && !e.strategy.extrema && (!e.strategy.channels || !e.indices[a.Target]) {
 		step.How.Fresh = e.symbols(1)
 		e.name(outline.Local(a.Target), term.Var(step.How.Fresh))
 		e.perform(p, s, step, focus)
@@ -197,16 +201,25 @@ func (e *explorer) assign(p *path, s kernel.Statement, step *outline.Step, focus
 	case fits == nil && !a.Fits:
 		value = term.Wrap(ty, value)
 	}
+	old := p.Store[slot]
 	e.perform(p, s, step, focus)
 	e.rewrite(p, slot, value)
 	e.rewrite(p, slot, plainCeiling(p.Store[slot]))
 	e.lowerFlag(p, slot)
+	e.nameRun(p, slot)
+	e.describeVotes(p, slot)
+	e.followExtremum(p, slot, old)
 	e.alias(slot, p.Store[slot])
 	if value = p.Store[slot]; exceeds(value, maxTerm) && !e.probing {
-		symbol := e.symbols(1)
-		p.move(outline.Name{Symbol: symbol, Value: value})
-		p.NextSymbol = symbol + 1
-		p.Assume(term.Equal(term.Var(symbol), value), outline.Given)
-		e.rewrite(p, slot, term.Var(symbol))
+		e.rewrite(p, slot, e.define(p, value))
 	}
+}
+
+// define gives a value a new symbol.
+func (e *explorer) define(p *path, value *term.Term) *term.Term {
+	symbol := e.symbols(1)
+	p.move(outline.Name{Symbol: symbol, Value: value})
+	p.NextSymbol = symbol + 1
+	p.Assume(term.Equal(term.Var(symbol), value), outline.Given)
+	return term.Var(symbol)
 }

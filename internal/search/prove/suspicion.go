@@ -13,6 +13,9 @@ import (
 
 // suspect describes the launches in which a goal fails, for the search for a witness.
 func (a *attempt) suspect(property kernel.Property, goal outline.Goal) {
+	if len(a.Prophecies) > 0 {
+		return // no launch chooses what their tables hold
+	}
 	hypotheses := lists.Filter(goal.Hypotheses(), func(h outline.Hypothesis) bool { return h.Origin != outline.Rewrote })
 	namings := goal.Symbols
 	if len(namings) == 0 {

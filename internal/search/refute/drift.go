@@ -81,7 +81,7 @@ func (s *steadiness) follow(instruction kernel.Instruction) {
 	case kernel.Meet:
 		if s.locals.AddVars(in.Mask); kept || s.answers {
 			s.answers = true
-			if s.locals.AddVars(in.Value); in.Kind == kernel.Shuffle {
+			if s.locals.AddVars(in.Value); in.Kind.AsksForSource() {
 				s.locals.AddVars(in.Source)
 			}
 		}

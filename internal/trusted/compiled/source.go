@@ -152,6 +152,8 @@ func meetingKind(meet kernel.Meet) Kind {
 	case meet.Mask == nil:
 		return BlockVote
 	default:
-		return [...]Kind{kernel.Sync: WarpBarrier, kernel.Tally: WarpVote, kernel.Ballot: WarpVote, kernel.Shuffle: WarpShuffle}[meet.Kind]
+		return [...]Kind{
+			kernel.Sync: WarpBarrier, kernel.Tally: WarpVote, kernel.Ballot: WarpVote, kernel.Shuffle: WarpShuffle, kernel.Match: WarpVote,
+		}[meet.Kind]
 	}
 }

@@ -27,7 +27,7 @@ func (d dice) instruction() kernel.Instruction {
 	ordering := func() kernel.Ordering { return kernel.Ordering(d.IntN(int(kernel.SeqCst) + 1)) }
 	scope, flag := oneOf(d, kernel.Cta, kernel.Gpu, kernel.Gpu, kernel.Sys), word(globalWords, term.Int(oneOf[int64](d, 0, 20, 20, 20)))
 	atomic, value := kernel.Mode{Atomic: true, Ordering: ordering(), Scope: scope}, term.Add(scratchValue, term.One)
-	meet := meeting(1+d.IntN(2), kernel.Collective(d.IntN(int(kernel.Shuffle)+1)), oneOf(d, nil, nil, term.Int(3), term.Int(7)))
+	meet := meeting(1+d.IntN(2), kernel.Collective(d.IntN(int(kernel.Match)+1)), oneOf(d, nil, nil, term.Int(3), term.Int(7)))
 	return oneOf[kernel.Instruction](d,
 		kernel.Load{Target: scratch, Address: d.address(oneOf[int64](d, globalWords, globalWords, sharedWords))},
 		kernel.Store{Type: oneOf(d, term.U32, term.U8, term.I64), Address: d.address(oneOf[int64](d, globalWords, sharedWords)), Value: value},

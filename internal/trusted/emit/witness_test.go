@@ -163,6 +163,7 @@ func TestWitnessesOfEveryKindPassAndAlteredOnesFail(t *testing.T) {
 		{"a tally", answers(kernel.Tally, 3), 1, 4, kernel.Panic},
 		{"a ballot", answers(kernel.Ballot, 14), 1, 4, kernel.Panic},
 		{"a shuffle", answers(kernel.Shuffle, 1), 1, 4, kernel.Panic},
+		{"a match", answers(kernel.Match, 2), 1, 4, kernel.Panic},
 		{"a counter", count(kernel.Gpu), 2, 3, kernel.Panic},
 	} {
 		witness, module := firstFault(t, test.kernel, flatLaunch(test.blocks, test.threads)), c.define(test.kernel)

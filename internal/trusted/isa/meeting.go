@@ -93,10 +93,8 @@ func (m *Machine) Shuffle(mode string, contribution, operand, control, mask *ter
 	return m.meet("shfl."+mode, kernel.Shuffle, mask, contribution, term.If(inRange, source, lane)), inRange
 }
 
-// The model has no meeting that reduces or compares. Each of these waits as a vote does, and gives
+// reduce is redux.sync. The model has no meeting that reduces, so it waits as a vote does, and gives
 // any result that agrees with what the thread itself knows.
-
-// reduce is redux.sync.
 func (m *Machine) reduce(operation, mode string, ty term.Type, own, mask *term.Term) *term.Term {
 	m.meet(operation, kernel.Ballot, mask, own, term.Zero)
 	combine := map[string]func(a, b *term.Term) *term.Term{"min": term.Min, "max": term.Max, "and": term.BitAnd, "or": term.BitOr}[mode]
@@ -109,12 +107,12 @@ func (m *Machine) reduce(operation, mode string, ty term.Type, own, mask *term.T
 
 // Match is match.sync. For the mode all, it also says whether the values agree.
 func (m *Machine) Match(mode string, ty term.Type, own, mask *term.Term) (lanes, agree *term.Term) {
-	// Each lane votes yes, in a way that depends on its value.
-	present := m.meet("match."+mode+"."+ty.String(), kernel.Ballot, mask, term.BitOr(own, term.One), term.Zero)
+	operation := "match." + mode + "." + ty.String()
 	if mode == "any" {
-		alone := term.Equal(present, term.Pow2(m.Lane()))
-		return m.withOwnLane(term.If(alone, term.Zero, term.BitAnd(present, m.AnyResult(term.U32, "match.any.sync")))), nil
+		return m.meet(operation, kernel.Match, mask, own, own), nil
 	}
+	// Each lane votes yes, in a way that depends on its value.
+	present := m.meet(operation, kernel.Ballot, mask, term.BitOr(own, term.One), term.Zero)
 	agree = m.AnyResult(term.Bool, "match.all.sync")
 	return term.If(agree, present, term.Zero), agree
 }
@@ -136,9 +134,5 @@ func (m *Machine) Elect(mask *term.Term) (leader *term.Term) {
 
 // ActiveLanes is activemask. It waits for nobody. Lanes need not be converged, so any lane can be alone.
 func (m *Machine) ActiveLanes() *term.Term {
-	return m.withOwnLane(term.If(m.AnyValue(term.Bool, ""), m.AnyResult(term.U32, "activemask"), term.Zero))
-}
-
-func (m *Machine) withOwnLane(lanes *term.Term) *term.Term {
-	return term.BitOr(lanes, term.Pow2(m.Lane()))
+	return term.BitOr(term.If(m.AnyValue(term.Bool, ""), m.AnyResult(term.U32, "activemask"), term.Zero), term.Pow2(m.Lane()))
 }

@@ -145,9 +145,15 @@ const (
 	Tally                     // answers how many threads gave a value other than zero
 	Ballot                    // answers which lanes did, one bit each
 	Shuffle                   // answers the value of the source lane
+	Match                     // answers which lanes gave the source as their value
 )
 
-func (c Collective) String() string { return [...]string{"Sync", "Tally", "Ballot", "Shuffle"}[c] }
+func (c Collective) String() string {
+	return [...]string{"Sync", "Tally", "Ballot", "Shuffle", "Match"}[c]
+}
+
+// AsksForSource reports whether the answer depends on the source. Any other source numbers an iteration.
+func (c Collective) AsksForSource() bool { return c == Shuffle || c == Match }
 
 // OrdersMemory reports whether accesses before the meeting happen before those after it.
 func (m Meet) OrdersMemory() bool { return m.Mask == nil || m.Kind == Sync }

@@ -18,7 +18,7 @@ func numberIterations(k *kernel.Kernel, independent bool) {
 	loops, counters := flow.Loops(k), map[*flow.Loop]int{}
 	for _, c := range callsOf(k) {
 		inside := func(l *flow.Loop) bool { return l.Contains[c.Block] }
-		if c.Kind == kernel.Shuffle || !c.isAligned(independent) || !slices.ContainsFunc(loops, inside) {
+		if c.Kind.AsksForSource() || !c.isAligned(independent) || !slices.ContainsFunc(loops, inside) {
 			continue
 		}
 		apart := divergent(k, flow.SetOf(c.Block))

@@ -176,7 +176,11 @@ func (t *tracker) follow(instruction kernel.Instruction) {
 }
 
 func (t *tracker) meet(in kernel.Meet) {
-	t.use("takes a mask or a lane from", in.Mask, in.Source)
+	lane := in.Source
+	if in.Kind == kernel.Match {
+		lane = nil // its source is the value that it gives
+	}
+	t.use("takes a mask or a lane from", in.Mask, lane)
 	given, target, outside := t.undefined(in.Value), in.Target, term.Zero
 	if in.Kind == kernel.Shuffle && in.Mask != kernel.EveryLane {
 		// The model has a shuffle read a lane of its mask.

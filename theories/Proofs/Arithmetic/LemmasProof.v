@@ -2,7 +2,7 @@
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Lemmas.
-From Cuq Require Import GoalProof.
+From Cuq Require Import GoalProof FloatOrderProof EndBitsProof.
 Import ListNotations Enumeration Induction.
 Local Open Scope Z_scope.
 
@@ -102,7 +102,9 @@ Theorem with_lemmas_allowed (all : list lemma) : forallb (lemma_checked c) all =
 Proof.
   rewrite forallb_forall. intros checked. unfold allowed, clauses. cbn [with_lemmas requires]. rewrite app_assoc.
   apply Forall_app. split; [exact is_allowed|]. apply Forall_map, Forall_forall. intros l listed%checked.
-  destruct l as [stages|low limit start finish statement why]; [|now apply (induction_holds _ _ _ _ _ why)].
+  destruct l as [stages|low limit start finish statement why|f|];
+    [|now apply (induction_holds _ _ _ _ _ why)|intros a fits_a b fits_b; now apply float_order_holds|
+     exact (end_bits_hold L _)].
   apply andb_prop in listed as [scoped computed]. now apply impossible_holds.
 Qed.
 End Lemmas.

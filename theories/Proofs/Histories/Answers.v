@@ -14,12 +14,13 @@ Lemma answers_unique (kind : collective) (given shuffled : list (Z * Z)) (source
   Permutation given shuffled -> (kind = Shuffle -> exists value, In (source, value) given) ->
   answers kind given source answer -> answers kind shuffled source other -> answer = other.
 Proof.
-  intros same present. pose proof (filter_permutation (fun entry => truthy (snd entry)) _ _ same) as same_voters.
+  intros same present.
+  pose proof (filter_permutation (fun entry => votes kind source (snd entry)) _ _ same) as same_voters.
   destruct kind; cbn [answers].
+  3, 5: intros -> ->; induction same_voters as [| |x y|]; cbn [fold_right]; try congruence;
+    now rewrite !Z.lor_assoc, (Z.lor_comm (2 ^ fst x)).
   - congruence.
   - intros -> ->. now rewrite (Permutation_length same_voters).
-  - intros -> ->. induction same_voters as [| |x y|]; cbn [fold_right]; try congruence.
-    now rewrite !Z.lor_assoc, (Z.lor_comm (2 ^ fst x)).
   - destruct (present eq_refl) as [value gave]. intros first second.
     now rewrite (first _ gave), (second _ (Permutation_in _ same gave)).
 Qed.

@@ -3,7 +3,7 @@
     yields summaries that [cover] every execution, and covering summaries whose goals hold rule
     faults out. *)
 From Coq Require Import ZArith List Bool.
-From Cuq Require Export Consistency Context.
+From Cuq Require Export Consistency Context Queries.
 From Cuq Require Import Monitor.
 Import ListNotations.
 Local Open Scope Z_scope.
@@ -69,7 +69,7 @@ Definition for_protocols (condition : protocol -> term) (t : thread) (l : label)
   forall number P, nth_error (protocols o) number = Some P -> holds L (seen_by number P t l ghost) (condition P).
 
 Definition advance_ghosts (peer_lane : Z) (before : state * (slot -> Z)) (e : event) : state * (slot -> Z) :=
-  (advance k c L (fst before) e, track peer_lane (fst before) e (snd before)).
+  (advance k c L (fst before) e, marking k o L (fst before) e (track peer_lane (fst before) e (snd before))).
 
 Definition ghosts_after (peer_lane : Z) (t : thread) (all : list event) : slot -> Z :=
   snd (fold_left (advance_ghosts peer_lane) (history t all) (start k, fun _ => 0)).
@@ -103,6 +103,8 @@ Record describes (s : summary) (env : valuation) (i : nat) (t : thread) (l : lab
   ghosts_right : forall wanted value, lookup (ghosts s) wanted = Some value ->
     eval L env value = ghosts_after (env peer) t (firstn i (events G)) wanted;
   written_means : env written <> 0 -> wrote_before i t (env watched_allocation) (env watched_offset);
+  query_right : option_map (map_query (eval L env)) (query_of s) =
+                asks k o L t (state_after k c L t (firstn i (events G)));
   deed_right : deed_describes env t (state_after k c L t (firstn i (events G))) (deed_of s) l }.
 
 Definition noticeable (l : label) : Prop := match l with Accesses _ | Arrives _ _ | Returns => True | _ => False end.

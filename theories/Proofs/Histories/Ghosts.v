@@ -1,6 +1,6 @@
 (** * Ghosts, in terms of a thread's meetings and loads
     Not trusted. *)
-From Coq Require Import ZArith List Bool Lia.
+From Coq Require Import ZArith List Bool Lia Setoid Morphisms.
 From Cuq Require Export Ghost Meetings.
 Import ListNotations.
 
@@ -23,15 +23,21 @@ Variable o : proof_outline.
 Definition ghost (peer_lane : Z) (t : thread) (i : nat) : slot -> Z :=
   ghosts_after k c o L peer_lane t (firstn i (events G)).
 
-Lemma ghost_event (p : Z) {i : nat} {t : thread} {reply : Z} {l : label} :
+Lemma ghost_step (p : Z) {i : nat} {t : thread} {reply : Z} {l : label} :
   nth_error (events G) i = Some (Event t reply l) ->
-  ghost p t (S i) = track k o L p (state_at t i) (Event t reply l) (ghost p t i).
+  let e := Event t reply l in
+  ghost p t (S i) = marking k o L (state_at t i) e (track k o L p (state_at t i) e (ghost p t i)).
 Proof.
   intros found. unfold ghost, ghosts_after, state_at. fold (past t (S i)) (past t i).
-  rewrite (past_event found), fold_left_app. cbn [fold_left advance_ghosts snd]. f_equal.
+  rewrite (past_event found), fold_left_app. cbn [fold_left advance_ghosts snd].
   generalize (start k), (fun _ : slot => 0%Z).
   induction (past t i) as [|e rest IH]; intros s known; [reflexivity|apply IH].
 Qed.
+
+Lemma ghost_event (p : Z) {i : nat} {t : thread} {reply : Z} {l : label} :
+  nth_error (events G) i = Some (Event t reply l) ->
+  forall s, is_mark s = false -> ghost p t (S i) s = track k o L p (state_at t i) (Event t reply l) (ghost p t i) s.
+Proof. intros found s unmarked. rewrite (ghost_step p found). now apply marking_only. Qed.
 
 Lemma ghost_idle (p : Z) {i j : nat} {t : thread} : past t j = past t i -> ghost p t j = ghost p t i.
 Proof. unfold ghost, ghosts_after, past. now intros ->. Qed.
@@ -57,7 +63,8 @@ Lemma ghost_count {l : level} {p : Z} {t u : thread} (i : nat) :
 Proof.
   intros tracking. induction i as [|i IH]; [reflexivity|].
   destruct (past_cases t i) as [(reply & what & found)|idle]; [|now rewrite (ghost_idle p idle), (met_idle _ _ _ idle)].
-  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold track, observe. cbn [label_of].
+  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)) by reflexivity.
+  unfold track, observe. cbn [label_of].
   destruct what as [| | | |m source answer| |]; cbn [Monitor.monitored]; try lia. rewrite (tracks_counts m tracking).
   destruct (_ && _); cbn [Nat.b2n]; lia.
 Qed.
@@ -67,7 +74,8 @@ Lemma ghost_syncs {p : Z} {t u : thread} (i : nat) :
 Proof.
   intros tracking. induction i as [|i IH]; [reflexivity|].
   destruct (past_cases t i) as [(reply & what & found)|idle]; [|now rewrite (ghost_idle p idle), (met_idle _ _ _ idle)].
-  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold track, observe. cbn [label_of].
+  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)) by reflexivity.
+  unfold track, observe. cbn [label_of].
   destruct what as [| | | |m source answer| |]; cbn [Monitor.monitored]; try lia.
   rewrite (tracks_counts m tracking), <- andb_assoc.
   change (at_level OfWarp m && orders_memory m) with (ticks OfWarp m). destruct (_ && _); cbn [Nat.b2n]; lia.
@@ -80,7 +88,8 @@ Proof.
   intros tracking. induction 1 as [|j earlier IH]; [reflexivity|].
   destruct (past_cases t j) as [(reply & what & found)|idle]; [|now rewrite (ghost_idle p idle), (met_idle _ _ _ idle)].
   pose proof (met_grows (at_level l) t u earlier) as grown.
-  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)). unfold track, observe. cbn [label_of].
+  rewrite (ghost_event p found), (met_event _ _ _ (ex_intro _ reply found)) by reflexivity.
+  unfold track, observe. cbn [label_of].
   destruct what as [| | | |m source answer| |]; cbn [Monitor.monitored]; try lia. rewrite (tracks_counts m tracking).
   destruct (_ && _); cbn [Nat.b2n]; lia.
 Qed.
@@ -93,7 +102,7 @@ Lemma last_departure {l : level} {p : Z} {t u : thread} {i j : nat} {m : meeting
   ghost p t j (Last l field) = nth field (Zpos (name_of m) :: source :: wrap U32 answer :: published t i m) 0%Z.
 Proof.
   intros tracking leaves invited its_level earlier latest. rewrite (last_unchanged field tracking earlier).
-  - destruct leaves as [reply found]. rewrite (ghost_event p found). unfold track, observe.
+  - destruct leaves as [reply found]. rewrite (ghost_event p found) by reflexivity. unfold track, observe.
     cbn [label_of actor Monitor.monitored].
     now rewrite (tracks_counts m tracking), invited, its_level.
   - rewrite (met_event _ _ _ leaves), invited, its_level, latest. symmetry. apply Nat.add_1_r.
@@ -115,7 +124,8 @@ Proof.
                  exists a reply, nth_error (events G) j = Some (Event t reply (Accesses a)) /\
                    loading_into (state_at t j) = Some x).
   { destruct (past_cases t j) as [(reply & what & found)|idle]; [|left; now rewrite (ghost_idle p idle)].
-    rewrite (ghost_event p found). unfold track, observe. cbn [label_of]. destruct what; cbn [Monitor.monitored]; auto.
+    setoid_rewrite (fun field => ghost_event p found (Loaded x field) eq_refl). unfold track, observe. cbn [label_of].
+    destruct what; cbn [Monitor.monitored]; auto.
     destruct loading_into as [y|]; auto. destruct (Pos.eqb_spec x y) as [->|_]; eauto. }
   destruct step as [unchanged|(a & reply & found & into)].
   - destruct IH as [never|(i & a & reply & earlier & loading & fields)];
@@ -126,7 +136,7 @@ Proof.
       destruct (instructions (code (state_at t j))) as [|[] rest] eqn:next_instruction; try discriminate.
       injection into as ->.
       exact (step_load _ _ _ _ _ _ _ _ _ _ _ _ next_instruction (event_steps found)).
-    + intros field. rewrite (ghost_event p found). unfold track, observe. cbn [label_of reply_of Monitor.monitored].
-      now rewrite into, Pos.eqb_refl.
+    + intros field. rewrite (ghost_event p found) by reflexivity. unfold track, observe.
+      cbn [label_of reply_of Monitor.monitored]. now rewrite into, Pos.eqb_refl.
 Qed.
 End Ghosts.

@@ -15,12 +15,16 @@ Proof.
   - f_equal. apply IH. intros i in_range. rewrite Z.div_div, <- Z.pow_succ_r, same_bytes by lia. do 2 f_equal. lia.
 Qed.
 
-Lemma ballot_bit (given : list (Z * Z)) (source answer position : Z) :
-  answers Ballot given source answer -> 0 <= position ->
-  Z.testbit answer position = existsb (fun entry => truthy (snd entry) && (fst entry =? position)) given.
+Lemma ballot_bit {kind : collective} {given : list (Z * Z)} {source answer position : Z} :
+  kind = Ballot \/ kind = Match -> answers kind given source answer -> 0 <= position ->
+  Z.testbit answer position = existsb (fun entry => votes kind source (snd entry) && (fst entry =? position)) given.
 Proof.
-  intros -> natural. induction given as [|[voter vote] others IH]; [apply Z.bits_0|]. cbn [filter existsb fst snd].
-  destruct (truthy vote); [|exact IH]. cbn [fold_right fst andb]. rewrite Z.lor_spec, IH. f_equal.
+  intros polls answered natural.
+  replace answer with (fold_right (fun entry bits => Z.lor (2 ^ fst entry) bits) 0
+                         (filter (fun entry => votes kind source (snd entry)) given))
+    by (symmetry; now destruct polls as [-> | ->]).
+  clear answered. induction given as [|[voter vote] others IH]; [apply Z.bits_0|]. cbn [filter existsb fst snd].
+  destruct (votes kind source vote); [|exact IH]. cbn [fold_right fst andb]. rewrite Z.lor_spec, IH. f_equal.
   destruct (Z.le_gt_cases 0 voter) as [real|negative]; [now apply Z.pow2_bits_eqb|].
   rewrite Z.pow_neg_r, Z.bits_0 by exact negative. symmetry. apply Z.eqb_neq. lia.
 Qed.
@@ -119,13 +123,12 @@ Proof.
 Qed.
 
 Theorem own_vote {lanes : Z} :
-  kind_of m = Ballot -> group_of m = Lanes lanes ->
-  Z.testbit answer (lane L t) = truthy (value_in L t (values (state_at t j)) vote).
+  kind_of m = Ballot \/ kind_of m = Match -> group_of m = Lanes lanes ->
+  Z.testbit answer (lane L t) = votes (kind_of m) from (value_in L t (values (state_at t j)) vote).
 Proof.
   intros ballot of_warp. destruct awaits_itself as [i own].
   destruct (answers_group _ _ _ _ is_consistent _ _ _ _ _ leaves) as (given & _ & complete & answered).
-  rewrite ballot in answered.
-  rewrite (ballot_bit _ _ _ _ answered) by apply lane_range. apply eq_true_iff_eq. rewrite existsb_exists. split.
+  rewrite (ballot_bit ballot answered) by apply lane_range. apply eq_true_iff_eq. rewrite existsb_exists. split.
   - intros (entry & ([u value] & <- & [other waited]%complete)%in_map_iff & [voted in_lane%Z.eqb_eq]%andb_prop).
     destruct (awaited_by leaves waited) as (n & arrives & _ & same_group & invited & number).
     destruct (awaited_by leaves own) as (r & again & _ & that_group & _ & that_number).

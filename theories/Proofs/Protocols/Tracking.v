@@ -71,8 +71,8 @@ Lemma note_cases (t : thread) {i : nat} :
 Proof.
   intros early. destruct (past_cases t i) as [(reply & l & found)|idle].
   - assert (happens : occurs G i t l) by now exists reply. destruct (who_what happens) as [its_thread its_label].
-    unfold seen, notes at 1 3. rewrite (ghost_event plan 0 found), its_thread, its_label. unfold track.
-    cbn [label_of actor].
+    unfold seen, notes at 1 3. setoid_rewrite (fun n => ghost_event plan 0 found (Noted number n) eq_refl).
+    rewrite its_thread, its_label. unfold track. cbn [label_of actor].
     destruct (monitored l) eqn:watched; [left|right].
     + rewrite is_listed. eauto using occurs_acts.
     + split; [intros [(_ & _ & contrary) _]; congruence|]. now destruct l.
@@ -88,7 +88,7 @@ Proof.
   { intros j. unfold barriers_left. now rewrite !(ghost_count plan j (tracks_block _ (same_block_refl t))). }
   split; [apply counts|]. unfold notes. induction i as [|i IH]; [reflexivity|]. intros n.
   destruct (past_cases t i) as [(reply & l & found)|idle]; [|now rewrite !(ghost_idle plan _ idle)].
-  rewrite !(ghost_event plan _ found). unfold track. cbn [label_of actor].
+  rewrite !(ghost_event plan _ found) by reflexivity. unfold track. cbn [label_of actor].
   destruct (monitored l) eqn:watched; [|destruct l; try discriminate; apply IH].
   rewrite is_listed. apply eval_pointwise. unfold seen_by, sight. rewrite counts. intros x.
   do 5 (destruct x as [x|x|]; try reflexivity; try apply IH).

@@ -14,9 +14,10 @@ Lemma widened_describes (h : hull) (m s : summary) (step : Z) (env : valuation) 
   exists env', describes k c o L G (widened h m) env' i t l /\
                forall x, (x < first_free_symbol)%positive -> env' x = env x.
 Proof.
-  unfold encloses, widened. intros fits [placed _ on_path ghostly wrote doing].
+  unfold encloses, widened. intros fits [placed _ on_path ghostly wrote asking doing].
   destruct (deed_of m) as [p x size_x| |]; try discriminate.
   destruct (deed_of s) as [q y size_y [|] [|] [|] [|]| |]; try discriminate.
+  destruct (query_of s); [discriminate|].
   destruct as_constant as [distance|] eqn:apart; rewrite !andb_true_iff, !forallb_forall in fits; [|easy].
   rewrite !Z.eqb_eq, Z.leb_le, Z.ltb_lt, Pos.leb_le in fits.
   destruct fits as ((((((((-> & ->) & low) & high) & fresh) & free) & far) & facts) & slots).
@@ -42,6 +43,7 @@ Proof.
     destruct (lookup (ghosts s) wanted) eqn:known; [|discriminate].
     apply andb_prop in listed as [scoped <-%term_eqb_eq]. rewrite same, fixed by easy. now apply ghostly.
   - now rewrite !fixed.
+  - exact asking.
   - destruct l; try contradiction. cbn [deed_describes Add Mul eval compute] in *. rewrite same, at_step by assumption.
     apply (as_constant_value L env) in apart. rewrite value_normalize in apart. cbn [Sub eval compute] in apart.
     intuition lia.

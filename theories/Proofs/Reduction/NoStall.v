@@ -98,7 +98,7 @@ Proof.
   assert (in_kernel : forall v turn, waiting k c L G horizon v = Some (m, turn) ->
             exists own, In (name_of m, own) (iterations k) /\ turn = value_in L v (values (state_at v horizon)) own).
   { intros v turn (x & mask & vote & own & listed & ->)%waiting_code. exists own. split; [|reflexivity].
-    apply in_flat_map. eexists. split; [exact listed|]. destruct (kind_of m); now auto using in_eq. }
+    apply in_flat_map. eexists. split; [exact listed|]. destruct no_shuffle, (kind_of m); now auto using in_eq. }
   destruct (in_kernel _ _ at_t) as (mine & in_t & ->), (in_kernel _ _ at_u) as (yours & in_u & ->).
   unfold iterations_published in numbered. rewrite forallb_forall in numbered.
   pose proof (numbered _ in_t) as first_t. pose proof (numbered _ in_u) as first_u. cbn beta iota in first_t, first_u.

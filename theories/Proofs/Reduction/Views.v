@@ -45,6 +45,7 @@ Record shows (E : valuation) (s : summary) (p : Z) (i : nat) (t : thread) (l : l
   shown_ghost : forall wanted value, lookup (ghosts s) wanted = Some value -> eval L E value = ghost o p t i wanted;
   shown_written : holds L E (symbol s written) ->
                   wrote_before G i t (eval L E (symbol s watched_allocation)) (eval L E (symbol s watched_offset));
+  shown_query : option_map (map_query (eval L E)) (query_of s) = asks k o L t (state_at t i);
   shown_deed : deed_describes o L E t (state_at t i) (deed_of s) l }.
 
 (** What [cover] yields for one event, for a watched [allocation] and [at_byte]. *)
@@ -74,15 +75,16 @@ Proof. apply in_map, sampled. Qed.
 Lemma sample_shows (E : valuation) (names : positive -> term) :
   (forall x, eval L E (names x) = env x) -> shows E (renamed names s) p i t l.
 Proof.
-  intros renames. destruct sampled as [happens _ [position _ on_path right wrote does] [<- _]].
+  intros renames. destruct sampled as [happens _ [position _ on_path right wrote asking does] [<- _]].
   assert (same : forall e, eval L E (substitute names Input e) = eval L env e).
   { intros e. rewrite eval_substitute by reflexivity. now apply eval_pointwise. }
-  split; unfold holds; cbn [renamed symbol path ghosts deed_of]; rewrite ?renames; auto.
+  split; unfold holds; cbn [renamed symbol path ghosts query_of deed_of]; rewrite ?renames; auto.
   - rewrite <- position. now apply map_ext.
   - intros n. rewrite same. apply on_path.
   - intros wanted value found. specialize (right wanted). unfold lookup in *.
     induction (ghosts s) as [|[key e] rest IH]; [discriminate|]. cbn [map find fst snd] in *.
     destruct (slot_eqb key wanted); [|auto]. injection found as <-. rewrite same. now apply right.
+  - etransitivity; [|exact asking]. destruct (query_of s); [|reflexivity]. unfold map_query. cbn. now rewrite !same.
   - destruct (deed_of s) as [|name kind mask terms|], l; try exact does; cbn [deed_describes].
     + now rewrite same.
     + rewrite map_map, (map_ext _ _ same). destruct mask; cbn [option_map]; now rewrite ?same.
@@ -101,8 +103,9 @@ Lemma neighbour_shows (third : valuation) :
   same_block u t = true -> shows (joint first env third) (renamed neighbour_copy s) p i t l.
 Proof.
   intros (same_x & same_y & same_z)%same_block_iff. apply sample_shows.
-  destruct sampled as [_ _ [[= _ _ _ at_x at_y at_z] _ _ _ _ _] (_ & its_allocation & its_offset)].
-  destruct first_sampled as [_ _ [[= _ _ _ first_x first_y first_z] _ _ _ _ _] (_ & first_allocation & first_offset)].
+  destruct sampled as [_ _ [[= _ _ _ at_x at_y at_z] _ _ _ _ _ _] (_ & its_allocation & its_offset)].
+  destruct first_sampled as [_ _ [[= _ _ _ first_x first_y first_z] _ _ _ _ _ _]
+    (_ & first_allocation & first_offset)].
   unfold watched_allocation, watched_offset in *. intros x.
   do 4 (destruct x as [x|x|]; try reflexivity; try (cbn; congruence)).
 Qed.
@@ -110,7 +113,7 @@ Qed.
 Lemma later_shows (second : valuation) : u = t -> shows (joint first second env) (renamed later_copy s) p i t l.
 Proof.
   intros same. apply sample_shows.
-  destruct sampled as [_ _ [position _ _ _ _ _] _], first_sampled as [_ _ [first_position _ _ _ _ _] _].
+  destruct sampled as [_ _ [position _ _ _ _ _ _] _], first_sampled as [_ _ [first_position _ _ _ _ _ _] _].
   rewrite same, <- position in first_position. injection first_position as x1 x2 x3 x4 x5 x6. intros x.
   unfold later_copy. destruct (Pos.ltb_spec x 7) as [low|_]; [|reflexivity].
   assert (x = 1 \/ x = 2 \/ x = 3 \/ x = 4 \/ x = 5 \/ x = 6)%positive as cases by lia.
@@ -173,4 +176,5 @@ Arguments shown_peer {run covered E s p i t l}.
 Arguments shown_path {run covered E s p i t l}.
 Arguments shown_ghost {run covered E s p i t l} _ {wanted value}.
 Arguments shown_written {run covered E s p i t l}.
+Arguments shown_query {run covered E s p i t l}.
 Arguments shown_deed {run covered E s p i t l}.

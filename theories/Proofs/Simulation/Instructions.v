@@ -1,7 +1,7 @@
 (** * A symbolic step follows a thread's step
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia FMapPositive.
-From Cuq Require Export Watching Transfers.
+From Cuq Require Export Watching Transfers Foreseeing.
 From Cuq Require Monitor.
 Import ListNotations.
 Local Open Scope Z_scope.
@@ -18,14 +18,15 @@ Definition plausible (s : state) (l : label) : Prop :=
       (forall ty reply, is_frozen o (target a) = true -> is_shared k (target a) = false ->
          0 < size_of ty -> size a = size_of ty -> loaded a = Some (bytes_of ty reply) ->
          compute (contents L) (OpInitial (target a) ty) (offset a) 0 0 = wrap ty reply)
-  | Leaves (Meeting _ Ballot (Lanes _)) _ answer =>
+  | Leaves (Meeting _ ((Ballot | Match) as polls) (Lanes _)) from answer =>
       forall x name kind mask vote source rest, instructions (code s) = Meet x name kind mask vote source :: rest ->
-      Z.testbit answer (lane L me) = truthy (value_in L me (values s) vote)
+      Z.testbit answer (lane L me) = votes polls from (value_in L me (values s) vote)
   | _ => True
   end.
 
 Definition summarised (s : state) (ghost : slot -> Z) (l : label) : Prop :=
-  exists x d env, In (summary_in x d) all /\ fits env x (todo x) (values s) ghost /\ deed_describes o L env me s d l.
+  exists x asked d env, In (summary_in x asked d) all /\ fits env x (todo x) (values s) ghost /\
+    option_map (map_query (eval L env)) asked = asks k o L me s /\ deed_describes o L env me s d l.
 
 Definition accounted (s : state) (ghost : slot -> Z) (l : label) : Prop :=
   match l with
@@ -43,8 +44,8 @@ Fixpoint safe (n : nat) (s : state) (ghost : slot -> Z) : Prop :=
            accounted s ghost l /\
            (plausible s l -> receives k c o L me l ->
             (sends k o L me l /\ for_protocols o L (Monitor.legal k c) me l ghost) /\
-            (for_protocols o L (Monitor.guarantee k) me l ghost ->
-             safe m next (track k o L peer_lane s (Event me reply l) ghost)))
+            (for_protocols o L (Monitor.guarantee k) me l ghost -> foretold k o L s (Event me reply l) ->
+             safe m next (marking k o L s (Event me reply l) (track k o L peer_lane s (Event me reply l) ghost))))
   end.
 
 Lemma stopped_safe (n : nat) (rest : block) (held : PositiveMap.t Z) (ghost : slot -> Z) :
@@ -52,11 +53,13 @@ Lemma stopped_safe (n : nat) (rest : block) (held : PositiveMap.t Z) (ghost : sl
 Proof. now destruct n. Qed.
 
 Lemma summarised_by {env : valuation} {x : context} {rest : block} {held : PositiveMap.t Z} {ghost : slot -> Z}
-    {d : deed}
-                    {s : state} (l : label) :
-  values s = held -> fits env x rest held ghost -> incl [summary_in x d] all -> deed_describes o L env me s d l ->
+    {asked : option (query term)} {d : deed} {s : state} (l : label) :
+  values s = held -> fits env x rest held ghost -> incl [summary_in x asked d] all ->
+  option_map (map_query (eval L env)) asked = asks k o L me s -> deed_describes o L env me s d l ->
   summarised s ghost l.
-Proof. intros <- fitting listed describing. exists x, d, env. rewrite (fits_todo fitting). auto using in_eq. Qed.
+Proof.
+  intros <- fitting listed asking describing. exists x, asked, d, env. rewrite (fits_todo fitting). auto using in_eq.
+Qed.
 
 Definition is_meeting (i : instruction) : bool := match i with Meet _ _ _ _ _ _ => true | _ => false end.
 
@@ -89,7 +92,9 @@ Proof.
   intros ran listed its_values loading. destruct (knows_witness knowing) as (env & _ & fitting). cbn [perform] in ran.
   succeeds ran as [allocation|] fixed. succeeds ran as [at_byte|] known. succeeds ran as [z|] was_set.
   injection ran as <- <-. apply (constant_right fitting) in fixed. subst allocation. split.
-  - split; [|easy]. apply (summarised_by _ its_values fitting listed). cbn.
+  - split; [|easy]. apply (summarised_by _ its_values fitting listed).
+    { unfold asks, loading_into in *. now destruct (instructions (code s)) as [|[]]. }
+    cbn.
     now rewrite (operand_right fitting _ _ known).
   - intros [_ from_launch].
     assert (local : (7 <=? into)%positive = true) by (unfold set_local in was_set; now destruct (7 <=? into)%positive).
@@ -130,18 +135,19 @@ Proof.
   - succeeds ran as [allocation|] fixed. succeeds ran as [at_byte|] known. succeeds ran as [|] writable.
     injection ran as <- <-. apply (constant_right fitting) in fixed. apply negb_true_iff in writable. subst allocation.
     split.
-    + split; [|easy]. apply (summarised_by _ its_values fitting listed). cbn.
+    + split; [|easy]. apply (summarised_by _ its_values fitting listed); [unfold asks; now rewrite its_code|]. cbn.
       now rewrite (operand_right fitting _ _ known).
     + intros [noticed _]. apply (knows_next knowing); [unfold note_store; now destruct is_shared|].
       intros other _ fits_other.
       apply note_store_right; [apply (fits_same_ghosts fits_other); auto using unobserved|].
       rewrite (operand_right fits_other _ _ known). now apply noticed.
   - succeeds ran as [allocation|] fixed. succeeds ran as [at_byte|] known. succeeds ran as [|] writable.
-    succeeds ran as [z|] was_set.
+    succeeds ran as [z|] was_set. succeeds ran as [asked|] asking.
     injection ran as -> <-. apply (constant_right fitting) in fixed. apply negb_true_iff in writable. subst allocation.
     unfold follows. cbn [effect]. split.
-    + destruct truthy; (split; [|easy]); apply (summarised_by _ its_values fitting listed); cbn;
-        now rewrite (operand_right fitting _ _ known).
+    + destruct truthy; (split; [|easy]); apply (summarised_by _ its_values fitting listed);
+        try exact (query_at_right fitting its_values its_code asking); cbn;
+          now rewrite (operand_right fitting _ _ known).
     + intros _. apply (knows_next (set_unknown_right knowing reply was_set)); [reflexivity|]. intros other _ fits_other.
       apply (fits_same_ghosts fits_other). destruct truthy; auto using unobserved.
   - injection ran as <- _. now split.
@@ -151,12 +157,13 @@ Lemma meet_right {into name : positive} {kind : collective} {mask : option term}
                  {y : context} {new : list summary} :
   meet k c o into name kind mask vote source how x = Some (y, new) -> incl new all ->
   forall s, values s = held ->
-  (forall value, summarised s ghost (Arrives (meeting_in L me held name kind mask) value)) /\
+  (forall later value, instructions (code s) = Meet into name kind mask vote source :: later ->
+                       summarised s ghost (Arrives (meeting_in L me held name kind mask) value)) /\
   (forall later reply, instructions (code s) = Meet into name kind mask vote source :: later ->
                        follows y s (Meet into name kind mask vote source) reply).
 Proof.
   unfold meet. intros ran listed s its_values. succeeds ran as [lanes|] masked. succeeds ran as [published|] publishing.
-  succeeds ran as [z|] was_set.
+  succeeds ran as [z|] was_set. succeeds ran as [asked|] asking.
   injection ran as <- <-.
   assert (same_group : forall env, fits env x rest held ghost ->
                        meeting_in L me held name kind mask = Meeting name kind (group_in env lanes)).
@@ -164,25 +171,27 @@ Proof.
     destruct (operand c x m) eqn:known; [|discriminate]. injection masked as <-. cbn [group_in].
     now rewrite (operand_right fitting _ _ known). }
   split.
-  { intros value. destruct (knows_witness knowing) as (env & _ & fitting).
-    apply (summarised_by _ its_values fitting listed).
+  { intros later value its_code. destruct (knows_witness knowing) as (env & _ & fitting).
+    apply (summarised_by _ its_values fitting listed (query_at_right fitting its_values its_code asking)).
     split; [now apply same_group|]. unfold published_in. rewrite its_values.
     exact (operands_right fitting _ _ publishing). }
   intros later reply its_code. split; [exact I|]. intros own_bit.
   assert (local : (7 <=? into)%positive = true) by (unfold set_local in was_set; now destruct (7 <=? into)%positive).
-  set (answer := if type_beq _ _ then _ else _).
+  set (answer := if type_beq _ _ then _ else _). set (own := match vote_of _ _ _ with Some _ => _ | None => _ end).
   apply (knows_reframe (set_unknown_right (knows_remember knowing) reply was_set)).
-  { unfold note_ballot. now destruct kind, lanes, (operand c x vote), answer. }
+  { unfold note_ballot. now destruct lanes, own, answer. }
   intros env [framed before] after. split; [exact framed|]. rewrite (same_group env before) in *.
   assert (answered : denotes env answer (wrap U32 reply)).
   { subst answer. destruct type_beq eqn:word; [|discriminate]. apply internal_type_dec_bl in word.
     rewrite <- word, <- (read_written held) by exact local. exact (lookup_right (fits_slots after) (Local into)). }
-  refine (note_ballot_right (note_meeting_right after _ _ _ _ _ _ _ _) _ _ _ _ _ _
-           (operand_right before vote) answered _).
+  refine (note_ballot_right (note_meeting_right after _ _ _ _ _ _ _ _) _ _ _ _ answered _).
   - constructor; [now intros t [= <-]|]. constructor; [apply (operand_right before)|]. constructor; [exact answered|].
     unfold published_in. rewrite its_values, <- (operands_right before _ _ publishing). clear.
     induction published; constructor; [now intros t [= <-]|assumption].
-  - intros -> of_warp. destruct lanes; [|easy]. now rewrite (own_bit _ _ _ _ _ _ _ its_code), its_values.
+  - intros v known of_warp. destruct lanes; [|easy]. subst own.
+    destruct kind; try discriminate known;
+      rewrite (own_bit _ _ _ _ _ _ _ its_code), its_values, (operand_right before _ _ known); [reflexivity|].
+    symmetry. apply truthy_b2z.
 Qed.
 End Perform.
 
@@ -210,7 +219,7 @@ Proof.
   destruct (knows_witness knowing) as (env & _ & [_ its_code _ _ _ _]). rewrite its_code in ran.
   destruct rest as [[|i later] last]; [discriminate|]. cbn [instructions ending] in ran. succeeds ran as [z|] passed.
   succeeds ran as [[v found]|] performed. succeeds ran as [w|] transferred.
-  succeeds ran as [last_context|] watched. injection ran as -> ->.
+  succeeds ran as [last_context|] watched. succeeds ran as [told|] foreseen. injection ran as -> ->.
   pose proof (pass_right passed knowing) as outcome. intros reply l next.
   cbn [step status_of code instructions]. unfold run_instruction. cbn [values]. fold (unmet held).
   destruct (unmet held _) as [[p condition]|] eqn:met;
@@ -219,26 +228,36 @@ Proof.
   { apply (knows_next outcome); [reflexivity|]. intros other _ fitting. now apply (fits_with_todo fitting). }
   pose proof (perform_sets_local performed) as local.
   destruct (is_meeting i) eqn:kind.
-  - destruct i; try discriminate. assert (w = y) as -> by (destruct (protocols o); now injection watched).
+  - destruct i; try discriminate. assert (w = last_context) as -> by (destruct (protocols o); now injection watched).
     pose proof (meet_right (knows_remember ready) performed listed) as meets. intros [= <- <-].
-    split; [now apply meets|]. intros _ _. split; [split; [exact (arrival_sends transferred ready)|discriminate]|].
-    intros _. destruct n as [|n]; [exact I|]. intros answer l next [= <- <-]. split; [exact I|].
-    intros believable received. split; [split; [exact I|discriminate]|]. intros _. apply onward; [lia|].
+    split; [now eapply meets|]. intros _ _. split; [split; [exact (arrival_sends transferred ready)|discriminate]|].
+    intros _ _. destruct n as [|n]; [exact I|]. intros answer l next [= <- <-]. split; [exact I|].
+    intros believable received. split; [split; [exact I|discriminate]|]. intros _ comes_true. apply onward; [lia|].
     pose proof (proj2 (meets (State (Block (_ :: later) last) held Waiting) eq_refl) _ answer eq_refl) as [_ leaves].
     destruct (transfer_right answer transferred (leaves believable) received) as [_ informed].
-    apply (knows_reframe informed); [reflexivity|]. now intros other [framed _] fitting.
+    pose proof (foresee_right (State (Block (_ :: later) last) held Waiting) foreseen eq_refl eq_refl
+                  (fun q asking => comes_true q _ (f_equal (option_map _) asking)) informed) as knows_more.
+    apply (knows_next knows_more); [reflexivity|]. intros other _ fitting. apply (fits_same_ghosts fitting).
+    intros wanted. symmetry. apply marked_observe.
   - set (s := State _ held Running).
-    pose proof (perform_right (knows_remember ready) s reply performed listed kind met eq_refl eq_refl) as following.
-    pose proof (watch_right (frame := frame) (rest := Block later last) (held := held) (ghost := ghost) s reply watched
+    set (both := fun env => frame env /\ fits env (with_todo (Block later last) None z) (Block later last) held ghost).
+    pose proof (perform_right (knows_remember (knows_remember ready)) s reply performed listed kind met eq_refl
+        eq_refl) as following.
+    pose proof (watch_right (frame := both) (rest := Block later last) (held := held) (ghost := ghost) s reply watched
                             local) as watching.
-    pose proof (fun after => transfer_right (frame := frame) (rest := Block later last) (held := held) (ghost := ghost)
+    pose proof (fun after => transfer_right (frame := both) (rest := Block later last) (held := held) (ghost := ghost)
                                             (later := after) reply transferred) as transferring.
     intros [= steps].
     assert (finishes : finish k L me i later s reply = (l, next)) by (destruct i; exact steps || discriminate kind).
     revert finishes. unfold follows in following. unfold finish. cbn [s values code ending].
-    destruct effect as [what after]. intros [= <- <-]. split; [apply following|]. intros believable received.
+    pose proof (silent_or_asks s reply eq_refl kind) as asking.
+    pose proof (fun g => foresee_right (frame := frame) (rest := Block later last) (ghost := ghost) (later := g)
+                                       (reply := reply) s foreseen eq_refl eq_refl) as foreseeing.
+    cbn [s values] in asking, foreseeing. destruct effect as [what after]. intros [= <- <-].
+    split; [apply following|]. intros believable received.
     destruct (transferring _ (proj2 following believable) received) as [sent informed].
     destruct (watching informed) as [lawful noting].
-    split; [now split|]. intros kept. apply onward; [lia|exact (noting kept)].
+    split; [now split|]. intros kept comes_true. apply onward; [lia|]. destruct asking as [same_marks same_results].
+    rewrite same_marks. exact (foreseeing _ (same_results comes_true) (noting kept)).
 Qed.
 End Instructions.

@@ -74,13 +74,14 @@ Qed.
 Lemma slot_eqb_spec (s t : slot) : reflect (s = t) (slot_eqb s t).
 Proof.
   apply iff_reflect. split.
-  - intros <-. destruct s as [|[]| |[]| |? []]; cbn [slot_eqb]; now rewrite ?Pos.eqb_refl, ?Nat.eqb_refl.
+  - intros <-. destruct s as [|[]| |[]| |? []|]; cbn [slot_eqb]; now rewrite ?Pos.eqb_refl, ?Nat.eqb_refl.
   - destruct s, t; try easy; cbn [slot_eqb].
     + now intros ->%Pos.eqb_eq.
     + now intros ->%internal_level_dec_bl.
     + now intros [->%internal_level_dec_bl ->%Nat.eqb_eq]%andb_prop.
     + now intros [->%Pos.eqb_eq ->%Nat.eqb_eq]%andb_prop.
     + now intros [->%Nat.eqb_eq ->%internal_note_dec_bl]%andb_prop.
+    + now intros ->%Nat.eqb_eq.
 Qed.
 
 Lemma lookup_in {known : store} {s : slot} {t : term} : lookup known s = Some t -> In (s, t) known.

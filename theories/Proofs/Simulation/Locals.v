@@ -70,7 +70,7 @@ Qed.
 Lemma write_elsewhere (held : PositiveMap.t Z) (ghost : slot -> Z) (x : positive) (n : Z) (s : slot) :
   Local x <> s -> slot_value (write k x n held) ghost s = slot_value held ghost s.
 Proof.
-  destruct s as [y| | | | |]; try reflexivity. intros different. cbn [slot_value]. rewrite read_write.
+  destruct s as [y| | | | | |]; try reflexivity. intros different. cbn [slot_value]. rewrite read_write.
   destruct (Pos.eqb_spec y x); [congruence|now rewrite andb_false_r].
 Qed.
 

@@ -66,7 +66,7 @@ Proof.
     + destruct (lookup known (Last l field)) as [old|] eqn:found; [|easy].
       destruct listed as [[<- <-]%pair_equal_spec|[]].
       now rewrite eval_simplify, same_level, <- by_field, <- (lookup_right is_right _ _ found).
-  - revert s t older. apply (forget_right is_right). intros [| | |m field| |]; try reflexivity. now intros ->.
+  - revert s t older. apply (forget_right is_right). intros [| | |m field| | |]; try reflexivity. now intros ->.
 Qed.
 End Ghosts.
 
@@ -89,23 +89,23 @@ Proof.
   unfold note_meeting, observe. cbn [label_of group_of name_of actor]. destruct mask as [lanes|].
   - cbn [group_in names_lane] in *. destruct (Z.testbit (eval L env lanes) peer_lane), kind;
       (apply (store_right_same counted) || apply (store_right_same synced));
-      intros [|[]| |[]| |]; reflexivity || exact (eq_sym (Z.add_0_r _)).
-  - apply (store_right_same counted). now intros [|[]| |[]| |].
+      intros [|[]| |[]| | |]; reflexivity || exact (eq_sym (Z.add_0_r _)).
+  - apply (store_right_same counted). now intros [|[]| |[]| | |].
 Qed.
 
-Lemma note_ballot_right (kind : collective) (mask vote answer : option term) (given got : Z) :
-  denotes env vote given -> denotes env answer (wrap U32 got) ->
-  (kind = Ballot -> mask <> None -> Z.testbit got (lane L me) = truthy given) ->
-  fits env (note_ballot c kind mask vote answer x) rest held ghost.
+Lemma note_ballot_right (mask vote answer : option term) (got : Z) :
+  denotes env answer (wrap U32 got) ->
+  (forall v, vote = Some v -> mask <> None -> Z.testbit got (lane L me) = truthy (eval L env v)) ->
+  fits env (note_ballot c mask vote answer x) rest held ghost.
 Proof.
-  intros its_vote its_answer own_bit. unfold note_ballot.
-  destruct kind; try exact fitting. destruct mask, vote as [v|], answer as [bits|]; try exact fitting.
+  intros its_answer own_bit. unfold note_ballot.
+  destruct mask, vote as [v|], answer as [bits|]; try exact fitting.
   assert (own : eval L env own_lane = lane L me).
   { unfold own_lane, own_rank. cbn [Mod Add Mul eval]. now rewrite !(placed_position _ (fits_placed fitting) held). }
   assert (in_warp : 0 <= lane L me < 32) by now apply Z.mod_pos_bound.
   apply (fits_assume fitting), (holds_pin is_allowed), holds_Equal.
-  rewrite eval_Bit, own, (its_answer _ eq_refl), wrap_U32_bit, own_bit by (easy || now rewrite own).
-  cbn [Not eval compute]. now rewrite truthy_b2z, negb_involutive, (its_vote _ eq_refl).
+  rewrite eval_Bit, own, (its_answer _ eq_refl), wrap_U32_bit, (own_bit v) by (easy || now rewrite own).
+  cbn [Not eval compute]. now rewrite truthy_b2z, negb_involutive.
 Qed.
 
 Lemma note_load_right (s : state) (into : positive) (a : access) (at_byte : term) (reply : Z) :
@@ -116,7 +116,8 @@ Proof.
   intros loading its_offset its_value. apply (fits_with_slots fitting); [apply fitting|].
   unfold observe. cbn [label_of reply_of]. rewrite loading. set (after := slot_value _ _). set (others := forget _ _).
   assert (others_right : store_right env after others).
-  { apply (forget_right (fits_slots fitting)). intros [| | | |y field|]; try reflexivity. subst after. cbn [slot_value].
+  { apply (forget_right (fits_slots fitting)). intros [| | | |y field| |]; try reflexivity. subst after.
+    cbn [slot_value].
     now intros ->. }
   destruct existsb; [|exact others_right].
   repeat (apply (@update_right _ _ after); [|reflexivity|]); [exact others_right|..];

@@ -51,7 +51,7 @@ Proof.
   destruct (knows_witness knowing) as (env & _ & fitting). rewrite (fits_todo fitting) in at_end.
   destruct rest as [[|] ?]; [|discriminate]. injection at_end as ->. specialize (onward n held ghost (le_n _) knowing).
   destruct last; intros reply l next [= <- <-];
-    (split; [|intros _ _; split; [split; [exact I|discriminate]|intros _]]); apply onward.
+    (split; [|intros _ _; split; [split; [exact I|discriminate]|intros _ _]]); apply onward.
 Qed.
 
 Lemma fits_go_to {env : valuation} {x : context} {rest : block} {held : PositiveMap.t Z} {ghost : slot -> Z}
@@ -182,7 +182,8 @@ Proof.
   - succeeds ran as [last|] at_end. apply (secures_terminator n at_end).
     intros m held ghost _ (env & _ & fitting)%knows_witness s.
     destruct last as [| | |p]; try discriminate; (split; [|apply stopped_safe]).
-    + injection ran as <-. apply (summarised_by all (d := Ends) (s := s) _ eq_refl fitting); [|exact I].
+    + injection ran as <-. apply (summarised_by all (d := Ends) (asked := None) (s := s) _ eq_refl fitting);
+        [|reflexivity|exact I].
       intros only [<-|[]]. apply listed, in_eq.
     + succeeds ran as [|] unclaimed. now apply negb_true_iff.
   - succeeds ran as [|] scoped. succeeds ran as [some|] ran_next. intros rest held ghost [origin always].
@@ -222,7 +223,7 @@ Proof.
   - intros y. unfold type_of. destruct (Pos.ltb_spec y 7) as [|local]; [exact I|]. rewrite (unset y local).
     now destruct nth.
   - intros s t [(other & [= -> <-] & _)%in_map_iff kept%negb_true_iff]%filter_In.
-    destruct s as [y| | | | |]; try reflexivity.
+    destruct s as [y| | | | | |]; try reflexivity.
     symmetry. now apply unset, Pos.ltb_ge.
   - unfold initial_facts. cbn [map app].
     repeat (apply Forall_cons; [rewrite ?(holds_pin is_allowed); apply holds_Within; cbn [eval zero];

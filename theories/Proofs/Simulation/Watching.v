@@ -98,7 +98,7 @@ Proof.
     split; [exact framed|]. now apply (fits_same_ghosts fitting). }
   destruct (protocols o) as [|first others].
   { injection ran as <-. split; [now intros _ []|]. intros _. apply unchanged. destruct (monitored l); [|reflexivity].
-    intros [| | | | |[] which]; try reflexivity; unfold observe; cbn [label_of]; now destruct l. }
+    intros [| | | | |[] which|]; try reflexivity; unfold observe; cbn [label_of]; now destruct l. }
   set (all := first :: others) in *. unfold watch in ran. rewrite <- watched in ran.
   destruct (monitored l); [|injection ran as <-; split; [easy|auto]].
   set (allocation := match i with Load _ _ _ => _ | _ => _ end) in ran. set (seen := instantiate_at _ _ _ _ _ _) in ran.

@@ -79,6 +79,11 @@ pub unsafe fn match_outside_its_mask_refuted() { ptx!("match.any.sync.b32 {}, 1,
 pub unsafe fn matching_lanes_unknown() { assert!(ptx!("match.any.sync.b32 {}, 1, -1;") == !0) }
 
 //@ requires block_dim.x == 32
+pub unsafe fn even_lanes_match_refuted() {
+    assert!(ptx!("{{ .reg .b32 l; mov.u32 l, %laneid; and.b32 l, l, 1; match.any.sync.b32 {}, l, -1; }}") != 0x5555_5555)
+}
+
+//@ requires block_dim.x == 32
 pub unsafe fn agreement_unknown() { assert!(ptx!("match.all.sync.b32 {}, 1, -1;") == !0) }
 
 //@ requires block_dim.x == 32
