@@ -94,7 +94,8 @@ End FloatOrder.
 Definition end_bits (word : term) : term :=
   let highest t := Sub (BitLength t) one in
   let lowest := highest (BitXor word (Sub word one)) in
-  All [AtMost zero lowest; AtMost lowest (highest word); Bit word lowest; Bit word (highest word)].
+  All [ AtMost zero lowest; AtMost lowest (highest word); Bit word lowest; Bit word (highest word);
+        Equal (Mod word (Pow2 lowest)) zero ].
 
 Definition lemma_clause (l : lemma) : clause :=
   match l with

@@ -115,13 +115,23 @@ Definition query_at (known : store) (i : instruction) : option (option (query te
       Some (Some (map_query (fun t => match symbolic c known t with Some value => value | None => zero end) q))
   end.
 
+Definition clamped (count : term) : term := If (Less count zero) zero (If (Less count (Const 32)) count (Const 32)).
+
+(** If the lanes of a whole warp vote on whether they are below some count, the answer is known. *)
+Definition first_lanes (promise : term) (q : query term) (answer : term) : list term :=
+  let count := match promise with Apply _ _ (Apply _ _ limit _) _ => limit | _ => zero end in
+  if term_eqb promise (Equal (Var 1) (Less (Var 2) count)) && all_vars (Pos.eqb 3) count &&
+     term_eqb (query_mask q) (Const (Z.ones 32))
+  then [Equal answer (Sub (Pow2 (clamped (promised count zero zero (query_key q)))) one)] else [].
+
 (** Of a ballot, a script learns the promises of the highest lane that voted, and of the peer. *)
 Definition heard (promise : term) (q : query term) (answer : term) : list term :=
   let voted lane := promised promise one lane (query_key q) in
   match query_kind q with
   | Shuffle => [promised promise answer (query_source q) (query_key q)]
   | Ballot => [ Implies (Less zero answer) (voted (Sub (BitLength answer) one));
-                Implies (Bit answer (Var peer)) (And (Bit (query_mask q) (Var peer)) (voted (Var peer))) ]
+                Implies (Bit answer (Var peer)) (And (Bit (query_mask q) (Var peer)) (voted (Var peer))) ] ++
+              first_lanes promise q answer
   | _ => []
   end.
 

@@ -19,7 +19,7 @@ Definition duties (a : summary) (q : query term) : list term :=
       [ if tabled then in_order a q else one;
         match query_kind q with
         | Shuffle => promised promise (Wrap U32 given) (lane_of a) key
-        | Ballot => Implies given (promised promise one (lane_of a) key)
+        | Ballot => If given (promised promise one (lane_of a) key) (promised promise zero (lane_of a) key)
         | _ => one
         end ]
   | Some (Tickets allocation at_byte ty stride supply) =>

@@ -68,7 +68,8 @@ func EndBits() *Derived {
 	return &Derived{OfEndBits: true, Clause: kernel.Clause{
 		Binders: []kernel.Binder{{Var: 1, Low: term.One, Limit: term.Const(term.U32.Count())}},
 		Body: term.And(term.AtMost(term.BitLength(word), term.Int(term.U32.Bits())),
-			term.All(term.AtMost(term.Zero, lowest), term.AtMost(lowest, highest), term.Bit(word, lowest), term.Bit(word, highest))),
+			term.All(term.AtMost(term.Zero, lowest), term.AtMost(lowest, highest), term.Bit(word, lowest), term.Bit(word, highest),
+				term.Equal(term.Mod(word, term.Pow2(lowest)), term.Zero))),
 	}}
 }
 

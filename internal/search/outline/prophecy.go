@@ -181,7 +181,24 @@ func (c *Checker) Foresee(x *Context, q *Query) {
 			origin = Checked
 		}
 		assume(term.Implies(term.Bit(result, peer), term.And(term.Bit(q.Mask, peer), voted(peer))), origin)
+		if count := p.Voters(q); count != nil {
+			assume(term.Equal(result, term.Sub(term.Pow2(count), term.One)), Given)
+		}
 	}
+}
+
+// FirstLanesVote promises that exactly the lanes below a count vote. The count is over [PromisedKey].
+func FirstLanesVote(count *term.Term) *term.Term {
+	return term.Equal(PromisedValue, term.Less(PromisedLane, count))
+}
+
+// Voters mirrors [first_lanes]: it is how many lanes vote by a promise of [FirstLanesVote], or else nil.
+func (p Prophecy) Voters(q *Query) *term.Term {
+	if q.Kind != kernel.Ballot || q.Mask != kernel.EveryLane || !p.Promise.Is(term.OpEqual) || !p.Promise.Args[1].Is(term.OpLess) {
+		return nil
+	}
+	count, whole := promised(p.Promise.Args[1].Args[1], term.Zero, term.Zero, q.Key), term.Int(kernel.WarpSize)
+	return term.If(term.Less(count, term.Zero), term.Zero, term.If(term.Less(count, whole), count, whole))
 }
 
 func (v view) query() *Query { return v.Query.with(v.rename) }
@@ -211,7 +228,7 @@ func (p *Pairs) duties(a view, q *Query) []*term.Term {
 	if q.Kind == kernel.Shuffle {
 		duties[promiseDuty] = promised(prophecy.Promise, term.Wrap(term.U32, q.Given), a.lane(), q.Key)
 	} else if q.Kind == kernel.Ballot {
-		duties[promiseDuty] = term.Implies(q.Given, promised(prophecy.Promise, term.One, a.lane(), q.Key))
+		duties[promiseDuty] = term.If(q.Given, promised(prophecy.Promise, term.One, a.lane(), q.Key), promised(prophecy.Promise, term.Zero, a.lane(), q.Key))
 	}
 	return duties
 }

@@ -340,14 +340,35 @@ func (f *forecaster) foretellPoll(meet kernel.Meet, at *visit) {
 	if meet.Kind == kernel.Match {
 		index = term.Add(term.Mul(term.Const(term.U64.Count()), key), meet.Source)
 	} else if o.supply = f.limitOn(f.Operand(at.Context, element), f.Operand(at.Context, meet.Value), at); o.supply != nil {
-		p.Promise = term.Less(term.Add(outline.PromisedKey, outline.PromisedLane), o.supply)
+		p.Promise = term.Implies(outline.PromisedValue, term.Less(term.Add(outline.PromisedKey, outline.PromisedLane), o.supply))
+		within := term.Less(f.Operand(at.Context, element), o.supply)
+		if picksShufflers(f.Kernel, meet) && f.solver.prove(at.Goal(term.Implies(within, f.Operand(at.Context, meet.Value))), arith.Normal) != nil {
+			p = outline.Prophecy{Promise: outline.FirstLanesVote(term.Sub(o.supply, outline.PromisedKey))}
+		}
 	}
-	if number := f.foretell(meet.Target, key, index, p); meet.Kind == kernel.Ballot {
+	if number := f.foretell(meet.Target, key, index, p); meet.Kind == kernel.Ballot && p.Tabled {
 		o.answers[at.result] = f.forecast.ResultAt(number, outline.PromisedKey)
 	}
 	if count := at.Store[outline.Count(outline.OfWarp)]; count == nil || mentions(count, f.isReceived) {
 		f.publishAround(at.Block, key)
 	}
+}
+
+// picksShufflers reports whether a whole warp's ballot is the mask of a shuffle, and its bits are not counted.
+func picksShufflers(k *kernel.Kernel, ballot kernel.Meet) bool {
+	counted := flow.Set{}
+	for _, assign := range instructions[kernel.Assign](k) {
+		assign.Value.Walk(func(sub *term.Term) {
+			if sub.Is(term.OpCountOnes) {
+				counted.AddVars(sub)
+			}
+		})
+	}
+	addSources(k, counted)
+	return ballot.Kind == kernel.Ballot && ballot.Mask == kernel.EveryLane && !counted[ballot.Target] &&
+		slices.ContainsFunc(instructions[kernel.Meet](k), func(meet kernel.Meet) bool {
+			return meet.Kind == kernel.Shuffle && meet.Mask == term.Var(ballot.Target)
+		})
 }
 
 // publishAround has the warp's meetings in the innermost loop around a block publish a key.
@@ -427,14 +448,7 @@ func (f *forecaster) foretellDraw(u kernel.Update, at *visit) {
 func (f *forecaster) foretellShuffle(meet kernel.Meet) {
 	sources := flow.Set{}
 	sources.AddVars(meet.Value)
-	for known := -1; known != len(sources); {
-		known = len(sources)
-		for _, assign := range instructions[kernel.Assign](f.Kernel) {
-			if sources[assign.Target] {
-				sources.AddVars(assign.Value)
-			}
-		}
-	}
+	addSources(f.Kernel, sources)
 	if i := slices.IndexFunc(f.draws, func(d draw) bool { return sources[d.ticket] }); i >= 0 {
 		f.foretell(meet.Target, f.poll.key, term.Zero, outline.Prophecy{Promise: f.draws[i].promise})
 	}

@@ -132,6 +132,10 @@ func (e *explorer) nameRun(p *path, slot outline.Slot) {
 		!slices.ContainsFunc(instructions[kernel.Meet](e.Kernel), func(meet kernel.Meet) bool { return meet.Mask == term.Var(slot.Local) }) {
 		return
 	}
+	// Where branches each set the mask, the count is found after they join.
+	if len(lists.Filter(instructions[kernel.Assign](e.Kernel), func(a kernel.Assign) bool { return a.Target == slot.Local })) > 1 {
+		return
+	}
 	count := e.laneCount(p, mask)
 	if count == nil {
 		return

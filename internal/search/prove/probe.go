@@ -206,7 +206,7 @@ func (g *probe) closedForms(v *variable) []*term.Term {
 
 // classify looks for reasons to unroll the loop.
 func (e *explorer) classify(g *probe) {
-	changing := func(t *term.Term) bool { return mentions(t, g.changes) }
+	changing := func(t *term.Term) bool { return mentions(e.withoutTables(t), g.changes) }
 	irregular := func(t *term.Term) bool {
 		return has(t, func(sub *term.Term) bool {
 			return (sub.Is(term.OpPow2) || sub.Is(term.OpTable)) && changing(sub.Args[0])

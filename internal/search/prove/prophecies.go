@@ -43,22 +43,69 @@ func (e *explorer) foresee(p *path, summary *outline.Summary) {
 	slot := outline.Local(q.Target)
 	if e.Prophecies[q.In].Tabled {
 		e.rewrite(p, slot, e.ResultAt(q.In, q.Index))
+	} else if voters := e.Prophecies[q.In].Voters(q); voters != nil && len(p.Facts) > known {
+		e.receiveRun(p, p.Store[slot], e.Pin(voters), known)
 	} else if len(p.Facts) > known {
-		e.receiveTicket(p, slot, p.Facts[known].Term)
+		e.receiveTicket(p, p.Facts[known].Term)
+	}
+}
+
+// receiveRun restates what a path has learnt since so many facts: that a ballot names the first so many lanes.
+func (e *explorer) receiveRun(p *path, mask, voters *term.Term, known int) {
+	var heard []*term.Term
+	for _, fact := range p.Facts[known:] {
+		heard = append(heard, fact.Term)
+	}
+	count := e.define(p, voters)
+	if e.have(p, upToAWarp(count), arith.Full) &&
+		e.haveFrom(p, term.Equal(mask, firstLanes(count)), []*term.Term{term.Equal(count, voters), heard[len(heard)-1]}) {
+		p.retire(heard...)
 	}
 }
 
 // receiveTicket takes a shuffle's promise apart, if its sender has drawn.
-func (e *explorer) receiveTicket(p *path, slot outline.Slot, promise *term.Term) {
+func (e *explorer) receiveTicket(p *path, promise *term.Term) {
 	if !promise.Is(term.OpOr) {
 		return
 	}
 	drew, told := term.All(conjuncts(term.Not(promise.Args[0]))...), conjuncts(promise.Args[1])
+	e.describeFirstRank(p, drew)
 	if !e.have(p, drew, arith.Full) || !every(told, func(fact *term.Term) bool { return e.haveFrom(p, fact, []*term.Term{drew, promise}) }) {
 		return
 	}
-	e.rewrite(p, slot, told[0].Args[1])
+	got, ticket := told[0].Args[0], told[0].Args[1]
+	for local := range e.Kernel.Locals {
+		slot := outline.Local(kernel.FirstLocal + local)
+		if value := p.Store[slot]; value != nil && slices.Contains(value.Vars(), got.Index) {
+			e.rewrite(p, slot, value.Replace(map[*term.Term]*term.Term{got: ticket}))
+		}
+	}
 	p.retire(drew, promise)
+}
+
+// receiveTicketsLate is for a sender that draws only if some lane has voted, which a lane knows once it takes a rank.
+func (e *explorer) receiveTicketsLate(p *path) {
+	for _, fact := range p.Facts {
+		if fact.Origin != outline.Given || !fact.Term.Is(term.OpOr) {
+			continue
+		}
+		if told := conjuncts(fact.Term.Args[1])[0]; told.Is(term.OpEqual) && told.Args[0].Kind == term.KindVar && told.Args[1].Is(term.OpInitial) {
+			e.receiveTicket(p, fact.Term)
+		}
+	}
+}
+
+// withoutTables has zero for each result that a prophecy foretells.
+func (e *explorer) withoutTables(t *term.Term) *term.Term {
+	for number := range e.Prophecies {
+		t = t.Rewrite(func(sub *term.Term) *term.Term {
+			if e.IndexOf(number, sub) != nil {
+				return term.Zero
+			}
+			return sub
+		})
+	}
+	return t
 }
 
 // boundsOnMarks guesses that an iteration's keys come after those of earlier ones.

@@ -132,7 +132,7 @@ func (s *search) bestAttempt(options Options) *Result {
 	}
 	for _, next := range s.withLemmas(s.fallbacks()) {
 		next.patient = s.isPatient
-		if len(best.Open) == 0 || s.solver.ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) {
+		if len(best.Open) == 0 || s.solver.ctx.Err() != nil || slices.ContainsFunc(best.Open, s.lacksARule) || every(best.Open, s.restsOnActiveMask) {
 			break
 		}
 		if s.isPointless(next) {

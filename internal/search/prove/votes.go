@@ -2,9 +2,11 @@ package prove
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cuq-verifier/cuq/internal/search/arith"
 	"github.com/cuq-verifier/cuq/internal/search/outline"
+	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/kernel"
 	"github.com/cuq-verifier/cuq/internal/trusted/lists"
 	"github.com/cuq-verifier/cuq/internal/trusted/term"
@@ -22,6 +24,7 @@ func (e *explorer) describeVotes(p *path, slot outline.Slot) {
 		switch {
 		case atom.Is(term.OpCountOnes) && len(e.Prophecies) > 0:
 			e.describeRank(p, atom)
+			e.receiveTicketsLate(p)
 		case atom.Is(term.OpBitLength) && (len(e.Prophecies) > 0 || e.shufflesUnderComputedMask()):
 			e.describeLeader(p, slot, atom)
 		}
@@ -35,6 +38,32 @@ func (e *explorer) shufflesUnderComputedMask() bool {
 }
 
 func isLane(t *term.Term) *term.Term { return term.Within(term.Zero, t, term.Int(kernel.WarpSize)) }
+
+func rankOf(word, lane *term.Term) *term.Term {
+	return term.CountOnes(term.BitAnd(word, firstLanes(lane)))
+}
+
+// describeFirstRank shows a claim that a lane has rank zero, if that is the lowest lane of the word.
+func (e *explorer) describeFirstRank(p *path, claim *term.Term) {
+	rank := claim.Args[0]
+	if !claim.Is(term.OpEqual) || claim.Args[1] != term.Zero || !rank.Is(term.OpCountOnes) || !rank.Args[0].Is(term.OpBitAnd) {
+		return
+	}
+	word, below := rank.Args[0].Args[0], rank.Args[0].Args[1]
+	if !below.Is(term.OpSub) || !below.Args[0].Is(term.OpPow2) {
+		return
+	}
+	lowest, _ := outline.EndsOf(word)
+	some, named := term.Within(term.One, word, term.Const(term.U32.Count())), term.And(isLane(lowest), term.Bit(word, lowest))
+	same, first := term.Equal(below.Args[0].Args[0], lowest), term.Equal(rankOf(word, lowest), term.Zero)
+	clear := term.Equal(term.Mod(word, term.Pow2(lowest)), term.Zero)
+	e.solver.withEquality(func() {
+		if p.knows(named) && e.haveFrom(p, same, []*term.Term{named}) && e.haveFrom(p, clear, []*term.Term{some}, e.solver.fromLibrary(outline.EndBits(), word)) &&
+			e.haveFrom(p, first, []*term.Term{named, clear}) && e.haveFrom(p, claim, []*term.Term{same, first}) {
+			p.retire(same, clear, first)
+		}
+	})
+}
 
 // describeRank is for a count of the bits of a word below a lane. If that lane's bit is set, the count is less than
 // the whole word's, and than the peer's where that is a higher lane.
@@ -123,4 +152,29 @@ func (e *explorer) aboutCarriedMasks(g *probe) (claims []*term.Term) {
 		}
 	}
 	return claims
+}
+
+// restsOnActiveMask reports whether an obligation is that lanes meet, in a kernel that lets `activemask` say who does.
+// That may name any lane, so no strategy proves it.
+func (s *search) restsOnActiveMask(o Obligation) bool {
+	masks := flow.Set{}
+	for _, meet := range instructions[kernel.Meet](s.kernel) {
+		masks.AddVars(meet.Mask)
+	}
+	addSources(s.kernel, masks)
+	return o.Property == kernel.Barrier && slices.ContainsFunc(instructions[kernel.Choose](s.kernel), func(c kernel.Choose) bool {
+		return strings.Contains(c.MadeUp, "`activemask`") && masks[c.Target]
+	})
+}
+
+// addSources adds the locals from which assignments compute some.
+func addSources(k *kernel.Kernel, locals flow.Set) {
+	for known := -1; known != len(locals); {
+		known = len(locals)
+		for _, assign := range instructions[kernel.Assign](k) {
+			if locals[assign.Target] {
+				locals.AddVars(assign.Value)
+			}
+		}
+	}
 }

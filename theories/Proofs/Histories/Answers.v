@@ -68,13 +68,13 @@ Proof.
   assert (a = b) as <- by lia. now destruct (occurs_unique arrives again) as [_ [= _ ->]].
 Qed.
 
-Lemma source_exists {t : thread} {j : nat} {m : meeting} {source answer : Z} :
-  occurs G j t (Leaves m source answer) -> shuffles_lanes m -> kind_of m = Shuffle ->
-  exists u, launched L u /\ concerns t u m = true /\ lane L u = source.
+Lemma named_lane_exists {t : thread} {j : nat} {m : meeting} {from answer mask source : Z} :
+  occurs G j t (Leaves m from answer) -> group_of m = Lanes mask -> (0 <= mask)%Z -> (0 <= source < 32)%Z ->
+  Z.testbit mask source = true -> exists u, launched L u /\ concerns t u m = true /\ lane L u = source.
 Proof.
-  intros leaves lanes shuffle. destruct (lanes shuffle) as (mask & its_group & natural).
+  intros leaves its_group natural in_warp named.
   destruct (departure_waits leaves) as [_ masked]. unfold well_masked, concerns in *. rewrite its_group in *.
-  destruct masked as (_ & readable & in_block). destruct (readable shuffle) as [in_warp named].
+  destruct masked as (_ & _ & in_block).
   assert (0 < mask)%Z as positive_mask by (destruct mask; [now rewrite Z.bits_0 in named|lia..]).
   assert (source <= Z.log2 mask)%Z as low.
   { apply Z.nlt_ge. intros high. now rewrite Z.bits_above_log2 in named. }
@@ -87,6 +87,15 @@ Proof.
   assert (lane L u = source) as its_lane by (symmetry; apply (Z.mod_unique_pos _ _ _ _ in_warp its_rank)).
   exists u. split; [exact exists_u|]. split; [|exact its_lane]. apply member_iff. rewrite its_lane.
   repeat split; auto. apply (Z.div_unique_pos _ _ _ _ in_warp its_rank).
+Qed.
+
+Lemma source_exists {t : thread} {j : nat} {m : meeting} {source answer : Z} :
+  occurs G j t (Leaves m source answer) -> shuffles_lanes m -> kind_of m = Shuffle ->
+  exists u, launched L u /\ concerns t u m = true /\ lane L u = source.
+Proof.
+  intros leaves lanes shuffle. destruct (lanes shuffle) as (mask & its_group & natural).
+  destruct (departure_waits leaves) as [_ masked]. unfold well_masked in masked. rewrite its_group in masked.
+  now apply (named_lane_exists leaves its_group natural); apply masked.
 Qed.
 
 Theorem same_answer {t u : thread} {i j : nat} {m : meeting} {source answer other : Z} :

@@ -76,8 +76,9 @@ Definition is_as_promised (q : query Z) (result : Z) : Prop :=
   forall tabled promise, prophecy_at o (query_in q) = Some (Answers tabled promise) ->
   match query_kind q with
   | Shuffle => keeps_promise promise result (query_source q) (query_key q)
-  | Ballot => forall lane, 0 <= lane -> Z.testbit result lane = true ->
-              Z.testbit (query_mask q) lane = true /\ keeps_promise promise 1 lane (query_key q)
+  | Ballot => forall lane, 0 <= lane ->
+      if Z.testbit result lane then Z.testbit (query_mask q) lane = true /\ keeps_promise promise 1 lane (query_key q)
+      else query_mask q = Z.ones 32 -> lane < 32 -> keeps_promise promise 0 lane (query_key q)
   | _ => True
   end.
 

@@ -207,7 +207,7 @@ Proof using All.
   assert (kept : forall i u value, awaited L G j i u value ->
             match kind_of m with
             | Shuffle => keeps_promise L promise (wrap U32 value) (lane L u) (query_key q)
-            | Ballot => truthy value = true -> keeps_promise L promise 1 (lane L u) (query_key q)
+            | Ballot => keeps_promise L promise (Z.b2z (truthy value)) (lane L u) (query_key q)
             | _ => True
             end).
   { intros i u value (r & calling & same & <-)%awaited_calls. destruct (call_suits calling) as [reply suiting].
@@ -215,15 +215,25 @@ Proof using All.
     destruct (duties_done calling) as (E & a & asked & shown & -> & done). unfold duties in done.
     cbn [map_query query_in query_kind query_key query_given] in *. rewrite listed in done.
     apply Forall_inv_tail, Forall_inv in done. rewrite <- (lane_shown shown). destruct (query_kind asked); try exact I.
-    - intros voted%holds_truthy. rewrite holds_Implies, holds_promised in done. auto.
+    - unfold holds in done. cbn [If eval compute] in done. destruct truthy; now apply holds_promised in done.
     - now rewrite holds_promised, Knowledge.eval_Wrap in done. }
   rewrite <- its_kind. destruct (kind_of m) eqn:kind; try exact I.
-  - intros lane natural voted. rewrite (wrap_modulo U32 _ 0 (2 ^ 32) eq_refl), Z.add_0_r, Z.sub_0_r in voted.
-    rewrite Z.testbit_mod_pow2, (ballot_bit (or_introl eq_refl) answered natural) in voted by easy.
-    apply andb_prop in voted as [_ (entry & ([u value] & <- & [i waited]%complete)%in_map_iff & own)%existsb_exists].
-    apply andb_prop in own as [voted <-%Z.eqb_eq]. split; [|exact (kept _ _ _ waited voted)].
-    destruct (awaited_by leaves waited) as (_ & _ & _ & _ & invited & _). unfold concerns in invited.
-    rewrite its_group in invited. now apply member_iff in invited.
+  - intros position natural. rewrite (wrap_modulo U32 _ 0 (2 ^ 32) eq_refl), Z.add_0_r, Z.sub_0_r.
+    rewrite Z.testbit_mod_pow2, (ballot_bit (or_introl eq_refl) answered natural) by easy.
+    destruct (_ && _) eqn:voted.
+    + apply andb_prop in voted as [_ (entry & ([u value] & <- & [i waited]%complete)%in_map_iff & own)%existsb_exists].
+      apply andb_prop in own as [voted <-%Z.eqb_eq]. pose proof (kept _ _ _ waited) as its_promise.
+      cbn [votes fst snd] in *. rewrite voted in its_promise. split; [|exact its_promise].
+      destruct (awaited_by leaves waited) as (_ & _ & _ & _ & invited & _). unfold concerns in invited.
+      rewrite its_group in invited. now apply member_iff in invited.
+    + intros whole low. rewrite whole in its_group.
+      destruct (named_lane_exists strict (source := position) leaves its_group) as (u & real & invited & <-);
+        [easy..|now apply Z.ones_spec_low|].
+      destruct (member_awaited strict leaves real invited) as (i & value & waited).
+      pose proof (kept _ _ _ waited) as its_promise. destruct (truthy value) eqn:yes; [|exact its_promise].
+      apply not_true_iff_false in voted. destruct voted. rewrite (proj2 (Z.ltb_lt _ _) low). apply existsb_exists.
+      eexists. split; [apply in_map, complete; exists i; exact waited|]. cbn [votes fst snd].
+      now rewrite yes, Z.eqb_refl.
   - destruct (source_exists strict leaves (shuffle_bounded agreed strict early leaves) kind)
       as (u & real & invited & its_lane).
     destruct (member_awaited strict leaves real invited) as (i & value & waited).

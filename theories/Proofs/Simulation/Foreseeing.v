@@ -24,6 +24,34 @@ Proof.
   now rewrite !each by (cbn [query_terms In]; auto 6).
 Qed.
 
+Lemma first_lanes_right {env : valuation} (promise : term) (q : query term) (answer : term) :
+  (forall lane, 0 <= lane ->
+     let keeps vote := keeps_promise L promise vote lane (eval L env (query_key q)) in
+     if Z.testbit (eval L env answer) lane then Z.testbit (eval L env (query_mask q)) lane = true /\ keeps 1
+     else eval L env (query_mask q) = Z.ones 32 -> lane < 32 -> keeps 0) ->
+  Forall (holds L env) (first_lanes promise q answer).
+Proof.
+  unfold first_lanes. generalize (match promise with Apply _ _ (Apply _ _ limit _) _ => limit | _ => zero end).
+  intros count kept. destruct (_ && _) eqn:shaped; repeat constructor. rewrite !andb_true_iff in shaped.
+  destruct shaped as [[->%term_eqb_eq of_key] whole%term_eqb_eq]. rewrite whole in kept. apply holds_Equal.
+  set (limit := promised count zero zero (query_key q)).
+  assert (same : forall vote lane,
+            eval L (promise_variables vote lane (eval L env (query_key q)) 0) count = eval L env limit).
+  { intros vote lane. unfold limit, promised. rewrite eval_substitute by reflexivity.
+    apply (eval_agree _ _ _ _ _ of_key). now intros x <-%Pos.eqb_eq. }
+  assert (eval L env (clamped limit) = Z.max 0 (Z.min (eval L env limit) 32)) as clamps.
+  { cbn [clamped If Less zero eval compute]. rewrite !truthy_b2z.
+    destruct (Z.ltb_spec (eval L env limit) 0), (Z.ltb_spec (eval L env limit) 32); lia. }
+  change (eval L env answer = Z.pred (2 ^ eval L env (clamped limit))). rewrite <- Z.ones_equiv, clamps.
+  apply Z.bits_inj'. intros lane natural. specialize (kept lane natural). unfold keeps_promise in kept.
+  cbv zeta in kept. rewrite Z.testbit_ones_nonneg by lia. symmetry.
+  destruct (Z.testbit (eval L env answer) lane); rewrite holds_Equal in kept;
+    cbn [Less eval compute promise_variables] in kept; rewrite same in kept.
+  - destruct kept as [in_warp voted]. apply Z.ltb_lt. apply Z.ones_spec_iff in in_warp; [|easy].
+    destruct (Z.ltb_spec lane (eval L env limit)); [lia|discriminate].
+  - apply Z.ltb_ge. destruct (Z.ltb_spec lane (eval L env limit)); cbn [Z.b2z] in kept; lia.
+Qed.
+
 Lemma foreseen_right {env : valuation} (q : query term) (result : term) :
   placed env -> comes_true o L (map_query (eval L env) q) (eval L env result) ->
   Forall (holds L env) (foreseen o q result).
@@ -32,13 +60,18 @@ Proof.
   cbn [map_query query_in query_kind query_key query_index query_given query_source query_mask] in *.
   destruct prophecy_at as [[tabled promise|]|]; [|repeat constructor; apply holds_Equal, in_place|constructor].
   apply Forall_app. split; [destruct tabled; repeat constructor; now apply holds_Equal|].
-  specialize (kept _ _ eq_refl). destruct (query_kind q); repeat constructor; [..|now apply holds_promised];
-    apply holds_Implies.
+  specialize (kept _ _ eq_refl).
+  destruct (query_kind q); [constructor..| |repeat constructor; now apply holds_promised|constructor].
+  assert (voted : forall lane, 0 <= lane -> Z.testbit (eval L env result) lane = true ->
+            Z.testbit (eval L env (query_mask q)) lane = true /\
+            keeps_promise L promise 1 lane (eval L env (query_key q))).
+  { intros lane natural set. specialize (kept lane natural). now rewrite set in kept. }
+  apply Forall_app. split; [|exact (first_lanes_right _ _ _ kept)]. repeat constructor; apply holds_Implies.
   - intros some%holds_Less. apply holds_promised. change (eval L env one) with 1.
     change (eval L env (Sub _ one)) with (compute (contents L) OpBitLength (eval L env result) 0 0 - 1).
-    rewrite (Steps.bit_length_log2 L _ some), Z.add_simpl_r. apply kept; [apply Z.log2_nonneg|now apply Z.bit_log2].
+    rewrite (Steps.bit_length_log2 L _ some), Z.add_simpl_r. apply voted; [apply Z.log2_nonneg|now apply Z.bit_log2].
   - assert (natural : 0 <= eval L env (Var peer)) by (cbn [eval]; rewrite (placed_peer _ position); apply peer_in_warp).
-    rewrite holds_And, holds_promised, !holds_truthy, !eval_Bit, !truthy_b2z by exact natural. now apply kept.
+    rewrite holds_And, holds_promised, !holds_truthy, !eval_Bit, !truthy_b2z by exact natural. now apply voted.
 Qed.
 
 Definition result_comes_true (s : state) (reply : Z) : Prop :=
