@@ -81,10 +81,37 @@ func (e *explorer) describeRank(p *path, rank *term.Term) {
 		return
 	}
 	lane, peer := powers[0].Args[0], term.Var(outline.Peer)
+	if own := normal(term.Sub(lane, term.One)); normal(e.flattened(own)) == normal(e.flattened(e.Pin(kernel.Lane))) {
+		e.describeInclusiveRank(p, rank, word, powers[0], own)
+		return
+	}
 	voted, ofPeer := term.Bit(word, lane), rank.Replace(map[*term.Term]*term.Term{powers[0]: term.Pow2(peer)})
 	if ranges := []*term.Term{isLane(lane), isLane(peer)}; e.have(p, isLane(lane), arith.Normal) {
 		e.haveFrom(p, term.Implies(voted, term.Less(rank, term.CountOnes(word))), ranges)
 		e.haveFrom(p, term.Implies(term.And(voted, term.Less(lane, peer)), term.Less(rank, ofPeer)), ranges)
+	}
+}
+
+// describeInclusiveRank is for a count that takes in the lane's own bit, by a power of two.
+func (e *explorer) describeInclusiveRank(p *path, rank, word, power, lane *term.Term) {
+	peer := term.Var(outline.Peer)
+	ofPeer := rank.Replace(map[*term.Term]*term.Term{power: term.Pow2(term.Add(peer, term.One))})
+	if !e.have(p, isLane(lane), arith.Normal) {
+		return
+	}
+	ranges := []*term.Term{isLane(lane), isLane(peer)}
+	steps := []*term.Term{
+		term.Implies(term.Bit(word, lane), term.Less(rankOf(word, lane), rank)),
+		term.Implies(term.Bit(word, peer), term.Less(rankOf(word, peer), ofPeer)),
+		term.Implies(term.Less(lane, peer), term.AtMost(rank, rankOf(word, peer))),
+	}
+	if e.haveFrom(p, term.AtMost(rank, term.CountOnes(word)), ranges) && every(steps, func(step *term.Term) bool { return e.haveFrom(p, step, ranges) }) &&
+		e.haveFrom(p, term.Implies(term.Bit(word, lane), term.Less(term.Zero, rank)), steps) &&
+		e.haveFrom(p, term.Implies(term.And(term.Bit(word, peer), term.Less(lane, peer)), term.Less(rank, ofPeer)), steps) {
+		p.retire(steps...)
+		if voted := term.Bit(word, lane); e.have(p, voted, arith.Normal) {
+			e.have(p, term.Less(term.Zero, rank), arith.Normal)
+		}
 	}
 }
 
