@@ -77,20 +77,29 @@ func (e *Executor) groupCopies() {
 	e.copySteps[e.marker()] = step
 }
 
-// copyBulk copies at once, which is one thing that the hardware may do. So a fault is real, and its absence shows nothing.
+// copyBulk copies at once, and counts its bytes off. If it is the one that comes late, it withholds a byte from
+// the count, so that its phase stays open, and [Machine.checkMbarriers] keeps it in flight.
 func (e *Executor) copyBulk() {
 	in, size, ty := e.Current, e.word(0), bytesType(rowBytes)
-	e.Undecided(kernel.Race, term.One, "races with its bulk copy")
 	e.Defined(term.IsMultiple(size, rowBytes), "makes a bulk copy whose size is no multiple of 16")
+	e.Defined(term.AtMost(size, term.Int(maxCount)), "makes a bulk copy of more bytes than an mbarrier counts")
+	e.Undecided(kernel.Memory, term.Equal(size, term.Zero), "makes a bulk copy of no bytes")
 	done, piece := e.Temporary(kernel.Local{Type: term.U32}), e.Temporary(kernel.Local{Type: ty})
-	e.Emit(kernel.Assign{Target: done, Value: term.Zero})
+	destination := func(displacement *term.Term) kernel.Address {
+		return e.Locate(Access{*in.Address, ptx.SharedSpace, displacement, ty, rowBytes, true})
+	}
 	e.When(term.Less(term.Zero, size), func() {
+		e.Emit(kernel.Assign{Target: done, Value: term.Zero})
 		e.Until(func() *term.Term {
-			e.Emit(kernel.Load{Target: piece, Address: e.Locate(Access{in.Further[0], ptx.GlobalSpace, term.Var(done), ty, rowBytes, false})})
-			e.Emit(kernel.Store{Type: ty, Address: e.Locate(Access{*in.Address, ptx.SharedSpace, term.Var(done), ty, rowBytes, true}), Value: term.Var(piece)})
+			from := e.Locate(Access{in.Further[0], ptx.GlobalSpace, term.Var(done), ty, rowBytes, false})
+			e.Emit(kernel.Load{Target: piece, Address: e.use(readsSource, from)})
+			e.Emit(kernel.Store{Type: ty, Address: e.use(writesDestination, destination(term.Var(done))), Value: term.Var(piece)})
 			e.Emit(kernel.Assign{Target: done, Value: term.Add(term.Var(done), term.Int(rowBytes))})
 			return term.AtMost(size, term.Var(done))
 		})
+		first := destination(term.Zero)
+		isLate := e.marker(first.Allocation, first.Offset, size)
+		e.uses[isLate] = use{mayBeLate, e.OptionsOf(first.Allocation)}
+		e.advance(completes, in.Further[1], ptx.SharedSpace, kernel.Release, term.Zero, term.Sub(term.Var(isLate), size))
 	})
-	e.advance(in.Further[1], ptx.SharedSpace, kernel.Release, term.Zero, term.Sub(term.Zero, size))
 }

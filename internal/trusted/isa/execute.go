@@ -140,7 +140,9 @@ func (e *Executor) Execute() {
 		}
 		e.Assume("each texture is valid, and lies in no memory that the kernel writes")
 		e.opaque()
-	case ptx.Nanosleep, ptx.ProxyFence:
+	case ptx.ProxyFence:
+		e.fenceProxies()
+	case ptx.Nanosleep:
 	default:
 		e.compute()
 	}

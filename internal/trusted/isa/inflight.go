@@ -28,6 +28,8 @@ type flight struct {
 	writes     bool
 	ty         term.Type
 	span       kernel.Span
+	// help says how to complete it.
+	help string
 	// The locals from ends on hold, for each age, the offset after a pending copy's bytes, or else zero.
 	// Those from values on hold what it writes. started counts the copies since the last commit.
 	ends, values, started int
@@ -83,7 +85,8 @@ func (f *flights) add(statement kernel.Statement) {
 			ty := []term.Type{step.ty, term.U8}[end]
 			if f.Written[allocation] && allocation != term.Zero {
 				f.all = append(f.all, flight{
-					marker.Target, allocation, end == 0, ty, statement.Span, f.NewLocals(kernel.Local{Type: term.Integer}, f.oldest+1),
+					marker.Target, allocation, end == 0, ty, statement.Span, "commit the copy's group, and wait for it with `cp.async.wait_group` first",
+					f.NewLocals(kernel.Local{Type: term.Integer}, f.oldest+1),
 					f.NewLocals(kernel.Local{Type: ty}, f.oldest+1), f.NewLocals(kernel.Local{Type: term.Integer}, 1),
 				})
 			}
@@ -227,36 +230,36 @@ func (f *flights) commit(fl flight, pending ages) {
 	}
 }
 
-func (f *flights) checkOwn(instruction kernel.Instruction, fl flight, end *term.Term) {
+func (m *Machine) checkOwn(instruction kernel.Instruction, fl flight, end *term.Term) {
 	at, accesses := kernel.AddressOf(instruction)
 	if _, onlyReads := instruction.(kernel.Load); !accesses || onlyReads && !fl.writes {
 		return
 	}
 	store, isStore := instruction.(kernel.Store)
 	if target, _ := kernel.Target(instruction); !isStore {
-		store.Type = f.Kernel.Type(target)
+		store.Type = m.Kernel.Type(target)
 	}
 	overlaps := term.And(term.Less(at.Offset, end), term.Less(term.Sub(end, term.Int(fl.ty.Size())), term.Add(at.Offset, term.Int(store.Type.Size()))))
-	apart := f.Simplify(term.Not(term.All(term.Equal(at.Allocation, fl.allocation), term.Less(term.Zero, end), overlaps)))
+	apart := m.Simplify(term.Not(term.All(term.Equal(at.Allocation, fl.allocation), term.Less(term.Zero, end), overlaps)))
 	if !apart.IsTrue() {
-		f.Emit(kernel.Require{
+		m.Emit(kernel.Require{
 			Otherwise: kernel.Race, Condition: apart,
 			Reason: kernel.Verb(instruction) + " bytes that its own asynchronous copy may still " + map[bool]string{true: "write", false: "read"}[fl.writes],
-			Help:   "commit the copy's group, and wait for it with `cp.async.wait_group` first",
+			Help:   fl.help,
 		})
 	}
 }
 
-func (f *flights) accessAgain(fl flight, age int) {
-	defer func(span kernel.Span) { f.Span = span }(f.Span)
+func (m *Machine) accessAgain(fl flight, age int) {
+	defer func(span kernel.Span) { m.Span = span }(m.Span)
 	end := term.Var(fl.ends + age)
 	at := kernel.Address{Allocation: fl.allocation, Offset: term.Sub(end, term.Int(fl.ty.Size())), Align: 1}
-	f.Span = fl.span
-	f.When(term.Less(term.Zero, end), func() {
+	m.Span = fl.span
+	m.When(term.Less(term.Zero, end), func() {
 		if fl.writes {
-			f.Emit(kernel.Store{Type: fl.ty, Address: at, Value: term.Var(fl.values + age), InFlight: true})
+			m.Emit(kernel.Store{Type: fl.ty, Address: at, Value: term.Var(fl.values + age), InFlight: true})
 		} else {
-			f.Emit(kernel.Load{Target: fl.values + age, Address: at, InFlight: true})
+			m.Emit(kernel.Load{Target: fl.values + age, Address: at, InFlight: true})
 		}
 	})
 }

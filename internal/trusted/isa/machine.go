@@ -30,13 +30,16 @@ type Machine struct {
 	// targets of their markers, and uncounted the numbers of the other barriers.
 	counters           int
 	counted, uncounted flow.Set
+	watchedWarp        *term.Term
+	// uses has what the markers of mbarriers and bulk copies stand for.
+	uses map[int]use
 }
 
 // NewMachine takes a function that names the instruction being translated. Each inlined copy has a name of its own.
 func NewMachine(b *ir.Builder, site func() any) *Machine {
 	return &Machine{
 		Builder: b, site: site, meetings: map[any]int{}, leaders: map[*term.Term]*term.Term{}, readOnly: map[*term.Term]kernel.Span{},
-		copySteps: map[int]copyStep{}, counted: flow.Set{}, uncounted: flow.Set{},
+		copySteps: map[int]copyStep{}, counted: flow.Set{}, uncounted: flow.Set{}, uses: map[int]use{},
 	}
 }
 
@@ -47,6 +50,7 @@ func (m *Machine) marker(operands ...*term.Term) int {
 
 // Expand adds what needs the whole kernel in view. A front end calls it before the kernel is tidied.
 func (m *Machine) Expand() {
+	m.checkMbarriers()
 	m.startCounters()
 	m.keepInFlight()
 }

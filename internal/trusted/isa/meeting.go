@@ -17,16 +17,20 @@ func (m *Machine) Settle() bool {
 
 // meet waits for the lanes of a mask, or without one for the block, and returns their answer.
 func (m *Machine) meet(operation string, kind kernel.Collective, mask, contribution, source *term.Term) *term.Term {
+	meet := m.meeting(operation, kind, mask, contribution, source)
+	m.Emit(meet)
+	return term.Var(meet.Target)
+}
+
+func (m *Machine) meeting(operation string, kind kernel.Collective, mask, contribution, source *term.Term) kernel.Meet {
 	site := [...]any{m.site(), operation}
 	if m.meetings[site] == 0 {
 		m.meetings[site] = len(m.meetings) + 1
 	}
-	answer := m.Temporary(kernel.Local{Type: term.U32})
-	m.Emit(kernel.Meet{
-		Target: answer, Name: m.meetings[site], Operation: operation, Kind: kind,
+	return kernel.Meet{
+		Target: m.Temporary(kernel.Local{Type: term.U32}), Name: m.meetings[site], Operation: operation, Kind: kind,
 		Mask: mask, Value: m.Simplify(contribution), Source: m.Simplify(source),
-	})
-	return term.Var(answer)
+	}
 }
 
 // aligned is the operation of a meeting that all its threads reach at one call, in one iteration.

@@ -127,7 +127,10 @@ type Meet struct {
 	// the same one may meet. Coq never sees it.
 	Operation string
 	// Repeats counts the instructions right after it that it stands for too. Coq never sees it.
+	// It is -1 if the meeting is a part of an instruction that another stands for.
 	Repeats int
+	// Counted is "sync" or "arrive" if it stands for a barrier with a number of threads. Coq never sees it.
+	Counted string
 	Kind    Collective
 	// Mask names the lanes of the caller's warp. It is nil where the whole block meets.
 	Mask *term.Term

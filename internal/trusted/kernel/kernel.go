@@ -145,9 +145,20 @@ type Allocation struct {
 	Stride int
 	// Ghost marks one that only the model has.
 	Ghost bool
+	// Holds tells a search which barriers it holds, if any.
+	Holds Barriers
 	// Pitch is set if it holds the buffers that a table points to, one every Pitch bytes. Name then has a %d for the index.
 	Pitch int64
 }
+
+// Barriers is a kind of barrier that lies in memory.
+type Barriers uint8
+
+// The kinds. Counters stand for the barriers of a block that take a number of threads.
+const (
+	Mbarriers Barriers = iota + 1
+	Counters
+)
 
 // Span is a place in the user's source. Lines and columns count from 1, and the end is exclusive.
 type Span struct {
