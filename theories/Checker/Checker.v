@@ -2,7 +2,7 @@
     Not trusted. CheckerProof.v proves that each property for which [check] succeeds holds. *)
 From Coq Require Import List Bool.
 From Cuq Require Export Script Pairs Stalls Lemmas ProphecyGoals.
-From Cuq Require Import Hulls.
+From Cuq Require Import Hulls Timetable.
 Import ListNotations.
 
 Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all : list summary) (p : property) :
@@ -17,7 +17,7 @@ Definition property_checked (k : kernel) (c : contract) (o : proof_outline) (all
 
 (** The goals on which every property rests. *)
 Definition foundations_checked (k : kernel) (c : contract) (o : proof_outline) (all : list summary) : bool :=
-  steady_allowed k c o && discharged c (agreement_goals k c o all) (for_agreement o) &&
+  steady_allowed k c o && discharged c (agreement_goals k c o all ++ timetable_goals k c o all) (for_agreement o) &&
   discharged c (prophecy_goals c o all) (for_prophecies (foresight_of o)).
 
 Definition check_pairs (k : kernel) (c : contract) (o : proof_outline) (claimed : list property)

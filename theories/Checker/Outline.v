@@ -16,9 +16,6 @@ Inductive reference : Set :=
 
 Inductive evidence : Set := Because (uses : list reference) (why : Arith.certificate).
 
-(** A thread meets its whole block, or lanes of its warp. *)
-Inductive level : Set := OfBlock | OfWarp.
-
 (** What a script can know the value of: a local, or a ghost that Ghost.v derives from the thread's past. *)
 Inductive slot : Set :=
 | Local (x : positive)

@@ -4,7 +4,7 @@
     threads. search/outline mirrors this file. *)
 From Coq Require Import ZArith List Bool.
 From Cuq Require Export Symbolic.
-From Cuq Require Monitor.
+From Cuq Require Monitor Phasing.
 Import ListNotations.
 Local Open Scope Z_scope.
 
@@ -117,20 +117,44 @@ Definition spans_blocks (s : scope) : bool := match s with Cta => false | _ => t
 
 Definition protocol_view (number : nat) (P : protocol) (a : summary) (allocation : Z) (at_byte : term) :
     positive -> option term :=
-  Monitor.arrange (fun x => Some (symbol a x))
-    (Monitor.in_round (lookup (ghosts a) (Count OfBlock))
-       (Monitor.place_signal P (fun n => Some (Const n)) allocation (Some at_byte) (fun _ => Some zero)))
+  Sensing.arrange (fun x => Some (symbol a x))
+    (Sensing.in_round (lookup (ghosts a) (Count OfBlock))
+       (Sensing.place_signal P (fun n => Some (Const n)) allocation (Some at_byte) (fun _ => Some zero)))
     (fun n => lookup (ghosts a) (Noted number n)).
 
 (** Adds that no protocol keeps two accesses apart. *)
 Definition despite_protocols (a b : summary) (allocation : Z) (x y clashing : term) : term :=
   fold_right (fun '(number, P) rest =>
                 match instantiate c
-                  (Monitor.beside (protocol_view number P a allocation x) (protocol_view number P b allocation y))
+                  (Sensing.beside (protocol_view number P a allocation x) (protocol_view number P b allocation y))
                                   (Monitor.unprotected k c P) with
                 | Some t => And rest t
                 | None => rest
                 end) clashing (numbered (protocols o)).
+
+(** The same view, with the meetings of the thread's warp. *)
+Definition ring_view (number : nat) (P : protocol) (a : summary) (allocation : Z) (at_byte : term) :
+    positive -> option term :=
+  let syncs := if Phasing.uses_warps P then lookup (ghosts a) WarpSyncs else None in
+  Sensing.arrange (fun x => Some (symbol a x))
+    (Sensing.in_round (lookup (ghosts a) (Count OfBlock))
+       (Sensing.place_signal P (fun n => Some (Const n)) allocation (Some at_byte)
+          (fun s => match s with Sensing.Syncs => syncs | _ => Some zero end)))
+    (fun n => lookup (ghosts a) (Noted number n)).
+
+(** Adds that no step of a ring orders them. *)
+Definition despite_rings (in_one_block : bool) (a b : summary) (allocation : Z) (x y clashing : term) : term :=
+  fold_right (fun '(number, P) rest =>
+                let first := ring_view number P a allocation x in
+                let second := ring_view number P b allocation y in
+                let unordered both others ordered :=
+                  match instantiate c both ordered with Some t => And others (Not t) | None => others end in
+                if existsb (Z.eqb allocation) (guards P) && (in_one_block || negb (confined P))
+                then fold_right (fun ordered others =>
+                                   unordered (Sensing.beside second first)
+                                     (unordered (Sensing.beside first second) others ordered) ordered)
+                                rest (Phasing.each_ring P (Phasing.precedes_in c P))
+                else rest) clashing (numbered (protocols o)).
 
 (** When two accesses conflict, are not morally strong and are not protected; [None] if they never conflict. *)
 Definition clash (in_one_block : bool) (a b : summary) : option term :=
@@ -141,9 +165,9 @@ Definition clash (in_one_block : bool) (a b : summary) : option term :=
                     | _, _ => false
                     end in
       if (p =? q) && (writes_x || writes_y)
-      then Some (despite_protocols a b p x y
+      then Some (despite_rings in_one_block a b p x y (despite_protocols a b p x y
                    (if strong then And (overlapping x size_x y size_y) (Not (Equal x y))
-                     else overlapping x size_x y size_y))
+                     else overlapping x size_x y size_y)))
       else None
   | _, _ => None
   end.
@@ -273,7 +297,8 @@ Definition steady_allowed : bool :=
 
 (** ** Initialisation
     The reader wrote the watched byte itself, or its owner did before the reader's last meeting, or
-    whoever raised the flag that the reader has acquired did before that. *)
+    whoever raised the flag that the reader has acquired did before that, or its owner did
+    before the last step of a ring that the reader knows of. *)
 
 (** The slot that counts the meetings of a level that order memory. *)
 Definition clock (l : level) : slot := match l with OfBlock => Count OfBlock | OfWarp => WarpSyncs end.
@@ -343,6 +368,64 @@ Definition sender_is_late (C : cells) (cell : term) (a : summary) (unwritten : l
   | _ => []
   end.
 
+(** [b] arrives at a meeting of this level that orders memory. *)
+Definition orders_at (l : level) (b : summary) : bool :=
+  match deed_of b with
+  | Meets _ kind mask _ => level_beq (level_of mask) l && (level_beq l OfBlock || collective_beq kind Sync)
+  | _ => false
+  end.
+
+Definition writes_ring (R : ring) (b : summary) : option term :=
+  match deed_of b with
+  | Touches allocation at_byte _ _ _ true _ => if allocation =? cells_in (ring_cells R) then Some at_byte else None
+  | _ => None
+  end.
+
+(** A ring, with its protocol, and the way in which it fills an allocation. *)
+Definition filler : Set := nat * protocol * (nat * ring * option deadline).
+
+Definition fillers (allocation : Z) : list filler :=
+  flat_map (fun '(number, P) =>
+    map (pair (number, P)) (concat (Phasing.each_ring P (fun ring R =>
+      map (fun fill => (ring, R, nth_error (deadlines R) (snd fill)))
+          (filter (fun fill => fst fill =? allocation) (fills R)))))) (numbered (protocols o)).
+
+Definition filled_by (neighbours : list summary) (a : summary) (allocation : Z) (f : filler) (unwritten : list term) :
+    list goal :=
+  let '(number, P, (ring, R, way)) := f in
+  let position := owner_of allocation in
+  let with_reader second := instantiate c (Sensing.beside (ring_view number P a 0 zero) second) in
+  let owner x := nth_error (position ++ map (symbol a) [4; 5; 6]%positive) (pred (Pos.to_nat x)) in
+  let valid := map (fun n => Within zero (nth n position zero) (Input (Pos.of_succ_nat n))) [0; 1; 2]%nat in
+  let is_late b at_byte :=
+    let view := ring_view number P b (cells_in (ring_cells R)) at_byte in
+    [never false a b (fun _ => one)
+       (match with_reader view (Phasing.hands_over k P ring R way) with Some t => t | None => one end ::
+        pairwise_equal (map (symbol b) [1; 2; 3]%positive) position :: Not (symbol b written) :: unwritten)] in
+  never false a a (fun _ => one)
+    (match with_reader owner (Phasing.can_hand_over c P ring R way) with
+     | Some t => Not (All (t :: valid))
+     | None => one
+     end :: unwritten) ::
+  flat_map (fun b => match way, writes_ring R b with
+                     | None, Some at_byte => is_late b at_byte
+                     | None, None => []
+                     | Some d, _ => if orders_at (due_at d) b then is_late b zero else []
+                     end) neighbours.
+
+(** A reader relies on the first of these rings of which it knows a step. *)
+Fixpoint filled_goals (neighbours : list summary) (a : summary) (allocation : Z) (all : list filler)
+    (unwritten : list term) : list goal :=
+  match all with
+  | (number, P, (ring, R, _)) as f :: others =>
+      match instantiate c (ring_view number P a 0 zero) (Less zero (Phasing.learnt_steps P ring R)) with
+      | Some knows => filled_by neighbours a allocation f (knows :: unwritten) ++
+                      filled_goals neighbours a allocation others (Not knows :: unwritten)
+      | None => filled_goals neighbours a allocation others unwritten
+      end
+  | [] => [never false a a (fun _ => one) unwritten]
+  end.
+
 Definition read_goals (neighbours : list summary) (a : summary) (handover : option level) : list goal :=
   match deed_of a with
   | Touches allocation at_byte bytes _ _ _ _ =>
@@ -356,7 +439,7 @@ Definition read_goals (neighbours : list summary) (a : summary) (handover : opti
           | Some (C, stage, cell) =>
               never false a a (fun _ => one) (Not (Equal stage (Const 2)) :: unwritten) ::
                 flat_map (sender_is_late C cell a unwritten) neighbours
-          | None => [never false a a (fun _ => one) unwritten]
+          | None => filled_goals neighbours a allocation (fillers allocation) unwritten
           end
       end
   | _ => []

@@ -84,7 +84,7 @@ Definition watch (all : list protocol) (i : instruction) (fixed : term -> option
       option_map (fun ts => simplify (All ts)) (all_known (map (fun p => seen p (condition (snd p))) (numbered all))) in
     let notes p :=
       flat_map (fun n => match seen p (next_note k (snd p) n) with Some t => [(Noted (fst p) n, t)]
-                 | None => [] end) all_notes in
+                 | None => [] end) (all_notes (snd p)) in
     let? duty := each (legal k c) in
     let? guaranteed := each (guarantee k) in
     check? discharged c [goal_in after duty] match why with Some proof => [proof] | None => [] end in

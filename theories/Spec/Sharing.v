@@ -21,7 +21,7 @@ Record sharing : Set := Sharing {
   taker : list term; taker_step : term }.
 
 (** A term with these terms, or these numbers, for its first variables. *)
-Notation Call := Monitor.applied.
+Notation Call := Sensing.applied.
 Notation call := Meaning.value_at.
 Notation eval_Call := Meaning.eval_applied.
 

@@ -108,7 +108,7 @@ Inductive role : Set := AsWaiter | AsSignaller.
 Record observation : Set :=
   Observation { in_buffer : Z; at_byte : term; width : Z; loads : bool; got : term; stores : term; gave : term }.
 
-Notation Truth := Monitor.Truth.
+Notation Truth := Sensing.Truth.
 Definition own_position : list term := map Var [1; 2; 3; 4; 5; 6]%positive.
 Definition site_at (all : list wait) (b : nat) : option wait := find (fun v => Nat.eqb (head v) b) all.
 
@@ -135,7 +135,7 @@ Definition recorded (a : history_variable) : term := the (History a).
 
 Definition over_locals (beyond : term) : term -> term := substitute (fun x => if is_own x then Var x else beyond) Input.
 Definition hint (f : term) (arguments : list term) : term :=
-  Monitor.applied f (map fixed waiter_parameters ++ arguments).
+  Sensing.applied f (map fixed waiter_parameters ++ arguments).
 
 (** ** Threads *)
 
@@ -160,7 +160,7 @@ Definition has_started (t : list term) : term :=
   And (is_launched t)
       (Or (beside_waiter t)
           (Or (And (Truth (ordered_blocks policy)) (AtMost (block_number t) (block_number waiter)))
-              (AtMost (Mul grid_dim_x (Mul grid_dim_y grid_dim_z)) (Monitor.applied (resident_blocks policy) [])))).
+              (AtMost (Mul grid_dim_x (Mul grid_dim_y grid_dim_z)) (Sensing.applied (resident_blocks policy) [])))).
 
 (** ** Cells *)
 
@@ -169,7 +169,7 @@ Definition wrapped (t : term) : term := Mod t (Const (256 ^ cell_size)).
 
 Definition start_of_cell (buffer : Z) (place : term) : term :=
   if is_shared k buffer then wrapped (hint (start_value w) [])
-  else Monitor.as_unsigned (cell_type w) (Initial buffer (cell_type w) place).
+  else Sensing.as_unsigned (cell_type w) (Initial buffer (cell_type w) place).
 Definition first_value : term := start_of_cell (cell_in w) (fixed Cell).
 
 Definition in_copy (buffer : Z) (s : observation) : term :=
@@ -216,7 +216,7 @@ Definition is_stuck : term := hint (stuck w) [fixed Final].
 
 Definition is_tiled : bool := match obligation_of w with Tiles _ _ _ => true | _ => false end.
 Definition tile_counter : word := match obligation_of w with Tiles counter _ _ => counter | _ => relay w end.
-Definition has_relay : bool := is_shared k (word_in (relay w)) && Monitor.numeric (word_type (relay w)).
+Definition has_relay : bool := is_shared k (word_in (relay w)) && Sensing.numeric (word_type (relay w)).
 
 Definition on_word (x : word) (s : observation) : term :=
   And (Truth ((in_buffer s =? word_in x) &&
@@ -249,7 +249,7 @@ Definition hears_again (s : observation) : term :=
 
 Definition first_tile : term :=
   let ty := word_type tile_counter in
-  Monitor.as_unsigned ty (Initial (word_in tile_counter) ty (Const (word_at tile_counter))).
+  Sensing.as_unsigned ty (Initial (word_in tile_counter) ty (Const (word_at tile_counter))).
 
 (** ** History *)
 
@@ -348,7 +348,7 @@ Definition obligations_suffice : term :=
         All [Truth (negb (early_exit c)); is_launched first; beside_waiter first;
              Not (hint (spinner w) (fixed Member :: first))]
     | Tiles counter tile publisher =>
-        All [Truth (negb (is_shared k (word_in counter)) && Monitor.numeric (word_type counter));
+        All [Truth (negb (is_shared k (word_in counter)) && Sensing.numeric (word_type counter));
              is_launched (named publisher []); AtMost first_tile (hint tile [])]
     end.
 
@@ -429,7 +429,7 @@ Definition is_apart (into : option positive) (a : address) : bool :=
 Definition as_launched (ty : type) (a : address) (into : option positive) : term :=
   match at_allocation a, into with
   | Const buffer, Some x =>
-      if is_constant k buffer && Monitor.numeric ty && is_apart into a
+      if is_constant k buffer && Sensing.numeric ty && is_apart into a
       then Equal (Var x) (Initial buffer ty (at_offset a)) else one
   | _, _ => one
   end.
@@ -442,10 +442,10 @@ Definition on_access (ty : type) (a : address) (into : option positive) (conditi
     [suppose (as_launched ty a into)] in
   match at_allocation a with
   | Const buffer =>
-      if existsb (Z.eqb buffer) watched && Monitor.numeric ty && is_apart into a
+      if existsb (Z.eqb buffer) watched && Sensing.numeric ty && is_apart into a
       then suppose (in_bounds ty a) :: load ++
            on_observation (Observation buffer (at_offset a) (size_of ty) (if into then true else false)
-                             match into with Some x => Monitor.as_unsigned ty (Var x) | None => zero end
+                             match into with Some x => Sensing.as_unsigned ty (Var x) | None => zero end
                              condition (Mod value (Const (256 ^ size_of ty))))
       else elsewhere
   | _ => elsewhere
@@ -569,7 +569,7 @@ Definition check_waits (k : kernel) (c : contract) (policy : scheduling) (loops 
   let all := map wait_of proofs in
   forallb (only_iterations_repeat k all) loops &&
   forallb (fun p =>
-             scoped k && Monitor.numeric (cell_type (wait_of p)) && implb (early_exit c) (opening (wait_of p) <=? 0) &&
+             scoped k && Sensing.numeric (cell_type (wait_of p)) && implb (early_exit c) (opening (wait_of p) <=? 0) &&
              Checker.check (ghost_program k c policy all (wait_of p) AsWaiter) c (as_waiter p) [Panic] &&
              Checker.check (ghost_program k c policy all (wait_of p) AsSignaller) c (as_signaller p) [Panic])
           proofs.

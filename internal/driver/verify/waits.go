@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/search/prove"
 	"github.com/cuq-verifier/cuq/internal/search/waits"
@@ -13,6 +14,13 @@ import (
 // proveWaits accounts for loops that poll, or else notes why one stays open.
 func (j *job) proveWaits(ctx context.Context, unranked []*flow.Loop) *waits.Proof {
 	k := j.lowered.Kernel
+	if i := slices.IndexFunc(unranked, func(l *flow.Loop) bool { return prove.AwaitsBarrier(k, l) }); i >= 0 {
+		j.openTermination = []Finding{j.obligation(prove.Obligation{
+			What: "a thread waits here for ever", Spans: []kernel.Span{prove.LoopSpan(k, unranked[i])},
+			Help: "cuq has no rule to prove that a wait at a barrier that counts ends; `//@ allow non_termination` waives that",
+		}, false)}
+		return nil
+	}
 	result, err := stage(ctx, j.clock, proveShare, func(ctx context.Context) (waits.Result, error) { return waits.Prove(ctx, k, unranked), nil })
 	switch {
 	case err != nil:

@@ -26,7 +26,7 @@ func Outline(o *outline.Outline) coq.Term {
 		return coq.Some(emit.Name(*level))
 	})
 	return coq.App("Outline", coq.ListOf(o.Frozen, coq.Int[int]), publishes, coq.Nat(o.Width),
-		coq.ListOf(o.Steady, coq.Positive), coq.ListOf(o.Protocols, protocol),
+		coq.ListOf(o.Steady, coq.Positive), protocols(o.Plan),
 		coq.ListOf(o.Zeroed, slot), script(o.Main, nil), owners, handovers,
 		evidenceLines(o.ForAgreement), evidenceLines(o.ForRace), evidenceLines(o.ForBarrier), evidenceLines(o.ForInitialisation),
 		Lemmas(o.CitedLemmas()), coq.ListOf(o.Channels, channel), coq.ListOf(o.Hulls.All, hull), coq.ListOf(o.Hulls.Places, placeInHull),
@@ -107,6 +107,8 @@ func slot(s outline.Slot) coq.Term {
 	case outline.NotedSlot:
 		number, note := s.Note()
 		return coq.App("Noted", coq.Nat(number), emit.Name(note))
+	case outline.RingSlot:
+		return coq.App("Noted", coq.Nat(0), coq.App("OfRing", coq.Nat(s.Local), coq.Ident("Protocol."+outline.RingNote(s.Field).String())))
 	default:
 		return coq.Ident("WarpSyncs")
 	}

@@ -13,8 +13,12 @@ func protocol(p *outline.Protocol) coq.Term {
 }
 
 func cells(c outline.Cells) coq.Term {
+	var closing coq.Term = coq.None
+	if c.Closing != nil {
+		closing = coq.Some(emit.Term(c.Closing))
+	}
 	return coq.App("Protocol.Cells", coq.Int(c.Allocation), coq.Z(c.First), coq.Z(c.Spacing), emit.Name(c.Type), emit.Term(c.Start), coq.Int(c.Opening),
-		coq.ListOf(c.Home[:], emit.Term))
+		coq.ListOf(c.Home[:], emit.Term), closing)
 }
 
 func discipline(p *outline.Protocol) coq.Term {

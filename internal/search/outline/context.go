@@ -30,6 +30,10 @@ const (
 	Rewrote
 	// Cases is a disjunction to split first, such as an instance of a lemma by enumeration.
 	Cases
+	// Reading is what a ring guarantees of the value in its cell, which is the newest symbol of the fact.
+	Reading
+	// Premise is a lemma for the next reading.
+	Premise
 )
 
 // Fact is a term that holds on a path.

@@ -29,10 +29,10 @@ func (p *Pairs) ReadGoals(read *Summary, owner Owner, handover *Level) []Goal {
 	touch := *read.Touch
 	touch.Offset = a.rename(touch.Offset)
 	unwritten := []*term.Term{touch.Watched(a.symbol), term.Not(a.symbol(Written))}
-	if handover == nil || *handover == OfWarp && p.Kernel.Contract.EarlyExit {
-		return p.flagGoals(a, unwritten)
-	}
 	position := []*term.Term{a.rename(owner[0]), a.rename(owner[1]), a.rename(owner[2])}
+	if handover == nil || *handover == OfWarp && p.Kernel.Contract.EarlyExit {
+		return p.flagGoals(a, position, unwritten)
+	}
 	goals := p.never(false, []view{a}, slices.Concat(unwritten, noSuchOwner(*handover, position, a))...)
 	for _, b := range p.neighbours {
 		if late := p.ownerIsLate(*handover, position, a, b); late != nil {

@@ -65,9 +65,16 @@ func (s *protocolEvent) onCell(c Cells) *term.Term {
 
 func (s *protocolEvent) opened(c Cells) *term.Term {
 	if s.IsShared(c.Allocation) {
-		return term.AtMost(term.Int(c.Opening), s.round)
+		return s.unlessClosed(c, term.And, term.AtMost(term.Int(c.Opening), s.round))
 	}
 	return term.One
+}
+
+func (s *protocolEvent) unlessClosed(c Cells, join func(a, b *term.Term) *term.Term, otherwise *term.Term) *term.Term {
+	if c.Closing != nil && s.IsShared(c.Allocation) {
+		return join(term.Less(s.round, s.applied(c.Closing)), otherwise)
+	}
+	return otherwise
 }
 
 func (s *protocolEvent) operation(c Cells) *term.Term {
@@ -109,7 +116,7 @@ func (s *protocolEvent) keepsCells(c Cells) *term.Term {
 		term.Implies(term.And(s.onCell(c), term.Or(s.strong, s.stores)), term.And(term.Equal(s.size, bytes), s.startsRight(c))),
 		term.Implies(term.And(s.reachesInto(c.Allocation), s.stores),
 			term.If(term.Equal(past, term.Zero),
-				term.If(s.opened(c), s.strong, term.Equal(s.gave, s.Pin(c.startAt(s.offset)))),
+				term.If(s.opened(c), s.strong, s.unlessClosed(c, term.Implies, term.Equal(s.gave, s.Pin(c.startAt(s.offset))))),
 				term.And(term.AtMost(bytes, past), term.AtMost(term.Add(past, s.size), term.Const(c.Spacing))))))
 }
 

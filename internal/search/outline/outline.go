@@ -41,6 +41,7 @@ type Plan struct {
 	Width     int
 	Steady    []int
 	Protocols []*Protocol
+	Phased    *Phased
 	Zeroed    []Slot
 	Channels  []*Channel
 	Foresight
@@ -80,6 +81,7 @@ const (
 	LoadedSlot
 	NotedSlot
 	MarkSlot
+	RingSlot
 )
 
 // Slot is a local, or a ghost that follows from the thread's past.

@@ -99,10 +99,11 @@ func (p *Pairs) clash(inOneBlock bool, a, b view) *term.Term {
 		return term.Zero
 	}
 	spansBlocks := x.Mode.Scope != kernel.Cta && y.Mode.Scope != kernel.Cta
+	clashing := overlapping(a, b)
 	if x.Mode.Atomic && y.Mode.Atomic && x.Size == y.Size && (inOneBlock || spansBlocks) {
-		return p.despiteProtocols(a, b, term.And(overlapping(a, b), term.Not(term.Equal(a.rename(x.Offset), b.rename(y.Offset)))))
+		clashing = term.And(clashing, term.Not(term.Equal(a.rename(x.Offset), b.rename(y.Offset))))
 	}
-	return p.despiteProtocols(a, b, overlapping(a, b))
+	return p.despiteRings(inOneBlock, a, b, p.despiteProtocols(a, b, clashing))
 }
 
 // Races mirrors [leader_goals] and then [race_goals].
@@ -178,7 +179,7 @@ func (p *Pairs) Divergences() iter.Seq[Goal] {
 	return p.goals(round{func(a, b view) []Goal { return p.atOneSyncPoint(a, b, p.mismatch(a, b)) }, p.neighbours, false})
 }
 
-// Agreements mirrors [agreement_goals].
+// Agreements mirrors [agreement_goals] and then [timetable_goals].
 func (p *Pairs) Agreements() iter.Seq[Goal] {
 	goals := slices.Collect(p.goals(round{p.disagreement, p.neighbours, false}))
 	goals = slices.AppendSeq(goals, p.Overtakings())
@@ -190,6 +191,9 @@ func (p *Pairs) Agreements() iter.Seq[Goal] {
 			}
 			goals = append(goals, p.never(false, []view{a}, unbounded)...)
 		}
+	}
+	for _, a := range p.firsts {
+		goals = append(goals, p.timetable(a)...)
 	}
 	return slices.Values(goals)
 }

@@ -118,7 +118,7 @@ func (p *Pairs) leaderFailures(a view) (goals []Goal) {
 }
 
 // flagGoals mirrors the last case of [read_goals].
-func (p *Pairs) flagGoals(a view, unwritten []*term.Term) []Goal {
+func (p *Pairs) flagGoals(a view, position, unwritten []*term.Term) []Goal {
 	for protocol, flag := range p.Protocols {
 		stage, cells, allocation := a.ghost(Noted(protocol, Stage)), flag.Cells, a.Touch.Allocation
 		if flag.Rule != kernel.Flag || !p.IsShared(cells.Allocation) || !slices.Contains(flag.Guards, allocation) ||
@@ -135,7 +135,7 @@ func (p *Pairs) flagGoals(a view, unwritten []*term.Term) []Goal {
 		}
 		return goals
 	}
-	return p.never(false, []view{a}, unwritten...)
+	return p.filledGoals(a, position, unwritten)
 }
 
 func (s *protocolEvent) drewEarlier(other *protocolEvent) *term.Term {

@@ -34,6 +34,8 @@ type Cells struct {
 	Type           term.Type
 	Home           NamedThread
 	Opening        int
+	// Closing is nil if they never close.
+	Closing *term.Term
 }
 
 // Coincide reports whether both are the same cells, whatever is said about them.

@@ -44,8 +44,13 @@ func (t Transfer) IsKnown() bool {
 
 // eventOf sees no signal yet.
 func (c *Checker) eventOf(protocol int, position func(int) *term.Term, ghost func(Slot) *term.Term) *protocolEvent {
-	s := &protocolEvent{Checker: c, Protocol: c.Protocols[protocol], position: position, round: ghost(Count(OfBlock))}
+	s := c.blankEvent(c.Protocols[protocol], position, ghost)
 	s.note = func(n Note) *term.Term { return ghost(Noted(protocol, n)) }
+	return s
+}
+
+func (c *Checker) blankEvent(p *Protocol, position func(int) *term.Term, ghost func(Slot) *term.Term) *protocolEvent {
+	s := &protocolEvent{Checker: c, Protocol: p, position: position, round: ghost(Count(OfBlock))}
 	for _, signal := range []**term.Term{&s.accessing, &s.inGuards, &s.target, &s.offset, &s.size, &s.loads, &s.stores,
 		&s.got, &s.gave, &s.plain, &s.strong, &s.acquires, &s.releases} {
 		*signal = term.Zero
@@ -66,13 +71,13 @@ func (s *protocolEvent) order(m kernel.Mode) {
 }
 
 // sense mirrors [instruction_signal], and reports whether all is known.
-func (s *protocolEvent) sense(x *Context, instruction kernel.Instruction, touch *Touch) bool {
+func (s *protocolEvent) sense(x *Context, instruction kernel.Instruction, touch *Touch, involved bool) bool {
 	if fence, ok := instruction.(kernel.Fence); ok {
 		s.order(kernel.Mode{Atomic: true, Ordering: fence.Ordering, Scope: fence.Scope})
 		return true
 	}
 	s.place(touch.Allocation, touch.Offset)
-	if !s.Involves(touch.Allocation) {
+	if !involved {
 		return true
 	}
 	t := s.Transfer(x, instruction)
@@ -93,10 +98,18 @@ func (s *protocolEvent) sense(x *Context, instruction kernel.Instruction, touch 
 // Watch mirrors [watch]. It follows [Checker.Perform] of a fence, or of an access with this touch,
 // and returns the goal that the step was legal.
 func (c *Checker) Watch(x *Context, instruction kernel.Instruction, touch *Touch) Goal {
+	if c.Phased != nil {
+		legal, guaranteed := c.watchRings(x, instruction, touch)
+		goal := x.Goal(legal)
+		if !Trivial(guaranteed) {
+			x.Assume(guaranteed, Reading)
+		}
+		return goal
+	}
 	var obligations, guarantees []*term.Term
 	for protocol := range c.Protocols {
 		s := c.eventOf(protocol, term.Var, func(slot Slot) *term.Term { return x.Store[slot] })
-		if !s.sense(x, instruction, touch) {
+		if !s.sense(x, instruction, touch, touch != nil && s.Involves(touch.Allocation)) {
 			return x.Goal(term.Zero)
 		}
 		obligations, guarantees = append(obligations, s.legal()), append(guarantees, s.guarantee())

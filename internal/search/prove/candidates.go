@@ -45,6 +45,7 @@ func (e *explorer) candidates(l *flow.Loop, g *probe) []candidate {
 	claims = lists.AppendNew(claims, e.boundsOnIndices(g)...)
 	claims = lists.AppendNew(claims, g.boundsOnMarks()...)
 	claims = lists.AppendNew(claims, e.aboutCarriedMasks(g)...)
+	claims = lists.AppendNew(claims, e.lateCopies(g)...)
 	claims = lists.AppendNew(claims, g.relations()...)
 	claims = lists.AppendNew(claims, g.recollections()...)
 	claims = lists.AppendNew(claims, g.borrowedChecks(e.strategy.thorough, term.All(rotated...))...)
@@ -250,7 +251,10 @@ func (e *explorer) coverage(g *probe) []candidate {
 		inner := lists.Filter(s.Path[g.known:], func(f outline.Fact) bool {
 			return !g.atHeader(f.Term) || !every(g.backs, func(back *path) bool { return back.knows(f.Term) })
 		})
-		found := e.byTables(g, s, ideal, invert(s.Touch, inner, ideal, counters))
+		found := invert(s.Touch, inner, ideal, counters)
+		if e.Phased == nil || len(phasesIn(ideal(s.Touch.Offset))) == 0 { // a table does not tell the stages of a ring apart
+			found = e.byTables(g, s, ideal, found)
+		}
 		all = append(all, g.firstRounds(s, ideal)...)
 		if iteration := found.values[g.counter]; iteration != nil && g.isInvariant(found.reaches) {
 			earlier := term.And(term.Within(term.Zero, iteration, g.counter), found.reaches)

@@ -62,6 +62,8 @@ type explorer struct {
 	extrema
 	// visits has what is known before each meeting and update, in a survey for prophecies.
 	visits map[int]*visit
+	// phasing is nil unless the strategy has rings.
+	phasing *phasing
 	// trips has the counter of each loop that is being closed, under its [Trips].
 	trips map[*term.Term]*term.Term
 	err   error
@@ -215,6 +217,7 @@ func (e *explorer) branch(p *path, b kernel.Branch) []*path {
 	for _, side := range open {
 		e.restate(side)
 		e.settleNotes(side)
+		e.settleWaits(side)
 	}
 	return open
 }
@@ -284,7 +287,7 @@ func (e *explorer) typeOf(slot outline.Slot) term.Type {
 }
 
 func (e *explorer) isTag(slot outline.Slot) bool {
-	return slot.Kind == outline.LocalSlot && e.Kernel.Locals[slot.Local-kernel.FirstLocal].Tag
+	return slot.Kind == outline.LocalSlot && (e.Kernel.Locals[slot.Local-kernel.FirstLocal].Tag || e.isOutcome(slot))
 }
 
 // shows finds evidence for a claim on p. A probing run takes every claim on trust.
@@ -321,6 +324,9 @@ func (e *explorer) entry(p *path, j *outline.CutPoint, values []*term.Term) (ent
 		}
 		if n := i - len(j.Binds); why == nil && n >= 0 && j.Invariants[n].Origin == outline.Wrote && p.knows(j.Invariants[n].Term) {
 			why = e.solver.prove(byCasesOf(j.Invariants[n].Term, p.Goal(claim)), arith.Normal)
+		}
+		if n := i - len(j.Binds); why == nil && n >= 0 && e.Phased != nil && e.phasing.lateClaims[j.Invariants[n].Term] {
+			why = e.shows(p, claim, arith.Full)
 		}
 		if why == nil {
 			failed = append(failed, i)

@@ -20,7 +20,7 @@ type placed struct{ summary, offset int }
 
 // enclose replaces rows of stores by their hulls, if the goals about races can then still be proved.
 func (a *attempt) enclose() {
-	if !a.stands(kernel.Race) || len(a.Protocols)+len(a.Steady) > 0 {
+	if !a.stands(kernel.Race) || len(a.Protocols)+len(a.PhaseRings())+len(a.Steady) > 0 {
 		return
 	}
 	hulls := outline.Hulls{Places: make([]*outline.PlaceInHull, len(a.summaries))}

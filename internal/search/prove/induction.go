@@ -92,6 +92,11 @@ func (e *explorer) forgetLost(in *induction, back *path) bool {
 // weaken gives up the claims at these positions, and reports whether there were any.
 func (e *explorer) weaken(in *induction, failed []int) bool {
 	opened := false
+	if e.probing { // the probe of a loop around this one does not know their ranges
+		failed = lists.Filter(failed, func(i int) bool {
+			return i >= len(in.variables) || !in.variables[i].goesRound || in.variables[i].first.IsConst()
+		})
+	}
 	for i, v := range in.variables {
 		if slices.Contains(failed, i) && !v.isOpen() {
 			v.forms = v.forms[1:]
@@ -159,6 +164,7 @@ func (e *explorer) countIterations(in *induction, exits []*path) {
 	if trips == nil || len(exits) != 1 {
 		return
 	}
+	e.countSteps(in, exits[0], trips)
 	for _, slot := range []outline.Slot{outline.Count(outline.OfBlock), outline.Count(outline.OfWarp), outline.WarpSyncs} {
 		if count := exits[0].Store[slot]; count != nil {
 			e.rewrite(exits[0], slot, count.Replace(map[*term.Term]*term.Term{in.counter: trips}))

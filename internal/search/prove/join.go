@@ -279,7 +279,7 @@ func (c *joinPoint) invariants(open []outline.Binding) []outline.Fact {
 	var invariants []outline.Fact
 	common := map[*term.Term]bool{}
 	for _, fact := range c.paths[0].Facts[len(c.base.Facts):] {
-		if fact.Origin != outline.Checked && fact.Origin != outline.Rewrote && !common[fact.Term] && c.base.InScope(fact.Term) &&
+		if fact.Origin != outline.Checked && fact.Origin != outline.Rewrote && fact.Origin != outline.Premise && !common[fact.Term] && c.base.InScope(fact.Term) &&
 			every(c.paths[1:], func(p *path) bool { return p.knows(fact.Term) }) {
 			common[fact.Term] = true
 			invariants = append(invariants, fact)

@@ -91,7 +91,7 @@ func (e *explorer) decideFlags(paths []*path, held []outline.Binding) []*path {
 		var decided []*path
 		for _, p := range paths {
 			flag := p.Store[tag.Slot]
-			if flag == nil || flag.IsConst() || e.typeOf(tag.Slot) != term.Bool {
+			if flag == nil || flag.IsConst() || e.typeOf(tag.Slot) != term.Bool && !e.isOutcome(tag.Slot) {
 				decided = append(decided, p)
 				continue
 			}
@@ -99,6 +99,7 @@ func (e *explorer) decideFlags(paths []*path, held []outline.Binding) []*path {
 			yes, no := e.fork(p, flag, true)
 			for _, q := range e.feasible(arith.Quick, yes, no) {
 				e.rewrite(q, tag.Slot, term.Truth(q == yes))
+				e.settleWaits(q)
 				decided = append(decided, q)
 			}
 		}
@@ -111,7 +112,7 @@ func (e *explorer) decideFlags(paths []*path, held []outline.Binding) []*path {
 // variables have no linear closed form, and which therefore is usually short.
 func (e *explorer) unrollingLimit(l *flow.Loop, guess *probe) int {
 	switch {
-	case e.tooLong[l.Header] > 0 || slices.Contains(e.Rolled, l.Header):
+	case e.tooLong[l.Header] > 0 || slices.Contains(e.Rolled, l.Header) || e.goesRoundRings(guess):
 		return 0
 	case e.strategy.ranks:
 		if guess.irregular && slices.ContainsFunc(guess.variables, func(v *variable) bool { return v.isOpen() && v.first.IsConst() }) {

@@ -29,14 +29,14 @@ func (a *attempt) initialisation() {
 		var stuck *outline.Summary
 		for guess := range a.owners(allocation) {
 			var found map[*outline.Summary]handover
-			if found, stuck = a.handovers(group, guess); stuck == nil {
+			if found, stuck = a.filledHandovers(group, guess); stuck == nil {
 				maps.Copy(shown, found)
 				a.outline.Owners[allocation] = guess.owner
 				break
 			}
 		}
 		if stuck != nil {
-			for _, goal := range a.pairs.ReadGoals(stuck, outline.Owner{}, nil) {
+			for _, goal := range a.pairs.ReadGoals(stuck, outline.Owner{term.Zero, term.Zero, term.Zero}, nil) {
 				a.suspect(kernel.Memory, goal)
 			}
 			a.leaveOpen(Obligation{Property: kernel.Memory, What: "a thread reads shared memory that no thread has written", Spans: []kernel.Span{stuck.Span},

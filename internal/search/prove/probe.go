@@ -44,6 +44,8 @@ type variable struct {
 	whole, next []*term.Term
 	// forms describe it at the header, the most telling first. The last is its bare symbol.
 	forms []*term.Term
+	// goesRound marks the stage or the phase bit of a ring.
+	goesRound bool
 }
 
 func (v *variable) isOpen() bool { return len(v.forms) == 1 }
@@ -109,6 +111,9 @@ func (e *explorer) probe(l *flow.Loop, p *path, held []outline.Binding) *probe {
 			v.forms = []*term.Term{v.forms[0], v.symbol}
 		}
 	}
+	if e.phasing != nil {
+		g.solveRecurrences()
+	}
 	e.classify(g)
 	return g
 }
@@ -116,6 +121,9 @@ func (e *explorer) probe(l *flow.Loop, p *path, held []outline.Binding) *probe {
 func (e *explorer) mayChange(l *flow.Loop, slot outline.Slot) bool {
 	if slot.Kind == outline.LocalSlot || slot.Kind == outline.LoadedSlot {
 		return l.Assigns[slot.Local]
+	}
+	if slot.Kind == outline.RingSlot {
+		return e.changesNote(l, slot)
 	}
 	return l.Meets || slot.Kind == outline.NotedSlot || slot.Kind == outline.MarkSlot
 }

@@ -29,6 +29,8 @@ type strategy struct {
 	thorough bool
 	// protocols relies on how threads use atomics.
 	protocols bool
+	// rings relies on counters that go through phases.
+	rings bool
 	// keepsFills unrolls no loop for the sake of initialising shared memory.
 	keepsFills bool
 	// channels bounds the indices that loops pick and that threads pass on.
@@ -73,6 +75,9 @@ type search struct {
 	// forecast is guessed when an attempt first asks for it, and plainest is the attempt that relies on nothing.
 	forecast func() forecast
 	plainest *attempt
+	// phased is inferred likewise, and is nil if the kernel has no rings.
+	phased  func() *outline.Phased
+	phasing func() *phasing
 	// indices are the locals and the media through which an index may come, and bounds are guesses at their limits.
 	indices indexFlow
 	bounds  []bound
@@ -90,6 +95,8 @@ func newSearch(ctx context.Context, k *kernel.Kernel, wanted []kernel.Property) 
 		solver: newSolver(ctx, outline.NewChecker(k, outline.Plan{})), wanted: wanted, indices: indexFlowIn(k),
 	}
 	s.protocols, s.forecast = sync.OnceValue(s.inferProtocols), sync.OnceValue(s.guessProphecies)
+	s.phased = sync.OnceValue(s.inferRings)
+	s.phasing = sync.OnceValue(func() *phasing { return newPhasing(k, s.loops) })
 	return s
 }
 
@@ -112,7 +119,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 	}
 	for i, o := range best.Open {
 		if s.lacksARule(o) {
-			best.Open[i].Help = "cuq can refute a kernel with this instruction, and has no rule to prove one (docs/modern.md)"
+			best.Open[i].Help = "cuq has no rule to prove a kernel that does this (docs/modern.md)"
 		}
 	}
 	best.FailedProtocols = s.failedProtocols
@@ -120,7 +127,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 }
 
 func (s *search) bestAttempt(options Options) *Result {
-	best := s.try(strategy{})
+	best := s.try(strategy{rings: holdsBarriers(s.kernel) && s.phased() != nil})
 	s.plainest = best.attempt
 	if len(best.Open) > 0 && options.IsRefuted != nil && options.IsRefuted(nil) {
 		return best
@@ -164,8 +171,11 @@ func (s *search) lacksARule(o Obligation) bool {
 func (s *search) fallbacks() []strategy {
 	var all []strategy
 	meets, atomics := s.whole.Meets, s.observesAtomics()
+	if holdsBarriers(s.kernel) && s.phased() != nil { // no other rule says what their cells hold
+		return []strategy{{}, {rings: true, uniformValues: meets}, {rings: true, uniformValues: meets, thorough: true}}
+	}
 	if atomics || len(s.kernel.Contract.Protocols) > 0 {
-		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets})
+		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets}, strategy{rings: true})
 	}
 	all = append(all, strategy{channels: true})
 	if meets {
@@ -208,19 +218,23 @@ func (s *search) withLemmas(all []strategy) []strategy {
 // isPointless reports whether a strategy has nothing to work with.
 func (s *search) isPointless(how strategy) bool {
 	return how.protocols && len(s.protocols()) == 0 || how.prophecies && len(s.forecast().Prophecies) == 0 ||
+		how.rings && s.phased() == nil ||
 		how.channels && len(s.indices.media) == 0 && !s.picksIndices
 }
 
 func (s *search) explorer(how strategy, plan outline.Plan) *explorer {
 	needs := s.needs
-	if how.protocols || len(plan.Channels) > 0 {
-		needs = newNeeds(s.kernel, how.protocols, plan.Channels...)
+	if how.protocols || how.rings || len(plan.Channels) > 0 {
+		needs = newNeeds(s.kernel, how.protocols || how.rings, plan.Channels...)
 	}
 	if len(plan.Sites) > 0 {
 		needs = s.needsAtSites(plan)
 	}
-	plan.Zeroed = append(zeroed(s.kernel, needs, plan), plan.Notes()...)
+	plan.Zeroed = slices.Concat(zeroed(s.kernel, needs, plan), plan.Notes(), plan.RingNotes())
 	e := &explorer{Checker: outline.NewChecker(s.kernel, plan), loopNest: s.loopNest, needs: needs, solver: s.solver, strategy: how, openGoalLimit: s.openGoalLimit}
+	if how.rings {
+		e.phasing = s.phasing()
+	}
 	if how.extrema {
 		e.sought, e.candidatesFor = s.soughtExtrema(), map[*term.Term][]*term.Term{}
 	}
@@ -237,6 +251,9 @@ func (s *search) try(how strategy) *Result {
 	}
 	if how.protocols {
 		plan.Protocols = s.protocols()
+	}
+	if how.rings {
+		plan.Phased = s.freshRings()
 	}
 	if how.publishes {
 		for name, values := range s.publications() {

@@ -59,6 +59,7 @@ func (s *solver) prove(goal outline.Goal, effort arith.Effort) *outline.Evidence
 	lean := lists.Filter(all, func(h outline.Hypothesis) bool {
 		return !h.Term.IsTrue() && h.Origin != outline.Checked && h.Origin != outline.Rewrote && (aboutWrites || h.Origin != outline.Wrote)
 	})
+	lean = withoutSpentReadings(lean, goal.Claim)
 	lean = withoutSpentNames(withoutOldMasks(s.withoutSpentLemmas(lean, goal.Claim), goal.Claim), goal.Claim)
 	if effort > arith.Quick && s.hasLemmas && len(s.contract.foresight.Prophecies) == 0 {
 		if why := s.byComputation(lean, goal.Claim, effort); why != nil {

@@ -48,6 +48,7 @@ func (e *explorer) statement(p *path, s kernel.Statement) (cases []*path) {
 	e.unwrapOffset(p, s.Instruction, focus)
 	needed = e.followsValues(p, s.Instruction, focus) || needed
 	needed = e.prepareToSend(p, s.Instruction, focus) || needed
+	e.prepareRings(p, s.Instruction, focus)
 	step := &outline.Step{Checks: e.noChecks()}
 	e.require(p, s, step)
 	if focus != nil {

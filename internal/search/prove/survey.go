@@ -77,7 +77,8 @@ func maySignal(k *kernel.Kernel, instruction kernel.Instruction) bool {
 	}
 	address, _ := kernel.AddressOf(instruction)
 	n, fixed := address.Allocation.Small()
-	return atomic || !fixed || n > 0 && n <= len(k.Allocations) && k.Allocations[n-1].Space == kernel.Shared && address.Offset.IsConst()
+	return atomic || !fixed || n > 0 && n <= len(k.Allocations) && k.Allocations[n-1].Space == kernel.Shared &&
+		(address.Offset.IsConst() || k.Allocations[n-1].Holds != 0)
 }
 
 // newSurvey runs e, and returns nil if it stops.

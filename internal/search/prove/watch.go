@@ -28,7 +28,7 @@ func storedOperands(instruction kernel.Instruction) (operands []*term.Term) {
 
 // followsValues reports whether a protocol needs the values of an access, and if so names what it stores.
 func (e *explorer) followsValues(p *path, instruction kernel.Instruction, focus *int) bool {
-	if _, accesses := kernel.AddressOf(instruction); !accesses ||
+	if _, accesses := kernel.AddressOf(instruction); !accesses || !e.HasRingIn(*focus) &&
 		!slices.ContainsFunc(e.Protocols, func(protocol *outline.Protocol) bool { return protocol.Involves(*focus) }) {
 		return false
 	}
@@ -46,6 +46,10 @@ func (e *explorer) watch(p *path, s kernel.Statement, step *outline.Step, summar
 	}
 	if touch != nil && e.transfers != nil {
 		e.transfers[summary] = e.Transfer(p.Context, s.Instruction)
+	}
+	if e.phasing != nil {
+		e.watchRings(p, s, step, summary)
+		return
 	}
 	if _, fences := s.Instruction.(kernel.Fence); len(e.Protocols) == 0 || touch == nil && !fences {
 		return

@@ -80,7 +80,7 @@ Proof.
   destruct (operation_access C cells_kept operating) as (a & full & its_target & its_offset & _),
     (in_full_stores full storing) as [v value].
   exists w, (who w), a. split; [apply full|]. do 5 (split; [auto using same_block_sym; congruence|]). split.
-  - destruct operating as (_ & _ & open & _). unfold opened in open. now rewrite shared in open.
+  - destruct operating as (_ & _ & [_ open]%means_opened & _). now apply open.
   - intros e b at_e before guarding elsewhere.
     destruct (release_of (proj1 operating) releasing) as (f & its_release & _ & sealed).
     assert (exposing : exposed e (who w) b).

@@ -19,10 +19,11 @@ Definition acquired (r f : nat) : Prop :=
 
 Definition sent (e w : nat) : Prop := exists f, released f w /\ leads e f.
 
-Lemma received {e w r f : nat} :
-  sent e w -> operates C w -> operates C r -> same_cell C w r -> w = r \/ observes k G w r -> acquired r f -> leads e f.
+Lemma received_in {D : cells} {e w r f : nat} :
+  kept D ->
+  sent e w -> operates D w -> operates D r -> same_cell D w r -> w = r \/ observes k G w r -> acquired r f -> leads e f.
 Proof.
-  intros (g & (g_acts & sender & releasing & before) & first) w_operates r_operates same chain
+  intros is_kept (g & (g_acts & sender & releasing & before) & first) w_operates r_operates same chain
     (f_acts & receiver & acquiring & after).
   apply (leads_trans first). destruct chain as [<-|observed]; [apply acts_in_order; (assumption || congruence || lia)|].
   apply (signals_mode g_acts) in releasing. apply (signals_mode f_acts) in acquiring.
@@ -30,12 +31,23 @@ Proof.
   { intros i j (_ & at_i & _) (_ & at_j & _) one_thread earlier. rewrite one_thread in at_i. split; eauto. }
   right. apply t_step. right. left. split; [now apply wide_ordered|]. split; [now apply wide_ordered|]. split.
   - apply (wide_inclusive releasing acquiring). rewrite sender, receiver.
-    exact (cell_near C cells_kept w_operates r_operates same).
+    exact (cell_near D is_kept w_operates r_operates same).
   - destruct w_operates as [w_acts _], r_operates as [r_acts _]. exists w, r. split; [|split; [exact observed|]].
     + destruct before as [|[]];
         [auto|right; split; [apply acts_as_fence|apply in_order]; (assumption || congruence || lia)].
     + destruct after as [|[]];
         [auto|right; split; [apply acts_as_fence|apply in_order]; (assumption || congruence || lia)].
+Qed.
+
+Lemma received {e w r f : nat} :
+  sent e w -> operates C w -> operates C r -> same_cell C w r -> w = r \/ observes k G w r -> acquired r f -> leads e f.
+Proof. exact (received_in cells_kept). Qed.
+
+Lemma unlock_legal {i : nat} :
+  acts i -> true_at i (unlocks k P) -> true_at i (And (has_acquired (sensed Offset)) (released_after (held_until P))).
+Proof.
+  intros (_ & _ & allowed & _)%acts_legal unlocking. pose proof (proj2 unlocking) as frees.
+  destruct (rule P); exact (allowed unlocking) || now destruct frees.
 Qed.
 
 Lemma takes_gets {r : nat} : acts r -> true_at r (takes k P) -> gets C r.

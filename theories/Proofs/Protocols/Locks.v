@@ -42,7 +42,7 @@ Proof.
   { destruct r_from as (_ & _ & ->), s_from as (_ & _ & ->). unfold offered, at_first. now rewrite (proj1 same). }
   destruct r_taken as (r_acts & r_operates & _ & r_takes), s_taken as (s_acts & s_operates & _ & s_takes).
   destruct (acts_legal r_acts) as (_ & _ & _ & ruled). unfold keeps_rule in ruled.
-  destruct (rule P) as [|free|free|taker|tickets q| |] eqn:its_rule; try easy.
+  destruct (rule P) as [|free|free|taker|tickets q| | |] eqn:its_rule; try easy.
   1, 2: apply (one_successor C cells_kept (source := source)); try assumption; (split; [now split|]);
     [apply r_takes|apply s_takes].
   - destruct r_takes as (_ & r_fresh & r_named%means_is_thread), s_takes as (_ & s_fresh & s_named%means_is_thread).
@@ -75,7 +75,7 @@ Lemma unlock_ends {g : nat} :
   exists p f, ends g p /\ same_cell C p g /\ acquired p f /\ sent f g /\
               forall e, e < g -> acts e -> who e = who g -> true_at e (unseals k P) -> sent e g.
 Proof.
-  intros acting unlocking. destruct (acts_legal acting) as (_ & _ & allowed & _).
+  intros acting unlocking. pose proof (unlock_legal acting) as allowed.
   destruct (allowed unlocking) as [[stage cell] releasing].
   spell in stage. spell in cell. rewrite eval_noted in stage, cell. pose proof (acts_early acting).
   destruct (stage_acquired (who g) (i := g)) as (p & f & holding & its_cell & earlier & acquiring & unsealing);
@@ -185,9 +185,9 @@ Proof.
   exists p. split; [|split; [apply holding|easy]]. split; [split; apply holding|].
   split; [exists f; split; [exact acquiring|exact (hb_trans (acquired_before holding acquiring before at_m) ordered)]|].
   intros g ending.
-  destruct (before_unlock holding ending) as [its_thread _], ending as (acting & unlocking & _),
-    (acts_legal acting) as (_ & _ & allowed & _).
-  destruct (release_of acting (proj2 (allowed unlocking))) as (release & its_release & late & _). exists release.
+  destruct (before_unlock holding ending) as [its_thread _], ending as (acting & unlocking & _).
+  destruct (release_of acting (proj2 (unlock_legal acting unlocking))) as (release & its_release & late & _).
+  exists release.
   split; [exact its_release|right].
   destruct its_release as (releasing & same & _). apply (earlier_round strict at_i releasing); [|lia].
   rewrite same, its_thread. now apply same_block_sym.

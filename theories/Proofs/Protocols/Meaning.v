@@ -70,6 +70,10 @@ Lemma means_applied (env : valuation) (f : term) (arguments : list term) :
   means L env (applied f arguments) <-> value_at L f (map (eval L env) arguments) <> 0.
 Proof. rewrite means_holds. unfold holds. now rewrite eval_applied. Qed.
 
+Lemma eval_arranged_note (position : valuation) (signals : signal -> Z) (notes : note -> Z) (n : note) :
+  eval L (arrange position signals notes) (noted n) = notes n.
+Proof. destruct n as [| | | | | | | | | |number []]; try reflexivity; cbn; now rewrite SuccNat2Pos.pred_id. Qed.
+
 Section Beside.
 Variables (first second : valuation) (t : term).
 

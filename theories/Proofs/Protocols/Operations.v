@@ -59,6 +59,25 @@ Definition at_first (i : nat) : Z := value_at L (start_value C) [shown i Offset]
 Lemma eval_start (i : nat) : eval L (seen i) (start_of C) = at_first i.
 Proof. apply eval_applied. Qed.
 
+Definition is_unclosed (i : nat) : Prop :=
+  forall rounds, closing C = Some rounds -> in_shared k C = true -> barriers_left (who i) i < value_at L rounds [].
+
+Lemma means_opened (i : nat) :
+  true_at i (opened k C) <-> is_unclosed i /\ (in_shared k C = true -> opening C <= barriers_left (who i) i).
+Proof.
+  unfold opened, unless_closed, is_unclosed. destruct (closing C) as [rounds|], (in_shared k C); try (now split).
+  - spell. rewrite eval_applied. split; [intros [early late]; split; [now intros ? [= <-]|easy]|].
+    intros [early late]. split; [now apply early|now apply late].
+  - split; [easy|now intros [_ late]; apply late].
+Qed.
+
+Lemma means_unless_closed {i : nat} {t : term} :
+  is_unclosed i -> true_at i (unless_closed k C Implies t) -> true_at i t.
+Proof.
+  unfold unless_closed, is_unclosed. destruct (closing C) as [rounds|], (in_shared k C); auto.
+  spell. rewrite eval_applied. intros early implied. now apply implied, early.
+Qed.
+
 Let bytes : Z := size_of (cell_type C).
 Hypothesis is_kept : kept.
 
@@ -134,7 +153,8 @@ Lemma cell_write {r w : nat} {d b : Z} :
   same_cell w r /\ b = digit (shown w Gave) d /\ shown w Gave mod 256 ^ bytes = shown w Gave /\
   (puts w \/ shown w Gave = at_first r /\ forall v, operates v -> same_cell v r -> hb k L G w v).
 Proof.
-  intros (acting & [_ aligned] & _) inside earlier
+  intros operating. destruct (operation_access operating) as (read & [at_r _] & _).
+  destruct operating as (acting & [_ aligned] & [r_unclosed _]%means_opened & _). intros inside earlier
     (t & a & v & happens & (its_target & covered & its_copy) & value & ->).
   cbn [spot in_allocation byte copy] in *. pose proof (acts_early acting) as early.
   destruct (well_spaced acting) as [_ sized].
@@ -159,13 +179,19 @@ Proof.
   { unfold byte_of. cbn [spot byte]. rewrite gave, digit_low by lia. unfold digit. do 3 f_equal. destruct same. lia. }
   { rewrite gave, <- its_size, same_size. apply Zmod_mod. }
   apply means_If in placed as [[open strong]|[closed start]]; [left; now repeat (split; try assumption)|right].
+  assert (strict : in_shared k C = true -> early_exit c = false).
+  { intros shared. unfold starts_right in starts. rewrite shared in starts.
+    now apply negb_true_iff, (means_Truth (L := L) (seen w)). }
+  assert (unclosed : is_unclosed w).
+  { intros rounds closes shared. specialize (r_unclosed rounds closes shared). apply Z.nle_gt. intros late.
+    enough (r < w)%nat by lia. apply hb_forward, (earlier_round (strict shared) at_r writing); [|lia].
+    now apply same_block_sym, same. }
+  apply (means_unless_closed unclosed) in start. rewrite means_opened in closed.
   split; [unfold at_first; rewrite <- (proj1 same); fold (at_first w); now rewrite <- eval_start|].
-  intros other (other_acts & _ & other_open & _) [_ near].
-  unfold opened, starts_right in *. destruct same as [_ close].
-  destruct (in_shared k C); [|now destruct closed]. apply means_Truth, negb_true_iff in starts.
-  apply (earlier_round starts happens other_acts); [eauto using same_block_trans, same_block_sym|].
-  change (~ opening C <= barriers_left (who w) w) in closed.
-  change (opening C <= barriers_left (who other) other) in other_open. lia.
+  intros other (other_acts & _ & [_ other_open]%means_opened & _) [_ near]. destruct same as [_ close].
+  destruct (in_shared k C); [|now destruct closed].
+  apply (earlier_round (strict eq_refl) happens other_acts); [eauto using same_block_trans, same_block_sym|].
+  specialize (other_open eq_refl). apply Z.nle_gt. intros late. apply closed. split; [exact unclosed|lia].
 Qed.
 
 Definition reads_at (d : Z) (r : nat) (source : option nat) : Prop :=

@@ -2,6 +2,7 @@
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Flags Locks LastOne Leaders.
+From Cuq Require Import RingOrder.
 Import ListNotations.
 Local Open Scope Z_scope.
 
@@ -11,10 +12,11 @@ Local Notation C := (cells_of P).
 
 Theorem guarantee_kept {i : nat} : acts i -> true_at i (guarantee k P).
 Proof.
-  intros acting. unfold guarantee. destruct (counter_of P) as [[tickets q]|] eqn:counts; [|easy].
+  intros acting. unfold guarantee.
+  destruct (counter_of P) as [[tickets q]|] eqn:counts; [|now apply rings_guarantee_kept].
   assert (own : true_at i (Implies (draws k tickets) (AtMost (count_before q) (last_ticket q)))).
   { intros drawing. spell. rewrite eval_last_ticket. now apply (ticket_in_supply counts), is_draw_iff. }
-  destruct (rule P) as [| | | | |other [y|]|] eqn:its_rule; try exact own. split; [exact own|].
+  destruct (rule P) as [| | | | |other [y|]| |] eqn:its_rule; try exact own. split; [exact own|].
   rewrite (ticket_counts its_rule) in counts. injection counts as <- <-.
   intros (d & drawing & _ & _ & ticket)%(heard_ticket its_rule acting). spell. rewrite eval_last_ticket, <- ticket.
   exact (ticket_in_supply (ticket_counts its_rule) drawing).
@@ -90,7 +92,7 @@ Lemma owed_orders {cell : term} {m : nat} {v : thread} {l : label} :
   notes v m Stage = 2 -> notes v m Taken = eval L (glimpsed j u b) cell -> hb k L G i m.
 Proof.
   unfold owed_to. intros owed at_m early together stage its_cell.
-  destruct (rule P) as [raised sender barriers| | | | | |q barriers told_by] eqn:its_rule; try easy.
+  destruct (rule P) as [raised sender barriers| | | | | |q barriers told_by|] eqn:its_rule; try easy.
   - apply (flag_orders (t := t) (a := a) its_rule early at_m stage i_early), (contributes_nearby together).
     rewrite its_cell.
     apply means_handed_over in owed. spell in owed. now rewrite eval_first, eval_second in owed.
@@ -104,7 +106,7 @@ Proof.
   intros [[stage owed]|[relayed|led]%means_Or]%means_Or.
   - intros []. exact (owed_orders owed at_j j_early (same_block_refl u) stage eq_refl).
   - unfold relay_of, owed_to in relayed.
-    destruct (rule P) as [| | | | |q [y|]|q barriers [y|]] eqn:its_rule; try (now destruct relayed).
+    destruct (rule P) as [| | | | |q [y|]|q barriers [y|]|] eqn:its_rule; try (now destruct relayed).
     destruct relayed as [told share%means_drew_for]. rewrite eval_relayed in share.
     exact (told_orders its_rule eq_refl i_early j_early at_j told share).
   - destruct (leader_of P) as [leader_acquire|] eqn:its_leader; [|easy]. destruct led as [told%means_second owed].
@@ -136,7 +138,7 @@ Qed.
 
 Lemma claim_separates : means L both (both_claimed k P) -> t = u.
 Proof.
-  unfold both_claimed. destruct (rule P) as [| |free| | | |] eqn:its_rule; try easy.
+  unfold both_claimed. destruct (rule P) as [| |free| | | | |] eqn:its_rule; try easy.
   intros (t_stage & u_stage & same & near).
   refine (one_claimant _ its_rule i_early j_early t_stage u_stage same (means_same_copy _ near)). unfold is_lock.
   now rewrite its_rule.
@@ -156,7 +158,7 @@ Qed.
 Lemma one_block_told : means L both (one_block_is_told k P).
 Proof.
   unfold one_block_is_told, relay_of, heard_apart.
-  destruct (rule P) as [| | | | |q [y|]|q barriers [y|]] eqn:its_rule; try easy;
+  destruct (rule P) as [| | | | |q [y|]|q barriers [y|]|] eqn:its_rule; try easy;
     intros (t_told & u_told & same & near); spell in same; rewrite eval_first, eval_second, !eval_relayed in same.
   - apply means_Or. destruct (means_or_not (L := L) both in_one_block) as [together|apart]; [now left|right].
     rewrite means_in_one_block in apart. apply means_Or.

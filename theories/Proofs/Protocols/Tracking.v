@@ -62,7 +62,7 @@ Proof.
 Qed.
 
 Lemma eval_noted (i : nat) (n : note) : eval L (seen i) (noted n) = notes (who i) i n.
-Proof. now destruct n. Qed.
+Proof. apply eval_arranged_note. Qed.
 
 Lemma note_cases (t : thread) {i : nat} :
   i < limit ->

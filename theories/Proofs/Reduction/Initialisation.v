@@ -2,7 +2,7 @@
     Not trusted. Some write happens before the read, so the read cannot see the launch's contents. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Agreement ProtocolViews.
-From Cuq Require Unsigned Flags.
+From Cuq Require Unsigned Flags RingViews.
 Import ListNotations.
 
 Lemma in_numbered {A : Type} (default : A) (xs : list A) (first n : nat) (x : A) :
@@ -203,6 +203,7 @@ Proof.
 Qed.
 
 Hypothesis lawful : lawful_below k c o L G horizon.
+Hypothesis timely : Forall (valid L) (Timetable.timetable_goals k c o summaries).
 
 Lemma flag_found {allocation : Z} {a : summary} {C : cells} {stage cell : term} :
   flag_for k o allocation a = Some (C, stage, cell) ->
@@ -212,27 +213,31 @@ Lemma flag_found {allocation : Z} {a : summary} {C : cells} {stage cell : term} 
     is_shared k (cells_in C) = true /\ existsb (Z.eqb allocation) (guards P) = true /\ allocation <> cells_in C.
 Proof.
   intros ([number P] & listed%Unsigned.in_numbered & found)%(nth_error_In _ 0)%in_flat_map. exists number, P.
-  destruct (rule P) as [raised sender barriers| | | | | |], (lookup _ (Noted number Stage)),
+  destruct (rule P) as [raised sender barriers| | | | | | |], (lookup _ (Noted number Stage)),
     (lookup _ (Noted number Taken)); try easy.
   destruct (_ && _) eqn:suits; [|easy]. destruct found as [[= <- <- <-]|[]]. exists raised, sender, barriers.
   rewrite !andb_true_iff, negb_true_iff, Z.eqb_neq in suits. tauto.
 Qed.
 
-Lemma flagged_over {allocation at_byte p : Z} {s : summary} {env : valuation} {t : thread} {l : label}
+Lemma flagged_over {allocation at_byte : Z} {s : summary} {env : valuation} {t owner : thread} {l : label}
     {unwritten : list term} :
+  let p := lane L owner in
   sample allocation at_byte s env p horizon t l -> (forall second, Forall (holds L (joint env second env)) unwritten) ->
+  same_block t owner = true -> (forall second, stands_at (joint env second env) (owner_of o allocation) owner) ->
   let a := renamed first_copy s in
   Forall (valid L) match flag_for k o allocation a with
                    | Some (C, stage, cell) =>
                        never c o false a a (fun _ => one) (Not (Equal stage (Const 2)) :: unwritten) ::
                        flat_map (sender_is_late c o C cell a unwritten) (copies summaries neighbour_copy)
-                   | None => [never c o false a a (fun _ => one) unwritten]
+                   | None => filled_goals k c o (copies summaries neighbour_copy) a allocation (fillers o allocation)
+                               unwritten
                    end ->
   initialised t allocation at_byte.
 Proof.
-  intros sampled missing a goals. pose proof (fun second => first_shows sampled second env) as shown. fold a in shown.
+  intros p sampled missing together placed a goals.
+  pose proof (fun second => first_shows sampled second env) as shown. fold a in shown.
   destruct flag_for as [[[C stage] cell]|] eqn:found;
-    [|destruct (never_unlinked (shown env) (shown env) _ (Forall_inv goals) (missing env))].
+    [|exact (RingViews.filled_in_time lawful timely sampled missing together placed goals)].
   destruct (flag_found found) as (number & P & raised & sender & barriers & listed & its_rule & ->
                                    & its_stage & its_cell & shared & guarding & apart).
   set (setting := watched lawful listed). destruct (Tracking.any_peer (lawful := setting) p t horizon) as [_ notes].
@@ -292,7 +297,8 @@ Proof.
                handed_over (v := v) sampled in_block applies (fun second =>
                    placed _ _ _ _ _ second env sampled) missing)
     as by_owner.
-  destruct handover as [[|]|]; [|destruct (early_exit c)|]; eauto; exact (flagged_over sampled missing goals).
+  destruct handover as [[|]|]; [|destruct (early_exit c)|]; eauto;
+    exact (flagged_over sampled missing in_block (fun second => placed _ _ _ _ _ second env sampled) goals).
 Qed.
 
 Theorem no_uninitialised_read : ~ reads_uninitialised k G horizon.

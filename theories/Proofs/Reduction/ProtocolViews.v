@@ -23,7 +23,7 @@ Proof.
   - intros var position e [= <-]. injection (shown_position shown) as x1 x2 x3 x4 x5 x6.
     assert (var = 1 \/ var = 2 \/ var = 3 \/ var = 4 \/ var = 5 \/ var = 6)%positive as cases by lia.
     now repeat destruct cases as [->|cases]; subst.
-  - intros [] e; try now intros [= <-]. cbn [Monitor.in_round]. rewrite <- round. apply (shown_ghost shown).
+  - intros [] e; try now intros [= <-]. cbn [Sensing.in_round]. rewrite <- round. apply (shown_ghost shown).
   - intros note e. rewrite <- notes. apply (shown_ghost shown).
 Qed.
 

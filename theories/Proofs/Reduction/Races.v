@@ -2,13 +2,14 @@
     Not trusted. *)
 From Coq Require Import ZArith List Bool Lia.
 From Cuq Require Export Vocabulary Reads ProtocolViews.
-From Cuq Require Monitor Unsigned Protection.
+From Cuq Require Monitor Unsigned Protection RingViews.
 Import ListNotations.
 
 Section Races.
 Context {run : clean_run} {covered : covered_run}.
 Hypothesis links : links_below (S horizon).
 Hypotheses (lawful : lawful_below k c o L G horizon) (leader_first : Forall (valid L) (leader_goals c o summaries)).
+Hypothesis timely : Forall (valid L) (Timetable.timetable_goals k c o summaries).
 
 (** Two accesses conflict, are not morally strong, and are in no order. *)
 Record clashes (i : nat) (t : thread) (x : access) (j : nat) (u : thread) (y : access) : Prop := {
@@ -45,13 +46,13 @@ Proof.
   unfold holds. erewrite (Unsigned.eval_instantiate is_allowed _ _ _ _ _ _ known). Unshelve.
   - exact (Protection.protection_sound (lawful := watched lawful listed) (leaders_hold lawful listed leader_first)
              (shown_event shown_a) (shown_event shown_b) i_early j_early distinct not_before not_after).
-  - intros [var|var|]; cbn [Monitor.beside];
+  - intros [var|var|]; cbn [Sensing.beside];
       [now apply (protocol_view_right lawful listed shown_b)|rewrite <- same_target;
         now apply (protocol_view_right lawful listed shown_a)..].
 Qed.
 
-Lemma clash_holds {E : valuation} {a b : summary} {p q : Z} {i j : nat} {t u : thread} {x y : access} :
-  shows E a p i t (Accesses x) -> shows E b q j u (Accesses y) -> clashes i t x j u y ->
+Lemma clash_holds {E : valuation} {a b : summary} {i j : nat} {t u : thread} {x y : access} :
+  shows E a (lane L u) i t (Accesses x) -> shows E b (lane L t) j u (Accesses y) -> clashes i t x j u y ->
   (same_block t u = false -> is_global k a = true) /\
   exists clashing, clash k c o (same_block t u) a b = Some clashing /\ holds L E clashing.
 Proof.
@@ -64,6 +65,8 @@ Proof.
     does_b as (<- & offset_y & <- & <- & _ & stores_y & _).
   split; [destruct is_shared; [now rewrite shared_in_block|easy]|].
   rewrite same_target, Z.eqb_refl, (proj2 (orb_true_iff writes_x writes_y)) by tauto. eexists. split; [reflexivity|].
+  apply (RingViews.despite_rings_holds lawful timely shown_a shown_b (clash_unordered _ _ _ _ _ _ racing) same_target
+           offset_x offset_y).
   apply (despite_protocols_holds shown_a shown_b racing same_target offset_x offset_y).
   assert (overlaps : holds L E (overlapping at_x (size x) at_y (size y))) by (apply holds_overlapping; lia).
   destruct (mode_of x) as [|order_x s] eqn:mode_x; [easy|]. destruct (mode_of y) as [|order_y r] eqn:mode_y; [easy|].

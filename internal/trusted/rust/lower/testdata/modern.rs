@@ -236,3 +236,72 @@ pub unsafe fn mbarrier_before_init_refuted() { asm!("mbarrier.arrive.b64 _, [{}]
 
 //@ requires block_dim.x == 1
 pub unsafe fn mbarrier_initialised_twice_unknown() { asm!("mbarrier.init.b64 [{0}], 1; mbarrier.init.b64 [{0}], 1;", in(reg64) shared!(2)) }
+
+unsafe fn one_arrival() -> *mut u32 {
+    let bar = shared!(2);
+    asm!("mbarrier.init.b64 [{}], 1;", in(reg64) bar);
+    bar
+}
+
+unsafe fn arrive(bar: *mut u32) { asm!("mbarrier.arrive.b64 _, [{}];", in(reg64) bar) }
+
+unsafe fn wait(bar: *mut u32) {
+    let mut done = 0u32;
+    while done == 0 {
+        asm!("{{ .reg .pred p; mbarrier.try_wait.parity.b64 p, [{1}], 0; selp.u32 {0}, 1, 0, p; }}", out(reg32) done, in(reg64) bar)
+    }
+}
+
+/// `before` runs ahead of the copy, and `meanwhile` between it and the wait.
+unsafe fn bulk_copy(x: *const u32, expected: u32, before: impl Fn(*mut u32), meanwhile: impl Fn(*mut u32)) -> u32 {
+    let (tile, bar) = (shared!(8), shared!(2));
+    if me() == 0 { asm!("mbarrier.init.b64 [{}], 1; fence.proxy.async;", in(reg64) bar) }
+    _syncthreads();
+    if me() == 0 {
+        before(tile);
+        asm!("mbarrier.arrive.expect_tx.b64 _, [{}], {};", in(reg64) bar, in(reg32) expected);
+        asm!("{{ .reg .u64 g; cvta.to.global.u64 g, {1};",
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [{0}], [g], 32, [{2}]; }}",
+            in(reg32) window(tile), in(reg64) x, in(reg32) window(bar));
+        meanwhile(tile);
+    }
+    wait(bar);
+    tile.add(7).read_volatile()
+}
+
+//@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
+pub unsafe fn bulk_copy_proved(x: *const u32) -> u32 { bulk_copy(x, 32, |_| {}, |_| {}) }
+
+//@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
+pub unsafe fn own_read_before_the_wait_unknown(x: *const u32) -> u32 { bulk_copy(x, 32, |_| {}, |tile| { tile.add(5).read_volatile(); }) }
+
+//@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
+pub unsafe fn too_few_bytes_expected_unknown(x: *const u32) -> u32 { bulk_copy(x, 16, |_| {}, |_| {}) }
+
+//@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
+pub unsafe fn store_without_a_proxy_fence_unknown(x: *const u32) -> u32 { bulk_copy(x, 32, |tile| *tile = 0, |_| {}) }
+
+//@ requires block_dim.x == 1
+pub unsafe fn phase_that_nobody_awaits_unknown() {
+    let bar = one_arrival();
+    arrive(bar);
+    arrive(bar);
+}
+
+//@ requires block_dim.x == 1
+pub unsafe fn plain_read_of_an_mbarrier_unknown() -> u32 { one_arrival().read_volatile() }
+
+//@ requires block_dim.x == 1
+pub unsafe fn arrival_after_inval_refuted() {
+    let bar = one_arrival();
+    asm!("mbarrier.inval.b64 [{}];", in(reg64) bar);
+    arrive(bar);
+}
+
+//@ requires block_dim.x == 64
+pub unsafe fn one_warp_arrives_twice_unknown() { if me() < 32 { asm!("bar.arrive 1, 64; bar.arrive 1, 64;") } }
+
+//@ requires block_dim.x == 96
+pub unsafe fn warps_give_different_counts_unknown() {
+    if me() < 32 { asm!("bar.arrive 1, 96;") } else if me() < 64 { asm!("bar.arrive 1, 64;") }
+}
