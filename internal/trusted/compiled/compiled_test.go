@@ -117,7 +117,7 @@ func TestTheSuggestedWorkaroundsWork(t *testing.T) {
 	}
 }
 
-var synchronising = regexp.MustCompile(`^\s*(\{?\s*)(atom|red|fence|membar|bar|barrier|shfl|vote|(ld|st)\.(relaxed|acquire|release))\b`)
+var synchronising = regexp.MustCompile(`^\s*(\{?\s*)(atom|red|fence|membar|bar|barrier|shfl|vote|mbarrier\.(arrive|try_wait)|(ld|st)\.(relaxed|acquire|release))\b`)
 
 // weakenings deletes an instruction, and takes each of its ordering and its scope one step down.
 func weakenings(line string) []string {
@@ -126,6 +126,7 @@ func weakenings(line string) []string {
 		{".acquire", ".relaxed"}, {".release", ".relaxed"}, {".sys", ".cta"}, {".gpu", ".cta"},
 		{"atom.acq_rel", "atom.acquire"}, {"atom.acq_rel", "atom.release"}, {"fence.sc", "fence.acq_rel"},
 		{"fence.acq_rel", "fence.relaxed"}, {"ld.relaxed", "ld.weak"}, {"st.relaxed", "st.weak"}, {"atom.add", "atom.cta.add"}, {"sync \t0", "sync 1"},
+		{"mbarrier.arrive", "mbarrier.arrive.relaxed.cta"}, {"bar.arrive", "bar.sync"},
 	} {
 		if strings.Contains(line, change[0]) {
 			all = append(all, strings.Replace(line, change[0], change[1], 1))
@@ -140,6 +141,7 @@ func TestNoWeakenedPTXStaysProved(t *testing.T) {
 		"block/bitonic_sort", "block/histogram_shared", "block/matmul_tiled", "block/reduce_interleaved", "block/reverse_segments",
 		"block/rms_norm", "block/scan_hillis_steele", "block/transpose_tiled", "warp/warp_sum_shuffle",
 		"sync/broadcast_block_scope", "sync/last_block_missing_fence", "sync/mp_relaxed_flag", "sync/spin_lock_relaxed_unlock",
+		"more_counters/flat_ring", "more_counters/named_hand_over",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

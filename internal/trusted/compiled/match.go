@@ -38,6 +38,9 @@ func (m *matcher) following(p *program, at int) []int {
 
 // alike reports whether an instruction does what an operation does, however weakly.
 func alike(operation, instruction *Operation) bool {
+	if operation.Kind == CountedBarrier || operation.Kind == OnMbarrier {
+		return operation.Kind == instruction.Kind && operation.Mode == instruction.Mode && operation.compares == instruction.compares
+	}
 	widened := operation.isNarrowUpdate() && instruction.size == wordSize
 	return operation.Kind == instruction.Kind && (operation.size == instruction.size || widened) && (instruction.compares || !operation.compares)
 }

@@ -22,13 +22,16 @@ const (
 	WarpBarrier
 	WarpVote
 	WarpShuffle
+	// CountedBarrier and OnMbarrier are written in PTX, so their instructions must have the very ordering.
+	CountedBarrier
+	OnMbarrier
 	// Foreign is an instruction that may synchronise in a way that no kernel of cuq's asks for.
 	Foreign
 )
 
 func (k Kind) String() string {
 	return [...]string{"atomic load", "atomic store", "atomic update", "fence", "barrier", "barrier with a vote",
-		"warp barrier", "warp vote", "shuffle", "instruction"}[k]
+		"warp barrier", "warp vote", "shuffle", "barrier with a count", "operation on an mbarrier", "instruction"}[k]
 }
 
 // Operation is an atomic access, a fence or a meeting, of a kernel or of its PTX.

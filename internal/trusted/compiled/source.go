@@ -122,11 +122,29 @@ func describeInstruction(k *kernel.Kernel, statement kernel.Statement) *Operatio
 	case kernel.Fence:
 		op.Kind, op.Mode = Fencing, atomic(in.Ordering, in.Scope)
 	case kernel.Meet:
-		op.Kind, op.name = meetingKind(in), in.Name
+		if op.Kind, op.name = meetingKind(in), in.Name; in.Counted != "" {
+			op.Kind, op.Mode = CountedBarrier, countedMode(in.Counted == "sync")
+		}
 	case kernel.Assign, kernel.Choose, kernel.Pick, kernel.Put, kernel.Require:
 		return nil
 	}
+	switch {
+	case op.Kind > Updating || !op.Mode.Atomic:
+	case holdsOnly(k, op.address, kernel.Counters):
+		return nil
+	case holdsOnly(k, op.address, kernel.Mbarriers):
+		op.Kind, op.size = OnMbarrier, 0
+	}
 	return op
+}
+
+func holdsOnly(k *kernel.Kernel, at kernel.Address, barriers kernel.Barriers) bool {
+	all := k.AllocationsAt(at)
+	return len(all) > 0 && !slices.ContainsFunc(all, func(a int) bool { return k.Allocations[a-1].Holds != barriers })
+}
+
+func countedMode(waits bool) kernel.Mode {
+	return atomic(map[bool]kernel.Ordering{false: kernel.Release, true: kernel.AcqRel}[waits], kernel.Cta)
 }
 
 // operationsOf lists a kernel's plain accesses too.

@@ -61,13 +61,34 @@ func operationOf(s ptx.Statement) *Operation {
 	case "ldmatrix", "stmatrix", "mma", "wmma", "movmatrix":
 		return &Operation{Kind: WarpVote, aligned: true}
 	case "mbarrier":
-		return &Operation{Kind: Foreign}
+		return mbarrierOf(s, has)
+	case "cp":
+		if has("mbarrier::complete_tx::bytes") {
+			return &Operation{Kind: OnMbarrier, Mode: atomic(kernel.Release, kernel.Cta)}
+		}
+		return nil
 	default:
 		return nil
 	}
 }
 
-// barrierOf knows barrier 0 of the whole block, which is the only one that a kernel can ask for.
+func mbarrierOf(s ptx.Statement, has func(string) bool) *Operation {
+	usually := func(ordering kernel.Ordering) kernel.Mode { return modeOf(s, atomic(ordering, kernel.Cta)) }
+	switch {
+	case has("init"), has("inval"): // a kernel has each as a plain store
+		return nil
+	case has("arrive"):
+		return &Operation{Kind: OnMbarrier, Mode: usually(kernel.Release)}
+	case has("expect_tx"):
+		return &Operation{Kind: OnMbarrier, Mode: usually(kernel.Relaxed)}
+	case has("test_wait"), has("try_wait"):
+		return &Operation{Kind: OnMbarrier, Mode: usually(kernel.Acquire), compares: true}
+	default:
+		return &Operation{Kind: Foreign}
+	}
+}
+
+// barrierOf knows barrier 0 of the whole block, and those with a number of threads.
 func barrierOf(s ptx.Statement, has func(string) bool) *Operation {
 	numberIs := func(position int) bool { return slices.Equal(s.Arguments[position].Parts, []string{"0"}) }
 	aligned := s.Opcode == "bar" || has("aligned")
@@ -76,6 +97,8 @@ func barrierOf(s ptx.Statement, has func(string) bool) *Operation {
 		return &Operation{Kind: WarpBarrier}
 	case has("sync") && len(s.Arguments) == 1 && numberIs(0):
 		return &Operation{Kind: BlockBarrier, aligned: aligned}
+	case (has("sync") || has("arrive")) && len(s.Arguments) == 2:
+		return &Operation{Kind: CountedBarrier, Mode: countedMode(has("sync")), aligned: aligned}
 	case has("red") && len(s.Arguments) == 3 && numberIs(1):
 		return &Operation{Kind: BlockVote, aligned: aligned}
 	default:
