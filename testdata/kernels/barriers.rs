@@ -60,6 +60,14 @@ pub unsafe fn wait(bar: *mut u64, parity: u32) {
     }
 }
 
+/// True in one lane of the warp.
+#[inline(always)]
+pub unsafe fn elect() -> bool {
+    let elected: u32;
+    unsafe { asm!("{{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 {}, 1, 0, p; }}", out(reg32) elected, options(nostack)) }
+    elected != 0
+}
+
 #[inline(always)]
 pub fn fence_proxy() {
     unsafe { asm!("fence.proxy.async;", options(nostack)) }

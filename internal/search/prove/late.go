@@ -71,3 +71,16 @@ func (e *explorer) lateCopies(g *probe) (claims []*term.Term) {
 	}
 	return claims
 }
+
+// bulkCopiers has the position of each thread that alone makes the bulk copies of a ring.
+func (e *explorer) bulkCopiers() (all []outline.Owner) {
+	for _, r := range e.PhaseRings() {
+		if r.Slack != 0 && r.Givers == term.One {
+			at := func(axis int) *term.Term {
+				return r.GiverAt[axis].Replace(map[*term.Term]*term.Term{outline.Key: term.Zero})
+			}
+			all = append(all, outline.Owner{at(0), at(1), at(2)})
+		}
+	}
+	return all
+}

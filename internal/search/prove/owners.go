@@ -118,7 +118,7 @@ func (a *attempt) owners(allocation int) iter.Seq[ownership] {
 			writers = append(writers, w)
 		}
 	}
-	formulas := a.ownersAmong(writers)
+	formulas := lists.AppendNew(a.ownersAmong(writers), a.bulkCopiers()...)
 	return func(yield func(ownership) bool) {
 		each := func(effort arith.Effort) bool {
 			return every(formulas, func(owner outline.Owner) bool { return yield(ownership{owner: owner, effort: effort}) })

@@ -40,6 +40,8 @@ func (e *explorer) sampled(t *term.Term, rank, trip int) *term.Term {
 		switch {
 		case leaf.Kind == term.KindInput && leaf.Index <= kernel.BlockDimZ:
 			return term.Int(e.sampleSize(leaf.Index - 1))
+		case e.isBackends(leaf):
+			return term.Zero
 		case leaf.Kind == term.KindInput:
 			return term.Int(sampleInput)
 		case leaf.Index < kernel.FirstLocal:
@@ -48,6 +50,20 @@ func (e *explorer) sampled(t *term.Term, rank, trip int) *term.Term {
 			return term.Int(trip)
 		}
 	})
+}
+
+// isBackends holds of an input that the GPU picks, such as the lane that it elects.
+func (e *explorer) isBackends(t *term.Term) bool {
+	return t.Kind == term.KindInput && t.Index >= kernel.FirstInput && e.Kernel.Inputs[t.Index-kernel.FirstInput].Role == kernel.Backend
+}
+
+// electedLane is the lane that makes an operation, if that is one of those inputs, and else zero.
+func (e *explorer) electedLane(op *ringOperation) *term.Term {
+	lane := term.Zero
+	term.All(lists.Filter(conditionsOf([]access{op.access}), isOfThread)...).Walk(func(sub *term.Term) {
+		lane = pick(e.isBackends(sub), sub, lane)
+	})
+	return lane
 }
 
 func isOfThread(t *term.Term) bool {
@@ -281,7 +297,7 @@ func (e *explorer) nameGivers(r *outline.Ring, c *cluster, gifts []*ringOperatio
 	if size := e.Pin(kernel.BlockSize); !size.IsConst() && first+count*stride >= maxBlock {
 		r.Givers = normal(term.Div(term.Add(size, term.Int(stride-1-first)), term.Int(stride)))
 	}
-	rank := normal(term.Add(term.Int(first), term.Mul(term.Int(stride), outline.Key)))
+	rank := normal(term.Add(term.Add(term.Int(first), e.electedLane(gifts[0])), term.Mul(term.Int(stride), outline.Key)))
 	r.GiverAt = outline.NamedThread{rank, term.Zero, term.Zero, term.Zero, term.Zero, term.Zero}
 	if width, height := e.dimension(0), e.dimension(1); height != term.One || e.dimension(2) != term.One {
 		r.GiverAt[0], r.GiverAt[1], r.GiverAt[2] = term.Mod(rank, width), term.Mod(term.Div(rank, width), height), term.Div(term.Div(rank, width), height)

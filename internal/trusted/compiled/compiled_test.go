@@ -141,7 +141,7 @@ func TestNoWeakenedPTXStaysProved(t *testing.T) {
 		"block/bitonic_sort", "block/histogram_shared", "block/matmul_tiled", "block/reduce_interleaved", "block/reverse_segments",
 		"block/rms_norm", "block/scan_hillis_steele", "block/transpose_tiled", "warp/warp_sum_shuffle",
 		"sync/broadcast_block_scope", "sync/last_block_missing_fence", "sync/mp_relaxed_flag", "sync/spin_lock_relaxed_unlock",
-		"more_counters/flat_ring", "more_counters/named_hand_over",
+		"more_counters/flat_ring", "more_counters/named_signal",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

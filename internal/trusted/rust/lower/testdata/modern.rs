@@ -245,7 +245,7 @@ unsafe fn one_arrival() -> *mut u32 {
 
 unsafe fn arrive(bar: *mut u32) { asm!("mbarrier.arrive.b64 _, [{}];", in(reg64) bar) }
 
-unsafe fn wait(bar: *mut u32) {
+unsafe fn await_phase(bar: *mut u32) {
     let mut done = 0u32;
     while done == 0 {
         asm!("{{ .reg .pred p; mbarrier.try_wait.parity.b64 p, [{1}], 0; selp.u32 {0}, 1, 0, p; }}", out(reg32) done, in(reg64) bar)
@@ -253,7 +253,7 @@ unsafe fn wait(bar: *mut u32) {
 }
 
 /// `before` runs ahead of the copy, and `meanwhile` between it and the wait.
-unsafe fn bulk_copy(x: *const u32, expected: u32, before: impl Fn(*mut u32), meanwhile: impl Fn(*mut u32)) -> u32 {
+unsafe fn bulk_copy<B: Fn(*mut u32), M: Fn(*mut u32)>(x: *const u32, expected: u32, before: B, meanwhile: M) -> u32 {
     let (tile, bar) = (shared!(8), shared!(2));
     if me() == 0 { asm!("mbarrier.init.b64 [{}], 1; fence.proxy.async;", in(reg64) bar) }
     _syncthreads();
@@ -265,7 +265,7 @@ unsafe fn bulk_copy(x: *const u32, expected: u32, before: impl Fn(*mut u32), mea
             in(reg32) window(tile), in(reg64) x, in(reg32) window(bar));
         meanwhile(tile);
     }
-    wait(bar);
+    await_phase(bar);
     tile.add(7).read_volatile()
 }
 
