@@ -194,14 +194,17 @@ func (s *search) fallbacks() []strategy {
 	return all
 }
 
-// observesAtomics reports whether what an atomic reads decides a branch or an address. Otherwise no protocol can help.
-func (s *search) observesAtomics() bool {
-	for site, isNeeded := range s.needs.result {
-		if isNeeded && kernel.IsAtomic(s.kernel.InstructionAt(site)) {
-			return true
+// observesAtomics reports whether what an atomic reads decides a branch or an address, or is told to the block.
+// Otherwise no protocol can help.
+func (s *search) observesAtomics() (observes bool) {
+	flow.Live(s.kernel, func(live flow.Set, _ kernel.Site, instruction kernel.Instruction) {
+		if isNeeded := stepBack(live, instruction); kernel.IsAtomic(instruction) {
+			observes = observes || isNeeded
+		} else if maySignal(s.kernel, instruction) {
+			live.AddVars(storedOperands(instruction)...)
 		}
-	}
-	return false
+	})
+	return observes
 }
 
 // withLemmas adds the strategies that a proof by hand cannot follow. They come first where a kernel plainly needs them.
