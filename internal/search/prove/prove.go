@@ -172,7 +172,7 @@ func (s *search) fallbacks() []strategy {
 	var all []strategy
 	meets, atomics := s.whole.Meets, s.observesAtomics()
 	if holdsBarriers(s.kernel) && s.phased() != nil { // no other rule says what their cells hold
-		return []strategy{{}, {rings: true, uniformValues: meets}, {rings: true, uniformValues: meets, thorough: true}}
+		return []strategy{{}, {rings: true, uniformValues: meets}}
 	}
 	if atomics || len(s.kernel.Contract.Protocols) > 0 {
 		all = lists.AppendNew(all, strategy{protocols: true}, strategy{protocols: true, uniformValues: meets}, strategy{rings: true})

@@ -246,7 +246,9 @@ func (e *explorer) cellsOf(all, atomics []*ringOperation) (cells outline.Cells, 
 			return found.cells, !found.startsAnyhow
 		}
 	}
-	for _, op := range lists.Filter(all, func(op *ringOperation) bool { return !op.Touch.Mode.Atomic && op.stores() }) {
+	for _, op := range lists.Filter(all, func(op *ringOperation) bool {
+		return !op.Touch.Mode.Atomic && op.stores() && op.Touch.Size == cells.Type.Size()
+	}) {
 		round, known := op.round()
 		switch {
 		case cells.Start == nil && known && isUniform(op.Gave):

@@ -43,13 +43,16 @@ func holdsBarriers(k *kernel.Kernel) bool {
 	return slices.ContainsFunc(k.Allocations, func(a kernel.Allocation) bool { return a.Holds != 0 })
 }
 
+func mayBeBarrier(k *kernel.Kernel, at kernel.Address) bool {
+	return slices.ContainsFunc(k.AllocationsAt(at), func(a int) bool { return k.Allocations[a-1].Holds != 0 })
+}
+
 // AwaitsBarrier reports whether a loop polls an mbarrier, or a barrier with a number of threads.
 func AwaitsBarrier(k *kernel.Kernel, l *flow.Loop) bool {
 	return slices.ContainsFunc(l.Blocks, func(block int) bool {
 		return slices.ContainsFunc(k.Blocks[block].Statements, func(s kernel.Statement) bool {
 			at, accesses := kernel.AddressOf(s.Instruction)
-			allocation, _ := orZero(at.Allocation).Small()
-			return accesses && allocation > 0 && k.Allocations[allocation-1].Holds != 0
+			return accesses && kernel.IsAtomic(s.Instruction) && mayBeBarrier(k, at)
 		})
 	})
 }
@@ -78,7 +81,7 @@ func newPhasing(k *kernel.Kernel, loops map[int]*flow.Loop) *phasing {
 			site := kernel.Site{Block: b, Index: i}
 			switch in := statement.Instruction.(type) {
 			case kernel.Update:
-				if allocation, _ := in.Address.Allocation.Small(); allocation > 0 && k.Allocations[allocation-1].Holds != 0 && !in.Condition.IsConst() {
+				if mayBeBarrier(k, in.Address) && in.Scope == kernel.Cta && !in.Condition.IsConst() {
 					f.exitAfter(k, site, in.Target, innermost)
 					f.successes[site] = in.Condition
 				}

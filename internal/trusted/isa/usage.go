@@ -49,6 +49,8 @@ type usage struct {
 	*Machine
 	// in has the allocations that accesses of each role reach.
 	in map[role]ir.Options
+	// holders are the allocations that are kept for mbarriers. Any choice is sound, since every access is checked against it.
+	holders ir.Options
 	// late has a flight for each destination. A thread follows 16 bytes of one of its bulk copies, which never completes.
 	// Whoever waits for that copy goes no further, and any other access to those bytes races with it.
 	late []flight
@@ -75,8 +77,8 @@ func (m *Machine) checkMbarriers() {
 		return
 	}
 	for _, allocation := range u.mbarriers() {
-		if number, _ := allocation.Small(); m.IsIn(allocation, kernel.Shared) {
-			m.Kernel.Allocations[number-1].Holds = kernel.Mbarriers
+		if number, _ := allocation.Small(); m.IsIn(allocation, kernel.Shared) && !u.holdsData(order, allocation) {
+			m.Kernel.Allocations[number-1].Holds, u.holders = kernel.Mbarriers, append(u.holders, allocation)
 		}
 	}
 	for _, flag := range []*int{&u.initialised, &u.invalidated, &u.hasAcquired, &u.hasInvalidated, &u.unfencedStore, &u.unfencedInit} {
@@ -130,6 +132,18 @@ func (u *usage) mbarriers() ir.Options {
 		all = all.Union(append(ir.Options{}, u.in[what]...))
 	}
 	return all
+}
+
+// holdsData reports whether some access that is surely to an allocation has another type than an mbarrier.
+func (u *usage) holdsData(blocks []int, allocation *term.Term) bool {
+	return slices.ContainsFunc(blocks, func(block int) bool {
+		return slices.ContainsFunc(u.Kernel.Blocks[block].Statements, func(s kernel.Statement) bool {
+			load, loads := s.Instruction.(kernel.Load)
+			store, stores := s.Instruction.(kernel.Store)
+			return loads && load.Address.Allocation == allocation && u.Kernel.Type(load.Target) != term.U64 ||
+				stores && store.Address.Allocation == allocation && store.Type != term.U64
+		})
+	})
 }
 
 func (u *usage) set(local int, value *term.Term) {
@@ -229,7 +243,9 @@ func (u *usage) access(instruction kernel.Instruction, at kernel.Address, what r
 		}
 	}
 	if what < initialises {
-		u.Undecided(kernel.Memory, isAmong(at, u.mbarriers()), "makes an ordinary access to an array that holds an mbarrier")
+		u.Undecided(kernel.Memory, isAmong(at, u.holders), "makes an ordinary access to an array that holds an mbarrier")
+	} else {
+		u.Undecided(kernel.Memory, term.Not(isAmong(at, u.holders)), "keeps an mbarrier in an array with other data")
 	}
 	isWatched := term.Equal(nameOf(at), term.Var(u.watched))
 	switch what {

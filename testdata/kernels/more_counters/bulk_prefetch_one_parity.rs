@@ -15,7 +15,7 @@ use barriers::*;
 //@ requires block_dim.x == 64 && x.len() >= grid_dim.x * tiles * 64 && x.is_aligned_to(16) && out.len() >= grid_dim.x * 64
 //@ requires block_dim.y == 1 && block_dim.z == 1 && grid_dim.y == 1 && grid_dim.z == 1
 #[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn bulk_prefetch_bug(x: *const f32, out: *mut f32, tiles: usize) {
+pub unsafe extern "ptx-kernel" fn bulk_prefetch_one_parity(x: *const f32, out: *mut f32, tiles: usize) {
     unsafe {
         let (ring, full) = (gpu::shared!(f32; 192; align 16), gpu::shared!(u64; 3));
         let (b, t) = (gpu::block_idx_x() as usize, gpu::thread_idx_x() as usize);
