@@ -150,7 +150,8 @@ Proof.
   set (covered := Build_covered_run run o all within covering).
   pose proof (fun goals whys proved => proj2 (Forall_forall _ _) (discharged_sound within goals whys proved))
     as all_valid.
-  apply all_valid in agreed, proved. pose proof (@links_hold run covered agreed steady) as links.
+  apply all_valid in agreed, proved. apply Forall_app, proj1 in agreed.
+  pose proof (@links_hold run covered agreed steady) as links.
   exact (conj (@results_compatible run covered agreed links strict some proved)
               (@promises_are_kept run covered agreed links strict some proved)).
 Qed.

@@ -74,7 +74,7 @@ Qed.
 Lemma slot_eqb_spec (s t : slot) : reflect (s = t) (slot_eqb s t).
 Proof.
   apply iff_reflect. split.
-  - intros <-. destruct s as [|[]| |[]| |? []|]; cbn [slot_eqb];
+  - intros <-. destruct s as [|[]| |[]| | |]; cbn [slot_eqb];
       now rewrite ?Pos.eqb_refl, ?Nat.eqb_refl, ?internal_note_dec_lb.
   - destruct s, t; try easy; cbn [slot_eqb].
     + now intros ->%Pos.eqb_eq.
