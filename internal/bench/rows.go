@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -69,8 +70,12 @@ func (b *bench) unknown() string {
 	var times []time.Duration
 	b.mayStayOpen = true
 	defer func() { b.mayStayOpen = false }()
+	var files []string
 	for line := range strings.Lines(b.read(filepath.Join(kernels, "open.txt"))) {
-		times = append(times, b.verify(filepath.Join(kernels, strings.Fields(line)[0])).wall)
+		files = append(files, filepath.Join(kernels, strings.Fields(line)[0]))
+	}
+	for _, file := range slices.Compact(files) {
+		times = append(times, b.verify(file, "--arch=sm_90").wall)
 	}
 	return b.floors(percentile(times, 50)) + " floors"
 }
