@@ -2,6 +2,7 @@ package isa
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cuq-verifier/cuq/internal/trusted/flow"
 	"github.com/cuq-verifier/cuq/internal/trusted/ir"
@@ -34,6 +35,12 @@ const CounterPhases = 1 << 16
 // WatchedWarp names the input that picks a warp. A proof covers every pick, so no warp arrives twice in a phase.
 const WatchedWarp = "the warp whose arrivals are watched"
 
+// countedCall has a marker with its other two fields as operands.
+type countedCall struct {
+	marker      int
+	id, isWhole *term.Term
+}
+
 // countedBarrier is bar.sync or bar.arrive with a number of threads. If they are all, and none only arrives, it is a meeting.
 func (e *Executor) countedBarrier() {
 	in, id, count := e.Current, e.word(0), e.word(1)
@@ -43,9 +50,9 @@ func (e *Executor) countedBarrier() {
 	e.Seen.Arrives = e.Seen.Arrives || in.Mode == "arrive"
 	e.Defined(term.Less(id, term.Int(blockBarriers)), "names a barrier that its block does not have")
 	e.Defined(term.And(term.Less(term.Zero, count), term.IsMultiple(count, kernel.WarpSize)), "gives a barrier a count that is no number of whole warps")
-	e.counted[e.marker(id)] = true
 	warps := term.Sub(e.BlockSize(), term.Sub(e.Rank(), e.Lane()))
-	isWhole := term.And(term.Truth(!e.Lifted.Arrives), term.Equal(count, e.BlockSize()))
+	isWhole := e.Simplify(term.And(term.Truth(!e.Lifted.Arrives), term.Equal(count, e.BlockSize())))
+	e.counted = append(e.counted, countedCall{e.marker(id, isWhole), id, isWhole})
 	e.When(isWhole, func() {
 		if in.Aligned {
 			e.meetCounted(true, meetings.Converged, kernel.Ballot, kernel.EveryLane, term.Zero)
@@ -145,12 +152,20 @@ func (m *Machine) startCounters() {
 	}
 }
 
-// refuseMixed stops at a counted barrier that may be one which the kernel also uses without a count.
+// refuseMixed stops at a counted barrier that may be one which the kernel also uses without a count,
+// or as a meeting. Its counter does not see those arrivals.
 func (m *Machine) refuseMixed(instruction kernel.Instruction) {
 	marker, ok := instruction.(kernel.Choose)
-	if !ok || !m.counted[marker.Target] {
+	if !ok || !slices.ContainsFunc(m.counted, func(call countedCall) bool { return call.marker == marker.Target }) {
 		return
 	}
+	// A condition on another call's locals cannot be told here.
+	mayHold := func(of, condition *term.Term) *term.Term { return term.Or(term.Truth(len(of.Vars()) > 0), condition) }
+	isMet := term.Zero
+	for _, other := range m.counted {
+		isMet = term.Or(isMet, term.And(mayHold(other.isWhole, other.isWhole), mayHold(other.id, term.Equal(marker.Operands[0], other.id))))
+	}
+	m.Undecided(kernel.Barrier, term.And(term.Not(marker.Operands[1]), isMet), "uses a barrier both for the whole block and for a part of it")
 	for id := range blockBarriers {
 		if same := m.Simplify(term.Equal(marker.Operands[0], term.Int(id))); m.uncounted[id] && same.IsTrue() {
 			m.Unsupported("a barrier that is used both with and without a number of threads")

@@ -26,11 +26,14 @@ type Machine struct {
 	reduction *kernel.Span
 	// copySteps has what the markers of asynchronous copies stand for, by their targets.
 	copySteps map[int]copyStep
-	// counters is the allocation of the barriers that count threads, if there are any. counted has the
-	// targets of their markers, and uncounted the numbers of the other barriers.
-	counters           int
-	counted, uncounted flow.Set
-	watchedWarp        *term.Term
+	// counters is the allocation of the barriers that count threads, if there are any. counted has their
+	// calls in order, and uncounted the numbers of the other barriers.
+	counters    int
+	counted     []countedCall
+	uncounted   flow.Set
+	watchedWarp *term.Term
+	// token is zero until an arrival or a wait has one.
+	token lastToken
 	// uses has what the markers of mbarriers and bulk copies stand for.
 	uses map[int]use
 }
@@ -39,7 +42,7 @@ type Machine struct {
 func NewMachine(b *ir.Builder, site func() any) *Machine {
 	return &Machine{
 		Builder: b, site: site, meetings: map[any]int{}, leaders: map[*term.Term]*term.Term{}, readOnly: map[*term.Term]kernel.Span{},
-		copySteps: map[int]copyStep{}, counted: flow.Set{}, uncounted: flow.Set{}, uses: map[int]use{},
+		copySteps: map[int]copyStep{}, uncounted: flow.Set{}, uses: map[int]use{},
 	}
 }
 

@@ -87,18 +87,41 @@ func (e *Executor) changeMbarrier() {
 		e.Emit(kernel.Store{Type: term.U64, Address: e.mbarrierAt(invalidates, *in.Address, in.Space), Value: term.Zero})
 	case "arrive":
 		e.Undecided(kernel.Memory, term.Equal(count, term.Zero), "arrives at an mbarrier with a count of 0")
-		e.setResult(0, term.U64, e.advance(arrives, *in.Address, in.Space, ordering, count, term.Zero))
+		e.giveToken(e.advance(arrives, *in.Address, in.Space, ordering, count, term.Zero))
 	case "expect_tx":
 		e.advance(inspects, *in.Address, in.Space, kernel.Relaxed, term.Zero, count)
 	default:
-		e.setResult(0, term.U64, e.advance(arrives, *in.Address, in.Space, ordering, term.One, count))
+		e.giveToken(e.advance(arrives, *in.Address, in.Space, ordering, term.One, count))
 	}
 }
 
-// advance takes from the arrivals that an mbarrier awaits and adds to its bytes, and returns its value before.
-func (e *Executor) advance(what role, address ptx.Address, space ptx.Space, ordering kernel.Ordering, arrivals, bytes *term.Term) *term.Term {
-	change := term.Sub(bytes, times(ArrivalWeight, arrivals))
-	found := Mbarrier{e.Update(term.U64, e.mbarrierAt(what, address, space), ir.Update{Success: ordering, Scope: kernel.Cta,
+// lastToken has the locals in which a thread remembers its last token. The token's bits are opaque, so a wait
+// takes the phase from here. name is that of the mbarrier, or zero once the thread has synchronised in another way.
+type lastToken struct{ bits, state, name int }
+
+func (m *Machine) lastToken() lastToken {
+	if m.token == (lastToken{}) {
+		first := m.NewLocals(kernel.Local{Type: term.U64}, 2)
+		m.token = lastToken{first, first + 1, m.NewLocals(kernel.Local{Type: term.Integer}, 1)}
+	}
+	return m.token
+}
+
+func (e *Executor) giveToken(at kernel.Address, state Mbarrier) {
+	if len(e.Current.Results) == 0 || e.Current.Results[0].Kind == ptx.Sink {
+		return
+	}
+	last, bits := e.lastToken(), e.AnyValue(term.U64, "")
+	e.Emit(kernel.Assign{Target: last.bits, Value: bits})
+	e.Emit(kernel.Assign{Target: last.state, Value: state.Term})
+	e.Emit(kernel.Assign{Target: last.name, Value: e.Simplify(nameOf(at))})
+	e.setResult(0, term.U64, bits)
+}
+
+// advance takes from the arrivals that an mbarrier awaits and adds to its bytes. It returns its place, and its value before.
+func (e *Executor) advance(what role, address ptx.Address, space ptx.Space, ordering kernel.Ordering, arrivals, bytes *term.Term) (kernel.Address, Mbarrier) {
+	at, change := e.mbarrierAt(what, address, space), term.Sub(bytes, times(ArrivalWeight, arrivals))
+	found := Mbarrier{e.Update(term.U64, at, ir.Update{Success: ordering, Scope: kernel.Cta,
 		Change: func(old *term.Term) (_, _ *term.Term) {
 			return term.One, term.Add(Mbarrier{old}.Current().Term, change)
 		},
@@ -114,18 +137,22 @@ func (e *Executor) advance(what role, address ptx.Address, space ptx.Space, orde
 		e.Undecided(kernel.Memory, term.Not(term.Within(term.Int(NoBytes-MostBytes), awaited, term.Int(NoBytes+MostBytes))),
 			"has an mbarrier count more bytes than it can")
 	}
-	return before.Term
+	return at, before
 }
 
 // testMbarrier is an update, since only that acquires on success alone.
 func (e *Executor) testMbarrier() {
 	in := e.Current
-	parity, token := e.word(0), Mbarrier{}
+	what, parity := awaitsParity, e.word(0)
 	if in.Mode != "parity" {
-		token.Term = e.Number(in.Sources[0], term.U64)
-		parity = token.Phase()
+		what, parity = awaitsToken, Mbarrier{term.Var(e.lastToken().state)}.Phase()
 	}
-	state := Mbarrier{e.Update(term.U64, e.mbarrierAt(inspects, *in.Address, in.Space), ir.Update{
+	at := e.mbarrierAt(what, *in.Address, in.Space)
+	if what == awaitsToken {
+		isLast := term.And(term.Equal(e.Number(in.Sources[0], term.U64), term.Var(e.token.bits)), term.Equal(nameOf(at), term.Var(e.token.name)))
+		e.Undecided(kernel.Memory, term.Not(isLast), "waits with another token than that of its last arrival, or has synchronised since")
+	}
+	state := Mbarrier{e.Update(term.U64, at, ir.Update{
 		Success: orderings[cmp.Or(in.Semantics, ptx.Acquire)], Scope: kernel.Cta,
 		Change: func(old *term.Term) (_, _ *term.Term) {
 			now := Mbarrier{old}.Current()
@@ -133,10 +160,9 @@ func (e *Executor) testMbarrier() {
 		},
 	})}.Current()
 	e.requireLive(state)
-	if token.Term != nil {
-		age := term.Mod(term.Sub(state.Phase(), token.Phase()), term.Int(MbarrierPhases))
-		e.Undecided(kernel.Memory, term.Or(term.Less(term.One, age), term.NotEqual(token.Expected(), state.Expected())),
-			"waits with a token that is not of an mbarrier's last two phases")
+	if what == awaitsToken {
+		age := term.Mod(term.Sub(state.Phase(), parity), term.Int(MbarrierPhases))
+		e.Undecided(kernel.Memory, term.Less(term.One, age), "waits with a token that is not of an mbarrier's last two phases")
 	} else {
 		e.Undecided(kernel.Memory, term.Less(term.One, parity), "waits for a parity that is neither 0 nor 1")
 	}

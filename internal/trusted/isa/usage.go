@@ -24,6 +24,8 @@ const (
 	invalidates
 	arrives
 	completes
+	awaitsParity
+	awaitsToken
 	inspects
 	// mayBeLate has the allocation, the offset and the size of a bulk copy's destination. It holds if that copy is late.
 	mayBeLate
@@ -94,11 +96,19 @@ func (m *Machine) checkMbarriers() {
 				for local := firstGhost; local < u.watched; local++ { // tidying does not know that they start as zero
 					u.set(local, term.Zero)
 				}
+				if m.token != (lastToken{}) {
+					for _, local := range []int{m.token.bits, m.token.state, m.token.name} {
+						u.set(local, term.Zero)
+					}
+				}
 				m.Emit(kernel.Choose{Target: u.watched})
 			}
 			u.emitAll(statements)
 			if _, returns := old.Terminator.(kernel.Return); returns {
 				u.owesNothing()
+				for _, fl := range u.late { // the block might end, or invalidate the mbarrier, before the copy does
+					u.Undecided(kernel.Memory, term.Var(fl.ends), "returns before it knows that its bulk copy is complete")
+				}
 			}
 		})
 	}
@@ -223,6 +233,9 @@ func (u *usage) emit(instruction kernel.Instruction, what role) {
 	if acquires(instruction) {
 		u.set(u.hasAcquired, term.One)
 		u.set(u.published, term.Zero)
+		if what != awaitsToken && u.token != (lastToken{}) { // else a token could be so old that the phase has wrapped
+			u.set(u.token.name, term.Zero)
+		}
 	}
 	if releases(instruction) {
 		for _, fl := range u.late {
@@ -270,6 +283,10 @@ func (u *usage) access(instruction kernel.Instruction, at kernel.Address, what r
 		u.set(u.hasInvalidated, term.One)
 	case arrives, completes:
 		u.publish(instruction, at, what)
+	case awaitsParity, awaitsToken:
+		if !acquires(instruction) { // the model would order the thread's own copy all the same
+			u.Undecided(kernel.Race, isAmong(at, u.in[completes]), "waits for a bulk copy without acquiring it")
+		}
 	case writesDestination, inspects, mayBeLate, fencesInits, fencesAll:
 	}
 }

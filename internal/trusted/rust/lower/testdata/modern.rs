@@ -253,7 +253,7 @@ unsafe fn await_phase(bar: *mut u32) {
 }
 
 /// `before` runs ahead of the copy, and `meanwhile` between it and the wait.
-unsafe fn bulk_copy<B: Fn(*mut u32), M: Fn(*mut u32)>(x: *const u32, expected: u32, before: B, meanwhile: M) -> u32 {
+unsafe fn start_bulk_copy<B: Fn(*mut u32), M: Fn(*mut u32)>(x: *const u32, expected: u32, before: B, meanwhile: M) -> (*mut u32, *mut u32) {
     let (tile, bar) = (shared!(8), shared!(2));
     if me() == 0 { asm!("mbarrier.init.b64 [{}], 1; fence.proxy.async;", in(reg64) bar) }
     _syncthreads();
@@ -265,6 +265,11 @@ unsafe fn bulk_copy<B: Fn(*mut u32), M: Fn(*mut u32)>(x: *const u32, expected: u
             in(reg32) window(tile), in(reg64) x, in(reg32) window(bar));
         meanwhile(tile);
     }
+    (tile, bar)
+}
+
+unsafe fn bulk_copy<B: Fn(*mut u32), M: Fn(*mut u32)>(x: *const u32, expected: u32, before: B, meanwhile: M) -> u32 {
+    let (tile, bar) = start_bulk_copy(x, expected, before, meanwhile);
     await_phase(bar);
     tile.add(7).read_volatile()
 }
@@ -305,3 +310,42 @@ pub unsafe fn one_warp_arrives_twice_unknown() { if me() < 32 { asm!("bar.arrive
 pub unsafe fn warps_give_different_counts_unknown() {
     if me() < 32 { asm!("bar.arrive 1, 96;") } else if me() < 64 { asm!("bar.arrive 1, 64;") }
 }
+
+//@ requires block_dim.x == 128
+pub unsafe fn one_barrier_for_a_part_and_the_whole_unknown() {
+    if me() < 64 { asm!("barrier.sync 1, 64;") }
+    asm!("barrier.sync 1, 128;")
+}
+
+unsafe fn token_of(bar: *mut u32) -> u64 {
+    let token: u64;
+    asm!("mbarrier.arrive.b64 {}, [{}];", out(reg64) token, in(reg64) bar);
+    token
+}
+
+/// Both threads arrive at the first of two mbarriers, and `awaited` gives the one that they wait for.
+unsafe fn with_token<A: Fn(*mut u32) -> *mut u32>(awaited: A) {
+    let bars = shared!(4);
+    if me() == 0 { asm!("mbarrier.init.b64 [{0}], 2; mbarrier.init.b64 [{0}+8], 2;", in(reg64) bars) }
+    _syncthreads();
+    let (token, mut done) = (token_of(bars), 0u32);
+    let bar = awaited(bars);
+    while done == 0 {
+        asm!("{{ .reg .pred p; mbarrier.test_wait.b64 p, [{1}], {2}; selp.u32 {0}, 1, 0, p; }}", out(reg32) done, in(reg64) bar, in(reg64) token)
+    }
+}
+
+//@ requires block_dim.x == 2
+pub unsafe fn own_token_proved() { with_token(|bars| bars) }
+
+//@ requires block_dim.x == 2
+pub unsafe fn token_of_another_mbarrier_unknown() { with_token(|bars| { arrive(bars.add(2)); bars.add(2) }) }
+
+//@ requires block_dim.x == 2
+pub unsafe fn token_from_before_a_barrier_unknown() { with_token(|bars| { _syncthreads(); bars }) }
+
+//@ requires block_dim.x == 1
+pub unsafe fn bits_of_a_token_refuted() { assert!(token_of(one_arrival()) != 0) }
+
+//@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
+pub unsafe fn copy_that_outlives_its_block_unknown(x: *const u32) { start_bulk_copy(x, 32, |_| {}, |_| {}); }
