@@ -34,7 +34,7 @@ func (s ringEvent) each(f func(ringEvent) *term.Term) (all []*term.Term) {
 func (s ringEvent) own(n RingNote) *term.Term { return s.ghost(OfRing(s.number, n)) }
 
 func (s ringEvent) ownKey() *term.Term {
-	return s.applied(s.Ring.Key, s.coordinates(kernel.ThreadX, kernel.FirstLocal)...)
+	return s.applied(s.Key, s.coordinates(kernel.ThreadX, kernel.FirstLocal)...)
 }
 
 func (s ringEvent) nearGiver() *term.Term {
@@ -99,12 +99,12 @@ func (s ringEvent) isSane() *term.Term {
 		counted = term.Equal(givers, term.One)
 	}
 	numbers := s.Size > 0 && s.Stride > 0 && s.Grain > 0 && s.Extra >= 0 && s.Play >= 0 && s.Slack >= 0 && s.Slack < s.Usual &&
-		s.IsShared(s.Ring.Cells.Allocation) == s.Confined && (!s.Alone || s.Slack == 0 && !s.isLazy())
+		s.IsShared(s.Cells.Allocation) == s.Confined && (!s.Alone || s.Slack == 0 && !s.isLazy())
 	return term.All(term.Truth(numbers), counted, term.AtMost(term.Zero, first), term.AtMost(term.Zero, odd),
-		term.AtMost(term.Add(first, odd), givers), s.begins(s.applied(s.Ring.Cells.Start, s.offset), term.Zero))
+		term.AtMost(term.Add(first, odd), givers), s.begins(s.applied(s.Cells.Start, s.offset), term.Zero))
 }
 
-func (s ringEvent) onRing() *term.Term { return term.And(s.operation(s.Ring.Cells), s.Has(s.offset)) }
+func (s ringEvent) onRing() *term.Term { return term.And(s.operation(s.Cells), s.Has(s.offset)) }
 
 func (s ringEvent) gives() *term.Term {
 	if s.isLazy() {
@@ -230,7 +230,7 @@ func (s ringEvent) seesRight() *term.Term {
 }
 
 func (s ringEvent) keepsRing() *term.Term {
-	return term.All(s.keepsCells(s.Ring.Cells), term.Implies(s.onRing(), s.isSane()),
+	return term.All(s.keepsCells(s.Cells), term.Implies(s.onRing(), s.isSane()),
 		term.Implies(s.gives(), term.And(s.mayGive(), term.Implies(term.Implies(s.loads, s.findsOpen()), s.givesRight()))),
 		term.Implies(term.All(term.Not(s.gives()), s.stores, s.onRing()), term.And(s.loads, term.Equal(s.gave, s.renewed(s.got)))),
 		term.Implies(s.sees(), s.seesRight()))
@@ -263,7 +263,7 @@ type Premises struct{ OnRing, MayGive, IsAwaited *term.Term }
 // Premises takes the offset of such an access.
 func (c *Checker) Premises(x *Context, ring int, offset *term.Term) Premises {
 	s := c.phasedEvent(term.Var, func(slot Slot) *term.Term { return x.Store[slot] }).ofRing(ring)
-	s.place(s.Ring.Cells.Allocation, offset)
+	s.place(s.Cells.Allocation, offset)
 	s.strong, s.loads = term.One, term.One
 	return Premises{s.onRing(), s.mayGive(), term.Equal(offset, s.CellOf(s.awaited()))}
 }
@@ -283,7 +283,7 @@ func (c *Checker) watchRings(x *Context, instruction kernel.Instruction, touch *
 	for _, slot := range c.RingNotes() {
 		next[slot] = s.ofRing(slot.Local).next(RingNote(slot.Field))
 	}
-	legal = term.All(s.keepsCells(s.Ring.Cells), term.One, term.One, term.All(s.each(ringEvent.keepsRing)...))
+	legal = term.All(s.keepsCells(s.Cells), term.One, term.One, term.All(s.each(ringEvent.keepsRing)...))
 	guarantee = term.All(append(s.each(ringEvent.ringGuarantee), s.each(func(now ringEvent) *term.Term {
 		if now.Slack == 0 {
 			return term.One

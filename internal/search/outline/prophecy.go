@@ -225,10 +225,12 @@ func (p *Pairs) duties(a view, q *Query) []*term.Term {
 	if prophecy.Tabled {
 		duties[inOrderDuty] = inOrder
 	}
-	if q.Kind == kernel.Shuffle {
+	switch q.Kind {
+	case kernel.Shuffle:
 		duties[promiseDuty] = promised(prophecy.Promise, term.Wrap(term.U32, q.Given), a.lane(), q.Key)
-	} else if q.Kind == kernel.Ballot {
+	case kernel.Ballot:
 		duties[promiseDuty] = term.If(q.Given, promised(prophecy.Promise, term.One, a.lane(), q.Key), promised(prophecy.Promise, term.Zero, a.lane(), q.Key))
+	default:
 	}
 	return duties
 }

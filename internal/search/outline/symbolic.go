@@ -203,12 +203,14 @@ func plus(known, amount *term.Term) *term.Term {
 
 // vote mirrors [vote_of]. It is nil unless the answer has a bit for each lane.
 func (c *Checker) vote(x *Context, meet kernel.Meet) *term.Term {
-	if meet.Kind == kernel.Match {
+	switch meet.Kind {
+	case kernel.Match:
 		return c.Operand(x, term.Equal(meet.Value, meet.Source))
-	} else if meet.Kind == kernel.Ballot {
+	case kernel.Ballot:
 		return c.Operand(x, meet.Value)
+	default:
+		return nil
 	}
-	return nil
 }
 
 func (c *Checker) noteMeeting(x *Context, target int, meeting *Meeting, source, vote *term.Term) {

@@ -50,7 +50,7 @@ func (s ringEvent) announces(a Announcement) *term.Term {
 }
 
 func (s ringEvent) isFinishing() *term.Term {
-	return term.All(s.opened(s.Ring.Cells), term.Equal(s.offset, s.CellOf(s.own(Finished))), s.isGiver(), s.isRipe())
+	return term.All(s.opened(s.Cells), term.Equal(s.offset, s.CellOf(s.own(Finished))), s.isGiver(), s.isRipe())
 }
 
 func (s ringEvent) meetsGiver(l Level) *term.Term {
@@ -66,7 +66,7 @@ func (s ringEvent) meetsGiver(l Level) *term.Term {
 
 func (s ringEvent) precedesIn(other ringEvent) *term.Term {
 	steps, withheld := other.learntSteps(), s.own(Withheld)
-	ordered := term.Or(term.All(s.isGiver(), term.Not(s.onCell(s.Ring.Cells)), term.Less(s.own(Finished), steps)),
+	ordered := term.Or(term.All(s.isGiver(), term.Not(s.onCell(s.Cells)), term.Less(s.own(Finished), steps)),
 		term.And(term.Less(term.Zero, withheld), term.AtMost(withheld, steps)))
 	for _, d := range slices.Backward(s.Deadlines) {
 		ordered = term.Or(ordered, term.And(s.meetsGiver(d.Level), term.Less(s.left(d.Level), s.applied(d.After, term.Sub(steps, term.One), s.ownKey()))))

@@ -243,9 +243,9 @@ func (f *forecaster) setsAlone(in kernel.Instruction) bool {
 }
 
 func (f *forecaster) foretell(target int, key, detail *term.Term, p outline.Prophecy) (number int) {
-	number = len(f.forecast.Prophecies)
-	f.forecast.Prophecies = append(f.forecast.Prophecies, p)
-	f.forecast.Sites = append(f.forecast.Sites, outline.ProphecySite{Target: target, In: number, Key: key, Detail: detail})
+	number = len(f.Prophecies)
+	f.Prophecies = append(f.Prophecies, p)
+	f.Sites = append(f.Sites, outline.ProphecySite{Target: target, In: number, Key: key, Detail: detail})
 	return number
 }
 
@@ -347,7 +347,7 @@ func (f *forecaster) foretellPoll(meet kernel.Meet, at *visit) {
 		}
 	}
 	if number := f.foretell(meet.Target, key, index, p); meet.Kind == kernel.Ballot && p.Tabled {
-		o.answers[at.result] = f.forecast.ResultAt(number, outline.PromisedKey)
+		o.answers[at.result] = f.ResultAt(number, outline.PromisedKey)
 	}
 	if count := at.Store[outline.Count(outline.OfWarp)]; count == nil || mentions(count, f.isReceived) {
 		f.publishAround(at.Block, key)
@@ -441,8 +441,8 @@ func (f *forecaster) foretellDraw(u kernel.Update, at *visit) {
 		}
 	}
 	f.draws = append(f.draws, draw{u.Target, term.Implies(drew, term.And(
-		term.Equal(outline.PromisedValue, f.forecast.ResultAt(number, outline.PromisedKey)),
-		term.Equal(f.inPromise(amount), f.forecast.AmountAt(number, outline.PromisedKey))))})
+		term.Equal(outline.PromisedValue, f.ResultAt(number, outline.PromisedKey)),
+		term.Equal(f.inPromise(amount), f.AmountAt(number, outline.PromisedKey))))})
 }
 
 func (f *forecaster) foretellShuffle(meet kernel.Meet) {
