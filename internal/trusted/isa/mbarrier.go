@@ -111,11 +111,12 @@ func (e *Executor) giveToken(at kernel.Address, state Mbarrier) {
 	if len(e.Current.Results) == 0 || e.Current.Results[0].Kind == ptx.Sink {
 		return
 	}
-	last, bits := e.lastToken(), e.AnyValue(term.U64, "")
-	e.Emit(kernel.Assign{Target: last.bits, Value: bits})
+	last := e.lastToken()
+	// Any value, though in a search for a fault the tokens of two phases differ.
+	e.Emit(kernel.Assign{Target: last.bits, Value: term.Wrap(term.U64, term.Add(state.Phase(), e.AnyValue(term.U64, "")))})
 	e.Emit(kernel.Assign{Target: last.state, Value: state.Term})
 	e.Emit(kernel.Assign{Target: last.name, Value: e.Simplify(nameOf(at))})
-	e.setResult(0, term.U64, bits)
+	e.setResult(0, term.U64, term.Var(last.bits))
 }
 
 // advance takes from the arrivals that an mbarrier awaits and adds to its bytes. It returns its place, and its value before.
@@ -151,6 +152,7 @@ func (e *Executor) testMbarrier() {
 	if what == awaitsToken {
 		isLast := term.And(term.Equal(e.Number(in.Sources[0], term.U64), term.Var(e.token.bits)), term.Equal(nameOf(at), term.Var(e.token.name)))
 		e.Undecided(kernel.Memory, term.Not(isLast), "waits with another token than that of its last arrival, or has synchronised since")
+		parity = term.If(isLast, parity, e.MadeUp(term.Bool, "the phase of a token"))
 	}
 	state := Mbarrier{e.Update(term.U64, at, ir.Update{
 		Success: orderings[cmp.Or(in.Semantics, ptx.Acquire)], Scope: kernel.Cta,

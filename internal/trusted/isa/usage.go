@@ -106,9 +106,7 @@ func (m *Machine) checkMbarriers() {
 			u.emitAll(statements)
 			if _, returns := old.Terminator.(kernel.Return); returns {
 				u.owesNothing()
-				for _, fl := range u.late { // the block might end, or invalidate the mbarrier, before the copy does
-					u.Undecided(kernel.Memory, term.Var(fl.ends), "returns before it knows that its bulk copy is complete")
-				}
+				u.hasNoLateCopy("returns")
 			}
 		})
 	}
@@ -233,9 +231,10 @@ func (u *usage) emit(instruction kernel.Instruction, what role) {
 	if acquires(instruction) {
 		u.set(u.hasAcquired, term.One)
 		u.set(u.published, term.Zero)
-		if what != awaitsToken && u.token != (lastToken{}) { // else a token could be so old that the phase has wrapped
-			u.set(u.token.name, term.Zero)
-		}
+	}
+	// Else a token could be so old that the phase has wrapped.
+	if u.token != (lastToken{}) && what != awaitsToken && what != completes && what != inspects && (acquires(instruction) || kernel.IsAtomic(instruction)) {
+		u.set(u.token.name, term.Zero)
 	}
 	if releases(instruction) {
 		for _, fl := range u.late {
@@ -247,6 +246,13 @@ func (u *usage) emit(instruction kernel.Instruction, what role) {
 const unpublished = "relies on a bulk copy to release more than its own bytes"
 
 func (u *usage) owesNothing() { u.Undecided(kernel.Race, term.Var(u.owed), unpublished) }
+
+// hasNoLateCopy keeps a copy from outliving its block or its mbarrier.
+func (u *usage) hasNoLateCopy(deed string) {
+	for _, fl := range u.late {
+		u.Undecided(kernel.Memory, term.Var(fl.ends), deed+" before it knows that its bulk copy is complete")
+	}
+}
 
 func (u *usage) access(instruction kernel.Instruction, at kernel.Address, what role) {
 	var written ir.Options
@@ -279,6 +285,7 @@ func (u *usage) access(instruction kernel.Instruction, at kernel.Address, what r
 		u.set(u.published, term.Zero)
 	case invalidates: // likewise, since no release follows
 		u.Undecided(kernel.Memory, term.And(isWatched, term.Var(u.invalidated)), "invalidates an mbarrier twice")
+		u.hasNoLateCopy("invalidates an mbarrier")
 		u.raise(u.invalidated, isWatched)
 		u.set(u.hasInvalidated, term.One)
 	case arrives, completes:

@@ -349,3 +349,20 @@ pub unsafe fn bits_of_a_token_refuted() { assert!(token_of(one_arrival()) != 0) 
 
 //@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
 pub unsafe fn copy_that_outlives_its_block_unknown(x: *const u32) { start_bulk_copy(x, 32, |_| {}, |_| {}); }
+
+//@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
+pub unsafe fn copy_known_by_a_failed_wait_unknown(x: *const u32) -> u32 {
+    let ((tile, bar), mut open) = (start_bulk_copy(x, 32, |_| {}, |_| {}), 1u32);
+    while me() == 0 && open != 0 {
+        asm!("{{ .reg .pred p; mbarrier.test_wait.parity.b64 p, [{1}], 1; selp.u32 {0}, 1, 0, p; }}", out(reg32) open, in(reg64) bar)
+    }
+    if me() == 0 { tile.read_volatile() } else { 0 }
+}
+
+//@ requires block_dim.x == 2 && x.len() >= 8 && x.is_aligned_to(16)
+pub unsafe fn copy_known_by_a_vote_unknown(x: *const u32) -> u32 {
+    let (tile, bar) = start_bulk_copy(x, 32, |_| {}, |_| {});
+    if me() == 1 { await_phase(bar) }
+    asm!("{{ .reg .pred p; setp.eq.u32 p, 0, 0; vote.sync.all.pred p, p, 3; }}");
+    tile.read_volatile()
+}
