@@ -157,8 +157,6 @@ func inputsOf(l *kernel.Launch) []number {
 
 func initial(l *kernel.Launch, allocation int, offset int64, ty term.Type) number {
 	var bytes image
-	for i := range ty.Size() {
-		bytes[i] = l.Byte(allocation, offset+int64(i))
-	}
+	l.Read(allocation, offset, bytes[:ty.Size()])
 	return bytes.number(ty)
 }

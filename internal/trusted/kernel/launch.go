@@ -52,22 +52,32 @@ func (l *Launch) ThreadsOf(block [3]int64) []Thread {
 	return threads
 }
 
-// Byte is what the launch leaves at an offset of an allocation.
-func (l *Launch) Byte(allocation int, offset int64) byte {
+// Read fills bytes, which are zero, with what the launch leaves from an offset of an allocation on.
+func (l *Launch) Read(allocation int, offset int64, bytes []byte) {
 	if allocation < 1 || allocation > len(l.Contents) {
-		return 0
+		return
 	}
-	contents := &l.Contents[allocation-1]
-	for _, patch := range contents.Patches {
-		if offset >= patch.Offset && offset-patch.Offset < int64(len(patch.Bytes)) {
-			return patch.Bytes[offset-patch.Offset]
+	contents, size := &l.Contents[allocation-1], int64(len(bytes))
+	if period := int64(len(contents.Pattern)); period > 0 {
+		for i := range size {
+			bytes[i] = contents.Pattern[((offset+i)%period+period)%period]
 		}
 	}
-	period := int64(len(contents.Pattern))
-	if period == 0 {
-		return 0
+	for i := len(contents.Patches) - 1; i >= 0; i-- { // of two that overlap, the first counts
+		patch := &contents.Patches[i]
+		if skipped := offset - patch.Offset; offset >= patch.Offset && 0 <= skipped && skipped < int64(len(patch.Bytes)) {
+			copy(bytes, patch.Bytes[skipped:])
+		} else if offset < patch.Offset && 0 < -skipped && -skipped < size {
+			copy(bytes[-skipped:], patch.Bytes)
+		}
 	}
-	return contents.Pattern[(offset%period+period)%period]
+}
+
+// Byte is what the launch leaves at an offset of an allocation.
+func (l *Launch) Byte(allocation int, offset int64) byte {
+	var one [1]byte
+	l.Read(allocation, offset, one[:])
+	return one[0]
 }
 
 // Initial is the value of type ty that the launch leaves at an offset of an allocation.
