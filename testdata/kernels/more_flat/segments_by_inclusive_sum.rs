@@ -1,5 +1,5 @@
 //! Each thread fills a segment from its start, but the starts are an inclusive scan of the lengths.
-//! expect: refuted race memory
+//! expect: refuted memory
 
 #![no_std]
 #![feature(abi_ptx, asm_experimental_arch, stdarch_nvptx)]
