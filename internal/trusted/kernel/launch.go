@@ -82,11 +82,10 @@ func (l *Launch) Byte(allocation int, offset int64) byte {
 
 // Initial is the value of type ty that the launch leaves at an offset of an allocation.
 func (l *Launch) Initial(allocation int, offset int64, ty term.Type) *big.Int {
-	value := new(big.Int)
-	for i := ty.Size() - 1; i >= 0; i-- {
-		value.Lsh(value, 8).Or(value, big.NewInt(int64(l.Byte(allocation, offset+int64(i)))))
-	}
-	return ty.Wrap(value)
+	bytes := make([]byte, ty.Size())
+	l.Read(allocation, offset, bytes)
+	slices.Reverse(bytes)
+	return ty.Wrap(new(big.Int).SetBytes(bytes))
 }
 
 // Bytes is value as it lies in memory with type ty.
