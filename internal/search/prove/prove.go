@@ -127,7 +127,7 @@ func Prove(ctx context.Context, k *kernel.Kernel, options Options) *Result {
 }
 
 func (s *search) bestAttempt(options Options) *Result {
-	best := s.try(strategy{rings: holdsBarriers(s.kernel) && s.phased() != nil})
+	best := s.try(strategy{rings: s.needsRings()})
 	s.plainest = best.attempt
 	if len(best.Open) > 0 && options.IsRefuted != nil && options.IsRefuted(nil) {
 		return best
@@ -168,10 +168,13 @@ func (s *search) lacksARule(o Obligation) bool {
 	})
 }
 
+// needsRings reports whether the kernel's barriers lie in rings. No other rule says what their cells hold.
+func (s *search) needsRings() bool { return holdsBarriers(s.kernel) && s.phased() != nil }
+
 func (s *search) fallbacks() []strategy {
 	var all []strategy
 	meets, atomics := s.whole.Meets, s.observesAtomics()
-	if holdsBarriers(s.kernel) && s.phased() != nil { // no other rule says what their cells hold
+	if s.needsRings() {
 		return []strategy{{}, {rings: true, uniformValues: meets}}
 	}
 	if atomics || len(s.kernel.Contract.Protocols) > 0 {
